@@ -1,4 +1,4 @@
-"""``format1/`` holds models of a simulated cohort, which every later version must load.
+"""Three small models of format 1, as Python callers and damaged copies meet them.
 
 They were fitted on columns (``linear``, adjusted for age), on images (``rbf``) and on columns with
 ranking (``ensemble``). ``new.csv`` has new subjects, their image values, and the scores and risks
@@ -7,7 +7,6 @@ that the models gave when they were written. Never write these files again.
 
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,9 @@ import pytest
 
 from svmclass import InputError, load_model
 from tests.cohorts import apply, write_scans
-from tests.support import predictions, refusal
+from tests.support import ROOT, predictions, refusal
 
-FOLDER = Path(__file__).parent / "format1"
+FOLDER = ROOT / "tests/release/0.1.0/small"
 NEW = pd.read_csv(FOLDER / "new.csv")
 SCANS = NEW.filter(like="vertex").to_numpy()
 
