@@ -16,13 +16,13 @@ from benchmarks.simulated import (
     noise_gram,
 )
 from svmclass import binary_metrics, nested_cv
-from svmclass.evaluation import ensemble, nested
 from svmclass.evaluation.baselines import cross_validate_baseline
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.metrics import auc_value, balanced_accuracy_value
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.sample import Sample
+from svmclass.kernels.fold import Sample
+from svmclass.methods import ensemble, rethreshold
+from svmclass.metrics.binary import auc_value, balanced_accuracy_value
 from svmclass.selection.rethreshold import Grid
 
 
@@ -119,7 +119,7 @@ def adjusted_scores(sample, y, method):
     if method == "ensemble":
         recipe = ensemble.Recipe(3, selection=False)
         return ensemble.cross_validate(sample, y, recipe, Splitting(5)).score
-    return nested.cross_validate(sample, y, Grid(method), Splitting(5)).score
+    return rethreshold.cross_validate(sample, y, Grid(method), Splitting(5)).score
 
 
 def gaps_in_columns_that_follow_age(method, cohorts=100):
@@ -148,7 +148,7 @@ def label_from_age(adjust, effect=0.0, kernel="linear", cohorts=100):
     def analyse(rng):
         X, y, age = age_cohort(rng, effect)
         sample = Sample(X @ X.T, design=np.column_stack([age**0, age]) if adjust else None)
-        return y, nested.cross_validate(sample, y, Grid(kernel), Splitting()).score
+        return y, rethreshold.cross_validate(sample, y, Grid(kernel), Splitting()).score
 
     return mean_rates(cohorts, analyse)
 

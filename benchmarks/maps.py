@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.measure import print_table
 from benchmarks.simulated import image_features, labels
-from svmclass.analysis.gather import Scans, gather_features, infer_layout
-from svmclass.analysis.maps import export_maps
-from svmclass.analysis.methods import run_rethreshold
-from svmclass.analysis.options import Settings
-from svmclass.analysis.permute import permute
-from svmclass.analysis.study import Study, StudyInputs
+from svmclass.features.gather import Scans, gather_features, infer_layout
+from svmclass.options import Settings
+from svmclass.study.maps import export_maps
+from svmclass.study.permute import permute
+from svmclass.study.run import run_rethreshold
+from svmclass.study.study import Study, StudyInputs
 
 PLANTED = np.arange(2000) // 5 == 20  # five features whose SD is 0.1
 EFFECT = 0.3

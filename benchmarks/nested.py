@@ -14,16 +14,16 @@ from benchmarks import reference, thickness
 from benchmarks.measure import duration, in_turns, print_table, timed
 from benchmarks.simulated import image_gram, labels
 from svmclass import nested_cv
-from svmclass.analysis.kernel import Kernel
-from svmclass.analysis.options import Settings
-from svmclass.analysis.permute import permute
-from svmclass.analysis.study import Study, StudyInputs
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.nested import cross_validate
+from svmclass.features.kernel import Kernel
 from svmclass.io.null import Null
 from svmclass.io.records import load_record, save_record
-from svmclass.kernels.sample import Sample
+from svmclass.kernels.fold import Sample
+from svmclass.methods.rethreshold import cross_validate
+from svmclass.options import Settings
 from svmclass.selection.rethreshold import Grid
+from svmclass.study.permute import permute
+from svmclass.study.study import Study, StudyInputs
 
 LIBSVM_DEFAULT = 1e-3
 TIMED_FOLDS = {34: 34, 200: 6, 1000: 1}

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svmclass.analysis.model import load_model
     from svmclass.errors import InputError
     from svmclass.estimators.ensemble import BalancedEnsembleSVC
     from svmclass.estimators.ranker import ForwardRanker
     from svmclass.estimators.rethresholded import RethresholdedSVC
     from svmclass.estimators.span import SpanSVC
-    from svmclass.evaluation.metrics import binary_metrics
-    from svmclass.evaluation.nested import nested_cv
+    from svmclass.methods.rethreshold import nested_cv
+    from svmclass.metrics.binary import binary_metrics
+    from svmclass.study.model import load_model
 
 __version__ = "0.1.0"
 
@@ -33,9 +33,9 @@ _HOMES = {
     "InputError": "errors",
     "RethresholdedSVC": "estimators.rethresholded",
     "SpanSVC": "estimators.span",
-    "binary_metrics": "evaluation.metrics",
-    "load_model": "analysis.model",
-    "nested_cv": "evaluation.nested",
+    "binary_metrics": "metrics.binary",
+    "load_model": "study.model",
+    "nested_cv": "methods.rethreshold",
 }
 
 

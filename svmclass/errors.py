@@ -1,6 +1,6 @@
 """The error that every layer raises for a fault in the user's input."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 
@@ -28,14 +28,3 @@ class Faults(list[str]):
     def raise_any(self) -> None:
         if self:
             raise InputError(*dict.fromkeys(self))
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short where there are many."""
-    words = [str(name) for name in names]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,22 +9,24 @@ from typing import Any
 import click
 
 from svmclass import workflows
-from svmclass.analysis import cost
-from svmclass.analysis.audit import audit
-from svmclass.analysis.cohort import Inputs, open_roster, read_cohort
-from svmclass.analysis.gather import gather_features
-from svmclass.analysis.options import CohortOptions, FeatureOptions, Settings
-from svmclass.analysis.predict import read_new_cohort
-from svmclass.analysis.study import kept_columns
-from svmclass.cli import slurm, summary
-from svmclass.cli.folder import ResultsFolder
 from svmclass.cli.forecast import forecast
-from svmclass.cli.plugin import Plugin
 from svmclass.cli.progress import Progress
-from svmclass.cli.provenance import describe_run, finishing_time, input_files
-from svmclass.cli.runner import run_workflow
-from svmclass.errors import Faults, listed
+from svmclass.cohort.audit import audit
+from svmclass.cohort.read import Inputs, open_roster, read_cohort
+from svmclass.errors import Faults
+from svmclass.execution import slurm
+from svmclass.execution.folder import ResultsFolder
+from svmclass.execution.plugin import Plugin
+from svmclass.execution.provenance import describe_run, finishing_time, input_files
+from svmclass.execution.runner import run_workflow
+from svmclass.features.gather import gather_features
 from svmclass.io.results import read_json
+from svmclass.options import CohortOptions, FeatureOptions, Settings
+from svmclass.report import terminal
+from svmclass.study import cost
+from svmclass.study.predict import read_new_cohort
+from svmclass.study.study import kept_columns
+from svmclass.words import listed
 
 Given = dict[str, Any]
 
@@ -37,7 +39,7 @@ def check(given: Given) -> None:
             None, inputs.scans, inputs.layout, features.intensity, threads=given["jobs"]
         )
     cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files)
-    click.echo(summary.of_check(cohort, contents, inputs.labels))
+    click.echo(terminal.of_check(cohort, contents, inputs.labels))
 
 
 def train(method: str, given: Given) -> None:
@@ -54,7 +56,7 @@ def predict(given: Given) -> None:
 
 
 def demo(given: Given) -> None:
-    from svmclass.analysis.simulate import simulate_cohort
+    from svmclass.cohort.simulate import simulate_cohort
 
     subjects_dir = given["out"] / "simulated"
     given |= {"label": "group", "positive": "patient", "subjects_dir": subjects_dir, "cv": "loo"}
@@ -112,7 +114,7 @@ def _run(command: str, given: Given, read_inputs: Callable[[], Inputs]) -> None:
             progress.warn([f"In {given['out']}, but not from this run: {listed(strays)}."])
     progress.warn(metrics["warnings"])
     if not given["quiet"]:
-        click.echo(summary.of_results(metrics))
+        click.echo(terminal.of_results(metrics))
         page = "" if given["no_report"] else f"; open {given['out'] / 'report.html'}"
         click.echo(f"\nResults are in {given['out']}{page}")
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from svmclass.analysis import cost
-from svmclass.analysis.cohort import Inputs
-from svmclass.analysis.options import Settings
-from svmclass.errors import counted
+from svmclass.cohort.read import Inputs
+from svmclass.options import Settings
+from svmclass.study import cost
+from svmclass.words import counted
 
 _LONG_SECONDS = 60
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from svmclass.io.cohort import Cohort
+from svmclass.cohort.record import Cohort
 
 
 class Progress(logging.Handler):

@@ -1,1 +1,1 @@
-"""Honest estimates of performance: outer folds, metrics and tests of chance."""
+"""Honest estimates of performance: outer folds, baselines and tests of chance."""

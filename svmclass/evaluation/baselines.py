@@ -9,7 +9,7 @@ from svmclass.evaluation.folds import HeldOut, Splitting, score_folds
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import covering, residuals
 from svmclass.kernels.expansion import Points
-from svmclass.kernels.sample import Sample
+from svmclass.kernels.fold import Sample
 from svmclass.selection.subsets import inner_folds, numbered
 from svmclass.selection.threshold import best_threshold, snap
 

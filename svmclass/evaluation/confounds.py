@@ -7,10 +7,10 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.metrics import BinaryMetrics, binary_metrics, column_auc
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import centred_basis
+from svmclass.metrics.binary import BinaryMetrics, binary_metrics, column_auc
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
 

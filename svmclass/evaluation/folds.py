@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.errors import InputError, listed
+from svmclass.errors import InputError
 from svmclass.selection.subsets import numbered
 from svmclass.threads import in_threads
+from svmclass.words import listed
 
 LEAST_IN_CLASS = 3
 

@@ -8,9 +8,9 @@ from typing import Any
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, isdefined, traits
 
 from svmclass import __version__
-from svmclass.analysis.layout import stamp
+from svmclass.cohort.record import Cohort
 from svmclass.errors import InputError
-from svmclass.io.cohort import Cohort
+from svmclass.features.layout import stamp
 from svmclass.io.records import load_record
 from svmclass.io.results import plain, write_json
 from svmclass.threads import one_blas_thread

@@ -7,18 +7,18 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
-from svmclass.analysis.audit import audit_store
-from svmclass.analysis.cohort import open_roster, read_cohort
-from svmclass.analysis.columns import check_same_subjects, columns_for
-from svmclass.analysis.gather import Scans, gather_features, infer_layout
-from svmclass.analysis.kernel import compute_kernel
-from svmclass.analysis.layout import Layout
-from svmclass.analysis.model import read_usable_model
-from svmclass.analysis.options import CohortOptions, FeatureOptions
-from svmclass.analysis.predict import read_new_cohort
+from svmclass.cohort.audit import audit_store
+from svmclass.cohort.columns import check_same_subjects, columns_for
+from svmclass.cohort.read import open_roster, read_cohort
 from svmclass.errors import InputError
+from svmclass.features.gather import Scans, gather_features, infer_layout
+from svmclass.features.kernel import compute_kernel
+from svmclass.features.layout import Layout
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
 from svmclass.io.records import load_record
+from svmclass.options import CohortOptions, FeatureOptions
+from svmclass.study.model import read_usable_model
+from svmclass.study.predict import read_new_cohort
 
 
 class _ReadCohortInput(Spec):

@@ -5,12 +5,12 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
-from svmclass.analysis.methods import run_ensemble, run_rethreshold
-from svmclass.analysis.options import Settings
-from svmclass.analysis.permute import add_p_values, permute
-from svmclass.analysis.study import Study, StudyInputs
 from svmclass.errors import InputError
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
+from svmclass.options import Settings
+from svmclass.study.permute import add_p_values, permute
+from svmclass.study.run import run_ensemble, run_rethreshold
+from svmclass.study.study import Study, StudyInputs
 
 
 def _study(given: dict[str, Any], method: str) -> Study:

@@ -5,9 +5,9 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
-from svmclass.analysis.maps import export_maps
-from svmclass.analysis.predict import apply_model
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
+from svmclass.study.maps import export_maps
+from svmclass.study.predict import apply_model
 
 
 def _arguments(given: dict[str, Any]) -> dict[str, Any]:

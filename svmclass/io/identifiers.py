@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 
-def essence(subject: str) -> str:
+def bare_id(subject: str) -> str:
     """What ``49``, ``049``, ``49.0`` and ``sub-049`` have in common."""
     bare = re.sub(r"^sub[-_]", "", subject.casefold())
     digits = re.fullmatch(r"0*(\d+)(?:\.0)?", bare)
@@ -17,11 +17,11 @@ def match_ids(wanted: Sequence[str], available: Iterable[str]) -> dict[str, list
     exact, wanted_once = set(available), set(wanted)
     alike = defaultdict(list)
     for other in sorted(exact - wanted_once):
-        alike[essence(other)].append(other)
-    rivals = Counter(essence(subject) for subject in wanted_once - exact)
+        alike[bare_id(other)].append(other)
+    rivals = Counter(bare_id(subject) for subject in wanted_once - exact)
     return {
         subject: [subject]
         if subject in exact
-        else alike[essence(subject)] * rivals[essence(subject)]
+        else alike[bare_id(subject)] * rivals[bare_id(subject)]
         for subject in wanted
     }

@@ -9,11 +9,12 @@ import numpy as np
 from nibabel.freesurfer import io as freesurfer
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.errors import InputError, listed
+from svmclass.errors import InputError
 from svmclass.io.formats import cifti, gifti
 from svmclass.io.geometry import Geometry, hemisphere_in_name
 from svmclass.io.images import read_map, reading
 from svmclass.surface.mesh import FSAVERAGE_SIZES
+from svmclass.words import listed
 
 _NO_REGION = re.compile(
     r"^(unknown|\?+|background|corpuscallosum)$|medial[ _.]?wall", re.IGNORECASE

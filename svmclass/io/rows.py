@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from svmclass.errors import InputError, listed
+from svmclass.errors import InputError
 from svmclass.limits import MOST_TABLE_BYTES, check_limit
+from svmclass.words import listed
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 200_000
 _OTHER_PROGRAMS = (".xls", ".ods", ".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz")

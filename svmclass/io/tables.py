@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.errors import Faults, InputError, counted, listed
+from svmclass.errors import Faults, InputError
 from svmclass.io.numerals import comparable, decimal_marks, is_ambiguous, read_number, spellings
 from svmclass.io.rows import read_rows
 from svmclass.limits import MOST_COLUMNS, check_limit
+from svmclass.words import counted, listed
 
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", ".")
 _USUAL_IDS = (

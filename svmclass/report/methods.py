@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from svmclass.errors import counted
 from svmclass.io.space import TABLE_SOURCE
-from svmclass.report.numbers import joined, quoted
 from svmclass.report.results import Metrics, design_name, model_name
 from svmclass.selection.ranking import LEAST_FREQUENCY, SUBSETS
 from svmclass.selection.rethreshold import DEFAULT_CS, DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT
 from svmclass.selection.subsets import INNER_FOLDS
+from svmclass.words import counted, joined, quoted
 
 _CRITERIA = {
     "balance": "minimised the difference between sensitivity and specificity",

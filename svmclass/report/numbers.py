@@ -1,6 +1,6 @@
 """How the estimates of ``metrics.json`` are written, on the page and in the terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 Estimate = Mapping[str, float | None]
 UNDEFINED = "n/a"
@@ -41,13 +41,3 @@ def baseline_name(key: str) -> str:
     if key == "logistic_regression":
         return "Logistic regression"
     return "Image mean" if key == "mean" else f"Mean of {key.removeprefix('mean_')}"
-
-
-def quoted(name: str) -> str:
-    return f"\N{LEFT DOUBLE QUOTATION MARK}{name}\N{RIGHT DOUBLE QUOTATION MARK}"
-
-
-def joined(words: Iterable[str]) -> str:
-    """As in "a, b and c"."""
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last

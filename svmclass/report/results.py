@@ -12,7 +12,7 @@ from svmclass.errors import InputError
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
 from svmclass.io.results import as_numbers, read_json, read_tsv
-from svmclass.report.numbers import joined, quoted
+from svmclass.words import joined, quoted
 
 Metrics = dict[str, Any]
 

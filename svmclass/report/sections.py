@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from svmclass.errors import counted
 from svmclass.report import risk_plots, score_plots, tables
 from svmclass.report.blocks import Block, Picture, Section, file_name
-from svmclass.report.numbers import number, p_value, quoted, with_interval
+from svmclass.report.numbers import number, p_value, with_interval
 from svmclass.report.results import Metrics, Results
+from svmclass.words import counted, quoted
 
 _MOST_STRATA_DRAWN = 30
 

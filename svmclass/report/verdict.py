@@ -1,16 +1,8 @@
 """Three sentences: who was compared, the result, and how far it can be trusted."""
 
-from svmclass.errors import counted
-from svmclass.report.numbers import (
-    ALPHA,
-    SIGNIFICANT,
-    joined,
-    number,
-    p_value,
-    quoted,
-    with_interval,
-)
+from svmclass.report.numbers import ALPHA, SIGNIFICANT, number, p_value, with_interval
 from svmclass.report.results import Metrics, design_name, model_name
+from svmclass.words import counted, joined, quoted
 
 
 def verdict(metrics: Metrics) -> tuple[str, str, str]:

@@ -125,10 +125,10 @@ def _fit_member(
     scores /= spread
     expansion = Expansion(rows, fits.beta[0] / spread, intercept / spread, tuned.widths, slopes)
     member = Member(expansion, tuned.C, fit_sigmoid(scores, positive))
-    return member, _flattered_alike(scores, positive, rows)
+    return member, _shift_outsiders(scores, positive, rows)
 
 
-def _flattered_alike(scores: Floats, positive: Bools, rows: Ints) -> Floats:
+def _shift_outsiders(scores: Floats, positive: Bools, rows: Ints) -> Floats:
     """Move the subjects outside a member to the mean score of their classmates inside it.
 
     Tuning flatters the scores of a member's own subjects: all of the smaller class, but only some

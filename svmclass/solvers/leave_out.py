@@ -6,8 +6,8 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.solvers.certificate import Base, prepare_base
+from svmclass.solvers.confound_refit import new_refit
 from svmclass.solvers.dual import Solution, box, solve
-from svmclass.solvers.regression import new_refit
 from svmclass.solvers.walk import FINAL, PENDING, SOLVED, Blocks, Scores, new_workspace, walk
 from svmclass.threads import in_threads, one_ahead
 

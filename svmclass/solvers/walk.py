@@ -6,10 +6,10 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.solvers.certificate import Base, certify
+from svmclass.solvers.confound_refit import Refit, condition_error, refit_regression
 from svmclass.solvers.dual import gradient_range
 from svmclass.solvers.jit import ZERO, compiled, helper
 from svmclass.solvers.path import CONTROL, FAILED, SWEPT, VALUE, Path, drop
-from svmclass.solvers.regression import Refit, condition_error, refit_regression
 from svmclass.solvers.tableau import Pivots, copy, new_pivots, write_out
 
 # What is known of a model. FINAL: no beta is held at C, so it is optimal for every larger C too.

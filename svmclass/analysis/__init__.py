@@ -1,1 +1,0 @@
-"""Each step of an analysis as a plain function, from files to files."""

@@ -1,0 +1,1 @@
+"""Who is analysed: the roster, labels, columns, where their files are, and the audit."""

@@ -1,0 +1,236 @@
+"""Things in the input that are allowed but probably wrong. Each warning names its way out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import gammaln
+
+from svmclass.arrays import Bools, Floats
+from svmclass.cohort.missing_codes import CODES, code_warnings
+from svmclass.cohort.record import Cohort, load_cohort
+from svmclass.errors import Faults
+from svmclass.features.store import Contents, ScanSummary
+from svmclass.io.model import read_model
+from svmclass.io.records import load_record, save_record
+from svmclass.io.regions import assign, read_atlas
+from svmclass.kernels.coding import Columns
+from svmclass.metrics.binary import column_auc
+from svmclass.words import listed
+
+_FAR = 5.0  # robust standard deviations
+_WILD = 10.0  # times the range of the middle 80%
+_TOTALS = re.compile(
+    r"etiv|icv|intracranial|meanthickness|brainseg|whitesurfarea|^[lr](thickness|surfarea)$"
+)
+_ID_NAME = re.compile(r"(?i:(^|[\W_]|subj|subject|study|patient)(id|mrn)\d?$)|^column \d|^Unnamed")
+_COMMON_WORDS = {"lh", "rh", "left", "right", "mean", "score", "total", "the", "of", "is", "has"}
+
+
+def audit_store(
+    features_file: Path,
+    folder: Path,
+    labels: Sequence[int | None] | None = None,
+    cohort_file: Path | None = None,
+    atlas_files: Sequence[Path] = (),
+    model_file: Path | None = None,
+) -> Path:
+    """Write the cohort file again, with the audit's findings."""
+    contents = load_record(features_file, Contents)
+    ids = contents.subject_ids
+    cohort = load_cohort(cohort_file, ids, labels or [None] * len(ids))
+    if model_file and not cohort_file:
+        cohort = replace(cohort, label=read_model(model_file, with_scans=False).label)
+    audited = audit(cohort, contents, None if model_file else labels, atlas_files)
+    return save_record(folder / "cohort.npz", audited)
+
+
+def audit(
+    cohort: Cohort,
+    contents: Contents,
+    labels: Sequence[int | None] | None,
+    atlas_files: Sequence[Path] = (),
+) -> Cohort:
+    """The cohort with the features' warnings added. ``labels`` is None when applying a model."""
+    _check_atlases(contents, atlas_files)
+    ids, warnings, notes = np.array(contents.subject_ids), list(contents.warnings), list[str]()
+    for source, scans in contents.scans.items():
+        warnings += _scan_warnings(source, scans, ids)
+    if (table := contents.table) is not None:
+        warnings += _value_warnings(table, ids)
+        if labels is not None:
+            warnings += _leak_warnings(table, np.array(labels) == 1, cohort.label.label or "")
+            notes += _column_notes(table)
+    return replace(
+        cohort,
+        warnings=tuple(dict.fromkeys([*cohort.warnings, *warnings])),
+        notes=(*cohort.notes, *notes),
+    )
+
+
+def _check_atlases(contents: Contents, files: Sequence[Path]) -> None:
+    parts, faults = contents.space.parts, Faults()
+    for part, file in zip(parts, assign(files, [p.hemi for p in parts], "--atlas"), strict=True):
+        if file is not None:
+            with faults.collect():
+                read_atlas(file, part.geometry)
+    faults.raise_any()
+
+
+def _twins(keys: Sequence[object], ids: np.ndarray) -> list[str]:
+    owners = defaultdict(list)
+    for key, subject in zip(keys, ids, strict=True):
+        owners[key].append(subject)
+    return [" = ".join(same) for same in owners.values() if len(same) > 1]
+
+
+def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator[str]:
+    if twins := _twins(scans.checksums, ids):
+        yield (
+            f"Identical scans ({source}): {listed(twins)}. A copy in training gives its twin "
+            "away, so --exclude one, or keep them together with --group."
+        )
+    usual = np.median(scans.means)
+    spread = 1.4826 * np.median(np.abs(scans.means - usual))
+    far = np.abs(scans.means - usual) > max(_FAR * spread, 0.02 * abs(usual), 1e-6)
+    if far.any() and ids.size >= 5:
+        found = listed(
+            f"{i} ({mean:.4g})" for i, mean in zip(ids[far], scans.means[far], strict=True)
+        )
+        yield (
+            f"The mean of {source} is far from the cohort's {usual:.4g} in {found}. Look at "
+            "those scans, and --exclude any that failed."
+        )
+    usual = np.median(scans.zero_shares)
+    blank = scans.zero_shares > 2 * usual + 0.005
+    if blank.any():
+        found = listed(
+            f"{i} ({s:.1%})" for i, s in zip(ids[blank], scans.zero_shares[blank], strict=True)
+        )
+        yield (
+            f"Regions of {source} are zero in {found}, against {usual:.1%} of the mask in most "
+            "subjects. --exclude them, or give a --mask without those regions."
+        )
+
+
+def _value_warnings(table: Columns, ids: np.ndarray) -> Iterator[str]:
+    zero = [
+        f"{name} ({listed(ids[values == 0], 3)})"
+        for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True)
+        if re.fullmatch(r"(?!.*std).*thick.*", name.casefold()) and not levels and 0 in values
+    ]
+    if zero:
+        yield (
+            f"Regions of zero thickness, where the surface probably failed: {listed(zero, 6)}. "
+            "--exclude the subjects, or treat those zeros as missing with --na '*thick*=0'."
+        )
+    yield from code_warnings(table, ids.tolist())
+    if wild := [*_wild_values(table, ids)]:
+        yield (
+            f"Values far from the rest of their column: {listed(wild, 6)}. One slipped decimal "
+            "point can spoil a model: correct them, or use --exclude or --drop-columns."
+        )
+    missing = np.isnan(table.values)
+    if (sparse := missing.mean(axis=1) > 0.5).any():
+        yield (
+            f"Most columns are missing for {listed(ids[sparse])}, and are filled in from the "
+            "training set. Consider --exclude."
+        )
+    rich = sum(np.unique(values).size > ids.size / 2 > 1 for values in table.values.T)
+    if rich >= 4 and (twins := _twins([row.tobytes() for row in table.values], ids)):
+        yield f"Identical rows of features: {listed(twins)}. --exclude one, or use --group."
+
+
+def _wild_values(table: Columns, ids: np.ndarray) -> Iterator[str]:
+    for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
+        values = np.where(np.isin(values, CODES), np.nan, values)  # they have their own warning
+        known = values[~np.isnan(values)]
+        if levels or np.unique(known).size < max(10, known.size / 10):
+            continue
+        low, high = np.quantile(known, [0.1, 0.9], method="nearest")
+        wild = np.maximum(low - values, values - high) > _WILD * (high - low)
+        rest = values[~wild & ~np.isnan(values)]
+        gaps = np.maximum(rest.min() - values[wild], values[wild] - rest.max())
+        # A long tail has no such gap.
+        if wild.any() and np.unique(rest).size >= 9 and gaps.min() > _WILD / 2 * np.ptp(rest):
+            found = (f"{i}: {value:g}" for i, value in zip(ids[wild], values[wild], strict=True))
+            yield f"{name} ({listed(found, 3)})"
+
+
+def _words(name: str) -> set[str]:
+    words = re.findall(r"[a-z]+\d*", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).casefold())
+    return {word for word in words if len(word) > 1} - _COMMON_WORDS
+
+
+def _leak_warnings(table: Columns, positive: Bools, label: str) -> Iterator[str]:
+    label = re.split(r"[<>=!]", label)[0].strip()
+    stem = re.sub(r"\d", "", label.casefold())
+    alike = [
+        name
+        for name in table.names
+        if _words(name) & _words(label) or (len(stem) > 1 and stem == name.casefold()[1:])
+    ]
+    # A follow-up time belongs with its event: g1_time with g1_event, which is named like g2_event.
+    prefixes = {name.rpartition("_")[0] for name in alike} - {""}
+    alike += [n for n in table.names if n.endswith("time") and n.rpartition("_")[0] in prefixes]
+    if alike:
+        yield (
+            f"Features named like the label {label}: {listed(dict.fromkeys(alike))}. If they "
+            "follow from the outcome, leave them out of --columns, or use --drop-columns."
+        )
+    if identifiers := [
+        name
+        for name, values in zip(table.names, table.values.T, strict=True)
+        if _ID_NAME.search(name) and np.unique(values).size > 0.8 * values.size
+    ]:
+        yield (
+            f"Features that look like IDs: {listed(identifiers)}. The order of enrolment can give "
+            "the class away, so leave them out of --columns, or use --drop-columns."
+        )
+    near = [
+        name
+        for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True)
+        if _nearly_is(values, bool(levels), positive, len(table.names))
+    ]
+    if near:
+        yield (
+            f"Features that nearly are the label: {listed(near)}. Unless they are known before "
+            "the outcome, leave them out of --columns, or use --drop-columns."
+        )
+
+
+def _nearly_is(values: Floats, is_text: bool, positive: Bools, n_columns: int) -> bool:
+    """An AUC of 0.95, or missing in just one class, in a cohort too large for that to be chance."""
+    n, k = positive.size, positive.sum()
+    if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * n_columns):
+        return False
+    missing = np.isnan(values)
+    if abs(missing[positive].mean() - missing[~positive].mean()) >= 0.9:
+        return True
+    values, positive = values[~missing], positive[~missing]
+    if min(positive.sum(), (~positive).sum()) < 3:
+        return False
+    if is_text:
+        codes = values.astype(int)
+        counts = np.bincount(codes)
+        if 4 * np.count_nonzero(counts) > codes.size:
+            return False
+        values = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
+    return abs(column_auc(positive, values) - 0.5) >= 0.45
+
+
+def _column_notes(table: Columns) -> Iterator[str]:
+    names, missing = np.array(table.names), np.isnan(table.values).sum(axis=0)
+    if missing.any():
+        found = listed((f"{n} ({k})" for n, k in zip(names, missing, strict=True) if k), 6)
+        yield f"Missing values, filled in from each fold's training set: {found}."
+    if (constant := np.nanmin(table.values, axis=0) == np.nanmax(table.values, axis=0)).any():
+        yield f"Constant columns, which get no weight: {listed(names[constant], 6)}."
+    coded = zip(names, table.levels, strict=True)
+    if text := [f"{name} ({listed(levels, 5)})" for name, levels in coded if levels]:
+        yield f"Read as categories: {listed(text, 6)}."
+    if len(names) > 10 and (totals := [n for n in names if _TOTALS.search(n.casefold())]):
+        yield f"Totals among the regions: {listed(totals)}. --drop-columns leaves them out."

@@ -1,0 +1,252 @@
+"""Table columns as features or confounds, joined to the cohort by ID."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.cohort.roster import Roster
+from svmclass.errors import InputError
+from svmclass.io.identifiers import match_ids
+from svmclass.io.numerals import comparable
+from svmclass.io.records import load_record
+from svmclass.io.tables import Table, find_name, matching, read_table
+from svmclass.kernels.coding import Columns
+from svmclass.limits import MOST_COLUMNS, check_limit
+from svmclass.options import CohortOptions
+from svmclass.words import listed
+
+Typed = tuple[Floats, tuple[str, ...]]
+_DECORATED_NUMBER = re.compile(r"\W{0,2}\d+([.,]\d+)?[^\d]{0,6}")  # 45%, 54 kg, (0.16), <5
+_MOST_GRADES = 8  # such as the stages 1a to 4b
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    """A column of some table, and where each of the roster's rows is in that table."""
+
+    table: Table
+    column: int
+    row_of: dict[int, int]
+
+    @property
+    def name(self) -> str:
+        return self.table.header[self.column]
+
+    @property
+    def long_name(self) -> str:
+        return f"{self.table.path.stem}:{self.name}"
+
+    def typed(self, rows: list[int], as_text: bool | None) -> Typed:
+        self.table.column(self.name, "")  # refuses a name that two columns share
+        return self.table.typed(self.column, [self.row_of[row] for row in rows], as_text)
+
+
+@dataclass(frozen=True)
+class Confounds:
+    subject_ids: tuple[str, ...]
+    columns: Columns
+
+
+def cohort_columns(roster: Roster, columns: Sequence[int]) -> list[SourceColumn]:
+    everyone = {row: row for row in range(len(roster.ids))}
+    return [SourceColumn(roster.table, column, everyone) for column in dict.fromkeys(columns)]
+
+
+def named_columns(roster: Roster, globs: Sequence[str], label: int | None) -> list[SourceColumn]:
+    """``--columns``. A wildcard never takes in the IDs or the label."""
+    header, chosen = roster.table.header, []
+    for glob in globs:
+        with roster.faults.collect():
+            found = matching(glob, header) or [roster.table.column(glob, "--columns")]
+            features = [column for column in found if column not in (roster.id_column, label)]
+            if not features:
+                role = "the label" if label in found else "the subject ID"
+                raise InputError(f"--columns {glob} is {role}, which cannot be a feature.")
+            chosen += features
+    return cohort_columns(roster, chosen)
+
+
+def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
+    """``--table``: every column but the IDs, and a row index saved before them."""
+    roster.warnings += table.warnings
+    key = _key_column(roster, table)
+    rows_of = defaultdict(list)
+    for row, cells in enumerate(table.rows):
+        rows_of[cells[key]].append(row)
+    spelled, row_of = roster.join(filter(None, rows_of), table.path.name), {}
+    if roster.rows and not spelled:
+        roster.faults.append(
+            f"{table.path}: column {table.header[key]!r} ({listed(rows_of, 2)}) holds none of the "
+            "cohort's IDs. Put the IDs in the first column."
+        )
+    for row in roster.rows:
+        if row not in spelled:
+            roster.lacking[row].append(f"a row in {table.path}")
+            continue
+        found = rows_of[spelled[row]]
+        row_of[row] = found[0]
+        if len(found) > 1:
+            roster.faults.append(
+                f"{table.path}: duplicate ID {spelled[row]}, on lines "
+                f"{listed(table.lines[k] for k in found)}. Correct it, or --exclude the subject."
+            )
+    first = int(key > 0 and _is_row_index(table))
+    return [SourceColumn(table, k, row_of) for k in range(first, len(table.header)) if k != key]
+
+
+def _key_column(roster: Roster, table: Table) -> int:
+    """The first, unless another is named as IDs are and holds as many of the cohort's."""
+    own = roster.table.header[roster.id_column]
+    named = [*find_name(own, table.header), table.id_column()]
+    if 0 in named[:1]:
+        return 0
+
+    def matches(column: int) -> int:
+        return sum(map(bool, match_ids(roster.ids, (row[column] for row in table.rows)).values()))
+
+    key = max([*named, 0], key=matches)
+    if key:
+        roster.notes.append(f"The IDs of {table.path.name} are in column {table.header[key]!r}.")
+    return key
+
+
+def _is_row_index(table: Table) -> bool:
+    cells = [row[0] for row in table.rows]
+    counts = [[str(k + start) for k in range(len(cells))] for start in (0, 1)]
+    return table.header[0] in ("column 1", "Unnamed: 0") or cells in counts
+
+
+def without(
+    roster: Roster, offered: list[SourceColumn], globs: Sequence[str]
+) -> list[SourceColumn]:
+    """``--drop-columns``."""
+    for glob in globs:
+        dropped = matching(glob, [column.name for column in offered]) or find_name(
+            glob, [column.long_name for column in offered]
+        )
+        if not dropped:
+            roster.faults.append(f"--drop-columns {glob} matches no feature. Check its spelling.")
+        offered = [column for k, column in enumerate(offered) if k not in dropped]
+    return offered
+
+
+def read_columns(roster: Roster, offered: list[SourceColumn], rows: list[int]) -> Columns | None:
+    """Type the columns on these rows. Those that tables share are kept once if they agree."""
+    check_limit(len(offered), MOST_COLUMNS, "columns", "Choose fewer, or give them as images.")
+    names = [column.name for column in offered]
+    as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
+    by_name: dict[str, list[tuple[SourceColumn, Typed]]] = defaultdict(list)
+    for position, column in enumerate(offered):
+        with roster.faults.collect():
+            typed = column.typed(rows, position in as_text or None)
+            _check_usable(column, typed, position in as_text)
+            if not any(_same(typed, other) for _, other in by_name[column.name]):
+                by_name[column.name].append((column, typed))
+    columns = [
+        (name if len(found) == 1 else column.long_name, typed)
+        for name, found in by_name.items()
+        for column, typed in found
+    ]
+    if len(dict(columns)) < len(columns):
+        roster.faults.append("Two tables of one name have columns of one name. Rename a table.")
+    return _assemble(dict(columns))
+
+
+def read_as_trained(
+    roster: Roster, offered: list[SourceColumn], trained: Columns, rows: list[int]
+) -> Columns | None:
+    """The columns that a model needs, by name, each of the type that it had in training."""
+    names, long_names = (
+        [column.name for column in offered],
+        [column.long_name for column in offered],
+    )
+    columns, absent = {}, []
+    for name, levels in zip(trained.names, trained.levels, strict=True):
+        with roster.faults.collect():
+            found = [offered[k] for k in find_name(name, names) or find_name(name, long_names)]
+            typed = [column.typed(rows, bool(levels)) for column in found]
+            if not found:
+                absent.append(name)
+            elif all(_same(typed[0], other) for other in typed):
+                columns[name] = typed[0]
+            else:
+                tables = listed(column.table.path for column in found)
+                raise InputError(f"Column {name!r} differs between {tables}. Keep it in one.")
+    if absent:
+        roster.faults.append(
+            f"The model needs columns that were not found: {listed(absent)}. Add them to TABLE, "
+            "or give their file with --table or their folder with --subjects-dir."
+        )
+    return _assemble(columns)
+
+
+def _same(first: Typed, second: Typed) -> bool:
+    levels = [list(map(comparable, own)) for own in (first[1], second[1])]
+    return levels[0] == levels[1] and np.array_equal(first[0], second[0], equal_nan=True)
+
+
+def _assemble(columns: dict[str, Typed]) -> Columns | None:
+    if not columns:
+        return None
+    values, levels = zip(*columns.values(), strict=True)
+    return Columns(tuple(columns), np.column_stack(values), levels)
+
+
+def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None:
+    values, levels = typed
+    decorated = [level for level in levels if _DECORATED_NUMBER.fullmatch(level)]
+    if not categorical and len(decorated) > max(_MOST_GRADES, len(levels) / 2):
+        examples = [level for level in decorated if isinstance(comparable(level), str)] or levels
+        raise InputError(
+            f"{column.table.path}: column {column.name!r} has numbers with units or other marks "
+            f"({listed(examples, 3)}). Save plain numbers or, for categories, add --categorical."
+        )
+    known = np.count_nonzero(~np.isnan(values))
+    if known == 0:
+        problem = "is empty for these subjects"
+    elif len(levels) > 2 and len(levels) >= 0.8 * known:
+        problem = f"is text with a different value in nearly every row ({listed(levels, 3)})"
+    else:
+        return
+    raise InputError(
+        f"{column.table.path}: column {column.name!r} {problem}, so nothing can be learned from it. "
+        "Leave it out, or name it in --drop-columns."
+    )
+
+
+def columns_for(paths: Sequence[Path], subject_ids: Sequence[str]) -> Columns | None:
+    """Tables with IDs in their first column, in the order of ``subject_ids``."""
+    roster = Roster.of_ids(subject_ids, Path("subject_ids"), CohortOptions())
+    offered = [column for path in paths for column in joined_columns(roster, read_table(path))]
+    roster.settle()
+    roster.faults.raise_any()
+    columns = read_columns(roster, offered, roster.rows)
+    roster.faults.raise_any()
+    return columns
+
+
+def read_confounds(path: Path, subject_ids: Sequence[str]) -> Columns:
+    """A file from `ReadCohort`, or any table of IDs and confounds."""
+    if path.suffix == ".npz":
+        record = load_record(path, Confounds)
+        check_same_subjects(path, record.subject_ids, subject_ids)
+        return record.columns
+    columns = columns_for([path], subject_ids)
+    if columns is None:
+        raise InputError(f"{path} must have IDs, then a column for each confound.")
+    if gaps := [
+        f"{columns.names[k]} of {subject_ids[row]}"
+        for row, k in np.argwhere(np.isnan(columns.values))
+    ]:
+        raise InputError(f"{path} lacks {listed(gaps)}. Every subject needs every confound.")
+    return columns
+
+
+def check_same_subjects(path: Path, found: Sequence[str], wanted: Sequence[str]) -> None:
+    if tuple(found) != tuple(wanted):
+        raise InputError(f"{path} is for other subjects, or another order. Use one cohort's files.")

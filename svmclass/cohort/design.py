@@ -1,0 +1,66 @@
+"""Whether the classes, folds, confounds and permutations that were asked for make sense."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from svmclass.arrays import Bools
+from svmclass.errors import InputError
+from svmclass.evaluation.folds import LEAST_IN_CLASS, Splitting
+from svmclass.evaluation.permutation import Shuffler
+from svmclass.io.model import Label
+from svmclass.kernels.coding import Columns
+from svmclass.options import CohortOptions
+from svmclass.words import counted, listed
+
+_MOST_CODES = 12
+
+
+def check_classes(positive: Bools, label: Label) -> None:
+    for name, count in (
+        (label.positive_name, positive.sum()),
+        (label.negative_name, (~positive).sum()),
+    ):
+        if count < LEAST_IN_CLASS:
+            raise InputError(
+                f"The class {name} has {counted(count, 'subject')}, and nested cross-validation "
+                f"needs at least {LEAST_IN_CLASS} in each. Check the label, --where and --exclude."
+            )
+
+
+def check_confounds(
+    confounds: Columns, label_column: str, only_features: Sequence[str], options: CohortOptions
+) -> None:
+    """``only_features`` is empty where there are images too."""
+    if label_column in confounds.names:
+        raise InputError(f"--confound {label_column} is the label's own column. Leave it out.")
+    if options.adjust and only_features and set(only_features) <= set(confounds.names):
+        raise InputError(
+            f"Adjusting {listed(only_features)} for the same columns leaves nothing to learn from. "
+            "Add other features, or leave out --adjust."
+        )
+
+
+def confound_warnings(confounds: Columns) -> Iterator[str]:
+    for name, values, levels in zip(
+        confounds.names, confounds.values.T, confounds.levels, strict=True
+    ):
+        distinct = np.unique(values)
+        few = 2 < distinct.size <= min(_MOST_CODES, values.size / 3)
+        if few and not levels and (distinct % 1 == 0).all() and name.casefold() != "age":
+            yield (
+                f"The confound {name} is taken as a quantity, with a straight-line effect. If "
+                f"{listed((f'{value:.0f}' for value in distinct), 4)} are codes, as for sites, "
+                f"that misses their effect: add --categorical {name}."
+            )
+
+
+def strata_warnings(positive: Bools, splitting: Splitting, strata: Sequence[str]) -> Iterator[str]:
+    shuffler = Shuffler(positive, splitting, np.array(strata))
+    movable = np.isin(shuffler.leader, np.concatenate(shuffler.pools)).sum()
+    if 2 * movable < positive.size:
+        yield (
+            f"Only {movable} of {positive.size} subjects share a level of --permute-within with "
+            "the other class, so few labels can move and p will be large whatever the effect. "
+            "Give it a column with a few broad levels."
+        )

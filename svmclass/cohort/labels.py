@@ -1,0 +1,188 @@
+"""Labels and ``--where`` conditions. Comparisons are parsed, never evaluated as code."""
+
+import operator
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmclass.cohort.roster import Roster
+from svmclass.errors import InputError
+from svmclass.io.model import Label
+from svmclass.io.numerals import comparable, spellings
+from svmclass.io.tables import MISSING, Table, tidy
+from svmclass.words import listed
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    column: str
+    relation: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Comparison | None":
+        match = re.fullmatch(r"(.+?)\s*(<=|>=|==|!=|=|<|>)\s*(.*)", tidy(text))
+        if match is None:
+            return None
+        relation = "==" if match[2] == "=" else match[2]
+        return cls(match[1], relation, re.sub(r"""^(["'])(.*)\1$""", r"\2", match[3]))
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.relation} {self.value}"
+
+    def test(self, table: Table, rows: Sequence[int], option: str) -> list[bool | None]:
+        """None where the cell is missing."""
+        column, wanted = table.column(self.column, option), comparable(self.value)
+        if self.relation in _ORDERINGS:
+            if isinstance(wanted, str):
+                raise InputError(f"{option} {self}: {self.value!r} is not a number.")
+            holds = _ORDERINGS[self.relation]
+            return [None if np.isnan(v) else holds(v, wanted) for v in table.numbers(column, rows)]
+        equal, cells = self.relation == "==", table.cells(column, rows)
+        if wanted in MISSING:
+            return [(cell is None) == equal for cell in cells]
+        return [None if cell is None else (comparable(cell) == wanted) == equal for cell in cells]
+
+
+def apply_where(roster: Roster, text: str) -> None:
+    """A missing cell differs from every value, and meets no other comparison."""
+    comparison = Comparison.parse(text)
+    if comparison is None:
+        raise InputError(f"--where {text}: give a comparison, such as 'site==A' or 'age>=50'.")
+    rows = roster.rows
+    for row, holds in zip(rows, comparison.test(roster.table, rows, "--where"), strict=True):
+        if not (comparison.relation == "!=" if holds is None else holds):
+            roster.left_out[row] = f"--where {text}"
+    if len(roster.rows) == len(rows):
+        roster.notes.append(f"--where {text} left nobody out.")
+    elif not roster.rows:
+        raise InputError(f"--where {text} leaves no subjects. Check its value against the table.")
+
+
+@dataclass(frozen=True)
+class Labelling:
+    label: Label
+    column: int
+    truth: dict[int, bool]  # by row; absent where the subject is in neither class
+
+
+def label_column(table: Table, label: str) -> str:
+    comparison = None if table.has(label) else Comparison.parse(label)
+    return label if comparison is None else comparison.column
+
+
+def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
+    """In training, a subject in neither class is left out; in validation, only unlabelled."""
+    if given.label is None:
+        raise InputError("Name the label: --label COLUMN --positive VALUE, or --label 'AGE>=26'.")
+    table, rows = roster.table, roster.rows
+    column = table.column(label_column(table, given.label), "--label")
+    cells = dict(zip(rows, table.cells(column, rows), strict=True))
+    comparison = None if table.has(given.label) else Comparison.parse(given.label)
+    if comparison is None:
+        label = _name_classes(
+            table.header[column], given, [c for c in cells.values() if c], training
+        )
+        sides = {comparable(label.positive or ""): True, comparable(label.negative or ""): False}
+        tested = [None if cell is None else sides.get(comparable(cell)) for cell in cells.values()]
+    elif given.positive is not None or given.negative is not None:
+        raise InputError(f"--label '{given.label}' names both classes: drop --positive/--negative.")
+    else:
+        opposite = Comparison(comparison.column, _OPPOSITES[comparison.relation], comparison.value)
+        label = Label(given.label, None, None, str(comparison), str(opposite))
+        tested = comparison.test(table, rows, "--label")
+        wanted = comparable(comparison.value)
+        others = [cell for cell in cells.values() if cell and comparable(cell) != wanted]
+        if comparison.relation not in _ORDERINGS and len(spellings(others)) > 1:
+            roster.warnings.append(
+                f"--label '{given.label}' pools {_counts(others)} in one class. "
+                "Drop any that do not belong with --where."
+            )
+    truth = {row: bool(side) for row, side in zip(rows, tested, strict=True) if side is not None}
+    for row in rows:
+        if row not in truth and training:
+            if cells[row] is None:
+                roster.lacking[row].append(f"a label in {table.header[column]}")
+            else:
+                roster.left_out[row] = f"{table.header[column]} is {cells[row]}"
+    return Labelling(label, column, truth)
+
+
+def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling | None:
+    """By the model's own label, if the table has it and no other is given."""
+    if given.label is None:
+        if trained.label is None or not roster.table.has(label_column(roster.table, trained.label)):
+            return None
+        if given.positive is None and given.negative is None:
+            given = trained
+        else:
+            given = Label(trained.label, given.positive or trained.positive, given.negative)
+    labelling = read_labels(roster, given, training=False)
+    label = labelling.label
+    positive, own = _meaning(label.positive_name), _meaning(trained.positive_name)
+    column, relation, value = own
+    is_reverse = positive in (
+        _meaning(trained.negative_name),
+        (column, _OPPOSITES[relation], value),
+    )
+    # A comparison's negative class is everyone else.
+    if is_reverse or (trained.positive is None and _meaning(label.negative_name) == own):
+        raise InputError(
+            f"The model's positive class is {trained.positive_name}, so {label.positive_name} "
+            "would reverse every result. Leave out --label and --positive. If this table is coded "
+            "the other way round, rename its column and give that to --label."
+        )
+    if trained.label is not None and positive == own:
+        labelling = replace(labelling, label=replace(label, positive_name=trained.positive_name))
+    elif trained.label is not None:
+        roster.warnings.append(
+            f"The model was trained to find {trained.positive_name}, and is judged here against "
+            f"{label.positive_name}. If those differ in meaning, correct --label and --positive."
+        )
+    if unlabelled := [row for row in roster.rows if row not in labelling.truth]:
+        roster.warnings.append(
+            f"Scored but not validated, with neither {label.positive_name} nor "
+            f"{label.negative_name}: {listed((roster.ids[r] for r in unlabelled), 6)}. "
+            "If the coding differs, give --positive and --negative."
+        )
+    return labelling
+
+
+def _meaning(class_name: str) -> tuple[str, str, object]:
+    """The same for "dx = 1" and "DX == 1.0"."""
+    said = Comparison.parse(class_name) or Comparison("", "==", class_name)
+    return said.column.casefold(), said.relation, comparable(said.value)
+
+
+def _counts(cells: Sequence[str]) -> str:
+    spelling = spellings(cells)
+    counts = Counter(spelling[comparable(cell)] for cell in cells)
+    return listed(f"{value} ({count})" for value, count in counts.most_common())
+
+
+def _name_classes(column: str, given: Label, cells: list[str], training: bool) -> Label:
+    spelling = spellings(cells)
+    found = f"Column {column!r} holds {_counts(cells)}."
+    if given.positive is None:
+        raise InputError(f"Name the positive class with --positive. {found}")
+    positive, negative = tidy(given.positive), given.negative and tidy(given.negative)
+    for option, value in (("--positive", positive), ("--negative", negative)):
+        if training and value is not None and comparable(value) not in spelling:
+            raise InputError(f"{option} {value} is not in the column. {found}")
+    if negative is None:
+        others = [cell for key, cell in spelling.items() if key != comparable(positive)]
+        if len(others) > 1:
+            raise InputError(f"{found} Pick the class to compare with by --negative.")
+        if training and not others:
+            raise InputError(f"{found} A second class is needed.")
+        negative = others[0] if others else ""
+    if comparable(negative) == comparable(positive):
+        raise InputError(f"--positive and --negative are both {positive}.")
+    positive, negative = (spelling.get(comparable(value), value) for value in (positive, negative))
+    return Label(column, positive, negative, f"{column} = {positive}", f"{column} = {negative}")

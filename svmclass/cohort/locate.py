@@ -1,0 +1,108 @@
+"""From the feature options to each subject's image files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from svmclass.cohort.patterns import Pattern, locate_images, shared_files
+from svmclass.cohort.roster import Roster
+from svmclass.cohort.subjects_dir import SubjectsDir
+from svmclass.features.layout import Layout, Slot, arrange, stamp
+from svmclass.io.geometry import HEMISPHERES
+from svmclass.io.space import FreeSurferSettings
+from svmclass.io.stats import stats_files
+from svmclass.io.tables import Table
+from svmclass.io.templates import Template
+from svmclass.options import FeatureOptions
+from svmclass.words import listed
+
+
+class SubjectFiles:
+    """Looks for every file at once, noting in the roster who lacks one."""
+
+    def __init__(self, roster: Roster, options: FeatureOptions) -> None:
+        self.roster = roster
+        self.by_subject: list[tuple[Slot, dict[int, Path]]] = []
+        self.stacks: list[tuple[Slot, Path]] = []
+        self.stats: list[Table] = []
+        self.masks: list[Path] = []
+        self.atlases: list[Path] = []
+        self.freesurfer: SubjectsDir | None = None
+        collect = roster.faults.collect
+        if options.subjects_dir is not None:
+            with collect():
+                self._find_in_subjects_dir(Path(options.subjects_dir).absolute(), options)
+        elif options.measure or options.fwhm is not None or options.template:
+            roster.faults.append("--measure, --fwhm and --template go with --subjects-dir.")
+        patterns = [pattern for text in options.images for pattern in Pattern.by_hemisphere(text)]
+        for position, slot in arrange([pattern.hemi for pattern in patterns], "images"):
+            with collect():
+                self.by_subject.append((slot, locate_images(roster, patterns[position])))
+        with collect():
+            stacks = shared_files(list(options.stack), "--stack")
+            slots = arrange([hemi for _, hemi in stacks], "stack")
+            self.stacks = [(slot, stacks[position][0]) for position, slot in slots]
+        with collect():
+            self.masks = [path for path, _ in shared_files(list(options.mask), "--mask")]
+        with collect():
+            self.atlases = [path for path, _ in shared_files(list(options.atlas), "--atlas")]
+        if self.freesurfer and not options.atlas and not patterns and not options.stack:
+            aparc = [self.freesurfer.template.aparc(slot.hemi) for slot, _ in self.by_subject[:2]]
+            self.atlases = [path for path in aparc if path]
+
+    def _find_in_subjects_dir(self, path: Path, options: FeatureOptions) -> None:
+        name = options.template or "fsaverage"
+        measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
+        fwhm = 10.0 if options.fwhm is None else float(options.fwhm)
+        settings = FreeSurferSettings(measures, fwhm, Path(name).name)
+        folder = self.freesurfer = SubjectsDir(
+            self.roster, path, settings, Template.find(name, path)
+        )
+        for measure in measures:
+            if wanted := stats_files(measure):
+                self.stats += [folder.stats_table(file) for file in wanted]
+            else:
+                self.by_subject += [
+                    (Slot(measure, hemi, True), folder.surface_files(measure, hemi))
+                    for hemi in HEMISPHERES
+                ]
+
+    def in_files(self, rows: list[int]) -> list[list[Path]]:
+        """Each subject's files, in the order of the slots."""
+        for slot, files in self.by_subject:
+            owners: dict[Path, list[str]] = {}
+            for row in rows:
+                owners.setdefault(files[row], []).append(self.roster.ids[row])
+            self.roster.faults += [
+                f"Subjects {listed(ids)} all lead to {file}. Give {slot.source} a file a subject."
+                for file, ids in owners.items()
+                if len(set(ids)) > 1
+            ]
+        return [[files[row] for _, files in self.by_subject] for row in rows if self.by_subject]
+
+    def stats_files(self, rows: list[int]) -> list[Path]:
+        folders = self.freesurfer.folders if self.freesurfer else {}
+        return [folders[row] / "stats" / table.path for table in self.stats for row in rows]
+
+    def complete(self, rows: list[int]) -> list[int]:
+        return [row for row in rows if all(row in files for _, files in self.by_subject)]
+
+    def layout(self, rows: list[int]) -> Layout:
+        slots = tuple(slot for slot, _ in [*self.by_subject, *self.stacks])
+        ids = tuple(self.roster.ids[row] for row in rows)
+        frames = (tuple(rows), len(self.roster.ids)) if self.stacks else ((), 0)
+        layout = Layout(ids, slots, *frames)
+        if self.freesurfer is None:
+            return layout
+        template, made = self.freesurfer.template, self.freesurfer.unsmoothed
+        used = (str(files[row]) for _, files in self.by_subject for row in rows)
+        unsmoothed = {file: made[file] for file in used if file in made}
+        finders = (template.cortex, template.sphere, template.white)
+        sources = [find(hemi) for find in finders for hemi in HEMISPHERES]
+        sources += [Path(sphere) for sphere in unsmoothed.values() if sphere]
+        return replace(
+            layout,
+            freesurfer=self.freesurfer.settings,
+            template_dir=str(template.folder),
+            unsmoothed=unsmoothed,
+            side_files={str(path): stamp(path) for path in sources if path},
+        )

@@ -1,0 +1,256 @@
+"""From a table and the user's options to subjects, labels and files, or to every fault at once."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.cohort import columns as tabular
+from svmclass.cohort import design
+from svmclass.cohort.labels import Labelling, apply_where, read_labels, validation_labels
+from svmclass.cohort.locate import SubjectFiles
+from svmclass.cohort.missing_codes import code_warnings
+from svmclass.cohort.record import Cohort, Entry
+from svmclass.cohort.roster import Roster
+from svmclass.errors import InputError
+from svmclass.evaluation.confounds import check_levels
+from svmclass.evaluation.folds import Splitting
+from svmclass.features.gather import Scans, gather_features
+from svmclass.features.layout import Layout
+from svmclass.io.model import Label, SavedModel
+from svmclass.io.records import save_record
+from svmclass.io.results import write_tsv
+from svmclass.io.tables import as_levels, matching, read_table
+from svmclass.kernels.coding import Columns
+from svmclass.limits import check_subjects
+from svmclass.options import CohortOptions, FeatureOptions
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a workflow's ``inputnode`` takes."""
+
+    cohort: Cohort
+    labels: list[int | None]
+    scans: Scans
+    layout: Layout
+    atlas_files: list[Path]
+    confounds: Columns | None
+    groups: list[str] | None
+    folds: list[str] | None
+    strata: list[str] | None
+    read_files: list[Path]  # tables and stats files, already read
+
+    def write(self, folder: Path) -> dict[str, object]:
+        """Save what travels as files, and return every field that is set, by its trait's name."""
+        entries, scans = self.cohort.entries, self.scans
+        listing: dict[str, list[object]] = {
+            "subject": [entry.subject for entry in entries],
+            "label": [entry.label for entry in entries],
+            "used": [entry.reason == "" for entry in entries],
+            "reason": [entry.reason for entry in entries],
+            "route": [entry.route for entry in entries],
+        }
+        confounds = self.confounds and tabular.Confounds(self.layout.subject_ids, self.confounds)
+        fields = {
+            "subject_ids": list(self.layout.subject_ids),
+            "labels": self.labels if any(label is not None for label in self.labels) else None,
+            "in_files": [list(map(str, files)) for files in scans.in_files],
+            "stack_files": list(map(str, scans.stack_files)),
+            "mask_files": list(map(str, scans.mask_files)),
+            "atlas_files": list(map(str, self.atlas_files)),
+            "groups": self.groups,
+            "folds": self.folds,
+            "strata": self.strata,
+            "layout_file": str(save_record(folder / "layout.npz", self.layout)),
+            "cohort_file": str(save_record(folder / "cohort.npz", self.cohort)),
+            "confounds_file": confounds and str(save_record(folder / "confounds.npz", confounds)),
+            "subjects_file": str(write_tsv(folder / "subjects.tsv", listing)),
+        }
+        return {name: value for name, value in fields.items() if value}
+
+
+def open_roster(table_file: Path, options: CohortOptions) -> Roster:
+    return Roster(read_table(table_file, options.na), options)
+
+
+def read_cohort(
+    roster: Roster, features: FeatureOptions, model: SavedModel | None = None
+) -> Inputs:
+    """For training or, given a ``model``, for applying it."""
+    options, faults = roster.options, roster.faults
+    roster.exclude()
+    for condition in options.where:
+        with faults.collect():
+            apply_where(roster, condition)
+    labelling = None
+    with faults.collect():
+        given = Label(options.label, options.positive, options.negative)
+        labelling = (
+            validation_labels(roster, given, model.label)
+            if model
+            else read_labels(roster, given, training=True)
+        )
+    if model is None:
+        check_subjects(len(roster.rows))
+    roster.check_ids()
+
+    by = options.cv[3:] if options.cv and options.cv.lower().startswith("by:") else None
+    named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
+    design_columns = [name and roster.require(name, option) for option, name in named.items()]
+    adjusted = model.confounds.summary if model and model.confounds else None
+    confound_names = adjusted.names if adjusted else options.confound
+    confound_columns = [
+        roster.require(name, "--confound" if model is None else "The model's confound")
+        for name in confound_names
+    ]
+    files = SubjectFiles(roster, features)
+    offered = _feature_columns(roster, features, files, labelling, model)
+    roster.settle()
+    if files.freesurfer:
+        files.freesurfer.report_routes()
+        files.freesurfer.report_visits()
+
+    rows = files.complete(roster.rows)
+    if not rows:
+        faults.raise_any()
+        raise InputError("No subjects are left. Check --exclude and --where.")
+    table = confounds = None
+    confound_offered = tabular.cohort_columns(
+        roster, [k for k in confound_columns if k is not None]
+    )
+    if model is None:
+        table = tabular.read_columns(roster, offered, rows)
+        confounds = tabular.read_columns(roster, confound_offered, rows)
+    if model and model.table:
+        table = tabular.read_as_trained(roster, offered, model.table.summary, rows)
+    if adjusted and None not in confound_columns:
+        confounds = tabular.read_as_trained(roster, confound_offered, adjusted, rows)
+    groups, folds, strata = (
+        _as_typed(roster, k, rows) if isinstance(k, int) else None for k in design_columns
+    )
+    for columns in (confounds, _compared_column(roster, labelling, rows)):
+        if columns is not None:
+            roster.warnings += code_warnings(columns, [roster.ids[row] for row in rows])
+    truth = labelling.truth if labelling else {}
+    inputs = Inputs(
+        cohort=_cohort(roster, labelling, model),
+        labels=[int(truth[row]) if row in truth else None for row in rows],
+        scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
+        layout=replace(files.layout(rows), table=table),
+        atlas_files=files.atlases,
+        confounds=confounds,
+        groups=groups,
+        folds=folds,
+        strata=strata,
+        read_files=[roster.table.path, *map(Path, features.table), *files.stats_files(rows)],
+    )
+    if model is None:
+        _check_features(roster, features, inputs)
+        if labelling and (by is None or folds):
+            with faults.collect():
+                _check_design(roster, labelling, inputs)
+    if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
+        with faults.collect():  # the run has failed already: look inside the files too
+            space = model.space if model else None
+            gather_features(None, inputs.scans, inputs.layout, features.intensity, space)
+    faults.raise_any()
+    return replace(inputs, cohort=_cohort(roster, labelling, model))  # with the design's warnings
+
+
+def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
+    """One spelling for each value, so that "Leeds" and "leeds" are one site."""
+    codes, levels = as_levels([roster.table.rows[row][column] for row in rows])
+    return [levels[int(code)] for code in codes]
+
+
+def _compared_column(
+    roster: Roster, labelling: Labelling | None, rows: list[int]
+) -> Columns | None:
+    """The numbers behind a label such as AGE>=26, where -9999 would count as young."""
+    if labelling is None or labelling.label.positive is not None:
+        return None
+    name = roster.table.header[labelling.column]
+    try:
+        return Columns((name,), roster.table.numbers(labelling.column, rows)[:, None], ((),))
+    except InputError:  # a comparison of text
+        return None
+
+
+def _feature_columns(
+    roster: Roster,
+    features: FeatureOptions,
+    files: SubjectFiles,
+    labelling: Labelling | None,
+    model: SavedModel | None,
+) -> list[tabular.SourceColumn]:
+    tables = list(files.stats)
+    for path in features.table:
+        with roster.faults.collect():
+            tables.append(read_table(Path(path), roster.options.na))
+    offered = [column for table in tables for column in tabular.joined_columns(roster, table)]
+    if model is not None:
+        return tabular.cohort_columns(roster, range(len(roster.table.header))) + offered
+    if labelling is not None:
+        label = roster.table.header[labelling.column]
+        if copies := [column for column in offered if column.name.casefold() == label.casefold()]:
+            roster.notes.append(f"Column {label!r} of {copies[0].table.path.name} is the label.")
+            offered = [column for column in offered if column.name.casefold() != label.casefold()]
+    named = tabular.named_columns(roster, features.columns, labelling.column if labelling else None)
+    return tabular.without(roster, named + offered, features.drop_columns)
+
+
+def _check_features(roster: Roster, features: FeatureOptions, inputs: Inputs) -> None:
+    if not inputs.layout.slots and not roster.faults:
+        if inputs.layout.table is None:
+            roster.faults.append(
+                "There are no features. Give --subjects-dir, --images, --stack, --table or "
+                "--columns."
+            )
+        elif features.mask or features.atlas or features.intensity:
+            roster.faults.append("--mask, --atlas and --intensity apply to images only.")
+    if roster.options.adjust and not roster.options.confound:
+        roster.faults.append("--adjust needs a --confound to regress out.")
+    known = [name for c in (inputs.layout.table, inputs.confounds) if c for name in c.names]
+    for glob in roster.options.categorical:
+        if not matching(glob, known) and not roster.faults:
+            roster.faults.append(f"--categorical {glob} matches no feature or confound.")
+
+
+def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
+    positive, options, layout = np.array(inputs.labels) == 1, roster.options, inputs.layout
+    design.check_classes(positive, labelling.label)
+    # With no design given, leave-one-out's demands are only those that every design makes.
+    splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
+    splitting.folds(positive)
+    if confounds := inputs.confounds:
+        only_features = layout.table.names if layout.table and not layout.slots else ()
+        label_column = roster.table.header[labelling.column]
+        design.check_confounds(confounds, label_column, only_features, options)
+        roster.warnings += design.confound_warnings(confounds)
+        if options.cv and options.adjust:
+            check_levels(confounds, positive, splitting)
+    if inputs.strata:
+        roster.warnings += design.strata_warnings(positive, splitting, inputs.strata)
+
+
+def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:
+    entries = [
+        Entry(
+            subject,
+            roster.table.rows[row][labelling.column] if labelling else "",
+            roster.left_out.get(row, ""),
+            roster.routes.get(row, ""),
+        )
+        for row, subject in enumerate(roster.ids)
+    ]
+    entries += [Entry(subject, "", why, in_table=False) for subject, why in roster.unlisted.items()]
+    return Cohort(
+        entries=tuple(entries),
+        label=labelling.label if labelling else model.label if model else Label(),
+        group=roster.options.group,
+        permute_within=roster.options.permute_within,
+        na=tuple(roster.options.na),
+        notes=tuple(dict.fromkeys(roster.notes)),
+        warnings=tuple(dict.fromkeys(roster.warnings)),
+    )

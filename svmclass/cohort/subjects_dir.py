@@ -1,0 +1,174 @@
+"""Finding each subject's files in a FreeSurfer subjects folder."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from svmclass.cohort.patterns import is_plain_name
+from svmclass.cohort.roster import Roster
+from svmclass.errors import InputError
+from svmclass.io.identifiers import bare_id
+from svmclass.io.space import FreeSurferSettings
+from svmclass.io.stats import StatsFile, read_stats
+from svmclass.io.tables import Table
+from svmclass.io.templates import Template
+from svmclass.words import counted, listed
+
+QCACHE, SMOOTHED, RESAMPLED = "qcache", "smoothed from fwhm0", "resampled from sphere.reg"
+_ROUTE_NOTES = {
+    QCACHE: "read from the files of recon-all -qcache",
+    SMOOTHED: "smoothed by svmclass from the fwhm0 files",
+    RESAMPLED: "resampled by svmclass from sphere.reg",
+}
+
+
+def subject_folders(subjects_dir: Path, template: str) -> list[str]:
+    if not subjects_dir.is_dir():
+        raise InputError(f"--subjects-dir {subjects_dir} is not a folder. Check the path.")
+    return sorted(
+        folder.name
+        for folder in subjects_dir.iterdir()
+        if ((folder / "surf").is_dir() or (folder / "stats").is_dir())
+        and not folder.name.startswith("fsaverage")
+        and folder.name not in (template, "lh.EC_average", "rh.EC_average")
+    )
+
+
+class SubjectsDir:
+    def __init__(
+        self, roster: Roster, path: Path, settings: FreeSurferSettings, template: Template
+    ) -> None:
+        self.roster, self.settings, self.template = roster, settings, template
+        self.unsmoothed: dict[str, str] = {}
+        self._routes: dict[int, set[str]] = defaultdict(set)
+        names = self._folder_names(subject_folders(path, settings.template))
+        self.folders = {
+            row: path / names[key] for row, key in roster.join(names, str(path)).items()
+        }
+        for row in roster.rows:
+            if not is_plain_name(subject := roster.ids[row]):
+                roster.faults.append(f"The ID {subject!r} would lead to another folder. Rename it.")
+            elif row not in self.folders:
+                name = self._longitudinal_names().get(subject, subject)
+                roster.lacking[row].append(f"the folder {path / name}")
+
+    def _longitudinal_names(self) -> dict[str, str]:
+        """Each visit's folder, if this is a longitudinal qdec table."""
+        table = self.roster.table
+        if not table.has("fsid-base"):
+            return {}
+        column = table.column("fsid-base", "--subjects-dir")
+        return {
+            visit: visit if ".long." in visit else f"{visit}.long.{row[column]}"
+            for visit, row in zip(self.roster.ids, table.rows, strict=True)
+        }
+
+    def _folder_names(self, folders: list[str]) -> dict[str, str]:
+        """The folder for each ID. A visit stands for ``<visit>.long.<base>`` if that is clear."""
+        ids = self.roster.ids
+        if built := self._longitudinal_names():
+            return {visit: name for visit, name in built.items() if name in folders}
+        names, listed_ids = {name: name for name in folders}, set(map(bare_id, ids))
+        visits = {name: name.partition(".long.")[0] for name in folders if ".long." in name}
+        runs, plain = Counter(visits.values()), set(map(bare_id, folders))
+        taken, passed_over = [], []
+        for name, visit in visits.items():
+            if bare_id(visit) in listed_ids and bare_id(name) not in listed_ids:
+                if bare_id(visit) in plain:
+                    passed_over.append(name)
+                elif runs[visit] == 1:
+                    names[visit] = names.pop(name)
+                    taken.append(name)
+        if taken:
+            self.roster.notes.append(f"Took longitudinal folders for visits: {listed(taken, 4)}.")
+        if passed_over:
+            self.roster.warnings.append(
+                f"Took cross-sectional folders, although {listed(passed_over, 4)} exist. To use "
+                "those, give their full names in the --id column, or add a column fsid-base."
+            )
+        return names
+
+    def surface_files(self, measure: str, hemi: str) -> dict[int, Path]:
+        """The qcache file where there is one, and otherwise the nearest step before it."""
+        files, template = {}, self.settings.template
+        for row, folder in self.folders.items():
+            surf = folder / "surf"
+            ready = surf / f"{hemi}.{measure}.fwhm{self.settings.fwhm:g}.{template}.mgh"
+            unsmoothed = surf / f"{hemi}.{measure}.fwhm0.{template}.mgh"
+            native, sphere = surf / f"{hemi}.{measure}", surf / f"{hemi}.sphere.reg"
+            if ready.is_file():
+                files[row], route = ready, QCACHE
+            elif unsmoothed.is_file() and self.template.sphere(hemi):
+                files[row], route, self.unsmoothed[str(unsmoothed)] = unsmoothed, SMOOTHED, ""
+            elif native.is_file() and sphere.is_file():
+                files[row], route, self.unsmoothed[str(native)] = native, RESAMPLED, str(sphere)
+            else:
+                self.roster.lacking[row].append(f"{ready} (or {native.name} with {sphere.name})")
+                continue
+            self._routes[row].add(route)
+        if not files and self.folders:
+            surf = next(iter(self.folders.values())) / "surf"
+            if others := sorted(path.name for path in surf.glob("lh.*.fwhm*.mgh")):
+                self.roster.faults.append(
+                    f"{surf} has {listed(others, 6)}. Check --measure, --fwhm and --template."
+                )
+        needs = {"sphere.reg": self.template.sphere(hemi)}
+        if self.settings.fwhm:
+            needs["cortex.label"] = self.template.cortex(hemi)
+        if any(str(file) in self.unsmoothed for file in files.values()) and None in needs.values():
+            self.roster.faults.append(
+                "Some subjects have no qcache file, and making it needs the template's "
+                f"{listed(f'{hemi}.{name}' for name in needs)} under {self.template.folder}. "
+                "Give its folder to --template."
+            )
+        return files
+
+    def stats_table(self, wanted: StatsFile) -> Table:
+        """One stats file of every subject, as a table with the IDs in its first column."""
+        regions = {}
+        for row, folder in self.folders.items():
+            if not (path := folder / "stats" / wanted.name).is_file():
+                self.roster.lacking[row].append(str(path))
+                continue
+            with self.roster.faults.collect(f"Subject {self.roster.ids[row]}: "):
+                regions[self.roster.ids[row]] = read_stats(path, wanted)
+        names = list(dict.fromkeys(name for values in regions.values() for name in values))
+        lacks = {subject: len(names) - len(own) for subject, own in regions.items()}
+        if short := [f"{subject} ({count})" for subject, count in lacks.items() if count]:
+            self.roster.warnings.append(
+                f"Regions are absent from {wanted.name} of {listed(short, 6)}, and taken as "
+                "missing. Check that those files are whole, or --exclude the subjects."
+            )
+        ids = dict.fromkeys(self.roster.ids[row] for row in self.roster.rows)
+        rows = [[i, *(str(regions.get(i, {}).get(name, "")) for name in names)] for i in ids]
+        return Table(Path(wanted.name), ["subject", *names], rows, [0] * len(rows), "")
+
+    def report_routes(self) -> None:
+        roster, subjects = self.roster, defaultdict(list)
+        for row in roster.rows:
+            if row in self._routes:
+                roster.routes[row] = " and ".join(sorted(self._routes[row]))
+                subjects[roster.routes[row]].append(roster.ids[row])
+        if len(subjects) > 1 and any(RESAMPLED in route for route in subjects):
+            routes = "; ".join(f"{route}: {listed(ids, 6)}" for route, ids in subjects.items())
+            roster.warnings.append(
+                f"Subjects took different routes to the template ({routes}). If the route follows "
+                "the class, the SVM may learn it. Run recon-all -qcache on all, or --exclude some."
+            )
+        else:
+            roster.notes += [
+                f"Surface maps of {counted(len(ids), 'subject')} were "
+                f"{', or '.join(_ROUTE_NOTES[step] for step in route.split(' and '))}."
+                for route, ids in subjects.items()
+            ]
+
+    def report_visits(self) -> None:
+        roster, visits = self.roster, defaultdict(list)
+        for row in roster.rows:
+            if base := self.folders.get(row, Path()).name.partition(".long.")[2]:
+                visits[base].append(roster.ids[row])
+        repeated = [" and ".join(ids) for ids in visits.values() if len(ids) > 1]
+        if repeated and not roster.options.group:
+            roster.warnings.append(
+                f"These are visits of one person: {listed(repeated, 4)}. They are no independent "
+                "tests of a model, so keep them together with --group."
+            )

@@ -1,0 +1,1 @@
+"""Running a command: the results folder, provenance, plugins and workers."""

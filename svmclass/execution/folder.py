@@ -1,0 +1,146 @@
+"""The output folder: one run at a time, and results that appear whole or not at all.
+
+New results are copied beside the old and synced. The old are then moved aside, ``run.json`` first,
+and the new moved in, ``run.json`` last. If a run dies in between, the next one puts the old back.
+"""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from svmclass.errors import InputError
+from svmclass.io.results import read_json, write_json
+from svmclass.words import listed
+
+RECORD = "run.json"
+_LOCK = "svmclass.lock"
+_UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
+_RESULTS = (
+    *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", "model.npz"),
+    *("null.npz", "report.html", "maps", "figures"),
+)
+
+
+class ResultsFolder:
+    def __init__(self, out: Path, work_dir: Path | None) -> None:
+        self.out = out.resolve()
+        self._own = self.out / ".svmclass"
+        # A folder of its own, so that no scratch file replaces one of the user's.
+        self.work = ((work_dir or self._own) / "svmclass-work").resolve()
+        self._staged, self._incoming, self._previous = (
+            self._own / name for name in ("staged", "incoming", "previous")
+        )
+        self._locks = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._created = [path for path in (self.out, *self.out.parents) if not path.exists()]
+        self._resumed = self._own.exists()
+        self._lock(self._own, f"--out {self.out}")
+        try:
+            self._lock(self.work, f"--work-dir {self.work.parent}")
+            self._recover()
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """Scratch files stay only where there is something to resume."""
+        with self._locks:
+            shutil.rmtree(self._staged, ignore_errors=True)
+            if error is None or (isinstance(error, InputError) and not self._resumed):
+                # The lock goes last, or a new run could start among files that are being deleted.
+                shutil.rmtree(self._own / self.work.name, ignore_errors=True)
+                (self._own / _LOCK).unlink(missing_ok=True)
+        for folder in (self._own, *(self._created if error else ())):
+            with suppress(OSError):
+                folder.rmdir()
+
+    def _lock(self, folder: Path, name: str) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._locks.enter_context(FileLock(folder / _LOCK, timeout=0))
+        except Timeout as error:
+            raise InputError(
+                f"{name} is in use by another run. Wait, or choose another."
+            ) from error
+        except OSError as error:
+            if error.errno not in _UNWRITABLE:
+                raise
+            raise InputError(
+                f"Cannot write to {name}: {error.strerror}. Choose another."
+            ) from error
+
+    def check_vacant(self, overwrite: bool) -> None:
+        if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
+            raise InputError(
+                f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
+                "or add --overwrite."
+            )
+
+    def check_spares(self, inputs: Iterable[Path]) -> None:
+        at_risk = {self.out / name for name in (*_RESULTS, *self._earlier_results())}
+        if lost := [path for path in inputs if path.parent.resolve() / path.name in at_risk]:
+            raise InputError(
+                f"The results would replace the input {listed(lost)}. Choose another --out."
+            )
+
+    def strays(self) -> list[str]:
+        """Files that look like results, of which ``run.json`` knows nothing."""
+        paths = (path for n in _RESULTS for path in (self.out / n, *(self.out / n).rglob("*")))
+        found = {str(path.relative_to(self.out)) for path in paths if path.is_file()}
+        return sorted(found - {RECORD, *self._earlier_results()})
+
+    def _earlier_results(self) -> list[str]:
+        """Only what a run says that it wrote is ever removed."""
+        try:
+            names = [str(name) for name in read_json(self.out / RECORD)["outputs"]]
+        except (OSError, ValueError, KeyError, TypeError):
+            return []
+        return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
+
+    def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
+        names = [*files, RECORD]
+        for name, source in files.items():
+            (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, self._staged / name)
+        write_json(self._staged / RECORD, {**record, "outputs": sorted(files)})
+        for name in names:
+            with (self._staged / name).open("rb") as file:
+                os.fsync(file.fileno())
+        try:
+            retiring = dict.fromkeys([RECORD, *self._earlier_results(), *names])
+            _move([n for n in retiring if (self.out / n).is_file()], self.out, self._previous)
+            write_json(self._staged / "names.json", names)
+            self._staged.rename(self._incoming)
+            _move(names, self._incoming, self.out)
+        finally:
+            self._recover()
+
+    def _recover(self) -> None:
+        """Tidy up after a swap, undoing it unless its last file was moved in."""
+        if (self._incoming / RECORD).exists():
+            for name in read_json(self._incoming / "names.json"):
+                (self.out / name).unlink(missing_ok=True)
+            self._incoming.rename(self._staged)
+        if not self._incoming.exists():
+            held = [path for path in self._previous.rglob("*") if path.is_file()]
+            names = [str(path.relative_to(self._previous)) for path in held]
+            _move(sorted(names, key=RECORD.__eq__), self._previous, self.out)
+        for folder in (self._previous, self._incoming, self._staged):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+        for emptied in Path(name).parents[:-1]:
+            with suppress(OSError):
+                (source / emptied).rmdir()

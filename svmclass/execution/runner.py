@@ -1,0 +1,179 @@
+"""Running a workflow through a Nipype plugin, with progress in place of Nipype's log."""
+
+import errno
+import os
+import re
+import threading
+from concurrent.futures import BrokenExecutor, Future, InvalidStateError, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from nipype.interfaces.base import isdefined
+from nipype.pipeline import plugins
+
+from svmclass.cli.interrupts import exit_at_once
+from svmclass.cli.progress import Progress
+from svmclass.cohort.record import Cohort
+from svmclass.errors import InputError
+from svmclass.execution import slurm
+from svmclass.execution.plugin import Plugin
+from svmclass.execution.workers import Workers, silence
+from svmclass.interfaces.base import FAULTS_FILE
+from svmclass.io.records import load_record
+from svmclass.io.results import read_json
+
+_STEPS = {
+    "gather": "Reading the features",
+    "audit": "Auditing the inputs",
+    "kernel": "Computing the kernel",
+    "rethreshold": "Cross-validating",
+    "ensemble": "Cross-validating the ensemble",
+    "permute": "Permuting the labels",
+    "maps": "Writing the maps",
+    "apply": "Scoring the subjects",
+    "report": "Drawing the report",
+}
+# Later nodes' files replace earlier ones of the same name.
+_PUBLISHED = ("rethreshold", "ensemble", "apply", "p_values", "maps", "report")
+
+
+def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:
+    """The result files, each under the name that it has in the output folder."""
+    silence("nipype")
+    if plugin.submits:
+        os.environ.setdefault("LOGNAME", str(os.getuid()))  # Nipype names the jobs by it
+    workflow.base_dir = str(work)
+    workflow.config["execution"] |= {
+        "crashdump_dir": str(work),
+        "crashfile_format": "txt",
+        "stop_on_first_crash": True,
+        "poll_sleep_duration": 1 if plugin.submits else 0.1,
+        "job_finished_timeout": plugin.job_finished_timeout,
+        # A nipype.cfg that turned these the other way would lose or mix up results.
+        "local_hash_check": True,
+        "remove_node_directories": False,
+        "create_report": False,
+    }
+    run = _Run(plugin, work, progress)
+    try:
+        graph = run.to_the_end(workflow)
+    except KeyboardInterrupt:
+        if plugin.name == "Linear":
+            progress.stop()
+            exit_at_once()
+        run.stop()
+        raise
+    except Exception as error:
+        run.stop()
+        raise run.explained(error) from error
+    finally:
+        progress.stop()
+    return _result_files({node.name: node for node in graph.nodes})
+
+
+class _Run:
+    def __init__(self, plugin: Plugin, work: Path, progress: Progress) -> None:
+        self.plugin, self.work, self.progress = plugin, work, progress
+        self.outcome: Future[Any] = Future()
+        self.failed: list[Any] = []
+        self.latest: Any = None  # the node that started last
+        self.running: set[str] = set()
+        self.stopping = False
+        self.runner = getattr(slurm if plugin.name == "SLURM" else plugins, f"{plugin.name}Plugin")(
+            plugin_args=plugin.arguments | {"status_callback": self._follow}
+        )
+        if plugin.name == "MultiProc":
+            self.runner.pool.shutdown()
+            self.runner.pool = Workers(plugin.arguments["n_procs"], self._fail)
+
+    def to_the_end(self, workflow: Any) -> Any:
+        """Python hears Ctrl-C only between its own instructions, so the work gets a thread."""
+
+        def run() -> None:
+            try:
+                self.outcome.set_result(workflow.run(plugin=self.runner))
+            except BaseException as error:
+                self._fail(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while not wait([self.outcome], timeout=0.2).done:
+            pass
+        return self.outcome.result()
+
+    def stop(self) -> None:
+        self.stopping = True
+        if self.plugin.name == "MultiProc":
+            self.runner.pool.dismiss()
+        elif self.plugin.name == "SLURM":
+            wait([self.outcome], timeout=1)  # for a job that is just being submitted
+            slurm.cancel_jobs(self.work)
+        elif self.plugin.submits:
+            self.progress.warn(["Cancel any jobs that are still queued before you run again."])
+
+    def explained(self, error: Exception) -> Exception:
+        for node in self.failed:
+            with suppress(OSError, ValueError):
+                return InputError(*read_json(Path(node.output_dir()) / FAULTS_FILE))
+        codes = map(int, re.findall(r"\[Errno (\d+)\]", str(error)))
+        if full := {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}.intersection(codes):
+            return OSError(min(full), os.strerror(min(full)), str(self.work))
+        return click.ClickException(
+            f"{self._cause(error)}\nRepeat the command to resume from the finished steps."
+        )
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, BrokenExecutor):
+            return "A worker process was killed, perhaps for lack of memory."
+        if self.plugin.name == "SLURM" and self.latest and not self.failed:
+            given = self.plugin.arguments
+            request = (
+                f"{given.get('sbatch_args', '')} {self.latest.plugin_args.get('sbatch_args', '')}"
+            )
+            if reason := slurm.objection(request, given.get("template")):
+                return f"Slurm refused a job. Check --plugin-arg and --jobs.\n{reason}"
+        step = f"The step {self.failed[0].name}" if self.failed else "A step"
+        if self.plugin.submits and self.failed and not _left_traceback(self.failed[0]):
+            return (
+                f"{step} ended without a result: its job was cancelled, or ran out of time or "
+                f"memory, or could not reach {self.work}. Any log is in steps/batch there."
+            )
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[-1].strip()
+        return f"{step} failed: {reason}\nThe details are in {self.work}."
+
+    def _fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):  # the first failure is the one to report
+            self.outcome.set_exception(error)
+
+    def _follow(self, node: Any, status: str) -> None:
+        if self.stopping:
+            raise RuntimeError("The run was stopped.")  # before Nipype submits another job
+        if status == "exception":
+            self.failed.append(node)
+        elif status == "start":
+            self.latest = node
+        (self.running.add if status == "start" else self.running.discard)(node.name)
+        if step := _step_of(node.name):
+            busy = step in map(_step_of, self.running)  # permutations are several nodes
+            (self.progress.start if busy else self.progress.finish)(step)
+        if node.name == "audit" and status == "end":
+            self.progress.tell(load_record(Path(node.result.outputs.cohort_file), Cohort))
+
+
+def _step_of(node_name: str) -> str | None:
+    return _STEPS.get(node_name.partition("_")[0])
+
+
+def _left_traceback(node: Any) -> bool:
+    """Nipype's batch plugins keep that of a job under this name."""
+    return Path(node.output_dir(), "crashstore.pklz").exists()
+
+
+def _result_files(nodes: dict[str, Any]) -> dict[str, Path]:
+    files = {}
+    for node in (nodes[name] for name in _PUBLISHED if name in nodes):
+        for value in filter(isdefined, node.result.outputs.get().values()):
+            for path in map(Path, value if isinstance(value, list) else [value]):
+                files[str(path.relative_to(node.output_dir()))] = path
+    return files

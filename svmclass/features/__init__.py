@@ -1,0 +1,1 @@
+"""Reading the features into the store, and their kernel."""

@@ -1,0 +1,46 @@
+"""The linear Gram matrix of the stored images, with all else that evaluation needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.errors import InputError
+from svmclass.features.store import FeatureStore
+from svmclass.io.records import save_record
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.gram import blockwise_gram, unit_of
+from svmclass.limits import check_subjects
+from svmclass.threads import one_blas_thread
+
+
+@dataclass(frozen=True)
+class Kernel:
+    subject_ids: np.ndarray
+    gram: Floats | None  # of the images; table columns get their kernel inside each fold
+    source_scales: dict[str, float]  # one over each source's unit, where there are several
+    table: Columns | None
+    image_means: dict[str, Floats]  # for the baselines
+
+
+def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
+    contents, sources = store.contents, store.space.sources
+    check_subjects(store.n_subjects)
+    if not sources and contents.table is None:
+        raise InputError("There are no features: set in_files, stack_files or table_files.")
+    total, scales = None, {}
+    for source in sources:
+        blocks = [block for name, block in store.blocks() if name == source]
+        with one_blas_thread():
+            gram = blockwise_gram(store.read, blocks, threads)
+        scales[source] = 1.0 if len(sources) == 1 and not contents.table else 1 / unit_of(gram)
+        gram *= scales[source]
+        total = gram if total is None else total + gram
+    means = {source: scans.means for source, scans in contents.scans.items()}
+    ids = np.array(contents.subject_ids)
+    return Kernel(ids, total, scales, contents.table, {} if store.space.intensity else means)
+
+
+def compute_kernel(features_file: Path, folder: Path, threads: int = 1) -> Path:
+    return save_record(folder / "kernel.npz", kernel_of(FeatureStore(features_file), threads))

@@ -1,0 +1,91 @@
+"""Reading one slot's scans, subject by subject, from separate files or from a stack."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from svmclass.arrays import Floats
+from svmclass.errors import Faults, InputError
+from svmclass.features.layout import Layout, Slot
+from svmclass.features.qcache import Qcache
+from svmclass.io.geometry import Geometry, Image
+from svmclass.io.images import open_image, read_map
+from svmclass.io.templates import Template
+from svmclass.threads import in_threads
+
+_SIDES = {"lh": "left", "rh": "right"}
+
+
+class Files:
+    """A file a subject."""
+
+    def __init__(self, slot: Slot, paths: Sequence[Path], layout: Layout) -> None:
+        self.slot, self.paths, self.layout, self.hemi = slot, paths, layout, slot.hemi
+        self.qcache = None
+        if any(str(path) in layout.unsmoothed for path in paths):
+            assert layout.template_dir
+            assert layout.freesurfer
+            template = Template(Path(layout.template_dir))
+            self.qcache = Qcache(template, slot.hemi, slot.source, layout.freesurfer.fwhm)
+            self.geometry = self.qcache.geometry
+            return
+        # The commonest among the first few, so that an odd first subject is the one who is named.
+        faults, opened = Faults(), []
+        for subject, path in zip(layout.subject_ids, paths, strict=True):
+            with faults.collect(f"Subject {subject}: "):
+                opened.append(open_image(path))
+            if len(opened) == 5:
+                break
+        if not opened:
+            faults.raise_any()
+        usual = min(opened, key=lambda a: sum(bool(_difference(b, a.geometry, "")) for b in opened))
+        self.geometry, self.hemi = usual.geometry, slot.hemi or usual.hemi
+
+    def name(self, subject: int) -> Path:
+        return self.paths[subject]
+
+    def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+        def read_one(path: Path) -> Floats | InputError:
+            try:
+                if self.qcache and str(path) in self.layout.unsmoothed:
+                    image = Image(self.geometry, 1, lambda _: iter(()))
+                    values = self.qcache(path, self.layout.unsmoothed[str(path)])
+                else:
+                    image, values = read_map(path)
+                if difference := _difference(image, geometry, self.hemi):
+                    raise InputError(
+                        f"{path} {difference}, unlike {like}. Bring every subject to one space, "
+                        "or --exclude this one."
+                    )
+            except InputError as error:
+                return error
+            return values
+
+        return in_threads(read_one, self.paths, threads)
+
+
+class Stack:
+    """One file with a frame a subject."""
+
+    def __init__(self, slot: Slot, path: Path, layout: Layout) -> None:
+        self.slot, self.path, self.frames = slot, path, layout.frames
+        self.image = open_image(path)
+        self.geometry, self.hemi = self.image.geometry, slot.hemi or self.image.hemi
+        if self.image.n_frames != layout.n_frames:
+            raise InputError(
+                f"{path} has {self.image.n_frames} frames for {layout.n_frames} subjects. A stack "
+                "needs a frame for each row of the table as written, excluded rows too."
+            )
+
+    def name(self, subject: int) -> str:
+        return f"frame {self.frames[subject] + 1} of {self.path}"
+
+    def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+        if difference := _difference(self.image, geometry, self.hemi):
+            raise InputError(f"{self.path} {difference}, unlike {like}. Bring it to that space.")
+        return self.image.read(self.frames)
+
+
+def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:
+    if hemi and image.hemi and hemi != image.hemi:
+        return f"says that it is of the {_SIDES[image.hemi]} hemisphere"
+    return image.geometry.difference_from(geometry)

@@ -1,0 +1,1 @@
+"""How well scores and risks match the truth, with intervals."""

@@ -1,0 +1,95 @@
+"""Whether probabilities mean what they say. Probabilities and scores are (repeats, n)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from svmclass.arrays import Bools, Floats
+from svmclass.metrics.binary import wins
+from svmclass.metrics.intervals import (
+    UNDEFINED,
+    Estimate,
+    Z,
+    mean_estimate,
+    pair_mean,
+    proportion,
+    widened,
+)
+from svmclass.selection.sigmoid import fit_logistic
+
+BINS = 6
+
+
+@dataclass(frozen=True)
+class Calibration:
+    brier: Estimate
+    constant_brier: Estimate  # of giving everyone the prevalence
+    vote_brier: Estimate
+    mean_risk: Estimate
+    prevalence: Estimate
+    calibration_slope: Estimate
+    calibration_intercept: Estimate  # with the slope held at one
+    probability_auc: Estimate
+
+
+@dataclass(frozen=True)
+class RiskBin:
+    subjects: int
+    predicted: float
+    observed: Estimate
+
+
+def calibration(
+    positive: Bools, probability: Floats, votes: Floats, resamples: Floats | None
+) -> Calibration:
+    def brier(risk: Floats) -> Estimate:
+        estimate = mean_estimate(((risk - positive) ** 2).mean(axis=0), resamples)
+        return replace(estimate, low=max(estimate.low, 0.0))
+
+    log_odds = logit(np.clip(probability, 1e-12, 1 - 1e-12))
+    ones = np.ones_like(log_odds)
+    return Calibration(
+        brier=brier(probability),
+        constant_brier=brier(ones * positive.mean()),
+        vote_brier=brier(votes),
+        mean_risk=mean_estimate(probability.mean(axis=0), resamples),
+        prevalence=proportion(positive * 1.0, ones[0], resamples),
+        calibration_slope=_first_coefficient(positive, [log_odds, ones], 0 * ones, resamples),
+        calibration_intercept=_first_coefficient(positive, [ones], log_odds, resamples),
+        probability_auc=pair_mean(wins(positive, probability), positive, resamples),
+    )
+
+
+def _first_coefficient(
+    positive: Bools, predictors: list[Floats], offset: Floats, resamples: Floats | None
+) -> Estimate:
+    """From a logistic regression of the outcome, with a Wald interval."""
+    repeats = len(offset)
+    design = np.column_stack([predictor.ravel() for predictor in predictors])
+    outcome = np.tile(positive, repeats) * 1.0
+    weights = fit_logistic(design, outcome, offset.ravel())
+    fitted = expit(design @ weights + offset.ravel())
+    information = (design.T * (fitted * (1 - fitted))) @ design / repeats
+    if np.isnan(weights).any() or np.linalg.eigvalsh(information)[0] < 1e-6:
+        return UNDEFINED  # the classes separate, one is absent, or the probabilities are all equal
+    covariance = np.linalg.inv(information)[0]
+    value, half = float(weights[0]), Z * float(np.sqrt(covariance[0]))
+    estimate = Estimate(value, value - half, value + half)
+    if resamples is None:
+        return estimate
+    influence = (design @ covariance * (outcome - fitted)).reshape(repeats, -1).mean(axis=0)
+    return widened(estimate, value + resamples @ influence, np.ones(len(resamples)))
+
+
+def risk_bins(
+    positive: Bools, risk: Floats, scores: Floats, resamples: Floats | None
+) -> list[RiskBin]:
+    """Six bins of equal size. The score orders equal risks, lest the table's order do so."""
+    bins = []
+    for positions in np.array_split(np.lexsort((scores, risk)), min(BINS, positive.size), axis=1):
+        share = np.bincount(positions.ravel(), minlength=positive.size) / len(risk)
+        predicted = float(np.take_along_axis(risk, positions, axis=1).mean())
+        observed = proportion(share * positive, share, resamples)
+        bins.append(RiskBin(positions.shape[1], predicted, observed))
+    return bins

@@ -1,0 +1,144 @@
+"""Weights, pattern and p-values in the input's own geometry, in one pass over the features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.cohort.columns import check_same_subjects, read_confounds
+from svmclass.errors import InputError
+from svmclass.evaluation.permutation import MapTest
+from svmclass.features.store import FeatureStore
+from svmclass.io.model import Loadings, read_model
+from svmclass.io.null import Null
+from svmclass.io.records import load_record
+from svmclass.io.regions import assign, read_atlas
+from svmclass.io.results import write_tsv
+from svmclass.io.space import TABLE_SOURCE, FeatureSpace
+from svmclass.kernels.coding import Coder
+from svmclass.kernels.confounds import design_matrix
+from svmclass.kernels.gram import centred_columns
+from svmclass.study.model import as_trained
+
+_COLUMN_NAMES = {"weights": "weight"}
+
+
+@dataclass(frozen=True)
+class MapFiles:
+    pattern_files: list[Path]
+    weight_files: list[Path]
+    p_value_files: list[Path]
+    regions_file: Path | None
+
+
+def export_maps(
+    model_file: Path,
+    features_file: Path,
+    folder: Path,
+    null_file: Path | None = None,
+    atlas_files: Sequence[Path] = (),
+    confounds_file: Path | None = None,
+) -> MapFiles:
+    model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
+    check_same_subjects(features_file, store.contents.subject_ids, model.subject_ids)
+    space, table = store.space, store.contents.table
+    if set(space.sources) != set(model.loadings.source_scales) - {TABLE_SOURCE} or (
+        model.space and not model.space.matches(space)
+    ):
+        raise InputError(f"{model_file} was not fitted on the features in {features_file}.")
+    design = None
+    if model.confounds and table and np.isnan(table.values).any():
+        if confounds_file is None:
+            raise InputError(f"{model_file} filled its gaps from confounds: set confounds_file.")
+        confounds = as_trained(read_confounds(confounds_file, model.subject_ids), model.confounds)
+        design = design_matrix(model.confounds.coder, confounds)
+    coder = None if table is None else Coder.fit(table, "standard", design)
+    standard = coder.transform(table.values, design) if coder and table else None
+    maps = _compute(
+        store, standard, model.loadings, load_record(null_file, Null) if null_file else None
+    )
+
+    folder = folder / "maps"
+    subfolders = len(space.sources) + (table is not None) > 1
+    files = {}
+    for name, values in maps.items():
+        # A p-value of zero outside the mask would read as the strongest evidence on the map.
+        outside = float(name.startswith("p_"))
+        files[name] = space.write(name, values, folder, subfolders, outside)
+        if coder and table:
+            home = folder / TABLE_SOURCE if subfolders else folder
+            home.mkdir(parents=True, exist_ok=True)
+            columns = {
+                "feature": coder.feature_names(table),
+                _COLUMN_NAMES.get(name, name): values[space.size :],
+            }
+            files[name].append(write_tsv(home / f"{name}.tsv", columns))  # type: ignore[arg-type]
+    rows = list(_region_rows(space, maps, atlas_files))
+    regions = {name: [row[name] for row in rows] for name in rows[0]} if rows else None
+    return MapFiles(
+        files["pattern"],
+        files.get("weights", []),
+        files.get("p_uncorrected", []) + files.get("p_fwe", []),
+        write_tsv(folder / "regions.tsv", regions) if regions else None,
+    )
+
+
+def _compute(
+    store: FeatureStore, table: Floats | None, loadings: Loadings, null: Null | None
+) -> dict[str, Floats]:
+    """Each map as one vector: the image features, then the table's."""
+    shuffled = test = None
+    if null is not None and null.loadings.size:
+        shuffled, test = (
+            np.vstack([null.observed_loadings, null.loadings]),
+            MapTest(null.index.size),
+        )
+
+    def blocks() -> Iterator[tuple[str, Floats]]:
+        for source, block in store.blocks(0 if shuffled is None else len(shuffled)):
+            yield source, centred_columns(store.read(block))
+        if table is not None:
+            yield TABLE_SOURCE, table
+
+    pattern, weights = [], []
+    for source, values in blocks():
+        pattern.append(loadings.pattern @ values)
+        if loadings.weights is not None:
+            weights.append(loadings.source_scales[source] * (loadings.weights @ values))
+        if test is not None and shuffled is not None:
+            test.add(shuffled @ values)
+    maps: dict[str, Floats] = {"pattern": np.concatenate(pattern)}
+    if weights:
+        maps["weights"] = np.concatenate(weights)
+    if test is not None:
+        maps["p_uncorrected"], maps["p_fwe"] = test.p_values()
+    return maps
+
+
+def _region_rows(
+    space: FeatureSpace, maps: dict[str, Floats], files: Sequence[Path]
+) -> Iterator[dict[str, object]]:
+    atlases = assign(files, [part.hemi for part in space.parts], "--atlas")
+    for (part, span), file in zip(space.spans(), atlases, strict=True):
+        if file is None:
+            continue
+        atlas = read_atlas(file, part.geometry)
+        region_of = atlas.region_of[part.mask]
+        for key, name in atlas.names.items():
+            if not (inside := region_of == key).any():
+                continue
+            own = {name: values[span][inside] for name, values in maps.items()}
+            row = {
+                "source": part.source,
+                "hemi": part.hemi,
+                "region": name,
+                "features": inside.sum(),
+            }
+            row |= {"pattern": own["pattern"].mean(), "share_positive": (own["pattern"] > 0).mean()}
+            if "weights" in own:
+                row["weight"] = own["weights"].mean()
+            if "p_fwe" in own:
+                row["min_p_fwe"] = own["p_fwe"].min()
+            yield row

@@ -1,0 +1,196 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from svmclass import RethresholdedSVC
+from svmclass.cohort.columns import read_confounds
+from svmclass.cohort.read import open_roster, read_cohort
+from svmclass.errors import InputError
+from svmclass.kernels.coding import Coder, Columns
+from svmclass.options import CohortOptions, FeatureOptions
+from tests.cohorts import LABEL, read_maps_table, save, simulate_table, train
+from tests.support import metrics, predictions, refusal
+
+TABLE = simulate_table()
+
+
+def read(path, **given):
+    given = {"label": "dx", "positive": "AD", **given}
+    return read_cohort(open_roster(path, CohortOptions.among(given)), FeatureOptions.among(given))
+
+
+def features_of(inputs):
+    table = inputs.layout.table
+    return pd.DataFrame(table.values, inputs.layout.subject_ids, table.names)
+
+
+@pytest.mark.parametrize(
+    ("given", "kept", "positive"),
+    [
+        ({"positive": "ad"}, "age > 0", "dx == 'AD'"),
+        ({"label": "AGE>=65.5", "positive": None}, "age > 0", "age >= 65.5"),
+        ({"label": "site != 'York'", "positive": None}, "age > 0", "site != 'York'"),
+        (
+            {"label": "site", "positive": "UCL", "negative": "York"},
+            "site != 'Leeds'",
+            "site=='UCL'",
+        ),
+        ({"where": ["site!=york", "age>51"]}, "site != 'York' and age > 51", "dx == 'AD'"),
+    ],
+)
+def test_labels_and_conditions_agree_with_pandas(tmp_path, given, kept, positive):
+    inputs = read(save(TABLE, tmp_path / "cohort.csv"), columns=["a"], **given)
+    expected = TABLE.query(kept)
+    assert list(inputs.layout.subject_ids) == list(expected.subject)
+    assert inputs.labels == list(expected.eval(positive))
+
+
+def test_a_comparison_is_never_run_as_code(tmp_path):
+    cohort, code = save(TABLE, tmp_path / "cohort.csv"), f"age>open('{tmp_path}/ran','w')"
+    assert "is not a number" in refusal("check", cohort, "--label", code, "--columns", "a")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_wildcard_takes_neither_ids_nor_the_label(tmp_path):
+    inputs = read(save(TABLE, tmp_path / "cohort.csv"), columns=["*"], drop_columns=["s*"])
+    assert inputs.layout.table.names == ("age", "a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda table: table.rename(columns={"subject": "lh.aparc.thickness"}),
+        lambda table: table[["a", "b", "subject"]],
+        lambda table: table.assign(X=range(1, 15))[["X", "subject", "a", "b"]],
+        lambda table: table.assign(dx=TABLE.dx),
+    ],
+    ids=["own header", "IDs last", "row numbers first", "label too"],
+)
+def test_a_feature_table_is_joined_by_id(tmp_path, shape):
+    table = TABLE.assign(subject=range(1, 15))
+    shuffled = table[["subject", "a", "b"]].sample(frac=1, random_state=0)
+    features = save(shape(shuffled), tmp_path / "features.csv")
+    found = features_of(read(save(table, tmp_path / "cohort.csv"), table=[features]))
+    np.testing.assert_array_equal(found, table[["a", "b"]])
+
+
+def test_faults_of_a_feature_table(tmp_path):
+    cohort = save(TABLE, tmp_path / "cohort.csv")
+    twice = save(TABLE.loc[[*range(13), 2], ["subject", "a"]], tmp_path / "twice.csv")
+    nameless = save(TABLE[["a", "b"]], tmp_path / "nameless.csv")
+    message = refusal("check", cohort, *LABEL, "--table", twice)
+    assert "duplicate ID s03, on lines 4, 15" in message
+    assert "Subject s14 lacks a row in" in message
+    assert "holds none of the cohort's IDs" in refusal("check", cohort, *LABEL, "--table", nameless)
+
+
+def test_columns_of_one_name_are_kept_once_if_they_agree(tmp_path):
+    left = save(TABLE[["subject", "a", "b"]], tmp_path / "left.csv")
+    right = save(TABLE[["subject", "a"]].assign(b=TABLE.c), tmp_path / "right.csv")
+    inputs = read(save(TABLE, tmp_path / "cohort.csv"), table=[left, right])
+    assert inputs.layout.table.names == ("a", "left:b", "right:b")
+
+
+def test_constant_duplicated_and_partly_missing_columns_work(tmp_path):
+    table = TABLE.assign(constant=0.1, again=TABLE.a, c=TABLE.c.mask(TABLE.index % 4 == 1))
+    names, ill = ["a", "again", "constant", "c"], (table.dx == "AD").to_numpy()
+    columns = [word for name in names for word in ("--columns", name)]
+    out = train(save(table, tmp_path / "cohort.csv"), *columns, out=tmp_path / "out")
+    values, expected = table[names].to_numpy(), []
+    pipeline = make_pipeline(SimpleImputer(), StandardScaler(), RethresholdedSVC())
+    for held_out in np.eye(len(table), dtype=bool):
+        pipeline.fit(values[~held_out], ill[~held_out])
+        expected += list(pipeline.decision_function(values[held_out]))
+    np.testing.assert_allclose(predictions(out).score, expected, atol=1e-7)
+    weights = read_maps_table(out / "maps/weights.tsv")
+    np.testing.assert_allclose(weights, pipeline.fit(values, ill)[-1].coef_[0], atol=1e-7)
+    assert weights["constant"] == 0
+
+
+def test_empty_and_id_like_columns_are_refused_by_name(tmp_path):
+    table = TABLE.assign(
+        blank=None,
+        remark=[f"seen by {k}" for k in range(14)],
+        dose=[f"{k % 10} mg" for k in range(14)],
+    )
+    message = refusal("check", save(table, tmp_path / "cohort.csv"), *LABEL, "--columns", "*")
+    assert "column 'blank' is empty" in message
+    assert "column 'remark' is text with a different value in nearly every row" in message
+    assert "column 'dose' has numbers with units" in message
+
+
+@pytest.mark.parametrize(
+    ("scaling", "scaler"), [("standard", StandardScaler), ("range", MinMaxScaler)]
+)
+def test_coding_agrees_with_scikit_learn(scaling, scaler):
+    values = np.array([[1.5, 0, 0], [np.nan, 1, 1], [4, 2, 1], [2, 1, np.nan], [9, 3, 0]])
+    table = Columns(("x", "site", "sex"), values, ((), ("A", "B", "C", "new"), ("F", "M")))
+    coder = Coder.fit(table.rows(np.arange(4)), scaling)
+    site = np.vstack([np.eye(3)[[0, 1, 2, 1]], np.full(3, np.nan)])
+    by_hand = np.column_stack([values[:, 0], site, values[:, 2]])
+    expected = make_pipeline(SimpleImputer(), scaler()).fit(by_hand[:4]).transform(by_hand)
+    np.testing.assert_allclose(coder.transform(values), expected, atol=1e-14)
+    assert coder.feature_names(table) == ["x", "site=A", "site=B", "site=C", "sex=M"]
+
+
+def test_levels_are_shown_as_typed(tmp_path):
+    table = simulate_table(n=24)
+    table.loc[1, "site"] = "ucl"
+    options = ("--columns", "a", "--columns", "site", "--confound", "site", "--cv", "by:site")
+    out = train(save(table, tmp_path / "cohort.csv"), *options, out=tmp_path / "out")
+    assert "site=UCL" in read_maps_table(out / "maps/weights.tsv").index
+    strata = metrics(out)["confounds"]["site"]["strata"]
+    assert [stratum["name"] for stratum in strata] == ["Leeds", "UCL", "York"]
+    assert read(tmp_path / "cohort.csv", columns=["a"], cv="by:site").folds[1] == "UCL"
+
+
+def test_numbers_can_be_categories(tmp_path):
+    cohort = save(TABLE.assign(scanner=[1, 10, 2] * 4 + [1, 1]), tmp_path / "cohort.csv")
+    inputs = read(cohort, columns=["scanner"], categorical=["scanner"])
+    assert inputs.layout.table.levels == (("1", "2", "10"),)
+
+
+def test_the_design_is_checked_only_where_it_is_given(tmp_path):
+    cohort = save(TABLE.assign(rare=["x"] * 2 + ["y"] * 12), tmp_path / "cohort.csv")
+    given = {"columns": ["a"], "confound": ["rare"], "adjust": True}
+    assert read(cohort, **given).confounds.names == ("rare",)
+    with pytest.raises(InputError, match="Cannot adjust for rare"):
+        read(cohort, cv="loo", **given)
+    with pytest.raises(InputError, match="more folds than this cohort allows"):
+        read(cohort, columns=["a"], cv="10")
+
+
+def test_a_confounds_table_is_joined_by_id_and_must_be_whole(tmp_path):
+    path = save(TABLE[["subject", "age"]][::-1], tmp_path / "confounds.csv")
+    np.testing.assert_array_equal(read_confounds(path, TABLE.subject).values[:, 0], TABLE.age)
+    save(TABLE[["subject", "age"]].assign(age=TABLE.age[1:]), path)
+    with pytest.raises(InputError, match="lacks age of s01"):
+        read_confounds(path, list(TABLE.subject))
+
+
+def test_the_aomic_tables_run_as_published(data, tmp_path):
+    cohort, paths = data / "aomic/participants.tsv", sorted((data / "aomic/tables").iterdir())
+    inputs = read(cohort, label="sex", positive="F", table=paths, skip_missing=True)
+    both = pd.concat([pd.read_csv(path, sep="\t", index_col=0) for path in paths], axis=1)
+    expected = both.loc[:, ~both.columns.duplicated()].drop("sub-0105")  # whose sex is n/a
+    pd.testing.assert_frame_equal(features_of(inputs), expected, check_names=False, rtol=1e-13)
+    options = ("--label", "sex", "--positive", "F", "--skip-missing", "--cv", 3)
+    out = train(cohort, *options, "--table", paths[0], "--table", paths[1], out=tmp_path / "out")
+    assert metrics(out)["model"]["auc"]["low"] > 0.5  # head size tells the sexes apart
+
+
+def test_the_enigma_tables_run_as_published(data, tmp_path):
+    cohort, paths = data / "enigma/cov.csv", sorted(data.glob("enigma/metr*.csv"))
+    tables = [word for path in paths for word in ("--table", path)]
+    out = train(cohort, "--label", "Dx", "--positive", 1, *tables, out=tmp_path / "out")
+    covariates = pd.read_csv(cohort, index_col=0)
+    assert list(predictions(out).truth) == list(covariates.Dx)
+    every = pd.concat([pd.read_csv(path, index_col=0) for path in paths], axis=1)
+    expected = every.loc[covariates.index, ~every.columns.duplicated()]
+    pipeline = make_pipeline(StandardScaler(), RethresholdedSVC()).fit(expected, covariates.Dx)
+    weights = read_maps_table(out / "maps/weights.tsv")
+    assert list(weights.index) == list(expected)
+    np.testing.assert_allclose(weights, pipeline[-1].coef_[0], atol=1e-7)
