@@ -6,6 +6,7 @@ The tests run the same functions, some on fewer cohorts.
 import numpy as np
 
 from benchmarks import reference
+from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import print_table
 from benchmarks.simulated import (
     CLASS_SIZES,
@@ -21,9 +22,9 @@ from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
-from svmclass.methods import ensemble, rethreshold
+from svmclass.methods.ensemble import EnsembleMethod
 from svmclass.metrics.binary import auc_value, balanced_accuracy_value
-from svmclass.selection.rethreshold import Grid
+from svmclass.targets import TwoClasses
 
 
 def generators(cohorts):
@@ -66,8 +67,8 @@ def ensemble_on_noise(sizes, cv, columns=None, cohorts=100, members=3):
             if columns is None
             else Sample(table=Columns.numeric(rng.normal(size=(y.size, columns))))
         )
-        recipe = ensemble.Recipe(members, selection=False)
-        return y, ensemble.cross_validate(sample, y, recipe, Splitting.parse(cv)).score
+        ensemble = EnsembleMethod(members, selection=False)
+        return y, cross_validate(sample, y, ensemble, Splitting.parse(cv)).score
 
     return mean_rates(cohorts, analyse)
 
@@ -76,8 +77,8 @@ def ranking_on_shuffled_labels(cohorts=20, patients=209, events=48, features=30,
     def analyse(rng):
         X, y = clinical_table(rng, patients, events, features)
         y, sample = rng.permutation(y), Sample(table=Columns.numeric(X))
-        recipe = ensemble.Recipe(members=3, features_per_subset=2)
-        return y, ensemble.cross_validate(sample, y, recipe, Splitting.parse(cv)).score
+        ensemble = EnsembleMethod(members=3, features_per_subset=2)
+        return y, cross_validate(sample, y, ensemble, Splitting.parse(cv)).score
 
     return mean_rates(cohorts, analyse)
 
@@ -86,7 +87,9 @@ def baseline_on_noise(columns, cohorts=100):
     def analyse(rng):
         y = labels(11, 23)
         table = Columns.numeric(rng.normal(size=(y.size, columns)))
-        return y, cross_validate_baseline(table, y, Splitting(), "balance").score
+        return y, cross_validate_baseline(
+            Sample(table=table), TwoClasses(y), Splitting(), "balance"
+        ).score
 
     return mean_rates(cohorts, analyse)
 
@@ -117,9 +120,9 @@ def patients_scanned_twice(kernel, cohorts=100):
 
 def adjusted_scores(sample, y, method):
     if method == "ensemble":
-        recipe = ensemble.Recipe(3, selection=False)
-        return ensemble.cross_validate(sample, y, recipe, Splitting(5)).score
-    return rethreshold.cross_validate(sample, y, Grid(method), Splitting(5)).score
+        ensemble = EnsembleMethod(3, selection=False)
+        return cross_validate(sample, y, ensemble, Splitting(5)).score
+    return cross_validate(sample, y, rethresholding(method), Splitting(5)).score
 
 
 def gaps_in_columns_that_follow_age(method, cohorts=100):
@@ -148,7 +151,7 @@ def label_from_age(adjust, effect=0.0, kernel="linear", cohorts=100):
     def analyse(rng):
         X, y, age = age_cohort(rng, effect)
         sample = Sample(X @ X.T, design=np.column_stack([age**0, age]) if adjust else None)
-        return y, rethreshold.cross_validate(sample, y, Grid(kernel), Splitting()).score
+        return y, cross_validate(sample, y, rethresholding(kernel), Splitting()).score
 
     return mean_rates(cohorts, analyse)
 
@@ -163,10 +166,10 @@ def false_positive_rates(grouped, cohorts=400, permutations=39):
         else:
             X = image_features(rng, y, 0.0)
             gram = X @ X.T
-        shuffler = Shuffler(y, Splitting(groups=groups, seed=rng.integers(2**31)), None)
+        shuffler = Shuffler(TwoClasses(y), Splitting(groups=groups, seed=rng.integers(2**31)), None)
         runs = [
             (own, nested_cv(gram, own, groups=groups).score)
-            for own in (y, *map(shuffler.draw, range(permutations)))
+            for own in (y, *(shuffler.draw(k).values for k in range(permutations)))
         ]
         found = np.array([[balanced_accuracy_value(*run), auc_value(*run)] for run in runs])
         return [p_value(statistic[0], statistic[1:]) for statistic in found.T]

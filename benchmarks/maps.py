@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.measure import print_table
 from benchmarks.simulated import image_features, labels
 from svmclass.features.gather import Scans, gather_features, infer_layout
-from svmclass.options import Settings
+from svmclass.options.catalogue import Options
 from svmclass.study.maps import export_maps
 from svmclass.study.permute import permute
-from svmclass.study.run import run_rethreshold
+from svmclass.study.run import run_study
 from svmclass.study.study import Study, StudyInputs
 
 PLANTED = np.arange(2000) // 5 == 20  # five features whose SD is 0.1
@@ -26,10 +26,8 @@ def p_maps(seed, permutations, folder, effect):
     X[np.ix_(y, PLANTED)] += effect
     nib.MGHImage(X.T[:, None, None], np.eye(4)).to_filename(stack)
     gather_features(store, *infer_layout(Scans(stack_files=[stack]), list(map(str, range(y.size)))))
-    study = Study(
-        StudyInputs(y.tolist(), features_file=store), Settings("rethreshold", "loo", seed)
-    )
-    model_file = run_rethreshold(study, folder).model_file
+    study = Study("rethreshold", StudyInputs(y.tolist(), features_file=store), Options(seed=seed))
+    model_file = run_study(study, folder).model_file
     export_maps(model_file, store, folder, permute(study, 0, permutations, folder))
     paths = (folder / "maps" / f"{name}.mgh" for name in ("p_uncorrected", "p_fwe"))
     return [nib.MGHImage.from_bytes(path.read_bytes()).get_fdata().ravel() for path in paths]

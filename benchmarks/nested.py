@@ -3,7 +3,6 @@
 libsvm is timed at its default tolerance. Its answers are compared at a tight one, untimed.
 """
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import reference, thickness
+from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import duration, in_turns, print_table, timed
 from benchmarks.simulated import image_gram, labels
 from svmclass import nested_cv
@@ -19,9 +19,7 @@ from svmclass.features.kernel import Kernel
 from svmclass.io.null import Null
 from svmclass.io.records import load_record, save_record
 from svmclass.kernels.fold import Sample
-from svmclass.methods.rethreshold import cross_validate
-from svmclass.options import Settings
-from svmclass.selection.rethreshold import Grid
+from svmclass.options.catalogue import Options
 from svmclass.study.permute import permute
 from svmclass.study.study import Study, StudyInputs
 
@@ -55,7 +53,7 @@ def against_libsvm(cohort, n, adjusted=False):
     age = np.random.default_rng(1).normal(size=n) + 0.5 * y if adjusted else None
     if adjusted:
         sample = Sample(gram, design=np.column_stack([np.ones(n), age]))
-        analyse = partial(cross_validate, sample, y, Grid(), Splitting())
+        analyse = partial(cross_validate, sample, y, rethresholding(), Splitting())
     else:
         analyse = partial(nested_cv, gram, y)
     if n == 34:
@@ -75,8 +73,7 @@ def permutations(gram, y, count, threads):
     with TemporaryDirectory() as name:
         folder, ids = Path(name), np.arange(y.size).astype(str)
         kernel_file = save_record(folder / "kernel.npz", Kernel(ids, gram, {"x": 1.0}, None, {}))
-        settings = replace(Settings("rethreshold", "loo"), num_threads=threads)
-        study = Study(StudyInputs(y.tolist(), kernel_file), settings)
+        study = Study("rethreshold", StudyInputs(y.tolist(), kernel_file), Options(jobs=threads))
         return load_record(permute(study, 0, count, folder), Null).auc
 
 

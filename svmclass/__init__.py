@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from svmclass.api import check, demo, ensemble, predict, rerun, rethreshold
     from svmclass.errors import InputError
     from svmclass.estimators.ensemble import BalancedEnsembleSVC
     from svmclass.estimators.ranker import ForwardRanker
     from svmclass.estimators.rethresholded import RethresholdedSVC
     from svmclass.estimators.span import SpanSVC
-    from svmclass.methods.rethreshold import nested_cv
+    from svmclass.execution.results import load_results
+    from svmclass.methods.nested import nested_cv
     from svmclass.metrics.binary import binary_metrics
     from svmclass.study.model import load_model
 
@@ -22,8 +24,15 @@ __all__ = [
     "RethresholdedSVC",
     "SpanSVC",
     "binary_metrics",
+    "check",
+    "demo",
+    "ensemble",
     "load_model",
+    "load_results",
     "nested_cv",
+    "predict",
+    "rerun",
+    "rethreshold",
 ]
 
 # Imported on first use, so that `svmclass --help` loads no numerical library.
@@ -35,14 +44,15 @@ _HOMES = {
     "SpanSVC": "estimators.span",
     "binary_metrics": "metrics.binary",
     "load_model": "study.model",
-    "nested_cv": "methods.rethreshold",
+    "load_results": "execution.results",
+    "nested_cv": "methods.nested",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'svmclass' has no attribute {name!r}")
-    return getattr(import_module(f"svmclass.{_HOMES[name]}"), name)
+    return getattr(import_module(f"svmclass.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""The error that every layer raises for a fault in the user's input."""
+"""The errors that users meet, and a way to gather faults."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,16 +15,22 @@ class InputError(ValueError):
         return "\n".join(self.faults)
 
 
+class RunError(RuntimeError):
+    """A step failed for a cause outside the input, such as a killed worker or a refused job."""
+
+
 class Faults(list[str]):
     """Collects faults, so that the user hears of them all at once."""
 
     @contextmanager
     def collect(self, prefix: str = "") -> Iterator[None]:
+        """Take over the faults that the block raises."""
         try:
             yield
         except InputError as error:
             self.extend(prefix + fault for fault in error.faults)
 
     def raise_any(self) -> None:
+        """Each of them once, if there are any."""
         if self:
             raise InputError(*dict.fromkeys(self))

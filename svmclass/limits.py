@@ -9,9 +9,11 @@ MOST_TABLE_BYTES = 500_000_000
 
 
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
+    """Refuse a count that is over its limit."""
     if count > limit:
         raise InputError(f"There are {count:,} {what}, and the limit is {limit:,}. {way_out}")
 
 
 def check_subjects(count: int) -> None:
+    """Refuse too large a cohort."""
     check_limit(count, MOST_SUBJECTS, "subjects", "Keep fewer, with --where.")

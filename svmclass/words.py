@@ -11,10 +11,12 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """As in "1 subject" and "1,200 subjects"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def quoted(name: str) -> str:
+    """In typographic quotation marks."""
     return f"\N{LEFT DOUBLE QUOTATION MARK}{name}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 

@@ -6,18 +6,21 @@ from typing import Any
 import click
 
 from svmclass import __version__
-from svmclass.cli import options
 from svmclass.cli.interrupts import stopping_cleanly
-from svmclass.errors import InputError
+from svmclass.cli.options import flags_of
+from svmclass.errors import InputError, RunError
+from svmclass.options import COMMANDS
+from svmclass.options.spelling import check_names, flag
 
 _MOST_FAULTS = 40
+_PATH = click.Path(path_type=Path)
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with stopping_cleanly():
-                return super().invoke(ctx)
+                return self._invoke_known(ctx)
         except InputError as error:
             faults = list(error.faults)
             if len(faults) > _MOST_FAULTS:
@@ -25,6 +28,8 @@ class _Commands(click.Group):
             many = f"{len(error.faults)} faults in the input:\n  - " if len(faults) > 1 else ""
             click.echo(f"Error: {many}" + "\n  - ".join(faults), err=True)
             ctx.exit(2)
+        except RunError as error:
+            raise click.ClickException(str(error)) from error
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -33,6 +38,18 @@ class _Commands(click.Group):
                 f"{error.strerror or error}{where}. Earlier results are untouched. Put that right "
                 "and repeat the command: it resumes from the finished steps."
             ) from error
+
+    def _invoke_known(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if error.option_name.startswith("--") and ctx.invoked_subcommand:
+                name, known = (
+                    error.option_name[2:].replace("-", "_"),
+                    COMMANDS[ctx.invoked_subcommand].names,
+                )
+                check_names([name], known, flag)
+            raise
 
 
 @click.group(
@@ -44,68 +61,86 @@ def main() -> None:
     """Classify small, unbalanced cohorts from images or tables, with honest cross-validation."""
 
 
+def _run(command: str, given: dict[str, Any], run_json: Path | None = None, **files: Any) -> None:
+    options = COMMANDS[command].parse(given, flag)
+    from svmclass.cli.progress import TerminalProgress
+    from svmclass.execution.commands import run_request
+    from svmclass.execution.provenance import Request, request_again
+    from svmclass.report.terminal import of_result
+
+    request = request_again(run_json, options) if run_json else Request(command, options, **files)
+    result = run_request(request, TerminalProgress(options.quiet))
+    if not options.quiet:
+        page = "" if options.no_report else f"; open {Path(given['out'], 'report.html')}"
+        click.echo(f"\n{of_result(result)}\n\nResults are in {options.out}{page}")
+
+
 @main.command()
-@click.argument("out", type=options.PATH)
-@options.together(options.permutations(999), options.running)
+@flags_of("demo")
+@click.argument("out", type=_PATH)
 def demo(**given: Any) -> None:
     """Analyse a simulated cohort: 11 v 23 subjects, 327,684 features."""
-    from svmclass.cli import actions
-
-    actions.demo(given)
+    _run("demo", given)
 
 
 @main.command()
-@click.argument("table_file", metavar="TABLE", type=options.PATH)
-@options.together(options.cohort, options.features, options.jobs)
-def check(**given: Any) -> None:
+@flags_of("check")
+@click.argument("table_file", metavar="TABLE", type=_PATH)
+def check(table_file: Path, **given: Any) -> None:
     """Audit the inputs, and fit nothing."""
-    from svmclass.cli import actions
+    options = COMMANDS["check"].parse(given, flag)
+    from svmclass.cli.progress import TerminalProgress
+    from svmclass.execution.commands import check_inputs
+    from svmclass.execution.provenance import Request
+    from svmclass.report.terminal import of_check
 
-    actions.check(given)
+    click.echo(
+        of_check(check_inputs(Request("check", options, table_file), TerminalProgress(False)))
+    )
 
 
 @main.command()
-@click.argument("table_file", metavar="TABLE", type=options.PATH)
-@options.together(options.out, options.cohort, options.features)
-@options.together(options.rethreshold, options.evidence("loo"), options.running)
-def rethreshold(**given: Any) -> None:
+@flags_of("rethreshold")
+@click.argument("table_file", metavar="TABLE", type=_PATH)
+def rethreshold(table_file: Path, **given: Any) -> None:
     """Cross-validate an SVM that balances sensitivity and specificity.
 
     \b
     svmclass rethreshold participants.tsv --label diagnosis --positive AD \\
         --subjects-dir $SUBJECTS_DIR --out ad
     """
-    from svmclass.cli import actions
-
-    actions.train("rethreshold", given)
+    _run("rethreshold", given, table_file=table_file)
 
 
 @main.command()
-@click.argument("table_file", metavar="TABLE", type=options.PATH)
-@options.together(options.out, options.cohort, options.features)
-@options.together(options.ensemble, options.evidence("10"), options.running)
-def ensemble(**given: Any) -> None:
+@flags_of("ensemble")
+@click.argument("table_file", metavar="TABLE", type=_PATH)
+def ensemble(table_file: Path, **given: Any) -> None:
     """Cross-validate a balanced SVM ensemble that gives risks.
 
     \b
     svmclass ensemble patients.csv --label event --positive 1 \\
         --columns Age --columns 'Dose_*' --out risk
     """
-    from svmclass.cli import actions
-
-    actions.train("ensemble", given)
+    _run("ensemble", given, table_file=table_file)
 
 
 @main.command()
-@click.argument("model_file", metavar="MODEL", type=options.PATH)
-@click.argument("table_file", metavar="[TABLE]", type=options.PATH, required=False)
-@options.together(options.out, options.cohort, options.sources, options.running)
-def predict(model_file: Path, **given: Any) -> None:
+@flags_of("predict")
+@click.argument("model_file", metavar="MODEL", type=_PATH)
+@click.argument("table_file", metavar="[TABLE]", type=_PATH, required=False)
+def predict(model_file: Path, table_file: Path | None, **given: Any) -> None:
     """Score new subjects with a saved model.
 
     The model's own columns, masks and settings are used. If TABLE has the label, the model is
     validated too. Without TABLE, every subject of --subjects-dir or --images is scored.
     """
-    from svmclass.cli import actions
+    _run("predict", given, table_file=table_file, model_file=model_file)
 
-    actions.predict({"model_file": model_file, **given})
+
+@main.command()
+@flags_of("rerun")
+@click.argument("run_json", type=_PATH)
+def rerun(run_json: Path, **given: Any) -> None:
+    """Repeat the analysis of a run.json, and say which inputs have changed since."""
+    _run("rerun", given, run_json)

@@ -14,6 +14,7 @@ _STATUS = 130
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
+    """Inside the block, SIGTERM and SIGHUP act as Ctrl-C does, and all three exit with 130."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     # A signal that is ignored, as under nohup, stays ignored.
     taken = [

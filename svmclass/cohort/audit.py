@@ -7,18 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import gammaln
 
-from svmclass.arrays import Bools, Floats
 from svmclass.cohort.missing_codes import CODES, code_warnings
-from svmclass.cohort.record import Cohort, load_cohort
+from svmclass.cohort.record import GATHERED, Cohort, as_asked_in, load_cohort
 from svmclass.errors import Faults
 from svmclass.features.store import Contents, ScanSummary
-from svmclass.io.model import read_model
+from svmclass.io.model_file import read_model
 from svmclass.io.records import load_record, save_record
 from svmclass.io.regions import assign, read_atlas
 from svmclass.kernels.coding import Columns
-from svmclass.metrics.binary import column_auc
+from svmclass.targets import Target
 from svmclass.words import listed
 
 _FAR = 5.0  # robust standard deviations
@@ -37,11 +35,15 @@ def audit_store(
     cohort_file: Path | None = None,
     atlas_files: Sequence[Path] = (),
     model_file: Path | None = None,
+    layout_file: Path | None = None,
 ) -> Path:
     """Write the cohort file again, with the audit's findings."""
     contents = load_record(features_file, Contents)
     ids = contents.subject_ids
     cohort = load_cohort(cohort_file, ids, labels or [None] * len(ids))
+    if layout_file and not cohort_file:
+        cohort = as_asked_in(layout_file, cohort)
+    cohort.check_connected(() if model_file else GATHERED, contents.made_with)
     if model_file and not cohort_file:
         cohort = replace(cohort, label=read_model(model_file, with_scans=False).label)
     audited = audit(cohort, contents, None if model_file else labels, atlas_files)
@@ -61,8 +63,8 @@ def audit(
         warnings += _scan_warnings(source, scans, ids)
     if (table := contents.table) is not None:
         warnings += _value_warnings(table, ids)
-        if labels is not None:
-            warnings += _leak_warnings(table, np.array(labels) == 1, cohort.label.label or "")
+        if labels is not None and None not in labels:
+            warnings += _leak_warnings(table, cohort.label.target(labels), cohort.label.label or "")
             notes += _column_notes(table)
     return replace(
         cohort,
@@ -165,7 +167,7 @@ def _words(name: str) -> set[str]:
     return {word for word in words if len(word) > 1} - _COMMON_WORDS
 
 
-def _leak_warnings(table: Columns, positive: Bools, label: str) -> Iterator[str]:
+def _leak_warnings(table: Columns, target: Target, label: str) -> Iterator[str]:
     label = re.split(r"[<>=!]", label)[0].strip()
     stem = re.sub(r"\d", "", label.casefold())
     alike = [
@@ -193,33 +195,13 @@ def _leak_warnings(table: Columns, positive: Bools, label: str) -> Iterator[str]
     near = [
         name
         for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True)
-        if _nearly_is(values, bool(levels), positive, len(table.names))
+        if target.is_given_away(values, bool(levels), len(table.names))
     ]
     if near:
         yield (
             f"Features that nearly are the label: {listed(near)}. Unless they are known before "
             "the outcome, leave them out of --columns, or use --drop-columns."
         )
-
-
-def _nearly_is(values: Floats, is_text: bool, positive: Bools, n_columns: int) -> bool:
-    """An AUC of 0.95, or missing in just one class, in a cohort too large for that to be chance."""
-    n, k = positive.size, positive.sum()
-    if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * n_columns):
-        return False
-    missing = np.isnan(values)
-    if abs(missing[positive].mean() - missing[~positive].mean()) >= 0.9:
-        return True
-    values, positive = values[~missing], positive[~missing]
-    if min(positive.sum(), (~positive).sum()) < 3:
-        return False
-    if is_text:
-        codes = values.astype(int)
-        counts = np.bincount(codes)
-        if 4 * np.count_nonzero(counts) > codes.size:
-            return False
-        values = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
-    return abs(column_auc(positive, values) - 0.5) >= 0.45
 
 
 def _column_notes(table: Columns) -> Iterator[str]:

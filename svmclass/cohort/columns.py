@@ -17,7 +17,7 @@ from svmclass.io.records import load_record
 from svmclass.io.tables import Table, find_name, matching, read_table
 from svmclass.kernels.coding import Columns
 from svmclass.limits import MOST_COLUMNS, check_limit
-from svmclass.options import CohortOptions
+from svmclass.options.catalogue import Options
 from svmclass.words import listed
 
 Typed = tuple[Floats, tuple[str, ...]]
@@ -35,24 +35,30 @@ class SourceColumn:
 
     @property
     def name(self) -> str:
+        """As its table has it."""
         return self.table.header[self.column]
 
     @property
     def long_name(self) -> str:
+        """With its table's name, for where two tables share a column's."""
         return f"{self.table.path.stem}:{self.name}"
 
     def typed(self, rows: list[int], as_text: bool | None) -> Typed:
+        """Its values and levels for these rows of the roster."""
         self.table.column(self.name, "")  # refuses a name that two columns share
         return self.table.typed(self.column, [self.row_of[row] for row in rows], as_text)
 
 
 @dataclass(frozen=True)
 class Confounds:
+    """What ``confounds.npz`` holds."""
+
     subject_ids: tuple[str, ...]
     columns: Columns
 
 
 def cohort_columns(roster: Roster, columns: Sequence[int]) -> list[SourceColumn]:
+    """Columns of the cohort's own table."""
     everyone = {row: row for row in range(len(roster.ids))}
     return [SourceColumn(roster.table, column, everyone) for column in dict.fromkeys(columns)]
 
@@ -86,7 +92,7 @@ def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
         )
     for row in roster.rows:
         if row not in spelled:
-            roster.lacking[row].append(f"a row in {table.path}")
+            roster.lacks(row, f"a row in {table.path}", f"a row in {table.path.name}")
             continue
         found = rows_of[spelled[row]]
         row_of[row] = found[0]
@@ -101,8 +107,8 @@ def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
 
 def _key_column(roster: Roster, table: Table) -> int:
     """The first, unless another is named as IDs are and holds as many of the cohort's."""
-    own = roster.table.header[roster.id_column]
-    named = [*find_name(own, table.header), table.id_column()]
+    cohorts = roster.table.header[roster.id_column]
+    named = [*find_name(cohorts, table.header), table.id_column()]
     if 0 in named[:1]:
         return 0
 
@@ -186,7 +192,7 @@ def read_as_trained(
 
 
 def _same(first: Typed, second: Typed) -> bool:
-    levels = [list(map(comparable, own)) for own in (first[1], second[1])]
+    levels = [list(map(comparable, names)) for names in (first[1], second[1])]
     return levels[0] == levels[1] and np.array_equal(first[0], second[0], equal_nan=True)
 
 
@@ -214,14 +220,14 @@ def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None
     else:
         return
     raise InputError(
-        f"{column.table.path}: column {column.name!r} {problem}, so nothing can be learned from it. "
-        "Leave it out, or name it in --drop-columns."
+        f"{column.table.path}: column {column.name!r} {problem}, so nothing can be learned from "
+        "it. Leave it out, or name it in --drop-columns."
     )
 
 
 def columns_for(paths: Sequence[Path], subject_ids: Sequence[str]) -> Columns | None:
     """Tables with IDs in their first column, in the order of ``subject_ids``."""
-    roster = Roster.of_ids(subject_ids, Path("subject_ids"), CohortOptions())
+    roster = Roster.of_ids(subject_ids, Path("subject_ids"), Options())
     offered = [column for path in paths for column in joined_columns(roster, read_table(path))]
     roster.settle()
     roster.faults.raise_any()
@@ -248,5 +254,6 @@ def read_confounds(path: Path, subject_ids: Sequence[str]) -> Columns:
 
 
 def check_same_subjects(path: Path, found: Sequence[str], wanted: Sequence[str]) -> None:
+    """Refuse a file that was made for other subjects."""
     if tuple(found) != tuple(wanted):
         raise InputError(f"{path} is for other subjects, or another order. Use one cohort's files.")

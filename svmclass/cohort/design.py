@@ -4,32 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from svmclass.arrays import Bools
 from svmclass.errors import InputError
-from svmclass.evaluation.folds import LEAST_IN_CLASS, Splitting
+from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler
-from svmclass.io.model import Label
 from svmclass.kernels.coding import Columns
-from svmclass.options import CohortOptions
-from svmclass.words import counted, listed
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import advice
+from svmclass.targets import Target
+from svmclass.words import listed
 
 _MOST_CODES = 12
 
 
-def check_classes(positive: Bools, label: Label) -> None:
-    for name, count in (
-        (label.positive_name, positive.sum()),
-        (label.negative_name, (~positive).sum()),
-    ):
-        if count < LEAST_IN_CLASS:
-            raise InputError(
-                f"The class {name} has {counted(count, 'subject')}, and nested cross-validation "
-                f"needs at least {LEAST_IN_CLASS} in each. Check the label, --where and --exclude."
-            )
-
-
 def check_confounds(
-    confounds: Columns, label_column: str, only_features: Sequence[str], options: CohortOptions
+    confounds: Columns, label_column: str, only_features: Sequence[str], options: Options
 ) -> None:
     """``only_features`` is empty where there are images too."""
     if label_column in confounds.names:
@@ -42,6 +30,7 @@ def check_confounds(
 
 
 def confound_warnings(confounds: Columns) -> Iterator[str]:
+    """For each confound whose numbers may be codes."""
     for name, values, levels in zip(
         confounds.names, confounds.values.T, confounds.levels, strict=True
     ):
@@ -51,16 +40,17 @@ def confound_warnings(confounds: Columns) -> Iterator[str]:
             yield (
                 f"The confound {name} is taken as a quantity, with a straight-line effect. If "
                 f"{listed((f'{value:.0f}' for value in distinct), 4)} are codes, as for sites, "
-                f"that misses their effect: add --categorical {name}."
+                f"that misses their effect: add {advice('categorical', name)}."
             )
 
 
-def strata_warnings(positive: Bools, splitting: Splitting, strata: Sequence[str]) -> Iterator[str]:
-    shuffler = Shuffler(positive, splitting, np.array(strata))
+def strata_warnings(target: Target, splitting: Splitting, strata: Sequence[str]) -> Iterator[str]:
+    """If few labels can move within the strata."""
+    shuffler = Shuffler(target, splitting, np.array(strata))
     movable = np.isin(shuffler.leader, np.concatenate(shuffler.pools)).sum()
-    if 2 * movable < positive.size:
+    if 2 * movable < target.size:
         yield (
-            f"Only {movable} of {positive.size} subjects share a level of --permute-within with "
-            "the other class, so few labels can move and p will be large whatever the effect. "
+            f"Only {movable} of {target.size} subjects share a level of --permute-within with "
+            "another label, so few labels can move and p will be large whatever the effect. "
             "Give it a column with a few broad levels."
         )

@@ -21,12 +21,15 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="
 
 @dataclass(frozen=True)
 class Comparison:
+    """A column, a relation and a value, as in ``AGE>=26``."""
+
     column: str
     relation: str
     value: str
 
     @classmethod
     def parse(cls, text: str) -> "Comparison | None":
+        """None if the text has no relation in it."""
         match = re.fullmatch(r"(.+?)\s*(<=|>=|==|!=|=|<|>)\s*(.*)", tidy(text))
         if match is None:
             return None
@@ -67,12 +70,15 @@ def apply_where(roster: Roster, text: str) -> None:
 
 @dataclass(frozen=True)
 class Labelling:
+    """The label, its column, and each subject's class."""
+
     label: Label
     column: int
     truth: dict[int, bool]  # by row; absent where the subject is in neither class
 
 
 def label_column(table: Table, label: str) -> str:
+    """The column that a label names, alone or in a comparison."""
     comparison = None if table.has(label) else Comparison.parse(label)
     return label if comparison is None else comparison.column
 
@@ -108,7 +114,7 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
     for row in rows:
         if row not in truth and training:
             if cells[row] is None:
-                roster.lacking[row].append(f"a label in {table.header[column]}")
+                roster.lacks(row, f"a label in {table.header[column]}")
             else:
                 roster.left_out[row] = f"{table.header[column]} is {cells[row]}"
     return Labelling(label, column, truth)
@@ -125,20 +131,17 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             given = Label(trained.label, given.positive or trained.positive, given.negative)
     labelling = read_labels(roster, given, training=False)
     label = labelling.label
-    positive, own = _meaning(label.positive_name), _meaning(trained.positive_name)
-    column, relation, value = own
-    is_reverse = positive in (
-        _meaning(trained.negative_name),
-        (column, _OPPOSITES[relation], value),
-    )
+    (positive, negative), (learned, learned_negative) = _meanings(label), _meanings(trained)
+    column, relation, value = learned
+    is_reverse = positive in (learned_negative, (column, _OPPOSITES[relation], value))
     # A comparison's negative class is everyone else.
-    if is_reverse or (trained.positive is None and _meaning(label.negative_name) == own):
+    if is_reverse or (trained.positive is None and negative == learned):
         raise InputError(
             f"The model's positive class is {trained.positive_name}, so {label.positive_name} "
             "would reverse every result. Leave out --label and --positive. If this table is coded "
             "the other way round, rename its column and give that to --label."
         )
-    if trained.label is not None and positive == own:
+    if trained.label is not None and positive == learned:
         labelling = replace(labelling, label=replace(label, positive_name=trained.positive_name))
     elif trained.label is not None:
         roster.warnings.append(
@@ -154,10 +157,17 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
     return labelling
 
 
-def _meaning(class_name: str) -> tuple[str, str, object]:
-    """The same for "dx = 1" and "DX == 1.0"."""
-    said = Comparison.parse(class_name) or Comparison("", "==", class_name)
-    return said.column.casefold(), said.relation, comparable(said.value)
+def _meanings(label: Label) -> list[tuple[str, str, object]]:
+    """Of the positive and the negative class: the same for "dx = 1" and "DX == 1.0"."""
+    if label.positive is None and (said := Comparison.parse(label.label or "")):
+        sides = [
+            (said.column, sign, said.value) for sign in (said.relation, _OPPOSITES[said.relation])
+        ]
+    else:
+        sides = [
+            (label.label or "", "==", value or "") for value in (label.positive, label.negative)
+        ]
+    return [(column.casefold(), relation, comparable(value)) for column, relation, value in sides]
 
 
 def _counts(cells: Sequence[str]) -> str:

@@ -6,21 +6,22 @@ from pathlib import Path
 from svmclass.cohort.patterns import Pattern, locate_images, shared_files
 from svmclass.cohort.roster import Roster
 from svmclass.cohort.subjects_dir import SubjectsDir
-from svmclass.features.layout import Layout, Slot, arrange, stamp
+from svmclass.features.layout import Layout, Slot, arrange
 from svmclass.io.geometry import HEMISPHERES
 from svmclass.io.space import FreeSurferSettings
+from svmclass.io.stamps import sha256_of
 from svmclass.io.stats import stats_files
 from svmclass.io.tables import Table
 from svmclass.io.templates import Template
-from svmclass.options import FeatureOptions
+from svmclass.options.catalogue import Options
 from svmclass.words import listed
 
 
 class SubjectFiles:
     """Looks for every file at once, noting in the roster who lacks one."""
 
-    def __init__(self, roster: Roster, options: FeatureOptions) -> None:
-        self.roster = roster
+    def __init__(self, roster: Roster) -> None:
+        self.roster, options = roster, roster.options
         self.by_subject: list[tuple[Slot, dict[int, Path]]] = []
         self.stacks: list[tuple[Slot, Path]] = []
         self.stats: list[Table] = []
@@ -49,7 +50,7 @@ class SubjectFiles:
             aparc = [self.freesurfer.template.aparc(slot.hemi) for slot, _ in self.by_subject[:2]]
             self.atlases = [path for path in aparc if path]
 
-    def _find_in_subjects_dir(self, path: Path, options: FeatureOptions) -> None:
+    def _find_in_subjects_dir(self, path: Path, options: Options) -> None:
         name = options.template or "fsaverage"
         measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
         fwhm = 10.0 if options.fwhm is None else float(options.fwhm)
@@ -80,17 +81,20 @@ class SubjectFiles:
         return [[files[row] for _, files in self.by_subject] for row in rows if self.by_subject]
 
     def stats_files(self, rows: list[int]) -> list[Path]:
+        """Those that were read for these subjects."""
         folders = self.freesurfer.folders if self.freesurfer else {}
         return [folders[row] / "stats" / table.path for table in self.stats for row in rows]
 
     def complete(self, rows: list[int]) -> list[int]:
+        """The rows that have every file."""
         return [row for row in rows if all(row in files for _, files in self.by_subject)]
 
     def layout(self, rows: list[int]) -> Layout:
+        """What these subjects' files are."""
         slots = tuple(slot for slot, _ in [*self.by_subject, *self.stacks])
         ids = tuple(self.roster.ids[row] for row in rows)
         frames = (tuple(rows), len(self.roster.ids)) if self.stacks else ((), 0)
-        layout = Layout(ids, slots, *frames)
+        layout = Layout(ids, slots, *frames, from_cohort=True, masked=bool(self.masks))
         if self.freesurfer is None:
             return layout
         template, made = self.freesurfer.template, self.freesurfer.unsmoothed
@@ -104,5 +108,5 @@ class SubjectFiles:
             freesurfer=self.freesurfer.settings,
             template_dir=str(template.folder),
             unsmoothed=unsmoothed,
-            side_files={str(path): stamp(path) for path in sources if path},
+            side_files={str(path): sha256_of(path) for path in sources if path},
         )

@@ -14,6 +14,7 @@ CODES = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 
 
 def code_warnings(table: Columns, subject_ids: Sequence[str]) -> Iterator[str]:
+    """One for each code that is out of place in some column."""
     ids = np.array(subject_ids)
     found: dict[int, dict[str, str]] = defaultdict(dict)
     for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):

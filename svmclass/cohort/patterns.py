@@ -15,6 +15,7 @@ _SPELLINGS = {"lh": ("lh", "L", "left"), "rh": ("rh", "R", "right")}
 
 
 def is_plain_name(text: str) -> bool:
+    """Whether it stays inside the folder that it is joined to."""
     return text not in (".", "..") and not re.search(r"[/\\\0]", text)
 
 
@@ -39,6 +40,7 @@ class Pattern:
 
     @classmethod
     def by_hemisphere(cls, text: str) -> list["Pattern"]:
+        """A pattern for each hemisphere if it has ``{hemi}``, and otherwise one."""
         return [cls(text, hemi) for hemi in HEMISPHERES] if "{hemi}" in text else [cls(text)]
 
     def _spellings(self) -> tuple[str, ...]:
@@ -64,10 +66,12 @@ class Pattern:
         return "*" not in self.text or re.fullmatch(expression, path) is not None
 
     def shown(self, values: Mapping[str, str]) -> str:
+        """Filled in, for a message."""
         known = {**values, "hemi": self.hemi}
         return _FIELD.sub(lambda field: known.get(field[1], field[0]), self.text)
 
     def find(self, values: Mapping[str, str]) -> Path | None:
+        """The one file that fits, if there is one."""
         for spelling in self._spellings():
             filled = {**values, "hemi": spelling}
             found = [
@@ -142,5 +146,5 @@ def locate_images(roster: Roster, pattern: Pattern) -> dict[int, Path]:
             if all(filled.values()) and (path := pattern.find(filled)):
                 files[row] = path
             else:
-                roster.lacking[row].append(pattern.shown(filled))
+                roster.lacks(row, pattern.shown(filled), "a file")
     return files

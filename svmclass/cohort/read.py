@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
 from svmclass.cohort.labels import Labelling, apply_where, read_labels, validation_labels
 from svmclass.cohort.locate import SubjectFiles
 from svmclass.cohort.missing_codes import code_warnings
-from svmclass.cohort.record import Cohort, Entry
+from svmclass.cohort.record import Cohort, Entry, save_layout
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.confounds import check_levels
@@ -19,11 +17,12 @@ from svmclass.features.gather import Scans, gather_features
 from svmclass.features.layout import Layout
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.records import save_record
-from svmclass.io.results import write_tsv
+from svmclass.io.results import plain, write_tsv
 from svmclass.io.tables import as_levels, matching, read_table
 from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
-from svmclass.options import CohortOptions, FeatureOptions
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import keyword
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Inputs:
             "groups": self.groups,
             "folds": self.folds,
             "strata": self.strata,
-            "layout_file": str(save_record(folder / "layout.npz", self.layout)),
+            "layout_file": str(save_layout(folder / "layout.npz", self.layout, self.cohort)),
             "cohort_file": str(save_record(folder / "cohort.npz", self.cohort)),
             "confounds_file": confounds and str(save_record(folder / "confounds.npz", confounds)),
             "subjects_file": str(write_tsv(folder / "subjects.tsv", listing)),
@@ -70,13 +69,12 @@ class Inputs:
         return {name: value for name, value in fields.items() if value}
 
 
-def open_roster(table_file: Path, options: CohortOptions) -> Roster:
-    return Roster(read_table(table_file, options.na), options)
+def read_cohort(table_file: Path, options: Options) -> Inputs:
+    """The subjects to train on."""
+    return read_roster(Roster(read_table(table_file, options.na), options))
 
 
-def read_cohort(
-    roster: Roster, features: FeatureOptions, model: SavedModel | None = None
-) -> Inputs:
+def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     """For training or, given a ``model``, for applying it."""
     options, faults = roster.options, roster.faults
     roster.exclude()
@@ -95,7 +93,7 @@ def read_cohort(
         check_subjects(len(roster.rows))
     roster.check_ids()
 
-    by = options.cv[3:] if options.cv and options.cv.lower().startswith("by:") else None
+    by = options.cv.column if options.cv else None
     named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
     design_columns = [name and roster.require(name, option) for option, name in named.items()]
     adjusted = model.confounds.summary if model and model.confounds else None
@@ -104,8 +102,8 @@ def read_cohort(
         roster.require(name, "--confound" if model is None else "The model's confound")
         for name in confound_names
     ]
-    files = SubjectFiles(roster, features)
-    offered = _feature_columns(roster, features, files, labelling, model)
+    files = SubjectFiles(roster)
+    offered = _feature_columns(roster, files, labelling, model)
     roster.settle()
     if files.freesurfer:
         files.freesurfer.report_routes()
@@ -134,7 +132,7 @@ def read_cohort(
             roster.warnings += code_warnings(columns, [roster.ids[row] for row in rows])
     truth = labelling.truth if labelling else {}
     inputs = Inputs(
-        cohort=_cohort(roster, labelling, model),
+        cohort=Cohort((), Label()),  # known once the design has been checked
         labels=[int(truth[row]) if row in truth else None for row in rows],
         scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
         layout=replace(files.layout(rows), table=table),
@@ -143,19 +141,19 @@ def read_cohort(
         groups=groups,
         folds=folds,
         strata=strata,
-        read_files=[roster.table.path, *map(Path, features.table), *files.stats_files(rows)],
+        read_files=[roster.table.path, *options.table, *files.stats_files(rows)],
     )
     if model is None:
-        _check_features(roster, features, inputs)
+        _check_features(roster, inputs)
         if labelling and (by is None or folds):
             with faults.collect():
                 _check_design(roster, labelling, inputs)
     if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
         with faults.collect():  # the run has failed already: look inside the files too
             space = model.space if model else None
-            gather_features(None, inputs.scans, inputs.layout, features.intensity, space)
+            gather_features(None, inputs.scans, inputs.layout, options.intensity, space)
     faults.raise_any()
-    return replace(inputs, cohort=_cohort(roster, labelling, model))  # with the design's warnings
+    return replace(inputs, cohort=_cohort(roster, labelling, model))
 
 
 def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
@@ -179,15 +177,14 @@ def _compared_column(
 
 def _feature_columns(
     roster: Roster,
-    features: FeatureOptions,
     files: SubjectFiles,
     labelling: Labelling | None,
     model: SavedModel | None,
 ) -> list[tabular.SourceColumn]:
     tables = list(files.stats)
-    for path in features.table:
+    for path in roster.options.table:
         with roster.faults.collect():
-            tables.append(read_table(Path(path), roster.options.na))
+            tables.append(read_table(path, roster.options.na))
     offered = [column for table in tables for column in tabular.joined_columns(roster, table)]
     if model is not None:
         return tabular.cohort_columns(roster, range(len(roster.table.header))) + offered
@@ -196,18 +193,20 @@ def _feature_columns(
         if copies := [column for column in offered if column.name.casefold() == label.casefold()]:
             roster.notes.append(f"Column {label!r} of {copies[0].table.path.name} is the label.")
             offered = [column for column in offered if column.name.casefold() != label.casefold()]
-    named = tabular.named_columns(roster, features.columns, labelling.column if labelling else None)
-    return tabular.without(roster, named + offered, features.drop_columns)
+    named = tabular.named_columns(
+        roster, roster.options.columns, labelling.column if labelling else None
+    )
+    return tabular.without(roster, named + offered, roster.options.drop_columns)
 
 
-def _check_features(roster: Roster, features: FeatureOptions, inputs: Inputs) -> None:
+def _check_features(roster: Roster, inputs: Inputs) -> None:
     if not inputs.layout.slots and not roster.faults:
         if inputs.layout.table is None:
             roster.faults.append(
                 "There are no features. Give --subjects-dir, --images, --stack, --table or "
                 "--columns."
             )
-        elif features.mask or features.atlas or features.intensity:
+        elif roster.options.mask or roster.options.atlas or roster.options.intensity:
             roster.faults.append("--mask, --atlas and --intensity apply to images only.")
     if roster.options.adjust and not roster.options.confound:
         roster.faults.append("--adjust needs a --confound to regress out.")
@@ -218,20 +217,19 @@ def _check_features(roster: Roster, features: FeatureOptions, inputs: Inputs) ->
 
 
 def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
-    positive, options, layout = np.array(inputs.labels) == 1, roster.options, inputs.layout
-    design.check_classes(positive, labelling.label)
+    target, options, layout = labelling.label.target(inputs.labels), roster.options, inputs.layout
     # With no design given, leave-one-out's demands are only those that every design makes.
     splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
-    splitting.folds(positive)
+    splitting.folds(target)
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
         label_column = roster.table.header[labelling.column]
         design.check_confounds(confounds, label_column, only_features, options)
         roster.warnings += design.confound_warnings(confounds)
         if options.cv and options.adjust:
-            check_levels(confounds, positive, splitting)
+            check_levels(confounds, target, splitting)
     if inputs.strata:
-        roster.warnings += design.strata_warnings(positive, splitting, inputs.strata)
+        roster.warnings += design.strata_warnings(target, splitting, inputs.strata)
 
 
 def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:
@@ -240,6 +238,7 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
             subject,
             roster.table.rows[row][labelling.column] if labelling else "",
             roster.left_out.get(row, ""),
+            roster.causes.get(row, roster.left_out.get(row, "")),
             roster.routes.get(row, ""),
         )
         for row, subject in enumerate(roster.ids)
@@ -248,9 +247,28 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
     return Cohort(
         entries=tuple(entries),
         label=labelling.label if labelling else model.label if model else Label(),
+        cv=roster.options.cv,
+        needs=needed_outputs(roster.options),
         group=roster.options.group,
         permute_within=roster.options.permute_within,
         na=tuple(roster.options.na),
         notes=tuple(dict.fromkeys(roster.notes)),
         warnings=tuple(dict.fromkeys(roster.warnings)),
     )
+
+
+def needed_outputs(options: Options) -> dict[str, str]:
+    """The outputs without which an option would be dropped, each with the option as given."""
+    carriers = {
+        "group": "groups",
+        "permute_within": "strata",
+        "confound": "confounds_file",
+        "mask": "mask_files",
+        "atlas": "atlas_files",
+        **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),
+        **({"cv": "folds"} if options.cv and options.cv.column else {}),
+    }
+    given = {name: plain(value) for name, value in vars(options).items() if value}
+    return {
+        output: keyword(name, given[name]) for name, output in carriers.items() if name in given
+    }

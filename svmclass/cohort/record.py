@@ -1,37 +1,81 @@
 """The cohort file: who takes part, in the words of the user's table, and what was noticed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from svmclass.errors import InputError
+import numpy as np
+
+from svmclass.errors import Faults, InputError
+from svmclass.features.layout import Layout
+from svmclass.io.codec import to_tree
 from svmclass.io.model import Label
-from svmclass.io.records import load_record
+from svmclass.io.records import load_record, open_archive, read_array, save_tree
+from svmclass.options.kinds import Design
+from svmclass.results import CohortSummary, LeftOut
+from svmclass.targets import Target
+
+GATHERED = ("layout_file", "mask_files")  # the outputs of ReadCohort that shape the features
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A row of the table, or a subject who has data but no row."""
+
     subject: str
     label: str  # as typed
     reason: str = ""  # why the subject was left out
+    cause: str = ""  # the same, without this subject's particulars
     route: str = ""
     in_table: bool = True
 
 
 @dataclass(frozen=True)
 class Cohort:
+    """Everyone who was found, and what was asked of them."""
+
     entries: tuple[Entry, ...]
     label: Label
+    cv: Design | None = None
     group: str | None = None
     permute_within: str | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     simulated: bool = False
     na: tuple[str, ...] = ()
+    # The outputs of ReadCohort that carry something it was asked for, each with that option.
+    needs: dict[str, str] = field(default_factory=dict)
 
     @property
     def used(self) -> list[Entry]:
+        """Those who are analysed, in the table's order."""
         return [entry for entry in self.entries if not entry.reason]
+
+    def check_connected(self, outputs: Iterable[str], connected: Collection[str]) -> None:
+        """Refuse to drop an option that the cohort was read with."""
+        Faults(
+            f"The cohort was read with {self.needs[output]}: connect {output}. connect_cohort "
+            "wires every output of ReadCohort."
+            for output in outputs
+            if output in self.needs and output not in connected
+        ).raise_any()
+
+    def summary(self, target: Target, groups: np.ndarray | None) -> CohortSummary:
+        """For the results."""
+        rows = [entry for entry in self.entries if entry.in_table]
+        return CohortSummary(
+            positive=self.label.positive_name,
+            negative=self.label.negative_name,
+            positives=int(target.values.sum()),
+            negatives=int((~target.values).sum()),
+            subjects=len(self.used),
+            groups=None if groups is None else np.unique(groups).size,
+            rows=len(rows),
+            left_out=tuple(LeftOut(e.subject, e.reason, e.cause) for e in rows if e.reason),
+            simulated=self.simulated,
+        )
 
 
 def load_cohort(
@@ -49,3 +93,23 @@ def load_cohort(
             f"{path} lists other subjects than the features do. Use one cohort's files."
         )
     return cohort
+
+
+def save_layout(path: Path, layout: Layout, cohort: Cohort) -> Path:
+    """What was asked for goes beside the record, where it does not make the features stale."""
+    asked = np.array(json.dumps([cohort.cv, cohort.needs]))
+    return save_tree(path, Layout.__name__, to_tree(layout), asked=asked)
+
+
+def as_asked_in(layout_file: Path, cohort: Cohort) -> Cohort:
+    """A bare cohort, with what the ReadCohort that wrote this layout was asked for."""
+    with open_archive(layout_file, "a layout from this svmclass's ReadCohort") as archive:
+        cv, needs = json.loads(read_array(archive, "asked").item())
+    return replace(cohort, cv=cv and Design(cv), needs=needs)
+
+
+def layout_digest(path: Path) -> str:
+    """A hash of a layout file, but for what was asked."""
+    with open_archive(path, "a layout from ReadCohort") as archive:
+        members = (archive.read(name) for name in archive.namelist() if name != "asked.npy")
+        return hashlib.sha256(b"".join(members)).hexdigest()

@@ -22,6 +22,7 @@ _ROUTE_NOTES = {
 
 
 def subject_folders(subjects_dir: Path, template: str) -> list[str]:
+    """The names of the subjects' folders, without the templates."""
     if not subjects_dir.is_dir():
         raise InputError(f"--subjects-dir {subjects_dir} is not a folder. Check the path.")
     return sorted(
@@ -34,6 +35,8 @@ def subject_folders(subjects_dir: Path, template: str) -> list[str]:
 
 
 class SubjectsDir:
+    """The cohort's folders, and the route by which each gets to the template."""
+
     def __init__(
         self, roster: Roster, path: Path, settings: FreeSurferSettings, template: Template
     ) -> None:
@@ -49,7 +52,7 @@ class SubjectsDir:
                 roster.faults.append(f"The ID {subject!r} would lead to another folder. Rename it.")
             elif row not in self.folders:
                 name = self._longitudinal_names().get(subject, subject)
-                roster.lacking[row].append(f"the folder {path / name}")
+                roster.lacks(row, f"the folder {path / name}", "a file")
 
     def _longitudinal_names(self) -> dict[str, str]:
         """Each visit's folder, if this is a longitudinal qdec table."""
@@ -102,7 +105,7 @@ class SubjectsDir:
             elif native.is_file() and sphere.is_file():
                 files[row], route, self.unsmoothed[str(native)] = native, RESAMPLED, str(sphere)
             else:
-                self.roster.lacking[row].append(f"{ready} (or {native.name} with {sphere.name})")
+                self.roster.lacks(row, f"{ready} (or {native.name} with {sphere.name})", "a file")
                 continue
             self._routes[row].add(route)
         if not files and self.folders:
@@ -127,12 +130,12 @@ class SubjectsDir:
         regions = {}
         for row, folder in self.folders.items():
             if not (path := folder / "stats" / wanted.name).is_file():
-                self.roster.lacking[row].append(str(path))
+                self.roster.lacks(row, path, "a file")
                 continue
             with self.roster.faults.collect(f"Subject {self.roster.ids[row]}: "):
                 regions[self.roster.ids[row]] = read_stats(path, wanted)
         names = list(dict.fromkeys(name for values in regions.values() for name in values))
-        lacks = {subject: len(names) - len(own) for subject, own in regions.items()}
+        lacks = {subject: len(names) - len(found) for subject, found in regions.items()}
         if short := [f"{subject} ({count})" for subject, count in lacks.items() if count]:
             self.roster.warnings.append(
                 f"Regions are absent from {wanted.name} of {listed(short, 6)}, and taken as "
@@ -143,6 +146,7 @@ class SubjectsDir:
         return Table(Path(wanted.name), ["subject", *names], rows, [0] * len(rows), "")
 
     def report_routes(self) -> None:
+        """Record each subject's route, and warn where they differ."""
         roster, subjects = self.roster, defaultdict(list)
         for row in roster.rows:
             if row in self._routes:
@@ -162,6 +166,7 @@ class SubjectsDir:
             ]
 
     def report_visits(self) -> None:
+        """Warn of visits of one person that are not grouped."""
         roster, visits = self.roster, defaultdict(list)
         for row in roster.rows:
             if base := self.folders.get(row, Path()).name.partition(".long.")[2]:

@@ -33,6 +33,7 @@ def two_classes(y: np.ndarray, groups: Ints | None = None) -> tuple[np.ndarray, 
 
 
 def group_codes(groups: ArrayLike | None, y: np.ndarray) -> Ints | None:
+    """The groups, numbered."""
     if groups is None:
         return None
     check_consistent_length(groups, y)
@@ -40,6 +41,7 @@ def group_codes(groups: ArrayLike | None, y: np.ndarray) -> Ints | None:
 
 
 def check_counts(**counts: object) -> None:
+    """Each must be a whole number of at least 1."""
     for name, count in counts.items():
         if not isinstance(count, Integral) or int(count) < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
@@ -58,6 +60,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
 
     def decision_function(self, X: ArrayLike) -> Floats:
+        """The score of each row."""
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -69,3 +72,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def forget_fit(estimator: BaseEstimator) -> None:
+    """Drop all that an earlier fit left, some of which the next may not set again."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
+        delattr(estimator, name)

@@ -10,14 +10,16 @@ from svmclass.arrays import Floats
 from svmclass.estimators.contract import (
     BinaryClassifier,
     check_counts,
+    forget_fit,
     group_codes,
     seed_from,
     two_classes,
 )
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.expansion import Points
-from svmclass.selection.ensemble import Verdicts, fit_ensemble
+from svmclass.selection.ensemble import fit_ensemble
 from svmclass.selection.threshold import check_criterion
+from svmclass.threads import thread_count
 
 
 class BalancedEnsembleSVC(BinaryClassifier):
@@ -35,8 +37,8 @@ class BalancedEnsembleSVC(BinaryClassifier):
         and has its own width (up to 50 features). False for images: no scaling, and one width.
     criterion : {"balance", "youden"}
     random_state : int, RandomState or None
-    n_jobs : int
-        Threads. The result does not depend on it.
+    n_jobs : int or None
+        Threads; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
@@ -62,7 +64,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         scale: bool = True,
         criterion: str = "balance",
         random_state: Any = 0,
-        n_jobs: int = 1,
+        n_jobs: int | None = 1,
     ) -> None:
         self.members = members
         self.scale = scale
@@ -72,14 +74,15 @@ class BalancedEnsembleSVC(BinaryClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` stay in one inner fold."""
-        check_counts(members=self.members, n_jobs=self.n_jobs)
+        forget_fit(self)
+        check_counts(members=self.members)
         check_criterion(self.criterion)
         finite = "allow-nan" if self.scale else True
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite=finite)
         codes = group_codes(groups, labels)
         self.classes_, positive = two_classes(labels, codes)
         self._coder = Coder.fit(Columns.numeric(features), "range") if self.scale else None
-        self._ensemble, _ = fit_ensemble(
+        ensemble = fit_ensemble(
             self._points(features),
             positive,
             members=self.members,
@@ -87,37 +90,35 @@ class BalancedEnsembleSVC(BinaryClassifier):
             criterion=self.criterion,
             groups=codes,
             seed=seed_from(self.random_state),
-            threads=self.n_jobs,
+            threads=thread_count(self.n_jobs),
         )
-        members = self._ensemble.members
-        self.threshold_ = self._ensemble.threshold
-        self.subsets_ = [member.expansion.rows for member in members]
-        self.Cs_ = np.array([member.C for member in members])
-        self.widths_ = np.array([member.expansion.widths for member in members])
-        self.n_flat_sigmoids_ = sum(member.sigmoid.slope == 0 for member in members)
+        self._rule, self.threshold_, self.Cs_ = ensemble.rule, ensemble.rule.threshold, ensemble.Cs
+        self.subsets_ = [member.rows for member in ensemble.members]
+        self.widths_ = np.array([member.widths for member in ensemble.members])
+        self.n_flat_sigmoids_ = ensemble.rule.flat_sigmoids
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The members' mean standardised score less the threshold. Use this for ROC curves."""
-        return self._judge(X).score
+        return self._scores(X)["score"]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The mean of the members' Platt probabilities, a column a class."""
-        risk = self._judge(X).probability
+        risk = self._scores(X)["probability"]
         return np.column_stack([1 - risk, risk])
 
     def vote_share(self, X: ArrayLike) -> Floats:
         """The share of members that say ``classes_[1]``. It is not a calibrated probability."""
-        return self._judge(X).votes
+        return self._scores(X)["votes"]
 
     def _points(self, features: Floats) -> Points:
         return Points(features.copy() if self._coder is None else self._coder.transform(features))
 
-    def _judge(self, X: ArrayLike) -> Verdicts:
+    def _scores(self, X: ArrayLike) -> dict[str, Floats]:
         check_is_fitted(self)
-        finite = "allow-nan" if self.scale else True
+        finite = "allow-nan" if self._coder else True
         features = validate_data(self, X, dtype=float, ensure_all_finite=finite, reset=False)
-        return self._ensemble.judge(self._points(features))
+        return self._rule.apply(self._points(features)).columns()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

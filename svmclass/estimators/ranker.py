@@ -10,9 +10,16 @@ from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmclass.arrays import Bools
-from svmclass.estimators.contract import check_counts, group_codes, seed_from, two_classes
+from svmclass.estimators.contract import (
+    check_counts,
+    forget_fit,
+    group_codes,
+    seed_from,
+    two_classes,
+)
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.selection.ranking import SUBSETS, rank_columns
+from svmclass.threads import thread_count
 
 
 class ForwardRanker(SelectorMixin, BaseEstimator):
@@ -27,8 +34,8 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
         The most that one subset may pick.
     n_subsets : int
     random_state : int, RandomState or None
-    n_jobs : int
-        Threads. The result does not depend on it.
+    n_jobs : int or None
+        Threads; -1 is all. The result does not depend on it.
 
     Attributes
     ----------
@@ -51,7 +58,7 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
         features_per_subset: int = 5,
         n_subsets: int = SUBSETS,
         random_state: Any = 0,
-        n_jobs: int = 1,
+        n_jobs: int | None = 1,
     ) -> None:
         self.features_per_subset = features_per_subset
         self.n_subsets = n_subsets
@@ -60,11 +67,8 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rank. Subjects that share a value of ``groups`` stay in one fold."""
-        check_counts(
-            features_per_subset=self.features_per_subset,
-            n_subsets=self.n_subsets,
-            n_jobs=self.n_jobs,
-        )
+        forget_fit(self)
+        check_counts(features_per_subset=self.features_per_subset, n_subsets=self.n_subsets)
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         codes = group_codes(groups, labels)
         coder = Coder.fit(Columns.numeric(features), "range")
@@ -76,7 +80,7 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
             groups=codes,
             subsets=self.n_subsets,
             seed=seed_from(self.random_state),
-            threads=self.n_jobs,
+            threads=thread_count(self.n_jobs),
         )
         self.frequencies_, self.support_ = ranking.frequency, ranking.kept
         self.n_candidates_ = ranking.candidates_scored

@@ -9,16 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmclass.arrays import Floats
-from svmclass.estimators.contract import BinaryClassifier, group_codes, two_classes
+from svmclass.estimators.contract import BinaryClassifier, forget_fit, group_codes, two_classes
+from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import (
     blockwise_gram,
     centred_columns,
     column_blocks,
-    distances_between,
-    kernel_from_gram,
 )
 from svmclass.selection.rethreshold import Grid, fit_rethresholded
-from svmclass.selection.threshold import snap
 
 
 class RethresholdedSVC(BinaryClassifier):
@@ -71,6 +69,7 @@ class RethresholdedSVC(BinaryClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
+        forget_fit(self)
         grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion)
         features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         codes = group_codes(groups, labels)
@@ -86,29 +85,22 @@ class RethresholdedSVC(BinaryClassifier):
         fit = fit_rethresholded(gram, positive, grid, codes)
         if fit.all_tied:
             warnings.warn(grid.tie_warning, stacklevel=2)
-        beta = fit.svm.beta
-        self.C_, self.gamma_, self.threshold_ = fit.svm.C, fit.svm.gamma, fit.threshold
-        self.dual_coef_, self._tie = beta[None], fit.svm.tie
-        centre = fit.svm.centre(kernel_from_gram(gram, self.gamma_) @ beta)
+        svm, weights = fit.svm, fit.svm.beta
+        self.C_, self.gamma_, self.threshold_ = svm.C, svm.gamma, fit.threshold
+        self.dual_coef_ = svm.beta[None]
         if self.kernel == "linear":
-            self.coef_ = np.hstack([beta @ centred_columns(features[:, b]) for b in blocks])[None]
-            centre = fit.svm.centre(np.sum([features[:, b] @ self.coef_[0, b] for b in blocks], 0))
-        elif self.kernel == "rbf":
-            self._support_vectors = features[beta != 0].astype(np.float64)
-        self.intercept_ = np.array([-centre - fit.threshold])
+            weights = np.hstack([svm.beta @ centred_columns(features[:, b]) for b in blocks])
+            self.coef_ = weights[None]
+        training = gram if self.kernel == "precomputed" else features
+        training = training.astype(np.float64) if self.kernel == "rbf" else training
+        self._rule = svm.rule(fit.threshold, Points(training), weights)
+        self.intercept_ = np.array([self._rule.functions[0].intercept - fit.threshold])
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The centred score less the threshold: above zero is ``classes_[1]``."""
         check_is_fitted(self)
-        features = validate_data(self, X, dtype=np.float64, reset=False)
-        beta = self.dual_coef_[0]
-        if self.gamma_ is None:
-            sums = features @ (self.coef_[0] if self.kernel == "linear" else beta)
-        else:
-            squared = distances_between(features, self._support_vectors)
-            sums = np.expm1(-self.gamma_ * squared) @ beta[beta != 0]
-        return snap(sums + self.intercept_[0], self._tie)
+        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False))).score
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

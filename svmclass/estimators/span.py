@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from svmclass.arrays import Floats
-from svmclass.estimators.contract import BinaryClassifier, check_counts, two_classes
+from svmclass.estimators.contract import BinaryClassifier, check_counts, forget_fit, two_classes
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.expansion import rbf
 from svmclass.selection.span import Metric, OneWidth, metric_for, tune
@@ -50,6 +50,8 @@ class SpanSVC(BinaryClassifier):
         self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Tune C and the widths, and fit."""
+        forget_fit(self)
         check_counts(max_iter=self.max_iter)
         features, labels = validate_data(self, X, y, dtype=np.float64)
         self.classes_, positive = two_classes(labels)
@@ -62,6 +64,8 @@ class SpanSVC(BinaryClassifier):
         return self
 
     def _fit_metric(self, features: Floats) -> Metric:
+        self._coder: Coder | None = None
+        self._training: Floats = np.empty((0, 0))
         if self.metric == "euclidean":
             self._coder = Coder.fit(Columns.numeric(features), "range")
             self._training = self._coder.transform(features)
@@ -77,7 +81,7 @@ class SpanSVC(BinaryClassifier):
         """f(x): above zero is ``classes_[1]``."""
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
-        if self.metric == "precomputed":
+        if self._coder is None:
             kernel = np.exp(-0.5 * (features / self.widths_) ** 2)
         else:
             kernel = rbf(self._coder.transform(features), self._training, self.widths_)

@@ -5,41 +5,36 @@ from typing import Any
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
-from svmclass.evaluation.folds import HeldOut, Splitting, score_folds
-from svmclass.kernels.coding import Columns
+from svmclass.evaluation.folds import HeldOut, Split, Splitting, pooled
 from svmclass.kernels.confounds import covering, residuals
-from svmclass.kernels.expansion import Points
-from svmclass.kernels.fold import Sample
+from svmclass.kernels.fold import Fold, Sample
 from svmclass.selection.subsets import inner_folds, numbered
 from svmclass.selection.threshold import best_threshold, snap
+from svmclass.targets import Target
 
 
 def cross_validate_baseline(
-    table: Columns,
-    positive: Bools,
-    splitting: Splitting,
-    criterion: str,
-    design: Floats | None = None,
-    threads: int = 1,
+    sample: Sample, target: Target, splitting: Splitting, criterion: str, threads: int = 1
 ) -> HeldOut:
-    """A single feature with the sign that training favours; several by logistic regression."""
-    sample, blocks = Sample(None, table, design), numbered(splitting.groups, positive.size)
+    """A single column with the sign that training favours; several by logistic regression."""
+    positive, blocks = target.values, numbered(splitting.groups, target.size)
 
-    def score(training: Bools, repeat: int) -> dict[str, Any]:
-        features = sample.coded_table(training, "standard").features
-        own, truth = Points(features, design).rows(training), positive[training]
-        rng = np.random.default_rng(splitting.seed + repeat)
+    def score(split: Split) -> dict[str, Any]:
+        training, everyone = split.training, Fold(sample, split.training).points()
+        known, truth = everyone.rows(training), positive[training]
+        rng = np.random.default_rng(splitting.seed + split.repeat)
         folds, inner = inner_folds(truth, blocks[training], rng), np.zeros(truth.size)
         for fold in range(folds.max() + 1):
             kept = folds != fold
-            regressed = kept if own.design is None else covering(own.design, kept)
-            adjusted = residuals(own.features, own.design, regressed)
+            regressed = kept if known.design is None else covering(known.design, kept)
+            adjusted = residuals(known.features, known.design, regressed)
             inner[~kept] = _centred_scores(adjusted, truth, kept)[~kept]
         threshold = best_threshold(inner, truth, criterion)
-        outer = _centred_scores(residuals(features, design, training), positive, training)
-        return {"score": snap(outer[~training] - threshold), "offset": threshold}
+        adjusted = residuals(everyone.features, everyone.design, training)
+        outer = _centred_scores(adjusted, positive, training)
+        return {"score": snap(outer[split.held_out] - threshold), "offset": threshold}
 
-    return HeldOut(**score_folds(splitting.folds(positive), positive, score, threads))
+    return HeldOut(**pooled(splitting.splits(target), target, score, threads))
 
 
 def _centred_scores(features: Floats, positive: Bools, training: Bools) -> Floats:

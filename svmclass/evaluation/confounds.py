@@ -10,15 +10,18 @@ from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import centred_basis
-from svmclass.metrics.binary import BinaryMetrics, binary_metrics, column_auc
+from svmclass.metrics.binary import BinaryMetrics, column_auc
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
+from svmclass.targets import Target
 
 _SHUFFLES = 199
 
 
 @dataclass(frozen=True)
 class Stratum:
+    """The results in one fold, site or level of a confound."""
+
     name: str
     positives: int
     negatives: int
@@ -27,6 +30,8 @@ class Stratum:
 
 @dataclass(frozen=True)
 class ConfoundReport:
+    """What one confound has to do with the label and the score."""
+
     alone: BinaryMetrics  # how this column separates the classes, with no cross-validation
     shuffled_auc: float  # the mean of its AUC for shuffled labels, which grows with the levels
     p: float  # of its AUC against those
@@ -37,40 +42,39 @@ class ConfoundReport:
 
 
 def stratum(
-    name: str, members: Bools, positive: Bools, scores: Floats, groups: np.ndarray | None
+    name: str, members: Bools, target: Target, scores: Floats, groups: np.ndarray | None
 ) -> Stratum:
-    own, truth = scores[:, members], positive[members]
-    metrics = binary_metrics(
-        truth, own > 0, own, groups=None if groups is None else groups[members]
-    )
-    return Stratum(name, int(truth.sum()), int((~truth).sum()), metrics)
+    """The results among some of the subjects."""
+    among = target.take(members)
+    metrics = among.metrics(scores[:, members], None if groups is None else groups[members])
+    return Stratum(name, int(among.values.sum()), int((~among.values).sum()), metrics)
 
 
 def report_confound(
-    confound: Columns, positive: Bools, scores: Floats, groups: np.ndarray | None, criterion: str
+    confound: Columns, target: Target, scores: Floats, groups: np.ndarray | None, criterion: str
 ) -> ConfoundReport:
     """For one column, and held-out scores of shape (repeats, n)."""
-    values, levels = confound.values[:, 0], confound.levels[0]
+    values, levels, positive = confound.values[:, 0], confound.levels[0], target.values
     alone = _score_alone(values, bool(levels), positive)
     alone = snap(alone - (best_threshold(alone, positive, criterion) if np.ptp(alone) else alone))
-    shuffler = Shuffler(positive, Splitting(groups=groups), None)
+    shuffler = Shuffler(target, Splitting(groups=groups), None)
     real, *null = (
-        column_auc(labels, _score_alone(values, bool(levels), labels))
-        for labels in (positive, *map(shuffler.draw, range(_SHUFFLES)))
+        column_auc(labels.values, _score_alone(values, bool(levels), labels.values))
+        for labels in (target, *map(shuffler.draw, range(_SHUFFLES)))
     )
     association = _correlation_ratio if levels else _rank_correlation
     within = [
         association(values[side], scores.mean(axis=0)[side]) for side in (positive, ~positive)
     ]
     return ConfoundReport(
-        alone=binary_metrics(positive, alone > 0, alone, groups=groups),
+        alone=target.metrics(alone, groups),
         shuffled_auc=float(np.mean(null)),
         p=p_value(real, np.array(null)),
         statistic="correlation ratio" if levels else "Spearman correlation",
         within_positives=within[0],
         within_negatives=within[1],
         strata=[
-            stratum(name, members, positive, scores, groups)
+            stratum(name, members, target, scores, groups)
             for name, members in _strata(values, levels).items()
         ],
     )
@@ -125,10 +129,10 @@ def gaps_that_follow(table: Columns, design: Floats) -> list[str]:
     return [table.names[k] for k in np.flatnonzero(tested)[follows]]
 
 
-def check_levels(confounds: Columns, positive: Bools, splitting: Splitting) -> None:
+def check_levels(confounds: Columns, target: Target, splitting: Splitting) -> None:
     """Refuse to adjust for a level that some outer or inner model would never have seen."""
-    folds, faults = splitting.folds(positive), Faults()
-    blocks = numbered(splitting.groups, positive.size)
+    folds, faults = splitting.folds(target), Faults()
+    blocks = numbered(splitting.groups, target.size)
     for name, values, levels in zip(
         confounds.names, confounds.values.T, confounds.levels, strict=True
     ):

@@ -1,20 +1,31 @@
 """Outer folds, and the loop that scores each from its training subjects."""
 
-import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
+from svmclass.options.catalogue import OPTIONS
 from svmclass.selection.subsets import numbered
+from svmclass.targets import Target
 from svmclass.threads import in_threads
 from svmclass.words import listed
 
-LEAST_IN_CLASS = 3
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Split(NamedTuple):
+    """One outer fold."""
+
+    repeat: int
+    fold: int
+    training: Bools
+    held_out: Bools
 
 
 @dataclass(frozen=True)
@@ -29,52 +40,56 @@ class Splitting:
 
     @classmethod
     def parse(cls, cv: Any, groups: Any = None, seed: int = 0) -> Self:
-        """From "loo", a number of folds, "10x5", or each subject's fold."""
+        """From a design such as "loo" or "10x5", or from each subject's fold."""
         groups = None if groups is None else np.asarray(groups)
         if np.ndim(cv) == 1:
             return cls(sites=np.asarray(cv), groups=groups, seed=seed)
-        text = str(cv).lower()
-        if text == "loo":
-            return cls(groups=groups, seed=seed)
-        match = re.fullmatch(r"(\d+)(?:x([1-9]\d*))?", text)
-        if match is None or int(match[1]) < 2:
-            raise InputError(
-                f"--cv {cv} is not a design. Give loo, a number of folds from 2 up, "
-                "folds and repeats such as 10x5, or by:COLUMN."
-            )
-        return cls(int(match[1]), int(match[2] or 1), groups=groups, seed=seed)
+        design = OPTIONS["cv"].parse("cv", cv or str(cv))
+        if design.column:
+            raise InputError(f"In place of cv={cv!r}, pass that column's values as the folds.")
+        return cls(design.folds, design.repeats, groups=groups, seed=seed)
 
     @property
     def leaves_one_out(self) -> bool:
+        """Whether each subject, or group, is a fold."""
         return self.k is None and self.sites is None
 
-    def folds(self, positive: Bools) -> Ints:
-        """Each subject's fold in each repeat, (repeats, n). Refuses folds too small to train."""
-        n = positive.size
+    @property
+    def _unit(self) -> str:
+        return "subject" if self.groups is None else "group"
+
+    def blocks(self, target: Target) -> Ints:
+        """The subjects that leave together, numbered. Refuses a cohort that is too small."""
         for name, values in (("groups", self.groups), ("folds", self.sites)):
-            if values is not None and values.shape != (n,):
-                raise InputError(f"There are {n} labels but {values.size} values of {name}.")
-        blocks = numbered(self.groups, n)
-        unit = "subjects" if self.groups is None else "groups"
-        for name, members in (("positive", positive), ("negative", ~positive)):
-            if (count := np.unique(blocks[members]).size) < LEAST_IN_CLASS:
+            if values is not None and values.shape != (target.size,):
                 raise InputError(
-                    f"The {name} class has {count} {unit}, and nested cross-validation needs at "
-                    f"least {LEAST_IN_CLASS} in each class. Check the label and --where."
+                    f"There are {target.size} labels but {values.size} values of {name}."
                 )
+        blocks = numbered(self.groups, target.size)
+        target.check_cohort(blocks, self._unit)
+        return blocks
+
+    def check_training(self, target: Target, training: Bools, blocks: Ints, name: object) -> None:
+        """Refuse a fold that leaves too little to train on."""
+        if lack := target.lack_in_training(training, blocks, self._unit):
+            raise InputError(
+                f"Without fold {name}, {lack} are left to train on. Use more folds, or --cv loo."
+            )
+
+    def folds(self, target: Target) -> Ints:
+        """Each subject's fold in each repeat, (repeats, n). Refuses folds too small to train."""
+        blocks = self.blocks(target)
         if self.leaves_one_out:
             return blocks[None]
-        folds = self._stratified(positive, blocks) if self.sites is None else self._by_site(blocks)
-        for fold in folds:
-            for held_out in range(fold.max() + 1):
-                kept = fold != held_out
-                if min(np.unique(blocks[kept & side]).size for side in (positive, ~positive)) < 2:
-                    name = str(held_out if self.sites is None else self.sites[~kept][0])
-                    raise InputError(
-                        f"Without fold {name}, fewer than 2 {unit} of one class are left to train "
-                        "on. Use more folds, or --cv loo."
-                    )
+        folds = self._stratified(target, blocks) if self.sites is None else self._by_site(blocks)
+        for split in splits_of(folds):
+            name = split.fold if self.sites is None else self.sites[split.held_out][0]
+            self.check_training(target, split.training, blocks, name)
         return folds
+
+    def splits(self, target: Target) -> Iterator[Split]:
+        """The folds in order."""
+        return splits_of(self.folds(target))
 
     def _by_site(self, blocks: Ints) -> Ints:
         fold = numbered(self.sites, blocks.size)
@@ -88,10 +103,11 @@ class Splitting:
             )
         return fold[None]
 
-    def _stratified(self, positive: Bools, blocks: Ints) -> Ints:
+    def _stratified(self, target: Target, blocks: Ints) -> Ints:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-        most = min(blocks.max() + 1, max(positive.sum(), (~positive).sum()))
+        strata = target.strata
+        most = min(blocks.max() + 1, np.bincount(strata).max())
         assert self.k is not None
         if self.k > most:
             raise InputError(
@@ -99,7 +115,7 @@ class Splitting:
                 "Use fewer, or --cv loo."
             )
         rng = np.random.RandomState(self.seed)
-        folds = np.empty((self.repeats, positive.size), int)
+        folds = np.empty((self.repeats, strata.size), int)
         with warnings.catch_warnings():
             # A fold without the smaller class is fine: scores are pooled.
             warnings.filterwarnings("ignore", "The least populated class")
@@ -110,15 +126,22 @@ class Splitting:
                 else:  # its own shuffle loses the stratification in scikit-learn 1.6
                     splitter = StratifiedGroupKFold(self.k)
                     groups = rng.permutation(blocks.max() + 1)[blocks]
-                for index, (_, test) in enumerate(splitter.split(positive, positive, groups)):
+                for index, (_, test) in enumerate(splitter.split(strata, strata, groups)):
                     fold[test] = index
                 fold[:] = np.unique(fold, return_inverse=True)[1]  # groups can leave a fold empty
         return folds
 
 
+def splits_of(folds: Ints) -> Iterator[Split]:
+    """From each subject's fold in each repeat."""
+    for repeat, row in enumerate(folds):
+        for fold in range(row.max() + 1):
+            yield Split(repeat, fold, row != fold, row == fold)
+
+
 @dataclass(frozen=True)
 class HeldOut:
-    """An entry for each subject, in the order given, and again for each further repeat."""
+    """An entry for each held-out subject, in the order given, and again for each further repeat."""
 
     subject: Ints
     repeat: Ints
@@ -127,33 +150,48 @@ class HeldOut:
     score: Floats  # above zero is positive
     offset: Floats  # the threshold, already taken off the score
 
+    COLUMNS: ClassVar[tuple[str, ...]] = (
+        *("subject", "truth", "predicted", "score", "offset", "repeat", "fold"),
+    )
+
     @property
     def predicted(self) -> Ints:
+        """1 where the score is above zero."""
         return (self.score > 0).astype(int)
 
     def by_repeat(self, column: np.ndarray) -> np.ndarray:
+        """A column as (repeats, subjects)."""
         return column.reshape(self.repeat[-1] + 1, -1)
 
+    def columns(self) -> dict[str, np.ndarray]:
+        """The numeric columns of ``predictions.tsv``."""
+        return {name: getattr(self, name) for name in self.COLUMNS}
 
-def fold_columns(folds: Ints, positive: Bools) -> dict[str, Any]:
-    """The columns of `HeldOut` that no model affects."""
-    repeat, subject = np.indices(folds.shape).reshape(2, -1)
-    truth = positive[subject].astype(int)
-    return {"subject": subject, "repeat": repeat, "fold": folds.ravel(), "truth": truth}
+    def to_frame(self) -> "pd.DataFrame":
+        """Those columns as a data frame, in which ``subject`` is the row of the input."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
 
 
-def score_folds(
-    folds: Ints, positive: Bools, score: Callable[[Bools, int], Mapping[str, Any]], threads: int
+def pooled(
+    splits: Iterable[Split],
+    target: Target,
+    score: Callable[[Split], Mapping[str, Any]],
+    threads: int,
 ) -> dict[str, Any]:
-    """Pool the columns that ``score(training, repeat)`` gives for the subjects outside training."""
-    columns = fold_columns(folds, positive)
-    tasks = [(repeat, fold) for repeat, row in enumerate(folds) for fold in range(row.max() + 1)]
-    results = in_threads(lambda task: score(folds[task[0]] != task[1], task[0]), tasks, threads)
-    for (repeat, fold), result in zip(tasks, results, strict=True):
-        rows = repeat * positive.size + np.flatnonzero(folds[repeat] == fold)
-        for name, values in result.items():
-            if name not in columns:
-                values = np.asarray(values)
-                columns[name] = np.empty((folds.size, *values.shape[1:]), values.dtype)
-            columns[name][rows] = values
-    return columns
+    """Join the columns that ``score`` gives for each fold: a row a subject, or one for all."""
+
+    def rows_of(split: Split) -> dict[str, np.ndarray]:
+        subject = np.flatnonzero(split.held_out)
+        columns = {"subject": subject, "repeat": split.repeat, "fold": split.fold, **score(split)}
+        return {
+            name: np.broadcast_to(values, (subject.size, *np.shape(values)[1:]))
+            for name, values in columns.items()
+        }
+
+    parts = list(in_threads(rows_of, splits, threads))
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = np.lexsort((joined["subject"], joined["repeat"]))
+    joined["truth"] = target.values[joined["subject"]] * 1
+    return {name: values[order] for name, values in joined.items()}

@@ -4,10 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats, Ints
+from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.selection.subsets import numbered
+from svmclass.targets import Target
+
+_WHOLE_GROUPS = -1  # in place of the group that a pool of subjects lies in
 
 
 class Shuffler:
@@ -17,23 +20,23 @@ class Shuffler:
     Nothing crosses ``strata``.
     """
 
-    def __init__(self, positive: Bools, splitting: Splitting, strata: np.ndarray | None) -> None:
-        self.positive, self.splitting = positive, splitting
-        blocks = numbered(splitting.groups, positive.size)
-        layer = np.zeros_like(blocks) if strata is None else numbered(strata, positive.size)
+    def __init__(self, target: Target, splitting: Splitting, strata: np.ndarray | None) -> None:
+        self.target, self.splitting, labels = target, splitting, target.values
+        blocks = numbered(splitting.groups, target.size)
+        layer = np.zeros_like(blocks) if strata is None else numbered(strata, target.size)
         # Each subject takes its label from a leader: itself, or the first of its group.
-        self.leader = np.arange(positive.size)
+        self.leader = np.arange(target.size)
         pools = defaultdict(list)
         for block in range(blocks.max() + 1):
             members = np.flatnonzero(blocks == block)
-            if np.ptp(positive[members] * 1) == 0:
+            if (labels[members] == labels[members[0]]).all():
                 self.leader[members] = members[0]
-                pools[-1, *np.unique(layer[members])].append(members[0])
+                pools[_WHOLE_GROUPS, *np.unique(layer[members])].append(members[0])
             else:
                 for member in members:
                     pools[block, layer[member]].append(member)
         self.pools: list[Ints] = [
-            np.array(pool) for pool in pools.values() if np.ptp(positive[pool] * 1)
+            np.array(pool) for pool in pools.values() if np.unique(labels[pool]).size > 1
         ]
         if not self.pools:
             raise InputError(
@@ -41,18 +44,19 @@ class Shuffler:
                 "Permute within another column, or none."
             )
 
-    def draw(self, index: int) -> Bools:
+    def draw(self, index: int) -> Target:
         """Permutation ``index``, which is the same whichever job computes it."""
         rng = np.random.default_rng([self.splitting.seed, 3, index])
         for _ in range(10_000):
-            labels = self.positive.copy()
+            order = np.arange(self.target.size)
             for pool in self.pools:
-                labels[pool] = rng.permutation(labels[pool])
+                order[pool] = rng.permutation(pool)
+            shuffled = self.target.take(order[self.leader])
             try:
-                self.splitting.folds(labels[self.leader])
+                self.splitting.folds(shuffled)
             except InputError:
                 continue  # the real labels met this condition too, so the test stays exact
-            return labels[self.leader]
+            return shuffled
         raise InputError("Almost no shuffled labels leave both classes in every training fold.")
 
 

@@ -19,29 +19,32 @@ from svmclass.io.results import read_json, write_json
 from svmclass.words import listed
 
 RECORD = "run.json"
+COPIES = "frames"  # of inputs that were given in memory, so that the run can be repeated
 _LOCK = "svmclass.lock"
 _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 _RESULTS = (
     *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", "model.npz"),
-    *("null.npz", "report.html", "maps", "figures"),
+    *("null.npz", "report.html", "maps", "figures", COPIES),
 )
 
 
 class ResultsFolder:
+    """Locked, with its work folder, inside a ``with`` block."""
+
     def __init__(self, out: Path, work_dir: Path | None) -> None:
         self.out = out.resolve()
-        self._own = self.out / ".svmclass"
+        self._hidden = self.out / ".svmclass"
         # A folder of its own, so that no scratch file replaces one of the user's.
-        self.work = ((work_dir or self._own) / "svmclass-work").resolve()
+        self.work = ((work_dir or self._hidden) / "svmclass-work").resolve()
         self._staged, self._incoming, self._previous = (
-            self._own / name for name in ("staged", "incoming", "previous")
+            self._hidden / name for name in ("staged", "incoming", "previous")
         )
         self._locks = ExitStack()
 
     def __enter__(self) -> Self:
         self._created = [path for path in (self.out, *self.out.parents) if not path.exists()]
-        self._resumed = self._own.exists()
-        self._lock(self._own, f"--out {self.out}")
+        self._resumed = self._hidden.exists()
+        self._lock(self._hidden, f"--out {self.out}")
         try:
             self._lock(self.work, f"--work-dir {self.work.parent}")
             self._recover()
@@ -56,9 +59,9 @@ class ResultsFolder:
             shutil.rmtree(self._staged, ignore_errors=True)
             if error is None or (isinstance(error, InputError) and not self._resumed):
                 # The lock goes last, or a new run could start among files that are being deleted.
-                shutil.rmtree(self._own / self.work.name, ignore_errors=True)
-                (self._own / _LOCK).unlink(missing_ok=True)
-        for folder in (self._own, *(self._created if error else ())):
+                shutil.rmtree(self._hidden / self.work.name, ignore_errors=True)
+                (self._hidden / _LOCK).unlink(missing_ok=True)
+        for folder in (self._hidden, *(self._created if error else ())):
             with suppress(OSError):
                 folder.rmdir()
 
@@ -78,6 +81,7 @@ class ResultsFolder:
             ) from error
 
     def check_vacant(self, overwrite: bool) -> None:
+        """Refuse a folder that holds results, unless they may be replaced."""
         if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
@@ -85,6 +89,7 @@ class ResultsFolder:
             )
 
     def check_spares(self, inputs: Iterable[Path]) -> None:
+        """Refuse to write over an input."""
         at_risk = {self.out / name for name in (*_RESULTS, *self._earlier_results())}
         if lost := [path for path in inputs if path.parent.resolve() / path.name in at_risk]:
             raise InputError(
@@ -106,6 +111,7 @@ class ResultsFolder:
         return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
 
     def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
+        """Replace the earlier results with these files and their record."""
         names = [*files, RECORD]
         for name, source in files.items():
             (self._staged / name).parent.mkdir(parents=True, exist_ok=True)

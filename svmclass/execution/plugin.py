@@ -48,6 +48,8 @@ _ARGUMENTS: dict[str, _Readers] = {
 
 @dataclass(frozen=True)
 class Plugin:
+    """A Nipype plugin, its own arguments, and those that svmclass acts on."""
+
     name: str
     arguments: dict[str, Any]
     permutation_jobs: int
@@ -56,10 +58,12 @@ class Plugin:
 
     @property
     def submits(self) -> bool:
+        """Whether the steps are a cluster's jobs."""
         return self.name in _SUBMITTERS
 
     @classmethod
     def parse(cls, given: str, pairs: Sequence[str], jobs: int, work: Path) -> Self:
+        """Raises every fault at once."""
         name = next((name for name in _ARGUMENTS if name.lower() == given.lower()), None)
         if name is None:
             raise InputError(f"--plugin {given}: choose one of {', '.join(_ARGUMENTS)}.")

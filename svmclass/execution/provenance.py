@@ -1,7 +1,8 @@
-"""``run.json``: what would be needed to repeat a run."""
+"""What a run was asked to do, and ``run.json``, from which it can be asked again."""
 
-import hashlib
+import os
 import platform
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -9,18 +10,64 @@ from typing import Any
 
 from svmclass import __version__
 from svmclass.cohort.read import Inputs
+from svmclass.errors import InputError
+from svmclass.execution.folder import COPIES, RECORD
+from svmclass.io.codec import from_tree
 from svmclass.io.images import files_of
+from svmclass.io.results import plain, read_json
+from svmclass.io.stamps import sha256_of
+from svmclass.options import COMMANDS, OPTIONS, Options, names_in
+from svmclass.options.spelling import check_names, flag
 from svmclass.threads import in_threads
 
-_LIBRARIES = ("nibabel", "nipype", "numba", "numpy", "scikit-learn", "scipy")
+_LIBRARIES = ("nibabel", "nipype", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A command with its arguments, whoever gave them."""
+
+    command: str
+    options: Options
+    table_file: Path | None = None
+    model_file: Path | None = None
+    directory: Path = field(default_factory=Path.cwd)  # where the inputs' relative paths start
+    copies: tuple[Path, ...] = ()  # inputs that exist nowhere else, and are kept with the results
+    repeats: "Record | None" = None
+
+    @property
+    def kept(self) -> dict[str, Path]:
+        """Each copy, by its name in the results folder."""
+        return {f"{COPIES}/{path.name}": path for path in self.copies}
+
+    def recorded(self, value: Any) -> Any:
+        """With each copy under that name."""
+        if isinstance(value, tuple):
+            return [self.recorded(item) for item in value]
+        return next((name for name, path in self.kept.items() if path == value), value)
+
+
+@dataclass(frozen=True)
+class Record:
+    """The part of ``run.json`` that describes the request. The folder adds its ``outputs``."""
+
+    command: str
+    directory: str
+    simulated: bool
+    seed: int | None
+    options: dict[str, Any]
+    versions: dict[str, str]
+    inputs: dict[str, str]  # each file's SHA-256
+    changed_inputs: list[str] | None = None  # of a rerun
 
 
 def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
+    """Every file that a run reads."""
     scans = inputs.scans
     files = [
         *([model_file] if model_file else []),
         *inputs.read_files,
-        *(file for own in scans.in_files for file in own),
+        *(file for files in scans.in_files for file in files),
         *scans.stack_files,
         *scans.mask_files,
         *inputs.atlas_files,
@@ -29,24 +76,82 @@ def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
     return [part.absolute() for file in files for part in files_of(file) if part.is_file()]
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def finishing_time() -> dict[str, str]:
-    return {"finished": datetime.now(UTC).isoformat(timespec="seconds")}
-
-
-def describe_run(command: str, given: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
-    files = input_files(inputs, given.get("model_file"))
-    return {
-        "command": command,
-        "directory": Path.cwd(),
-        "simulated": inputs.cohort.simulated,
-        "seed": given.get("seed"),
-        "options": dict(sorted(given.items())),
-        "versions": {"svmclass": __version__, "python": platform.python_version()}
+def describe_run(request: Request, inputs: Inputs, files: list[Path]) -> Record:
+    """Hashes the files."""
+    given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
+    given["table_file"] = request.table_file
+    given |= {"model_file": request.model_file} if request.model_file else {}
+    names = (str(request.recorded(file)) for file in files)
+    record = Record(
+        command=request.command,
+        directory=str(request.directory),
+        simulated=inputs.cohort.simulated,
+        seed=given.get("seed"),
+        options={name: request.recorded(given[name]) for name in sorted(given)},
+        versions={"svmclass": __version__, "python": platform.python_version()}
         | {library: version(library) for library in _LIBRARIES},
-        "inputs": dict(zip(files, in_threads(_sha256, files, given["jobs"]), strict=True)),
-    }
+        inputs=dict(zip(names, in_threads(sha256_of, files, request.options.jobs), strict=True)),
+    )
+    if request.repeats is None:
+        return record
+    return replace(record, changed_inputs=_changes(request.repeats, record))
+
+
+def finished(record: Record) -> dict[str, Any]:
+    """The record, with the time."""
+    return {**plain(record), "finished": datetime.now(UTC).isoformat(timespec="seconds")}
+
+
+def _changes(earlier: Record, now: Record) -> list[str]:
+    # By their place in the study's folder, which may have moved.
+    before, after = (
+        {
+            name.removeprefix(record.directory + os.sep): digest
+            for name, digest in record.inputs.items()
+        }
+        for record in (earlier, now)
+    )
+    states = {(True, True): "", (True, False): " (no longer read)", (False, True): " (new)"}
+    changed = (name for name in before | after if before.get(name) != after.get(name))
+    return (
+        []
+        if earlier.simulated
+        else [name + states[name in before, name in after] for name in changed]
+    )
+
+
+def read_record(path: Path) -> Record:
+    """The ``run.json`` of this or any earlier version."""
+    try:
+        record: Record = from_tree(read_json(path), Record)
+        COMMANDS[record.command]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise InputError(f"{path} is not a run.json that this svmclass can repeat.") from error
+    return record
+
+
+def request_again(path: Path, running: Options) -> Request:
+    """The request of a ``run.json``, to be run in the way that ``running`` says."""
+    path = (path / RECORD if path.is_dir() else path).absolute()
+    record = read_record(path)
+    copies = {name: path.parent / name for name in record.inputs if not Path(name).is_absolute()}
+
+    def found(value: Any) -> Any:
+        return list(map(found, value)) if isinstance(value, list) else copies.get(value, value)
+
+    given = {name: found(value) for name, value in record.options.items()}
+    files = [
+        Path(file) if (file := given.pop(name, None)) else None
+        for name in ("table_file", "model_file")
+    ]
+    given |= {name: getattr(running, name) for name in names_in("running")}
+    # An option that this version lacks must not be dropped. The demo recorded some that it sets.
+    check_names(given, OPTIONS, flag)
+    command = COMMANDS[record.command]
+    options = command.parse({name: given[name] for name in command.names if name in given}, flag)
+    directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
+    return Request(
+        record.command, options, files[0], files[1], directory, (*copies.values(),), record
+    )

@@ -3,45 +3,44 @@
 import errno
 import os
 import re
+import sys
 import threading
 from concurrent.futures import BrokenExecutor, Future, InvalidStateError, wait
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
-import click
 from nipype.interfaces.base import isdefined
 from nipype.pipeline import plugins
 
-from svmclass.cli.interrupts import exit_at_once
-from svmclass.cli.progress import Progress
 from svmclass.cohort.record import Cohort
-from svmclass.errors import InputError
+from svmclass.errors import InputError, RunError
 from svmclass.execution import slurm
 from svmclass.execution.plugin import Plugin
-from svmclass.execution.workers import Workers, silence
+from svmclass.execution.progress import Progress
+from svmclass.execution.workers import Workers, silenced
 from svmclass.interfaces.base import FAULTS_FILE
 from svmclass.io.records import load_record
 from svmclass.io.results import read_json
+from svmclass.methods import METHODS
+from svmclass.study.maps import published_name
 
 _STEPS = {
     "gather": "Reading the features",
     "audit": "Auditing the inputs",
     "kernel": "Computing the kernel",
-    "rethreshold": "Cross-validating",
-    "ensemble": "Cross-validating the ensemble",
+    **{name: f"Cross-validating the {method.noun}" for name, method in METHODS.items()},
     "permute": "Permuting the labels",
     "maps": "Writing the maps",
     "apply": "Scoring the subjects",
     "report": "Drawing the report",
 }
 # Later nodes' files replace earlier ones of the same name.
-_PUBLISHED = ("rethreshold", "ensemble", "apply", "p_values", "maps", "report")
+_PUBLISHED = (*METHODS, "apply", "p_values", "maps", "report")
 
 
 def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:
     """The result files, each under the name that it has in the output folder."""
-    silence("nipype")
     if plugin.submits:
         os.environ.setdefault("LOGNAME", str(os.getuid()))  # Nipype names the jobs by it
     workflow.base_dir = str(work)
@@ -57,20 +56,19 @@ def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) 
         "create_report": False,
     }
     run = _Run(plugin, work, progress)
-    try:
-        graph = run.to_the_end(workflow)
-    except KeyboardInterrupt:
-        if plugin.name == "Linear":
-            progress.stop()
-            exit_at_once()
-        run.stop()
-        raise
-    except Exception as error:
-        run.stop()
-        raise run.explained(error) from error
-    finally:
-        progress.stop()
-    return _result_files({node.name: node for node in graph.nodes})
+    # The second would log a lost worker again. Nipype can be cut short in another folder.
+    with silenced("nipype", "concurrent.futures"), chdir(Path.cwd()):
+        try:
+            graph = run.to_the_end(workflow)
+        except KeyboardInterrupt:
+            run.stop()
+            if plugin.name == "Linear":
+                progress.abandon()
+            raise
+        except Exception as error:
+            run.stop()
+            raise run.explained(error) from error
+        return _result_files({node.name: node for node in graph.nodes})
 
 
 class _Run:
@@ -81,6 +79,7 @@ class _Run:
         self.latest: Any = None  # the node that started last
         self.running: set[str] = set()
         self.stopping = False
+        self.thread: threading.Thread | None = None
         self.runner = getattr(slurm if plugin.name == "SLURM" else plugins, f"{plugin.name}Plugin")(
             plugin_args=plugin.arguments | {"status_callback": self._follow}
         )
@@ -89,7 +88,12 @@ class _Run:
             self.runner.pool = Workers(plugin.arguments["n_procs"], self._fail)
 
     def to_the_end(self, workflow: Any) -> Any:
-        """Python hears Ctrl-C only between its own instructions, so the work gets a thread."""
+        """Python hears Ctrl-C only between its own instructions, so the work gets a thread.
+
+        Not if the process must live on, since nothing can end a thread that is in a step.
+        """
+        if self.plugin.name == "Linear" and not self.progress.exits:
+            return workflow.run(plugin=self.runner)
 
         def run() -> None:
             try:
@@ -97,13 +101,17 @@ class _Run:
             except BaseException as error:
                 self._fail(error)
 
-        threading.Thread(target=run, daemon=True).start()
+        self.thread = threading.Thread(target=run, daemon=True)
+        self.thread.start()
         while not wait([self.outcome], timeout=0.2).done:
             pass
         return self.outcome.result()
 
     def stop(self) -> None:
         self.stopping = True
+        for step in filter(None, map(_step_of, list(self.running))):
+            self.progress.mark(step, False)
+        self.runner._get_result = self._check_running  # or Nipype would wait for ever
         if self.plugin.name == "MultiProc":
             self.runner.pool.dismiss()
         elif self.plugin.name == "SLURM":
@@ -111,6 +119,8 @@ class _Run:
             slurm.cancel_jobs(self.work)
         elif self.plugin.submits:
             self.progress.warn(["Cancel any jobs that are still queued before you run again."])
+        if self.thread and not self.progress.exits:
+            self.thread.join(timeout=5)
 
     def explained(self, error: Exception) -> Exception:
         for node in self.failed:
@@ -119,7 +129,7 @@ class _Run:
         codes = map(int, re.findall(r"\[Errno (\d+)\]", str(error)))
         if full := {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}.intersection(codes):
             return OSError(min(full), os.strerror(min(full)), str(self.work))
-        return click.ClickException(
+        return RunError(
             f"{self._cause(error)}\nRepeat the command to resume from the finished steps."
         )
 
@@ -146,18 +156,20 @@ class _Run:
         with suppress(InvalidStateError):  # the first failure is the one to report
             self.outcome.set_exception(error)
 
-    def _follow(self, node: Any, status: str) -> None:
+    def _check_running(self, *_: object) -> None:
         if self.stopping:
-            raise RuntimeError("The run was stopped.")  # before Nipype submits another job
+            raise RuntimeError("The run was stopped.")
+
+    def _follow(self, node: Any, status: str) -> None:
+        self._check_running()  # before Nipype submits another job
         if status == "exception":
             self.failed.append(node)
         elif status == "start":
             self.latest = node
         (self.running.add if status == "start" else self.running.discard)(node.name)
         if step := _step_of(node.name):
-            busy = step in map(_step_of, self.running)  # permutations are several nodes
-            (self.progress.start if busy else self.progress.finish)(step)
-        if node.name == "audit" and status == "end":
+            self.progress.mark(step, step in map(_step_of, self.running))  # it may be several nodes
+        if node.name == "audit" and status == "end" and not sys.exception():
             self.progress.tell(load_record(Path(node.result.outputs.cohort_file), Cohort))
 
 
@@ -175,5 +187,5 @@ def _result_files(nodes: dict[str, Any]) -> dict[str, Path]:
     for node in (nodes[name] for name in _PUBLISHED if name in nodes):
         for value in filter(isdefined, node.result.outputs.get().values()):
             for path in map(Path, value if isinstance(value, list) else [value]):
-                files[str(path.relative_to(node.output_dir()))] = path
+                files[str(published_name(path.relative_to(node.output_dir())))] = path
     return files

@@ -6,8 +6,11 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 from nipype.pipeline import plugins
+
+_LONGEST_PAUSE = 60  # seconds between questions to the controller
 
 
 def _ask(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
@@ -15,12 +18,27 @@ def _ask(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
 
 
 class SLURMPlugin(plugins.SLURMPlugin):  # type: ignore[misc]
+    """Asks the controller about all its jobs at once, and the less often the longer they take."""
+
+    _queued: frozenset[int] = frozenset()
+    _changed = _due = 0.0
+
+    def _submit_batchtask(self, scriptfile: str, node: Any) -> int:
+        job: int = super()._submit_batchtask(scriptfile, node)
+        self._queued, self._changed, self._due = self._queued | {job}, time.monotonic(), 0.0
+        return job
+
     def _is_pending(self, taskid: int) -> bool:
-        """Nipype takes a busy controller's failure to answer for the end of the job."""
-        answer = _ask("squeue", "--noheader", "--format=%i", f"--jobs={taskid}")
-        if answer.returncode:
-            return "Invalid job id" not in answer.stderr
-        return bool(answer.stdout.strip())
+        if (now := time.monotonic()) >= self._due:
+            jobs = ",".join(map(str, self._queued | {taskid}))
+            answer = _ask("squeue", "--noheader", "--format=%i", f"--jobs={jobs}")
+            # Nipype takes a busy controller's failure to answer for the end of the job.
+            is_busy = answer.returncode and "Invalid job id" not in answer.stderr
+            self._queued = frozenset(
+                map(int, jobs.split(",") if is_busy else answer.stdout.split())
+            )
+            self._due = now + min(max((now - self._changed) / 10, 0.9), _LONGEST_PAUSE)
+        return taskid in self._queued
 
 
 def objection(sbatch_args: str, template: str | None) -> str:
@@ -48,5 +66,6 @@ def cancel_jobs(work: Path) -> bool:
 
 
 def await_no_jobs(work: Path) -> None:
+    """Cancel them until none is left."""
     while cancel_jobs(work):
         time.sleep(1)

@@ -5,15 +5,24 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any
 
 
-def silence(logger: str) -> None:
-    log = logging.getLogger(logger)
-    log.handlers, log.propagate = [logging.NullHandler()], False
+@contextmanager
+def silenced(*names: str) -> Iterator[None]:
+    """These loggers say nothing inside the block, and are as they were after it."""
+    before = {log: (log.handlers, log.propagate) for log in map(logging.getLogger, names)}
+    for log in before:
+        log.handlers, log.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        for log, state in before.items():
+            log.handlers, log.propagate = state
 
 
 class Workers(ProcessPoolExecutor):
@@ -25,9 +34,9 @@ class Workers(ProcessPoolExecutor):
         watched, self._lifeline = context.Pipe(duplex=False)
         super().__init__(size, context, _start_worker, (watched,))
         self._on_loss = on_loss
-        silence("concurrent.futures")  # Nipype's callback would log the same loss
 
     def submit(self, *task: Any, **named: Any) -> Future[Any]:
+        """A task whose loss is reported."""
         future: Future[Any] = super().submit(*task, **named)
         future.add_done_callback(self._check)
         return future
@@ -37,6 +46,7 @@ class Workers(ProcessPoolExecutor):
             self._on_loss(error)
 
     def dismiss(self) -> None:
+        """End the workers now, whatever they are doing."""
         self._lifeline.close()
         self.shutdown(cancel_futures=True)
 
@@ -50,4 +60,4 @@ def _start_worker(lifeline: Connection) -> None:
     threading.Thread(target=exit_when_cut, daemon=True).start()
     import svmclass.interfaces  # noqa: F401  (Nipype sets up its log when first imported)
 
-    silence("nipype")
+    logging.getLogger("nipype").handlers = [logging.NullHandler()]

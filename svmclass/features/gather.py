@@ -24,6 +24,8 @@ from svmclass.words import listed
 
 @dataclass(frozen=True)
 class Scans:
+    """The image files of a cohort."""
+
     in_files: Sequence[Sequence[Path]] = ()
     stack_files: Sequence[Path] = ()
     mask_files: Sequence[Path] = ()
@@ -36,7 +38,7 @@ def infer_layout(scans: Scans, subject_ids: Sequence[str]) -> tuple[Scans, Layou
     if scans.in_files and len(scans.in_files) != len(subject_ids):
         raise InputError(f"in_files has {len(scans.in_files)} entries for {len(subject_ids)} IDs.")
     _check_order(scans.in_files, subject_ids)
-    arranged = [arrange(list(map(hemisphere_in_name, own)), "images") for own in scans.in_files]
+    arranged = [arrange(list(map(hemisphere_in_name, files)), "images") for files in scans.in_files]
     slots = [slot for _, slot in arranged[0]] if arranged else []
     in_files = []
     for subject, files, places in zip(subject_ids, scans.in_files, arranged, strict=False):
@@ -119,6 +121,8 @@ def gather_features(
     readers = _open_readers(scans, layout, faults)
     faults.raise_any()
     if trained is None:
+        if layout.masked and not scans.mask_files:
+            raise InputError("The cohort was read with a mask: connect mask_files.")
         masks = _masks(readers, scans.mask_files, layout, warnings, faults)
         whole = [np.ones(reader.geometry.size, bool) for reader in readers]
         parts = [
@@ -168,8 +172,11 @@ def gather_features(
                 f"--intensity cannot divide by a mean that is not above zero, as in {source} of "
                 f"{listed(layout.subject_ids[k] for k in dim)}. Check the mask, or --exclude them."
             )
+    made_with = ("layout_file",) * layout.from_cohort + ("mask_files",) * any(
+        m is not None for m in masks
+    )
     contents = Contents(
-        layout.subject_ids, space, in_mask, summaries, layout.table, tuple(warnings)
+        layout.subject_ids, space, in_mask, summaries, layout.table, tuple(warnings), made_with
     )
     if writer:
         writer.finish(contents)
@@ -228,11 +235,11 @@ def _check_as_trained(readers: list[Files | Stack], trained: FeatureSpace) -> No
 def _summarise(space: FeatureSpace, tallies: list[_Tally]) -> dict[str, ScanSummary]:
     summaries = {}
     for source, span in space.sources.items():
-        own = [t for t, part in zip(tallies, space.parts, strict=True) if part.source == source]
+        parts = [t for t, part in zip(tallies, space.parts, strict=True) if part.source == source]
         size = span.stop - span.start
         summaries[source] = ScanSummary(
-            means=np.sum([tally.sums for tally in own], axis=0) / size,
-            zero_shares=np.sum([tally.zeros for tally in own], axis=0) / size,
-            checksums=tuple(map(" ".join, zip(*(tally.checksums for tally in own), strict=True))),
+            means=np.sum([tally.sums for tally in parts], axis=0) / size,
+            zero_shares=np.sum([tally.zeros for tally in parts], axis=0) / size,
+            checksums=tuple(map(" ".join, zip(*(tally.checksums for tally in parts), strict=True))),
         )
     return summaries

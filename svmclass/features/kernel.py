@@ -17,6 +17,8 @@ from svmclass.threads import one_blas_thread
 
 @dataclass(frozen=True)
 class Kernel:
+    """What ``kernel.npz`` holds."""
+
     subject_ids: np.ndarray
     gram: Floats | None  # of the images; table columns get their kernel inside each fold
     source_scales: dict[str, float]  # one over each source's unit, where there are several
@@ -25,6 +27,7 @@ class Kernel:
 
 
 def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
+    """The sum over sources, each divided by its unit where there are several."""
     contents, sources = store.contents, store.space.sources
     check_subjects(store.n_subjects)
     if not sources and contents.table is None:
@@ -43,4 +46,5 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
 
 
 def compute_kernel(features_file: Path, folder: Path, threads: int = 1) -> Path:
+    """Write ``kernel.npz``."""
     return save_record(folder / "kernel.npz", kernel_of(FeatureStore(features_file), threads))

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from svmclass.io.images import files_of
 from svmclass.io.space import FreeSurferSettings
 from svmclass.kernels.coding import Columns
 
@@ -20,6 +18,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class Layout:
+    """How to make features of the files, and the table's columns as read."""
+
     subject_ids: tuple[str, ...]
     slots: tuple[Slot, ...]  # those of in_files, then those of stack_files
     frames: tuple[int, ...]  # each subject's frame in a stack
@@ -29,8 +29,10 @@ class Layout:
     template_dir: str | None = None
     # Files still to be smoothed, each with the sphere.reg to resample it by first, or "".
     unsmoothed: dict[str, str] = field(default_factory=dict)
-    # The spheres and the template's files, each with its stamp, so that the cache sees changes.
+    # The spheres and the template's files, each with its hash, so that the cache sees changes.
     side_files: dict[str, str] = field(default_factory=dict)
+    from_cohort: bool = False
+    masked: bool = False  # whether the cohort was read with masks, which must then be given
 
 
 def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
@@ -47,9 +49,3 @@ def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
         for number, source in enumerate(sources, 1)
         for hemi in sorted(source)
     ]
-
-
-def stamp(path: Path) -> str:
-    """Changes whenever the file does, even if a copy keeps its size and modification time."""
-    states = [file.stat() for file in files_of(path)]
-    return f"{path} {[(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]}"

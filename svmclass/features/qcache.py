@@ -6,7 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
-from svmclass.io.geometry import Geometry
+from svmclass.io.geometry import Surface
 from svmclass.io.images import read_map
 from svmclass.io.regions import read_mask
 from svmclass.io.templates import Template, read_mesh
@@ -23,7 +23,7 @@ class Qcache:
         assert sphere_file is not None
         sphere = read_mesh(sphere_file)
         size = len(sphere.vertices)
-        self.geometry = Geometry("surface", "mgh", (size, 1, 1))
+        self.geometry = Surface("mgh", (size, 1, 1))
         self.keep_total = measure.partition(".")[0] in ("area", "volume")
         self.resample = Resampler(sphere.vertices)
         cortex = read_mask(cortex_file, self.geometry, []) if cortex_file else np.ones(size, bool)
@@ -31,6 +31,7 @@ class Qcache:
         self.smooth = Smoother(sphere.faces, cortex, steps)
 
     def __call__(self, path: Path, sphere_file: str) -> Floats:
+        """The file's values on the template, smoothed."""
         _, values = read_map(path)
         sphere = read_mesh(Path(sphere_file)).vertices if sphere_file else None
         expected = self.geometry.size if sphere is None else len(sphere)

@@ -18,6 +18,8 @@ _SIDES = {"lh": "left", "rh": "right"}
 class Files:
     """A file a subject."""
 
+    geometry: Geometry
+
     def __init__(self, slot: Slot, paths: Sequence[Path], layout: Layout) -> None:
         self.slot, self.paths, self.layout, self.hemi = slot, paths, layout, slot.hemi
         self.qcache = None
@@ -41,9 +43,12 @@ class Files:
         self.geometry, self.hemi = usual.geometry, slot.hemi or usual.hemi
 
     def name(self, subject: int) -> Path:
+        """Where a subject's scan is, for a message."""
         return self.paths[subject]
 
     def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+        """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
+
         def read_one(path: Path) -> Floats | InputError:
             try:
                 if self.qcache and str(path) in self.layout.unsmoothed:
@@ -77,9 +82,11 @@ class Stack:
             )
 
     def name(self, subject: int) -> str:
+        """Where a subject's scan is, for a message."""
         return f"frame {self.frames[subject] + 1} of {self.path}"
 
     def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+        """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
         if difference := _difference(self.image, geometry, self.hemi):
             raise InputError(f"{self.path} {difference}, unlike {like}. Bring it to that space.")
         return self.image.read(self.frames)

@@ -33,12 +33,15 @@ class ScanSummary:
 
 @dataclass(frozen=True)
 class Contents:
+    """All that a store holds besides the values."""
+
     subject_ids: tuple[str, ...]
     space: FeatureSpace
     in_mask: Bools  # which stored columns are features: the default mask is known only at the end
     scans: dict[str, ScanSummary]
     table: Columns | None
     warnings: tuple[str, ...]
+    made_with: tuple[str, ...] = ()  # those of ReadCohort's outputs that went into it
 
 
 class StoreWriter:
@@ -55,15 +58,19 @@ class StoreWriter:
         path.write_bytes(b"")
 
     def write(self, subject: int, start: int, values: Floats) -> None:
+        """Part of one subject's row."""
         with self.path.open("r+b") as file:
             file.seek((subject * self.width + start) * _BYTES)
             file.write(values.data)
 
     def finish(self, contents: Contents) -> None:
+        """Make the store readable."""
         save_record(self.path, contents, mode="a")
 
 
 class FeatureStore:
+    """Reads a store by blocks of features."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.contents = path, load_record(path, Contents)
         self.space, self.n_subjects = self.contents.space, len(self.contents.subject_ids)

@@ -1,24 +1,28 @@
-"""What all the nodes share: absolute paths, a cache key that can be trusted, and clear faults."""
+"""What all the nodes share: checked options, a cache key that can be trusted, and clear faults."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, isdefined, traits
 
 from svmclass import __version__
 from svmclass.cohort.record import Cohort
 from svmclass.errors import InputError
-from svmclass.features.layout import stamp
 from svmclass.io.records import load_record
 from svmclass.io.results import plain, write_json
+from svmclass.io.stamps import content_of, sha256_of, stamp
+from svmclass.options import OPTIONS, Option, Options, names_in
+from svmclass.options.spelling import UnknownOptionError, unknown_names
 from svmclass.threads import one_blas_thread
 
 # Nipype turns a node's exception into text, so a node also leaves its faults in this file.
 FAULTS_FILE = "input-faults.json"
-# Written afresh by every run, so only their content can tell whether they changed.
-_HASHED_BY_CONTENT = ("cohort_file", "layout_file", "confounds_file")
+
+
+class RefusedInputError(UnknownOptionError, traits.TraitError):
+    """A `TraitError` too, as Nipype's own refusals are."""
 
 
 class InputFile(File):
@@ -28,6 +32,7 @@ class InputFile(File):
         super().__init__(exists=True, **metadata)
 
     def validate(self, spec: Any, name: str, value: Any, return_pathlike: bool = False) -> Any:
+        """The absolute path."""
         path = Path(super().validate(spec, name, value)).absolute()
         return path if return_pathlike else str(path)
 
@@ -36,69 +41,121 @@ class PerSubject(traits.List):
     """A list, which may be given as a tuple, an array or a data frame's column."""
 
     def validate(self, spec: Any, name: str, value: Any) -> Any:
+        """The list."""
         value = value.tolist() if hasattr(value, "tolist") else value
         return super().validate(spec, name, list(value) if isinstance(value, tuple) else value)
 
 
+class OptionTrait(traits.TraitType):
+    """Checks a value as the command and the Python function do."""
+
+    def __init__(self, option: Option, **metadata: Any) -> None:
+        self.option, self.info_text = option, option.kind.wanted + ", or a list" * option.repeats
+        has_default = option.default not in (None, ())
+        super().__init__(option.default, usedefault=has_default, desc=option.help, **metadata)
+
+    def validate(self, spec: Any, name: str, value: Any) -> Any:
+        """The value in plain types, which Nipype can copy and save."""
+        try:
+            return plain(self.option.parse(name, value))
+        except InputError as error:
+            raise RefusedInputError(*error.faults) from None
+
+
+def with_options(*groups: str) -> Callable[[Any], Any]:
+    """Gives an input specification a trait for each option of these groups."""
+
+    def add_traits(spec: Any) -> Any:
+        for name in names_in(*groups):
+            spec.add_class_trait(name, OptionTrait(OPTIONS[name]))
+        return spec
+
+    return add_traits
+
+
 class Spec(BaseInterfaceInputSpec):
+    """The inputs that every node has."""
+
     version = traits.Str(__version__, usedefault=True, desc="a new version repeats cached steps")
-    num_threads = traits.Range(low=1, value=1, usedefault=True, nohash=True, desc="threads")
+    num_threads = OptionTrait(OPTIONS["jobs"], nohash=True)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        try:
+            super().__setattr__(name, value)
+        except traits.TraitError:
+            if faults := unknown_names([name], self.copyable_trait_names()):
+                raise RefusedInputError(*faults) from None
+            raise
 
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[Any], str]:
         """Nipype's own hash leaves out file names, rounds floats and misses same-size edits."""
         described = [
-            (name, _describe(name, value))
+            (
+                name,
+                _for_each_file(
+                    name, value, self.trait(name).identity or _IDENTITIES.get(name, content_of)
+                ),
+            )
             for name, value in sorted(self.trait_get().items())
             if isdefined(value) and not self.has_metadata(name, "nohash", True)
         ]
         return described, hashlib.sha256(repr(described).encode()).hexdigest()[:32]
 
 
-def _describe(name: str, value: Any) -> Any:
+# What tells whether a file changed, where its name and content would be too much. ReadCohort's
+# files move with the work folder, and the features and kernel are large and ours alone.
+_IDENTITIES = {
+    **dict.fromkeys(("cohort_file", "layout_file", "confounds_file"), sha256_of),
+    **dict.fromkeys(("features_file", "kernel_file"), lambda path: f"{path} {stamp(path)}"),
+}
+
+
+def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any:
     if isinstance(value, list):
-        return [_describe(name, item) for item in value]
-    if name in _HASHED_BY_CONTENT:
-        return hashlib.sha256(Path(value).read_bytes()).hexdigest()
-    return stamp(Path(value)) if name.endswith(("_file", "_files")) else plain(value)
-
-
-def _as_paths(value: Any) -> Any:
-    return [_as_paths(item) for item in value] if isinstance(value, list) else Path(value)
+        return [_for_each_file(name, item, convert) for item in value]
+    return convert(Path(value)) if name.endswith(("_file", "_files")) else plain(value)
 
 
 class Step(SimpleInterface):
-    """Traits around one call into ``svmclass.analysis``."""
+    """Traits around one call."""
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        """Take the inputs that are set, and return a mapping or dataclass of outputs."""
+    # The outputs of ReadCohort that this node must be given, if the cohort was read with them.
+    honours: ClassVar[tuple[str, ...]] = ()
+    _interrupted = False
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        """Take the data that are set, and return a mapping or dataclass of outputs."""
         raise NotImplementedError
 
+    def run(self, *arguments: Any, **keywords: Any) -> Any:
+        """Inside a graph, Nipype would report Ctrl-C as this node's crash."""
+        self._interrupted = False
+        result = super().run(*arguments, **keywords)
+        if self._interrupted:
+            raise KeyboardInterrupt
+        return result
+
     def _run_interface(self, runtime: Any) -> Any:
+        inputs, folder = self.inputs.get_traitsfree(), Path(runtime.cwd)
+        options = Options.among(inputs | {"jobs": inputs["num_threads"]})
         given = {
-            name: _as_paths(value) if name.endswith(("_file", "_files")) else value
-            for name, value in self.inputs.trait_get().items()
-            if isdefined(value)
+            name: _for_each_file(name, value, Path)
+            for name, value in inputs.items()
+            if name not in (*OPTIONS, "version", "num_threads")
         }
-        folder = Path(runtime.cwd)
         try:
-            self._check_design(given)
+            if self.honours and "cohort_file" in given:
+                load_record(given["cohort_file"], Cohort).check_connected(self.honours, given)
             with one_blas_thread():
-                outputs: Mapping[str, Any] = plain(self._step(given, folder))
+                outputs: Mapping[str, Any] = plain(self._step(given, options, folder))
         except InputError as error:
             write_json(folder / FAULTS_FILE, error.faults)
+            raise options.for_python(error) from None
+        except KeyboardInterrupt:
+            self._interrupted = True
             raise
         self._results = {name: value for name, value in outputs.items() if value is not None}
         return runtime
-
-    def _check_design(self, given: dict[str, Any]) -> None:
-        """The results name the cohort's grouping, so it must not be left unconnected."""
-        for field, option in (("groups", "group"), ("strata", "permute_within")):
-            if "cohort_file" in given and self.inputs.trait(field) and field not in given:
-                column = getattr(load_record(given["cohort_file"], Cohort), option)
-                if column:
-                    raise InputError(
-                        f"The cohort was read with {option}={column}: connect {field}."
-                    )
 
     def _list_outputs(self) -> Any:
         if not self._results:
@@ -108,4 +165,5 @@ class Step(SimpleInterface):
 
 
 def labels_trait(desc: str = "1 for the positive class and 0 for the other", **more: Any) -> Any:
+    """A label a subject."""
     return PerSubject(traits.Enum(0, 1, None), desc=desc, **more)

@@ -9,48 +9,24 @@ from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
 from svmclass.cohort.audit import audit_store
 from svmclass.cohort.columns import check_same_subjects, columns_for
-from svmclass.cohort.read import open_roster, read_cohort
+from svmclass.cohort.new_subjects import read_new_cohort
+from svmclass.cohort.read import read_cohort
+from svmclass.cohort.record import layout_digest
 from svmclass.errors import InputError
 from svmclass.features.gather import Scans, gather_features, infer_layout
 from svmclass.features.kernel import compute_kernel
 from svmclass.features.layout import Layout
-from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
+from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait, with_options
+from svmclass.io.model_file import read_usable_model
 from svmclass.io.records import load_record
-from svmclass.options import CohortOptions, FeatureOptions
-from svmclass.study.model import read_usable_model
-from svmclass.study.predict import read_new_cohort
+from svmclass.options.catalogue import Options
 
 
+@with_options("cohort", "sources", "features", "cv", "permute_within")
 class _ReadCohortInput(Spec):
     table_file = InputFile(desc="the cohort table; optional with model_file")
     model_file = InputFile(desc="read subjects for this model to score, with its own settings")
-    base_dir = traits.Str(desc="where relative paths start; by default, where the node was made")
-
-    id = traits.Str(desc="the column of subject IDs")
-    label = traits.Str(desc="a column, or a comparison such as AGE>=26")
-    positive = traits.CStr(desc="the label's value in the positive class")
-    negative = traits.CStr(desc="the label's value in the other class")
-    where = InputMultiObject(traits.Str, desc="comparisons that rows must meet")
-    exclude = InputMultiObject(traits.CStr, desc="subjects to leave out")
-    na = InputMultiObject(traits.CStr, desc="more missing-value markers")
-    categorical = InputMultiObject(traits.Str, desc="columns whose numbers are categories")
-    skip_missing = traits.Bool(desc="leave out subjects who lack a file, a row or a label")
-    cv = traits.CStr(desc="by:COLUMN fills the output folds")
-    group = traits.Str(desc="the column that fills the output groups")
-    permute_within = traits.Str(desc="the column that fills the output strata")
-    confound = InputMultiObject(traits.Str, desc="the columns that fill confounds_file")
-
-    subjects_dir = traits.CStr(desc="FreeSurfer subjects")
-    measure = InputMultiObject(traits.Str, desc="thickness by default")
-    fwhm = traits.Range(low=0.0, desc="smoothing in mm; 10 by default")
-    template = traits.CStr(desc="a name or folder; fsaverage by default")
-    images = InputMultiObject(traits.CStr, desc="patterns with {subject}, {hemi} or {Column}")
-    stack = InputMultiObject(traits.CStr, desc="files with a frame for each row of the table")
-    table = InputMultiObject(traits.CStr, desc="tables of features, with IDs first")
-    columns = InputMultiObject(traits.Str, desc="columns of table_file that are features")
-    drop_columns = InputMultiObject(traits.Str, desc="columns that are not")
-    mask = InputMultiObject(traits.CStr, desc="masks; {hemi} is filled in")
-    atlas = InputMultiObject(traits.CStr, desc="atlases; {hemi} is filled in")
+    base_dir = traits.CStr(desc="where relative paths start; by default, where the node was made")
 
 
 class _ReadCohortOutput(TraitedSpec):
@@ -79,19 +55,19 @@ class ReadCohort(Step):
     def __init__(self, **inputs: Any) -> None:
         super().__init__(**{"base_dir": str(Path.cwd()), **inputs})
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        options, features = CohortOptions.among(given), FeatureOptions.among(given)
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         table_file = given.get("table_file")
         with chdir(given["base_dir"]):
             if "model_file" in given:
-                inputs = read_new_cohort(given["model_file"], table_file, options, features)
+                inputs = read_new_cohort(given["model_file"], table_file, options)
             elif table_file is None:
                 raise InputError("ReadCohort needs table_file.")
             else:
-                inputs = read_cohort(open_roster(table_file, options), features)
+                inputs = read_cohort(table_file, options)
         return inputs.write(folder)
 
 
+@with_options("preprocessing")
 class _GatherFeaturesInput(Spec):
     subject_ids = PerSubject(traits.CStr, mandatory=True)
     in_files = PerSubject(
@@ -101,9 +77,8 @@ class _GatherFeaturesInput(Spec):
     stack_files = InputMultiObject(InputFile(), desc="with frames in the order of subject_ids")
     table_files = InputMultiObject(InputFile(), desc="tables of features, with IDs first")
     mask_files = InputMultiObject(InputFile())
-    layout_file = InputFile(desc="from ReadCohort")
+    layout_file = InputFile(desc="from ReadCohort", identity=layout_digest)
     model_file = InputFile(desc="gather in this model's feature space")
-    intensity = traits.Enum(None, "global-mean", desc="divide each image by its in-mask mean")
 
 
 class _GatherFeaturesOutput(TraitedSpec):
@@ -116,9 +91,9 @@ class GatherFeatures(Step):
     input_spec = _GatherFeaturesInput
     output_spec = _GatherFeaturesOutput
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         ids, path = given["subject_ids"], folder / "features.store"
-        in_files = [own if isinstance(own, list) else [own] for own in given.get("in_files", [])]
+        in_files = [one if isinstance(one, list) else [one] for one in given.get("in_files", [])]
         scans = Scans(in_files, given.get("stack_files", ()), given.get("mask_files", ()))
         if "layout_file" in given:
             layout = load_record(given["layout_file"], Layout)
@@ -131,7 +106,7 @@ class GatherFeatures(Step):
             layout = replace(layout, table=columns_for(given["table_files"], ids))
         model = given.get("model_file")
         trained = read_usable_model(model, with_scans=False).space if model else None
-        gather_features(path, scans, layout, given.get("intensity"), trained, given["num_threads"])
+        gather_features(path, scans, layout, options.intensity, trained, options.jobs)
         return {"features_file": path}
 
 
@@ -141,6 +116,7 @@ class _AuditInputsInput(Spec):
     cohort_file = InputFile(desc="from ReadCohort")
     atlas_files = InputMultiObject(InputFile(), desc="checked now, before the long work")
     model_file = InputFile(desc="the model that will score these subjects, if they are new")
+    layout_file = InputFile(desc="without cohort_file, this tells what ReadCohort was asked for")
 
 
 class _AuditInputsOutput(TraitedSpec):
@@ -153,10 +129,8 @@ class AuditInputs(Step):
     input_spec = _AuditInputsInput
     output_spec = _AuditInputsOutput
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        names = ("labels", "cohort_file", "atlas_files", "model_file")
-        optional = {name: given[name] for name in names if name in given}
-        return {"cohort_file": audit_store(given["features_file"], folder, **optional)}
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return {"cohort_file": audit_store(folder=folder, **given)}
 
 
 class _ComputeKernelInput(Spec):
@@ -173,5 +147,5 @@ class ComputeKernel(Step):
     input_spec = _ComputeKernelInput
     output_spec = _ComputeKernelOutput
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return {"kernel_file": compute_kernel(given["features_file"], folder, given["num_threads"])}
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return {"kernel_file": compute_kernel(given["features_file"], folder, options.jobs)}

@@ -1,25 +1,31 @@
 """Nodes that cross-validate a method, and test it against chance."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
+from nipype.interfaces.base import File, InputMultiObject, TraitedSpec
 
-from svmclass.errors import InputError
-from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
-from svmclass.options import Settings
+from svmclass.interfaces.base import (
+    InputFile,
+    OptionTrait,
+    PerSubject,
+    Spec,
+    Step,
+    labels_trait,
+    with_options,
+)
+from svmclass.methods import METHODS
+from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.methods.rethreshold import RethresholdMethod
+from svmclass.options import Option
+from svmclass.options.catalogue import Options
+from svmclass.options.kinds import choice, whole
 from svmclass.study.permute import add_p_values, permute
-from svmclass.study.run import run_ensemble, run_rethreshold
+from svmclass.study.run import run_study
 from svmclass.study.study import Study, StudyInputs
 
 
-def _study(given: dict[str, Any], method: str) -> Study:
-    if given.get("gamma") and given["kernel"] != "rbf":
-        raise InputError("gamma needs kernel='rbf'.")
-    defaults = {"method": method, "cv": "loo" if method == "rethreshold" else "10"}
-    return Study(StudyInputs.among(given), Settings.among(defaults | given))
-
-
+@with_options("evidence")
 class _StudyInput(Spec):
     kernel_file = InputFile(desc="computed from features_file if not given")
     features_file = InputFile(desc="needed for a model that can score new images")
@@ -28,23 +34,16 @@ class _StudyInput(Spec):
     folds = PerSubject(desc="each subject's outer fold, in place of cv")
     confounds_file = InputFile(desc="from ReadCohort, or a table of IDs and confounds")
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
-    cv = traits.CStr(desc="loo, 10 or 10x5; by default loo, and 10 for the ensemble")
-    adjust = traits.Bool(False, usedefault=True, desc="regress the confounds out")
-    criterion = traits.Enum("balance", "youden", usedefault=True)
-    seed = traits.Range(low=0, value=0, usedefault=True)
 
 
+@with_options("rethreshold")
 class _RethresholdInput(_StudyInput):
-    kernel = traits.Enum("linear", "rbf", usedefault=True)
-    C = InputMultiObject(traits.Float, desc="absolute; by default a grid to suit the kernel")
-    gamma = InputMultiObject(traits.Float, desc="absolute; by default a grid to suit the distances")
+    pass
 
 
+@with_options("ensemble")
 class _EnsembleInput(_StudyInput):
-    members = traits.Range(low=1, value=20, usedefault=True)
-    features_per_subset = traits.Range(low=1, value=5, usedefault=True)
-    no_selection = traits.Bool(False, usedefault=True, desc="use every column, without ranking")
-    keep = InputMultiObject(traits.Str, desc="columns that ranking may not drop")
+    pass
 
 
 class _MethodOutput(TraitedSpec):
@@ -53,38 +52,40 @@ class _MethodOutput(TraitedSpec):
     model_file = File(exists=True)
 
 
-class NestedRethreshold(Step):
+def _study(method: str, given: dict[str, Any], options: Options) -> Study:
+    options.conflicts().raise_any()
+    return Study(method, StudyInputs(**given), options)
+
+
+class _MethodStep(Step):
+    method: ClassVar[str]
+    honours = ("groups", "folds", "confounds_file")
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return run_study(_study(self.method, given, options), folder)
+
+
+class NestedRethreshold(_MethodStep):
     """Cross-validate the re-thresholded SVM beside the plain one, then fit it on everyone."""
 
-    input_spec = _RethresholdInput
-    output_spec = _MethodOutput
-
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return run_rethreshold(_study(given, "rethreshold"), folder)
-
-
-class _PlattEnsembleInput(_EnsembleInput):
-    size_study = traits.Range(low=0, value=0, usedefault=True, desc="foldings of the size study")
+    method, input_spec, output_spec = RethresholdMethod.name, _RethresholdInput, _MethodOutput
 
 
 class _PlattEnsembleOutput(_MethodOutput):
     ranking_file = File(exists=True, desc="features.tsv, for table columns")
 
 
-class PlattEnsemble(Step):
+class PlattEnsemble(_MethodStep):
     """Cross-validate the balanced ensemble and its probabilities, then fit it on everyone."""
 
-    input_spec = _PlattEnsembleInput
-    output_spec = _PlattEnsembleOutput
-
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return run_ensemble(_study(given, "ensemble"), folder)
+    method, input_spec, output_spec = EnsembleMethod.name, _EnsembleInput, _PlattEnsembleOutput
 
 
-class _PermutationTestInput(_RethresholdInput, _EnsembleInput):
-    method = traits.Enum("rethreshold", "ensemble", usedefault=True)
-    n_permutations = traits.Range(low=1, mandatory=True)
-    first = traits.Range(low=0, value=0, usedefault=True, desc="where this job's share starts")
+@with_options(*METHODS)
+class _PermutationTestInput(_StudyInput):
+    method = OptionTrait(Option(choice(*METHODS), "The method to test.", RethresholdMethod.name))
+    n_permutations = OptionTrait(Option(whole(1), "How many this job does."), mandatory=True)
+    first = OptionTrait(Option(whole(0), "Where this job's share starts.", 0))
     strata = PerSubject(desc="labels are exchanged only among subjects with one value")
 
 
@@ -97,10 +98,11 @@ class PermutationTest(Step):
 
     input_spec = _PermutationTestInput
     output_spec = _PermutationTestOutput
+    honours = ("groups", "folds", "strata")
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        study = _study(given, given["method"])
-        return {"null_file": permute(study, given["first"], given["n_permutations"], folder)}
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        method, first, count = map(given.pop, ("method", "first", "n_permutations"))
+        return {"null_file": permute(_study(method, given, options), first, count, folder)}
 
 
 class _SummarisePermutationsInput(Spec):
@@ -118,5 +120,5 @@ class SummarisePermutations(Step):
     input_spec = _SummarisePermutationsInput
     output_spec = _SummarisePermutationsOutput
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return add_p_values(given["null_files"], given["metrics_file"], folder)
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return add_p_values(folder=folder, **given)

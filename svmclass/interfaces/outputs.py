@@ -6,12 +6,9 @@ from typing import Any
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
+from svmclass.options import Options
 from svmclass.study.maps import export_maps
 from svmclass.study.predict import apply_model
-
-
-def _arguments(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in given.items() if name not in ("version", "num_threads")}
 
 
 class _ExportMapsInput(Spec):
@@ -20,6 +17,7 @@ class _ExportMapsInput(Spec):
     null_file = InputFile(desc="for p-value maps")
     atlas_files = InputMultiObject(InputFile(), desc="for the table by region")
     confounds_file = InputFile(desc="for an adjusted model of columns with missing values")
+    cohort_file = InputFile(desc="tells whether an atlas was asked for")
 
 
 class _ExportMapsOutput(TraitedSpec):
@@ -34,9 +32,11 @@ class ExportMaps(Step):
 
     input_spec = _ExportMapsInput
     output_spec = _ExportMapsOutput
+    honours = ("atlas_files",)
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return export_maps(folder=folder, **_arguments(given))
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        given.pop("cohort_file", None)
+        return export_maps(folder=folder, **given)
 
 
 class _ApplyModelInput(Spec):
@@ -58,9 +58,10 @@ class ApplyModel(Step):
 
     input_spec = _ApplyModelInput
     output_spec = _ApplyModelOutput
+    honours = ("groups",)
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
-        return apply_model(folder=folder, **_arguments(given))
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return apply_model(folder=folder, **given)
 
 
 class _WriteReportInput(Spec):
@@ -84,7 +85,7 @@ class WriteReport(Step):
     input_spec = _WriteReportInput
     output_spec = _WriteReportOutput
 
-    def _step(self, given: dict[str, Any], folder: Path) -> object:
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         from svmclass.report.page import write_report
 
-        return write_report(folder=folder, **_arguments(given))
+        return write_report(folder=folder, **given)

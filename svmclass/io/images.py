@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from nibabel import orientations
 
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
-from svmclass.io.formats import cifti, curv, gifti, grids
+from svmclass.io.formats import FORMATS
+from svmclass.io.formats.base import Format
 from svmclass.io.geometry import Geometry, Image
 from svmclass.limits import MOST_IMAGE_FEATURES, check_limit
-
-_GRID_SUFFIXES = (".mgh", ".mgz", ".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz")
 
 
 @contextmanager
@@ -32,16 +34,25 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def open_image(path: Path) -> Image:
+def format_of(path: Path) -> Format:
+    """The first format that claims the file."""
     with reading(path):
-        if path.suffix.lower() == ".gii":
-            image = gifti.open_image(path)
-        elif cifti.is_cifti(path):
-            image = cifti.open_image(path)
-        elif path.name.lower().endswith(_GRID_SUFFIXES):
-            image = grids.open_image(path)
+        return next(format for format in FORMATS if format.claims(path))
+
+
+def is_image(given: object) -> bool:
+    """Whether it is a path, or one of nibabel's images."""
+    return isinstance(given, (str, PathLike, *(format.image_class for format in FORMATS)))
+
+
+def open_image(source: Any) -> Image:
+    """A path, or one of nibabel's images."""
+    path = name_of(source)
+    with reading(path):
+        if isinstance(source, str | PathLike):
+            image = format_of(path).open(path)
         else:
-            image = curv.open_image(path)
+            image = next(f for f in FORMATS if isinstance(source, f.image_class)).wrap(source)
     check_limit(image.geometry.size, MOST_IMAGE_FEATURES, f"values in {path}", "Resample it.")
 
     def read(frames: Sequence[int]) -> Iterator[Floats]:
@@ -51,35 +62,39 @@ def open_image(path: Path) -> Image:
     return replace(image, read=read)
 
 
-def read_map(path: Path) -> tuple[Image, Floats]:
+def name_of(source: Any) -> Path:
+    """The path, or that of the file that an image was loaded from."""
+    is_path = isinstance(source, str | PathLike)
+    return Path(source if is_path else source.get_filename() or "An image in memory")
+
+
+def read_map(source: Any) -> tuple[Image, Floats]:
     """A file that must hold exactly one map."""
-    image = open_image(path)
+    image = open_image(source)
     if image.n_frames != 1:
         raise InputError(
-            f"{path} holds {image.n_frames} maps where one is expected. Extract the one you mean "
-            "or, if it has a frame a subject, give it to --stack."
+            f"{name_of(source)} holds {image.n_frames} maps where one is expected. Extract the one "
+            "you mean or, if it has a frame a subject, give it to --stack."
         )
     (values,) = image.read([0])
     return image, values
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file, with the rest of its pair if it is ``.hdr`` or ``.img``."""
-    if path.suffix.lower() not in (".hdr", ".img"):
-        return [path]
-    return [other for end in (".hdr", ".img", ".mat") if (other := path.with_suffix(end)).exists()]
+    """The file, with any others that reading it opens."""
+    return next(f for f in FORMATS if path.name.lower().endswith(f.suffixes)).files(path)
 
 
 def write_map(stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-    """In the input's format; a surface also as MGH and GIFTI, and a volume also as NIfTI."""
-    values = values.astype(np.float32)
-    if geometry.kind == "grayordinates":
-        return [cifti.write_map(stem, values, geometry)]
-    if geometry.kind == "volume":
-        return grids.write_map(stem, values, geometry)
-    written = [grids.write_overlay(stem, values), gifti.write_map(stem, values, hemi)]
-    if geometry.format == "curv":
-        written.append(curv.write_map(stem, values))
-    elif geometry.format not in ("mgh", "gifti"):
-        written += grids.write_map(stem, values, geometry)
-    return written
+    """In the formats that any viewer of its geometry opens, and in the input's own."""
+    named, values = {format.name: format for format in FORMATS}, values.astype(np.float32)
+    formats = (named[name] for name in dict.fromkeys([*geometry.portable, geometry.format]))
+    return [file for format in formats for file in format.write(stem, values, geometry, hemi)]
+
+
+def upright(values: Floats, geometry: Geometry) -> tuple[Floats, Floats]:
+    """A volume with its axes nearest to right, front and up, and the affine that then holds."""
+    affine = np.eye(4) if geometry.affine is None else geometry.affine
+    turn = orientations.io_orientation(affine)
+    grid = orientations.apply_orientation(values.reshape(geometry.shape, order="F"), turn)
+    return grid, affine @ orientations.inv_ornt_aff(turn, geometry.shape)

@@ -1,23 +1,15 @@
-"""``model.npz``: the model fitted on everyone.
+"""The model fitted on everyone: all that is needed to score new subjects."""
 
-The fields below, and those of the classes that they name, are the file's format. Every later
-version must read every earlier format, so a change needs a default or a migration in `read_model`.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from svmclass.arrays import Floats
-from svmclass.errors import InputError
-from svmclass.io.records import open_archive, read_array, read_record, save_record
+from svmclass.arrays import Bools, Floats
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import Coder, Columns
-from svmclass.kernels.expansion import Expansion, Points
-from svmclass.selection.sigmoid import Sigmoid
-
-FORMAT_VERSION = 1
+from svmclass.selection.rule import Rule
+from svmclass.targets import Target, TwoClasses
 
 
 @dataclass(frozen=True)
@@ -29,6 +21,13 @@ class Label:
     negative: str | None = None
     positive_name: str = "1"
     negative_name: str = "0"
+
+    def target(self, labels: Sequence[int | None]) -> Target:
+        """Of the subjects who have a label."""
+        names = (f"The class {self.positive_name}", f"The class {self.negative_name}")
+        return TwoClasses(
+            np.array([label == 1 for label in labels if label is not None], bool), names
+        )
 
 
 @dataclass(frozen=True)
@@ -57,35 +56,24 @@ class Images:
     weights: Floats | None  # of a linear model
     scans: Floats | None  # of any other: (features, training subjects)
 
-
-@dataclass(frozen=True)
-class LinearRule:
-    table_weights: Floats
-    confound_weights: Floats
-    intercept: float
-
-
-@dataclass(frozen=True)
-class KernelRule:
-    """The mean of RBF expansions: one for the re-thresholded SVM, many for the ensemble."""
-
-    training: Points
-    image_axes: Floats | None
-    expansions: tuple[Expansion, ...]
-    sigmoids: tuple[Sigmoid, ...]
+    def are_far(self, distances: Floats) -> Bools:
+        """Which distances from the centre are twice any that training had."""
+        return distances > 2 * self.largest_distance
 
 
 @dataclass(frozen=True)
 class SavedModel:
+    """A rule, and how to bring new subjects to the points that it scores."""
+
     written_by: str
     method: str
     label: Label
     subject_ids: tuple[str, ...]
-    threshold: float
-    tie: float
+    # A linear rule's first feature is the product of the images with their weights. Any other's
+    # first features are the products with the training images, times ``image_axes``.
+    rule: Rule
+    image_axes: Floats | None
     loadings: Loadings
-    linear: LinearRule | None
-    rbf: KernelRule | None
     table: Coding | None
     confounds: Coding | None  # only those regressed out
     space: FeatureSpace | None = None  # None if it was fitted from a kernel alone
@@ -94,18 +82,7 @@ class SavedModel:
     gamma: float | None = None
     na: tuple[str, ...] = ()  # the missing-value markers of training, which scoring reuses
 
-
-def write_model(path: Path, model: SavedModel) -> Path:
-    return save_record(path, model, format_version=np.int64(FORMAT_VERSION))
-
-
-def read_model(path: Path, with_scans: bool = True) -> SavedModel:
-    """Only scoring needs the training scans, which can run to gigabytes."""
-    with open_archive(path, "an svmclass model") as archive:
-        version = int(read_array(archive, "format_version"))
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {version}, from a newer svmclass; this one reads up to format "
-                f"{FORMAT_VERSION}. Upgrade svmclass."
-            )
-        return read_record(archive, SavedModel, skip=() if with_scans else ("images.scans",))
+    @property
+    def is_linear(self) -> bool:
+        """Whether it has weights."""
+        return self.loadings.weights is not None

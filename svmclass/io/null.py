@@ -7,6 +7,8 @@ from svmclass.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Null:
+    """An entry for each permutation."""
+
     index: Ints
     balanced_accuracy: Floats
     auc: Floats

@@ -5,34 +5,45 @@ Each array is a member named after its field. Everything else is JSON in the mem
 
 import json
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.lib import format as npy
 
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
+from svmclass.io.codec import from_tree, to_tree
 
 Record = TypeVar("Record")
 _ARRAY = "__array__"
 
 
-@dataclass(frozen=True)
 class Streamed:
     """A float32 matrix too large to hold, which is written a band of rows at a time."""
 
-    shape: tuple[int, int]
-    bands: Iterable[Floats]
+    def __init__(self, shape: tuple[int, int], bands: Iterable[Floats]) -> None:
+        self.shape, self.bands = shape, bands
 
 
-def save_record(path: Path, record: object, mode: Literal["w", "a"] = "w", **more: Any) -> Path:
+def save_record(path: Path, record: object, mode: Literal["w", "a"] = "w") -> Path:
     """Equal records give equal bytes. Mode "a" puts the archive after what the file holds."""
-    arrays: dict[str, Any] = dict(more)
-    header = {"kind": type(record).__name__, "fields": _encode(record, "", arrays)}
+    return save_tree(path, type(record).__name__, to_tree(record), mode)
+
+
+def load_record(path: Path, kind: type[Record]) -> Record:
+    """What `save_record` wrote."""
+    with open_archive(path, f"an svmclass {kind.__name__} file") as archive:
+        return cast(Record, from_tree(read_tree(archive, kind.__name__), kind))
+
+
+def save_tree(
+    path: Path, kind: str, tree: Any, mode: Literal["w", "a"] = "w", **arrays: Any
+) -> Path:
+    """Write a tree, and any further ``arrays`` beside it."""
+    header = {"kind": kind, "fields": _without_arrays(tree, "", arrays)}
     arrays["header"] = np.bytes_(json.dumps(header).encode())
     with zipfile.ZipFile(path, mode) as archive:
         for name, array in arrays.items():
@@ -49,6 +60,7 @@ def save_record(path: Path, record: object, mode: Literal["w", "a"] = "w", **mor
 
 @contextmanager
 def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
+    """Whatever goes wrong while it is open is a fault of the file, which should be ``what``."""
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
@@ -64,6 +76,7 @@ def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """One member, checked against its checksum."""
     with archive.open(f"{name}.npy") as member:
         array = npy.read_array(member, allow_pickle=False)
         if member.read(1):  # reaching the end is also what checks the checksum
@@ -71,47 +84,27 @@ def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         return array
 
 
-def read_record(archive: zipfile.ZipFile, kind: type[Record], skip: Sequence[str] = ()) -> Record:
+def read_tree(archive: zipfile.ZipFile, kind: str, skip: Sequence[str] = ()) -> Any:
     """Arrays named in ``skip`` are left as None."""
 
-    def load(name: str) -> np.ndarray | None:
-        return None if name in skip else read_array(archive, name)
+    def load(node: dict[str, Any]) -> Any:
+        if _ARRAY not in node:
+            return node
+        return None if node[_ARRAY] in skip else read_array(archive, node[_ARRAY])
 
-    header = json.loads(read_array(archive, "header").item())
-    if header["kind"] != kind.__name__:
+    header = json.loads(read_array(archive, "header").item(), object_hook=load)
+    if header["kind"] != kind:
         raise ValueError(f"it holds a {header['kind']}")
-    return cast(Record, _decode(header["fields"], kind, load))
+    return header["fields"]
 
 
-def load_record(path: Path, kind: type[Record]) -> Record:
-    with open_archive(path, f"an svmclass {kind.__name__} file") as archive:
-        return read_record(archive, kind)
-
-
-def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray | Streamed):
-        arrays[name] = value
+def _without_arrays(node: Any, name: str, arrays: dict[str, Any]) -> Any:
+    if isinstance(node, np.ndarray | Streamed):
+        arrays[name] = node
         return {_ARRAY: name}
     prefix = f"{name}." if name else ""
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, dict):
-        return {key: _encode(item, prefix + key, arrays) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_encode(item, f"{prefix}{k}", arrays) for k, item in enumerate(value)]
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _decode(node: Any, hint: Any, load: Callable[[str], np.ndarray | None]) -> Any:
-    if not isinstance(node, dict | list):
-        return node
-    if isinstance(node, dict) and _ARRAY in node:
-        return load(node[_ARRAY])
-    if type(None) in get_args(hint):
-        hint = get_args(hint)[0]
+    if isinstance(node, dict):
+        return {key: _without_arrays(item, prefix + key, arrays) for key, item in node.items()}
     if isinstance(node, list):
-        return get_origin(hint)(_decode(item, get_args(hint)[0], load) for item in node)
-    if get_origin(hint) is dict:
-        return {key: _decode(item, get_args(hint)[1], load) for key, item in node.items()}
-    hints = get_type_hints(hint)
-    return hint(**{key: _decode(item, hints[key], load) for key, item in node.items()})
+        return [_without_arrays(item, f"{prefix}{k}", arrays) for k, item in enumerate(node)]
+    return node

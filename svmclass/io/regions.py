@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,8 @@ from nibabel.freesurfer import io as freesurfer
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
-from svmclass.io.formats import cifti, gifti
-from svmclass.io.geometry import Geometry, hemisphere_in_name
-from svmclass.io.images import read_map, reading
+from svmclass.io.geometry import Geometry, Surface, hemisphere_in_name
+from svmclass.io.images import format_of, read_map, reading
 from svmclass.surface.mesh import FSAVERAGE_SIZES
 from svmclass.words import listed
 
@@ -23,6 +22,8 @@ _NO_REGION = re.compile(
 
 @dataclass(frozen=True)
 class Atlas:
+    """Each feature's region, and the names of those that are regions."""
+
     region_of: Ints
     names: dict[int, str]
 
@@ -37,15 +38,16 @@ def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[Pat
         named, hemis = [""] * len(files), [""] * len(hemis)  # the names do not tell them apart
     assigned: list[Path | None] = [None] * len(hemis)
     for hemi in set(named):
-        own = [file for file, name in zip(files, named, strict=True) if name == hemi]
+        named_alike = [file for file, name in zip(files, named, strict=True) if name == hemi]
         images = [k for k, other in enumerate(hemis) if other == hemi]
-        if len(own) not in (1, len(images)) or not (images or hemi):
+        if len(named_alike) not in (1, len(images)) or not (images or hemi):
             raise InputError(
-                f"{option}: cannot tell which images {listed(own)} belong to. Give one for all the "
-                "images of a hemisphere or one for each, with lh or rh in a surface file's name."
+                f"{option}: cannot tell which images {listed(named_alike)} belong to. Give one for "
+                "all the images of a hemisphere or one for each, with lh or rh in a surface "
+                "file's name."
             )
         for position, image in enumerate(images):
-            assigned[image] = own[position % len(own)]
+            assigned[image] = named_alike[position % len(named_alike)]
     if files and not any(assigned):
         raise InputError(
             f"{option}: {listed(files)} and the images are not named for the same hemisphere. "
@@ -55,6 +57,7 @@ def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[Pat
 
 
 def read_mask(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
+    """Which features are inside."""
     mask: Bools
     if path.suffix == ".label":
         mask = _read_label(path, geometry, warnings)
@@ -75,7 +78,7 @@ def _read_label(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
         if vertices.size != int(count):
             raise EOFError(f"{vertices.size:,} of {int(count):,} vertices")
     last = vertices.max(initial=0)
-    if geometry.kind != "surface" or last >= geometry.size or vertices.min(initial=0) < 0:
+    if not isinstance(geometry, Surface) or last >= geometry.size or vertices.min(initial=0) < 0:
         raise InputError(
             f"The label {path} goes up to vertex {last:,}, but the images have {geometry}. "
             "Give --mask a label of the same surface."
@@ -90,56 +93,17 @@ def _read_label(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
 
 def _aligned_values(path: Path, geometry: Geometry, warnings: list[str]) -> Floats:
     image, values = read_map(path)
-    own = image.geometry
-    if own.kind == geometry.kind == "grayordinates":
-        return _on_brain_models(path, values, own, geometry)
-    difference = own.difference_from(geometry)
-    if difference and 0 in (own.space_code, geometry.space_code) and _same_voxels(own, geometry):
-        difference = replace(own, affine=None).difference_from(geometry)
-        warnings.append(
-            f"{path.name} or the images store no orientation, so they are matched voxel by voxel. "
-            "Check that left and right agree."
-        )
-    if difference:
-        raise InputError(f"{path} {difference}, unlike the images. Resample it to their space.")
-    return values
-
-
-def _on_brain_models(path: Path, values: Floats, own: Geometry, wanted: Geometry) -> Floats:
-    """Place by place, since atlases often keep the medial wall or lack the subcortex."""
-
-    def places(geometry: Geometry) -> list[tuple[object, ...]]:
-        return [
-            (model.structure, model.n_vertices, *index)
-            for model in geometry.brain_models
-            for index in model.indices.reshape(len(model.indices), -1).tolist()
-        ]
-
-    value_at, needed = dict(zip(places(own), values.tolist(), strict=True)), places(wanted)
-    meshes = {model.structure: model.n_vertices for model in wanted.brain_models}
-    other_mesh = any(
-        meshes.get(m.structure, m.n_vertices) != m.n_vertices for m in own.brain_models
-    )
-    moved = replace(wanted, affine=own.affine).difference_from(wanted)
-    if other_mesh or moved or value_at.keys().isdisjoint(needed):
-        raise InputError(f"{path} has other brain models than the images. Resample it to theirs.")
-    return np.array([value_at.get(place, 0.0) for place in needed])
-
-
-def _same_voxels(first: Geometry, second: Geometry) -> bool:
-    if first.affine is None or second.affine is None:
-        return False
-    sizes = [np.linalg.norm(affine[:3, :3], axis=0) for affine in (first.affine, second.affine)]
-    return bool(np.allclose(sizes[0], sizes[1], atol=1e-3))
+    return geometry.aligned(values, image.geometry, path, warnings)
 
 
 def read_atlas(path: Path, geometry: Geometry) -> Atlas:
+    """In the images' own order."""
     if path.suffix == ".annot":
         with reading(path):
             region_of, _, raw_names = freesurfer.read_annot(path)
         nested = {region_of.size, geometry.size} <= set(FSAVERAGE_SIZES)
         if (
-            geometry.kind != "surface"
+            not isinstance(geometry, Surface)
             or region_of.size < geometry.size
             or (region_of.size > geometry.size and not nested)
         ):
@@ -155,8 +119,5 @@ def read_atlas(path: Path, geometry: Geometry) -> Atlas:
         if np.abs(values - region_of).max() > 1e-3:
             raise InputError(f"{path} is no atlas: its values are not whole. Give --atlas labels.")
         names = {int(key): str(key) for key in np.unique(region_of) if key}
-        if path.suffix == ".gii":
-            names |= gifti.region_names(path)
-        elif geometry.kind == "grayordinates":
-            names |= cifti.region_names(path)
+        names |= format_of(path).region_names(path)
     return Atlas(region_of, {k: v for k, v in names.items() if not _NO_REGION.search(v)})

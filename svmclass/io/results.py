@@ -5,11 +5,12 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from svmclass.io.codec import to_tree
 
 # What a spreadsheet would run as a formula: these first characters, but for numbers and bare signs.
 _FORMULA = re.compile(r"(?![+-]?\d+([.,]\d+)?$|[+-]$)'*[=+\-@\t\r]")
@@ -43,29 +44,39 @@ def read_tsv(path: Path) -> dict[str, list[str]]:
 
 
 def as_numbers(cells: list[str]) -> np.ndarray:
+    """A column that `read_tsv` gave, with NaN for ``n/a``."""
     return np.array([math.nan if cell == "n/a" else float(cell) for cell in cells])
 
 
 def plain(value: Any) -> Any:
     """Dataclasses and arrays as JSON's own types, with null for NaN."""
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
+    return _as_json(to_tree(value))
+
+
+def _as_json(node: Any) -> Any:
+    node = node.tolist() if isinstance(node, np.ndarray) else node
+    if isinstance(node, dict):
+        return {key: _as_json(item) for key, item in node.items()}
+    if isinstance(node, list):
+        return [_as_json(item) for item in node]
+    if isinstance(node, float) and not math.isfinite(node):
         return None
-    return str(value) if isinstance(value, Path) else value
+    return str(node) if isinstance(node, Path | str) else node
 
 
 def write_json(path: Path, content: object) -> Path:
+    """As UTF-8, with null for NaN."""
     text = json.dumps(plain(content), indent=2, ensure_ascii=False)
     path.write_text(text + "\n", encoding="utf-8")
     return path
 
 
 def read_json(path: Path) -> Any:
+    """What `write_json` wrote."""
     return json.loads(path.read_bytes())
+
+
+def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
+    """`write_tsv` for one or more rows with the same keys."""
+    rows = list(rows)
+    return write_tsv(path, {name: [row[name] for row in rows] for name in rows[0]})

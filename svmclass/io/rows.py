@@ -18,12 +18,15 @@ _OTHER_PROGRAMS = (".xls", ".ods", ".numbers", ".sav", ".dta", ".rds", ".mat", "
 
 @dataclass(frozen=True)
 class Rows:
+    """A file's cells, before its header is known."""
+
     numbered: list[tuple[int, list[str]]]  # each with its line in the file
     delimiter: str  # empty for a workbook
     warnings: list[str] = field(default_factory=list)
 
 
 def read_rows(path: Path) -> Rows:
+    """By the file's suffix and content."""
     try:
         check_limit(path.stat().st_size, MOST_TABLE_BYTES, f"bytes in {path}", "Is it a table?")
         if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -52,6 +55,7 @@ def read_rows(path: Path) -> Rows:
 
 
 def read_text(path: Path) -> str:
+    """Decoded, with one kind of line end."""
     from charset_normalizer import from_bytes
 
     # Tables are mostly digits and punctuation, which the default threshold can take for noise.

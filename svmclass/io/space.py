@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Bools
 from svmclass.io.geometry import Geometry
-from svmclass.io.images import write_map
+from svmclass.kernels.coding import Columns
 
 TABLE_SOURCE = "table"
 
@@ -34,11 +33,14 @@ class FreeSurferSettings:
 
 @dataclass(frozen=True)
 class FeatureSpace:
+    """The image features, part after part."""
+
     parts: tuple[Part, ...] = ()
     intensity: str | None = None
     freesurfer: FreeSurferSettings | None = None
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
+        """Each part, with where its features are."""
         start = 0
         for part in self.parts:
             stop = start + int(np.count_nonzero(part.mask))
@@ -47,33 +49,27 @@ class FeatureSpace:
 
     @property
     def size(self) -> int:
+        """The number of features."""
         return sum(span.stop - span.start for _, span in self.spans())
 
     @property
     def sources(self) -> dict[str, slice]:
+        """Where each source's features are."""
         spans: dict[str, slice] = {}
         for part, span in self.spans():
             spans[part.source] = slice(spans.get(part.source, span).start, span.stop)
         return spans
 
+    def counts(self, table: Columns | None) -> dict[str, int]:
+        """How many features each source has, the table's too."""
+        counts = {source: span.stop - span.start for source, span in self.sources.items()}
+        return counts | ({TABLE_SOURCE: len(table.names)} if table else {})
+
     def matches(self, other: "FeatureSpace") -> bool:
+        """Whether the two have the same features in the same places."""
         return (len(self.parts), self.intensity) == (len(other.parts), other.intensity) and all(
             mine.hemi == theirs.hemi
             and mine.geometry.difference_from(theirs.geometry) is None
             and np.array_equal(mine.mask, theirs.mask)
             for mine, theirs in zip(self.parts, other.parts, strict=True)
         )
-
-    def write(
-        self, name: str, values: Floats, folder: Path, subfolders: bool, outside: float = 0.0
-    ) -> list[Path]:
-        """Write a vector as maps in the input's geometry, such as ``lh.<name>.mgh``."""
-        written = []
-        for part, span in self.spans():
-            whole = np.full(part.mask.size, outside, np.float32)
-            whole[part.mask] = values[span]
-            home = folder / part.source if subfolders else folder
-            home.mkdir(parents=True, exist_ok=True)
-            stem = home / (f"{part.hemi}.{name}" if part.hemi else name)
-            written += write_map(stem, whole, part.geometry, part.hemi)
-        return written

@@ -12,6 +12,8 @@ _APARC_COLUMNS = {"thickness": "ThickAvg", "area": "SurfArea", "volume": "GrayVo
 
 @dataclass(frozen=True)
 class StatsFile:
+    """A file of ``stats/``, and the column to take from it."""
+
     name: str
     column: str
     feature_name: str  # with {} for the region, as aparcstats2table and asegstats2table name it
@@ -32,6 +34,7 @@ def stats_files(measure: str) -> list[StatsFile]:
 
 
 def read_stats(path: Path, wanted: StatsFile) -> dict[str, float]:
+    """The value of each region."""
     try:
         text = read_text(path)
         header = re.findall(r"^#\s+ColHeaders(.*)", text, re.MULTILINE)[0].split()

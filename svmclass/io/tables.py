@@ -70,6 +70,8 @@ def as_levels(cells: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class Table:
+    """Cells as text, each row with its line in the file."""
+
     path: Path
     header: list[str]
     rows: list[list[str]]
@@ -79,9 +81,11 @@ class Table:
     warnings: Sequence[str] = ()
 
     def has(self, name: str) -> bool:
+        """Whether there is such a column."""
         return bool(find_name(name, self.header))
 
     def column(self, name: str, option: str) -> int:
+        """Its position. ``option`` is what asked for it."""
         found = find_name(name, self.header)
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename them.")
@@ -93,6 +97,7 @@ class Table:
         return found[0]
 
     def id_column(self, name: str | None = None) -> int:
+        """The one named, else one with a usual name, else the first."""
         if name is not None:
             return self.column(name, "--id")
         usual = next((usual for usual in _USUAL_IDS if self.has(usual)), None)
@@ -168,6 +173,7 @@ class Table:
 
 
 def read_table(path: Path, na: Sequence[str] = ()) -> Table:
+    """Without titles, comments and empty rows."""
     source = read_rows(path)
     numbered = [(line, [tidy(cell) for cell in row]) for line, row in source.numbered]
     numbered = [(line, row) for line, row in numbered if any(row)]
@@ -242,3 +248,8 @@ def _header_position(rows: list[list[str]]) -> int:
         if count == widest or unnamed_index or (2 * count > usual and not is_remark):
             return position
     return 0
+
+
+def has_usual_id(names: Iterable[object]) -> bool:
+    """Whether a column has one of the names that IDs usually have."""
+    return any(tidy(str(name)).casefold() in _USUAL_IDS for name in names)

@@ -21,6 +21,7 @@ _FSAVERAGE_VERTEX_AREA = {"lh": 0.5018, "rh": 0.5015}
 
 
 def read_mesh(path: Path) -> Mesh:
+    """A FreeSurfer surface."""
     with reading(path):
         vertices, faces = freesurfer.read_geometry(path)
     return Mesh(vertices, faces.astype(int))
@@ -28,6 +29,8 @@ def read_mesh(path: Path) -> Mesh:
 
 @dataclass(frozen=True)
 class Template:
+    """Each of its files is None where the folder lacks it."""
+
     folder: Path
 
     @classmethod
@@ -44,15 +47,19 @@ class Template:
         return next((path for name in names if (path := self.folder / name).is_file()), None)
 
     def cortex(self, hemi: str) -> Path | None:
+        """The cortex label."""
         return self._first(f"label/{hemi}.cortex.label")
 
     def aparc(self, hemi: str) -> Path | None:
+        """The Desikan-Killiany atlas."""
         return self._first(f"label/{hemi}.aparc.annot")
 
     def sphere(self, hemi: str) -> Path | None:
+        """The sphere that subjects are registered to."""
         return self._first(f"surf/{hemi}.sphere.reg", f"surf/{hemi}.sphere")
 
     def white(self, hemi: str) -> Path | None:
+        """The white surface."""
         return self._first(f"surf/{hemi}.white")
 
     def vertex_area(self, hemi: str, n_vertices: int) -> float:

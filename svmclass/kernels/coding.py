@@ -8,6 +8,10 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 
+NUMERIC = -1  # in place of a level, for a feature that indicates none
+UNSEEN = -1  # the code of a level that training lacked
+Scaling = Literal["standard", "range"]
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -19,13 +23,16 @@ class Columns:
 
     @classmethod
     def numeric(cls, values: Floats) -> Self:
+        """Of an array, with made-up names."""
         count = values.shape[1]
         return cls(tuple(f"x{k}" for k in range(count)), values, ((),) * count)
 
     def rows(self, chosen: Bools | Ints) -> Self:
+        """Some of the subjects."""
         return replace(self, values=self.values[chosen])
 
     def pick(self, positions: Sequence[int]) -> Self:
+        """Some of the columns."""
         return type(self)(
             tuple(self.names[k] for k in positions),
             self.values[:, list(positions)],
@@ -42,7 +49,7 @@ class Coder:
     """
 
     column: Ints  # the column behind each feature
-    level: Ints  # the level that it indicates, or -1
+    level: Ints  # the level that it indicates, or NUMERIC
     seen: tuple[tuple[int, ...], ...]  # each column's levels among the training subjects
     fill: Floats
     origin: Floats
@@ -50,9 +57,8 @@ class Coder:
     fill_slopes: Floats | None = None  # (q, features): what the design adds to the fill
 
     @classmethod
-    def fit(
-        cls, table: Columns, scaling: Literal["standard", "range"], design: Floats | None = None
-    ) -> Self:
+    def fit(cls, table: Columns, scaling: Scaling, design: Floats | None = None) -> Self:
+        """From the training subjects' columns."""
         seen = tuple(
             tuple(int(code) for code in np.unique(values[~np.isnan(values)])) if levels else ()
             for values, levels in zip(table.values.T, table.levels, strict=True)
@@ -60,7 +66,7 @@ class Coder:
         features = [
             (column, level)
             for column, codes in enumerate(seen)
-            for level in (codes if len(codes) > 2 else codes[-1:] or (-1,))
+            for level in (codes if len(codes) > 2 else codes[-1:] or (NUMERIC,))
         ]
         column, level = np.array(features).T
         raw = _indicate(table.values, column, level, seen)
@@ -77,6 +83,7 @@ class Coder:
         return cls(column, level, seen, fill, origin, scale, slopes)
 
     def transform(self, values: Floats, design: Floats | None = None) -> Floats:
+        """Any subjects' features, (n, features)."""
         raw, fill = _indicate(values, self.column, self.level, self.seen), self.fill
         if self.fill_slopes is not None:
             assert design is not None
@@ -98,8 +105,9 @@ class Coder:
         )
 
     def feature_names(self, table: Columns) -> list[str]:
+        """Such as ``age`` and ``site=Leeds``."""
         return [
-            table.names[column] + (f"={table.levels[column][level]}" if level >= 0 else "")
+            table.names[column] + (f"={table.levels[column][level]}" if level != NUMERIC else "")
             for column, level in zip(self.column, self.level, strict=True)
         ]
 
@@ -114,7 +122,7 @@ def _slopes_where_known(design: Floats, values: Floats, known: Bools) -> Floats:
 
 def _indicate(values: Floats, column: Ints, level: Ints, seen: Sequence[Sequence[int]]) -> Floats:
     raw = values[:, column].astype(np.float64)
-    for feature in np.flatnonzero(level >= 0):
+    for feature in np.flatnonzero(level != NUMERIC):
         codes = raw[:, feature]
         raw[:, feature] = np.where(
             np.isin(codes, seen[column[feature]]), codes == level[feature], np.nan

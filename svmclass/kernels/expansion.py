@@ -1,4 +1,4 @@
-"""A fitted RBF model as a sum over its training subjects."""
+"""Decision functions: a hyperplane, or a sum of RBF kernels over training subjects."""
 
 from dataclasses import dataclass
 
@@ -18,9 +18,11 @@ class Points:
     remainder: Floats | None = None
 
     def rows(self, chosen: np.ndarray) -> "Points":
+        """Some of the subjects."""
         return Points(self.features[chosen], None if self.design is None else self.design[chosen])
 
     def adjusted(self, slopes: Floats | None) -> Floats:
+        """The features less what the confounds predict."""
         if slopes is None or self.design is None:
             return self.features
         return self.features - self.design @ slopes
@@ -42,9 +44,29 @@ class Expansion:
     widths: Floats
     slopes: Floats | None
 
-    def decide(self, new: Points, training: Points) -> Floats:
-        own = training.rows(self.rows).adjusted(self.slopes)
-        sums = rbf(new.adjusted(self.slopes), own, self.widths) @ self.beta
+    def decide(self, new: Points, training: Points | None) -> Floats:
+        """The decision value of each new subject."""
+        assert training is not None
+        support = training.rows(self.rows).adjusted(self.slopes) / self.widths
+        squared = distances_between(new.adjusted(self.slopes) / self.widths, support)
         if new.remainder is not None:
-            sums *= np.exp(-0.5 * new.remainder / self.widths[0] ** 2)
-        return sums + self.intercept
+            squared += new.remainder[:, None] / self.widths[0] ** 2
+        # The betas sum to zero, so the kernel less one gives the same sum, with more digits.
+        decisions: Floats = np.expm1(-0.5 * squared) @ self.beta + self.intercept
+        return decisions
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    """``features @ weights + design @ confound_weights + intercept``."""
+
+    weights: Floats
+    confound_weights: Floats
+    intercept: float
+
+    def decide(self, new: Points, training: Points | None) -> Floats:
+        """The decision value of each new subject."""
+        shift = 0.0 if new.design is None else new.design @ self.confound_weights
+        # Unlike @, this makes no float64 copy of float32 features.
+        decisions: Floats = np.einsum("ij,j->i", new.features, self.weights)
+        return decisions + shift + self.intercept

@@ -1,22 +1,15 @@
-"""A cohort's features, from which evaluation asks for what each training set may know."""
+"""A cohort's features, and what one training set may know of them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats
-from svmclass.kernels.coding import Coder, Columns
-from svmclass.kernels.confounds import residual_gram
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.coding import Coder, Columns, Scaling
+from svmclass.kernels.confounds import residual_gram, residuals
+from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import double_centre, principal_axes, unit_of
-
-
-@dataclass(frozen=True)
-class CodedTable:
-    coder: Coder
-    features: Floats  # of every subject
-    unit: float  # what its Gram matrix was divided by
 
 
 @dataclass(frozen=True)
@@ -33,30 +26,79 @@ class Sample:
         assert self.gram is not None
         return principal_axes(self.gram)
 
-    def coded_table(self, training: Bools, scaling: Literal["standard", "range"]) -> CodedTable:
-        """The table as coded on the training subjects; beside images, divided by its unit too."""
-        assert self.table is not None
-        design = None if self.design is None else self.design[training]
-        coder, unit = Coder.fit(self.table.rows(training), scaling, design), 1.0
-        if self.gram is not None:
-            own = coder.transform(self.table.values[training], design)
-            unit = unit_of(double_centre(own @ own.T))
+
+@dataclass(frozen=True)
+class CodedTable:
+    """Every subject's columns, as the training subjects code them."""
+
+    coder: Coder
+    features: Floats
+    unit: float  # what its Gram matrix was divided by
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Every subject's features, with each step of preprocessing fitted on ``training`` alone.
+
+    A method sees its data only through this, so a new step belongs here and nowhere else.
+    """
+
+    sample: Sample
+    training: Bools
+    groups: np.ndarray | None = None  # of every subject
+    seed: int = 0
+    scaling: Scaling = "standard"
+
+    @property
+    def blocks(self) -> Ints:
+        """A number for each training subject, which those that leave together share."""
+        groups = np.arange(self.training.size) if self.groups is None else self.groups
+        return np.unique(groups[self.training], return_inverse=True)[1]
+
+    @property
+    def design(self) -> Floats | None:
+        """The training subjects' confounds, which inner models regress out afresh."""
+        return None if self.sample.design is None else self.sample.design[self.training]
+
+    @cached_property
+    def table(self) -> CodedTable | None:
+        """Filled, coded and scaled; beside images, divided by its unit too."""
+        table = self.sample.table
+        if table is None:
+            return None
+        coder, unit = Coder.fit(table.rows(self.training), self.scaling, self.design), 1.0
+        if self.sample.gram is not None:
+            coded = coder.transform(table.values[self.training], self.design)
+            unit = unit_of(double_centre(coded @ coded.T))
             coder = replace(coder, scale=coder.scale / np.sqrt(unit))
-        return CodedTable(coder, coder.transform(self.table.values, self.design), unit)
+        return CodedTable(coder, coder.transform(table.values, self.sample.design), unit)
 
-    def points(self, table: CodedTable | None) -> Floats:
-        """Each subject's image coordinates, then its table features."""
-        parts = [] if self.gram is None else [self.embedding[0]]
-        return np.hstack(parts if table is None else [*parts, table.features])
-
-    def unadjusted_gram(self, training: Bools) -> Floats:
-        gram = self.gram
+    @cached_property
+    def gram(self) -> Floats:
+        """The training subjects' linear kernel: the sources' sum, less the confounds."""
+        kernels = []
+        if self.sample.gram is not None:
+            kernels.append(self.sample.gram[np.ix_(self.training, self.training)])
         if self.table is not None:
-            features = self.coded_table(training, "standard").features
-            gram = features @ features.T + (0.0 if gram is None else gram)
-        assert gram is not None
-        return gram
+            features = self.table.features[self.training]
+            kernels.append(features @ features.T)
+        return residual_gram(sum(kernels[1:], kernels[0]), self.design, slice(None))
 
-    def linear_gram(self, training: Bools) -> Floats:
-        """Every subject's linear kernel, with all preprocessing fitted on ``training``."""
-        return residual_gram(self.unadjusted_gram(training), self.design, training)
+    def unadjusted(self, loadings: Floats) -> Floats:
+        """Loadings on the training subjects' residuals, as loadings on their features."""
+        return residuals(loadings, self.design, slice(None))
+
+    def points(self) -> Points:
+        """Each subject's image coordinates, then its coded columns."""
+        images = [] if self.sample.gram is None else [self.sample.embedding[0]]
+        columns = [] if self.table is None else [self.table.features]
+        return Points(np.hstack([*images, *columns]), self.sample.design)
+
+    def projected(self, loadings: Floats) -> tuple[Points, Floats]:
+        """For a linear model: points with one coordinate for all the images, and their weights."""
+        gram, spread = self.sample.gram, np.zeros(self.training.size)
+        spread[self.training] = loadings
+        images = np.zeros(spread.size) if gram is None else gram @ spread
+        columns = np.empty((spread.size, 0)) if self.table is None else self.table.features
+        points = Points(np.column_stack([images, columns]), self.sample.design)
+        return points, np.append(1.0, spread @ columns)

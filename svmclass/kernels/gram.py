@@ -51,6 +51,7 @@ def double_centre(kernel: Floats) -> Floats:
 
 
 def nearest_power_of_two(value: float) -> float:
+    """On a log scale; 1 for zero."""
     return float(2.0 ** round(np.log2(value))) if value > 0 else 1.0
 
 
@@ -60,6 +61,7 @@ def unit_of(centred: Floats) -> float:
 
 
 def squared_distances(gram: Floats) -> Floats:
+    """Between the subjects of a Gram matrix."""
     norms = gram.diagonal()
     return np.maximum(norms + norms[:, None] - 2 * gram, 0.0)
 

@@ -1,22 +1,43 @@
-"""Nested cross-validation of the re-thresholded SVM."""
+"""The re-thresholded SVM (Ridgway et al.)."""
 
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.errors import InputError
-from svmclass.evaluation.folds import HeldOut, Splitting, fold_columns, score_folds
-from svmclass.kernels.fold import Sample
-from svmclass.kernels.gram import kernel_from_gram
-from svmclass.limits import check_subjects
-from svmclass.metrics.binary import as_positive
-from svmclass.selection.rethreshold import Grid, choose, fit_rethresholded, trials
+from svmclass.evaluation.folds import HeldOut
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.expansion import Points
+from svmclass.kernels.fold import Fold
+from svmclass.methods.base import (
+    CRITERIA_IN_WORDS,
+    Fit,
+    Method,
+    Problem,
+    Workload,
+    adjustment_in_words,
+)
+from svmclass.metrics.intervals import group_resamples, pair_mean
+from svmclass.options.catalogue import Options
+from svmclass.results import CrossValidation, FinalModel, Result, Validation
+from svmclass.selection.rethreshold import (
+    DEFAULT_CS,
+    DEFAULT_GAMMAS,
+    MOST_SUBJECTS_REBUILT,
+    Grid,
+    Rethresholded,
+    Svm,
+    choose,
+    fit_rethresholded,
+    trials,
+)
+from svmclass.selection.rule import Rule
+from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.selection.threshold import TIE, snap
+from svmclass.targets import Target
+from svmclass.words import joined
 
 
 @dataclass(frozen=True)
@@ -31,125 +52,202 @@ class NestedResult(HeldOut):
     # tie, NaN within a group. None unless the folds share their leave-two-out models.
     pair_wins: Floats | None = None
 
+    COLUMNS = (*HeldOut.COLUMNS, "C", "gamma", "plain_score", "plain_predicted")
+
     @property
     def plain_predicted(self) -> Ints:
+        """1 where the plain SVM's score is above zero."""
         return (self.plain_score > 0).astype(int)
 
 
-def nested_cv(
-    gram: ArrayLike,
-    y: ArrayLike,
-    *,
-    kernel: str = "linear",
-    Cs: Sequence[float] | None = None,
-    gammas: Sequence[float] | None = None,
-    criterion: str = "balance",
-    cv: str | int | ArrayLike = "loo",
-    groups: ArrayLike | None = None,
-    random_state: int = 0,
-    n_jobs: int = 1,
-) -> NestedResult:
-    """Score every subject by a re-thresholded SVM that was tuned and trained without it.
+@dataclass(frozen=True, kw_only=True)
+class SvmFit(Fit):
+    """The chosen SVM, and the plain one beside it."""
 
-    Parameters
-    ----------
-    gram : array of shape (n, n)
-        The linear Gram matrix ``X @ X.T``, best of centred features in float64.
-    y : array of shape (n,)
-        Booleans, 0 and 1, or -1 and +1.
-    kernel, Cs, gammas, criterion
-        As for `RethresholdedSVC`. "rbf" is computed from ``gram``.
-    cv : "loo", a number of folds, "10x5" (ten folds, five times), or each subject's fold
-    groups : array of shape (n,), optional
-        Subjects with the same value leave together, in the inner loop too.
-    random_state : int
-        Seeds k-fold splits.
-    n_jobs : int
-        Threads. The result does not depend on it.
+    chosen: Rethresholded
 
-    Examples
-    --------
-    >>> X = np.array([[0.0], [1.0], [2.0], [3.0], [7.0], [8.0], [9.0]])
-    >>> nested_cv(X @ X.T, [0, 0, 0, 0, 1, 1, 1]).predicted.tolist()
-    [0, 0, 0, 0, 1, 1, 1]
-    """
-    positive = as_positive(y, "y")
-    check_subjects(positive.size)
-    if positive.ndim != 1 or n_jobs < 1:
-        raise InputError("y must have one dimension, and n_jobs must be at least 1.")
-    sample = Sample(_checked_gram(gram, positive.size))
-    if isinstance(cv, str) and cv.startswith("by:"):
-        raise InputError(f"In place of cv={cv!r}, pass that column's values as cv.")
-    splitting = Splitting.parse(cv, groups, random_state)
-    grid = Grid(kernel, Cs, gammas, criterion)
-    result = cross_validate(sample, positive, grid, splitting, n_jobs)
-    if result.all_tied.any():
-        warnings.warn(grid.tie_warning, stacklevel=2)
-    return result
-
-
-def _checked_gram(given: ArrayLike, n: int) -> Floats:
-    gram = np.asarray(given, dtype=np.float64)
-    if gram.shape != (n, n):
-        raise InputError(f"gram must be {n} x {n} to match y, not {gram.shape}. Pass X @ X.T.")
-    if not np.isfinite(gram).all():
-        raise InputError("gram holds NaN or infinity.")
-    rounding, norms = 1e-5 * np.abs(gram).max(), gram.diagonal()
-    if (
-        np.abs(gram - gram.T).max() > rounding
-        or (2 * gram > norms + norms[:, None] + rounding).any()
-    ):
-        raise InputError("gram is not a matrix of inner products. Pass X @ X.T, not distances.")
-    return (gram + gram.T) / 2
-
-
-def cross_validate(
-    sample: Sample, positive: Bools, grid: Grid, splitting: Splitting, threads: int = 1
-) -> NestedResult:
-    folds = splitting.folds(positive)
-    if (
-        splitting.leaves_one_out
-        and sample.table is None
-        and grid.leaves_one_out(positive.size, sample.design is not None)
-    ):
-        return _from_shared_pairs(sample, positive, grid, folds, threads)
-
-    def score(training: Bools, repeat: int) -> dict[str, Any]:
-        gram, own = sample.linear_gram(training), np.ix_(training, training)
-        fit = fit_rethresholded(
-            gram[own],
-            positive[training],
-            grid,
-            None if splitting.groups is None else splitting.groups[training],
-            None if sample.design is None else sample.design[training],
-            seed=splitting.seed + repeat,
-        )
-        kernel, plain = (
-            kernel_from_gram(gram, svm.gamma)[:, training] for svm in (fit.svm, fit.plain)
-        )
-        plain_score = fit.plain.centred(plain[~training], plain[training]) + fit.plain.mean_decision
-        return {
-            "score": fit.score(kernel[~training], kernel[training]),
-            "offset": fit.threshold,
-            "C": fit.svm.C,
-            "gamma": fit.svm.gamma or np.nan,
-            "plain_score": snap(plain_score, fit.plain.tie),
-            "all_tied": fit.all_tied,
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With the fold's choices, and the plain SVM's scores."""
+        svm, plain = self.chosen.svm, self.chosen.plain
+        rule, points, _ = _rule_for(self.fold, plain, -plain.mean_decision)
+        return super().held_out(subjects) | {
+            "C": svm.C,
+            "gamma": svm.gamma or np.nan,
+            "plain_score": rule.apply(points.rows(subjects)).score,
+            "all_tied": self.chosen.all_tied,
         }
 
-    return NestedResult(**score_folds(folds, positive, score, threads))
+
+def _rule_for(fold: Fold, svm: Svm, threshold: float) -> tuple[Rule, Points, Floats | None]:
+    loadings = fold.unadjusted(svm.beta) if svm.gamma is None else None
+    points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
+    return svm.rule(threshold, points.rows(fold.training), weights), points, loadings
 
 
-def _from_shared_pairs(
-    sample: Sample, positive: Bools, grid: Grid, folds: Ints, threads: int
-) -> NestedResult:
+@dataclass(frozen=True)
+class RethresholdMethod(Method[SvmFit, NestedResult]):
+    """One SVM, whose C, gamma and threshold are chosen by inner leave-one-out."""
+
+    grid: Grid = field(default_factory=Grid)
+
+    name, noun, heading = "rethreshold", "re-thresholded SVM", "Re-thresholded"
+    scaling, held_out_type = "standard", NestedResult
+
+    @classmethod
+    def from_options(cls, options: Options, table: Columns | None) -> Self:
+        """With the default grids where none is given."""
+        return cls(
+            Grid(options.kernel, options.C or None, options.gamma or None, options.criterion)
+        )
+
+    def _choose(self, fold: Fold, target: Target, threads: int = 1) -> Rethresholded:
+        return fit_rethresholded(
+            fold.gram,
+            target.values,
+            self.grid,
+            fold.blocks,
+            fold.design,
+            seed=fold.seed,
+            threads=threads,
+        )
+
+    def fit(self, fold: Fold, target: Target, threads: int = 1) -> SvmFit:
+        """Choose among the candidates by the inner loop."""
+        chosen = self._choose(fold, target, threads)
+        rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold)
+        return SvmFit(fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen)
+
+    def cross_validate(self, problem: Problem) -> NestedResult:
+        """Leave-one-out on a fixed kernel shares each inner model between two outer folds."""
+        sample, size = problem.sample, problem.target.size
+        is_fixed = sample.table is None and self.grid.leaves_one_out(
+            size, sample.design is not None
+        )
+        if is_fixed and problem.splitting.leaves_one_out:
+            return _from_shared_pairs(problem, self.grid)
+        return super().cross_validate(problem)
+
+    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
+        """Of w / sum(alpha), which for a hard margin is the w / |w|^2 of Gaonkar et al.
+
+        For a soft margin that would grow as C falls, so that permutations which chose a small C
+        would outweigh any real effect.
+        """
+        if self.grid.kernel == "rbf":
+            return super().tested_loadings(fold, target)
+        chosen = self._choose(fold, target)
+        beta = chosen.svm.beta
+        return 0 * beta if chosen.all_tied else fold.unadjusted(beta / np.abs(beta).sum())
+
+    def report(
+        self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit
+    ) -> Result:
+        """With the plain SVM, and the leave-pair-out AUC where the folds gave it."""
+        grid, target, groups, svm = (
+            self.grid,
+            problem.target,
+            problem.splitting.groups,
+            final.chosen.svm,
+        )
+        is_loo = grid.leaves_one_out(target.size, problem.sample.design is not None)
+        settings = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
+        result = replace(
+            result.with_settings(**settings, inner_cv="loo" if is_loo else str(INNER_FOLDS)),
+            plain=target.metrics(held_out.by_repeat(held_out.plain_score), groups),
+            final_model=FinalModel(final.rule.threshold, C=svm.C, gamma=svm.gamma),
+        )
+        if result.model and held_out.pair_wins is not None:
+            auc = pair_mean(held_out.pair_wins, target.values, group_resamples(groups))
+            result = replace(result, model=replace(result.model, leave_pair_out_auc=auc))
+        if held_out.all_tied.any():
+            result = result.with_warning(
+                f"{grid.tie_warning} It held for {held_out.all_tied.sum()} of "
+                f"{held_out.all_tied.size} held-out scores, which count as negative."
+            )
+        return result
+
+    def seconds(self, work: Workload, permutations: float) -> float:
+        """Pivoting to each leave-out model, or solving each afresh."""
+        n, is_rbf = work.subjects, self.grid.kernel == "rbf"
+        kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
+        runs = (1 + permutations) * kernels * len(self.grid.Cs or DEFAULT_CS)
+        pivoting, refit = 1e-8 * n * (1 + n / 1000), 1e-4 + 3e-8 * n**2 + 2e-10 * n**3
+        if work.adjusted and is_rbf:
+            return runs * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 11) * refit
+        if work.folds == n and not work.columns:
+            return runs * n**2 / 2 * pivoting
+        return runs * work.folds * (refit + 3 * n * pivoting)
+
+    @staticmethod
+    def describe(analysis: CrossValidation) -> Iterator[str]:
+        """The kernel, the inner loop, the candidates and the centring."""
+        rbf = analysis.kernel == "rbf"
+        yield (
+            f"The classifier was a support vector machine (SVM) with a "
+            f"{'Gaussian (RBF)' if rbf else 'linear'} kernel, re-thresholded for unbalanced "
+            "classes (Ridgway et al.)."
+        )
+        inner = f"leave-one-{'group-' if analysis.group else ''}out cross-validation"
+        if analysis.inner_cv != "loo":
+            inner = (
+                f"{INNER_FOLDS}-fold cross-validation ({inner} in training sets of up to "
+                f"{MOST_SUBJECTS_REBUILT} subjects)"
+            )
+        yield (
+            f"Within each training set, an inner {inner} gave the threshold that "
+            f"{CRITERIA_IN_WORDS[analysis.criterion]}."
+        )
+        yield _candidates(
+            "The cost C", analysis.C, DEFAULT_CS, "the mean diagonal of the centred kernel"
+        )
+        if rbf:
+            scale = "the median squared distance between subjects"
+            yield _candidates("The kernel's gamma", analysis.gamma, DEFAULT_GAMMAS, scale)
+        yield (
+            "Unlike in the original method, each model's decision values were centred on their "
+            "mean over its own training subjects before thresholding, because the SVM's bias term "
+            "reveals the class of a left-out subject. For comparison, a plain SVM kept its own "
+            "threshold and was tuned for inner accuracy."
+        )
+        if analysis.group:
+            yield (
+                "Wherever groups differed in size and their members were measurably alike, that "
+                "mean weighted each group by its effective size."
+            )
+        yield from adjustment_in_words(analysis, "every outer and inner model")
+
+    @staticmethod
+    def describe_saved(analysis: Validation) -> str:
+        """Its kernel."""
+        return f"{'linear' if analysis.kernel == 'linear' else 'Gaussian'} kernel; Ridgway et al."
+
+
+def _candidates(
+    name: str, given: Sequence[float] | None, usual: Iterable[float], scale: str
+) -> str:
+    if given and len(set(given)) == 1:
+        return f"{name} was fixed at {given[0]:g}."
+    among = (
+        _values(sorted(set(given)))
+        if given
+        else f"{_values(usual)}, each divided by {scale} (rounded to a power of two)"
+    )
+    return f"{name} was chosen by inner balanced accuracy from {among}."
+
+
+def _values(values: Iterable[float]) -> str:
+    return joined(f"{value:g}" for value in values)
+
+
+def _from_shared_pairs(problem: Problem, grid: Grid) -> NestedResult:
     """With a fixed kernel, the model without {i, j} serves outer fold i and outer fold j."""
+    sample, positive = problem.sample, problem.target.values
     assert sample.gram is not None
-    blocks, subjects = folds[0], np.arange(positive.size)
+    blocks, subjects = problem.splitting.blocks(problem.target), np.arange(positive.size)
     tried, centred, plain = [], [], []
     summed = np.zeros((blocks.max() + 1, positive.size))
     for trial, scores in trials(
-        sample.gram, positive, grid, blocks, sample.design, pairs=True, threads=threads
+        sample.gram, positive, grid, blocks, sample.design, pairs=True, threads=problem.threads
     ):
         tried.append(trial)
         centred.append(scores.centred[blocks, subjects])
@@ -164,7 +262,10 @@ def _from_shared_pairs(
     wins = (np.sign(snap(lead, min(TIE, ties.sum()))) + 1) / 2
     wins[blocks[positive, None] == blocks[~positive]] = np.nan
     return NestedResult(
-        **fold_columns(folds, positive),
+        subject=subjects,
+        repeat=0 * subjects,
+        fold=blocks,
+        truth=positive * 1,
         score=snap(np.array(centred)[best, subjects] - offset, ties[best]),
         offset=offset,
         C=np.array([trial.svm.C for trial in tried])[best],

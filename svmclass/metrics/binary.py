@@ -120,17 +120,19 @@ def wins(positive: Bools, scores: Floats) -> Floats:
 
 
 def auc_value(positive: Bools, scores: Floats) -> float:
+    """The mean over repeats, with no interval."""
     return float(wins(positive, scores).mean())
 
 
 def column_auc(positive: Bools, values: Floats) -> float:
     """Of data, whose ties are exact: by sorting, which is quicker than a table of all pairs."""
-    others, own = np.sort(values[~positive]), values[positive]
-    below = others.searchsorted(own) + others.searchsorted(own, "right")
+    others, cases = np.sort(values[~positive]), values[positive]
+    below = others.searchsorted(cases) + others.searchsorted(cases, "right")
     return float(below.mean() / (2 * others.size))
 
 
 def balanced_accuracy_value(positive: Bools, scores: Floats) -> float:
+    """The mean over repeats, with no interval."""
     calls = np.atleast_2d(scores) > 0
     return float(calls[:, positive].mean() + 1 - calls[:, ~positive].mean()) / 2
 

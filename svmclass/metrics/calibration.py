@@ -23,6 +23,8 @@ BINS = 6
 
 @dataclass(frozen=True)
 class Calibration:
+    """How good the probabilities are."""
+
     brier: Estimate
     constant_brier: Estimate  # of giving everyone the prevalence
     vote_brier: Estimate
@@ -35,6 +37,8 @@ class Calibration:
 
 @dataclass(frozen=True)
 class RiskBin:
+    """Subjects of like risk."""
+
     subjects: int
     predicted: float
     observed: Estimate
@@ -43,6 +47,8 @@ class RiskBin:
 def calibration(
     positive: Bools, probability: Floats, votes: Floats, resamples: Floats | None
 ) -> Calibration:
+    """Of the probabilities, beside a constant and the share of votes."""
+
     def brier(risk: Floats) -> Estimate:
         estimate = mean_estimate(((risk - positive) ** 2).mean(axis=0), resamples)
         return replace(estimate, low=max(estimate.low, 0.0))

@@ -20,6 +20,11 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def is_defined(self) -> bool:
+        """Whether there is a value, with or without an interval."""
+        return not np.isnan(self.value)
+
 
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
 
@@ -53,6 +58,7 @@ def exact(hits: float, total: float) -> Estimate:
 
 
 def proportion(hits: Floats, among: Floats | Bools, resamples: Floats | None) -> Estimate:
+    """With an exact interval, widened for any groups."""
     estimate = exact(float(hits.sum()), float(among.sum()))
     if resamples is None or not among.any():
         return estimate
@@ -60,6 +66,7 @@ def proportion(hits: Floats, among: Floats | Bools, resamples: Floats | None) ->
 
 
 def mean_estimate(values: Floats, resamples: Floats | None) -> Estimate:
+    """With a normal interval, widened for any groups."""
     mean = float(values.mean())
     half = Z * float(values.std(ddof=1) / np.sqrt(values.size)) if values.size > 1 else np.nan
     estimate = Estimate(mean, mean - half, mean + half)

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text under a header."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -19,8 +23,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure with its caption."""
+
     name: str  # of its files: never a user's text as it came
-    figure: Figure
+    figure: "Figure"
     title: str
     caption: str
 
@@ -30,6 +36,8 @@ Block = str | Table | Picture
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a heading. One with no blocks is not shown."""
+
     title: str
     blocks: Sequence[Block]
 

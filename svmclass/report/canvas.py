@@ -20,12 +20,14 @@ _SVG_ID = re.compile(r'(?<=["#])[mp][0-9a-f]{10}(?=[")])')
 
 
 def blank(height: float, width: float = WIDTH) -> Figure:
+    """An empty figure, sized in inches."""
     figure = Figure((width, height), layout="constrained", facecolor="white")
     FigureCanvasAgg(figure)
     return figure
 
 
 def tidy(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> None:
+    """Label the axes and drop their frame."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.set_title(title, fontweight="bold")

@@ -24,10 +24,10 @@ class View:
 
     def sample(self, values: Floats) -> Floats:
         """Each pixel's value. NaN marks vertices outside the mask, and does not spread."""
-        own = values[self.corners]
-        shares = np.where(np.isnan(own), 0.0, self.shares)
+        at_corners = values[self.corners]
+        shares = np.where(np.isnan(at_corners), 0.0, self.shares)
         total = shares.sum(axis=1)
-        mixed: Floats = (shares * np.nan_to_num(own)).sum(axis=1) / np.maximum(total, 0.5)
+        mixed: Floats = (shares * np.nan_to_num(at_corners)).sum(axis=1) / np.maximum(total, 0.5)
         return np.where(total >= 0.5, mixed, np.nan)
 
 

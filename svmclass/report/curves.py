@@ -26,6 +26,7 @@ def most_accurate_point(positive: Bools, scores: Floats) -> tuple[float, float]:
 
 
 def rates_by_cut(positive: Bools, scores: Floats, cuts: Floats) -> dict[str, Floats]:
+    """Sensitivity, specificity and accuracy at each cut."""
     sensitivity = share_above(scores[:, positive], cuts)
     specificity = 1 - share_above(scores[:, ~positive], cuts)
     accuracy = sensitivity * positive.mean() + specificity * (1 - positive.mean())

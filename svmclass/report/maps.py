@@ -26,17 +26,19 @@ class SourceMap:
 
     @property
     def flat(self) -> Floats:
+        """The hemispheres end to end."""
         return np.concatenate(list(self.values.values()))
 
     def combined(self, other: Self, combine: Callable[[Floats, Floats], Floats]) -> Self:
-        values = {hemi: combine(own, other.values[hemi]) for hemi, own in self.values.items()}
+        """With another map of the same source, hemisphere by hemisphere."""
+        values = {hemi: combine(mine, other.values[hemi]) for hemi, mine in self.values.items()}
         return replace(self, values=values)
 
     def masked_as(self, pattern: Self) -> Self:
         """With NaN outside the mask, which is where an image's pattern is exactly zero."""
         if self.names:
             return self
-        return self.combined(pattern, lambda own, other: np.where(other == 0, np.nan, own))
+        return self.combined(pattern, lambda mine, other: np.where(other == 0, np.nan, mine))
 
 
 def read_maps(files: Sequence[Path], name: str, sources: Sequence[str]) -> dict[str, SourceMap]:

@@ -11,14 +11,17 @@ from svmclass.report import canvas
 from svmclass.report.blocks import Picture, Section
 from svmclass.report.map_sections import map_sections
 from svmclass.report.methods import methods_text
+from svmclass.report.outputs import Outputs, read_outputs
 from svmclass.report.references import cited_in
-from svmclass.report.results import Results, model_title, read_results
 from svmclass.report.sections import performance_sections
 from svmclass.report.verdict import verdict
+from svmclass.report.wording import model_title
 
 
 @dataclass(frozen=True)
 class ReportFiles:
+    """The page and its figures."""
+
     report_file: Path
     figure_files: list[Path]
 
@@ -34,11 +37,11 @@ def write_report(
     regions_file: Path | None = None,
 ) -> ReportFiles:
     """Write ``report.html`` and ``figures/`` in ``folder``, from one run's result files."""
-    results = read_results(predictions_file, metrics_file, null_file)
-    sections = performance_sections(results)
-    sections += map_sections(results, pattern_files, weight_files, p_value_files, regions_file)
-    figures = _save_figures(sections, folder / "figures", results.cohort["simulated"])
-    methods = methods_text(results.metrics, bool(pattern_files), bool(p_value_files))
+    outputs = read_outputs(predictions_file, metrics_file, null_file)
+    sections = performance_sections(outputs)
+    sections += map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file)
+    figures = _save_figures(sections, folder / "figures", outputs.result.cohort.simulated)
+    methods = methods_text(outputs.result, bool(pattern_files), bool(p_value_files))
     environment = Environment(
         loader=PackageLoader("svmclass.report", "."),
         autoescape=True,
@@ -47,20 +50,22 @@ def write_report(
         lstrip_blocks=True,
     )
     page = environment.get_template("page.html").render(
-        title=_title(results),
-        version=results.analysis["version"],
-        simulated=results.cohort["simulated"],
-        verdict=verdict(results.metrics),
-        warnings=results.metrics["warnings"],
+        title=_title(outputs),
+        version=outputs.result.analysis.version,
+        simulated=outputs.result.cohort.simulated,
+        verdict=verdict(outputs.result),
+        warnings=outputs.result.warnings,
         sections=[section for section in sections if section.blocks],
         figures=figures,
-        embedded={name: b64encode(own[0].read_bytes()).decode() for name, own in figures.items()},
+        embedded={
+            name: b64encode(files[0].read_bytes()).decode() for name, files in figures.items()
+        },
         methods=methods,
         references=cited_in(" ".join(methods)),
     )
     report_file = folder / "report.html"
     report_file.write_text(page, encoding="utf-8")
-    return ReportFiles(report_file, [file for own in figures.values() for file in own])
+    return ReportFiles(report_file, [file for files in figures.values() for file in files])
 
 
 def _save_figures(sections: list[Section], folder: Path, simulated: bool) -> dict[str, list[Path]]:
@@ -73,8 +78,8 @@ def _save_figures(sections: list[Section], folder: Path, simulated: bool) -> dic
     return files
 
 
-def _title(results: Results) -> str:
-    kind = model_title(results.analysis)
-    if not results.cross_validated:
-        kind = "Validation" if "model" in results.metrics else "Predictions"
-    return f"{kind}: {results.cohort['positive']} against {results.cohort['negative']}"
+def _title(outputs: Outputs) -> str:
+    kind = model_title(outputs.result.analysis)
+    if not outputs.result.design:
+        kind = "Validation" if outputs.result.model else "Predictions"
+    return f"{kind}: {outputs.result.cohort.positive} against {outputs.result.cohort.negative}"

@@ -56,4 +56,5 @@ REFERENCES = {
 
 
 def cited_in(text: str) -> list[str]:
+    """The references that a text cites."""
     return [reference for citation, reference in REFERENCES.items() if citation in text]

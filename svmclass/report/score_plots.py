@@ -1,32 +1,42 @@
 """Figures of the held-out scores: ROC curves, cut-points, the permutation null and strata."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svmclass.arrays import Bools, Floats
+from svmclass.evaluation.confounds import Stratum
+from svmclass.metrics.binary import BinaryMetrics
+from svmclass.metrics.calibration import Calibration
+from svmclass.metrics.intervals import Estimate
 from svmclass.report import curves
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
-from svmclass.report.numbers import p_value, with_interval
-from svmclass.report.results import Metrics, Results, model_title
+from svmclass.report.outputs import Outputs
+from svmclass.report.wording import model_title, p_value, with_interval
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, without randomness
 
 
-def roc_figure(results: Results) -> Figure:
-    model, title = results.metrics["model"], model_title(results.analysis)
-    panels = [(title, "score", model["auc"], model)]
-    if plain := results.metrics.get("plain"):
-        panels.insert(0, ("Plain SVM", "plain_score", plain["auc"], plain))
-    if "probability_auc" in model:
-        panels.append(("Ensemble's predicted risk", "probability", model["probability_auc"], None))
+def roc_figure(outputs: Outputs) -> Figure:
+    """A panel for each kind of score."""
+    model, title = outputs.result.model, model_title(outputs.result.analysis)
+    assert model is not None
+    panels: list[tuple[str, str, Estimate, BinaryMetrics | None]] = [
+        (title, "score", model.auc, model)
+    ]
+    if plain := outputs.result.plain:
+        panels.insert(0, ("Plain SVM", "plain_score", plain.auc, plain))
+    if isinstance(model, Calibration):
+        panels.append(("Ensemble's predicted risk", "probability", model.probability_auc, None))
     figure = blank(4.1, 3.6 * len(panels))
     entries: dict[str, Artist] = {}
-    for axes, (name, column, auc, own) in zip(
+    for axes, (name, column, auc, metrics) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
     ):
-        _draw_roc(axes, results.positive, results.labelled(column), own)
+        _draw_roc(axes, outputs.positive, outputs.labelled(column), metrics)
         heading = f"{name}\nAUC {with_interval(auc, '.2f')}"
         tidy(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity", heading)
         handles, labels = axes.get_legend_handles_labels()
@@ -37,7 +47,7 @@ def roc_figure(results: Results) -> Figure:
     return figure
 
 
-def _draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: Metrics | None) -> None:
+def _draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: BinaryMetrics | None) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
     alone = len(scores) == 1
     for row in scores:
@@ -58,27 +68,27 @@ def _draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: Metrics | No
             clip_on=False,
         )
     if metrics:
-        point = 1 - metrics["specificity"]["value"], metrics["sensitivity"]["value"]
+        point = 1 - metrics.specificity.value, metrics.sensitivity.value
         axes.plot(*point, "o", color=POSITIVE, markersize=7, label="A priori operating point")
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 
 
-def scores_figure(results: Results) -> Figure:
+def scores_figure(outputs: Outputs) -> Figure:
     """The scores by class and, where there are both classes, the rates at every cut-point."""
-    figure = blank(4.4 if results.has_both_classes else 2.0)
+    figure = blank(4.4 if outputs.result.has_both_classes else 2.0)
     x_label = "Score (above 0 is called positive)"
-    if not results.has_both_classes:
-        _draw_scores(axes := figure.subplots(), results)
+    if not outputs.result.has_both_classes:
+        _draw_scores(axes := figure.subplots(), outputs)
         tidy(axes, x_label)
         return figure
     above, below = figure.subplots(2, sharex=True, height_ratios=(2, 3))
-    _draw_scores(above, results)
+    _draw_scores(above, outputs)
     tidy(above)
-    scores = results.labelled("score")
-    every = np.append(results.column("score"), 0.0)
+    scores = outputs.labelled("score")
+    every = np.append(outputs.column("score"), 0.0)
     margin = 0.04 * (np.ptp(every) or 1.0)
     cuts = np.concatenate([[every.min() - margin], np.unique(scores), [every.max() + margin]])
-    rates = curves.rates_by_cut(results.positive, scores, cuts)
+    rates = curves.rates_by_cut(outputs.positive, scores, cuts)
     styles = ((POSITIVE, "--", 1.1), (NEGATIVE, "-.", 1.1), (MODEL, "-", 1.5))
     for (name, rate), (colour, line, width) in zip(rates.items(), styles, strict=True):
         below.step(cuts, rate, where="post", color=colour, ls=line, linewidth=width, label=name)
@@ -89,14 +99,18 @@ def scores_figure(results: Results) -> Figure:
     return figure
 
 
-def _draw_scores(axes: Axes, results: Results) -> None:
-    scores, truth, cohort = results.column("score").mean(axis=0), results.truth, results.cohort
+def _draw_scores(axes: Axes, outputs: Outputs) -> None:
+    scores, truth, cohort = (
+        outputs.column("score").mean(axis=0),
+        outputs.truth,
+        outputs.result.cohort,
+    )
     rows = [
         (drawable(name, 30), members, colour, marker)
         for name, members, colour, marker in (
             ("No label", np.isnan(truth), GREY, "D"),
-            (cohort["negative"], truth == 0, NEGATIVE, "o"),
-            (cohort["positive"], truth == 1, POSITIVE, "^"),
+            (cohort.negative, truth == 0, NEGATIVE, "o"),
+            (cohort.positive, truth == 1, POSITIVE, "^"),
         )
         if members.any()
     ]
@@ -111,33 +125,35 @@ def _draw_scores(axes: Axes, results: Results) -> None:
     axes.set_ylim(-0.55, len(rows) - 0.45)
 
 
-def null_figure(results: Results) -> Figure:
+def null_figure(outputs: Outputs) -> Figure:
+    """The permutations' results beside the real one."""
     figure, names = blank(2.7), {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
     for axes, (key, name) in zip(figure.subplots(1, 2, sharey=True), names.items(), strict=True):
-        observed = results.metrics["model"][key]["value"]
-        axes.hist(getattr(results.null, key), np.linspace(0, 1, 26), color=PALE, edgecolor="white")
+        observed = getattr(outputs.result.model, key).value
+        axes.hist(getattr(outputs.null, key), np.linspace(0, 1, 26), color=PALE, edgecolor="white")
         axes.axvline(observed, color=POSITIVE, linewidth=1.6)
         axes.set_xlim(-0.02, 1.02)
         axes.yaxis.get_major_locator().set_params(integer=True)
-        p = p_value(results.metrics["permutation"][key])
+        p = p_value(getattr(outputs.result.permutation, key))
         y_label = "" if key == "auc" else "Permutations"
         tidy(axes, name, y_label, f"Observed {observed:.2f}, p = {p}")
     return figure
 
 
-def strata_figure(name: str, strata: list[Metrics], pooled: Metrics) -> Figure:
+def strata_figure(name: str, strata: Sequence[Stratum], overall: BinaryMetrics) -> Figure:
+    """Sensitivity and specificity in each stratum."""
     figure = blank(0.9 + 0.3 * len(strata))
     left, right = figure.subplots(1, 2, sharey=True)
     for axes, key, colour in ((left, "sensitivity", POSITIVE), (right, "specificity", NEGATIVE)):
-        axes.axvline(pooled[key]["value"], color=GREY, linestyle="--", linewidth=0.8)
-        for height, stratum in enumerate(strata):
-            own = stratum["metrics"][key]
-            if own["value"] is None:
+        axes.axvline(getattr(overall, key).value, color=GREY, linestyle="--", linewidth=0.8)
+        for height, level in enumerate(strata):
+            rate = getattr(level.metrics, key)
+            if not rate.is_defined:
                 axes.text(0.02, height, "no such subjects", color=GREY, va="center")
             else:
-                axes.plot([own["low"], own["high"]], [height, height], color=colour)
-                axes.plot(own["value"], height, "o", color=colour)
+                axes.plot([rate.low, rate.high], [height, height], color=colour)
+                axes.plot(rate.value, height, "o", color=colour)
         axes.set(xlim=(-0.03, 1.03), ylim=(len(strata) - 0.5, -0.5))
         tidy(axes, key.capitalize(), drawable(name, 10 + 3 * len(strata)) if axes is left else "")
-    left.set_yticks(range(len(strata)), [drawable(stratum["name"]) for stratum in strata])
+    left.set_yticks(range(len(strata)), [drawable(level.name) for level in strata])
     return figure

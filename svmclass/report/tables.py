@@ -1,17 +1,25 @@
-"""The report's tables, from ``metrics.json``."""
+"""The report's tables."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
+from svmclass.evaluation.confounds import Stratum
+from svmclass.evaluation.size_study import SizeStudy
+from svmclass.metrics.binary import BinaryMetrics
+from svmclass.metrics.calibration import Calibration
 from svmclass.report.blocks import Table
-from svmclass.report.numbers import baseline_name, number, p_value, percent, with_interval
-from svmclass.report.results import (
-    Metrics,
-    Results,
-    general_reason,
-    model_name,
+from svmclass.report.outputs import Outputs
+from svmclass.report.wording import (
+    baseline_noun,
+    method_of,
     model_title,
+    number,
+    p_value,
+    percent,
     rival_notes,
+    with_interval,
 )
+from svmclass.results import CohortSummary, RankedFeature, Result
 
 MOST_ROWS = 20
 _MOST_REASONS = 6
@@ -23,18 +31,19 @@ _SHARES = {
 }
 
 
-def flow_table(cohort: Metrics) -> Table:
-    reasons = Counter(general_reason(entry["reason"]) for entry in cohort["left_out"]).most_common()
+def flow_table(cohort: CohortSummary) -> Table:
+    """From the subjects listed to those analysed."""
+    reasons = Counter(entry.cause or entry.reason for entry in cohort.left_out).most_common()
     if others := sum(count for _, count in reasons[_MOST_REASONS:]):
         reasons[_MOST_REASONS:] = [("other reasons", others)]
-    counts = [("Listed", cohort["rows"])]
+    counts = [("Listed", cohort.rows)]
     counts += [(f"Left out: {reason}", count) for reason, count in reasons]
     analysed = len(counts)
-    counts.append(("Analysed", cohort["subjects"]))
-    unlabelled = cohort["subjects"] - cohort["positives"] - cohort["negatives"]
-    if unlabelled < cohort["subjects"]:
-        counts.append((f"Positive: {cohort['positive']}", cohort["positives"]))
-        counts.append((f"Negative: {cohort['negative']}", cohort["negatives"]))
+    counts.append(("Analysed", cohort.subjects))
+    unlabelled = cohort.subjects - cohort.positives - cohort.negatives
+    if unlabelled < cohort.subjects:
+        counts.append((f"Positive: {cohort.positive}", cohort.positives))
+        counts.append((f"Negative: {cohort.negative}", cohort.negatives))
     if unlabelled:
         counts.append(("Scored without a label", unlabelled))
     note = "subjects.tsv gives each subject's reason." if reasons else ""
@@ -42,74 +51,86 @@ def flow_table(cohort: Metrics) -> Table:
     return Table("Subject flow.", ("", "Subjects"), rows, note, stressed=analysed)
 
 
-def results_table(results: Results) -> Table:
-    metrics = results.metrics
-    models = [("Plain SVM", metrics["plain"])] if "plain" in metrics else []
-    main = len(models)
-    models.append((model_title(results.analysis), metrics["model"]))
-    models += [
-        (f"Baseline: {baseline_name(key)[0].lower()}{baseline_name(key)[1:]}", own)
-        for key, own in metrics.get("baselines", {}).items()
-    ]
-    models += [(f"{key} alone*", own["alone"]) for key, own in metrics.get("confounds", {}).items()]
+def compared_models(
+    result: Result, name: str, baseline: Callable[[str], str]
+) -> dict[str, BinaryMetrics]:
+    """The rows of a table of results: the model under ``name``, among its rivals."""
+    assert result.model is not None
+    return {
+        **({"Plain SVM": result.plain} if result.plain else {}),
+        name: result.model,
+        **{baseline(key): found for key, found in (result.baselines or {}).items()},
+        **{f"{key} alone*": found.alone for key, found in (result.confounds or {}).items()},
+    }
+
+
+def results_table(result: Result) -> Table:
+    """The model beside its rivals."""
+    title = model_title(result.analysis)
+    models = compared_models(result, title, lambda key: f"Baseline: {baseline_noun(key)}")
     rows = [
-        [name, *(percent(own[key]) for key in _SHARES), with_interval(own["auc"], ".2f")]
-        for name, own in models
+        [name, *(percent(getattr(found, key)) for key in _SHARES), with_interval(found.auc, ".2f")]
+        for name, found in models.items()
     ]
-    where = "held-out subjects" if results.cross_validated else "the labelled subjects"
+    where = "held-out subjects" if result.design else "the labelled subjects"
     return Table(
         f"Performance on {where}, with 95% confidence intervals.",
         ["Method", *(f"{name}\N{NO-BREAK SPACE}%" for name in _SHARES.values()), "AUC"],
         rows,
-        " ".join(_result_notes(results)),
-        stressed=main,
+        " ".join(_result_notes(result)),
+        stressed=list(models).index(title),
     )
 
 
-def _result_notes(results: Results) -> list[str]:
-    model, notes = results.metrics["model"], []
-    if pairs := model.get("leave_pair_out_auc"):
-        notes.append(f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}.")
-    if results.has_both_classes:
-        notes.append(
-            f"The {model_name(results.analysis)}'s positive predictive value, in %, is "
-            f"{percent(model['ppv'])}, and its negative one {percent(model['npv'])}; both hold "
-            f"only at this cohort's prevalence, {results.positive.mean():.1%}."
+def _result_notes(result: Result) -> Iterator[str]:
+    model, cohort = result.model, result.cohort
+    assert model is not None
+    if pairs := model.leave_pair_out_auc:
+        yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
+    if result.has_both_classes:
+        prevalence = cohort.positives / (cohort.positives + cohort.negatives)
+        yield (
+            f"The {method_of(result.analysis).noun}'s positive predictive value, in %, is "
+            f"{percent(model.ppv)}, and its negative one {percent(model.npv)}; both hold only at "
+            f"this cohort's prevalence, {prevalence:.1%}."
         )
-    if (plain := results.metrics.get("plain")) and plain["auc"]["value"] < 0.5:
-        notes.append(
+    if result.plain and result.plain.auc.value < 0.5:
+        yield (
             "The plain SVM can fall below chance because its bias term leans away from the class "
             "that was left out; that is an artefact, not a finding."
         )
-    notes += rival_notes(results.metrics)
-    if results.repeats > 1:
-        notes.append(
-            f"Figures are means over {results.repeats} repeats, and the intervals count each of "
-            f"the {results.cohort['subjects']:,} subjects once."
+    yield from rival_notes(result)
+    if result.design and result.design.cv.repeats > 1:
+        yield (
+            f"Figures are means over {result.design.cv.repeats} repeats, and the intervals count "
+            f"each of the {cohort.subjects:,} subjects once."
         )
-    if results.cross_validated:
-        notes.append(
+    if result.design:
+        yield (
             "Under cross-validation the intervals can be too narrow: one that excludes 50% is no "
             "test against chance."
         )
-    return notes
 
 
-def strata_table(caption: str, name: str, strata: list[Metrics], folded: bool = False) -> Table:
+def strata_table(caption: str, name: str, strata: Sequence[Stratum], folded: bool = False) -> Table:
+    """A row for each fold, site or level."""
     rows = [
         [
-            own["name"],
-            *(f"{own[key]:,}" for key in ("positives", "negatives")),
-            *(percent(own["metrics"][key]) for key in ("sensitivity", "specificity")),
-            with_interval(own["metrics"]["auc"], ".2f"),
+            row.name,
+            f"{row.positives:,}",
+            f"{row.negatives:,}",
+            percent(row.metrics.sensitivity),
+            percent(row.metrics.specificity),
+            with_interval(row.metrics.auc, ".2f"),
         ]
-        for own in strata
+        for row in strata
     ]
     header = [name, "Positive", "Negative", "Sensitivity %", "Specificity %", "AUC"]
     return Table(f"{caption}, with 95% confidence intervals.", header, rows, folded=folded)
 
 
-def calibration_table(model: Metrics) -> Table:
+def calibration_table(model: Calibration) -> Table:
+    """The quality of the risks."""
     names = {
         "brier": ("Brier score (lower is better)", ".3f"),
         "constant_brier": ("Brier score of giving everyone this cohort's prevalence", ".3f"),
@@ -119,20 +140,21 @@ def calibration_table(model: Metrics) -> Table:
         "calibration_slope": ("Calibration slope (ideally 1)", ".2f"),
         "calibration_intercept": ("Calibration intercept (ideally 0)", ".2f"),
     }
-    rows = [(name, with_interval(model[key], form)) for key, (name, form) in names.items()]
+    rows = [(name, with_interval(getattr(model, key), form)) for key, (name, form) in names.items()]
     return Table("Quality of the predicted risks.", ("", "Estimate (95% CI)"), rows)
 
 
-def selection_table(features: list[Metrics], keep: list[str]) -> Table:
-    shown = [own for rank, own in enumerate(features) if rank < MOST_ROWS or own["selected"]]
+def selection_table(features: Sequence[RankedFeature], keep: Sequence[str]) -> Table:
+    """The columns picked most often, and all that were kept."""
+    shown = [row for rank, row in enumerate(features) if rank < MOST_ROWS or row.selected]
     rows = [
         [
-            own["feature"],
-            "always kept" if own["feature"] in keep else f"{100 * own['frequency']:.0f}",
-            "yes" if own["selected"] else "no",
-            f"{100 * own['fold_share']:.0f}",
+            row.feature,
+            "always kept" if row.feature in keep else f"{100 * row.frequency:.0f}",
+            "yes" if row.selected else "no",
+            f"{100 * row.fold_share:.0f}",
         ]
-        for own in shown
+        for row in shown
     ]
     return Table(
         "How often each column was selected.",
@@ -142,19 +164,20 @@ def selection_table(features: list[Metrics], keep: list[str]) -> Table:
     )
 
 
-def size_tables(study: Metrics) -> list[Table]:
+def size_tables(study: SizeStudy) -> list[Table]:
+    """Each size's AUC, and the differences between sizes."""
     sizes = [
-        [str(own["members"]), *(number(own[key], ".3f") for key in ("minimum", "mean", "maximum"))]
-        for own in study["sizes"]
+        [str(row.members), *(number(auc, ".3f") for auc in (row.minimum, row.mean, row.maximum))]
+        for row in study.sizes
     ]
     comparisons = [
         [
-            f"{own['larger']} against {own['smaller']}",
-            p_value(own["t_test_p"]),
-            p_value(own["jarque_bera_p"]),
+            f"{row.larger} against {row.smaller}",
+            p_value(row.t_test_p),
+            p_value(row.jarque_bera_p),
         ]
-        for own in study["comparisons"]
-        if own["larger"] != own["smaller"]
+        for row in study.comparisons
+        if row.larger != row.smaller
     ]
     return [
         Table("AUC by ensemble size.", ("Members", "Minimum", "Mean", "Maximum"), sizes),
@@ -162,20 +185,21 @@ def size_tables(study: Metrics) -> list[Table]:
             "Paired differences in AUC between sizes.",
             ("Members", "Larger is better: one-tailed t-test p", "Normality: Jarque-Bera p"),
             comparisons,
-            study["note"],
+            study.note,
         ),
     ]
 
 
-def predictions_table(results: Results) -> Table:
-    calls, scores = results.calls, results.column("score")[0]
+def predictions_table(outputs: Outputs) -> Table:
+    """A row a subject."""
+    calls, scores = outputs.calls, outputs.column("score")[0]
     columns = {
-        "Subject": results.predictions["subject"],
+        "Subject": outputs.predictions["subject"],
         "Called": [calls[int(score > 0)] for score in scores],
         "Score": [number(score, "+.3f") for score in scores],
     }
-    if "probability" in results.predictions:
-        columns["Risk %"] = [f"{100 * risk:.1f}" for risk in results.column("probability")[0]]
+    if "probability" in outputs.predictions:
+        columns["Risk %"] = [f"{100 * risk:.1f}" for risk in outputs.column("probability")[0]]
     rows = list(zip(*columns.values(), strict=True))
     folded = len(rows) > MOST_ROWS
     return Table("Each subject's result.", list(columns), rows, text_columns=2, folded=folded)

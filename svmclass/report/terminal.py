@@ -1,210 +1,204 @@
 """Results as text for the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
-from svmclass.cohort.record import Cohort
-from svmclass.features.store import Contents
-from svmclass.report.numbers import baseline_name, p_value, percent, with_interval
-from svmclass.report.results import general_reason, rival_notes
-from svmclass.study.summary import describe_features
+from svmclass.evaluation.confounds import Stratum
+from svmclass.evaluation.size_study import SizeStudy
+from svmclass.metrics.calibration import Calibration, RiskBin
+from svmclass.options.kinds import Design
+from svmclass.report.tables import compared_models
+from svmclass.report.wording import (
+    baseline_name,
+    baseline_noun,
+    method_of,
+    p_value,
+    percent,
+    rival_notes,
+    with_interval,
+)
+from svmclass.results import Checked, CohortSummary, CrossValidation, Result, RiskBins, Validation
 from svmclass.words import counted, listed
 
-Metrics = dict[str, Any]
 
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def _table(rows: Iterable[Sequence[object]]) -> str:
+    cells = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _features(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} ({source})" for source, count in counts.items())
 
 
-def of_check(cohort: Cohort, contents: Contents, labels: Sequence[int | None]) -> str:
-    reasons = defaultdict(list)
-    for entry in cohort.entries:
-        if entry.reason and entry.in_table:
-            reasons[general_reason(entry.reason)].append(entry)
-    rows = sum(entry.in_table for entry in cohort.entries)
+def of_check(checked: Checked) -> str:
+    """Who matched, and what the audit found."""
+    cohort, causes = checked.cohort, defaultdict(list)
+    for entry in cohort.left_out:
+        causes[entry.cause].append(entry)
     lines = [
-        f"Matched: {len(labels)} of {counted(rows, 'row')}",
-        f"Positive: {labels.count(1)} with {cohort.label.positive_name}",
-        f"Negative: {labels.count(0)} with {cohort.label.negative_name}",
-        f"Features: {_features(describe_features(contents.space, contents.table)['features'])}",
+        f"Matched: {cohort.subjects} of {counted(cohort.rows, 'row')}",
+        f"Positive: {cohort.positives} with {cohort.positive}",
+        f"Negative: {cohort.negatives} with {cohort.negative}",
+        f"Features: {_features(checked.features)}",
         *(
             f"Left out: {listed(entry.subject for entry in alike)} "
-            f"({'' if alike[0].reason == reason else f'{alike[0].subject} '}{alike[0].reason})"
-            for reason, alike in reasons.items()
+            f"({'' if alike[0].reason == cause else f'{alike[0].subject} '}{alike[0].reason})"
+            for cause, alike in causes.items()
         ),
-        *(f"Note: {note}" for note in cohort.notes),
-        *(f"Warning: {warning}" for warning in cohort.warnings),
+        *(f"Note: {note}" for note in checked.notes),
+        *(f"Warning: {warning}" for warning in checked.warnings),
     ]
-    return "\n".join(lines if cohort.warnings else [*lines, "No warnings."])
+    return "\n".join(lines if checked.warnings else [*lines, "No warnings."])
 
 
-def of_results(metrics: Metrics) -> str:
-    return "\n" + "\n\n".join(_sections(metrics))
+def of_result(result: Result) -> str:
+    """The figures of a run."""
+    return "\n\n".join(_sections(result))
 
 
-def _sections(metrics: Metrics) -> Iterator[str]:
-    cohort, analysis = metrics["cohort"], metrics["analysis"]
-    if cohort["simulated"]:
+def _sections(result: Result) -> Iterator[str]:
+    cohort, analysis, design = result.cohort, result.analysis, result.design
+    if cohort.simulated:
         yield "This cohort is simulated: the figures show the method, not any real patients."
-    if analysis["cv"] is None:
+    if isinstance(analysis, Validation):
         yield (
-            f"Scored {counted(cohort['subjects'], 'subject')}: {analysis['predicted_positive']} "
-            f"predicted positive ({analysis['trained_classes'][1]})."
+            f"Scored {counted(cohort.subjects, 'subject')}: {analysis.predicted_positive} "
+            f"predicted positive ({analysis.trained_classes[1]})."
         )
-    if "model" not in metrics:
+    if result.model is None:
         return
     yield "\n".join(_setting(cohort, analysis))
-    name = "Re-thresholded" if analysis["method"] == "rethreshold" else "Ensemble"
-    models = {"Plain SVM": metrics["plain"]} if "plain" in metrics else {}
-    models[name] = metrics["model"]
-    models |= {baseline_name(key): own for key, own in metrics.get("baselines", {}).items()}
-    models |= {f"{key} alone*": own["alone"] for key, own in metrics.get("confounds", {}).items()}
     shares = ("accuracy", "sensitivity", "specificity")
-    yield (
-        _table(
-            [["Method", *(f"{share.capitalize()} % (CI)" for share in shares), "AUC (CI)"]]
-            + [
-                [
-                    label,
-                    *(percent(own[share]) for share in shares),
-                    with_interval(own["auc"], ".2f"),
-                ]
-                for label, own in models.items()
-            ]
-        )
-        + "\n".join(["", "CI: 95% confidence interval.", *rival_notes(metrics)])
+    header = ["Method", *(f"{share.capitalize()} % (CI)" for share in shares), "AUC (CI)"]
+    rows = (
+        [
+            name,
+            *(percent(getattr(found, share)) for share in shares),
+            with_interval(found.auc, ".2f"),
+        ]
+        for name, found in compared_models(
+            result, method_of(analysis).heading, baseline_name
+        ).items()
     )
-    if analysis["cv"] is not None:
-        yield "\n".join(_evidence(metrics))
-    if analysis["cv"] and analysis["cv"].startswith("by:"):
-        yield _strata(analysis["cv"][3:], metrics["folds"])
-    for confound, own in metrics.get("confounds", {}).items():
-        yield _strata(confound, own["strata"])
-    if "risk_bins" in metrics:
-        yield from _risks(metrics)
-    if analysis.get("selection"):
+    yield "\n".join([_table([header, *rows]), "CI: 95% confidence interval.", *rival_notes(result)])
+    if design:
+        yield "\n".join(_evidence(result, design))
+    if design and design.cv.column and result.folds:
+        yield _strata(design.cv.column, result.folds)
+    for name, confound in (result.confounds or {}).items():
+        yield _strata(name, confound.strata)
+    if result.risk_bins and isinstance(result.model, Calibration):
+        yield from _risks(result.model, result.risk_bins)
+    if design and design.selection and result.features:
         kept = [
-            own["feature"]
-            + (" (--keep)" if own["feature"] in analysis["keep"] else f" ({own['frequency']:.0%})")
-            for own in metrics["features"]
-            if own["selected"]
+            row.feature
+            + (" (--keep)" if row.feature in (design.keep or ()) else f" ({row.frequency:.0%})")
+            for row in result.features
+            if row.selected
         ]
         yield f"Selected, with the share of subsets that picked each: {listed(kept, 20)}."
-    if "size_study" in metrics:
-        yield from _size_study(metrics["size_study"])
+    if result.size_study:
+        yield from _size_study(result.size_study)
 
 
-def _setting(cohort: Metrics, analysis: Metrics) -> Iterator[str]:
+def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> Iterator[str]:
     yield (
-        f"Positive: {cohort['positive']} ({cohort['positives']}). "
-        f"Negative: {cohort['negative']} ({cohort['negatives']})."
+        f"Positive: {cohort.positive} ({cohort.positives}). "
+        f"Negative: {cohort.negative} ({cohort.negatives})."
     )
-    if left_out := cohort["left_out"]:
-        yield f"Left out: {len(left_out)} of {counted(cohort['rows'], 'row')}; see subjects.tsv."
-    adjusted = f", adjusted for {listed(names)}" if (names := analysis["adjusted_for"]) else ""
-    yield f"Features: {_features(analysis['features'])}{adjusted}."
-    if analysis["cv"] is None:
-        yield f"Validation of a saved model, trained on {analysis['trained_on']:,} subjects."
+    if cohort.left_out:
+        rows = counted(cohort.rows, "row")
+        yield f"Left out: {len(cohort.left_out)} of {rows}; see subjects.tsv."
+    adjusted = f", adjusted for {listed(analysis.adjusted_for)}" if analysis.adjusted_for else ""
+    yield f"Features: {_features(analysis.features)}{adjusted}."
+    if isinstance(analysis, Validation):
+        yield f"Validation of a saved model, trained on {analysis.trained_on:,} subjects."
     else:
-        yield f"Nested cross-validation: {_design(analysis['cv'], analysis['group'])}."
+        yield f"Nested cross-validation: {_design(analysis.cv, analysis.group)}."
 
 
-def _design(cv: str, group: str | None) -> str:
-    if cv == "loo":
+def _design(cv: Design, group: str | None) -> str:
+    if cv.column:
+        design = f"leaving out one {cv.column} at a time"
+    elif cv.folds:
+        design = f"{cv.folds} stratified folds" + f", repeated {cv.repeats} times" * (
+            cv.repeats > 1
+        )
+    else:
         return f"leaving out one {group} at a time" if group else "leave-one-out"
-    if cv.startswith("by:"):
-        design = f"leaving out one {cv[3:]} at a time"
-    else:
-        folds, _, repeats = cv.partition("x")
-        design = f"{int(folds)} stratified folds"
-        if int(repeats or 1) > 1:
-            design += f", repeated {repeats} times"
     return f"{design}, with each {group} kept together" if group else design
 
 
-def _evidence(metrics: Metrics) -> Iterator[str]:
-    if pairs := metrics["model"].get("leave_pair_out_auc"):
+def _evidence(result: Result, design: CrossValidation) -> Iterator[str]:
+    if result.model and (pairs := result.model.leave_pair_out_auc):
         yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
-    for key, own in metrics["baselines"].items():
-        lead = with_interval(own["auc_difference"], "+.2f")
-        name = baseline_name(key)
-        yield f"AUC minus the baseline's ({name[0].lower()}{name[1:]}): {lead}."
-    if test := metrics.get("permutation"):
-        count, within = (metrics["analysis"][key] for key in ("permutations", "permute_within"))
+    for key, baseline in (result.baselines or {}).items():
+        lead = with_interval(baseline.auc_difference, "+.2f")
+        yield f"AUC minus the baseline's ({baseline_noun(key)}): {lead}."
+    if (test := result.permutation) and design.permutations:
+        within = f" within {design.permute_within}" if design.permute_within else ""
         yield (
-            f"{counted(count, 'permutation')}{f' within {within}' if within else ''}: "
-            f"p = {p_value(test['balanced_accuracy'])} for balanced accuracy, "
-            f"p = {p_value(test['auc'])} for AUC."
+            f"{counted(design.permutations, 'permutation')}{within}: "
+            f"p = {p_value(test.balanced_accuracy)} for balanced accuracy, "
+            f"p = {p_value(test.auc)} for AUC."
         )
     else:
         yield "Not tested against chance: an interval is no such test. Add --permutations 999."
 
 
-def _strata(name: str, strata: list[Metrics]) -> str:
-    return _table(
-        [[name, "Positive", "Negative", "Sensitivity % (CI)", "Specificity % (CI)"]]
-        + [
-            [
-                *(str(own[key]) for key in ("name", "positives", "negatives")),
-                *(percent(own["metrics"][key]) for key in ("sensitivity", "specificity")),
-            ]
-            for own in strata
+def _strata(name: str, strata: Sequence[Stratum]) -> str:
+    rows = (
+        [
+            s.name,
+            s.positives,
+            s.negatives,
+            percent(s.metrics.sensitivity),
+            percent(s.metrics.specificity),
         ]
+        for s in strata
+    )
+    return _table(
+        [[name, "Positive", "Negative", "Sensitivity % (CI)", "Specificity % (CI)"], *rows]
     )
 
 
-def _risks(metrics: Metrics) -> Iterator[str]:
-    model, bins = metrics["model"], metrics["risk_bins"]
+def _risks(model: Calibration, bins: RiskBins) -> Iterator[str]:
     yield (
-        f"Brier score: {with_interval(model['brier'])}; {model['constant_brier']['value']:.3f} for "
-        f"a constant risk, {model['vote_brier']['value']:.3f} for the share of votes.\n"
-        f"Mean risk {model['mean_risk']['value']:.1%}, prevalence "
-        f"{model['prevalence']['value']:.1%}. Calibration slope "
-        f"{with_interval(model['calibration_slope'], '.2f')}, intercept "
-        f"{with_interval(model['calibration_intercept'], '.2f')}.\n"
+        f"Brier score: {with_interval(model.brier)}; {model.constant_brier.value:.3f} for a "
+        f"constant risk, {model.vote_brier.value:.3f} for the share of votes.\n"
+        f"Mean risk {model.mean_risk.value:.1%}, prevalence {model.prevalence.value:.1%}. "
+        f"Calibration slope {with_interval(model.calibration_slope, '.2f')}, intercept "
+        f"{with_interval(model.calibration_intercept, '.2f')}.\n"
         "Positive means above the balanced threshold, usually a risk near the training "
         "prevalence and not 50%."
     )
+
+    def cells(risk_bin: RiskBin) -> tuple[str, str]:
+        return f"{100 * risk_bin.predicted:.1f}", percent(risk_bin.observed)
+
+    rows = (
+        [position, platt.subjects, *cells(platt), *cells(votes)]
+        for position, (platt, votes) in enumerate(zip(bins.platt, bins.votes, strict=True), 1)
+    )
     yield _table(
-        [["Bin", "Subjects", "Platt %", "Observed % (CI)", "Votes %", "Observed % (CI)"]]
-        + [
-            [str(number), str(pair[0]["subjects"])]
-            + [
-                text
-                for own in pair
-                for text in (f"{100 * own['predicted']:.1f}", percent(own["observed"]))
-            ]
-            for number, pair in enumerate(zip(bins["platt"], bins["votes"], strict=True), 1)
-        ]
+        [["Bin", "Subjects", "Platt %", "Observed % (CI)", "Votes %", "Observed % (CI)"], *rows]
     )
 
 
-def _size_study(study: Metrics) -> Iterator[str]:
-    yield f"AUC by ensemble size, over {study['trials']} foldings:\n" + _table(
-        [["Members", "Minimum", "Mean", "Maximum"]]
-        + [
-            [str(size["members"]), *(f"{size[key]:.4f}" for key in ("minimum", "mean", "maximum"))]
-            for size in study["sizes"]
+def _size_study(study: SizeStudy) -> Iterator[str]:
+    sizes = (
+        [s.members, *(f"{auc:.4f}" for auc in (s.minimum, s.mean, s.maximum))] for s in study.sizes
+    )
+    table = _table([["Members", "Minimum", "Mean", "Maximum"], *sizes])
+    yield f"AUC by ensemble size, over {study.trials} foldings:\n{table}"
+    pairs = (
+        [
+            " v ".join(map(str, dict.fromkeys((c.larger, c.smaller)))),
+            p_value(c.jarque_bera_p),
+            p_value(c.t_test_p),
         ]
+        for c in study.comparisons
     )
-    yield (
-        _table(
-            [["Members", "Jarque-Bera p", "One-tailed paired t-test p"]]
-            + [
-                [
-                    " v ".join(dict.fromkeys((str(own["larger"]), str(own["smaller"])))),
-                    p_value(own["jarque_bera_p"]),
-                    p_value(own["t_test_p"]),
-                ]
-                for own in study["comparisons"]
-            ]
-        )
-        + f"\n{study['note']}"
-    )
+    table = _table([["Members", "Jarque-Bera p", "One-tailed paired t-test p"], *pairs])
+    yield f"{table}\n{study.note}"

@@ -1,94 +1,107 @@
 """Three sentences: who was compared, the result, and how far it can be trusted."""
 
-from svmclass.report.numbers import ALPHA, SIGNIFICANT, number, p_value, with_interval
-from svmclass.report.results import Metrics, design_name, model_name
+import math
+
+from svmclass.report.wording import (
+    ALPHA,
+    SIGNIFICANT,
+    design_name,
+    method_of,
+    number,
+    p_value,
+    with_interval,
+)
+from svmclass.results import Baseline, Result, Validation
 from svmclass.words import counted, joined, quoted
 
 
-def verdict(metrics: Metrics) -> tuple[str, str, str]:
-    return _classes(metrics), _result(metrics), _evidence(metrics)
+def verdict(result: Result) -> tuple[str, str, str]:
+    """The opening of a report."""
+    return _classes(result), _result(result), _evidence(result)
 
 
-def _classes(metrics: Metrics) -> str:
-    cohort = metrics["cohort"]
+def _classes(result: Result) -> str:
+    cohort = result.cohort
     opening = (
-        "In this simulated cohort, which holds no real people, the"
-        if cohort["simulated"]
-        else "The"
+        "In this simulated cohort, which holds no real people, the" if cohort.simulated else "The"
     )
-    positive, negative = quoted(cohort["positive"]), quoted(cohort["negative"])
-    if "model" in metrics:
-        positive += f" ({counted(cohort['positives'], 'subject')})"
-        negative += f" ({counted(cohort['negatives'], 'subject')})"
-    groups = f", in {counted(cohort['groups'], 'group')}" if cohort["groups"] else ""
+    positive, negative = quoted(cohort.positive), quoted(cohort.negative)
+    if result.model:
+        positive += f" ({counted(cohort.positives, 'subject')})"
+        negative += f" ({counted(cohort.negatives, 'subject')})"
+    groups = f", in {counted(cohort.groups, 'group')}" if cohort.groups else ""
     return f"{opening} positive class is {positive} and the negative class is {negative}{groups}."
 
 
-def _result(metrics: Metrics) -> str:
-    analysis = metrics["analysis"]
-    if analysis["cv"] is None:
-        trained = counted(analysis["trained_on"], "subject")
-        subject = f"Applied unchanged, the {model_name(analysis)} trained on {trained}"
-        if (target := analysis["trained_classes"][1]) != metrics["cohort"]["positive"]:
+def _result(result: Result) -> str:
+    analysis = result.analysis
+    if isinstance(analysis, Validation):
+        trained = counted(analysis.trained_on, "subject")
+        subject = f"Applied unchanged, the {method_of(analysis).noun} trained on {trained}"
+        if (target := analysis.trained_classes[1]) != result.cohort.positive:
             subject += f" to find {quoted(target)}"
     else:
-        subject = f"In nested {design_name(analysis)}, the {model_name(analysis)}"
-    if analysis["adjusted_for"]:
-        subject += f", adjusted for {joined(analysis['adjusted_for'])},"
-    if "model" not in metrics:
-        scored = counted(metrics["cohort"]["subjects"], "subject")
-        return f"{subject} called {analysis['predicted_positive']:,} of {scored} positive."
-    model = metrics["model"]
-    known = [name for name in ("sensitivity", "specificity") if model[name]["value"] is not None]
+        subject = f"In nested {design_name(analysis)}, the {method_of(analysis).noun}"
+    if analysis.adjusted_for:
+        subject += f", adjusted for {joined(analysis.adjusted_for)},"
+    if isinstance(analysis, Validation) and result.model is None:
+        scored = counted(result.cohort.subjects, "subject")
+        return f"{subject} called {analysis.predicted_positive:,} of {scored} positive."
+    model = result.model
+    assert model is not None
+    rates = {"sensitivity": model.sensitivity, "specificity": model.specificity}
     figures = [
-        f"a {name} of {model[name]['value']:.1%} ({'95% CI ' if name == known[0] else ''}"
-        f"{100 * model[name]['low']:.1f}\N{EN DASH}{model[name]['high']:.1%})"
-        for name in known
+        f"a {name} of {rate.value:.1%} ({'' if position else '95% CI '}"
+        f"{100 * rate.low:.1f}\N{EN DASH}{rate.high:.1%})"
+        for position, (name, rate) in enumerate(
+            item for item in rates.items() if item[1].is_defined
+        )
     ]
-    if model["auc"]["value"] is not None:
-        figures.append(f"an AUC of {with_interval(model['auc'], '.2f')}")
+    if model.auc.is_defined:
+        figures.append(f"an AUC of {with_interval(model.auc, '.2f')}")
     return f"{subject} had {joined(figures)}."
 
 
-def _evidence(metrics: Metrics) -> str:
-    cohort = metrics["cohort"]
-    if "model" not in metrics:
+def _evidence(result: Result) -> str:
+    cohort = result.cohort
+    if result.model is None:
         return "These subjects have no labels, so nothing here shows whether those calls are right."
-    if not (cohort["positives"] and cohort["negatives"]):
+    if not result.has_both_classes:
         absent, lost = (
-            ("negative", "specificity") if cohort["positives"] else ("positive", "sensitivity")
+            ("negative", "specificity") if cohort.positives else ("positive", "sensitivity")
         )
         return (
             f"With no {absent} subjects, {lost} and AUC cannot be estimated, and nothing here "
             "shows that it beats chance or a baseline."
         )
-    rivals = [_against_baseline(*item) for item in metrics.get("baselines", {}).items()]
-    clauses = [_against_chance(metrics), *(rivals or ["no baseline was compared"])]
-    if confounds := _rival_confounds(metrics):
+    rivals = [_against_baseline(*item) for item in (result.baselines or {}).items()]
+    clauses = [_against_chance(result), *(rivals or ["no baseline was compared"])]
+    if confounds := _rival_confounds(result, result.model.auc.value):
         clauses.append(f"the AUC of {joined(confounds)}, not adjusted for, was at least as high")
-    if seen := len(metrics["analysis"].get("also_in_training", ())):
+    if isinstance(result.analysis, Validation) and (seen := len(result.analysis.also_in_training)):
         clauses.append(f"the training set shares {counted(seen, 'ID')} with these subjects")
     return "; ".join(clauses) + "."
 
 
-def _rival_confounds(metrics: Metrics) -> list[str]:
+def _rival_confounds(result: Result, auc: float) -> list[str]:
     return [
         f"{name} alone"
-        for name, own in metrics.get("confounds", {}).items()
-        if name not in metrics["analysis"]["adjusted_for"]
-        and own["p"] <= ALPHA
-        and own["alone"]["auc"]["value"] >= metrics["model"]["auc"]["value"]
+        for name, confound in (result.confounds or {}).items()
+        if name not in result.analysis.adjusted_for
+        and confound.p <= ALPHA
+        and confound.alone.auc.value >= auc
     ]
 
 
-def _against_chance(metrics: Metrics) -> str:
-    if not (test := metrics.get("permutation")):
+def _against_chance(result: Result) -> str:
+    test, design = result.permutation, result.design
+    if not (test and design and design.permutations):
         return "It was not tested against chance, and the intervals are no such test"
-    count, within = (metrics["analysis"][key] for key in ("permutations", "permute_within"))
+    count, within = design.permutations, design.permute_within
     shuffles = counted(count, "permutation") + (f" within {within}" if within else "")
     found = (
-        f"p = {p_value(test['balanced_accuracy'])} for balanced accuracy and "
-        f"p = {p_value(test['auc'])} for AUC"
+        f"p = {p_value(test.balanced_accuracy)} for balanced accuracy and "
+        f"p = {p_value(test.auc)} for AUC"
     )
     if 1 / (1 + count) > ALPHA:
         return (
@@ -100,20 +113,20 @@ def _against_chance(metrics: Metrics) -> str:
         "There is no evidence that it beats chance",
         "The evidence that it beats chance is mixed",
         "It beat chance",
-    )[sum(p <= ALPHA for p in test.values())]
+    )[sum(p <= ALPHA for p in vars(test).values())]
     return f"{claim} ({found}, {shuffles})"
 
 
-def _against_baseline(key: str, baseline: Metrics) -> str:
+def _against_baseline(key: str, baseline: Baseline) -> str:
     rival = {"logistic_regression": "logistic regression", "mean": "the image mean alone"}.get(
         key, f"the mean of {key.removeprefix('mean_')} alone"
     )
-    if (auc := baseline["auc"]["value"]) < 0.5:  # a lead over that is no merit
+    if (auc := baseline.auc.value) < 0.5:  # a lead over that is no merit
         return f"{rival} did no better than chance (AUC {auc:.2f})"
-    lead = baseline["auc_difference"]
-    value, low, high = (number(lead[name], "+.2f") for name in ("value", "low", "high"))
-    found = value if lead["low"] is None else f"{value}, 95% CI {low} to {high}"
-    if lead["low"] is None or lead["low"] <= 0 <= lead["high"]:
+    lead = baseline.auc_difference
+    value, low, high = (number(figure, "+.2f") for figure in (lead.value, lead.low, lead.high))
+    found = value if math.isnan(lead.low) else f"{value}, 95% CI {low} to {high}"
+    if not (lead.low > 0 or lead.high < 0):
         return f"there is no evidence that it beats {rival} (AUC difference {found})"
-    side = "higher" if lead["value"] > 0 else "lower"
+    side = "higher" if lead.value > 0 else "lower"
     return f"its AUC was {side} than that of {rival} (difference {found}, which can be too narrow)"

@@ -1,6 +1,5 @@
 """An ensemble of SVMs on balanced subsets, each with a Platt sigmoid (Schiller et al.)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,52 +7,25 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.confounds import covering, estimator, residuals
 from svmclass.kernels.expansion import Expansion, Points, rbf
+from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
 from svmclass.selection.span import metric_for, tune
 from svmclass.selection.subsets import balanced_subsets, inner_folds, numbered
-from svmclass.selection.threshold import best_threshold, snap
-from svmclass.solvers.squared_hinge import solve_squared_hinge
+from svmclass.selection.threshold import best_threshold
+from svmclass.solvers.squared_hinge import NO_FOLD, solve_squared_hinge
 from svmclass.threads import in_threads
 
 _LEAST_SPREAD = 1e-6  # so that rounding is never scaled up into a score
 
 
 @dataclass(frozen=True)
-class Member:
-    expansion: Expansion  # centred on its own subjects, in SDs of its held-out scores
-    C: float
-    sigmoid: Sigmoid
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    score: Floats
-    probability: Floats
-    votes: Floats  # the share of members whose decision value is above zero
-
-
-@dataclass(frozen=True)
 class Ensemble:
-    training: Points
-    members: tuple[Member, ...]
-    threshold: float
+    """A fitted ensemble, with what its members chose."""
 
-    def decisions(self, new: Points) -> Floats:
-        return np.array([member.expansion.decide(new, self.training) for member in self.members])
-
-    def judge(self, new: Points) -> Verdicts:
-        sigmoids = [member.sigmoid for member in self.members]
-        return verdicts_from(self.decisions(new), sigmoids, self.threshold)
-
-
-def verdicts_from(decisions: Floats, sigmoids: Sequence[Sigmoid], threshold: float) -> Verdicts:
-    """From the members' decision values, (members, subjects)."""
-    risks = [sigmoid(row) for sigmoid, row in zip(sigmoids, decisions, strict=True)]
-    return Verdicts(
-        score=snap(decisions.mean(axis=0) - threshold),
-        probability=np.mean(risks, axis=0),
-        votes=(snap(decisions) > 0).mean(axis=0),
-    )
+    rule: Rule
+    members: tuple[Expansion, ...]  # centred on their own subjects, in SDs of held-out scores
+    Cs: Floats
+    held_out_scores: Floats  # (members, n): what the threshold was chosen on
 
 
 def fit_ensemble(
@@ -66,22 +38,20 @@ def fit_ensemble(
     groups: Ints | None = None,
     seed: int = 0,
     threads: int = 1,
-) -> tuple[Ensemble, Floats]:
-    """The ensemble, and the held-out scores (members, n) that its threshold was chosen on.
-
-    The first k members are the ensemble that ``members=k`` would give.
-    """
+) -> Ensemble:
+    """The first k members are the ensemble that ``members=k`` would give."""
     blocks = numbered(groups, positive.size)
     dealt = balanced_subsets(positive, members, np.random.default_rng([seed, 2]))
 
-    def fit(member: int) -> tuple[Member, Floats]:
+    def fit(member: int) -> tuple[Expansion, Sigmoid, float, Floats]:
         rng = np.random.default_rng([seed, 2, member + 1])
         return _fit_member(training, positive, dealt[member], blocks, per_feature, rng)
 
-    fitted, scores = zip(*in_threads(fit, range(members), threads), strict=True)
+    fitted, sigmoids, Cs, scores = zip(*in_threads(fit, range(members), threads), strict=True)
     held_out = np.array(scores)
     threshold = best_threshold(held_out.mean(axis=0), positive, criterion)
-    return Ensemble(training, fitted, threshold), held_out
+    rule = Rule(fitted, threshold, sigmoids=sigmoids, training=training)
+    return Ensemble(rule, fitted, np.array(Cs), held_out)
 
 
 def _fit_member(
@@ -91,7 +61,7 @@ def _fit_member(
     blocks: Ints,
     per_feature: bool,
     rng: np.random.Generator,
-) -> tuple[Member, Floats]:
+) -> tuple[Expansion, Sigmoid, float, Floats]:
     y, design, slopes = np.where(positive, 1.0, -1.0), training.design, None
     if design is not None:
         regressed = covering(design, rows)
@@ -101,7 +71,7 @@ def _fit_member(
 
     # Each subject is scored by the model without its fold or, if it is in none, by the member.
     folds = inner_folds(positive[rows], blocks[rows], rng)
-    fold_of_block = np.full(blocks.max() + 1, -1)
+    fold_of_block = np.full(blocks.max() + 1, NO_FOLD)
     fold_of_block[blocks[rows]] = folds
     fold_of = fold_of_block[blocks]
 
@@ -124,8 +94,12 @@ def _fit_member(
     spread = max(float(scores.std()), _LEAST_SPREAD)
     scores /= spread
     expansion = Expansion(rows, fits.beta[0] / spread, intercept / spread, tuned.widths, slopes)
-    member = Member(expansion, tuned.C, fit_sigmoid(scores, positive))
-    return member, _shift_outsiders(scores, positive, rows)
+    return (
+        expansion,
+        fit_sigmoid(scores, positive),
+        tuned.C,
+        _shift_outsiders(scores, positive, rows),
+    )
 
 
 def _shift_outsiders(scores: Floats, positive: Bools, rows: Ints) -> Floats:

@@ -22,6 +22,8 @@ Chosen = frozenset[int]
 
 @dataclass(frozen=True)
 class Ranking:
+    """How often each column was picked, and which are kept."""
+
     frequency: Floats  # the share of subsets that picked each column
     kept: Bools
     candidates_scored: int

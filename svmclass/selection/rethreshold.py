@@ -4,14 +4,15 @@ The estimator and the nested cross-validation both choose through `trials` and `
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.centring import centring_weights
-from svmclass.kernels.confounds import centred_basis, covering, residual_gram
+from svmclass.kernels.confounds import centred_basis, covering, estimator, residual_gram
+from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.kernels.gram import (
     double_centre,
     kernel_from_gram,
@@ -20,10 +21,11 @@ from svmclass.kernels.gram import (
     typical_distance,
     unit_of,
 )
+from svmclass.selection.rule import Rule
 from svmclass.selection.subsets import inner_folds, numbered
-from svmclass.selection.threshold import TIE, Cuts, best_cuts, check_criterion, snap
+from svmclass.selection.threshold import TIE, Cuts, best_cuts, check_criterion
 from svmclass.solvers.leave_out import LeaveOut
-from svmclass.solvers.walk import Scores
+from svmclass.solvers.walk import LeaveOutScores
 
 DEFAULT_CS = (0.25, 1.0, 4.0, 16.0, 64.0)  # over the kernel's unit
 DEFAULT_GAMMAS = (0.25, 1.0, 4.0)  # over the median squared distance
@@ -52,10 +54,12 @@ class Grid:
                 raise ValueError(f"{name} must be positive numbers, not {given!r}.")
 
     def leaves_one_out(self, n: int, adjusted: bool) -> bool:
+        """Whether the inner loop does, for n training subjects."""
         return not (adjusted and self.kernel == "rbf" and n > MOST_SUBJECTS_REBUILT)
 
     @property
     def tie_warning(self) -> str:
+        """What to tell the user when every score ties."""
         return "The best SVM gives every subject the same score (w = 0). " + (
             "The features may not vary, or gamma may be far from 1 over their squared distances."
             if self.kernel == "rbf"
@@ -64,6 +68,7 @@ class Grid:
         )
 
     def gammas_for(self, gram: Floats) -> Sequence[float | None]:
+        """The candidates for this Gram matrix; just None for a linear kernel."""
         if self.kernel != "rbf":
             return [None]
         if self.gammas is not None:
@@ -83,12 +88,24 @@ class Svm:
     tie: float
     weights: Floats | None  # of the training subjects in that mean
 
-    def centre(self, training_sums: Floats) -> float:
-        return float(np.average(training_sums, weights=self.weights))
-
-    def centred(self, kernel_rows: Floats, training_kernel: Floats) -> Floats:
-        scores: Floats = kernel_rows @ self.beta - self.centre(training_kernel @ self.beta)
-        return scores
+    def rule(self, threshold: float, training: Points, weights: Floats | None) -> Rule:
+        """Its centred score less ``threshold``. A linear SVM needs its features' ``weights``."""
+        function: Hyperplane | Expansion
+        design = training.design
+        if self.gamma is None:
+            assert weights is not None
+            shifts = np.empty(0)
+            if design is not None:
+                shifts = -estimator(design) @ (training.features @ weights)
+            function = Hyperplane(weights, shifts, 0.0)
+        else:
+            slopes = None if design is None else estimator(design) @ training.features
+            rows, width = np.flatnonzero(self.beta), np.array([(2 * self.gamma) ** -0.5])
+            rows = rows if rows.size else np.arange(1)
+            function = Expansion(rows, self.beta[rows], 0.0, width, slopes)
+        centre = float(np.average(function.decide(training, training), weights=self.weights))
+        kept = None if self.gamma is None else training
+        return Rule((replace(function, intercept=-centre),), threshold, self.tie, training=kept)
 
 
 @dataclass(frozen=True)
@@ -111,7 +128,7 @@ def trials(
     pairs: bool,
     folds: Ints | None = None,
     threads: int = 1,
-) -> Iterator[tuple[Trial, Scores]]:
+) -> Iterator[tuple[Trial, LeaveOutScores]]:
     """Try each candidate. The scores are overwritten by the next.
 
     With ``pairs``, row ``g`` of everything belongs to the outer fold that holds out block ``g``.
@@ -171,13 +188,12 @@ def choose(tried: Sequence[Trial]) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True)
 class Rethresholded:
+    """What the inner loop chose, and the plain SVM for comparison."""
+
     svm: Svm
     threshold: float
     all_tied: bool  # no candidate could tell any two subjects apart
     plain: Svm
-
-    def score(self, kernel_rows: Floats, training_kernel: Floats) -> Floats:
-        return snap(self.svm.centred(kernel_rows, training_kernel) - self.threshold, self.svm.tie)
 
 
 def fit_rethresholded(

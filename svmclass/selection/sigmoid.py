@@ -17,6 +17,7 @@ class Sigmoid:
     intercept: float
 
     def __call__(self, scores: Floats) -> Floats:
+        """The probability for each score."""
         probability: Floats = expit(self.slope * scores + self.intercept)
         return probability
 

@@ -19,21 +19,25 @@ _LOG_C_BOUNDS, _LOG_WIDTH_BOUNDS = (-5.0, 7.0), (-3.0, 5.0)
 
 @dataclass(frozen=True)
 class WidthPerFeature:
+    """A width for each feature."""
+
     features: Floats  # (n, d), scaled to [0, 1]
     unit, log_bounds = 1.0, _LOG_WIDTH_BOUNDS
 
     @property
     def n_widths(self) -> int:
+        """How many are tuned."""
         return int(self.features.shape[1])
 
     def kernel(self, widths: Floats) -> Floats:
+        """The RBF kernel at these widths."""
         return rbf(self.features, self.features, widths)
 
     def weighted_distances(self, weights: Floats, support: Bools) -> Floats:
         """For each width, the sum over support pairs of weight times squared distance."""
         points = self.features[support]
-        own = (weights.sum(axis=0) + weights.sum(axis=1)) @ points**2
-        total: Floats = own - 2 * ((weights @ points) * points).sum(axis=0)
+        squares = (weights.sum(axis=0) + weights.sum(axis=1)) @ points**2
+        total: Floats = squares - 2 * ((weights @ points) * points).sum(axis=0)
         return total
 
 
@@ -51,10 +55,12 @@ class OneWidth:
         self.log_bounds = float(np.log(max(near / 3 / self.unit, np.exp(lowest)))), highest
 
     def kernel(self, widths: Floats) -> Floats:
+        """The RBF kernel at these widths."""
         kernel: Floats = np.exp(self.squared * (-0.5 / widths[0] ** 2))
         return kernel
 
     def weighted_distances(self, weights: Floats, support: Bools) -> Floats:
+        """The sum over support pairs of weight times squared distance."""
         return np.array([np.vdot(weights, self.squared[np.ix_(support, support)])])
 
 
@@ -62,6 +68,7 @@ Metric = WidthPerFeature | OneWidth
 
 
 def metric_for(features: Floats, per_feature: bool) -> Metric:
+    """A width a feature where that is asked for and affordable, and otherwise one."""
     if per_feature and features.shape[1] <= MOST_WIDTHS:
         return WidthPerFeature(features)
     return OneWidth(distances_between(features, features))
@@ -69,6 +76,8 @@ def metric_for(features: Floats, per_feature: bool) -> Metric:
 
 @dataclass(frozen=True)
 class SpanEstimate:
+    """The estimate at one C and set of widths."""
+
     error: float
     gradient: Floats  # by log C, then by each log width
     # 1 - alpha * S^2: without smoothing, y * f(x) of each support vector were it left out.
@@ -116,6 +125,8 @@ def span_estimate(
 
 @dataclass(frozen=True)
 class Tuned:
+    """Where the descent ended."""
+
     C: float
     widths: Floats
     error: float

@@ -13,6 +13,8 @@ TIE = 1e-8
 
 @dataclass(frozen=True)
 class Cuts:
+    """The best cut of each row of scores."""
+
     threshold: Floats
     # Balanced accuracy times 2 * positives * negatives, which is whole and so compares exactly.
     # -1 where all the scores tie.
@@ -54,6 +56,7 @@ def best_cuts(
 
 
 def best_threshold(scores: Floats, positive: Bools, criterion: str) -> float:
+    """`best_cuts` for one row."""
     return float(best_cuts(scores[None], positive, criterion).threshold[0])
 
 
@@ -63,5 +66,6 @@ def snap(scores: Floats, tie: float | Floats = TIE) -> Floats:
 
 
 def check_criterion(criterion: str) -> None:
+    """Refuse one that is unknown."""
     if criterion not in CRITERIA:
         raise ValueError(f"criterion must be one of {CRITERIA}, not {criterion!r}.")

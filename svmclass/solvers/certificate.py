@@ -64,9 +64,9 @@ def prepare_base(kernel: Floats, y: Floats, C: float, whole: Solution, basis: Fl
     state[FLOOR, :n] = np.where(swept, lower, np.where(beta == upper, -np.inf, 0.0))
     state[CEILING, :n] = np.where(swept, upper, np.where(beta == lower, np.inf, 0.0))
     state[SWEPT, :n] = swept
-    own_error = max(np.abs(margin[swept]).max(), abs(beta.sum()))
+    whole_error = max(np.abs(margin[swept]).max(), abs(beta.sum()))
     residuals = _residuals(kernel, basis, tableau, np.flatnonzero(swept))
-    return Base(tableau, state, residuals, whole.tolerance / 2 - own_error)
+    return Base(tableau, state, residuals, whole.tolerance / 2 - whole_error)
 
 
 def _residuals(kernel: Floats, basis: Floats, tableau: Floats, free: np.ndarray) -> Floats:

@@ -17,7 +17,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.solvers.jit import helper
-from svmclass.solvers.path import CONTROL, FAILED, VALUE, Path, advance, pass_blocker
+from svmclass.solvers.path import CONTROL, FAILED, UNBLOCKED, VALUE, Path, advance, pass_blocker
 from svmclass.solvers.tableau import add_multiple, apply_pivot, current_row
 
 
@@ -31,6 +31,7 @@ class Refit(NamedTuple):
 
 
 def new_refit(basis: Floats, most_held_out: int) -> Refit:
+    """With room for a model that lacks so many subjects."""
     n, q = basis.shape
     moving = most_held_out + 1 + q if q else 0
     system = np.empty((moving + 1, moving))
@@ -121,7 +122,7 @@ def refit_regression(path: Path, count: int, refit: Refit, held_out: Ints, y: Fl
         step, blocker = advance(state, direction, np.float64(-1.0), path.slack)
         for position in range(moving):
             state[CONTROL, _index(refit, held_out, position)] += step * weights[position]
-        if blocker < 0:
+        if blocker == UNBLOCKED:
             return count
         before, count = count, pass_blocker(path, count, blocker)
         if count == FAILED:

@@ -8,7 +8,15 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.solvers.certificate import Base, prepare_base
 from svmclass.solvers.confound_refit import new_refit
 from svmclass.solvers.dual import Solution, box, solve
-from svmclass.solvers.walk import FINAL, PENDING, SOLVED, Blocks, Scores, new_workspace, walk
+from svmclass.solvers.walk import (
+    FINAL,
+    PENDING,
+    SOLVED,
+    Blocks,
+    LeaveOutScores,
+    new_workspace,
+    walk,
+)
 from svmclass.threads import in_threads, one_ahead
 
 # Models times subjects in one compiled call: a fraction of a second, so Ctrl-C is heard.
@@ -52,7 +60,7 @@ class LeaveOut:
         rows = sizes.size if pairs else 1
         # A pair is solved once, under its earlier block.
         status = np.tri(rows, sizes.size, -1, np.int8) * np.int8(FINAL)
-        self.scores = Scores(np.empty((rows, y.size)), np.empty((rows, y.size)), status)
+        self.scores = LeaveOutScores(np.empty((rows, y.size)), np.empty((rows, y.size)), status)
         self.solved_afresh = 0
 
     def along(self, Cs: Sequence[float]) -> Iterator[Solution]:

@@ -16,6 +16,7 @@ VALUE, CONTROL, FLOOR, CEILING, SWEPT = range(5)
 STATE_ROWS = 5
 # Returned in place of a pivot count when the path cannot be followed.
 FAILED = -1
+UNBLOCKED = -1  # in place of the subject that stopped an advance
 
 
 class Path(NamedTuple):
@@ -34,10 +35,10 @@ class Path(NamedTuple):
 def advance(state: Floats, direction: Floats, step: float, slack: float) -> tuple[float, int]:
     """Move the values by ``step * direction``, or until one meets a bound.
 
-    Returns the step taken, and the subject that was stopped or -1.
+    Returns the step taken, and the subject that was stopped or `UNBLOCKED`.
     """
     value, floor, ceiling = state[VALUE], state[FLOOR], state[CEILING]
-    blocker, met = -1, 0.0
+    blocker, met = UNBLOCKED, 0.0
     for first in range(0, value.size, 32):
         # Counting has no branch, so it vectorises; few stretches need the closer look.
         stretch = range(np.uint64(first), np.uint64(min(first + 32, value.size)))
@@ -53,7 +54,7 @@ def advance(state: Floats, direction: Floats, step: float, slack: float) -> tupl
                     shorter = (met - value[k]) / direction[k]
                     step = shorter if shorter * step > 0 else 0.0
     add_multiple(value, step, direction)
-    if blocker >= 0:
+    if blocker != UNBLOCKED:
         value[blocker] = met
     return step, blocker
 
@@ -86,7 +87,7 @@ def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
             return FAILED
         far = -1e6 if falling else 1e6
         slide, heir = advance(path.state, path.pivots.rows[count], far, path.slack)
-        if heir < 0 or heir == subject or not add_pivot(path.tableau, path.pivots, count, heir):
+        if heir in (UNBLOCKED, subject) or not add_pivot(path.tableau, path.pivots, count, heir):
             return FAILED
         path.state[CONTROL, subject] += slide
         _exchange(path, heir)
@@ -118,7 +119,7 @@ def drop(path: Path, count: int, held_out: int) -> int:
     while state[CONTROL, held_out] != 0:
         step, blocker = advance(state, direction, -state[CONTROL, held_out], path.slack)
         state[CONTROL, held_out] += step
-        if blocker < 0:
+        if blocker == UNBLOCKED:
             break
         before, count = count, pass_blocker(path, count, blocker)
         if count == FAILED:

@@ -23,6 +23,9 @@ from svmclass.solvers.tableau import (
     sweep,
 )
 
+NO_FOLD = -1  # of a subject who is never left out
+_NOBODY = -2  # the fold that the whole sample's model leaves out
+_ON_A_COPY = -1  # in place of a count of pivots
 _SLACK = 1e-10
 _CERTIFIED = 1e-6
 
@@ -56,7 +59,7 @@ def solve_squared_hinge(
     pivots = new_pivots(n + SWEEPS_PER_PASS, n + 1)
     sweep(tableau, guess[1:], swept, pivots)
     if folds is None:
-        folds = np.full(n, -1)
+        folds = np.full(n, NO_FOLD)
     solutions = np.empty((folds.max() + 2, n + 1))
     spare = np.empty_like(tableau)
     _solve_folds(
@@ -103,7 +106,7 @@ def _solve_folds(
     """Leave ``tableau`` at the whole sample's optimum, and fill ``solutions`` with (beta, bias)."""
     n = y.size
     for model in range(solutions.shape[0]):
-        fold = model - 1 if model else -2
+        fold = model - 1 if model else _NOBODY
         value, current, count = solutions[model], tableau, ZERO
         copy(tableau[n], value)
         for k in range(n):
@@ -118,17 +121,19 @@ def _solve_folds(
                 for k in range(wrong):
                     found[0] = found[k] if found[k] > found[0] else found[0]
                 wrong = 1
-            if model and count >= 0 and count + wrong <= n // 2:  # a fold needs only its values
+            if (
+                model and count != _ON_A_COPY and count + wrong <= n // 2
+            ):  # a fold needs only its values
                 for k in found[:wrong]:
                     if add_pivot(tableau, pivots, count, k):
                         swept[k] = not swept[k]
                         count += 1
                 current_row(tableau, pivots, count, n, value)
                 continue
-            if model and count >= 0:  # too many pivots for a list: work on a copy
+            if model and count != _ON_A_COPY:  # too many pivots for a list: work on a copy
                 for k in range(n + 1):
                     current_row(tableau, pivots, count, k, spare[k])
-                current, count = spare, ZERO - 1
+                current, count = spare, ZERO + _ON_A_COPY
             sweep(current, found[:wrong], swept, pivots)
             copy(current[n], value)
         for k in range(n):

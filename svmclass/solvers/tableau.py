@@ -30,17 +30,20 @@ class Pivots(NamedTuple):
 
 
 def new_pivots(capacity: int, size: int) -> Pivots:
+    """With room for so many pivots."""
     return Pivots(np.empty(capacity, np.int64), np.empty((capacity, size)))
 
 
 @helper
 def copy(source: Floats, target: Floats) -> None:
+    """Into ``target``, which compiled code cannot allocate."""
     for k in range(target.size):
         target[k] = source[k]
 
 
 @helper
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
+    """Add a multiple of a row, in place."""
     for k in range(target.size):
         target[k] += factor * source[k]
 
@@ -107,9 +110,9 @@ def sweep(tableau: Floats, subjects: Ints, swept: Bools, pivots: Pivots) -> None
 def anchor_tableau(kernel: Floats, anchor: int, tableau: Floats) -> None:
     """Fill the first n + 1 rows and columns, with only ``anchor`` and the bias swept."""
     n = kernel.shape[0]
-    own = kernel[anchor, anchor]
+    diagonal = kernel[anchor, anchor]
     for k in range(n):
-        towards_anchor = own - kernel[anchor, k]
+        towards_anchor = diagonal - kernel[anchor, k]
         for other in range(n):
             tableau[k, other] = kernel[k, other] - kernel[anchor, other] + towards_anchor
         tableau[k, anchor] = -1.0
@@ -119,4 +122,4 @@ def anchor_tableau(kernel: Floats, anchor: int, tableau: Floats) -> None:
         tableau[anchor, k] = 1.0
     tableau[anchor, anchor] = 0.0
     tableau[n, anchor] = 1.0
-    tableau[n, n] = -own
+    tableau[n, n] = -diagonal

@@ -15,6 +15,8 @@ from svmclass.solvers.tableau import Pivots, copy, new_pivots, write_out
 # What is known of a model. FINAL: no beta is held at C, so it is optimal for every larger C too.
 PENDING, SOLVED, FINAL = range(3)
 _MOST_PIVOTS = 200
+# The rows of a workspace's vectors.
+_DIRECTION, _BETA, _MARGIN, _LOWER, _UPPER = range(5)
 
 
 class Blocks(NamedTuple):
@@ -24,7 +26,7 @@ class Blocks(NamedTuple):
     starts: Ints
 
 
-class Scores(NamedTuple):
+class LeaveOutScores(NamedTuple):
     """Held-out scores.
 
     With one row, column ``s`` is scored by the model without the block of ``s``. With a row a
@@ -37,6 +39,8 @@ class Scores(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    """The memory that one thread's walk needs."""
+
     pivots: Pivots
     outer_tableau: Floats
     outer_state: Floats
@@ -46,13 +50,14 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(base: Base, pairs: bool) -> Workspace:
+    """For models reached from ``base``."""
     size = len(base.tableau)
     return Workspace(
         pivots=new_pivots(min(2 * size + 8, _MOST_PIVOTS), size),
         outer_tableau=np.empty((size if pairs else 0, size)),
         outer_state=np.empty_like(base.state),
         state=np.empty_like(base.state),
-        vectors=np.empty((5, size)),
+        vectors=np.empty((_UPPER + 1, size)),
         held_out=np.empty(size, np.int64),
     )
 
@@ -91,7 +96,8 @@ def _bias_shift(path: Path, held_out: Ints, tolerance: float, vectors: Floats) -
             and path.lower[k] + tolerance < state[VALUE, k] < path.upper[k] - tolerance
         ):
             return 0.0
-    beta, margin, lower, upper = vectors[1], vectors[2], vectors[3, :n], vectors[4, :n]
+    beta, margin = vectors[_BETA], vectors[_MARGIN]
+    lower, upper = vectors[_LOWER, :n], vectors[_UPPER, :n]
     for k in range(n):
         beta[k] = state[VALUE if state[SWEPT, k] else CONTROL, k]
         margin[k] = state[CONTROL if state[SWEPT, k] else VALUE, k]
@@ -138,7 +144,7 @@ def walk(
     weights: Floats,
     blocks: Blocks,
     outer_blocks: Ints,
-    scores: Scores,
+    scores: LeaveOutScores,
     work: Workspace,
     refit: Refit | None,
 ) -> None:
@@ -154,7 +160,7 @@ def walk(
         tableau, origin = base.tableau, base.state
         if pairs:  # all the pairs start from the model without the outer block
             _copy_state(base.state, state)
-            path = Path(tableau, work.pivots, state, work.vectors[0], lower, upper, slack)
+            path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
             count = _drop_all(path, work.held_out[:n_outer])
             if count != FAILED:
                 origin = work.outer_state
@@ -162,7 +168,7 @@ def walk(
                 if count:
                     tableau = work.outer_tableau
                     write_out(base.tableau, work.pivots, count, tableau)
-        path = Path(tableau, work.pivots, state, work.vectors[0], lower, upper, slack)
+        path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
 
         for inner in range(outer, blocks.starts.size - 1 if pairs else outer + 1):
             if scores.status[row, inner] != PENDING:
@@ -175,7 +181,7 @@ def walk(
             count = _drop_all(path, held_out)
             if refit is not None and count != FAILED:
                 count = refit_regression(path, count, refit, held_out, y)
-            if count == FAILED or not certify(base, state, work.vectors[0]):
+            if count == FAILED or not certify(base, state, work.vectors[_DIRECTION]):
                 continue
             if refit is not None and not condition_error(refit, held_out, state, y) <= base.slack:
                 continue

@@ -1,11 +1,16 @@
-"""Rough forecasts of time and memory, for warnings and for a cluster's job requests."""
+"""Rough forecasts of time and memory, for a long run's notice and a cluster's job requests."""
 
-import re
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from svmclass.cohort.read import Inputs
-from svmclass.options import Settings
-from svmclass.selection.ranking import SUBSETS
+from svmclass.methods.base import Method, Workload
+from svmclass.options.catalogue import Options
+from svmclass.words import counted
+
+_LONG_SECONDS = 60
 
 
 def memory_gb(inputs: Inputs, threads: int, model_file: Path | None = None) -> float:
@@ -15,26 +20,34 @@ def memory_gb(inputs: Inputs, threads: int, model_file: Path | None = None) -> f
     return 1.5 + 8e-9 * (12 + 8 * threads) * len(inputs.labels) ** 2
 
 
-def seconds(settings: Settings, inputs: Inputs) -> float:
-    """One cross-validation on one core, to within a factor of a few."""
-    n, minority = len(inputs.labels), min(inputs.labels.count(0), inputs.labels.count(1))
-    n_columns = len(inputs.layout.table.names) if inputs.layout.table else 0
-    has_images, leaves_one_out = bool(inputs.layout.slots), settings.cv.lower() == "loo"
-    design = re.fullmatch(r"(\d+)(?:x(\d+))?", settings.cv)
-    folds = n if leaves_one_out else int(design[1]) * int(design[2] or 1) if design else 5
-    if settings.method == "ensemble":
-        size = 2 * minority
-        fit = 3e-4 + 3e-10 * size**3
-        ranks = n_columns and not has_images and not settings.no_selection
-        candidates = SUBSETS * (n_columns + 10) * min(settings.features_per_subset, 4) * bool(ranks)
-        folds += 10 * settings.size_study
-        return folds * fit * (candidates + 30 * settings.members)
-    kernels = len(settings.gamma or range(3)) if settings.kernel == "rbf" else 1
-    candidates = kernels * len(settings.C or range(5))
-    pivoting = 1e-8 * n * (1 + n / 1000)
-    refit = 1e-4 + 3e-8 * n**2 + 2e-10 * n**3
-    if settings.adjust and settings.kernel == "rbf":
-        return candidates * folds * (n / 2 if n <= 100 else 11) * refit
-    if leaves_one_out and not n_columns:
-        return candidates * n**2 / 2 * pivoting
-    return candidates * folds * (refit + 3 * n * pivoting)
+def forecast(
+    method: Method[Any, Any], options: Options, inputs: Inputs, permutations: float
+) -> str | None:
+    """How long a long run will take. ``permutations`` is how many will run one after another."""
+    layout, target, cv = inputs.layout, inputs.cohort.label.target(inputs.labels), options.cv
+    assert cv is not None
+
+    def seconds(folds: int) -> float:
+        smallest, columns = (
+            int(np.bincount(target.strata).min()),
+            len(layout.table.names) if layout.table else 0,
+        )
+        work = Workload(target.size, smallest, columns, bool(layout.slots), options.adjust, folds)
+        return method.seconds(work, permutations) / options.jobs
+
+    expected = seconds(
+        len(set(inputs.folds)) if inputs.folds else (cv.folds or target.size) * cv.repeats
+    )
+    if expected <= _LONG_SECONDS:
+        return None
+    message = f"Estimated time: roughly {_duration(expected)}."
+    if cv == "loo":
+        message += f" With --cv 10 in place of leave-one-out: {_duration(seconds(10))}."
+    return message
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(round(seconds), 1), "second")

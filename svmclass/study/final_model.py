@@ -5,122 +5,56 @@ from dataclasses import replace
 import numpy as np
 
 from svmclass import __version__
-from svmclass.arrays import Floats
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import Coding, Images, KernelRule, LinearRule, Loadings, SavedModel
+from svmclass.io.model import Coding, Images, Loadings, SavedModel
 from svmclass.io.records import Streamed
 from svmclass.io.space import TABLE_SOURCE
 from svmclass.kernels.coding import Coder, Columns
-from svmclass.kernels.confounds import estimator, residual_gram, residuals
-from svmclass.kernels.expansion import Expansion, Points
-from svmclass.kernels.gram import kernel_from_gram
-from svmclass.methods.ensemble import Trained
-from svmclass.selection.rethreshold import Rethresholded, fit_rethresholded
-from svmclass.selection.threshold import TIE
+from svmclass.methods.base import Fit
+from svmclass.results import Result
 from svmclass.study.study import Study
 
 
-def fit_everyone(study: Study, gram: Floats, positive: np.ndarray, threads: int) -> Rethresholded:
-    splitting, design = study.splitting, study.sample.design
-    return fit_rethresholded(
-        gram, positive, study.grid, splitting.groups, design, seed=splitting.seed, threads=threads
+def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
+    """From a fit on the whole cohort."""
+    sample, coded, store = fit.fold.sample, fit.fold.table, study.store
+    scales, table, confounds, chosen = study.kernel.source_scales, None, None, result.final_model
+    if sample.table and coded:
+        kept = np.arange(len(sample.table.names))[
+            ... if fit.columns is None else fit.columns
+        ].tolist()
+        table = _coding(sample.table.pick(kept), coded.coder.pick(kept))
+        scales = scales | {TABLE_SOURCE: 1 / coded.unit}
+    if study.adjusted and study.confound_coder:
+        confounds = _coding(study.adjusted, study.confound_coder)
+    # The pattern is each feature's covariance with the score (Haufe et al.).
+    scores = fit.rule.decisions(fit.points).mean(axis=0)
+    pattern = fit.fold.unadjusted((scores - scores.mean()) / (scores.size - 1))
+    loadings = Loadings(fit.loadings, pattern, scales)
+    return SavedModel(
+        written_by=f"svmclass {__version__}",
+        method=study.method.name,
+        label=study.cohort.label,
+        subject_ids=study.subject_ids,
+        rule=fit.rule,
+        image_axes=sample.embedding[1]
+        if sample.gram is not None and fit.loadings is None
+        else None,
+        loadings=loadings,
+        table=table,
+        confounds=confounds,
+        space=store.space if store else None,
+        images=_images(store, loadings) if store and store.space.parts else None,
+        C=chosen.C if chosen else None,
+        gamma=chosen.gamma if chosen else None,
+        na=study.cohort.na,
     )
-
-
-def unadjusted(study: Study, loadings: Floats) -> Floats:
-    """Loadings on the confound residuals, as loadings on the features themselves."""
-    return residuals(loadings, study.sample.design, slice(None))
-
-
-def rethresholded_model(study: Study) -> SavedModel:
-    sample, design = study.sample, study.sample.design
-    raw_gram = sample.unadjusted_gram(study.everyone)
-    gram = residual_gram(raw_gram, design, study.everyone)
-    fit = fit_everyone(study, gram, study.positive, study.threads)
-    beta, gamma = fit.svm.beta, fit.svm.gamma
-    table = None if sample.table is None else sample.coded_table(study.everyone, "standard")
-    sums = kernel_from_gram(gram, gamma) @ beta
-    linear = rbf = weights = None
-    if gamma is None:
-        weights = unadjusted(study, beta)
-        raw = raw_gram @ weights
-        linear = LinearRule(
-            table_weights=np.empty(0) if table is None else weights @ table.features,
-            confound_weights=np.empty(0) if design is None else -estimator(design) @ raw,
-            intercept=-fit.svm.centre(residuals(raw, design, slice(None))),
-        )
-    else:
-        points = sample.points(table)
-        slopes = None if design is None else estimator(design) @ points
-        width = np.array([(2 * gamma) ** -0.5])
-        expansion = Expansion(np.arange(beta.size), beta, -fit.svm.centre(sums), width, slopes)
-        rbf = KernelRule(Points(points, design), _image_axes(study), (expansion,), ())
-    scales = study.kernel.source_scales | ({TABLE_SOURCE: 1 / table.unit} if table else {})
-    coding = _coding(sample.table, table.coder) if sample.table and table else None
-    loadings = Loadings(weights, _pattern_loadings(study, sums), scales)
-    model = _saved(study, fit.threshold, fit.svm.tie, loadings, linear, rbf, coding)
-    return replace(model, C=fit.svm.C, gamma=gamma)
-
-
-def ensemble_model(study: Study, trained: Trained) -> SavedModel:
-    ensemble, table, coding = trained.ensemble, study.sample.table, None
-    if table and trained.coder:
-        kept = np.arange(len(table.names))
-        if trained.ranking:
-            kept = kept[trained.ranking.kept]
-        coding = _coding(table.pick(kept.tolist()), trained.coder.pick(kept.tolist()))
-    rule = KernelRule(
-        ensemble.training,
-        _image_axes(study),
-        tuple(member.expansion for member in ensemble.members),
-        tuple(member.sigmoid for member in ensemble.members),
-    )
-    pattern = _pattern_loadings(study, ensemble.judge(ensemble.training).score)
-    loadings = Loadings(None, pattern, study.kernel.source_scales)
-    return _saved(study, ensemble.threshold, TIE, loadings, None, rule, coding)
-
-
-def _image_axes(study: Study) -> Floats | None:
-    return None if study.sample.gram is None else study.sample.embedding[1]
-
-
-def _pattern_loadings(study: Study, scores: Floats) -> Floats:
-    """Their product with a feature is its covariance with the score (Haufe et al.)."""
-    return unadjusted(study, (scores - scores.mean()) / (scores.size - 1))
 
 
 def _coding(table: Columns, coder: Coder) -> Coding:
     statistics = (np.nanmin, np.nanmax, np.nanmean, np.nanstd)
     summary = np.array([statistic(table.values, axis=0) for statistic in statistics])
     return Coding(replace(table, values=summary), coder)
-
-
-def _saved(
-    study: Study,
-    threshold: float,
-    tie: float,
-    loadings: Loadings,
-    linear: LinearRule | None,
-    rbf: KernelRule | None,
-    table: Coding | None,
-) -> SavedModel:
-    store, coder = study.store, study.confound_coder
-    return SavedModel(
-        written_by=f"svmclass {__version__}",
-        method=study.settings.method,
-        label=study.cohort.label,
-        subject_ids=study.subject_ids,
-        threshold=threshold,
-        tie=tie,
-        loadings=loadings,
-        linear=linear,
-        rbf=rbf,
-        table=table,
-        confounds=_coding(study.confounds, coder) if study.confounds and coder else None,
-        na=study.cohort.na,
-        space=store.space if store else None,
-        images=_images(store, loadings) if store and store.space.parts else None,
-    )
 
 
 def _images(store: FeatureStore, loadings: Loadings) -> Images:

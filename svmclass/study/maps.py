@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +12,26 @@ from svmclass.cohort.columns import check_same_subjects, read_confounds
 from svmclass.errors import InputError
 from svmclass.evaluation.permutation import MapTest
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import Loadings, read_model
+from svmclass.io.images import write_map
+from svmclass.io.model import Loadings
+from svmclass.io.model_file import read_model
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
 from svmclass.io.regions import assign, read_atlas
-from svmclass.io.results import write_tsv
+from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace
 from svmclass.kernels.coding import Coder
 from svmclass.kernels.confounds import design_matrix
 from svmclass.kernels.gram import centred_columns
-from svmclass.study.model import as_trained
+from svmclass.study.scoring import as_trained
 
 _COLUMN_NAMES = {"weights": "weight"}
 
 
 @dataclass(frozen=True)
 class MapFiles:
+    """The maps that were written."""
+
     pattern_files: list[Path]
     weight_files: list[Path]
     p_value_files: list[Path]
@@ -41,6 +46,7 @@ def export_maps(
     atlas_files: Sequence[Path] = (),
     confounds_file: Path | None = None,
 ) -> MapFiles:
+    """Write the maps of a model, under ``folder/maps``."""
     model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
     check_same_subjects(features_file, store.contents.subject_ids, model.subject_ids)
     space, table = store.space, store.contents.table
@@ -60,29 +66,39 @@ def export_maps(
         store, standard, model.loadings, load_record(null_file, Null) if null_file else None
     )
 
-    folder = folder / "maps"
-    subfolders = len(space.sources) + (table is not None) > 1
-    files = {}
+    files, several = {}, len(space.counts(table)) > 1
     for name, values in maps.items():
         # A p-value of zero outside the mask would read as the strongest evidence on the map.
-        outside = float(name.startswith("p_"))
-        files[name] = space.write(name, values, folder, subfolders, outside)
+        outside, files[name] = float(name.startswith("p_")), list[Path]()
+        for part, span in space.spans():
+            whole = np.full(part.mask.size, outside, np.float32)
+            whole[part.mask] = values[span]
+            stem = _map_path(folder, part.source * several, f"{part.hemi}.{name}".lstrip("."))
+            files[name] += write_map(stem, whole, part.geometry, part.hemi)
         if coder and table:
-            home = folder / TABLE_SOURCE if subfolders else folder
-            home.mkdir(parents=True, exist_ok=True)
-            columns = {
-                "feature": coder.feature_names(table),
-                _COLUMN_NAMES.get(name, name): values[space.size :],
-            }
-            files[name].append(write_tsv(home / f"{name}.tsv", columns))  # type: ignore[arg-type]
-    rows = list(_region_rows(space, maps, atlas_files))
-    regions = {name: [row[name] for row in rows] for name in rows[0]} if rows else None
+            columns: dict[str, Any] = {"feature": coder.feature_names(table)}
+            columns[_COLUMN_NAMES.get(name, name)] = values[space.size :]
+            files[name].append(
+                write_tsv(_map_path(folder, TABLE_SOURCE * several, f"{name}.tsv"), columns)
+            )
+    regions = list(_region_rows(space, maps, atlas_files))
     return MapFiles(
         files["pattern"],
         files.get("weights", []),
         files.get("p_uncorrected", []) + files.get("p_fwe", []),
-        write_tsv(folder / "regions.tsv", regions) if regions else None,
+        write_rows(_map_path(folder, "", "regions.tsv"), regions) if regions else None,
     )
+
+
+def _map_path(folder: Path, source: str, name: str) -> Path:
+    """One of several sources is in the name too, since Nipype's DataSink keeps no folders."""
+    (home := folder / "maps" / source).mkdir(parents=True, exist_ok=True)
+    return home / (f"{source}.{name}" if source else name)
+
+
+def published_name(name: Path) -> Path:
+    """Where a node's file goes in a results folder, in which a map's subfolder says enough."""
+    return name.with_name(name.name.removeprefix(f"{name.parent.name}."))
 
 
 def _compute(
@@ -129,16 +145,19 @@ def _region_rows(
         for key, name in atlas.names.items():
             if not (inside := region_of == key).any():
                 continue
-            own = {name: values[span][inside] for name, values in maps.items()}
+            among = {name: values[span][inside] for name, values in maps.items()}
             row = {
                 "source": part.source,
                 "hemi": part.hemi,
                 "region": name,
                 "features": inside.sum(),
             }
-            row |= {"pattern": own["pattern"].mean(), "share_positive": (own["pattern"] > 0).mean()}
-            if "weights" in own:
-                row["weight"] = own["weights"].mean()
-            if "p_fwe" in own:
-                row["min_p_fwe"] = own["p_fwe"].min()
+            row |= {
+                "pattern": among["pattern"].mean(),
+                "share_positive": (among["pattern"] > 0).mean(),
+            }
+            if "weights" in among:
+                row["weight"] = among["weights"].mean()
+            if "p_fwe" in among:
+                row["min_p_fwe"] = among["p_fwe"].min()
             yield row

@@ -1,123 +1,138 @@
-"""The two methods, each from a study to its result files."""
+"""From a study to its result files, by whichever method."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.io.model import write_model
-from svmclass.io.results import write_json, write_tsv
-from svmclass.methods import ensemble, rethreshold
-from svmclass.methods.size_study import study_sizes
-from svmclass.metrics.intervals import group_resamples, pair_mean
-from svmclass.study.final_model import ensemble_model, rethresholded_model
+from svmclass.evaluation.baselines import cross_validate_baseline
+from svmclass.evaluation.confounds import gaps_that_follow, report_confound, stratum
+from svmclass.evaluation.folds import HeldOut
+from svmclass.io.model_file import write_model
+from svmclass.io.results import write_rows, write_tsv
+from svmclass.io.space import FeatureSpace
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.fold import Sample
+from svmclass.methods.base import Problem
+from svmclass.metrics.binary import auc_difference
+from svmclass.results import Baseline, CrossValidation, FoldResult, Performance, Result
+from svmclass.study.final_model import saved_model
 from svmclass.study.study import Study
-from svmclass.study.summary import (
-    ResultFiles,
-    add_calibration,
-    score_metrics,
-    summarise,
-    write_predictions,
-)
+from svmclass.words import listed
 
 
-def run_rethreshold(study: Study, folder: Path) -> ResultFiles:
-    grid, positive, groups = study.grid, study.positive, study.splitting.groups
-    result = rethreshold.cross_validate(
-        study.sample, positive, grid, study.splitting, study.threads
-    )
-    model = rethresholded_model(study)
-    inner = "loo" if grid.leaves_one_out(positive.size, study.settings.adjust) else "10"
-    summary = summarise(
-        study, result, kernel=grid.kernel, C=grid.Cs, gamma=grid.gammas, inner_cv=inner
-    )
-    summary["plain"] = score_metrics(positive, result.by_repeat(result.plain_score), groups)
-    summary["final_model"] = {"C": model.C, "gamma": model.gamma, "threshold": model.threshold}
-    if result.pair_wins is not None:
-        resamples = group_resamples(groups)
-        summary["model"]["leave_pair_out_auc"] = pair_mean(result.pair_wins, positive, resamples)
-    if result.all_tied.any():
-        summary["warnings"].append(
-            f"{grid.tie_warning} It held for {result.all_tied.sum()} of {result.all_tied.size} "
-            "held-out scores, which count as negative."
-        )
-    names = ("C", "gamma", "plain_score", "plain_predicted")
-    return ResultFiles(
-        write_predictions(folder, study, result, **{name: getattr(result, name) for name in names}),
-        write_json(folder / "metrics.json", summary),
-        write_model(folder / "model.npz", model),
-    )
+@dataclass(frozen=True)
+class ResultFiles:
+    """What a cross-validation or a validation wrote."""
+
+    predictions_file: Path
+    metrics_file: Path
+    model_file: Path | None = None
+    ranking_file: Path | None = None
 
 
-def run_ensemble(study: Study, folder: Path) -> ResultFiles:
-    sample, positive = study.sample, study.positive
-    recipe, splitting = study.recipe, study.splitting
-    result = ensemble.cross_validate(sample, positive, recipe, splitting, study.threads)
-    trained = ensemble.train(
-        sample, positive, study.everyone, recipe, splitting.groups, splitting.seed, study.threads
-    )
-    members = trained.ensemble.members
-    summary = summarise(
-        study,
-        result,
-        members=recipe.members,
-        selection=trained.ranking is not None,
-        features_per_subset=recipe.features_per_subset,
-        keep=[sample.table.names[k] for k in recipe.keep] if sample.table else [],
-        widths=members[0].expansion.widths.size,
-    )
-    names = ("score", "probability", "votes")
-    columns = {name: result.by_repeat(getattr(result, name)) for name in names}
-    add_calibration(summary, positive, columns, splitting.groups)
-    flat = result.per_fold(result.flat_sigmoids)
-    summary["flat_sigmoids"] = {"count": flat.sum(), "of": flat.size * recipe.members}
-    summary["final_model"] = {
-        "threshold": trained.ensemble.threshold,
-        "risk_at_threshold": np.mean(
-            [m.sigmoid(np.array(trained.ensemble.threshold)) for m in members]
-        ),
-        "flat_sigmoids": sum(member.sigmoid.slope == 0 for member in members),
+def run_study(study: Study, folder: Path) -> ResultFiles:
+    """Cross-validate the method, then fit it on everyone."""
+    method, problem, entries = study.method, study.problem, study.cohort.used
+    held_out = method.cross_validate(problem)
+    final = method.fit(method.fold(problem), problem.target, problem.threads)
+    result = _evaluate(study, held_out)
+    if final.loadings is None:
+        result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
+    result = method.report(result, problem, held_out, final)
+
+    predictions = {
+        "subject": [entries[k].subject for k in held_out.subject],
+        "label": [entries[k].label for k in held_out.subject],
     }
-    if flat.any():
-        summary["warnings" if flat.mean() > recipe.members / 4 else "notes"].append(
-            f"{flat.sum()} of the folds' {flat.size * recipe.members} sigmoids came out reversed, "
-            "a sign of weak data, and were held flat at the prevalence."
-        )
-    if trials := study.settings.size_study:
-        summary["size_study"] = study_sizes(
-            sample, positive, recipe, splitting, trials, study.threads
-        )
     ranking_file = None
-    if sample.table:
-        ranked = summary["features"] = _ranked_features(sample.table.names, trained, result)
-        table = {name: [row[name] for row in ranked] for name in ranked[0]}
-        ranking_file = write_tsv(folder / "features.tsv", table)
+    if result.features:
+        ranking_file = write_rows(folder / "features.tsv", map(vars, result.features))
     return ResultFiles(
-        write_predictions(
-            folder, study, result, probability=result.probability, votes=result.votes
-        ),
-        write_json(folder / "metrics.json", summary),
-        write_model(folder / "model.npz", ensemble_model(study, trained)),
+        write_tsv(folder / "predictions.tsv", predictions | held_out.columns() | predictions),
+        result.write(folder / "metrics.json"),
+        write_model(folder / "model.npz", saved_model(study, final, result)),
         ranking_file,
     )
 
 
-def _ranked_features(
-    names: tuple[str, ...], trained: ensemble.Trained, result: ensemble.EnsembleResult
-) -> list[dict[str, Any]]:
-    """Without ranking, every column is always selected."""
-    frequency: Floats = np.ones(len(names))
-    kept = in_folds = frequency
-    if trained.ranking and result.kept is not None:
-        frequency, kept = trained.ranking.frequency, trained.ranking.kept * 1.0
-        in_folds = result.per_fold(result.kept).mean(axis=0)
-    return [
-        {
-            "feature": names[k],
-            "frequency": frequency[k],
-            "selected": int(kept[k]),
-            "fold_share": in_folds[k],
+def _evaluate(study: Study, held_out: HeldOut) -> Result:
+    """The figures that every method has."""
+    cohort, options, target = study.cohort, study.options, study.problem.target
+    scores, groups = held_out.by_repeat(held_out.score), study.problem.splitting.groups
+    space = study.store.space if study.store else FeatureSpace()
+    analysis = CrossValidation(
+        method=study.method.name,
+        cv=study.cv,
+        group=None if groups is None else cohort.group or "group",
+        fingerprint=study.fingerprint,
+        criterion=options.criterion,
+        adjusted_for=study.adjusted.names if study.adjusted else (),
+        seed=options.seed,
+        routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
+        features=space.counts(study.kernel.table),
+        freesurfer=space.freesurfer,
+        intensity=space.intensity,
+    )
+    confounds = None
+    if study.confounds:
+        confounds = {
+            name: report_confound(
+                study.confounds.pick([k]), target, scores, groups, options.criterion
+            )
+            for k, name in enumerate(study.confounds.names)
         }
-        for k in np.argsort(-frequency, kind="stable")
-    ]
+    return Result(
+        model=Performance(**vars(target.metrics(scores, groups))),
+        baselines=dict(_baselines(study, scores)),
+        cohort=cohort.summary(target, groups),
+        analysis=analysis,
+        warnings=cohort.warnings,
+        notes=cohort.notes,
+        folds=tuple(_folds(study.problem, scores)) or None,
+        confounds=confounds,
+    )
+
+
+def _folds(problem: Problem, scores: Floats) -> Iterator[FoldResult]:
+    splitting = problem.splitting
+    for repeat, fold, _, members in (
+        () if splitting.leaves_one_out else splitting.splits(problem.target)
+    ):
+        name = str(fold if splitting.sites is None else splitting.sites[members][0])
+        found = stratum(name, members, problem.target, scores[[repeat]], splitting.groups)
+        yield FoldResult(**vars(found), repeat=repeat, fold=fold)
+
+
+def _baselines(study: Study, scores: Floats) -> Iterator[tuple[str, Baseline]]:
+    means, table, problem = study.kernel.image_means, study.kernel.table, study.problem
+    target, groups = problem.target, problem.splitting.groups
+    rivals = {
+        "mean" if len(means) == 1 else f"mean_{source}": Columns.numeric(values[:, None])
+        for source, values in means.items()
+    } | ({"logistic_regression": table} if table else {})
+    for name, columns in rivals.items():
+        sample = Sample(None, columns, problem.sample.design)
+        rival = cross_validate_baseline(
+            sample, target, problem.splitting, study.options.criterion, problem.threads
+        )
+        theirs = rival.by_repeat(rival.score)
+        lead = auc_difference(target.values, scores, theirs, groups)
+        yield name, Baseline(**vars(target.metrics(theirs, groups)), auc_difference=lead)
+
+
+def _rbf_warnings(sample: Sample) -> Iterator[str]:
+    """What regression leaves of a confound, and only a nonlinear kernel can read."""
+    if sample.design is None:
+        return
+    if sample.table and (gaps := gaps_that_follow(sample.table, sample.design)):
+        yield (
+            f"Which values are missing follows the confounds in {listed(gaps, 6)}. An RBF kernel "
+            "reads that despite --adjust, so this result may be the confounds' alone. Use "
+            "--drop-columns, or the linear SVM."
+        )
+    if sample.gram is not None:
+        yield (
+            "After --adjust, an RBF kernel can score below chance on images of thousands of "
+            "independent values, such as unsmoothed ones. Compare with the linear SVM."
+        )

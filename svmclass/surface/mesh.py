@@ -12,10 +12,13 @@ FSAVERAGE_SIZES = (642, 2562, 10242, 40962, 163842)
 
 @dataclass(frozen=True)
 class Mesh:
+    """Points, and the three that make each triangle."""
+
     vertices: Floats
     faces: Ints
 
     def area(self) -> float:
+        """Of all its triangles."""
         first, second, third = self.vertices[self.faces.T]
         return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2)
 

@@ -8,6 +8,8 @@ from svmclass.arrays import Floats
 
 
 class Resampler:
+    """Brings any subject's values to one template."""
+
     def __init__(self, target_sphere: Floats) -> None:
         self.target = _on_unit_sphere(target_sphere)
         self.tree = KDTree(self.target)

@@ -13,6 +13,8 @@ def smoothing_steps(fwhm: float, vertex_area: float) -> int:
 
 
 class Smoother:
+    """So many steps on one mesh and mask."""
+
     def __init__(self, faces: Ints, mask: Bools, steps: int) -> None:
         self.mask, self.steps = mask, steps
         links = sparse.csr_array(

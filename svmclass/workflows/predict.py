@@ -5,9 +5,10 @@ from typing import Any
 from nipype import Workflow
 
 from svmclass import interfaces
-from svmclass.workflows.nodes import FEATURE_FIELDS, Resources, same, terminal
+from svmclass.workflows.nodes import FEATURE_FIELDS, Nodes, checked, same, terminal
 
 
+@checked
 def init_predict_wf(
     *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "predict_wf"
 ) -> Any:
@@ -26,17 +27,17 @@ def init_predict_wf(
     -------
     predictions_file, metrics_file, report_file, figure_files
     """
-    resources, results = Resources(num_threads, mem_gb), ("predictions_file", "metrics_file")
+    node, results = Nodes(locals()), ("predictions_file", "metrics_file")
     features = [field for field in FEATURE_FIELDS if field != "mask_files"]
     known = ("model_file", "labels", "groups", "confounds_file")
     inputnode = terminal("inputnode", *features, *known, "cohort_file")
     outputnode = terminal("outputnode", *results, "report_file", "figure_files")
-    gather = resources.node(interfaces.GatherFeatures(), "gather")
-    audit = resources.node(interfaces.AuditInputs(), "audit", threaded=False)
-    apply = resources.node(interfaces.ApplyModel(), "apply", threaded=False)
+    gather = node(interfaces.GatherFeatures, "gather")
+    audit = node(interfaces.AuditInputs, "audit", threaded=False)
+    apply = node(interfaces.ApplyModel, "apply", threaded=False)
     connections = [
         (inputnode, gather, same(*features, "model_file")),
-        (inputnode, audit, same("model_file", "labels", "cohort_file")),
+        (inputnode, audit, same("model_file", "labels", "cohort_file", "layout_file")),
         (inputnode, apply, same(*known)),
         (gather, audit, same("features_file")),
         (gather, apply, same("features_file")),
@@ -44,7 +45,7 @@ def init_predict_wf(
         (apply, outputnode, same(*results)),
     ]
     if report:
-        page = resources.node(interfaces.WriteReport(), "report", threaded=False)
+        page = node(interfaces.WriteReport, "report", threaded=False)
         connections += [
             (apply, page, same(*results)),
             (page, outputnode, same("report_file", "figure_files")),

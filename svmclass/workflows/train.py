@@ -3,24 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from nipype import Merge, Node, Workflow
 
 from svmclass import interfaces
-from svmclass.errors import InputError
-from svmclass.workflows.nodes import FEATURE_FIELDS, Resources, same, terminal
+from svmclass.workflows.nodes import FEATURE_FIELDS, Nodes, checked, same, terminal
 
 _DESIGN_FIELDS = ("labels", "groups", "folds", "confounds_file")
 _MAP_FIELDS = ("pattern_files", "weight_files", "p_value_files", "regions_file")
 
 
+@checked
 def init_rethreshold_wf(
     *,
     kernel: str = "linear",
     C: float | Sequence[float] | None = None,
     gamma: float | Sequence[float] | None = None,
     criterion: str = "balance",
-    cv: str | int = "loo",
+    cv: str | int | None = None,
     adjust: bool = False,
     seed: int = 0,
     intensity: str | None = None,
@@ -35,6 +34,7 @@ def init_rethreshold_wf(
 
     The arguments are the options of ``svmclass rethreshold``. ``permutation_jobs`` splits the
     permutations over that many nodes; ``num_threads`` and ``mem_gb`` are what each node asks for.
+    Without ``cv``, the design is the one that `ReadCohort` was given, or else the command's.
 
     Inputs
     ------
@@ -51,20 +51,10 @@ def init_rethreshold_wf(
     null_file, p_value_files, regions_file, report_file, figure_files
         Where asked for.
     """
-    settings = {
-        "kernel": kernel,
-        **_as_lists(C=C, gamma=gamma),
-        "criterion": criterion,
-        "cv": cv,
-        "adjust": adjust,
-        "seed": seed,
-    }
-    resources = Resources(num_threads, mem_gb)
-    method = resources.node(interfaces.NestedRethreshold(**settings), "rethreshold")
-    tests = _permutation_nodes(method.name, settings, permutations, permutation_jobs, resources)
-    return _wire(name, method, tests, intensity, report, resources)
+    return _wire(interfaces.NestedRethreshold, Nodes(locals()))
 
 
+@checked
 def init_ensemble_wf(
     *,
     members: int = 20,
@@ -73,7 +63,7 @@ def init_ensemble_wf(
     keep: str | Sequence[str] = (),
     size_study: int = 0,
     criterion: str = "balance",
-    cv: str | int = 10,
+    cv: str | int | None = None,
     adjust: bool = False,
     seed: int = 0,
     intensity: str | None = None,
@@ -89,54 +79,27 @@ def init_ensemble_wf(
     The arguments are the options of ``svmclass ensemble``. Inputs and outputs are those of
     `init_rethreshold_wf`, and the output ``ranking_file`` for table columns.
     """
-    settings = {
-        "members": members,
-        "features_per_subset": features_per_subset,
-        "no_selection": no_selection,
-        **_as_lists(keep=keep),
-        "criterion": criterion,
-        "cv": cv,
-        "adjust": adjust,
-        "seed": seed,
-    }
-    resources = Resources(num_threads, mem_gb)
-    method = resources.node(interfaces.PlattEnsemble(size_study=size_study, **settings), "ensemble")
-    tests = _permutation_nodes(method.name, settings, permutations, permutation_jobs, resources)
-    return _wire(name, method, tests, intensity, report, resources)
+    return _wire(interfaces.PlattEnsemble, Nodes(locals()))
 
 
-def _as_lists(**given: Any) -> dict[str, list[Any]]:
-    """Each of one value, or several, or none."""
-    arrays = {name: np.ravel(values) for name, values in given.items() if values is not None}
-    return {name: array.tolist() for name, array in arrays.items() if array.size}
-
-
-def _permutation_nodes(
-    method: str, settings: dict[str, Any], permutations: int, jobs: int, resources: Resources
-) -> list[Any]:
-    if permutations < 0 or jobs < 1:
-        raise InputError("permutations must be 0 or more, and permutation_jobs 1 or more.")
-    jobs = min(jobs, permutations)
-    shares = [(permutations * job // jobs, permutations * (job + 1) // jobs) for job in range(jobs)]
+def _permutation_nodes(method: str, node: Nodes) -> list[Any]:
+    total = node.arguments["permutations"]
+    jobs = min(node.arguments["permutation_jobs"], total)
+    shares = [(total * job // jobs, total * (job + 1) // jobs) for job in range(jobs)]
     return [
-        resources.node(
-            interfaces.PermutationTest(
-                method=method, first=first, n_permutations=stop - first, **settings
-            ),
+        node(
+            interfaces.PermutationTest,
             f"permute_{job}",
+            method=method,
+            first=first,
+            n_permutations=stop - first,
         )
         for job, (first, stop) in enumerate(shares, 1)
     ]
 
 
-def _wire(
-    name: str,
-    method: Any,
-    tests: list[Any],
-    intensity: str | None,
-    report: bool,
-    resources: Resources,
-) -> Any:
+def _wire(kind: Any, node: Nodes) -> Any:
+    method, tests = node(kind, kind.method), _permutation_nodes(kind.method, node)
     results = [field for field in method.outputs.copyable_trait_names() if field != "metrics_file"]
     inputnode = terminal(
         "inputnode", *FEATURE_FIELDS, *_DESIGN_FIELDS, "strata", "atlas_files", "cohort_file"
@@ -150,18 +113,18 @@ def _wire(
         "report_file",
         "figure_files",
     )
-    gather = resources.node(interfaces.GatherFeatures(intensity=intensity), "gather")
-    audit = resources.node(interfaces.AuditInputs(), "audit", threaded=False)
-    kernel = resources.node(interfaces.ComputeKernel(), "kernel")
-    maps = resources.node(interfaces.ExportMaps(), "maps", threaded=False)
+    gather = node(interfaces.GatherFeatures, "gather")
+    audit = node(interfaces.AuditInputs, "audit", threaded=False)
+    kernel = node(interfaces.ComputeKernel, "kernel")
+    maps = node(interfaces.ExportMaps, "maps", threaded=False)
     connections = [
         (inputnode, gather, same(*FEATURE_FIELDS)),
-        (inputnode, audit, same("labels", "cohort_file", "atlas_files")),
+        (inputnode, audit, same("labels", "cohort_file", "layout_file", "atlas_files")),
         (inputnode, maps, same("atlas_files", "confounds_file")),
-        *((gather, node, same("features_file")) for node in (audit, kernel, method, maps)),
-        *((inputnode, node, same(*_DESIGN_FIELDS)) for node in (method, *tests)),
-        *((audit, node, same("cohort_file")) for node in (method, *tests)),
-        *((kernel, node, same("kernel_file")) for node in (method, *tests)),
+        *((gather, step, same("features_file")) for step in (audit, kernel, method, maps)),
+        *((inputnode, step, same(*_DESIGN_FIELDS)) for step in (method, *tests)),
+        *((audit, step, same("cohort_file")) for step in (method, maps, *tests)),
+        *((kernel, step, same("kernel_file")) for step in (method, *tests)),
         (method, maps, same("model_file")),
         (method, outputnode, same(*results)),
         (maps, outputnode, same(*_MAP_FIELDS)),
@@ -169,7 +132,7 @@ def _wire(
     scored, evidence = method, same("metrics_file")
     if tests:
         nulls = Node(Merge(len(tests)), name="nulls", run_without_submitting=True)
-        scored = resources.node(interfaces.SummarisePermutations(), "p_values", threaded=False)
+        scored = node(interfaces.SummarisePermutations, "p_values", threaded=False)
         evidence += same("null_file")
         connections += [
             *((inputnode, test, same("strata")) for test in tests),
@@ -178,11 +141,11 @@ def _wire(
             (method, scored, same("metrics_file")),
             (scored, maps, same("null_file")),
         ]
-    workflow = Workflow(name=name)
+    workflow = Workflow(name=node.arguments["name"])
     workflow.connect(connections)
     workflow.connect([(scored, outputnode, evidence)])
-    if report:
-        page = resources.node(interfaces.WriteReport(), "report", threaded=False)
+    if node.arguments["report"]:
+        page = node(interfaces.WriteReport, "report", threaded=False)
         workflow.connect([(scored, page, evidence)])
         workflow.connect(
             [

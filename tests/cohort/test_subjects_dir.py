@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from nibabel.freesurfer import write_geometry
 
-from svmclass.cohort.read import open_roster, read_cohort
+from svmclass.cohort.read import read_cohort
 from svmclass.features.gather import gather_features
 from svmclass.features.qcache import Qcache
 from svmclass.features.store import FeatureStore
 from svmclass.io.templates import Template
-from svmclass.options import CohortOptions, FeatureOptions
+from svmclass.options.catalogue import Options
 from svmclass.surface.smoothing import Smoother
 from tests.cohorts import (
     LABEL,
@@ -63,8 +63,7 @@ def cohort(tmp_path):
 
 
 def read(cohort, **features):
-    roster = open_roster(cohort, CohortOptions(label="dx", positive="AD"))
-    return read_cohort(roster, FeatureOptions(**features))
+    return read_cohort(cohort, Options.among({"label": "dx", "positive": "AD", **features}))
 
 
 def test_all_three_routes_give_the_same_features(tmp_path, subjects, cohort):

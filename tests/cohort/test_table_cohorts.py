@@ -7,10 +7,10 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from svmclass import RethresholdedSVC
 from svmclass.cohort.columns import read_confounds
-from svmclass.cohort.read import open_roster, read_cohort
+from svmclass.cohort.read import read_cohort
 from svmclass.errors import InputError
 from svmclass.kernels.coding import Coder, Columns
-from svmclass.options import CohortOptions, FeatureOptions
+from svmclass.options.catalogue import Options
 from tests.cohorts import LABEL, read_maps_table, save, simulate_table, train
 from tests.support import metrics, predictions, refusal
 
@@ -19,7 +19,7 @@ TABLE = simulate_table()
 
 def read(path, **given):
     given = {"label": "dx", "positive": "AD", **given}
-    return read_cohort(open_roster(path, CohortOptions.among(given)), FeatureOptions.among(given))
+    return read_cohort(path, Options.among(given))
 
 
 def features_of(inputs):

@@ -6,13 +6,14 @@ from benchmarks.simulated import labels
 from svmclass import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import MapTest, Shuffler, p_value
+from svmclass.targets import TwoClasses
 
 Y = labels(8, 16)
 
 
 def draws(y, groups=None, strata=None):
-    shuffler = Shuffler(y, Splitting(groups=groups), strata)
-    return np.array([shuffler.draw(index) for index in range(300)])
+    shuffler = Shuffler(TwoClasses(y), Splitting(groups=groups), strata)
+    return np.array([shuffler.draw(index).values for index in range(300)])
 
 
 def test_every_subject_is_equally_likely_to_be_positive():

@@ -65,9 +65,9 @@ def stuck(study, folder):
     def compiled(_):
         (folder / "inside").touch()
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
-    list(in_threads(compiled, range(study.threads), study.threads))
+    list(in_threads(compiled, range(study.options.jobs), study.options.jobs))
 
-methods.run_rethreshold = stuck
+methods.run_study = stuck
 main()
 """
 

@@ -6,14 +6,14 @@ import pytest
 from nibabel.cifti2 import BrainModelAxis, LabelAxis
 
 from svmclass.errors import InputError
-from svmclass.io.geometry import Geometry
+from svmclass.io.geometry import Surface, Volume
 from svmclass.io.images import read_map
 from svmclass.io.regions import assign, read_atlas, read_mask
 from svmclass.io.stats import read_stats, stats_files
 from tests.cohorts import AFFINE, GRID, SIZE, SUFFIXES, write_image, write_label
 
-SURFACE = Geometry("surface", "mgh", (SIZE, 1, 1))
-VOLUME = Geometry("volume", "nifti", GRID, AFFINE)
+SURFACE = Surface("mgh", (SIZE, 1, 1))
+VOLUME = Volume("nifti", GRID, AFFINE)
 INSIDE = np.arange(SIZE) % 3 > 0
 
 
@@ -51,7 +51,7 @@ def test_masks_that_do_not_fit_are_refused(tmp_path):
 
 def test_a_label_of_a_smaller_fsaverage_is_pointed_out(data):
     path, warnings = data / "thickness/fsaverage5/lh.cortex.label", []
-    mask = read_mask(path, Geometry("surface", "mgh", (163842, 1, 1)), warnings)
+    mask = read_mask(path, Surface("mgh", (163842, 1, 1)), warnings)
     np.testing.assert_array_equal(np.flatnonzero(mask), np.sort(nib.freesurfer.read_label(path)))
     assert "smaller fsaverage" in warnings[0]
 
@@ -68,7 +68,7 @@ def test_files_go_to_the_hemisphere_in_their_name():
 
 def test_the_aparc_of_fsaverage_serves_fsaverage5(data):
     path = data / "formats/fsaverage/lh.aparc.annot"
-    atlas = read_atlas(path, Geometry("surface", "mgh", (10242, 1, 1)))
+    atlas = read_atlas(path, Surface("mgh", (10242, 1, 1)))
     np.testing.assert_array_equal(atlas.region_of, nib.freesurfer.read_annot(path)[0][:10242])
     assert len(atlas.names) == 34
 

@@ -7,14 +7,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.arrays import cross_validate
 from benchmarks.simulated import clinical_table
 from svmclass import BalancedEnsembleSVC, ForwardRanker
 from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.kernels.gram import double_centre
-from svmclass.methods.ensemble import Recipe, cross_validate
-from svmclass.methods.size_study import study_sizes
+from svmclass.methods.base import Problem
+from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.targets import TwoClasses
 
 X, Y = clinical_table(np.random.default_rng(0), 60, 20, 6)
 X[::9, 1] = np.nan
@@ -22,7 +24,9 @@ SAMPLE = Sample(table=Columns.numeric(X))
 
 
 def test_every_step_is_fitted_inside_the_fold():
-    result = cross_validate(SAMPLE, Y, Recipe(members=3, features_per_subset=2), Splitting(3))
+    result = cross_validate(
+        SAMPLE, Y, EnsembleMethod(members=3, features_per_subset=2), Splitting(3)
+    )
     pipeline = make_pipeline(ForwardRanker(2), BalancedEnsembleSVC(members=3))
     folds = PredefinedSplit(result.fold)
     expected = cross_val_predict(pipeline, X, Y, cv=folds, method="predict_proba")[:, 1]
@@ -34,7 +38,8 @@ def test_held_out_labels_move_nothing_in_their_own_fold(adjusted):
     design = np.column_stack([np.ones(60), X[:, 0] + X[:, 5]]) if adjusted else None
     sample, fold = replace(SAMPLE, design=design), np.arange(60) % 2
     real, flipped = (
-        cross_validate(sample, y, Recipe(2, 2), Splitting(sites=fold)) for y in (Y, Y ^ (fold == 0))
+        cross_validate(sample, y, EnsembleMethod(2, 2), Splitting(sites=fold))
+        for y in (Y, Y ^ (fold == 0))
     )
     assert np.array_equal(real.score[fold == 0], flipped.score[fold == 0])
     assert np.array_equal(real.probability[fold == 0], flipped.probability[fold == 0])
@@ -45,18 +50,22 @@ def test_a_site_that_some_members_lack_is_still_regressed_out():
     design, folds = np.eye(3)[site], Splitting(sites=np.arange(60) % 3)
     values = np.random.default_rng(0).normal(size=(60, 3)) + y[:, None]
     plain, shifted = (
-        cross_validate(Sample(double_centre(own @ own.T), None, design), y, Recipe(8), folds).score
+        cross_validate(
+            Sample(double_centre(own @ own.T), None, design), y, EnsembleMethod(8), folds
+        ).score
         for own in (values, values + 10 * (site == 2)[:, None])
     )
     assert shifted == pytest.approx(plain, abs=1e-5)
 
 
 def test_the_size_study_equals_separate_runs_at_each_size():
-    recipe = Recipe(selection=False)
-    study = study_sizes(SAMPLE, Y, recipe, Splitting(3), trials=4, threads=1)
+    ensemble = EnsembleMethod(selection=False)
+    study = replace(ensemble, size_study=4).study_sizes(
+        Problem(SAMPLE, TwoClasses(Y), Splitting(3))
+    )
     aucs = {}
     for size in study.sizes[:2]:
-        alone = cross_validate(SAMPLE, Y, replace(recipe, members=size.members), Splitting(3, 4))
+        alone = cross_validate(SAMPLE, Y, replace(ensemble, members=size.members), Splitting(3, 4))
         aucs[size.members] = [roc_auc_score(Y, trial) for trial in alone.by_repeat(alone.score)]
         assert size.aucs == pytest.approx(aucs[size.members])
     (pair,) = (own for own in study.comparisons if (own.smaller, own.larger) == (1, 3))

@@ -1,18 +1,28 @@
+import joblib
 import numpy as np
 import pytest
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import (
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_val_predict,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import reference
+from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.simulated import age_cohort, image_features, image_gram, labels
 from svmclass import InputError, RethresholdedSVC, nested_cv
 from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
-from svmclass.methods.rethreshold import cross_validate
-from svmclass.selection.rethreshold import Grid
+from svmclass.targets import TwoClasses
+from svmclass.threads import thread_count
 
 Y = labels(6, 10)
 GRAM = image_gram(np.random.default_rng(0), Y)
@@ -54,7 +64,7 @@ def test_copies_of_a_scan_count_once_in_the_centre(cv, adjusted):
     gram, y, Cs = GRAM[np.ix_(groups, groups)], Y[groups], [0.02, 1.0]
     age = np.random.default_rng(1).normal(size=Y.size)[groups]
     sample = Sample(gram, design=np.column_stack([age**0, age]) if adjusted else None)
-    result = cross_validate(sample, y, Grid(Cs=Cs), Splitting.parse(cv, groups))
+    result = cross_validate(sample, y, rethresholding(Cs=Cs), Splitting.parse(cv, groups))
     held_out = [result.fold == fold for fold in np.unique(result.fold)]
     options = {"groups": groups, "weights": 1 / np.bincount(groups)[groups]}
     options["confounds"] = age if adjusted else None
@@ -66,7 +76,7 @@ def test_copies_of_a_scan_count_once_in_the_centre(cv, adjusted):
 def test_features_that_the_confounds_explain_leave_no_rounding_to_fit():
     age = np.random.default_rng(0).normal(70, 8, Y.size)
     sample = Sample(None, Columns.numeric(age[:, None]), np.column_stack([age**0, age]))
-    result = cross_validate(sample, Y, Grid(), Splitting())
+    result = cross_validate(sample, Y, rethresholding(), Splitting())
     assert result.all_tied.all()
     assert not result.score.any()
 
@@ -76,12 +86,14 @@ def test_features_that_the_confounds_explain_leave_no_rounding_to_fit():
 def test_confound_regression_is_refitted_for_every_inner_model(gamma, cv):
     X, y, age = age_cohort(np.random.default_rng(0), 0.1, 6, 10)
     confounds, gram = np.column_stack([age, np.arange(y.size) % 2]), X @ X.T
-    grid = Grid("rbf", [0.5, 8.0], [gamma]) if gamma else Grid(Cs=[0.001, 0.1])
+    method = (
+        rethresholding("rbf", [0.5, 8.0], [gamma]) if gamma else rethresholding(Cs=[0.001, 0.1])
+    )
     sample = Sample(gram, design=np.column_stack([np.ones(y.size), confounds]))
-    result = cross_validate(sample, y, grid, Splitting.parse(cv))
+    result = cross_validate(sample, y, method, Splitting.parse(cv))
     held_out = [result.fold == fold for fold in np.unique(result.fold)]
     options = {"gamma": gamma, "confounds": confounds}
-    folds = [reference.outer_fold(gram, y, own, grid.Cs, **options) for own in held_out]
+    folds = [reference.outer_fold(gram, y, own, method.grid.Cs, **options) for own in held_out]
     assert_equal_folds(result, folds, held_out)
 
 
@@ -104,7 +116,7 @@ def test_table_columns_are_imputed_and_scaled_inside_each_fold():
     X = np.where(rng.random((Y.size, 20)) < 0.1, np.nan, rng.normal(size=(Y.size, 20)) + Y[:, None])
     pipeline = make_pipeline(SimpleImputer(), StandardScaler(), RethresholdedSVC())
     expected = cross_val_predict(pipeline, X, Y, cv=LeaveOneOut(), method="decision_function")
-    result = cross_validate(Sample(table=Columns.numeric(X)), Y, Grid(), Splitting())
+    result = cross_validate(Sample(table=Columns.numeric(X)), Y, rethresholding(), Splitting())
     assert result.score == pytest.approx(expected, abs=1e-8)
 
 
@@ -143,7 +155,7 @@ def test_repeats_refold_and_score_everyone_once_each():
 
 def test_grouped_folds_are_stratified_and_differ_between_repeats():
     y = labels(12, 24)
-    folds = Splitting(3, 5, groups=np.arange(36) // 2).folds(y)
+    folds = Splitting(3, 5, groups=np.arange(36) // 2).folds(TwoClasses(y))
     assert all(np.bincount(row[y]).tolist() == [4, 4, 4] for row in folds)
     assert len({tuple(row) for row in folds}) == 5
 
@@ -173,3 +185,47 @@ def test_a_flat_model_is_reported_and_calls_nobody_positive():
 def test_bad_input_is_refused(gram, y, options, message):
     with pytest.raises(InputError, match=message):
         nested_cv(gram, y, **options)
+
+
+@pytest.mark.parametrize(
+    "splitter",
+    [
+        StratifiedKFold(4, shuffle=True, random_state=1),
+        RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0),
+        StratifiedShuffleSplit(3, test_size=4, train_size=10, random_state=0),
+        StratifiedGroupKFold(3),
+        LeaveOneGroupOut(),
+    ],
+    ids=lambda splitter: type(splitter).__name__,
+)
+def test_a_splitter_gives_the_scores_of_libsvm_on_its_splits(splitter):
+    groups = np.arange(Y.size) // 2 if "Group" in repr(splitter) else None
+    splits, Cs = list(splitter.split(GRAM, Y, groups)), [0.02, 1.0]
+    found = nested_cv(GRAM, Y, Cs=Cs, cv=splitter, groups=groups).to_frame()
+    folds = [fold for _, fold in found.groupby(["repeat", "fold"])]
+    for fold, (training, test) in zip(folds, splits, strict=True):
+        rows = np.union1d(training, test)
+        among = None if groups is None else groups[rows]
+        expected = reference.outer_fold(
+            GRAM[np.ix_(rows, rows)], Y[rows], np.isin(rows, test), Cs, groups=among
+        )
+        assert fold.subject.tolist() == sorted(test)
+        assert fold.score.tolist() == pytest.approx(expected.score, abs=1e-5)
+    assert nested_cv(GRAM, Y, Cs=Cs, cv=splits, groups=groups).to_frame().equals(found)
+
+
+def test_leave_one_out_as_a_splitter_shares_its_pairs():
+    found = nested_cv(GRAM, Y, cv=LeaveOneOut())
+    assert found.pair_wins is not None
+    assert found.to_frame().equals(nested_cv(GRAM, Y).to_frame())
+
+
+def test_a_splitter_may_not_split_a_group():
+    with pytest.raises(InputError, match="group on both sides"):
+        nested_cv(GRAM, Y, cv=StratifiedKFold(4), groups=np.arange(Y.size) % 8)
+
+
+@pytest.mark.parametrize("n_jobs", [None, -1, -2, np.int64(2)])
+def test_n_jobs_means_what_it_does_in_scikit_learn(n_jobs):
+    assert np.array_equal(nested_cv(GRAM, Y, n_jobs=n_jobs).score, nested_cv(GRAM, Y).score)
+    assert thread_count(n_jobs) == joblib.effective_n_jobs(n_jobs)

@@ -5,13 +5,13 @@ import pytest
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score, roc_curve
 
 from svmclass.report import curves, risk_plots, score_plots
-from svmclass.report.results import read_results
-from tests.support import metrics, predictions
+from svmclass.report.outputs import read_outputs
+from tests.support import predictions
 
 
 def results_of(out):
     null_file = out / "null.npz" if (out / "null.npz").exists() else None
-    return read_results(out / "predictions.tsv", out / "metrics.json", null_file)
+    return read_outputs(out / "predictions.tsv", out / "metrics.json", null_file)
 
 
 def line(axes, label):
@@ -81,7 +81,7 @@ def test_the_decision_curve_is_vickers_and_elkins(ensemble):
 
 def test_calibration_points_average_to_the_mean_risk_and_the_prevalence(ensemble):
     table = predictions(ensemble)
-    figure = risk_plots.calibration_figure(metrics(ensemble)["risk_bins"])
+    figure = risk_plots.calibration_figure(results_of(ensemble).result.risk_bins)
     for axes, column in zip(figure.axes, ("probability", "votes"), strict=True):
         centre = axes.lines[1].get_xydata().mean(axis=0)  # the six bins are of five subjects each
         assert centre == pytest.approx([table[column].mean(), table.truth.mean()])

@@ -1,22 +1,26 @@
+from dataclasses import replace
+
 import nibabel as nib
 import numpy as np
 import pytest
 
-from svmclass.io.geometry import BrainModel, Geometry
-from svmclass.io.images import write_map
+from svmclass.io.geometry import BrainModel, Grayordinates, Surface, Volume
+from svmclass.io.images import upright, write_map
 from svmclass.io.results import write_tsv
 from svmclass.io.templates import fsaverage5
 from svmclass.report import cortex
 from svmclass.report.blocks import Picture
-from svmclass.report.map_plots import upright
 from svmclass.report.map_sections import map_sections
-from svmclass.report.results import Results
+from svmclass.report.outputs import Outputs
+from svmclass.results import Result
+from tests.support import ROOT
 
 
 def drawn(pattern_files, weight_files=(), p_value_files=(), regions_file=None, source="images"):
     """The pictures by name, and all other blocks."""
-    analysis = {"features": {source: 1}, "adjusted_for": [], "freesurfer": None, "kernel": "linear"}
-    results = Results({"cohort": {"positive": "ill"}, "analysis": analysis}, {})
+    result = Result.read(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
+    result = replace(result, cohort=replace(result.cohort, positive="ill"))
+    results = Outputs(result.with_settings(features={source: 1}), {})
     sections = map_sections(results, pattern_files, weight_files, p_value_files, regions_file)
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
@@ -25,7 +29,7 @@ def drawn(pattern_files, weight_files=(), p_value_files=(), regions_file=None, s
 
 def surface_files(folder, name, values, hemi):
     stem = folder / (f"{hemi}.{name}" if hemi else name)
-    return write_map(stem, values, Geometry("surface", "mgh", values.shape), hemi)
+    return write_map(stem, values, Surface("mgh", values.shape), hemi)
 
 
 def redness(axes):
@@ -78,7 +82,7 @@ def test_what_cannot_be_drawn_is_said(tmp_path, values, hemi, reason):
 def test_a_volume_is_turned_as_nibabel_turns_it(axes, steps):
     affine = nib.affines.from_matvec(np.diag(steps)[:, axes] * 1.0, (5, -7, 9))
     grid = np.arange(60.0).reshape(3, 4, 5)
-    turned, own = upright(grid.ravel("F"), Geometry("volume", "nifti", grid.shape, affine))
+    turned, own = upright(grid.ravel("F"), Volume("nifti", grid.shape, affine))
     expected = nib.as_closest_canonical(nib.Nifti1Image(grid, affine))
     np.testing.assert_array_equal(turned, expected.get_fdata())
     np.testing.assert_allclose(own, expected.affine)
@@ -86,7 +90,7 @@ def test_a_volume_is_turned_as_nibabel_turns_it(axes, steps):
 
 def test_one_significant_voxel_is_shown_on_its_own_slice_and_side(tmp_path):
     affine = nib.affines.from_matvec(np.diag([-2.0, 2, 2]), (9, -9, -30))
-    geometry = Geometry("volume", "nifti", (10, 10, 30), affine)
+    geometry = Volume("nifti", (10, 10, 30), affine)
     weights, p_values = np.ones((2, *geometry.shape))
     p_values[8, 5, 21] = 0.05  # x = -7, z = 12
     p_values[1, 5, 3] = 0.051
@@ -104,7 +108,7 @@ def test_cifti_is_summarised_by_structure_and_says_so(tmp_path):
     models = tuple(
         BrainModel(f"CIFTI_STRUCTURE_CORTEX_{side}", np.arange(3), 9) for side in ("LEFT", "RIGHT")
     )
-    geometry = Geometry("grayordinates", "cifti", (6,), brain_models=models)
+    geometry = Grayordinates("cifti", (6,), brain_models=models)
     files = write_map(tmp_path / "pattern", np.array([1.0, 3, 0, -4, -5, -6]), geometry, "")
     picture = drawn(files)[0]["pattern"]
     (axes,) = picture.figure.axes

@@ -2,15 +2,21 @@ import re
 
 import pytest
 
+from svmclass.io.codec import from_tree
 from svmclass.report.methods import methods_text
 from svmclass.report.references import cited_in
+from svmclass.results import Result
 from tests.support import metrics
 
 
 def text_of(out, **settings):
     own = metrics(out)
     own["analysis"] |= settings
-    return " ".join(methods_text(own, has_pattern=True, has_p_maps=out.name == "rethresholded"))
+    return " ".join(
+        methods_text(
+            from_tree(own, Result), has_pattern=True, has_p_maps=out.name == "rethresholded"
+        )
+    )
 
 
 def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):

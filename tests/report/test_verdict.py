@@ -1,11 +1,38 @@
+import math
+from copy import deepcopy
+from dataclasses import fields
+
 import pytest
 
-from svmclass.report.numbers import p_value, with_interval
-from svmclass.report.verdict import verdict
+from svmclass.io.codec import from_tree
+from svmclass.metrics.binary import BinaryMetrics
+from svmclass.metrics.intervals import Estimate
+from svmclass.report import verdict as sentences
+from svmclass.report.wording import p_value, with_interval
+from svmclass.results import Result
 
 
 def estimate(value=None, low=None, high=None):
     return {"value": value, "low": low, "high": high}
+
+
+def verdict(metrics):
+    """Of the parts of ``metrics.json`` that it reads, with the rest filled in."""
+    rates = {entry.name: estimate() for entry in fields(BinaryMetrics)}
+    whole = deepcopy(metrics) | {"warnings": [], "notes": []}
+    whole["cohort"] |= {"rows": 34, "left_out": []}
+    whole["analysis"] |= {"features": {}, "freesurfer": None, "intensity": None}
+    if whole["analysis"]["cv"]:
+        whole["analysis"] |= {"seed": 0, "criterion": "balance", "routes": [], "fingerprint": ""}
+    else:
+        whole["analysis"] |= {"kernel": "linear", "members": 0}
+    for confound in whole.get("confounds", {}).values():
+        confound |= dict.fromkeys(("shuffled_auc", "statistic", "strata"))
+        confound |= {"within_positives": 0, "within_negatives": 0}
+    rows = [*whole.get("baselines", {}).values(), *filter(None, [whole.get("model")])]
+    for row in rows + [confound["alone"] for confound in whole.get("confounds", {}).values()]:
+        row |= rates | row
+    return sentences.verdict(from_tree(whole, Result))
 
 
 @pytest.fixture
@@ -152,9 +179,9 @@ def test_without_labels_there_are_only_calls(validation):
 
 
 def test_there_is_no_negative_zero():
-    assert with_interval(estimate(-0.001, -0.2, 0.2), ".2f") == "0.00 (-0.20 to 0.20)"
-    assert with_interval(estimate(-0.001, -0.002, 0.2), "+.2f") == "+0.00 (+0.00 to +0.20)"
-    assert with_interval(estimate(-0.001), ".2f") == "0.00"
+    assert with_interval(Estimate(-0.001, -0.2, 0.2), ".2f") == "0.00 (-0.20 to 0.20)"
+    assert with_interval(Estimate(-0.001, -0.002, 0.2), "+.2f") == "+0.00 (+0.00 to +0.20)"
+    assert with_interval(Estimate(-0.001, math.nan, math.nan), ".2f") == "0.00"
 
 
 def test_a_p_value_is_not_rounded_into_significance():

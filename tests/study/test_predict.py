@@ -13,9 +13,10 @@ from sklearn.svm import SVC
 from benchmarks.reference import power_of_two
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC, load_model
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
+from svmclass.kernels.fold import Fold, Sample
 from svmclass.kernels.gram import double_centre
-from svmclass.methods import ensemble
+from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.targets import TwoClasses
 from tests.cohorts import (
     SIZE,
     apply,
@@ -173,8 +174,10 @@ def test_an_adjusted_ensemble_scores_as_a_fold_would(tmp_path, source):
         sample = Sample(table=Columns.numeric(features), design=design)
     else:
         sample = Sample(gram=double_centre(features @ features.T), design=design)
-    fit = ensemble.train(sample, ILL, OLD, ensemble.Recipe(members=3, selection=False), None, 0)
-    expected = fit.ensemble.judge(fit.everyone.rows(~OLD)).score
+    fit = EnsembleMethod(3, selection=False).fit(
+        Fold(sample, OLD, scaling="range"), TwoClasses(ILL[OLD])
+    )
+    expected = fit.held_out(~OLD)["score"]
     Fitted(tmp_path, "ensemble", source, *ADJUST).assert_scores(expected, atol=1e-6)
 
 
@@ -185,13 +188,13 @@ def test_a_ranked_ensemble_needs_only_the_columns_that_it_kept(tmp_path):
     out = train(cohort, *options, "--cv", 2, out=tmp_path / "out", method="ensemble")
     values = EVERYONE[names].assign(site=np.arange(38) % 3).to_numpy()
     table = Columns(tuple(names), values, ((), ("Leeds", "UCL", "York"), (), (), ()))
-    recipe = ensemble.Recipe(members=3, features_per_subset=1, keep=(1,))
-    fit = ensemble.train(Sample(table=table), ILL, OLD, recipe, None, 0)
+    ensemble = EnsembleMethod(members=3, features_per_subset=1, keep=(1,))
+    fit = ensemble.fit(Fold(Sample(table=table), OLD, scaling="range"), TwoClasses(ILL[OLD]))
     kept = list(np.array(names)[fit.ranking.kept])
     assert len(kept) < len(names)
     new = save(NEW[["subject", *kept]].assign(site=NEW.site.str.upper()), tmp_path / "new.csv")
     found = predictions(apply(out / "model.npz", new, out=tmp_path / "new")).score
-    np.testing.assert_allclose(found, fit.ensemble.judge(fit.everyone.rows(~OLD)).score, atol=1e-8)
+    np.testing.assert_allclose(found, fit.held_out(~OLD)["score"], atol=1e-8)
 
 
 @pytest.fixture(scope="module")

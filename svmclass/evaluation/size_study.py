@@ -1,15 +1,10 @@
 """Whether more members help: Tables 1 to 3 of Schiller et al., on the user's data."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-
-from svmclass.arrays import Bools
-from svmclass.evaluation.folds import Splitting
-from svmclass.kernels.fold import Sample
-from svmclass.methods.ensemble import Recipe, cross_validate
-from svmclass.metrics.binary import auc_value
 
 SIZES = (1, 3, 5, 10)
 CAVEAT = (
@@ -20,6 +15,8 @@ CAVEAT = (
 
 @dataclass(frozen=True)
 class Size:
+    """The AUCs of one size of ensemble."""
+
     members: int
     minimum: float
     mean: float
@@ -28,7 +25,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SizeComparison:
     """Of paired differences in AUC; where the sizes are equal, of the AUCs themselves."""
 
     smaller: int
@@ -39,26 +36,19 @@ class Comparison:
 
 @dataclass(frozen=True)
 class SizeStudy:
+    """Each size, and each pair of sizes, over ``trials`` foldings."""
+
     trials: int
     sizes: list[Size]
-    comparisons: list[Comparison]
+    comparisons: list[SizeComparison]
     note: str = CAVEAT
 
 
-def study_sizes(
-    sample: Sample, positive: Bools, recipe: Recipe, splitting: Splitting, trials: int, threads: int
-) -> SizeStudy:
-    """Cross-validate ``trials`` foldings, of the run's own number of folds or else of ten."""
+def compare_sizes(by_size: Sequence[Sequence[float]]) -> SizeStudy:
+    """From the AUC of each of `SIZES` on each folding."""
     from scipy import stats
 
-    foldings = replace(splitting, k=splitting.k or 10, repeats=trials, sites=None)
-    result = cross_validate(
-        sample, positive, replace(recipe, members=max(SIZES)), foldings, threads, SIZES
-    )
-    aucs = {
-        size: np.array([auc_value(positive, trial) for trial in result.by_repeat(scores)])
-        for size, scores in zip(SIZES, result.score_by_size.T, strict=True)
-    }
+    aucs = dict(zip(SIZES, np.array(by_size), strict=True))
     comparisons = []
     for smaller, larger in combinations_with_replacement(SIZES, 2):
         values = aucs[larger] if smaller == larger else aucs[larger] - aucs[smaller]
@@ -67,6 +57,6 @@ def study_sizes(
             normal = stats.jarque_bera(values).pvalue
             if smaller != larger:
                 better = stats.ttest_1samp(values, 0.0, alternative="greater").pvalue
-        comparisons.append(Comparison(smaller, larger, normal, better))
+        comparisons.append(SizeComparison(smaller, larger, normal, better))
     sizes = [Size(size, a.min(), a.mean(), a.max(), a.tolist()) for size, a in aucs.items()]
-    return SizeStudy(trials, sizes, comparisons)
+    return SizeStudy(len(by_size[0]), sizes, comparisons)

@@ -1,0 +1,215 @@
+"""The commands as Python functions."""
+
+import inspect
+import logging
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias, TypeVar
+
+import pandas as pd
+
+from svmclass.errors import InputError, RunError
+from svmclass.execution.commands import ONE_AT_A_TIME, check_inputs, run_request
+from svmclass.execution.frames import category_columns, write_frame
+from svmclass.execution.progress import Progress
+from svmclass.execution.provenance import Request, request_again
+from svmclass.execution.results import Results, load_results
+from svmclass.methods import METHODS
+from svmclass.options import COMMANDS, OPTIONS, Options
+from svmclass.results import Checked
+from svmclass.study.model import Model
+
+TableLike: TypeAlias = pd.DataFrame | str | PathLike[str]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _PythonProgress(Progress):
+    """Warnings are Python's, and the rest goes to the logger ``svmclass``."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options.quiet)
+        self.options, self.log = options, logging.getLogger("svmclass")
+        self.warnings: list[str] = []
+
+    def show(self, text: str, is_warning: bool) -> None:
+        if is_warning:  # raised afterwards: as errors, they would pass for a step's own
+            self.warnings.append(self.options.as_keywords(text))
+        else:
+            self.log.info("%s", self.options.as_keywords(text))
+
+    def announce(self, estimate: str) -> None:
+        if not self.quiet:
+            self.log.warning("%s", self.options.as_keywords(estimate))
+
+
+def _with_options(function: Function) -> Function:
+    """Shows the command's options in the signature and the docstring, for a notebook's help."""
+    command, signature = COMMANDS[function.__name__], inspect.signature(function)
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=command.default(name))
+        for name in command.names
+        if name not in signature.parameters
+    ]
+    fixed = list(signature.parameters.values())[:-1]
+    vars(function)["__signature__"] = signature.replace(parameters=[*fixed, *keywords])
+    lines = (
+        f"{name} : {OPTIONS[name].kind.wanted}{', or a list' * OPTIONS[name].repeats}\n    "
+        f"{OPTIONS[name].help}"
+        for name in command.names
+    )
+    function.__doc__ = "\n".join(
+        [inspect.getdoc(function) or "", "", "Parameters", "----------", *lines]
+    )
+    return function
+
+
+@_with_options
+def rethreshold(table_file: TableLike, **options: Any) -> Results:
+    """Cross-validate an SVM that balances sensitivity and specificity.
+
+    ``table_file`` and ``table`` take data frames or paths. Without ``out``, no file is kept.
+    """
+    return _run(lambda scratch: _request("rethreshold", options, scratch, table_file))
+
+
+@_with_options
+def ensemble(table_file: TableLike, **options: Any) -> Results:
+    """Cross-validate a balanced SVM ensemble that gives risks.
+
+    ``table_file`` and ``table`` take data frames or paths. Without ``out``, no file is kept.
+    """
+    return _run(lambda scratch: _request("ensemble", options, scratch, table_file))
+
+
+@_with_options
+def predict(
+    model_file: Model | Results | str | PathLike[str],
+    table_file: TableLike | None = None,
+    **options: Any,
+) -> Results:
+    """Score new subjects with a model, or with that of some results, and validate it on labels."""
+
+    def request(scratch: Path) -> Request:
+        model = model_file.model if isinstance(model_file, Results) else model_file
+        if isinstance(model, Model):
+            model = model._file(scratch / "model.npz")
+        return _request("predict", options, scratch, table_file, _as_path("model_file", model))
+
+    return _run(request)
+
+
+@_with_options
+def rerun(run_json: str | PathLike[str], **options: Any) -> Results:
+    """Repeat the analysis of a ``run.json``, with a warning of any inputs that have changed."""
+    return _run(
+        lambda _: request_again(_as_path("run_json", run_json), COMMANDS["rerun"].parse(options))
+    )
+
+
+@_with_options
+def demo(out: str | PathLike[str] | None = None, **options: Any) -> Results:
+    """Analyse a simulated cohort: 11 v 23 subjects, 327,684 features."""
+    return _run(lambda scratch: _request("demo", {"out": out, **options}, scratch))
+
+
+@_with_options
+def check(table_file: TableLike, **options: Any) -> Checked:
+    """Audit the inputs, and fit nothing. Returns the counts, ``notes`` and ``warnings``."""
+    with _prepared(lambda scratch: _request("check", options, scratch, table_file)) as (request, _):
+        checked, spelled = (
+            check_inputs(request, _PythonProgress(request.options)),
+            request.options.as_keywords,
+        )
+    return replace(
+        checked, notes=(*map(spelled, checked.notes),), warnings=(*map(spelled, checked.warnings),)
+    )
+
+
+def _as_path(name: str, given: Any) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"{name} cannot be of the type {type(given).__name__}. Give a path.")
+    return Path(given).expanduser()
+
+
+def _request(
+    command: str,
+    given: dict[str, Any],
+    scratch: Path,
+    cohort: Any = None,
+    model_file: Path | None = None,
+) -> Request:
+    tables = given.get("table")
+    tables = (
+        list(tables) if isinstance(tables, list | tuple) else [] if tables is None else [tables]
+    )
+    frames = {
+        scratch / f"table{k + 1}.tsv": one
+        for k, one in enumerate(tables)
+        if isinstance(one, pd.DataFrame)
+    }
+    paths = [
+        scratch / f"table{k + 1}.tsv" if isinstance(one, pd.DataFrame) else one
+        for k, one in enumerate(tables)
+    ]
+    options = COMMANDS[command].parse(given | {"table": paths} if paths else given)
+    categories = [
+        name
+        for frame in frames.values()
+        for name in category_columns(frame, options, is_cohort=False)
+    ]
+    for file, frame in frames.items():
+        write_frame(frame, file)
+    if isinstance(cohort, pd.DataFrame):
+        categories += category_columns(cohort, options, is_cohort=True)
+        cohort = write_frame(cohort, scratch / "cohort.tsv", options)
+    elif cohort is not None or command in (*METHODS, "check"):
+        cohort = _as_path("table_file", cohort)
+    options = replace(options, categorical=(*options.categorical, *categories))
+    return Request(command, options, cohort, model_file, copies=tuple(sorted(scratch.iterdir())))
+
+
+@contextmanager
+def _prepared(make: Callable[[Path], Request]) -> Iterator[tuple[Request, Path]]:
+    """The request and a scratch folder. Faults come out as a Python caller would write them."""
+    with ONE_AT_A_TIME, TemporaryDirectory(prefix="svmclass-") as name:
+        options, scratch = Options(), Path(name).resolve()
+        try:
+            request = make(scratch)
+            options = request.options
+            yield request, scratch
+        except InputError as error:
+            faults = (_in_memory(fault, scratch) for fault in error.faults)
+            raise options.for_python(type(error)(*faults)) from None
+        except RunError as error:
+            raise RunError(options.as_keywords(str(error))) from error.__cause__
+
+
+def _in_memory(fault: str, scratch: Path) -> str:
+    """A frame was read from a file, which its owner has never seen."""
+    named = re.sub(rf"{re.escape(str(scratch))}/(\w+)\.tsv", r"the data frame \1", fault)
+    rows = " (Its first row is line 2.)" * (
+        named != fault and bool(re.search(r"\blines? \d", fault))
+    )
+    return named.replace("data frame cohort", "data frame") + rows
+
+
+def _run(make: Callable[[Path], Request]) -> Results:
+    with _prepared(make) as (request, scratch):
+        options, progress = request.options, _PythonProgress(request.options)
+        if options.out is None:
+            request = replace(
+                request, options=replace(options, out=scratch / "out", no_report=True)
+            )
+        run_request(request, progress)
+        results = load_results(options.out or scratch / "out")
+        if options.out is None:
+            results.folder, _ = None, results.model  # read before the folder goes
+    for warning in progress.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return results

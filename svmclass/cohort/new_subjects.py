@@ -1,0 +1,75 @@
+"""The subjects that a saved model is to score."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from svmclass.cohort.patterns import Pattern
+from svmclass.cohort.read import Inputs, read_roster
+from svmclass.cohort.roster import Roster
+from svmclass.cohort.subjects_dir import subject_folders
+from svmclass.errors import InputError
+from svmclass.io.model import SavedModel
+from svmclass.io.model_file import read_usable_model
+from svmclass.io.tables import find_name, read_table
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import flag
+from svmclass.words import joined, listed
+
+
+def read_new_cohort(model_file: Path, table_file: Path | None, options: Options) -> Inputs:
+    """With no table, the subjects are all that the subjects folder or the pattern holds."""
+    model = read_usable_model(model_file, with_scans=False)
+    _refuse_training_options(options, model)
+    if table_file is not None and table_file.is_dir():
+        table_file, options = None, replace(options, subjects_dir=table_file)
+    options = _as_in_training(options, model)
+    options = replace(options, na=(*model.na, *options.na))
+    if table_file is not None:
+        return read_roster(Roster(read_table(table_file, options.na), options), model)
+    if model.confounds:
+        raise InputError(
+            f"The model is adjusted for {listed(model.confounds.summary.names)}. "
+            "Give a TABLE with each subject's ID and those values."
+        )
+    if options.subjects_dir is not None:
+        origin = Path(options.subjects_dir)
+        ids = subject_folders(origin, Path(options.template or "").name)
+    elif options.images:
+        origin = Path(options.images[0])
+        ids = sorted(Pattern.by_hemisphere(options.images[0])[0].subjects())
+    else:
+        raise InputError(
+            "Give a TABLE of subjects, or --subjects-dir or --images to take them all."
+        )
+    if not ids:
+        raise InputError(f"Found no subjects in {origin}. Check the path, or list them in a TABLE.")
+    return read_roster(Roster.of_ids(ids, origin, options), model)
+
+
+def _as_in_training(options: Options, model: SavedModel) -> Options:
+    trained = model.space.freesurfer if model.space else None
+    if trained is None or options.subjects_dir is None:
+        return options
+    template = options.template or trained.template
+    if (
+        tuple(options.measure) not in ((), trained.measures)
+        or options.fwhm not in (None, trained.fwhm)
+        or Path(template).name != trained.template
+    ):
+        raise InputError(
+            f"The model was trained on {listed(trained.measures)} at {trained.fwhm:g} mm on "
+            f"{trained.template}. Leave out --measure, --fwhm and --template, and it uses those."
+        )
+    return replace(options, measure=trained.measures, fwhm=trained.fwhm, template=template)
+
+
+def _refuse_training_options(options: Options, model: SavedModel) -> None:
+    """Only a node can be given these beside a model, and it would drop them."""
+    adjusted = model.confounds.summary.names if model.confounds else ()
+    dropped = [name for name in ("cv", "permute_within", "mask", "atlas") if getattr(options, name)]
+    dropped += ["confound"] * any(not find_name(name, adjusted) for name in options.confound)
+    if dropped:
+        raise InputError(
+            f"{joined(map(flag, dropped))} cannot be given with a model, which is applied as it "
+            "was trained. Leave that out."
+        )

@@ -1,0 +1,100 @@
+"""A results folder, as Python objects."""
+
+from contextlib import suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from svmclass.errors import InputError
+from svmclass.execution.folder import RECORD
+from svmclass.execution.provenance import read_record
+from svmclass.io.results import as_numbers, read_tsv
+from svmclass.io.stamps import sha256_of, stamp
+from svmclass.options import Options
+from svmclass.report.notebook import as_html
+from svmclass.report.terminal import of_result
+from svmclass.results import Result
+from svmclass.study.model import Model, load_model
+
+_SMALL_MODEL_BYTES = 100_000_000
+_TEXT_COLUMNS = ("subject", "label")
+
+
+class Results:
+    """What `rethreshold`, `ensemble`, `predict` and `load_results` return.
+
+    Attributes
+    ----------
+    predictions : DataFrame
+        ``predictions.tsv``.
+    metrics
+        ``metrics.json``, with an attribute for each key: ``metrics.model.auc.value``.
+    warnings : list of str
+    folder : Path or None
+    """
+
+    def __init__(self, folder: Path, model_file: Path | None) -> None:
+        self.folder: Path | None = folder.absolute()
+        self.metrics = Result.read(folder / "metrics.json")
+        self.predictions = _read_frame(folder / "predictions.tsv")
+        self.warnings = [Options().as_keywords(warning) for warning in self.metrics.warnings]
+        self._model_file = model_file and model_file.absolute()
+        self._stamp = model_file and stamp(model_file)
+        if model_file and model_file.stat().st_size < _SMALL_MODEL_BYTES:
+            with suppress(InputError):  # raised again if the model is asked for
+                _ = self.model  # now, before another run replaces the folder
+
+    @cached_property
+    def model(self) -> Model | None:
+        """As `load_model` gives it. None for predictions whose model has gone or changed since."""
+        if self._model_file is None:
+            return None
+        if not self._model_file.exists() or stamp(self._model_file) != self._stamp:
+            raise InputError(f"{self._model_file} is no longer the model of these results.")
+        return load_model(self._model_file)
+
+    def __repr__(self) -> str:
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return "\n\n".join([*warnings, Options().as_keywords(of_result(self.metrics))])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.metrics, self.warnings)
+
+
+def _read_frame(path: Path) -> pd.DataFrame:
+    try:
+        cells = read_tsv(path)
+        frame = pd.DataFrame(
+            {
+                name: column if name in _TEXT_COLUMNS else as_numbers(column)
+                for name, column in cells.items()
+            }
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or cut short. Copy the folder again.") from error
+    counts = frame.filter(["truth", "predicted", "plain_predicted", "repeat", "fold"]).dropna(
+        axis=1
+    )
+    return frame.astype(dict.fromkeys(counts, int))
+
+
+def load_results(folder: str | PathLike[str]) -> Results:
+    """Open the results folder of this or any earlier version."""
+    folder = Path(folder).expanduser()
+    if not (folder / "metrics.json").is_file():
+        raise InputError(f"{folder} holds no results: it has no metrics.json. Check the path.")
+    model_file = folder / "model.npz"
+    return Results(folder, model_file if model_file.is_file() else _applied_model(folder))
+
+
+def _applied_model(folder: Path) -> Path | None:
+    """The model that made a folder of predictions, if it is still where and as it was."""
+    with suppress(InputError, OSError, KeyError):
+        record = read_record(folder / RECORD)
+        name = record.options["model_file"]
+        path = folder / name if name in record.inputs else Path(record.directory, name)
+        if sha256_of(path) in record.inputs.values():
+            return path
+    return None

@@ -1,0 +1,122 @@
+"""``model.npz``. The names in this module are the file's format, whatever the classes are called.
+
+Every later version must read every earlier format. A model that an earlier version would misread
+needs a new format number.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.errors import InputError
+from svmclass.io.codec import Schema, from_tree, to_tree
+from svmclass.io.geometry import BrainModel, Geometry
+from svmclass.io.model import Coding, Images, Label, Loadings, SavedModel
+from svmclass.io.records import open_archive, read_array, read_tree, save_tree
+from svmclass.io.space import TABLE_SOURCE, FeatureSpace, FreeSurferSettings, Part
+from svmclass.kernels.coding import Coder, Columns
+from svmclass.kernels.expansion import Expansion, Hyperplane, Points
+from svmclass.selection.rule import Rule
+from svmclass.selection.sigmoid import Sigmoid
+
+FORMAT_VERSION = 1
+_KIND = "SavedModel"
+
+
+@dataclass(frozen=True)
+class _Linear:
+    table_weights: Floats
+    confound_weights: Floats
+    intercept: float
+
+
+@dataclass(frozen=True)
+class _Rbf:
+    training: Points
+    image_axes: Floats | None
+    expansions: tuple[Expansion, ...]
+    sigmoids: tuple[Sigmoid, ...]
+
+
+def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
+    """Keys of the file. If an attribute is renamed, its key moves to ``renamed``."""
+    return {key: key for key in unchanged.split()} | renamed
+
+
+_SCHEMA: Schema = {
+    SavedModel: _keys(
+        "written_by method label subject_ids rule image_axes loadings table confounds space images "
+        "C gamma na"
+    ),
+    _Linear: _keys("table_weights confound_weights intercept"),
+    _Rbf: _keys("training image_axes expansions sigmoids"),
+    Label: _keys("label positive negative positive_name negative_name"),
+    Loadings: _keys("weights pattern source_scales"),
+    Images: _keys("centre largest_distance weights scans"),
+    Coding: _keys("summary coder"),
+    Columns: _keys("names values levels"),
+    Coder: _keys("column level seen fill origin scale fill_slopes"),
+    Points: _keys("features design remainder"),
+    Expansion: _keys("rows beta intercept widths slopes"),
+    Sigmoid: _keys("slope intercept"),
+    FeatureSpace: _keys("parts intensity freesurfer"),
+    FreeSurferSettings: _keys("measures fwhm template"),
+    Part: _keys("source hemi geometry mask"),
+    Geometry: _keys("kind format shape affine space_code brain_models volume_shape"),
+    BrainModel: _keys("structure indices n_vertices"),
+}
+
+
+def write_model(path: Path, model: SavedModel) -> Path:
+    """The rule is stored as ``threshold``, ``tie``, and either ``linear`` or ``rbf``."""
+    rule, first, linear, rbf = model.rule, model.rule.functions[0], None, None
+    if isinstance(first, Hyperplane):
+        linear = _Linear(first.weights[1:], first.confound_weights, first.intercept)
+    else:
+        assert rule.training is not None
+        expansions = cast(tuple[Expansion, ...], rule.functions)
+        rbf = _Rbf(rule.training, model.image_axes, expansions, rule.sigmoids)
+    stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
+    del stored["rule"], stored["image_axes"]
+    stored |= {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
+    return save_tree(path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(FORMAT_VERSION))
+
+
+def read_model(path: Path, with_scans: bool = True) -> SavedModel:
+    """Only scoring needs the training scans, which can run to gigabytes."""
+    with open_archive(path, "an svmclass model") as archive:
+        version = int(read_array(archive, "format_version"))
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version}, from a newer svmclass; this one reads up to format "
+                f"{FORMAT_VERSION}. Upgrade svmclass."
+            )
+        stored = read_tree(archive, _KIND, skip=() if with_scans else ("images.scans",))
+        rule, axes = Rule((), stored["threshold"], stored["tie"]), None
+        if linear := from_tree(stored["linear"], _Linear, _SCHEMA):
+            weights = np.append(1.0, linear.table_weights)
+            rule = replace(
+                rule, functions=(Hyperplane(weights, linear.confound_weights, linear.intercept),)
+            )
+        else:
+            rbf = from_tree(stored["rbf"], _Rbf, _SCHEMA)
+            rule = replace(
+                rule, functions=rbf.expansions, sigmoids=rbf.sigmoids, training=rbf.training
+            )
+            axes = rbf.image_axes
+        model = from_tree(stored | {"rule": rule, "image_axes": axes}, SavedModel, _SCHEMA)
+        return cast(SavedModel, model)
+
+
+def read_usable_model(path: Path, with_scans: bool = True) -> SavedModel:
+    """Refuses a model that cannot score new subjects."""
+    saved = read_model(path, with_scans)
+    if saved.images is None and set(saved.loadings.source_scales) - {TABLE_SOURCE}:
+        raise InputError(
+            f"{path} was fitted from a kernel alone, so it cannot score new images. "
+            "Fit it again with features_file connected."
+        )
+    return saved

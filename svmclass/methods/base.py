@@ -1,0 +1,137 @@
+"""What the pipeline asks of a method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.evaluation.folds import HeldOut, Split, Splitting, pooled
+from svmclass.kernels.coding import Columns, Scaling
+from svmclass.kernels.expansion import Points
+from svmclass.kernels.fold import Fold, Sample
+from svmclass.options.catalogue import Options
+from svmclass.results import CrossValidation, Result, Validation
+from svmclass.selection.rule import Rule
+from svmclass.targets import Target
+from svmclass.words import joined
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is cross-validated."""
+
+    sample: Sample
+    target: Target
+    splitting: Splitting
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The size of a problem, as known before its features are read."""
+
+    subjects: int
+    smallest_class: int
+    columns: int
+    has_images: bool
+    adjusted: bool
+    folds: int  # in all the repeats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A method fitted on one fold's training subjects."""
+
+    fold: Fold
+    rule: Rule
+    points: Points  # every subject, as the rule sees them
+    loadings: Floats | None = None  # of a linear model: times the features, they are its weights
+    columns: Bools | None = None  # those of the table that the rule needs, if not all
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """The results of these subjects, by the names of the method's `HeldOut` fields."""
+        scores = self.rule.apply(self.points.rows(subjects))
+        return {**scores.columns(), "offset": self.rule.threshold}
+
+
+Fitted = TypeVar("Fitted", bound=Fit)
+Scored = TypeVar("Scored", bound=HeldOut)
+
+
+class Method(ABC, Generic[Fitted, Scored]):
+    """A way to classify. A subclass holds its settings, and its ``repr`` tells them apart."""
+
+    name: ClassVar[str]  # of its command, and in result files
+    noun: ClassVar[str]  # in a sentence
+    heading: ClassVar[str]  # in the terminal's table
+    scaling: ClassVar[Scaling]  # of table columns
+    held_out_type: ClassVar[type[Any]]
+
+    @classmethod
+    @abstractmethod
+    def from_options(cls, options: Options, table: Columns | None) -> Self:
+        """Refuses options that name columns which ``table`` lacks."""
+
+    @abstractmethod
+    def fit(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:
+        """Tune and fit on the fold's training subjects, whose ``target`` this is."""
+
+    def fold(self, problem: Problem, split: Split | None = None) -> Fold:
+        """What a split's training set may know or, with none, the whole cohort."""
+        training = np.ones(problem.target.size, bool) if split is None else split.training
+        seed = problem.splitting.seed + (split.repeat if split else 0)
+        return Fold(problem.sample, training, problem.splitting.groups, seed, self.scaling)
+
+    def fit_without(self, problem: Problem, split: Split) -> Fitted:
+        """The model of one outer fold. It is never given the held-out subjects' target."""
+        return self.fit(self.fold(problem, split), problem.target.take(split.training))
+
+    def cross_validate(self, problem: Problem) -> Scored:
+        """Score each fold by a model that was fitted without it."""
+        columns = pooled(
+            problem.splitting.splits(problem.target),
+            problem.target,
+            lambda split: self.fit_without(problem, split).held_out(split.held_out),
+            problem.threads,
+        )
+        return cast(Scored, self.held_out_type(**columns))
+
+    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
+        """The loadings of the map that permutations test; empty where there is none."""
+        return np.empty(0)
+
+    @abstractmethod
+    def report(self, result: Result, problem: Problem, held_out: Scored, final: Fitted) -> Result:
+        """The result with this method's own settings, figures and warnings added."""
+
+    @abstractmethod
+    def seconds(self, work: Workload, permutations: float) -> float:
+        """On one core, to within a factor of a few."""
+
+    @staticmethod
+    @abstractmethod
+    def describe(analysis: CrossValidation) -> Iterator[str]:
+        """Sentences for a paper's methods, from the settings that a run recorded."""
+
+    @staticmethod
+    @abstractmethod
+    def describe_saved(analysis: Validation) -> str:
+        """A saved model's settings and source, to stand in brackets."""
+
+
+CRITERIA_IN_WORDS = {
+    "balance": "minimised the difference between sensitivity and specificity",
+    "youden": "maximised the sum of sensitivity and specificity (Youden's index)",
+}
+
+
+def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterator[str]:
+    """The sentence on confound regression, if there was any."""
+    if analysis.adjusted_for:
+        yield (
+            f"The linear effects of {joined(analysis.adjusted_for)} were regressed out of the "
+            f"features, with the regression refitted on the training subjects of {refitted_for}."
+        )

@@ -1,0 +1,172 @@
+"""The options, and which command takes which."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from svmclass.errors import Faults, InputError
+from svmclass.options.kinds import (
+    DESIGN,
+    POSITIVE,
+    SWITCH,
+    Design,
+    Kind,
+    Option,
+    choice,
+    number,
+    path,
+    text,
+    whole,
+)
+from svmclass.options.spelling import Spelling, check_names, keyword, respelled
+
+Texts = tuple[str, ...]
+COLUMN, GLOB, PATTERN, VALUE = map(text, ("COLUMN", "GLOB", "PATTERN", "VALUE"))
+_WIDTH = number("MM", "a number from 0 to 100", lambda value: 0 <= value <= 100)
+
+
+def _group(name: str) -> Any:
+    def option(kind: Kind, help: str, default: Any = None) -> Any:
+        return field(default=default, metadata={"option": Option(kind, help, default, name)})
+
+    return option
+
+
+_cohort, _source, _feature = _group("cohort"), _group("sources"), _group("features")
+_prepare, _evidence, _test = _group("preprocessing"), _group("evidence"), _group("test")
+_rethreshold, _ensemble, _running = _group("rethreshold"), _group("ensemble"), _group("running")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked value of every option. A field here is all that defines one."""
+
+    id: str | None = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.")
+    label: str | None = _cohort(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
+    positive: str | None = _cohort(VALUE, "The label's value in the positive class.")
+    negative: str | None = _cohort(VALUE, "Its value in the other class, among three or more.")
+    where: Texts = _cohort(text("CONDITION"), "Keep rows that meet it, such as 'site!=B'.", ())
+    exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
+    na: Texts = _cohort(text("TEXT"), "Another missing-value marker, such as -9999.", ())
+    skip_missing: bool = _cohort(SWITCH, "Leave out those who lack a file, row or label.", False)
+    group: str | None = _cohort(COLUMN, "Subjects with one value (visits, twins) are never split.")
+
+    subjects_dir: Path | None = _source(path("DIR"), "FreeSurfer subjects.")
+    measure: Texts = _source(text("NAME"), "thickness (the default), area, ..., aparc or aseg.", ())
+    fwhm: float | None = _source(_WIDTH, "Smoothing. Default: 10.")
+    template: str | None = _source(text("NAME"), "A name or a folder. Default: fsaverage.")
+    images: Texts = _source(PATTERN, "A file a subject, with {subject}, {hemi} or {Column}.", ())
+    stack: Texts = _source(PATTERN, "A file, or one a {hemi}, with a frame for each row.", ())
+    table: tuple[Path, ...] = _source(path("FILE"), "A table of features, joined by ID.", ())
+
+    columns: Texts = _feature(GLOB, "Columns of the cohort's table to use as features.", ())
+    drop_columns: Texts = _feature(GLOB, "Columns not to use after all.", ())
+    categorical: Texts = _feature(GLOB, "Features or confounds whose numbers are categories.", ())
+    mask: Texts = _feature(PATTERN, "Default: the template's cortex, else what varies.", ())
+    atlas: Texts = _feature(PATTERN, "Regions for the maps. Default: the template's aparc.", ())
+    confound: Texts = _feature(COLUMN, "Report the results against a column.", ())
+
+    intensity: str | None = _prepare(
+        choice("global-mean"), "Divide each image by its in-mask mean."
+    )
+
+    kernel: str = _rethreshold(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
+    C: tuple[float, ...] = _rethreshold(POSITIVE, "As in libsvm. Default: five that suit.", ())
+    gamma: tuple[float, ...] = _rethreshold(POSITIVE, "For rbf. Default: three that suit.", ())
+
+    members: int = _ensemble(whole(1), "SVMs in the ensemble.", 20)
+    features_per_subset: int = _ensemble(whole(1), "The most that a ranking subset may pick.", 5)
+    no_selection: bool = _ensemble(SWITCH, "Use every column, without ranking.", False)
+    keep: Texts = _ensemble(COLUMN, "A feature that ranking may not drop.", ())
+    size_study: int = _ensemble(whole(0), "Compare 1, 3, 5 and 10 members over N foldings.", 0)
+
+    criterion: str = _evidence(
+        choice("balance", "youden"),
+        "Equal sensitivity and specificity, or their best sum.",
+        "balance",
+    )
+    cv: Design | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
+    adjust: bool = _evidence(SWITCH, "Regress the confounds out, afresh for every model.", False)
+    seed: int = _evidence(whole(0, 2**32 - 1), "Seeds every random choice.", 0)
+
+    permutations: int = _test(whole(0), "Repeat everything on shuffled labels, for p-values.", 0)
+    permute_within: str | None = _test(COLUMN, "Shuffle labels only within this column's levels.")
+
+    out: Path | None = _running(path("DIR"), "Where the results go.")
+    jobs: int = _running(whole(1), "Threads. The results do not depend on it.", 1)
+    plugin: str = _running(text("NAME"), "Linear, MultiProc, SLURM, SGE, PBS or LSF.", "Linear")
+    plugin_arg: Texts = _running(text("KEY=VALUE"), "Such as mem_gb=8 or max_jobs=20.", ())
+    work_dir: Path | None = _running(path("DIR"), "Keep intermediate files here, and reuse them.")
+    no_report: bool = _running(SWITCH, "Skip report.html and its figures.", False)
+    overwrite: bool = _running(SWITCH, "Replace earlier results, once the new are complete.", False)
+    quiet: bool = _running(SWITCH, "Say nothing but warnings and errors.", False)
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any], spell: Spelling = keyword) -> Self:
+        """From those of ``given`` that are options. Raises every fault at once."""
+        faults, values = Faults(), {}
+        for name in filter(OPTIONS.__contains__, given):
+            with faults.collect():
+                values[name] = OPTIONS[name].parse(name, given[name], spell)
+        faults.raise_any()
+        return cls(**values)
+
+    def conflicts(self) -> Faults:
+        """The options that mean nothing without another."""
+        lacking = {
+            "--gamma needs --kernel rbf.": self.gamma and self.kernel != "rbf",
+            "--permute-within needs --permutations.": self.permute_within and not self.permutations,
+        }
+        return Faults(message for message, holds in lacking.items() if holds)
+
+    def as_keywords(self, message: str) -> str:
+        """Messages name flags. This is one as a Python caller would write it."""
+        for name, option in OPTIONS.items():
+            given = getattr(self, name)
+            values = [*map(str, given if option.repeats else [given]), "loo"]
+            values += option.kind.metavar.split("|")
+            message = respelled(message, name, None if option.kind is SWITCH else values)
+        return message
+
+    def for_python(self, error: InputError) -> InputError:
+        """The same faults, with keywords in place of flags."""
+        return type(error)(*map(self.as_keywords, error.faults))
+
+
+OPTIONS: dict[str, Option] = {entry.name: entry.metadata["option"] for entry in fields(Options)}
+
+
+def names_in(*groups: str) -> tuple[str, ...]:
+    """The options of these groups, with any single options that are named among them."""
+    return tuple(name for name, option in OPTIONS.items() if {name, option.group} & {*groups})
+
+
+@dataclass(frozen=True)
+class Command:
+    """The options that a command takes, and where its defaults are its own."""
+
+    names: tuple[str, ...]
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    def default(self, name: str) -> Any:
+        """Of one option, in this command."""
+        return self.defaults.get(name, OPTIONS[name].default)
+
+    def parse(self, given: Mapping[str, Any], spell: Spelling = keyword) -> Options:
+        """Refuses a name that this command does not take."""
+        check_names(given, self.names, spell)
+        chosen = {name: value for name, value in given.items() if value is not None}
+        return Options.among({**self.defaults, **chosen}, spell)
+
+
+_INPUTS = ("cohort", "sources", "features", "preprocessing")
+_ANALYSIS = (*_INPUTS, "evidence", "test", "running")
+COMMANDS = {
+    "demo": Command(names_in("permutations", "seed", "running"), {"permutations": 999}),
+    "check": Command(names_in(*_INPUTS, "jobs")),
+    "rethreshold": Command(names_in(*_ANALYSIS, "rethreshold"), {"cv": Design("loo")}),
+    "ensemble": Command(names_in(*_ANALYSIS, "ensemble"), {"cv": Design(10)}),
+    "predict": Command(names_in("cohort", "sources", "running")),
+    "rerun": Command(names_in("running")),
+}

@@ -1,0 +1,122 @@
+"""The kinds of value that an option can take. Each reads typed text and Python values alike."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from svmclass.errors import InputError
+from svmclass.options.spelling import Spelling, keyword
+
+
+class Design(str):
+    """How outer folds are made: ``loo``, ``10``, ``10x5`` or ``by:COLUMN``, parsed."""
+
+    folds: int | None
+    repeats: int
+    column: str | None
+
+    def __new__(cls, given: object) -> Self:
+        """Raises `ValueError` for text that is no design."""
+        match = re.fullmatch(r"(?is)loo|0*([2-9]|[1-9]\d+)(?:x([1-9]\d*))?|by:(.+)", str(given))
+        if match is None:
+            raise ValueError(given)
+        design = super().__new__(cls, f"by:{match[3]}" if match[3] else match[0].lower())
+        design.folds = int(match[1]) if match[1] else None
+        design.repeats, design.column = int(match[2] or 1), match[3]
+        return design
+
+
+@dataclass(frozen=True)
+class Kind:
+    """``read`` returns the value in its one form, or raises `ValueError` or `TypeError`."""
+
+    metavar: str  # empty for a switch
+    wanted: str  # completes "give ..."
+    read: Callable[[Any], Any]
+
+
+def _only(value: Any, is_valid: bool) -> Any:
+    if not is_valid:
+        raise ValueError(value)
+    return value
+
+
+def _as_text(value: Any) -> str:
+    value = value.item() if hasattr(value, "item") else value
+    return str(_only(value, isinstance(value, str | Real | PathLike)))
+
+
+def text(metavar: str) -> Kind:
+    """A name or a cell's value, which may be given as a number."""
+    return Kind(metavar, "text", _as_text)
+
+
+def path(metavar: str) -> Kind:
+    """A file or folder."""
+    return Kind(metavar, "a path", lambda value: Path(value).expanduser())
+
+
+def choice(*choices: str) -> Kind:
+    """One of some words."""
+    return Kind("|".join(choices), " or ".join(choices), lambda v: str(_only(v, v in choices)))
+
+
+def whole(least: int, most: float = math.inf, metavar: str = "N") -> Kind:
+    """A whole number between bounds."""
+
+    def read(value: Any) -> Any:
+        number = int(_as_text(value))
+        return _only(number, least <= number <= most)
+
+    bound = "up" if most == math.inf else f"to {most}"
+    return Kind(metavar, f"a whole number from {least} {bound}", read)
+
+
+def number(metavar: str, wanted: str, allows: Callable[[float], bool]) -> Kind:
+    """A finite number that meets a condition."""
+    return Kind(metavar, wanted, lambda v: _only(x := float(v), math.isfinite(x) and allows(x)))
+
+
+SWITCH = Kind("", "True or False", lambda value: bool(_only(value, value in (False, True))))
+POSITIVE = number("NUMBER", "a finite number above 0", lambda value: value > 0)
+DESIGN = Kind(
+    "DESIGN",
+    "loo, a number of folds from 2 up, folds and repeats such as 10x5, or by:COLUMN",
+    Design,
+)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option. A default of ``()`` means that it may repeat."""
+
+    kind: Kind
+    help: str
+    default: Any = None
+    group: str = ""  # the commands and nodes that take it name this
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it takes several values."""
+        return isinstance(self.default, tuple)
+
+    def parse(self, name: str, value: Any, spell: Spelling = keyword) -> Any:
+        """The checked value, as a tuple if the option repeats. None means the default."""
+
+        def read(one: Any) -> Any:
+            try:
+                return self.kind.read(one)
+            except (TypeError, ValueError):
+                raise InputError(f"{spell(name, one)}: give {self.kind.wanted}.") from None
+
+        if value is None:
+            return self.default
+        if not self.repeats:
+            return read(value)
+        is_one = isinstance(value, str) or not isinstance(value, Iterable)
+        return tuple(map(read, [value] if is_one or getattr(value, "ndim", 1) == 0 else value))

@@ -1,0 +1,70 @@
+"""An option as its caller writes it: ``--cv 10`` in a shell, and ``cv=10`` in Python."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterable
+
+from svmclass.errors import InputError
+
+Spelling = Callable[[str, object], str]
+
+
+class UnknownOptionError(InputError, TypeError):
+    """A `TypeError` too, as Python's own error for a wrong keyword is."""
+
+
+def flag(name: str, value: object = None) -> str:
+    """As in ``--skip-missing`` or ``--exclude s04``."""
+    dashed = f"--{name.replace('_', '-')}"
+    return dashed if value is None else f"{dashed} {shlex.quote(str(value))}"
+
+
+def keyword(name: str, value: object = None) -> str:
+    """As in ``skip_missing=`` or ``exclude='s04'``."""
+    shown = " ".join(repr(value).split())
+    return f"{name}={'' if value is None else shown if len(shown) < 200 else '...'}"
+
+
+def advice(name: str, value: object) -> str:
+    """A flag with a value of the user's. Quotes tell a word from the sentence around it."""
+    return (
+        f"{flag(name)} '{value}'" if re.fullmatch(r"[a-zA-Z]+", str(value)) else flag(name, value)
+    )
+
+
+def unknown_names(
+    given: Iterable[str], known: Collection[str], spell: Spelling = keyword
+) -> list[str]:
+    """A fault for each name that is not known, with the nearest that is."""
+    faults = []
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, list(known), 1)
+            hint = f" Did you mean {spell(near[0], None)}?" if near else ""
+            faults.append(f"There is no option {spell(name, None)} here.{hint}")
+    return faults
+
+
+def check_names(given: Iterable[str], known: Collection[str], spell: Spelling = keyword) -> None:
+    """Refuse the names that are not known."""
+    if faults := unknown_names(given, known, spell):
+        raise UnknownOptionError(*faults)
+
+
+def respelled(message: str, name: str, values: list[str] | None) -> str:
+    """The message with one option as a keyword. ``values`` is None for a switch.
+
+    What follows a flag is its value if it is among ``values``, is quoted or is no plain word.
+    """
+    alone = rf"(?<![\w/=.'-]){flag(name)}(?![\w=-])"
+    if values is None:
+        return re.sub(alone, keyword(name, True), message)
+    known = "|".join(map(re.escape, sorted(filter(None, values), key=len, reverse=True)))
+    value = rf"'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?: |$))"
+
+    def respell(match: re.Match[str]) -> str:
+        word = match[1] or match[2]
+        return keyword(name, int(word) if re.fullmatch(r"-?(0|[1-9]\d*)", word or "") else word)
+
+    return re.sub(rf"{alone}(?: (?:{value}))?", respell, message)

@@ -1,0 +1,91 @@
+"""How figures and names are written, on the page and in the terminal."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from svmclass.methods import METHODS
+from svmclass.methods.base import Method
+from svmclass.metrics.intervals import Estimate
+from svmclass.results import Analysis, CrossValidation, Result
+from svmclass.words import joined
+
+NOT_DEFINED = "n/a"
+ALPHA = 0.05
+SIGNIFICANT = f"p \N{LESS-THAN OR EQUAL TO} {ALPHA}"
+
+
+def number(value: float, form: str) -> str:
+    """Never "-0.00". ``form`` is a precision such as ".2f", which a "+" may lead."""
+    return NOT_DEFINED if math.isnan(value) else format(value, form.replace(".", "z."))
+
+
+def with_interval(estimate: Estimate, form: str = ".3f", scale: float = 1.0) -> str:
+    """As in 0.87 (0.70-0.95)."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if math.isnan(value + low + high):
+        return number(value * scale, form)
+    between = " to " if low < 0 or "+" in form else "\N{EN DASH}"
+    middle, lowest, highest = (number(figure * scale, form) for figure in (value, low, high))
+    return f"{middle} ({lowest}{between}{highest})"
+
+
+def percent(estimate: Estimate) -> str:
+    """Without the sign, as in 81.8 (48.2-97.7)."""
+    return with_interval(estimate, ".1f", 100.0)
+
+
+def p_value(p: float) -> str:
+    """To three decimals, or more where those would mislead."""
+    if math.isnan(p):
+        return NOT_DEFINED
+    if ALPHA < round(p, 4) <= ALPHA + 0.0005:
+        return f"{p:.4f}"  # "0.050" would read as significant
+    return f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"
+
+
+def baseline_name(key: str) -> str:
+    """For a row of a table."""
+    if key == "logistic_regression":
+        return "Logistic regression"
+    return "Image mean" if key == "mean" else f"Mean of {key.removeprefix('mean_')}"
+
+
+def baseline_noun(key: str) -> str:
+    """For the middle of a sentence."""
+    name = baseline_name(key)
+    return name[0].lower() + name[1:]
+
+
+def method_of(analysis: Analysis) -> type[Method[Any, Any]]:
+    """The method that a result names."""
+    return METHODS[analysis.method]
+
+
+def model_title(analysis: Analysis) -> str:
+    """As in "Re-thresholded SVM"."""
+    noun = method_of(analysis).noun
+    return noun[0].upper() + noun[1:]
+
+
+def design_name(analysis: CrossValidation) -> str:
+    """The outer cross-validation, as in "10-fold cross-validation repeated 5 times"."""
+    cv = analysis.cv
+    if cv.column:
+        return f"cross-validation that left out one level of {cv.column} at a time"
+    if cv.folds is None:
+        return f"leave-one-{'group-' if analysis.group else ''}out cross-validation"
+    again = f" repeated {cv.repeats} times" if cv.repeats > 1 else ""
+    return f"{cv.folds}-fold cross-validation{again}"
+
+
+def rival_notes(result: Result) -> Iterator[str]:
+    """How to read the rows below the model's in a table of results."""
+    if confounds := result.confounds:
+        chance = joined(f"{found.shuffled_auc:.2f} for {name}" for name, found in confounds.items())
+        yield f"*Not cross-validated, so shuffled labels give a mean AUC of {chance}."
+    if any(baseline.auc.value < 0.5 for baseline in (result.baselines or {}).values()):
+        yield (
+            "A baseline with nothing to learn can fall well below chance when it is "
+            "cross-validated; that is an artefact, and no standard to beat."
+        )

@@ -1,0 +1,241 @@
+"""The record of an evaluation or a validation. Its fields are the keys of ``metrics.json``."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, cast
+
+import numpy as np
+
+from svmclass import __version__
+from svmclass.errors import InputError
+from svmclass.evaluation.confounds import ConfoundReport, Stratum
+from svmclass.evaluation.size_study import SizeStudy
+from svmclass.io.codec import ALWAYS, from_tree
+from svmclass.io.results import read_json, write_json
+from svmclass.io.space import FreeSurferSettings
+from svmclass.metrics.binary import BinaryMetrics
+from svmclass.metrics.calibration import Calibration, RiskBin, calibration, risk_bins
+from svmclass.metrics.intervals import Estimate, group_resamples
+from svmclass.options.kinds import Design
+from svmclass.selection.rule import Scores
+from svmclass.targets import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class Performance(BinaryMetrics):
+    """The model's estimates."""
+
+    leave_pair_out_auc: Estimate | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskPerformance(Calibration, Performance):
+    """Those of a model that gives probabilities."""
+
+
+@dataclass(frozen=True)
+class Baseline(BinaryMetrics):
+    """A simple rival's estimates."""
+
+    auc_difference: Estimate  # the model's AUC less this one's
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A row of the table that was not analysed."""
+
+    subject: str
+    reason: str
+    cause: str | None = None  # the reason without this subject's particulars
+
+
+@dataclass(frozen=True)
+class CohortSummary:
+    """Who was analysed."""
+
+    positive: str
+    negative: str
+    positives: int
+    negatives: int
+    subjects: int
+    groups: int | None
+    rows: int
+    left_out: tuple[LeftOut, ...]
+    simulated: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """What was analysed, and by which method."""
+
+    method: str
+    group: str | None
+    adjusted_for: tuple[str, ...]
+    features: dict[str, int]  # how many each source has
+    freesurfer: FreeSurferSettings | None
+    intensity: str | None
+    version: str = __version__
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation(Analysis):
+    """The design, and the settings of whichever method ran."""
+
+    cv: Design
+    seed: int
+    criterion: str
+    routes: tuple[str, ...]
+    fingerprint: str  # the same for two runs if one's permutations can test the other
+    permutations: int | None = None
+    permute_within: str | None = field(default=None, metadata=ALWAYS)
+
+    kernel: str | None = None
+    C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
+    gamma: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
+    inner_cv: str | None = None
+
+    members: int | None = None
+    selection: bool | None = None
+    features_per_subset: int | None = None
+    keep: tuple[str, ...] | None = None
+    widths: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation(Analysis):
+    """The saved model that was applied."""
+
+    cv: None = field(default=None, metadata=ALWAYS)
+    kernel: str
+    members: int
+    trained_on: int
+    trained_classes: tuple[str, str]  # negative, then positive
+    also_in_training: tuple[str, ...]
+    predicted_positive: int
+
+
+@dataclass(frozen=True)
+class FoldResult(Stratum):
+    """The results in one outer fold."""
+
+    repeat: int
+    fold: int
+
+
+@dataclass(frozen=True)
+class PValues:
+    """Of the permutation test."""
+
+    balanced_accuracy: float
+    auc: float
+
+
+@dataclass(frozen=True)
+class RiskBins:
+    """Observed against predicted risk, for the probabilities and for the share of votes."""
+
+    platt: list[RiskBin]
+    votes: list[RiskBin]
+
+
+@dataclass(frozen=True)
+class Count:
+    """So many of so many."""
+
+    count: int
+    of: int
+
+
+@dataclass(frozen=True)
+class RankedFeature:
+    """A row of ``features.tsv``."""
+
+    feature: str
+    frequency: float
+    selected: int
+    fold_share: float
+
+
+@dataclass(frozen=True)
+class FinalModel:
+    """What the model of everyone chose."""
+
+    threshold: float
+    C: float | None = None
+    gamma: float | None = field(default=None, metadata=ALWAYS)
+    risk_at_threshold: float | None = None
+    flat_sigmoids: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """Every figure of a run. A part that the run does not have is None."""
+
+    model: RiskPerformance | Performance | None = None  # None where nobody has a label
+    plain: BinaryMetrics | None = None
+    baselines: dict[str, Baseline] | None = None
+    permutation: PValues | None = None
+    cohort: CohortSummary
+    analysis: CrossValidation | Validation
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    final_model: FinalModel | None = None
+    folds: tuple[FoldResult, ...] | None = None
+    confounds: dict[str, ConfoundReport] | None = None
+    risk_bins: RiskBins | None = None
+    flat_sigmoids: Count | None = None
+    features: tuple[RankedFeature, ...] | None = None
+    size_study: SizeStudy | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """The ``metrics.json`` of this or any earlier version."""
+        try:
+            return cast(Self, from_tree(read_json(path), cls))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        except (ValueError, TypeError, LookupError) as error:
+            raise InputError(f"{path} is not the whole metrics.json of an svmclass run.") from error
+
+    def write(self, path: Path) -> Path:
+        """As ``metrics.json``."""
+        return write_json(path, self)
+
+    @property
+    def design(self) -> CrossValidation | None:
+        """The analysis, if it was a cross-validation."""
+        return self.analysis if isinstance(self.analysis, CrossValidation) else None
+
+    @property
+    def has_both_classes(self) -> bool:
+        """A validation may have one, or no labels at all."""
+        return bool(self.cohort.positives and self.cohort.negatives)
+
+    def with_settings(self, **settings: Any) -> Self:
+        """With more fields of the analysis."""
+        return replace(self, analysis=replace(self.analysis, **settings))
+
+    def with_warning(self, warning: str) -> Self:
+        """With one more."""
+        return replace(self, warnings=(*self.warnings, warning))
+
+    def with_risks(self, target: Target, scores: Scores, groups: np.ndarray | None) -> Self:
+        """With the calibration of scores (repeats, n), if they have probabilities."""
+        if scores.probability is None or scores.votes is None:
+            return self
+        positive, risks = target.values, (scores.probability, scores.votes)
+        resamples = group_resamples(groups)
+        calibrated = calibration(positive, *risks, resamples)
+        bins = RiskBins(*(risk_bins(positive, risk, scores.score, resamples) for risk in risks))
+        model = RiskPerformance(**vars(self.model), **vars(calibrated))
+        return replace(self, model=model, risk_bins=bins)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What ``check`` found."""
+
+    cohort: CohortSummary
+    features: dict[str, int]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]

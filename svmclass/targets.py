@@ -1,0 +1,121 @@
+"""What is to be predicted. Folds, permutations and the audit ask a target, whatever its kind."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import gammaln
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import InputError
+from svmclass.metrics.binary import (
+    BinaryMetrics,
+    auc_value,
+    balanced_accuracy_value,
+    binary_metrics,
+    column_auc,
+)
+from svmclass.words import counted
+
+LEAST_IN_CLASS = 3
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """A value for each subject."""
+
+    values: np.ndarray
+
+    @property
+    def size(self) -> int:
+        """The number of subjects."""
+        return len(self.values)
+
+    def take(self, subjects: Bools | Ints) -> Self:
+        """The target of some subjects or, in another order, a shuffled one."""
+        return replace(self, values=self.values[subjects])
+
+    @property
+    @abstractmethod
+    def strata(self) -> Ints:
+        """Codes from 0, over which folds are balanced."""
+
+    @abstractmethod
+    def check_cohort(self, blocks: Ints, unit: str) -> None:
+        """Refuse a cohort too small for any design. ``unit`` is what ``blocks`` numbers."""
+
+    @abstractmethod
+    def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
+        """What a training set has too little of, if anything."""
+
+    @abstractmethod
+    def is_given_away(self, column: Floats, is_text: bool, n_columns: int) -> bool:
+        """Whether a feature, one of ``n_columns``, nearly is the target."""
+
+    @abstractmethod
+    def statistics(self, scores: Floats) -> dict[str, float]:
+        """What a permutation test compares, of scores (repeats, n). Higher is better."""
+
+    @abstractmethod
+    def metrics(self, scores: Floats, groups: np.ndarray | None) -> Any:
+        """The estimates that are reported, of scores (repeats, n)."""
+
+
+@dataclass(frozen=True)
+class TwoClasses(Target):
+    """``values`` is True in the positive class, and a score above zero says so."""
+
+    names: tuple[str, str] = ("The positive class", "The negative class")
+
+    @property
+    def strata(self) -> Ints:
+        """The class."""
+        return self.values.astype(int)
+
+    def _counts(self, among: Bools | bool, blocks: Ints) -> list[int]:
+        return [np.unique(blocks[among & side]).size for side in (self.values, ~self.values)]
+
+    def check_cohort(self, blocks: Ints, unit: str) -> None:
+        """Each class needs three blocks: one for each loop to leave out, and one to train on."""
+        for name, count in zip(self.names, self._counts(True, blocks), strict=True):
+            if count < LEAST_IN_CLASS:
+                raise InputError(
+                    f"{name} has {counted(count, unit)}, and nested cross-validation needs at "
+                    f"least {LEAST_IN_CLASS} in each class. Check the label, and who is left out."
+                )
+
+    def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
+        """Each class needs two blocks."""
+        enough = min(self._counts(training, blocks)) >= 2
+        return None if enough else f"fewer than 2 {unit}s of one class"
+
+    def is_given_away(self, column: Floats, is_text: bool, n_columns: int) -> bool:
+        """An AUC of 0.95, or missing in just one class, among too many for that to be chance."""
+        positive, n, k = self.values, self.size, self.values.sum()
+        if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * n_columns):
+            return False
+        missing = np.isnan(column)
+        if abs(missing[positive].mean() - missing[~positive].mean()) >= 0.9:
+            return True
+        column, positive = column[~missing], positive[~missing]
+        if min(positive.sum(), (~positive).sum()) < 3:
+            return False
+        if is_text:
+            codes = column.astype(int)
+            counts = np.bincount(codes)
+            if 4 * np.count_nonzero(counts) > codes.size:
+                return False
+            column = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
+        return abs(column_auc(positive, column) - 0.5) >= 0.45
+
+    def statistics(self, scores: Floats) -> dict[str, float]:
+        """Balanced accuracy and the AUC."""
+        return {
+            "balanced_accuracy": balanced_accuracy_value(self.values, scores),
+            "auc": auc_value(self.values, scores),
+        }
+
+    def metrics(self, scores: Floats, groups: np.ndarray | None) -> BinaryMetrics:
+        """Sensitivity, specificity, the AUC and the rest."""
+        return binary_metrics(self.values, scores > 0, scores, groups=groups)

@@ -1,0 +1,133 @@
+"""Flags, keywords, traits and workflow arguments come from one definition, and check alike."""
+
+import inspect
+
+import numpy as np
+import pytest
+from traits.api import TraitError
+
+import svmclass
+from svmclass import InputError, interfaces, workflows
+from svmclass.options import COMMANDS, OPTIONS, Design, Options, names_in
+from tests.support import refusal
+
+NODES = {"rethreshold": interfaces.NestedRethreshold, "ensemble": interfaces.PlattEnsemble}
+
+
+def python_messages(command, given, tmp_path):
+    """From the function, the workflow, the node, and the node's inputs."""
+    ((name, value),), messages = given.items(), []
+    for attempt in (
+        lambda: getattr(svmclass, command)("absent.tsv", out=tmp_path / "out", **given),
+        lambda: getattr(workflows, f"init_{command}_wf")(**given),
+        lambda: NODES[command](**given),
+        lambda: setattr(NODES[command]().inputs, name, value),
+    ):
+        with pytest.raises(InputError) as raised:
+            attempt()
+        messages.append(str(raised.value))
+    return set(messages)
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "value", "wanted"),
+    [
+        ("ensemble", "members", 0, "a whole number from 1 up"),
+        ("ensemble", "features_per_subset", 2.5, "a whole number from 1 up"),
+        ("ensemble", "seed", -1, "a whole number from 0 to 4294967295"),
+        ("rethreshold", "C", 0, "a finite number above 0"),
+        ("rethreshold", "gamma", np.inf, "a finite number above 0"),
+        ("rethreshold", "kernel", "poly", "linear or rbf"),
+        ("rethreshold", "cv", 1, OPTIONS["cv"].kind.wanted),
+    ],
+)
+def test_a_value_out_of_bounds_gets_one_message_before_any_work(
+    tmp_path, command, name, value, wanted
+):
+    assert python_messages(command, {name: value}, tmp_path) == {
+        f"{name}={value!r}: give {wanted}."
+    }
+    flag = f"--{name.replace('_', '-')}"
+    message = refusal(command, "absent.tsv", flag, value, "--out", tmp_path / "out")
+    assert message == f"Error: {flag} {value}: give {wanted}.\n"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_misspelt_name_gets_one_message_before_any_work(tmp_path):
+    words = "There is no option {} here. Did you mean {}?"
+    assert python_messages("ensemble", {"no_selecton": True}, tmp_path) == {
+        words.format("no_selecton=", "no_selection=")
+    }
+    message = refusal("ensemble", "absent.tsv", "--no-selecton", "--out", tmp_path / "out")
+    assert message == f"Error: {words.format('--no-selecton', '--no-selection')}\n"
+    assert not list(tmp_path.iterdir())
+
+
+def test_refusals_are_still_of_the_types_that_python_and_nipype_raise():
+    with pytest.raises(TypeError):
+        workflows.init_ensemble_wf(kernel="rbf")
+    with pytest.raises(TraitError):
+        interfaces.PlattEnsemble(members=0)
+
+
+@pytest.mark.parametrize("method", NODES)
+def test_a_workflows_signature_has_each_option_with_its_default(method):
+    parameters = inspect.signature(getattr(workflows, f"init_{method}_wf")).parameters
+    found = {
+        name: OPTIONS[name].parse(name, parameters[name].default)
+        for name in parameters.keys() & OPTIONS
+    }
+    assert found == {
+        name: OPTIONS[name].default
+        for name in names_in(method, "evidence", "preprocessing", "permutations")
+    }
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_a_keyword_and_a_trait(command):
+    assert set(COMMANDS[command].names) <= set(
+        inspect.signature(getattr(svmclass, command)).parameters
+    )
+    specs = (getattr(interfaces, name).input_spec for name in interfaces.__all__)
+    traits = {name for spec in specs for name in spec.class_trait_names()}
+    assert set(COMMANDS[command].names) - traits <= set(names_in("running", "permutations"))
+
+
+@pytest.mark.parametrize("given", [0.5, [0.5], (0.5,), np.array([0.5]), np.float64(0.5), "0.5"])
+def test_a_repeatable_option_takes_one_value_or_several(given):
+    assert Options.among({"C": given}).C == (0.5,)
+
+
+def test_text_is_one_value_and_a_number_may_stand_for_it():
+    options = Options.among({"columns": "age", "exclude": np.array([7, 8]), "positive": 1})
+    assert (options.columns, options.exclude, options.positive) == (("age",), ("7", "8"), "1")
+
+
+@pytest.mark.parametrize(
+    ("text", "parsed"),
+    [
+        ("LOO", ("loo", None, 1, None)),
+        ("10X5", ("10x5", 10, 5, None)),
+        ("BY:Site", ("by:Site", None, 1, "Site")),
+    ],
+)
+def test_a_design_is_parsed_once(text, parsed):
+    design = Design(text)
+    assert (design, design.folds, design.repeats, design.column) == parsed
+
+
+@pytest.mark.parametrize(
+    ("message", "for_python"),
+    [
+        ("--gamma needs --kernel rbf.", "gamma= needs kernel='rbf'."),
+        ("Use fewer, or --cv loo.", "Use fewer, or cv='loo'."),
+        ("Add --permutations 999.", "Add permutations=999."),
+        ("Supply it, or use --skip-missing.", "Supply it, or use skip_missing=True."),
+        ("If so, add --na 'dose mg=-1'.", "If so, add na='dose mg=-1'."),
+        ("--positive mild AD is not in the column.", "positive='mild AD' is not in the column."),
+        ("Use --exclude or --drop-columns.", "Use exclude= or drop_columns=."),
+        ("Cannot read a--cv.tsv or /x/--id.", "Cannot read a--cv.tsv or /x/--id."),
+    ],
+)
+def test_a_message_names_keywords_for_a_python_caller(message, for_python):
+    assert Options(positive="mild AD").as_keywords(message) == for_python
