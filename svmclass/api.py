@@ -20,6 +20,7 @@ from svmclass.execution.frames import category_columns, write_frame
 from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Request, request_again
 from svmclass.execution.results import Results, load_results
+from svmclass.io.model_file import read_model
 from svmclass.methods import METHODS
 from svmclass.options import COMMANDS, OPTIONS, Options
 from svmclass.results import Checked
@@ -133,7 +134,10 @@ def check(table_file: TableLike, **options: Any) -> Checked:
 
 def _as_path(name: str, given: Any) -> Path:
     if not isinstance(given, str | PathLike):
-        raise InputError(f"{name} cannot be of the type {type(given).__name__}. Give a path.")
+        wanted = {"table_file": "a data frame or ", "model_file": "a model, results or "}.get(
+            name, ""
+        )
+        raise InputError(f"{name} cannot be a {type(given).__name__}. Give {wanted}a path.")
     return Path(given).expanduser()
 
 
@@ -158,20 +162,27 @@ def _request(
         for k, one in enumerate(tables)
     ]
     options = COMMANDS[command].parse(given | {"table": paths} if paths else given)
+    used = _columns_of(model_file) if model_file else []
     categories = [
         name
         for frame in frames.values()
         for name in category_columns(frame, options, is_cohort=False)
     ]
     for file, frame in frames.items():
-        write_frame(frame, file)
+        write_frame(frame, file, Options(), used)
     if isinstance(cohort, pd.DataFrame):
         categories += category_columns(cohort, options, is_cohort=True)
-        cohort = write_frame(cohort, scratch / "cohort.tsv", options)
+        cohort = write_frame(cohort, scratch / "cohort.tsv", options, used)
     elif cohort is not None or command in (*METHODS, "check"):
         cohort = _as_path("table_file", cohort)
     options = replace(options, categorical=(*options.categorical, *categories))
     return Request(command, options, cohort, model_file, copies=tuple(sorted(scratch.iterdir())))
+
+
+def _columns_of(model_file: Path) -> list[str]:
+    model = read_model(model_file, with_scans=False)
+    codings = filter(None, (model.table, model.confounds))
+    return [model.label.label or "", *(name for coding in codings for name in coding.summary.names)]
 
 
 @contextmanager
@@ -210,6 +221,7 @@ def _run(make: Callable[[Path], Request]) -> Results:
         results = load_results(options.out or scratch / "out")
         if options.out is None:
             results.folder, _ = None, results.model  # read before the folder goes
+    results.warnings = progress.warnings
     for warning in progress.warnings:
         warnings.warn(warning, stacklevel=3)
     return results

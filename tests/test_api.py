@@ -119,6 +119,7 @@ def test_a_notebook_shows_the_verdict_and_the_table_as_text(study):
         lambda rows: rows.convert_dtypes(),
         lambda rows: rows.astype({"diagnosis": "category", "participant_id": "category"}),
         lambda rows: rows.set_index(np.arange(30)[::-1]),
+        lambda rows: rows.set_index(np.arange(30) / 2),
     ],
 )
 def test_a_frame_of_any_shape_gives_the_same_results(study, trained, shape):
@@ -256,6 +257,21 @@ def test_the_example_notebook_runs_in_a_jupyter_kernel(tmp_path, monkeypatch):
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert "nipype" not in str(outputs).lower()
-    pages = [output.data.get("text/html", "") for output in outputs]
+    pages = [output.get("data", {}).get("text/html", "") for output in outputs]
     assert any("Re-thresholded SVM" in page and "sensitivity of" in page for page in pages)
     assert svmclass.load_results(tmp_path / "cancer").metrics.model.auc.value > 0.95
+
+
+def test_neither_the_index_nor_a_first_column_is_taken_for_what_it_is_not(study):
+    rows = study.rows.assign(rank=np.random.default_rng(0).permutation(30))
+    indexed = rows[["participant_id", "diagnosis", "rank"]].set_index(np.arange(30) / 2)
+    for frame in (indexed, rows[["rank", "diagnosis"]]):
+        model = svmclass.rethreshold(frame, **QUICK | {"columns": "*"}).model
+        assert model.feature_names == ("rank",)
+    for names in (["rank"], ["diagnosis", "rank"]):
+        assert len(svmclass.predict(model, rows[names]).predictions) == 30
+
+
+def test_pairs_may_be_a_dictionary(study):
+    found = svmclass.check(study.rows, **LABEL, columns="age", na={"age": study.rows.age[0]})
+    assert any("Missing values" in note for note in found.notes)

@@ -12,6 +12,7 @@ from svmclass.cohort.missing_codes import CODES, code_warnings
 from svmclass.cohort.record import GATHERED, Cohort, as_asked_in, load_cohort
 from svmclass.errors import Faults
 from svmclass.features.store import Contents, ScanSummary
+from svmclass.io.identifiers import ID_NAME
 from svmclass.io.model_file import read_model
 from svmclass.io.records import load_record, save_record
 from svmclass.io.regions import assign, read_atlas
@@ -24,7 +25,6 @@ _WILD = 10.0  # times the range of the middle 80%
 _TOTALS = re.compile(
     r"etiv|icv|intracranial|meanthickness|brainseg|whitesurfarea|^[lr](thickness|surfarea)$"
 )
-_ID_NAME = re.compile(r"(?i:(^|[\W_]|subj|subject|study|patient)(id|mrn)\d?$)|^column \d|^Unnamed")
 _COMMON_WORDS = {"lh", "rh", "left", "right", "mean", "score", "total", "the", "of", "is", "has"}
 
 
@@ -186,7 +186,7 @@ def _leak_warnings(table: Columns, target: Target, label: str) -> Iterator[str]:
     if identifiers := [
         name
         for name, values in zip(table.names, table.values.T, strict=True)
-        if _ID_NAME.search(name) and np.unique(values).size > 0.8 * values.size
+        if ID_NAME.search(name) and np.unique(values).size > 0.8 * values.size
     ]:
         yield (
             f"Features that look like IDs: {listed(identifiers)}. The order of enrolment can give "

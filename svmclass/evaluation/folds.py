@@ -161,6 +161,8 @@ class HeldOut:
 
     def by_repeat(self, column: np.ndarray) -> np.ndarray:
         """A column as (repeats, subjects)."""
+        if np.ptp(np.bincount(self.repeat)):
+            raise ValueError("The repeats hold out different numbers of subjects.")
         return column.reshape(self.repeat[-1] + 1, -1)
 
     def columns(self) -> dict[str, np.ndarray]:

@@ -63,7 +63,6 @@ def from_splitter(cv: Any, target: Target, groups: Any, seed: int) -> Splitting:
 
 def is_splitter(cv: object) -> bool:
     """Whether `from_splitter` takes it."""
-    has_pairs = isinstance(cv, Iterator) or (
-        isinstance(cv, list) and cv and isinstance(cv[0], tuple)
-    )
-    return bool(has_pairs) or (hasattr(cv, "split") and not isinstance(cv, str))
+    if isinstance(cv, list | tuple):
+        return bool(cv) and isinstance(cv[0], list | tuple)
+    return isinstance(cv, Iterator) or (hasattr(cv, "split") and not isinstance(cv, str))

@@ -1,38 +1,46 @@
 """Data frames as inputs. Each is saved as a table, which is read, and kept, as any other is."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from svmclass.cohort.labels import Comparison
 from svmclass.errors import InputError
+from svmclass.io.identifiers import ID_NAME
 from svmclass.io.tables import find_name, has_usual_id, matching, tidy
 from svmclass.options import Options
 
 
-def write_frame(frame: pd.DataFrame, path: Path, options: Options | None = None) -> Path:
-    """Its index becomes the first column if it holds the IDs. The cohort's comes with options."""
+def write_frame(
+    frame: pd.DataFrame, path: Path, options: Options, used: Sequence[str] = ()
+) -> Path:
+    """A named index becomes columns. Any other is kept only if no column holds the IDs."""
     if frame.columns.nlevels > 1:
         raise InputError("The data frame's columns have several levels. Join them into one name.")
-    index = frame.index
-    named = [name for name in index.names if name is not None]
-    if named:
+    if named := [name for name in frame.index.names if name is not None]:
         frame = frame.reset_index([name for name in named if name not in frame.columns])
-    elif not pd.api.types.is_integer_dtype(index) or _lacks_ids(frame, options or Options()):
-        frame = frame.reset_index(names=None if has_usual_id(frame.columns) else "subject")
+    elif not (options.id or has_usual_id(frame.columns) or _starts_with_ids(frame, options, used)):
+        frame = frame.set_axis(frame.index.to_flat_index()).reset_index(names="subject")
     frame.to_csv(path, sep="\t", index=False, na_rep="n/a")
     return path
 
 
-def _lacks_ids(frame: pd.DataFrame, options: Options) -> bool:
-    """Whether the first column, which would stand in for them, is plainly something else."""
-    if options.id or has_usual_id(frame.columns) or frame.empty:
+def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str]) -> bool:
+    """A file's first column is taken for IDs. A frame's is if it can be nothing else."""
+    if frame.empty or not pd.api.types.is_integer_dtype(frame.index):
         return False
-    name, first = str(frame.columns[0]), frame.iloc[:, 0]
-    label = Comparison.parse(options.label or "")
-    uses = [*options.columns, *options.confound, options.label or "", label.column if label else ""]
-    is_measure = pd.api.types.is_float_dtype(first) and (first % 1 > 0).any()
-    return bool(is_measure or find_name(name, uses))
+    name = tidy(str(frame.columns[0]))
+    design = [
+        options.label,
+        options.group,
+        options.permute_within,
+        options.cv and options.cv.column,
+    ]
+    roles = [*used, *options.columns, *options.confound, *filter(None, design)]
+    if find_name(name, [re.split("[<>=!]", role)[0].strip() for role in roles]):
+        return False
+    return bool(ID_NAME.search(name)) or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0])
 
 
 def category_columns(frame: pd.DataFrame, options: Options, *, is_cohort: bool) -> list[str]:

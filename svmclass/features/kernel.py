@@ -24,6 +24,7 @@ class Kernel:
     source_scales: dict[str, float]  # one over each source's unit, where there are several
     table: Columns | None
     image_means: dict[str, Floats]  # for the baselines
+    made_with: tuple[str, ...] = ()  # as the store's
 
 
 def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
@@ -42,7 +43,14 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
         total = gram if total is None else total + gram
     means = {source: scans.means for source, scans in contents.scans.items()}
     ids = np.array(contents.subject_ids)
-    return Kernel(ids, total, scales, contents.table, {} if store.space.intensity else means)
+    return Kernel(
+        ids,
+        total,
+        scales,
+        contents.table,
+        {} if store.space.intensity else means,
+        contents.made_with,
+    )
 
 
 def compute_kernel(features_file: Path, folder: Path, threads: int = 1) -> Path:

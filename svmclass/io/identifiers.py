@@ -25,3 +25,10 @@ def match_ids(wanted: Sequence[str], available: Iterable[str]) -> dict[str, list
         else alike[bare_id(subject)] * rivals[bare_id(subject)]
         for subject in wanted
     }
+
+
+# The name of a column that numbers people or their records.
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_]|sub|subj|subject|study|patient|pat|pt|case|record|r)(id|mrn|eid)\d?$"
+    r"|^(case|patient|subj|no|number)$)|[a-z]ID$|^column \d|^Unnamed"
+)

@@ -74,7 +74,7 @@ def read_map(source: Any) -> tuple[Image, Floats]:
     if image.n_frames != 1:
         raise InputError(
             f"{name_of(source)} holds {image.n_frames} maps where one is expected. Extract the one "
-            "you mean or, if it has a frame a subject, give it to --stack."
+            "you mean. A file with a frame a subject can go to --stack."
         )
     (values,) = image.read([0])
     return image, values

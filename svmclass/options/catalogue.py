@@ -48,7 +48,7 @@ class Options:
     negative: str | None = _cohort(VALUE, "Its value in the other class, among three or more.")
     where: Texts = _cohort(text("CONDITION"), "Keep rows that meet it, such as 'site!=B'.", ())
     exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
-    na: Texts = _cohort(text("TEXT"), "Another missing-value marker, such as -9999.", ())
+    na: Texts = _cohort(text("[GLOB=]TEXT"), "Another missing-value marker, such as -9999.", ())
     skip_missing: bool = _cohort(SWITCH, "Leave out those who lack a file, row or label.", False)
     group: str | None = _cohort(COLUMN, "Subjects with one value (visits, twins) are never split.")
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from os import PathLike
@@ -118,5 +118,12 @@ class Option:
             return self.default
         if not self.repeats:
             return read(value)
+        if isinstance(value, Mapping):
+            pairs = (
+                (key, one)
+                for key, item in value.items()
+                for one in (item if isinstance(item, list) else [item])
+            )
+            value = [f"{key}={one}" for key, one in pairs] if "=" in self.kind.metavar else [value]
         is_one = isinstance(value, str) or not isinstance(value, Iterable)
         return tuple(map(read, [value] if is_one or getattr(value, "ndim", 1) == 0 else value))

@@ -61,7 +61,7 @@ def respelled(message: str, name: str, values: list[str] | None) -> str:
     if values is None:
         return re.sub(alone, keyword(name, True), message)
     known = "|".join(map(re.escape, sorted(filter(None, values), key=len, reverse=True)))
-    value = rf"'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?: |$))"
+    value = rf"'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?:\s|$))"
 
     def respell(match: re.Match[str]) -> str:
         word = match[1] or match[2]

@@ -26,6 +26,8 @@ def masked_images(saved: SavedModel, given: Any) -> Floats:
         images = _from_array(space, saved.images, given)
     else:
         images = np.array([_read_subject(space, files) for files in subjects], np.float64)
+        swapped = (order for order in _other_orders(space, False) if not order.is_usual)
+        _check_order(images, np.arange(space.size), swapped, saved.images.centre)
     if not np.isfinite(images).all():
         raise InputError("X has NaN or infinity inside the mask.")
     for span in space.sources.values() if space.intensity else ():
@@ -135,7 +137,7 @@ def _other_orders(space: FeatureSpace, is_whole: bool) -> Iterator[_Order]:
 
 def _check_order(rows: Floats, inside: Ints, others: Iterable[_Order], centre: Floats) -> None:
     """A scan is more like the training set's mean image in the right order than in a wrong one."""
-    way_out = "Pass the paths or nibabel images, or flatten each with order='F', left before right."
+    way_out = "Pass paths or nibabel images, left before right, or flatten each with order='F'."
     # Several standard errors of a correlation that is due to chance.
     margin, expected = max(0.1, 6 / np.sqrt(centre.size)), _unlikeness(rows[:, inside], centre)
     for order in others:

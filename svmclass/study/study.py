@@ -54,8 +54,7 @@ class Study:
         if self.store:
             check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
         self.options, self.cohort = options, load_cohort(inputs.cohort_file, ids, inputs.labels)
-        if self.store:
-            self.cohort.check_connected(GATHERED, self.store.contents.made_with)
+        self.cohort.check_connected(GATHERED, self.kernel.made_with)
         self.method = METHODS[method].from_options(options, self.kernel.table)
         self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         if None in inputs.labels:
@@ -99,10 +98,14 @@ class Study:
 
 def _design(asked: Design | None, cohorts: Design | None, folds: object, default: Design) -> Design:
     """Either the method or the cohort may have been told the design. Given folds come first."""
-    if asked and cohorts and asked != cohorts and not (cohorts.column and folds):
+    if asked and cohorts and asked != cohorts:
         raise InputError(
             f"The cohort was read with {keyword('cv', cohorts)}, but the method was given "
             f"{keyword('cv', asked)}. Give one of them the design."
+        )
+    if cohorts and not cohorts.column and folds is not None:
+        raise InputError(
+            f"The cohort was read with {keyword('cv', cohorts)}, but folds are set too."
         )
     design = cohorts or asked or default
     if folds is not None:

@@ -12,7 +12,8 @@ from typing import Any, TypeVar, cast
 from nipype import IdentityInterface, Node
 from nipype.interfaces.base import traits
 
-from svmclass.errors import InputError
+from svmclass.cohort.read import needed_outputs
+from svmclass.errors import Faults, InputError
 from svmclass.options import OPTIONS, Option, Options
 from svmclass.options.kinds import POSITIVE, SWITCH, whole
 from svmclass.options.spelling import check_names
@@ -104,11 +105,26 @@ class Nodes:
 
 
 def connect_cohort(workflow: Any, cohort_node: Any, analysis_wf: Any) -> None:
-    """Wire every output of a `ReadCohort` node to an analysis, so that none is forgotten."""
-    taken = analysis_wf.get_node("inputnode").inputs.copyable_trait_names()
-    outputs = [name for name in cohort_node.outputs.copyable_trait_names() if name in taken]
-    workflow.connect(
-        [(cohort_node, analysis_wf, [(name, f"inputnode.{name}") for name in outputs])]
+    """Wire every output of a `ReadCohort` node to an analysis, so that none is forgotten.
+
+    An input that has a value already keeps it, unless the cohort was asked for it too.
+    """
+    inputs = analysis_wf.get_node("inputnode").inputs
+    outputs = set(cohort_node.outputs.copyable_trait_names()) & set(inputs.copyable_trait_names())
+    given = outputs & inputs.get_traitsfree().keys()
+    asked = needed_outputs(Options.among(cohort_node.inputs.get_traitsfree()))
+    Faults(
+        f"{name} is set on inputnode, and the cohort is read with {asked[name]}. Drop one."
+        for name in sorted(given & asked.keys())
+    ).raise_any()
+    wired = sorted(outputs - given)
+    workflow.connect([(cohort_node, analysis_wf, [(name, f"inputnode.{name}") for name in wired])])
+    inputs.on_trait_change(_refuse_once_wired, wired)
+
+
+def _refuse_once_wired(name: str, value: object) -> None:
+    raise InputError(
+        f"ReadCohort would replace this value of {name}. Set it before connect_cohort."
     )
 
 

@@ -97,10 +97,13 @@ def test_connect_cohort_honours_all_of_it(study, tmp_path, cv):
     assert (tmp_path / "out" / "regions.tsv").exists()
 
 
-def test_two_designs_are_refused(study, tmp_path):
+@pytest.mark.parametrize("cv", ["3", "by:site"])
+def test_two_designs_are_refused(study, tmp_path, cv):
     analysis = init_rethreshold_wf(cv="loo", report=False)
-    with pytest.raises(RuntimeError, match="read with cv='3', but the method was given cv='loo'"):
-        graph_of(tmp_path, reader(study, cv=3), analysis).run()
+    with pytest.raises(
+        RuntimeError, match=f"read with cv='{cv}', but the method was given cv='loo'"
+    ):
+        graph_of(tmp_path, reader(study, cv=cv), analysis).run()
 
 
 def test_a_cohort_for_a_model_takes_no_training_options(tmp_path):
@@ -173,3 +176,17 @@ def test_slurm_graph_keeps_the_plugins_arguments_apart_from_a_nodes():
     plugin = SLURMGraphPlugin(plugin_args={"sbatch_args": "--time=60"})
     (arguments,) = plugin._get_args(node, ["sbatch_args"])
     assert arguments.split() == ["--time=60", "--cpus-per-task=2", "--mem=1024M"]
+
+
+def test_connect_cohort_drops_no_value_that_was_set_by_hand(study, tmp_path):
+    def analysis():
+        made = init_rethreshold_wf(report=False)
+        made.inputs.inputnode.groups = study.rows.family.tolist()
+        return made
+
+    graph_of(tmp_path, reader(study), wired := analysis()).run()
+    assert predictions(tmp_path / "out").fold.nunique() == 15
+    with pytest.raises(InputError, match="Set it before connect_cohort"):
+        wired.inputs.inputnode.folds = study.rows.site.tolist()
+    with pytest.raises(InputError, match="read with group='site'"):
+        graph_of(tmp_path, reader(study, group="site"), analysis())
