@@ -14,8 +14,10 @@ import pandas as pd
 from benchmarks import reference
 from benchmarks.measure import duration, in_turns, print_table, python, timed
 from benchmarks.simulated import VERTICES, image_features
-from svmclass.features.gather import Scans, gather_features, infer_layout
+from svmclass.features.gather import gather_features
+from svmclass.features.inferred import infer_layout
 from svmclass.features.kernel import kernel_of
+from svmclass.features.layout import Scans
 from svmclass.features.store import FeatureStore
 
 SIZES = (34, 340, 2000)

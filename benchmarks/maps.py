@@ -8,7 +8,9 @@ import numpy as np
 
 from benchmarks.measure import print_table
 from benchmarks.simulated import image_features, labels
-from svmclass.features.gather import Scans, gather_features, infer_layout
+from svmclass.features.gather import gather_features
+from svmclass.features.inferred import infer_layout
+from svmclass.features.layout import Scans
 from svmclass.options.catalogue import Options
 from svmclass.study.maps import export_maps
 from svmclass.study.permute import permute

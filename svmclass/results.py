@@ -11,6 +11,7 @@ from svmclass.errors import InputError
 from svmclass.evaluation.confounds import ConfoundReport, Stratum
 from svmclass.evaluation.size_study import SizeStudy
 from svmclass.io.codec import ALWAYS, from_tree
+from svmclass.io.paths import unreadable
 from svmclass.io.results import read_json, write_json
 from svmclass.io.space import FreeSurferSettings
 from svmclass.metrics.binary import BinaryMetrics
@@ -74,6 +75,9 @@ class Analysis:
     features: dict[str, int]  # how many each source has
     freesurfer: FreeSurferSettings | None
     intensity: str | None
+    reference_region: str | None = None
+    smooth: float | None = None
+    units: dict[str, str] | None = None  # of the sources that are parcels or edges
     version: str = __version__
 
 
@@ -193,7 +197,7 @@ class Result:
         try:
             return cast(Self, from_tree(read_json(path), cls))
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+            raise unreadable(path, error) from error
         except (ValueError, TypeError, LookupError) as error:
             raise InputError(f"{path} is not the whole metrics.json of an svmclass run.") from error
 

@@ -9,6 +9,7 @@ from scipy.special import gammaln
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
+from svmclass.kernels.coding import Columns
 from svmclass.metrics.binary import (
     BinaryMetrics,
     auc_value,
@@ -50,8 +51,8 @@ class Target(ABC):
         """What a training set has too little of, if anything."""
 
     @abstractmethod
-    def is_given_away(self, column: Floats, is_text: bool, n_columns: int) -> bool:
-        """Whether a feature, one of ``n_columns``, nearly is the target."""
+    def given_away_by(self, table: Columns) -> Bools:
+        """Which columns nearly are the target."""
 
     @abstractmethod
     def statistics(self, scores: Floats) -> dict[str, float]:
@@ -90,24 +91,23 @@ class TwoClasses(Target):
         enough = min(self._counts(training, blocks)) >= 2
         return None if enough else f"fewer than 2 {unit}s of one class"
 
-    def is_given_away(self, column: Floats, is_text: bool, n_columns: int) -> bool:
+    def given_away_by(self, table: Columns) -> Bools:
         """An AUC of 0.95, or missing in just one class, among too many for that to be chance."""
-        positive, n, k = self.values, self.size, self.values.sum()
-        if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * n_columns):
-            return False
-        missing = np.isnan(column)
-        if abs(missing[positive].mean() - missing[~positive].mean()) >= 0.9:
-            return True
-        column, positive = column[~missing], positive[~missing]
-        if min(positive.sum(), (~positive).sum()) < 3:
-            return False
-        if is_text:
-            codes = column.astype(int)
-            counts = np.bincount(codes)
-            if 4 * np.count_nonzero(counts) > codes.size:
-                return False
-            column = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
-        return abs(column_auc(positive, column) - 0.5) >= 0.45
+        positive, n, k, values = self.values, self.size, self.values.sum(), table.values
+        if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * len(table.names)):
+            return np.zeros(len(table.names), bool)
+        missing = np.isnan(values)
+        near: Bools = (
+            np.abs(missing[positive].mean(axis=0) - missing[~positive].mean(axis=0)) >= 0.9
+        )
+        # Such an AUC needs one class's median outside the other's middle half. Gaps make this NaN.
+        low, high = np.quantile(values[~positive], [0.25, 0.75], axis=0)
+        middle = np.median(values[positive], axis=0)
+        has_levels = np.array([bool(levels) for levels in table.levels])
+        for column in np.flatnonzero(~near & (has_levels | ~((low < middle) & (middle < high)))):
+            known = ~missing[:, column]
+            near[column] = _separates(values[known, column], positive[known], has_levels[column])
+        return near
 
     def statistics(self, scores: Floats) -> dict[str, float]:
         """Balanced accuracy and the AUC."""
@@ -119,3 +119,15 @@ class TwoClasses(Target):
     def metrics(self, scores: Floats, groups: np.ndarray | None) -> BinaryMetrics:
         """Sensitivity, specificity, the AUC and the rest."""
         return binary_metrics(self.values, scores > 0, scores, groups=groups)
+
+
+def _separates(values: Floats, positive: Bools, is_text: bool) -> bool:
+    if min(positive.sum(), (~positive).sum()) < 3:
+        return False
+    if is_text:
+        codes = values.astype(int)
+        counts = np.bincount(codes)
+        if 4 * np.count_nonzero(counts) > codes.size:
+            return False
+        values = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
+    return abs(column_auc(positive, values) - 0.5) >= 0.45

@@ -8,20 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from svmclass.cohort.missing_codes import CODES, code_warnings
+from svmclass.arrays import Floats
+from svmclass.cohort.odd_values import value_warnings
 from svmclass.cohort.record import GATHERED, Cohort, as_asked_in, load_cohort
-from svmclass.errors import Faults
+from svmclass.errors import Faults, InputError
 from svmclass.features.store import Contents, ScanSummary
 from svmclass.io.identifiers import ID_NAME
 from svmclass.io.model_file import read_model
+from svmclass.io.networks import Edges
 from svmclass.io.records import load_record, save_record
-from svmclass.io.regions import assign, read_atlas
+from svmclass.io.regions import assign, read_regions
 from svmclass.kernels.coding import Columns
 from svmclass.targets import Target
 from svmclass.words import listed
 
 _FAR = 5.0  # robust standard deviations
-_WILD = 10.0  # times the range of the middle 80%
 _TOTALS = re.compile(
     r"etiv|icv|intracranial|meanthickness|brainseg|whitesurfarea|^[lr](thickness|surfarea)$"
 )
@@ -58,7 +59,11 @@ def audit(
 ) -> Cohort:
     """The cohort with the features' warnings added. ``labels`` is None when applying a model."""
     _check_atlases(contents, atlas_files)
-    ids, warnings, notes = np.array(contents.subject_ids), list(contents.warnings), list[str]()
+    ids, warnings, notes = (
+        np.array(contents.subject_ids),
+        list(contents.warnings),
+        list(contents.notes),
+    )
     for source, scans in contents.scans.items():
         warnings += _scan_warnings(source, scans, ids)
     if (table := contents.table) is not None:
@@ -75,10 +80,11 @@ def audit(
 
 def _check_atlases(contents: Contents, files: Sequence[Path]) -> None:
     parts, faults = contents.space.parts, Faults()
-    for part, file in zip(parts, assign(files, [p.hemi for p in parts], "--atlas"), strict=True):
-        if file is not None:
-            with faults.collect():
-                read_atlas(file, part.geometry)
+    for part, paths in zip(parts, assign(files, [p.hemi for p in parts], "--atlas"), strict=True):
+        with faults.collect():
+            if paths and isinstance(part.geometry, Edges):
+                raise InputError("--atlas has no meaning for the edges of a matrix. Leave it out.")
+            list(read_regions(paths, part.geometry))
     faults.raise_any()
 
 
@@ -89,15 +95,26 @@ def _twins(keys: Sequence[object], ids: np.ndarray) -> list[str]:
     return [" = ".join(same) for same in owners.values() if len(same) > 1]
 
 
+def _deviations(values: Floats) -> tuple[Floats, float]:
+    """Each one's distance from the median, and their robust standard deviation."""
+    distances = np.abs(values - np.median(values))
+    return distances, 1.4826 * float(np.median(distances))
+
+
 def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator[str]:
     if twins := _twins(scans.checksums, ids):
         yield (
             f"Identical scans ({source}): {listed(twins)}. A copy in training gives its twin "
             "away, so --exclude one, or keep them together with --group."
         )
-    usual = np.median(scans.means)
-    spread = 1.4826 * np.median(np.abs(scans.means - usual))
-    far = np.abs(scans.means - usual) > max(_FAR * spread, 0.02 * abs(usual), 1e-6)
+    usual, size = float(np.median(scans.means)), float(np.median(scans.magnitudes))
+    far = np.zeros(ids.size, bool)
+    # Where the scale varies widely, as with PET's dose, it varies by factors.
+    folds, spread = _deviations(np.log(np.maximum(scans.magnitudes, 1e-30)))
+    rescaled = folds > min(max(_FAR * spread, np.log(2)), max(3 * spread, np.log(5)))
+    if spread < 0.1 or abs(usual) < size / 2:
+        shifts, spread = _deviations(scans.means)
+        far = shifts > max(_FAR * spread, 0.02 * size, 1e-6)
     if far.any() and ids.size >= 5:
         found = listed(
             f"{i} ({mean:.4g})" for i, mean in zip(ids[far], scans.means[far], strict=True)
@@ -106,7 +123,14 @@ def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator
             f"The mean of {source} is far from the cohort's {usual:.4g} in {found}. Look at "
             "those scans, and --exclude any that failed."
         )
-    usual = np.median(scans.zero_shares)
+    if (rescaled := rescaled & ~far).any() and ids.size >= 5:
+        ratios = zip(ids[rescaled], scans.magnitudes[rescaled] / max(size, 1e-30), strict=True)
+        yield (
+            f"The scale of {source} is far from the cohort's in "
+            f"{listed(f'{i} ({ratio:.3g} times)' for i, ratio in ratios)}. Check those scans' "
+            "units, or --exclude them."
+        )
+    usual = float(np.median(scans.zero_shares))
     blank = scans.zero_shares > 2 * usual + 0.005
     if blank.any():
         found = listed(
@@ -119,47 +143,17 @@ def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator
 
 
 def _value_warnings(table: Columns, ids: np.ndarray) -> Iterator[str]:
-    zero = [
-        f"{name} ({listed(ids[values == 0], 3)})"
-        for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True)
-        if re.fullmatch(r"(?!.*std).*thick.*", name.casefold()) and not levels and 0 in values
-    ]
-    if zero:
-        yield (
-            f"Regions of zero thickness, where the surface probably failed: {listed(zero, 6)}. "
-            "--exclude the subjects, or treat those zeros as missing with --na '*thick*=0'."
-        )
-    yield from code_warnings(table, ids.tolist())
-    if wild := [*_wild_values(table, ids)]:
-        yield (
-            f"Values far from the rest of their column: {listed(wild, 6)}. One slipped decimal "
-            "point can spoil a model: correct them, or use --exclude or --drop-columns."
-        )
+    yield from value_warnings(table, ids.tolist())
     missing = np.isnan(table.values)
     if (sparse := missing.mean(axis=1) > 0.5).any():
         yield (
             f"Most columns are missing for {listed(ids[sparse])}, and are filled in from the "
             "training set. Consider --exclude."
         )
-    rich = sum(np.unique(values).size > ids.size / 2 > 1 for values in table.values.T)
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(table.values, axis=0), axis=0) > 0, axis=0)
+    rich = np.count_nonzero(distinct > ids.size / 2) * (ids.size > 2)
     if rich >= 4 and (twins := _twins([row.tobytes() for row in table.values], ids)):
         yield f"Identical rows of features: {listed(twins)}. --exclude one, or use --group."
-
-
-def _wild_values(table: Columns, ids: np.ndarray) -> Iterator[str]:
-    for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
-        values = np.where(np.isin(values, CODES), np.nan, values)  # they have their own warning
-        known = values[~np.isnan(values)]
-        if levels or np.unique(known).size < max(10, known.size / 10):
-            continue
-        low, high = np.quantile(known, [0.1, 0.9], method="nearest")
-        wild = np.maximum(low - values, values - high) > _WILD * (high - low)
-        rest = values[~wild & ~np.isnan(values)]
-        gaps = np.maximum(rest.min() - values[wild], values[wild] - rest.max())
-        # A long tail has no such gap.
-        if wild.any() and np.unique(rest).size >= 9 and gaps.min() > _WILD / 2 * np.ptp(rest):
-            found = (f"{i}: {value:g}" for i, value in zip(ids[wild], values[wild], strict=True))
-            yield f"{name} ({listed(found, 3)})"
 
 
 def _words(name: str) -> set[str]:
@@ -186,17 +180,15 @@ def _leak_warnings(table: Columns, target: Target, label: str) -> Iterator[str]:
     if identifiers := [
         name
         for name, values in zip(table.names, table.values.T, strict=True)
-        if ID_NAME.search(name) and np.unique(values).size > 0.8 * values.size
+        if ID_NAME.search(name)
+        and np.unique(values).size > 0.8 * values.size
+        and not (values % 1 > 0).any()
     ]:
         yield (
             f"Features that look like IDs: {listed(identifiers)}. The order of enrolment can give "
             "the class away, so leave them out of --columns, or use --drop-columns."
         )
-    near = [
-        name
-        for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True)
-        if target.is_given_away(values, bool(levels), len(table.names))
-    ]
+    near = np.array(table.names)[target.given_away_by(table)].tolist()
     if near:
         yield (
             f"Features that nearly are the label: {listed(near)}. Unless they are known before "

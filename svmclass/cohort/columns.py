@@ -2,22 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.cohort.roster import Roster
+from svmclass.cohort.roster import Roster, joined_id, no_header
 from svmclass.errors import InputError
 from svmclass.io.identifiers import match_ids
-from svmclass.io.numerals import comparable
+from svmclass.io.names import Names, find_name, matching
+from svmclass.io.numerals import comparable, level_key
 from svmclass.io.records import load_record
-from svmclass.io.tables import Table, find_name, matching, read_table
+from svmclass.io.tables import Table, read_table
 from svmclass.kernels.coding import Columns
 from svmclass.limits import MOST_COLUMNS, check_limit
 from svmclass.options.catalogue import Options
+from svmclass.options.spelling import advice
 from svmclass.words import listed
 
 Typed = tuple[Floats, tuple[str, ...]]
@@ -46,7 +48,7 @@ class SourceColumn:
     def typed(self, rows: list[int], as_text: bool | None) -> Typed:
         """Its values and levels for these rows of the roster."""
         self.table.column(self.name, "")  # refuses a name that two columns share
-        return self.table.typed(self.column, [self.row_of[row] for row in rows], as_text)
+        return self.table.typed(self.column, list(map(self.row_of.__getitem__, rows)), as_text)
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def named_columns(roster: Roster, globs: Sequence[str], label: int | None) -> li
     for glob in globs:
         with roster.faults.collect():
             found = matching(glob, header) or [roster.table.column(glob, "--columns")]
-            features = [column for column in found if column not in (roster.id_column, label)]
+            features = [column for column in found if column not in (*roster.id_columns, label)]
             if not features:
                 role = "the label" if label in found else "the subject ID"
                 raise InputError(f"--columns {glob} is {role}, which cannot be a feature.")
@@ -79,16 +81,25 @@ def named_columns(roster: Roster, globs: Sequence[str], label: int | None) -> li
 
 def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
     """``--table``: every column but the IDs, and a row index saved before them."""
-    roster.warnings += table.warnings
-    key = _key_column(roster, table)
+    roster.tables.append(table)
+    names = [roster.table.header[column] for column in roster.id_columns]
+    if len(names) > 1 and all(map(table.has, names)):
+        keys, ids = [table.column(name, "--id") for name in names], roster.full_ids
+    else:
+        keys, ids = [_key_column(roster, table)], roster.ids
     rows_of = defaultdict(list)
     for row, cells in enumerate(table.rows):
-        rows_of[cells[key]].append(row)
-    spelled, row_of = roster.join(filter(None, rows_of), table.path.name), {}
+        rows_of[joined_id([cells[key] for key in keys])].append(row)
+    if len(keys) == 1:  # it has a row for each visit, or one for each person
+        ids = max(ids, roster.people, roster.full_ids, key=lambda ids: _matches(ids, rows_of))
+    spelled, row_of = roster.join(filter(None, rows_of), table.path.name, ids), {}
+    heading = table.header[keys[0]]
+    if match_ids([heading], ids)[heading]:
+        raise InputError(no_header(table, heading))
     if roster.rows and not spelled:
         roster.faults.append(
-            f"{table.path}: column {table.header[key]!r} ({listed(rows_of, 2)}) holds none of the "
-            "cohort's IDs. Put the IDs in the first column."
+            f"{table.path}: column {heading!r} ({listed(rows_of, 2)}) holds none of the cohort's "
+            f"IDs ({listed(ids, 2)}). Put the IDs in the first column."
         )
     for row in roster.rows:
         if row not in spelled:
@@ -101,21 +112,66 @@ def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
                 f"{table.path}: duplicate ID {spelled[row]}, on lines "
                 f"{listed(table.lines[k] for k in found)}. Correct it, or --exclude the subject."
             )
-    first = int(key > 0 and _is_row_index(table))
-    return [SourceColumn(table, k, row_of) for k in range(first, len(table.header)) if k != key]
+    first = int(min(keys) > 0 and _is_row_index(table))
+    return [
+        SourceColumn(table, k, row_of) for k in range(first, len(table.header)) if k not in keys
+    ]
+
+
+def _matches(ids: Sequence[str], available: Iterable[str]) -> int:
+    return sum(map(bool, match_ids(ids, available).values()))
+
+
+def without_diagnostics(roster: Roster, offered: list[SourceColumn]) -> list[SourceColumn]:
+    """PyRadiomics describes its own run in columns beside the features. One that is named stays."""
+    marked = {id(column.table) for column in offered if column.name.startswith("diagnostics_")}
+    left_out = {
+        column.name
+        for column in offered
+        if id(column.table) in marked
+        and (column.name.startswith("diagnostics_") or column.name in ("Image", "Mask"))
+        and not find_name(column.name, roster.options.columns)
+    }
+    if left_out:
+        roster.notes.append(
+            "Left out as PyRadiomics' diagnostics, which are no features: "
+            f"{listed(sorted(left_out), 3)}."
+        )
+    return [column for column in offered if column.name not in left_out]
+
+
+def confound_column(
+    roster: Roster, name: str, option: str, joined: Sequence[SourceColumn]
+) -> SourceColumn:
+    """From the cohort's table or, if that lacks it, from another. Every subject needs a value."""
+    elsewhere = [joined[k] for k in find_name(name, [column.name for column in joined])]
+    if roster.table.has(name) or not elsewhere:
+        column = cohort_columns(roster, [roster.table.column(name, option)])[0]
+    else:
+        column = elsewhere[0]
+    rows = [row for row in roster.rows if row in column.row_of]
+    cells = column.table.cells(column.column, [column.row_of[row] for row in rows])
+    for other in () if roster.table.has(name) else elsewhere[1:]:
+        shared = [row for row in rows if row in other.row_of]
+        if not _same(column.typed(shared, None), other.typed(shared, None)):
+            raise InputError(
+                f"{option}: {name!r} differs between {column.table.path} and {other.table.path}. "
+                "Keep it in one."
+            )
+    for row, cell in zip(rows, cells, strict=True):
+        if cell is None:
+            roster.lacks(row, f"a value of {column.name}")
+    return column
 
 
 def _key_column(roster: Roster, table: Table) -> int:
     """The first, unless another is named as IDs are and holds as many of the cohort's."""
-    cohorts = roster.table.header[roster.id_column]
+    cohorts = roster.table.header[roster.id_columns[0]]
     named = [*find_name(cohorts, table.header), table.id_column()]
     if 0 in named[:1]:
         return 0
 
-    def matches(column: int) -> int:
-        return sum(map(bool, match_ids(roster.ids, (row[column] for row in table.rows)).values()))
-
-    key = max([*named, 0], key=matches)
+    key = max([*named, 0], key=lambda k: _matches(roster.people, (row[k] for row in table.rows)))
     if key:
         roster.notes.append(f"The IDs of {table.path.name} are in column {table.header[key]!r}.")
     return key
@@ -167,14 +223,12 @@ def read_as_trained(
     roster: Roster, offered: list[SourceColumn], trained: Columns, rows: list[int]
 ) -> Columns | None:
     """The columns that a model needs, by name, each of the type that it had in training."""
-    names, long_names = (
-        [column.name for column in offered],
-        [column.long_name for column in offered],
-    )
+    names = Names(column.name for column in offered)
+    long_names = Names(column.long_name for column in offered)
     columns, absent = {}, []
     for name, levels in zip(trained.names, trained.levels, strict=True):
         with roster.faults.collect():
-            found = [offered[k] for k in find_name(name, names) or find_name(name, long_names)]
+            found = [offered[k] for k in names.find(name) or long_names.find(name)]
             typed = [column.typed(rows, bool(levels)) for column in found]
             if not found:
                 absent.append(name)
@@ -192,7 +246,7 @@ def read_as_trained(
 
 
 def _same(first: Typed, second: Typed) -> bool:
-    levels = [list(map(comparable, names)) for names in (first[1], second[1])]
+    levels = [list(map(level_key, names)) for names in (first[1], second[1])]
     return levels[0] == levels[1] and np.array_equal(first[0], second[0], equal_nan=True)
 
 
@@ -205,12 +259,15 @@ def _assemble(columns: dict[str, Typed]) -> Columns | None:
 
 def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None:
     values, levels = typed
+    if not levels and not np.isnan(values).all():
+        return
     decorated = [level for level in levels if _DECORATED_NUMBER.fullmatch(level)]
     if not categorical and len(decorated) > max(_MOST_GRADES, len(levels) / 2):
         examples = [level for level in decorated if isinstance(comparable(level), str)] or levels
         raise InputError(
             f"{column.table.path}: column {column.name!r} has numbers with units or other marks "
-            f"({listed(examples, 3)}). Save plain numbers or, for categories, add --categorical."
+            f"({listed(examples, 3)}). Save plain numbers or, for categories, add "
+            f"{advice('categorical', column.name)}."
         )
     known = np.count_nonzero(~np.isnan(values))
     if known == 0:
@@ -221,7 +278,7 @@ def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None
         return
     raise InputError(
         f"{column.table.path}: column {column.name!r} {problem}, so nothing can be learned from "
-        "it. Leave it out, or name it in --drop-columns."
+        f"it. Leave it out, or add {advice('drop_columns', column.name)}."
     )
 
 

@@ -1,12 +1,16 @@
 """Whether the classes, folds, confounds and permutations that were asked for make sense."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler
+from svmclass.io.identifiers import PERSON_NAME
 from svmclass.kernels.coding import Columns
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import advice
@@ -54,3 +58,32 @@ def strata_warnings(target: Target, splitting: Splitting, strata: Sequence[str])
             "another label, so few labels can move and p will be large whatever the effect. "
             "Give it a column with a few broad levels."
         )
+
+
+def repeated_people(roster: Roster, rows: list[int], groups: Sequence[str] | None) -> Iterator[str]:
+    """If some column shows one person on several rows that are not kept together."""
+    table = roster.table
+    candidates = {
+        name: table.cells(column, rows)
+        for column, name in enumerate(table.header)
+        if PERSON_NAME.match(name)
+    }
+    visits = [
+        re.fullmatch(r"(.+?)[-_](ses-\w+|(?i:v|visit|tp)\d)", roster.ids[row]) for row in rows
+    ]
+    candidates[""] = [visit and visit[1] for visit in visits]
+    for name, cells in candidates.items():
+        seen = defaultdict(set)
+        for position, cell in enumerate(cells):
+            if cell is not None:
+                seen[cell].add(groups[position] if groups else roster.ids[rows[position]])
+        split = [person for person, found in seen.items() if len(found) > 1]
+        # Two or three values are a flag or a class, such as patient = yes.
+        if split and len(seen) > 3 and not (name == "fsid-base" and roster.options.subjects_dir):
+            way_out = advice("group", name) if name else "a column of people, and --group"
+            yield (
+                f"{f'Column {name!r} repeats' if name else 'The IDs repeat people'} "
+                f"({listed(split, 3)}), so one person is on several rows. Their rows give each "
+                f"other away, and make the results too good: add {way_out}."
+            )
+            return

@@ -5,14 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
-from svmclass.io.numerals import comparable, spellings
-from svmclass.io.tables import MISSING, Table, tidy
+from svmclass.io.names import tidy
+from svmclass.io.numerals import MISSING, censoring, comparable, level_key, same_level, spellings
+from svmclass.io.tables import Table
+from svmclass.options.spelling import advice
 from svmclass.words import listed
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -28,13 +31,17 @@ class Comparison:
     value: str
 
     @classmethod
-    def parse(cls, text: str) -> "Comparison | None":
-        """None if the text has no relation in it."""
-        match = re.fullmatch(r"(.+?)\s*(<=|>=|==|!=|=|<|>)\s*(.*)", tidy(text))
-        if match is None:
-            return None
-        relation = "==" if match[2] == "=" else match[2]
-        return cls(match[1], relation, re.sub(r"""^(["'])(.*)\1$""", r"\2", match[3]))
+    def parse(cls, text: str, table: Table | None = None) -> "Comparison | None":
+        """None if the text has no relation in it. A name may have one, as in "sex (1=m)"."""
+        text = tidy(text)
+        readings = [
+            cls(name, "==" if sign[0] == "=" else sign[0], _unquoted(text[sign.end() :].strip()))
+            for sign in re.finditer(r"<=|>=|==|!=|=|<|>", text)
+            if (name := _unquoted(text[: sign.start()].strip()))
+        ]
+        named = [reading for reading in readings if table and table.has(reading.column)]
+        outside_brackets = (r for r in readings if r.column.count("(") == r.column.count(")"))
+        return named[-1] if named else next(chain(outside_brackets, readings), None)
 
     def __str__(self) -> str:
         return f"{self.column} {self.relation} {self.value}"
@@ -42,20 +49,42 @@ class Comparison:
     def test(self, table: Table, rows: Sequence[int], option: str) -> list[bool | None]:
         """None where the cell is missing."""
         column, wanted = table.column(self.column, option), comparable(self.value)
+        cells = table.cells(column, rows)
         if self.relation in _ORDERINGS:
             if isinstance(wanted, str):
                 raise InputError(f"{option} {self}: {self.value!r} is not a number.")
-            holds = _ORDERINGS[self.relation]
-            return [None if np.isnan(v) else holds(v, wanted) for v in table.numbers(column, rows)]
-        equal, cells = self.relation == "==", table.cells(column, rows)
+            values = table.numbers(column, rows)
+            return [
+                None if cell is None else self._orders(cell, value, wanted, option)
+                for cell, value in zip(cells, values, strict=True)
+            ]
+        equal = self.relation == "=="
         if wanted in MISSING:
             return [(cell is None) == equal for cell in cells]
-        return [None if cell is None else (comparable(cell) == wanted) == equal for cell in cells]
+        key = same_level(self.value, spellings(filter(None, cells)))
+        return [None if cell is None else (level_key(cell) == key) == equal for cell in cells]
+
+    def _orders(self, cell: str, value: float, wanted: float, option: str) -> bool:
+        """A censored cell stands for a range, all of which must be on one side."""
+        relation, holds = censoring(cell)[0], _ORDERINGS[self.relation]
+        if relation:
+            far = np.inf if ">" in relation else -np.inf
+            value = value if "=" in relation else np.nextafter(value, far)
+            if holds(value, wanted) != holds(far, wanted):
+                raise InputError(
+                    f"{option} {self}: {cell!r} could be on either side. Choose another limit, or "
+                    f"take it as missing with {advice('na', f'{self.column}={cell}')}."
+                )
+        return bool(holds(value, wanted))
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", text)
 
 
 def apply_where(roster: Roster, text: str) -> None:
     """A missing cell differs from every value, and meets no other comparison."""
-    comparison = Comparison.parse(text)
+    comparison = Comparison.parse(text, roster.table)
     if comparison is None:
         raise InputError(f"--where {text}: give a comparison, such as 'site==A' or 'age>=50'.")
     rows = roster.rows
@@ -79,7 +108,7 @@ class Labelling:
 
 def label_column(table: Table, label: str) -> str:
     """The column that a label names, alone or in a comparison."""
-    comparison = None if table.has(label) else Comparison.parse(label)
+    comparison = None if table.has(label) else Comparison.parse(label, table)
     return label if comparison is None else comparison.column
 
 
@@ -90,21 +119,21 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
     table, rows = roster.table, roster.rows
     column = table.column(label_column(table, given.label), "--label")
     cells = dict(zip(rows, table.cells(column, rows), strict=True))
-    comparison = None if table.has(given.label) else Comparison.parse(given.label)
+    comparison = None if table.has(given.label) else Comparison.parse(given.label, table)
     if comparison is None:
         label = _name_classes(
             table.header[column], given, [c for c in cells.values() if c], training
         )
-        sides = {comparable(label.positive or ""): True, comparable(label.negative or ""): False}
-        tested = [None if cell is None else sides.get(comparable(cell)) for cell in cells.values()]
+        sides = {level_key(label.positive or ""): True, level_key(label.negative or ""): False}
+        tested = [None if cell is None else sides.get(level_key(cell)) for cell in cells.values()]
     elif given.positive is not None or given.negative is not None:
         raise InputError(f"--label '{given.label}' names both classes: drop --positive/--negative.")
     else:
         opposite = Comparison(comparison.column, _OPPOSITES[comparison.relation], comparison.value)
         label = Label(given.label, None, None, str(comparison), str(opposite))
         tested = comparison.test(table, rows, "--label")
-        wanted = comparable(comparison.value)
-        others = [cell for cell in cells.values() if cell and comparable(cell) != wanted]
+        wanted = same_level(comparison.value, spellings(filter(None, cells.values())))
+        others = [cell for cell in cells.values() if cell and level_key(cell) != wanted]
         if comparison.relation not in _ORDERINGS and len(spellings(others)) > 1:
             roster.warnings.append(
                 f"--label '{given.label}' pools {_counts(others)} in one class. "
@@ -117,7 +146,7 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
                 roster.lacks(row, f"a label in {table.header[column]}")
             else:
                 roster.left_out[row] = f"{table.header[column]} is {cells[row]}"
-    return Labelling(label, column, truth)
+    return Labelling(renamed(label, roster.options.rename) if training else label, column, truth)
 
 
 def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling | None:
@@ -142,7 +171,9 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             "the other way round, rename its column and give that to --label."
         )
     if trained.label is not None and positive == learned:
-        labelling = replace(labelling, label=replace(label, positive_name=trained.positive_name))
+        label = replace(label, positive_name=trained.positive_name)
+        if negative == learned_negative:
+            label = replace(label, negative_name=trained.negative_name)
     elif trained.label is not None:
         roster.warnings.append(
             f"The model was trained to find {trained.positive_name}, and is judged here against "
@@ -154,7 +185,28 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             f"{label.negative_name}: {listed((roster.ids[r] for r in unlabelled), 6)}. "
             "If the coding differs, give --positive and --negative."
         )
-    return labelling
+    return replace(labelling, label=renamed(label, roster.options.rename))
+
+
+def renamed(label: Label, pairs: Sequence[str]) -> Label:
+    """``--rename``. The classes of a comparison are 1 and 0."""
+    values = (label.positive, label.negative or "") if label.positive else ("1", "0")
+    keys, names = list(map(level_key, values)), [label.positive_name, label.negative_name]
+    for pair in pairs:
+        splits = [
+            (tidy(pair[:k]), tidy(pair[k + 1 :])) for k, sign in enumerate(pair) if sign == "="
+        ]
+        fitting = [
+            (key, name) for value, name in splits if name and (key := same_level(value, keys))
+        ]
+        if not fitting:
+            raise InputError(
+                f"--rename {pair}: give VALUE=NAME, where VALUE is {' or '.join(values)}."
+            )
+        names[keys.index(fitting[0][0])] = fitting[0][1]
+    if names[0] == names[1]:
+        raise InputError(f"--rename calls both classes {names[0]}. Give each its own name.")
+    return replace(label, positive_name=names[0], negative_name=names[1])
 
 
 def _meanings(label: Label) -> list[tuple[str, str, object]]:
@@ -167,12 +219,19 @@ def _meanings(label: Label) -> list[tuple[str, str, object]]:
         sides = [
             (label.label or "", "==", value or "") for value in (label.positive, label.negative)
         ]
-    return [(column.casefold(), relation, comparable(value)) for column, relation, value in sides]
+    return [
+        (
+            column.casefold(),
+            relation,
+            comparable(value) if relation in _ORDERINGS else level_key(value).lstrip("0"),
+        )
+        for column, relation, value in sides
+    ]
 
 
 def _counts(cells: Sequence[str]) -> str:
     spelling = spellings(cells)
-    counts = Counter(spelling[comparable(cell)] for cell in cells)
+    counts = Counter(spelling[level_key(cell)] for cell in cells)
     return listed(f"{value} ({count})" for value, count in counts.most_common())
 
 
@@ -183,16 +242,18 @@ def _name_classes(column: str, given: Label, cells: list[str], training: bool) -
         raise InputError(f"Name the positive class with --positive. {found}")
     positive, negative = tidy(given.positive), given.negative and tidy(given.negative)
     for option, value in (("--positive", positive), ("--negative", negative)):
-        if training and value is not None and comparable(value) not in spelling:
+        if training and value is not None and same_level(value, spelling) is None:
             raise InputError(f"{option} {value} is not in the column. {found}")
     if negative is None:
-        others = [cell for key, cell in spelling.items() if key != comparable(positive)]
+        others = [cell for key, cell in spelling.items() if key != same_level(positive, spelling)]
         if len(others) > 1:
             raise InputError(f"{found} Pick the class to compare with by --negative.")
         if training and not others:
             raise InputError(f"{found} A second class is needed.")
         negative = others[0] if others else ""
-    if comparable(negative) == comparable(positive):
+    positive, negative = (
+        spelling.get(same_level(value, spelling) or "", value) for value in (positive, negative)
+    )
+    if level_key(negative) == level_key(positive):
         raise InputError(f"--positive and --negative are both {positive}.")
-    positive, negative = (spelling.get(comparable(value), value) for value in (positive, negative))
     return Label(column, positive, negative, f"{column} = {positive}", f"{column} = {negative}")

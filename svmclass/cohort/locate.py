@@ -10,9 +10,8 @@ from svmclass.features.layout import Layout, Slot, arrange
 from svmclass.io.geometry import HEMISPHERES
 from svmclass.io.space import FreeSurferSettings
 from svmclass.io.stamps import sha256_of
-from svmclass.io.stats import stats_files
+from svmclass.io.stats import HEAD_SIZE, is_head_size, stats_files
 from svmclass.io.tables import Table
-from svmclass.io.templates import Template
 from svmclass.options.catalogue import Options
 from svmclass.words import listed
 
@@ -25,6 +24,7 @@ class SubjectFiles:
         self.by_subject: list[tuple[Slot, dict[int, Path]]] = []
         self.stacks: list[tuple[Slot, Path]] = []
         self.stats: list[Table] = []
+        self._head_size: list[Table] = []
         self.masks: list[Path] = []
         self.atlases: list[Path] = []
         self.freesurfer: SubjectsDir | None = None
@@ -55,9 +55,7 @@ class SubjectFiles:
         measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
         fwhm = 10.0 if options.fwhm is None else float(options.fwhm)
         settings = FreeSurferSettings(measures, fwhm, Path(name).name)
-        folder = self.freesurfer = SubjectsDir(
-            self.roster, path, settings, Template.find(name, path)
-        )
+        folder = self.freesurfer = SubjectsDir(self.roster, path, settings, name)
         for measure in measures:
             if wanted := stats_files(measure):
                 self.stats += [folder.stats_table(file) for file in wanted]
@@ -81,9 +79,20 @@ class SubjectFiles:
         return [[files[row] for _, files in self.by_subject] for row in rows if self.by_subject]
 
     def stats_files(self, rows: list[int]) -> list[Path]:
-        """Those that were read for these subjects."""
+        """Those that were read for these subjects, and the files that gave their versions."""
         folders = self.freesurfer.folders if self.freesurfer else {}
-        return [folders[row] / "stats" / table.path for table in self.stats for row in rows]
+        stamps = [
+            file for row in rows if self.freesurfer for file in self.freesurfer.versions[row][1]
+        ]
+        tables = [*self.stats, *self._head_size]
+        return stamps + [folders[row] / "stats" / table.path for table in tables for row in rows]
+
+    def head_size(self, name: str) -> list[Table]:
+        """The table of eTIVs, if a confound names that and there are stats to take it from."""
+        if self.freesurfer and is_head_size(name):
+            self._head_size = [self.freesurfer.stats_table(HEAD_SIZE)]
+            return self._head_size
+        return []
 
     def complete(self, rows: list[int]) -> list[int]:
         """The rows that have every file."""
@@ -102,7 +111,9 @@ class SubjectFiles:
         unsmoothed = {file: made[file] for file in used if file in made}
         finders = (template.cortex, template.sphere, template.white)
         sources = [find(hemi) for find in finders for hemi in HEMISPHERES]
-        sources += [Path(sphere) for sphere in unsmoothed.values() if sphere]
+        sources += [
+            Path(file) for r in unsmoothed.values() for file in (r.sphere, r.cortex) if file
+        ]
         return replace(
             layout,
             freesurfer=self.freesurfer.settings,

@@ -10,7 +10,9 @@ from svmclass.cohort.subjects_dir import subject_folders
 from svmclass.errors import InputError
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model
-from svmclass.io.tables import find_name, read_table
+from svmclass.io.names import find_name
+from svmclass.io.stats import is_head_size
+from svmclass.io.tables import read_table
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import flag
 from svmclass.words import joined, listed
@@ -26,14 +28,17 @@ def read_new_cohort(model_file: Path, table_file: Path | None, options: Options)
     options = replace(options, na=(*model.na, *options.na))
     if table_file is not None:
         return read_roster(Roster(read_table(table_file, options.na), options), model)
-    if model.confounds:
+    from_stats = options.subjects_dir is not None
+    if model.confounds and not (
+        from_stats and all(map(is_head_size, model.confounds.summary.names))
+    ):
         raise InputError(
             f"The model is adjusted for {listed(model.confounds.summary.names)}. "
             "Give a TABLE with each subject's ID and those values."
         )
     if options.subjects_dir is not None:
         origin = Path(options.subjects_dir)
-        ids = subject_folders(origin, Path(options.template or "").name)
+        ids = sorted(subject_folders(origin, Path(options.template or "").name))
     elif options.images:
         origin = Path(options.images[0])
         ids = sorted(Pattern.by_hemisphere(options.images[0])[0].subjects())

@@ -2,12 +2,15 @@
 
 import glob
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.geometry import HEMISPHERES, hemisphere_in_name
+from svmclass.io.paths import near_names
 from svmclass.words import listed
 
 _FIELD = re.compile(r"\{([^{}]+)\}")
@@ -28,6 +31,14 @@ def _whole(value: str, before: str, after: str) -> str:
     first, last = (r"\d" if end.isdigit() else r"[^\W\d_]" for end in (value[:1], value[-1:]))
     opening = f"(?<!{first})" if before.endswith("*") else ""
     return opening + re.escape(value) + (f"(?!{last})" if after.startswith("*") else "")
+
+
+class Match(NamedTuple):
+    """A file, and what wildcards matched beside the subject's ID."""
+
+    path: Path
+    lead: str = ""  # all of the name before it
+    glued: str = ""  # the letters and digits that touch it
 
 
 class Pattern:
@@ -55,35 +66,48 @@ class Pattern:
         ]
         return sorted(glob.glob("".join(pieces)))  # noqa: PTH207
 
-    def _holds_whole(self, values: Mapping[str, str], path: str) -> bool:
-        """Not if a wildcard carries a value on, as ``sub-1*`` would to ``sub-10``."""
+    def _surroundings(self, values: Mapping[str, str], path: str) -> Match | None:
+        """None if a wildcard carries a value on, as ``sub-1*`` would to ``sub-10``."""
+        pieces = self._pieces
         expression = "".join(
-            _whole(values[piece], self._pieces[k - 1], self._pieces[k + 1])
-            if k % 2
-            else _literal(piece)
-            for k, piece in enumerate(self._pieces)
+            f"({_whole(values[piece], pieces[k - 1], pieces[k + 1])})" if k % 2 else _literal(piece)
+            for k, piece in enumerate(pieces)
         )
-        return "*" not in self.text or re.fullmatch(expression, path) is not None
+        if (match := re.fullmatch(expression, path)) is None:
+            return None if "*" in self.text else Match(Path(path).absolute())
+        lead = glued = ""
+        for group, k in enumerate(range(1, len(pieces), 2), 1):
+            if pieces[k] == "subject" and pieces[k - 1].endswith("*"):
+                lead = lead or path[: match.start(group)].rpartition("/")[2]
+                glued += re.split(r"[\W_]", path[: match.start(group)])[-1]
+            if pieces[k] == "subject" and pieces[k + 1].startswith("*"):
+                glued += re.split(r"[\W_]", path[match.end(group) :])[0]
+        return Match(Path(path).absolute(), lead, glued)
 
     def shown(self, values: Mapping[str, str]) -> str:
         """Filled in, for a message."""
         known = {**values, "hemi": self.hemi}
         return _FIELD.sub(lambda field: known.get(field[1], field[0]), self.text)
 
-    def find(self, values: Mapping[str, str]) -> Path | None:
-        """The one file that fits, if there is one."""
+    def matches(self, values: Mapping[str, str]) -> list[Match]:
+        """The files that fit, under the first spelling of the hemisphere that has any."""
         for spelling in self._spellings():
             filled = {**values, "hemi": spelling}
-            found = [
-                path
-                for path in self._glob(filled)
-                if Path(path).is_file() and self._holds_whole(filled, path)
-            ]
-            if len(found) > 1:
-                raise InputError(f"{self.shown(values)} matches {listed(found, 4)}. Narrow it.")
-            if found:
-                return Path(found[0]).absolute()
-        return None
+            paths = (path for path in self._glob(filled) if Path(path).is_file())
+            if found := [match for path in paths if (match := self._surroundings(filled, path))]:
+                return found
+        return []
+
+    def only(self, values: Mapping[str, str], found: Sequence[Match]) -> Path | None:
+        """The one of them, if there is one."""
+        if len(found) > 1:
+            paths = listed((match.path for match in found), 4)
+            raise InputError(f"{self.shown(values)} matches {paths}. Narrow it.")
+        return found[0].path if found else None
+
+    def find(self, values: Mapping[str, str]) -> Path | None:
+        """The one file that fits, if there is one."""
+        return self.only(values, self.matches(values))
 
     def subjects(self) -> set[str]:
         """The IDs for which some file fits; none if a wildcard hides where they start or end."""
@@ -108,7 +132,8 @@ def shared_files(texts: list[str], option: str) -> list[tuple[Path, str]]:
         if pattern.fields:
             raise InputError(f"{option} {pattern.text}: only {{hemi}} can be filled in here.")
         if (path := pattern.find({})) is None:
-            missing.append(f"{option}: {pattern.shown({})} does not exist. Check the path.")
+            near = near_names(Path(pattern.shown({}))) or " Check the path."
+            missing.append(f"{option}: {pattern.shown({})} does not exist.{near}")
         else:
             files.append((path, pattern.hemi))
     if missing:
@@ -127,13 +152,15 @@ def locate_images(roster: Roster, pattern: Pattern) -> dict[int, Path]:
     columns = {name: table.column(name, "--images") for name in pattern.fields - {"subject"}}
     values = {row: {name: table.rows[row][k] for name, k in columns.items()} for row in roster.rows}
     if "subject" in pattern.fields:
-        spelled = roster.join(pattern.subjects(), pattern.text)
+        # Where the pattern has the other parts of an ID, {subject} is just the first.
+        ids = roster.people if {*columns.values()} & {*roster.id_columns[1:]} else roster.ids
+        spelled = roster.join(pattern.subjects(), pattern.text, ids)
         for row, filled in values.items():
             # A wildcard beside {subject} blurs where the ID ends, so the ID as typed comes first.
-            filled["subject"] = roster.ids[row]
-            if row in spelled and pattern.find(filled) is None:
+            filled["subject"] = ids[row]
+            if row in spelled and spelled[row] != ids[row] and not pattern.matches(filled):
                 filled["subject"] = spelled[row]
-    files = {}
+    found = {}
     for row, filled in values.items():
         with roster.faults.collect(f"Subject {roster.ids[row]}: "):
             for name, value in filled.items():
@@ -143,8 +170,37 @@ def locate_images(roster: Roster, pattern: Pattern) -> dict[int, Path]:
                     raise InputError(
                         f"{value!r} would lead {{{name}}} to another folder. Rename it."
                     )
-            if all(filled.values()) and (path := pattern.find(filled)):
+            found[row] = pattern.matches(filled) if all(filled.values()) else []
+    files = {}
+    for row, matches in _named_like_the_rest(roster, found).items():
+        with roster.faults.collect(f"Subject {roster.ids[row]}: "):
+            if path := pattern.only(values[row], matches):
                 files[row] = path
             else:
-                roster.lacks(row, pattern.shown(filled), "a file")
+                roster.lacks_file(row, pattern.shown(values[row]))
+    roster.taken.update(files.values())
     return files
+
+
+def _named_like_the_rest(roster: Roster, found: dict[int, list[Match]]) -> dict[int, list[Match]]:
+    """Among sub-002 and sub-003, sub-pil001 is not the file of 001 but of someone else."""
+    total = sum(map(bool, found.values()))
+    glues = Counter(
+        glue for matches in found.values() for glue in {match.glued for match in matches}
+    )
+    usual, count = max(glues.items(), key=lambda item: (item[1], not item[0]), default=("", 0))
+    if count >= (0.75 if usual else 0.5) * total:
+        found = {row: [m for m in matches if m.glued == usual] for row, matches in found.items()}
+    leads = Counter(match.lead for matches in found.values() for match in matches)
+    has_rule = max(leads.values(), default=0) >= max(3, 0.75 * total)
+    if odd := [
+        f"{roster.ids[row]} ({match.path.name})"
+        for row, matches in found.items()
+        for match in matches[:1]
+        if (has_rule and leads[match.lead] < total / 4) or (match.glued and glues[match.glued] == 1)
+    ]:
+        roster.warnings.append(
+            f"Files named unlike the others', which may be someone else's: {listed(odd, 6)}. If "
+            "so, spell out what stands beside {subject} in --images."
+        )
+    return found

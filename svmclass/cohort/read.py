@@ -7,22 +7,25 @@ from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
 from svmclass.cohort.labels import Labelling, apply_where, read_labels, validation_labels
 from svmclass.cohort.locate import SubjectFiles
-from svmclass.cohort.missing_codes import code_warnings
+from svmclass.cohort.odd_values import value_warnings
 from svmclass.cohort.record import Cohort, Entry, save_layout
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.confounds import check_levels
 from svmclass.evaluation.folds import Splitting
-from svmclass.features.gather import Scans, gather_features
-from svmclass.features.layout import Layout
+from svmclass.features.gather import gather_features
+from svmclass.features.layout import Layout, Scans
 from svmclass.io.model import Label, SavedModel
+from svmclass.io.names import find_name, matching, structure_key
 from svmclass.io.records import save_record
 from svmclass.io.results import plain, write_tsv
-from svmclass.io.tables import as_levels, matching, read_table
+from svmclass.io.tables import as_levels, read_table
 from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
+from svmclass.options import names_in
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import keyword
+from svmclass.options.spelling import flag, keyword
+from svmclass.words import joined, listed
 
 
 @dataclass(frozen=True)
@@ -91,22 +94,38 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
         )
     if model is None:
         check_subjects(len(roster.rows))
+    roster.take_sessions()
     roster.check_ids()
+    options = roster.options
 
     by = options.cv.column if options.cv else None
     named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
     design_columns = [name and roster.require(name, option) for option, name in named.items()]
     adjusted = model.confounds.summary if model and model.confounds else None
     confound_names = adjusted.names if adjusted else options.confound
-    confound_columns = [
-        roster.require(name, "--confound" if model is None else "The model's confound")
-        for name in confound_names
+    files, others, confound_columns = SubjectFiles(roster), [], []
+    for table_file in options.table:
+        with faults.collect():
+            others += tabular.joined_columns(roster, read_table(table_file, options.na))
+    others[:0] = [
+        column for stats in files.stats for column in tabular.joined_columns(roster, stats)
     ]
-    files = SubjectFiles(roster)
-    offered = _feature_columns(roster, files, labelling, model)
+    for name in confound_names:
+        with faults.collect():
+            known = [*roster.table.header, *(column.name for column in others)]
+            more = [] if find_name(name, known) else files.head_size(name)
+            more_columns = [
+                column for stats in more for column in tabular.joined_columns(roster, stats)
+            ]
+            option = "--confound" if model is None else "The model's confound"
+            confound_columns.append(
+                tabular.confound_column(roster, name, option, others + more_columns)
+            )
+    offered = _feature_columns(roster, others, labelling, model)
     roster.settle()
     if files.freesurfer:
         files.freesurfer.report_routes()
+        files.freesurfer.report_versions()
         files.freesurfer.report_visits()
 
     rows = files.complete(roster.rows)
@@ -114,22 +133,19 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
         faults.raise_any()
         raise InputError("No subjects are left. Check --exclude and --where.")
     table = confounds = None
-    confound_offered = tabular.cohort_columns(
-        roster, [k for k in confound_columns if k is not None]
-    )
     if model is None:
         table = tabular.read_columns(roster, offered, rows)
-        confounds = tabular.read_columns(roster, confound_offered, rows)
+        confounds = tabular.read_columns(roster, confound_columns, rows)
     if model and model.table:
         table = tabular.read_as_trained(roster, offered, model.table.summary, rows)
-    if adjusted and None not in confound_columns:
-        confounds = tabular.read_as_trained(roster, confound_offered, adjusted, rows)
+    if adjusted and len(confound_columns) == len(confound_names):
+        confounds = tabular.read_as_trained(roster, confound_columns, adjusted, rows)
     groups, folds, strata = (
         _as_typed(roster, k, rows) if isinstance(k, int) else None for k in design_columns
     )
-    for columns in (confounds, _compared_column(roster, labelling, rows)):
-        if columns is not None:
-            roster.warnings += code_warnings(columns, [roster.ids[row] for row in rows])
+    for columns in filter(None, (confounds, _compared_column(roster, labelling, rows))):
+        roster.warnings += value_warnings(columns, [roster.ids[row] for row in rows])
+    roster.warnings += design.repeated_people(roster, rows, groups)
     truth = labelling.truth if labelling else {}
     inputs = Inputs(
         cohort=Cohort((), Label()),  # known once the design has been checked
@@ -141,7 +157,12 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
         groups=groups,
         folds=folds,
         strata=strata,
-        read_files=[roster.table.path, *options.table, *files.stats_files(rows)],
+        read_files=[
+            roster.table.path,
+            *options.table,
+            *filter(None, [options.reference_region]),
+            *files.stats_files(rows),
+        ],
     )
     if model is None:
         _check_features(roster, inputs)
@@ -151,7 +172,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
         with faults.collect():  # the run has failed already: look inside the files too
             space = model.space if model else None
-            gather_features(None, inputs.scans, inputs.layout, options.intensity, space)
+            gather_features(None, inputs.scans, inputs.layout, options, space)
     faults.raise_any()
     return replace(inputs, cohort=_cohort(roster, labelling, model))
 
@@ -177,26 +198,24 @@ def _compared_column(
 
 def _feature_columns(
     roster: Roster,
-    files: SubjectFiles,
+    joined: list[tabular.SourceColumn],
     labelling: Labelling | None,
     model: SavedModel | None,
 ) -> list[tabular.SourceColumn]:
-    tables = list(files.stats)
-    for path in roster.options.table:
-        with roster.faults.collect():
-            tables.append(read_table(path, roster.options.na))
-    offered = [column for table in tables for column in tabular.joined_columns(roster, table)]
+    options, table = roster.options, roster.table
     if model is not None:
-        return tabular.cohort_columns(roster, range(len(roster.table.header))) + offered
-    if labelling is not None:
-        label = roster.table.header[labelling.column]
-        if copies := [column for column in offered if column.name.casefold() == label.casefold()]:
-            roster.notes.append(f"Column {label!r} of {copies[0].table.path.name} is the label.")
-            offered = [column for column in offered if column.name.casefold() != label.casefold()]
-    named = tabular.named_columns(
-        roster, roster.options.columns, labelling.column if labelling else None
-    )
-    return tabular.without(roster, named + offered, roster.options.drop_columns)
+        return tabular.cohort_columns(roster, range(len(table.header))) + joined
+    named = tabular.named_columns(roster, options.columns, labelling.column if labelling else None)
+    offered = tabular.without(roster, named + joined, options.drop_columns)
+    roles = {structure_key(name): "a confound" for name in options.confound if not table.has(name)}
+    roles |= {structure_key(table.header[labelling.column]): "the label"} if labelling else {}
+    for column in offered:
+        if role := roles.get(structure_key(column.name)):
+            roster.notes.append(
+                f"Column {column.name!r} of {column.table.path.name} is {role}, and no feature."
+            )
+    features = [column for column in offered if structure_key(column.name) not in roles]
+    return tabular.without_diagnostics(roster, features)
 
 
 def _check_features(roster: Roster, inputs: Inputs) -> None:
@@ -206,8 +225,12 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
                 "There are no features. Give --subjects-dir, --images, --stack, --table or "
                 "--columns."
             )
-        elif roster.options.mask or roster.options.atlas or roster.options.intensity:
-            roster.faults.append("--mask, --atlas and --intensity apply to images only.")
+        elif given := [
+            name
+            for name in names_in("mask", "atlas", "preprocessing")
+            if getattr(roster.options, name)
+        ]:
+            roster.faults.append(f"There are no images for {joined(map(flag, given))} to apply to.")
     if roster.options.adjust and not roster.options.confound:
         roster.faults.append("--adjust needs a --confound to regress out.")
     known = [name for c in (inputs.layout.table, inputs.confounds) if c for name in c.names]
@@ -252,8 +275,12 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         group=roster.options.group,
         permute_within=roster.options.permute_within,
         na=tuple(roster.options.na),
-        notes=tuple(dict.fromkeys(roster.notes)),
-        warnings=tuple(dict.fromkeys(roster.warnings)),
+        notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
+        warnings=tuple(
+            dict.fromkeys(
+                [*(w for table in roster.tables for w in table.warnings), *roster.warnings]
+            )
+        ),
     )
 
 
@@ -272,3 +299,10 @@ def needed_outputs(options: Options) -> dict[str, str]:
     return {
         output: keyword(name, given[name]) for name, output in carriers.items() if name in given
     }
+
+
+def _censoring_notes(roster: Roster) -> list[str]:
+    found = [
+        f"{name} ({cells})" for table in roster.tables for name, cells in table.censored.items()
+    ]
+    return [f"Censored values were read as their limits: {listed(found, 6)}."] * bool(found)

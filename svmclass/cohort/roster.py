@@ -1,15 +1,33 @@
 """Which rows of the cohort table take part, and why the others do not."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from svmclass.errors import Faults
 from svmclass.io.identifiers import bare_id, match_ids
-from svmclass.io.tables import Table, tidy
+from svmclass.io.names import tidy
+from svmclass.io.paths import near_names
+from svmclass.io.tables import Table
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import advice
 from svmclass.words import counted, joined, listed
+
+_MOST_HINTS = 5  # each lists a folder
+
+
+def joined_id(parts: Sequence[str]) -> str:
+    """One ID from several columns' cells, as in ``sub-01_ses-2``; none if one is empty."""
+    return "_".join(parts) if all(parts) else ""
+
+
+def no_header(table: Table, subject: str) -> str:
+    """The fault of a table whose first row is a subject's."""
+    return (
+        f"{table.path} has no header row: it starts with the subject {subject}. Add column names."
+    )
 
 
 class Roster:
@@ -17,21 +35,33 @@ class Roster:
 
     def __init__(self, table: Table, options: Options) -> None:
         self.table, self.options = table, options
-        self.id_column = table.id_column(options.id)
-        self.ids = [row[self.id_column] for row in table.rows]
+        self.id_columns = [table.column(name, "--id") for name in options.id] or [table.id_column()]
+        self.is_bids = (
+            table.has("session_id")
+            and table.header[self.id_columns[0]].casefold() == "participant_id"
+        )
+        if self.is_bids:
+            self.id_columns = [
+                *dict.fromkeys([*self.id_columns, table.column("session_id", "--id")])
+            ]
+        self.people = [row[self.id_columns[0]] for row in table.rows]
+        self.full_ids = [joined_id([row[k] for k in self.id_columns]) for row in table.rows]
+        self.ids = self.full_ids if len(options.id) > 1 else self.people
         self.left_out: dict[int, str] = {}
         self.causes: dict[int, str] = {}  # where the reason has a subject's particulars
         self._lacking: dict[int, dict[str, str]] = defaultdict(dict)
+        self._sought: dict[int, Path] = {}  # where a missing file was looked for
+        self.taken: set[Path] = set()  # files and folders that are some subject's
         self.routes: dict[int, str] = {}
         self.unlisted: dict[str, str] = {}  # subjects with data but no row
-        self.faults, self.warnings = Faults(), list(table.warnings)
-        self.notes: list[str] = []
+        self.tables = [table]  # all that were opened, whose warnings grow as they are read
+        self.faults, self.warnings, self.notes = Faults(), list[str](), list[str]()
 
     @classmethod
     def of_ids(cls, ids: Sequence[str], origin: Path, options: Options) -> "Roster":
         """For subjects who come with no table."""
         lines = list(range(1, len(ids) + 1))
-        return cls(Table(origin, [options.id or "subject"], [[i] for i in ids], lines), options)
+        return cls(Table(origin, ["subject"], [[i] for i in ids], lines), replace(options, id=()))
 
     @property
     def rows(self) -> list[int]:
@@ -42,10 +72,15 @@ class Roster:
         """Note something that a subject lacks. ``kind`` is the same for all who lack its like."""
         self._lacking[row][str(what)] = kind or str(what)
 
+    def lacks_file(self, row: int, path: Path | str, what: str | None = None) -> None:
+        """Note a file or folder that is not there."""
+        self.lacks(row, what or path, "a file")
+        self._sought.setdefault(row, Path(path))
+
     def exclude(self) -> None:
-        """Apply ``--exclude``."""
-        for given in self.options.exclude:
-            found = match_ids([tidy(given)], self.ids)[tidy(given)]
+        """Apply ``--exclude``, to one row's ID or to all the rows of a person."""
+        for given in map(tidy, self.options.exclude):
+            found = match_ids([given], {*self.people, *self.full_ids})[given]
             if len(found) != 1:
                 self.faults.append(
                     f"--exclude {given}: "
@@ -53,8 +88,19 @@ class Roster:
                     + ". Give the ID as the table has it."
                 )
             for row in self.rows:
-                if [self.ids[row]] == found:
+                if found in ([self.people[row]], [self.full_ids[row]]):
                     self.left_out[row] = "--exclude"
+
+    def take_sessions(self) -> None:
+        """Where a BIDS table repeats people, each session is a subject, and each person a group."""
+        people = [self.people[row] for row in self.rows]
+        if self.is_bids and len(set(people)) < len(people):
+            self.ids, person = self.full_ids, self.table.header[self.id_columns[0]]
+            self.options = replace(self.options, group=self.options.group or person)
+            self.notes.append(
+                f"{len(people):,} sessions of {len(set(people)):,} people, kept together by "
+                f"{self.options.group}."
+            )
 
     def check_ids(self) -> None:
         """Note IDs that are missing, repeated or suspiciously alike."""
@@ -65,25 +111,43 @@ class Roster:
                 spellings[bare_id(subject)].add(subject)
             else:
                 self.lacks(row, "an ID")
-        for subject, found in lines.items():
-            if len(found) > 1:
-                self.faults.append(
-                    f"{self.table.path}: duplicate ID {subject} in column "
-                    f"{self.table.header[self.id_column]!r}, on lines {listed(found)}. Correct the "
-                    f"table, choose another column with --id, or add {advice('exclude', subject)}."
-                )
+        columns = [self.table.header[column] for column in self.id_columns]
+        if repeated := {subject: found for subject, found in lines.items() if len(found) > 1}:
+            self.faults += self._duplicate_faults(repeated, joined(map(repr, columns)))
         if alike := [" and ".join(sorted(ids)) for ids in spellings.values() if len(ids) > 1]:
             self.warnings.append(
                 f"These IDs may be one subject twice: {listed(alike)}. If so, --exclude one."
             )
 
-    def join(self, available: Iterable[str], where: str) -> dict[int, str]:
+    def _duplicate_faults(self, lines: dict[str, list[int]], columns: str) -> Iterator[str]:
+        person, rows = self.table.header[self.id_columns[0]], self.rows
+        visits = (
+            name
+            for k, name in enumerate(self.table.header)
+            if re.search(r"(?i)ses|vis|time|wave|scan|date|month|^tp", name)
+            and len({(self.ids[row], self.table.rows[row][k]) for row in rows}) == len(rows)
+        )
+        visit = next(visits, None) if len(self.id_columns) == 1 else None
+        for subject, found in lines.items():
+            way_out = "Correct the table, choose another column with --id, or add "
+            way_out += f"{advice('exclude', subject)}."
+            if visit:
+                ids = f"{advice('id', person)} {advice('id', visit)} {advice('group', person)}"
+                way_out = f"If the rows are one person's visits, add {ids}. Otherwise correct it."
+            where = f"in column {columns}, on lines {listed(found)}"
+            yield f"{self.table.path}: duplicate ID {subject} {where}. {way_out}"
+            if visit:
+                return
+
+    def join(
+        self, available: Iterable[str], where: str, ids: Sequence[str] | None = None
+    ) -> dict[int, str]:
         """Each row's ID as ``where`` spells it. Rows that it lacks are absent."""
-        available = set(available)
-        matches = match_ids(self.ids, available)
+        available, ids = set(available), ids or self.ids
+        matches = match_ids(ids, available)
         spelled = {}
         for row in self.rows:
-            found = matches[self.ids[row]]
+            found = matches[ids[row]]
             if len(found) == 1:
                 spelled[row] = found[0]
             elif found:
@@ -91,14 +155,14 @@ class Roster:
                     f"Subject {self.ids[row]} has no certain match in {where}: "
                     f"{listed(sorted(set(found)))} could be it or another. Spell the IDs alike."
                 )
-        if respelled := [
-            f"{self.ids[r]} as {to}" for r, to in spelled.items() if to != self.ids[r]
-        ]:
+        if respelled := [f"{ids[r]} as {to}" for r, to in spelled.items() if to != ids[r]]:
             self.notes.append(
                 f"Matched {counted(len(respelled), 'ID')} spelled differently in {where}: "
                 f"{listed(respelled, 4)}."
             )
         if over := sorted(available.difference(*matches.values())):
+            if match_ids([heading := self.table.header[self.id_columns[0]]], over)[heading]:
+                self.faults.append(no_header(self.table, heading))
             self.unlisted |= dict.fromkeys(over, f"no row in {self.table.path.name}")
             self.notes.append(
                 f"Left over in {where}, with no row in {self.table.path.name}: {listed(over, 6)}."
@@ -115,6 +179,9 @@ class Roster:
             return column
         return None
 
+    def _near(self, row: int) -> str:
+        return near_names(self._sought[row], self.taken) if row in self._sought else ""
+
     def settle(self) -> None:
         """Leave out those who lack something: a fault, unless ``--skip-missing``."""
         names = {row: self.ids[row] or f"on line {self.table.lines[row]}" for row in self._lacking}
@@ -123,12 +190,13 @@ class Roster:
             row = next(iter(lacks))
             self.faults.append(
                 f"Every subject lacks something; subject {names[row]}, for one, lacks {lacks[row]}."
-                " Check --id and the options that name the files. (--skip-missing leaves nobody.)"
+                f"{self._near(row)} Check the options that name the files, and --id."
             )
         elif not self.options.skip_missing:
             self.faults += [
                 f"Subject {names[row]} lacks {what}. Supply it, or use --skip-missing."
-                for row, what in lacks.items()
+                + (self._near(row) if position < _MOST_HINTS else "")
+                for position, (row, what) in enumerate(lacks.items())
             ]
         elif lacks:
             self.warnings.append(

@@ -1,19 +1,24 @@
 """Finding each subject's files in a FreeSurfer subjects folder."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from svmclass.cohort.patterns import is_plain_name
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.io.identifiers import bare_id
+from svmclass.features.layout import Route
+from svmclass.io.identifiers import bare_id, match_ids
+from svmclass.io.names import structure_key
+from svmclass.io.paths import near_names
 from svmclass.io.space import FreeSurferSettings
-from svmclass.io.stats import StatsFile, read_stats
+from svmclass.io.stats import StatsFile, freesurfer_version, read_stats
 from svmclass.io.tables import Table
 from svmclass.io.templates import Template
 from svmclass.words import counted, listed
 
 QCACHE, SMOOTHED, RESAMPLED = "qcache", "smoothed from fwhm0", "resampled from sphere.reg"
+_MIXED_VERSIONS = "Versions measure differently: if they follow the class, add them as a confound."
 _ROUTE_NOTES = {
     QCACHE: "read from the files of recon-all -qcache",
     SMOOTHED: "smoothed by svmclass from the fwhm0 files",
@@ -21,38 +26,85 @@ _ROUTE_NOTES = {
 }
 
 
-def subject_folders(subjects_dir: Path, template: str) -> list[str]:
-    """The names of the subjects' folders, without the templates."""
+# Where subjects are in a subjects folder, in fMRIPrep's output, and in Clinica's.
+_PLACES = (
+    "*",
+    "sourcedata/freesurfer/*",
+    "freesurfer/*",
+    *(f"{start}sub-*/ses-*/t1/freesurfer_cross_sectional/*" for start in ("subjects/", "")),
+)
+
+
+def subject_folders(subjects_dir: Path, template: str) -> dict[str, Path]:
+    """Each subject's folder by its name, without the templates."""
     if not subjects_dir.is_dir():
-        raise InputError(f"--subjects-dir {subjects_dir} is not a folder. Check the path.")
-    return sorted(
-        folder.name
-        for folder in subjects_dir.iterdir()
-        if ((folder / "surf").is_dir() or (folder / "stats").is_dir())
-        and not folder.name.startswith("fsaverage")
-        and folder.name not in (template, "lh.EC_average", "rh.EC_average")
-    )
+        near = near_names(subjects_dir) or " Check the path."
+        raise InputError(f"--subjects-dir {subjects_dir} is not a folder.{near}")
+    for place in _PLACES:
+        if folders := {
+            folder.name: folder
+            for folder in sorted(subjects_dir.glob(place))
+            if ((folder / "surf").is_dir() or (folder / "stats").is_dir())
+            and not folder.name.startswith("fsaverage")
+            and folder.name not in (template, "lh.EC_average", "rh.EC_average")
+        }:
+            return folders
+    return {}
 
 
 class SubjectsDir:
     """The cohort's folders, and the route by which each gets to the template."""
 
     def __init__(
-        self, roster: Roster, path: Path, settings: FreeSurferSettings, template: Template
+        self, roster: Roster, path: Path, settings: FreeSurferSettings, template: str
     ) -> None:
-        self.roster, self.settings, self.template = roster, settings, template
-        self.unsmoothed: dict[str, str] = {}
+        self.roster, self.settings, found = (
+            roster,
+            settings,
+            subject_folders(path, settings.template),
+        )
+        home = next((folder.parent for folder in found.values()), path)
+        self.template = Template.find(template, [home, path])
+        self.unsmoothed: dict[str, Route] = {}
         self._routes: dict[int, set[str]] = defaultdict(set)
-        names = self._folder_names(subject_folders(path, settings.template))
+        names, ids = self._with_sessions(self._folder_names(list(found)))
         self.folders = {
-            row: path / names[key] for row, key in roster.join(names, str(path)).items()
+            row: found[names[key]] for row, key in roster.join(names, str(path), ids).items()
         }
+        self.versions = {row: freesurfer_version(folder) for row, folder in self.folders.items()}
+        roster.taken.update(self.folders.values())
         for row in roster.rows:
             if not is_plain_name(subject := roster.ids[row]):
                 roster.faults.append(f"The ID {subject!r} would lead to another folder. Rename it.")
             elif row not in self.folders:
-                name = self._longitudinal_names().get(subject, subject)
-                roster.lacks(row, f"the folder {path / name}", "a file")
+                missing = home / self._longitudinal_names().get(subject, subject)
+                roster.lacks_file(row, missing, f"the folder {missing}")
+
+    def _with_sessions(self, names: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+        """A BIDS folder may name a session. Returns the folders by key, and each row's ID."""
+        roster, sessions = self.roster, defaultdict(list)
+        for name in names:
+            if visit := re.fullmatch(r"(sub-[^_]+)_ses-[^_.]+", name):
+                sessions[visit[1]].append(name)
+        whole = match_ids(roster.full_ids, names)
+        ids = [
+            full if whole[full] else plain
+            for full, plain in zip(roster.full_ids, roster.ids, strict=True)
+        ]
+        if roster.is_bids:  # the table says which session, so no other may stand in
+            return names, ids
+        unmatched = [subject for subject, found in match_ids(ids, names).items() if not found]
+        used = {ids[row] for row in roster.rows}
+        for subject, people in match_ids(unmatched, sessions).items():
+            visits = sessions[people[0]] if len(people) == 1 else []
+            if len(visits) == 1:
+                names[people[0]] = names.pop(visits[0])
+            elif visits and subject in used:
+                roster.faults.append(
+                    f"Subject {subject} has several sessions: {listed(visits)}. Give the table the "
+                    "columns participant_id and session_id, with a row for each session to use."
+                )
+        return names, ids
 
     def _longitudinal_names(self) -> dict[str, str]:
         """Each visit's folder, if this is a longitudinal qdec table."""
@@ -97,15 +149,26 @@ class SubjectsDir:
             surf = folder / "surf"
             ready = surf / f"{hemi}.{measure}.fwhm{self.settings.fwhm:g}.{template}.mgh"
             unsmoothed = surf / f"{hemi}.{measure}.fwhm0.{template}.mgh"
-            native, sphere = surf / f"{hemi}.{measure}", surf / f"{hemi}.sphere.reg"
+            native, sphere = surf / f"{hemi}.{measure}", surf / self.template.registration(hemi)
+            # Where the version is unknown, it is more likely a newer one.
+            prunes, cortex = (
+                (self.versions[row][0] or 6) >= 6,
+                folder / f"label/{hemi}.cortex.label",
+            )
             if ready.is_file():
                 files[row], route = ready, QCACHE
             elif unsmoothed.is_file() and self.template.sphere(hemi):
-                files[row], route, self.unsmoothed[str(unsmoothed)] = unsmoothed, SMOOTHED, ""
+                files[row], route, self.unsmoothed[str(unsmoothed)] = (
+                    unsmoothed,
+                    SMOOTHED,
+                    Route(prunes=prunes),
+                )
             elif native.is_file() and sphere.is_file():
-                files[row], route, self.unsmoothed[str(native)] = native, RESAMPLED, str(sphere)
+                label = str(cortex) if prunes and cortex.is_file() else ""
+                self.unsmoothed[str(native)] = Route(str(sphere), label, prunes)
+                files[row], route = native, RESAMPLED
             else:
-                self.roster.lacks(row, f"{ready} (or {native.name} with {sphere.name})", "a file")
+                self.roster.lacks_file(row, ready, f"{ready} (or {native.name} with {sphere.name})")
                 continue
             self._routes[row].add(route)
         if not files and self.folders:
@@ -130,11 +193,23 @@ class SubjectsDir:
         regions = {}
         for row, folder in self.folders.items():
             if not (path := folder / "stats" / wanted.name).is_file():
-                self.roster.lacks(row, path, "a file")
+                self.roster.lacks_file(row, path)
                 continue
             with self.roster.faults.collect(f"Subject {self.roster.ids[row]}: "):
                 regions[self.roster.ids[row]] = read_stats(path, wanted)
-        names = list(dict.fromkeys(name for values in regions.values() for name in values))
+        spelled: dict[str, set[str]] = defaultdict(set)
+        for name in (name for values in regions.values() for name in values):
+            spelled[structure_key(name)].add(name)
+        if mixed := [" and ".join(sorted(alike)) for alike in spelled.values() if len(alike) > 1]:
+            self.roster.warnings.append(
+                f"{wanted.name} comes from mixed FreeSurfer versions, whose names were taken as "
+                f"one: {listed(mixed, 2)}. {_MIXED_VERSIONS}"
+            )
+        regions = {
+            i: {min(spelled[structure_key(n)], key=len): v for n, v in found.items()}
+            for i, found in regions.items()
+        }
+        names = [min(alike, key=len) for alike in spelled.values()]
         lacks = {subject: len(names) - len(found) for subject, found in regions.items()}
         if short := [f"{subject} ({count})" for subject, count in lacks.items() if count]:
             self.roster.warnings.append(
@@ -164,6 +239,18 @@ class SubjectsDir:
                 f"{', or '.join(_ROUTE_NOTES[step] for step in route.split(' and '))}."
                 for route, ids in subjects.items()
             ]
+
+    def report_versions(self) -> None:
+        """Warn where the subjects say that different versions made them."""
+        subjects = defaultdict(list)
+        for row in self.roster.rows:
+            if row in self.versions and self.versions[row][0]:
+                subjects[self.versions[row][0]].append(self.roster.ids[row])
+        if len(subjects) > 1:
+            found = "; ".join(f"{version}: {listed(ids, 3)}" for version, ids in subjects.items())
+            self.roster.warnings.append(
+                f"The cohort has mixed FreeSurfer versions ({found}). {_MIXED_VERSIONS}"
+            )
 
     def report_visits(self) -> None:
         """Warn of visits of one person that are not grouped."""

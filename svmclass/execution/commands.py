@@ -32,11 +32,10 @@ ONE_AT_A_TIME = threading.RLock()
 
 def check_inputs(request: Request, progress: Progress) -> Checked:
     """Read and audit everything, and fit nothing."""
+    request.options.conflicts().raise_any()
     options, inputs = request.options, _Training(request).read()
     with progress.step("Reading the features"):
-        contents = gather_features(
-            None, inputs.scans, inputs.layout, options.intensity, threads=options.jobs
-        )
+        contents = gather_features(None, inputs.scans, inputs.layout, options)
     cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files)
     summary = cohort.summary(cohort.label.target(inputs.labels), None)
     return Checked(summary, contents.space.counts(contents.table), cohort.notes, cohort.warnings)
@@ -124,7 +123,7 @@ def run_request(request: Request, progress: Progress) -> Result:
         with faults.collect(), progress.step(task.reading), chdir(request.directory):
             inputs = task.read()
             files, estimate = input_files(inputs, model_file), task.forecast(inputs, plugin)
-            folder.check_spares(set(files) - set(request.copies))
+            folder.spare(set(files) - set(request.copies))
         faults.raise_any()
         assert plugin is not None
         progress.tell(inputs.cohort)
@@ -154,6 +153,8 @@ def run_request(request: Request, progress: Progress) -> Result:
 def _workflow(task: _Task, plugin: Plugin, mem_gb: float) -> Any:
     build, options = getattr(workflows, f"init_{task.workflow}_wf"), task.options
     arguments = vars(options) | {
+        "reference_region": options.reference_region
+        and task.request.directory / options.reference_region,
         "report": not options.no_report,
         "num_threads": options.jobs,
         "permutation_jobs": plugin.permutation_jobs,

@@ -7,7 +7,7 @@ and the new moved in, ``run.json`` last. If a run dies in between, the next one 
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -40,6 +40,7 @@ class ResultsFolder:
             self._hidden / name for name in ("staged", "incoming", "previous")
         )
         self._locks = ExitStack()
+        self._inputs: dict[Path, Path] = {}
 
     def __enter__(self) -> Self:
         self._created = [path for path in (self.out, *self.out.parents) if not path.exists()]
@@ -88,10 +89,17 @@ class ResultsFolder:
                 "or add --overwrite."
             )
 
-    def check_spares(self, inputs: Iterable[Path]) -> None:
-        """Refuse to write over an input."""
-        at_risk = {self.out / name for name in (*_RESULTS, *self._earlier_results())}
-        if lost := [path for path in inputs if path.parent.resolve() / path.name in at_risk]:
+    def spare(self, inputs: Iterable[Path]) -> None:
+        """Refuse, now and when publishing, to replace or remove any of these, by any name."""
+        self._inputs = {step: path for path in inputs for step in _steps_to(path)}
+        self._check_spares([*_RESULTS, *self._earlier_results()])
+        if lost := [path for step, path in self._inputs.items() if self.work in step.parents]:
+            self._resumed = True  # so that the scratch folder, and the input in it, stay
+            raise InputError(f"The input {listed(lost, 3)} is in the work folder. Move it out.")
+
+    def _check_spares(self, names: Iterable[str]) -> None:
+        at_risk = {(self.out / name).parent.resolve() / Path(name).name for name in names}
+        if lost := dict.fromkeys(path for step, path in self._inputs.items() if step in at_risk):
             raise InputError(
                 f"The results would replace the input {listed(lost)}. Choose another --out."
             )
@@ -113,6 +121,7 @@ class ResultsFolder:
     def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
         """Replace the earlier results with these files and their record."""
         names = [*files, RECORD]
+        self._check_spares(names)
         for name, source in files.items():
             (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self._staged / name)
@@ -150,3 +159,10 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
         for emptied in Path(name).parents[:-1]:
             with suppress(OSError):
                 (source / emptied).rmdir()
+
+
+def _steps_to(path: Path) -> Iterator[Path]:
+    """The file by its real folder, and likewise each link on the way to its content."""
+    yield (path := path.parent.resolve() / path.name)
+    if path.is_symlink():
+        yield from _steps_to(path.parent / path.readlink())

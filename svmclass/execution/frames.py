@@ -8,7 +8,8 @@ import pandas as pd
 
 from svmclass.errors import InputError
 from svmclass.io.identifiers import ID_NAME
-from svmclass.io.tables import find_name, has_usual_id, matching, tidy
+from svmclass.io.names import find_name, matching, tidy
+from svmclass.io.tables import has_usual_id
 from svmclass.options import Options
 
 
@@ -51,7 +52,7 @@ def category_columns(frame: pd.DataFrame, options: Options, *, is_cohort: bool) 
         return {position for glob in globs for position in matching(glob, names)}
 
     features = named(*options.columns) if is_cohort else named("*")
-    features -= named(*options.drop_columns, options.label or "", options.id or "")
+    features -= named(*options.drop_columns, options.label or "", *options.id)
     return [
         names[k]
         for k in sorted(features | named(*options.confound))

@@ -14,6 +14,7 @@ from svmclass.errors import InputError
 from svmclass.execution.folder import COPIES, RECORD
 from svmclass.io.codec import from_tree
 from svmclass.io.images import files_of
+from svmclass.io.paths import unreadable
 from svmclass.io.results import plain, read_json
 from svmclass.io.stamps import sha256_of
 from svmclass.options import COMMANDS, OPTIONS, Options, names_in
@@ -126,7 +127,7 @@ def read_record(path: Path) -> Record:
         record: Record = from_tree(read_json(path), Record)
         COMMANDS[record.command]
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise unreadable(path, error) from error
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise InputError(f"{path} is not a run.json that this svmclass can repeat.") from error
     return record

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from svmclass.io.space import FreeSurferSettings
 from svmclass.kernels.coding import Columns
@@ -17,6 +18,15 @@ class Slot:
 
 
 @dataclass(frozen=True)
+class Route:
+    """What is still to be done to a subject's surface file, as its FreeSurfer would have."""
+
+    sphere: str = ""  # to resample it by first
+    cortex: str = ""  # the subject's own label, to mask it by before that
+    prunes: bool = True
+
+
+@dataclass(frozen=True)
 class Layout:
     """How to make features of the files, and the table's columns as read."""
 
@@ -27,8 +37,7 @@ class Layout:
     table: Columns | None = None
     freesurfer: FreeSurferSettings | None = None
     template_dir: str | None = None
-    # Files still to be smoothed, each with the sphere.reg to resample it by first, or "".
-    unsmoothed: dict[str, str] = field(default_factory=dict)
+    unsmoothed: dict[str, Route] = field(default_factory=dict)
     # The spheres and the template's files, each with its hash, so that the cache sees changes.
     side_files: dict[str, str] = field(default_factory=dict)
     from_cohort: bool = False
@@ -49,3 +58,12 @@ def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
         for number, source in enumerate(sources, 1)
         for hemi in sorted(source)
     ]
+
+
+@dataclass(frozen=True)
+class Scans:
+    """The image files of a cohort."""
+
+    in_files: Sequence[Sequence[Path]] = ()
+    stack_files: Sequence[Path] = ()
+    mask_files: Sequence[Path] = ()

@@ -6,6 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
+from svmclass.features.layout import Route
 from svmclass.io.geometry import Surface
 from svmclass.io.images import read_map
 from svmclass.io.regions import read_mask
@@ -30,9 +31,9 @@ class Qcache:
         steps = smoothing_steps(fwhm, template.vertex_area(hemi, size)) if fwhm else 0
         self.smooth = Smoother(sphere.faces, cortex, steps)
 
-    def __call__(self, path: Path, sphere_file: str) -> Floats:
+    def __call__(self, path: Path, route: Route) -> Floats:
         """The file's values on the template, smoothed."""
-        _, values = read_map(path)
+        (image, values), sphere_file = read_map(path), route.sphere
         sphere = read_mesh(Path(sphere_file)).vertices if sphere_file else None
         expected = self.geometry.size if sphere is None else len(sphere)
         if values.size != expected:
@@ -40,6 +41,8 @@ class Qcache:
                 f"{path} has {values.size:,} vertices, not the {expected:,} of "
                 f"{sphere_file or 'the template'}. Run recon-all again, or --exclude the subject."
             )
+        if route.cortex:
+            values = values * read_mask(Path(route.cortex), image.geometry, [])
         if sphere is not None:
             values = self.resample(values, sphere, keep_total=self.keep_total)
-        return self.smooth(values).astype(np.float32)
+        return self.smooth(values, prune=route.prunes).astype(np.float32)

@@ -7,8 +7,10 @@ from svmclass.arrays import Floats
 from svmclass.errors import Faults, InputError
 from svmclass.features.layout import Layout, Slot
 from svmclass.features.qcache import Qcache
+from svmclass.features.volumes import prepared
 from svmclass.io.geometry import Geometry, Image
 from svmclass.io.images import open_image, read_map
+from svmclass.io.space import Part
 from svmclass.io.templates import Template
 from svmclass.threads import in_threads
 
@@ -46,7 +48,9 @@ class Files:
         """Where a subject's scan is, for a message."""
         return self.paths[subject]
 
-    def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+    def read(
+        self, part: Part, smooth: float | None, like: str, threads: int
+    ) -> Iterator[Floats | InputError]:
         """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
 
         def read_one(path: Path) -> Floats | InputError:
@@ -56,14 +60,17 @@ class Files:
                     values = self.qcache(path, self.layout.unsmoothed[str(path)])
                 else:
                     image, values = read_map(path)
-                if difference := _difference(image, geometry, self.hemi):
+                conformed = part.geometry.conformed(values, image.geometry)
+                if conformed is None and (
+                    difference := _difference(image, part.geometry, self.hemi)
+                ):
                     raise InputError(
                         f"{path} {difference}, unlike {like}. Bring every subject to one space, "
                         "or --exclude this one."
                     )
+                return prepared(values if conformed is None else conformed, part, smooth, path)
             except InputError as error:
                 return error
-            return values
 
         return in_threads(read_one, self.paths, threads)
 
@@ -85,11 +92,17 @@ class Stack:
         """Where a subject's scan is, for a message."""
         return f"frame {self.frames[subject] + 1} of {self.path}"
 
-    def read(self, geometry: Geometry, like: str, threads: int) -> Iterator[Floats | InputError]:
+    def read(
+        self, part: Part, smooth: float | None, like: str, threads: int
+    ) -> Iterator[Floats | InputError]:
         """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
-        if difference := _difference(self.image, geometry, self.hemi):
+        if difference := _difference(self.image, part.geometry, self.hemi):
             raise InputError(f"{self.path} {difference}, unlike {like}. Bring it to that space.")
-        return self.image.read(self.frames)
+        frames = enumerate(self.image.read(self.frames))
+        return (prepared(values, part, smooth, self.name(subject)) for subject, values in frames)
+
+
+Reader = Files | Stack
 
 
 def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:

@@ -27,6 +27,7 @@ class ScanSummary:
     """One source's scans, a value a subject, inside the mask and before ``--intensity``."""
 
     means: Floats
+    magnitudes: Floats  # mean absolute values
     zero_shares: Floats
     checksums: tuple[str, ...]
 
@@ -41,6 +42,7 @@ class Contents:
     scans: dict[str, ScanSummary]
     table: Columns | None
     warnings: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     made_with: tuple[str, ...] = ()  # those of ReadCohort's outputs that went into it
 
 
@@ -62,6 +64,11 @@ class StoreWriter:
         with self.path.open("r+b") as file:
             file.seek((subject * self.width + start) * _BYTES)
             file.write(values.data)
+
+    def read(self, subject: int, span: slice) -> Floats:
+        """What was written there."""
+        offset = (subject * self.width + span.start) * _BYTES
+        return np.fromfile(self.path, np.float32, span.stop - span.start, offset=offset)
 
     def finish(self, contents: Contents) -> None:
         """Make the store readable."""

@@ -20,6 +20,9 @@ from svmclass.threads import one_blas_thread
 # Nipype turns a node's exception into text, so a node also leaves its faults in this file.
 FAULTS_FILE = "input-faults.json"
 
+# Options that are a file which a node reads for itself, so that its cache must follow them.
+_FILE_OPTIONS = ("reference_region",)
+
 
 class RefusedInputError(UnknownOptionError, traits.TraitError):
     """A `TraitError` too, as Nipype's own refusals are."""
@@ -57,9 +60,10 @@ class OptionTrait(traits.TraitType):
     def validate(self, spec: Any, name: str, value: Any) -> Any:
         """The value in plain types, which Nipype can copy and save."""
         try:
-            return plain(self.option.parse(name, value))
+            parsed = self.option.parse(name, value)
         except InputError as error:
             raise RefusedInputError(*error.faults) from None
+        return plain(parsed.absolute() if parsed and name in _FILE_OPTIONS else parsed)
 
 
 def with_options(*groups: str) -> Callable[[Any], Any]:
@@ -113,7 +117,8 @@ _IDENTITIES = {
 def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any:
     if isinstance(value, list):
         return [_for_each_file(name, item, convert) for item in value]
-    return convert(Path(value)) if name.endswith(("_file", "_files")) else plain(value)
+    is_file = name.endswith(("_file", "_files")) or name in _FILE_OPTIONS
+    return convert(Path(value)) if is_file and value else plain(value)
 
 
 class Step(SimpleInterface):

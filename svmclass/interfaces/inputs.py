@@ -13,9 +13,10 @@ from svmclass.cohort.new_subjects import read_new_cohort
 from svmclass.cohort.read import read_cohort
 from svmclass.cohort.record import layout_digest
 from svmclass.errors import InputError
-from svmclass.features.gather import Scans, gather_features, infer_layout
+from svmclass.features.gather import gather_features
+from svmclass.features.inferred import infer_layout
 from svmclass.features.kernel import compute_kernel
-from svmclass.features.layout import Layout
+from svmclass.features.layout import Layout, Scans
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait, with_options
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.records import load_record
@@ -106,7 +107,7 @@ class GatherFeatures(Step):
             layout = replace(layout, table=columns_for(given["table_files"], ids))
         model = given.get("model_file")
         trained = read_usable_model(model, with_scans=False).space if model else None
-        gather_features(path, scans, layout, options.intensity, trained, options.jobs)
+        gather_features(path, scans, layout, options, trained)
         return {"features_file": path}
 
 

@@ -11,6 +11,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 # For each class, what a file calls its attributes. Without one, a file uses their own names.
+# A key that ends in "?" is left out while its value is None or empty.
 Schema = Mapping[type, Mapping[str, str]]
 # A field whose default is None is left out of a tree while it is None, unless it has this.
 ALWAYS = {"always": True}
@@ -28,7 +29,12 @@ def to_tree(value: Any, schema: Schema | None = None) -> Any:
                 or entry.metadata == ALWAYS
             }
         else:
-            value = {key: getattr(value, name) for key, name in _keys(type(value), schema).items()}
+            items = {key: getattr(value, name) for key, name in _keys(type(value), schema).items()}
+            value = {
+                key.rstrip("?"): item
+                for key, item in items.items()
+                if not key.endswith("?") or np.size(() if item is None else item)
+            }
     if isinstance(value, Mapping):
         return {str(key): to_tree(item, schema) for key, item in value.items()}
     if isinstance(value, tuple | list):
@@ -55,6 +61,7 @@ def from_tree(node: Any, hint: Any, schema: Schema | None = None) -> Any:
         kind = kind.of_kind(node["kind"])
     hints, settable = get_type_hints(kind), [entry.name for entry in fields(kind) if entry.init]
     names = {name: name for name in settable} if schema is None else _keys(kind, schema)
+    names = {key.rstrip("?"): name for key, name in names.items()}
     given = {name: node[key] for key, name in names.items() if key in node and name in settable}
     return kind(**{name: from_tree(item, hints[name], schema) for name, item in given.items()})
 

@@ -14,6 +14,10 @@ from svmclass.errors import InputError
 
 HEMISPHERES = ("lh", "rh")
 _HEMISPHERE_IN_NAME = re.compile(r"(?<![A-Za-z])([lr])h(?![A-Za-z])|(?:hemi-|\.)([LR])(?=[._])")
+# In a subject's file these could be part of an ID.
+_SIDE_IN_NAME = re.compile(r"(?<![A-Za-z])(?:([LR])|(?i:(l)eft|(r)ight))(?![A-Za-z\d])")
+
+_KINDS: dict[str, type["Geometry"]] = {}
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,21 @@ class Geometry:
     space_code: int = 2  # NIfTI's name for the affine's space; 0 where the file has no orientation
     brain_models: tuple[BrainModel, ...] = ()
     volume_shape: tuple[int, ...] = ()  # of the brain models' voxels
+    names: tuple[str, ...] = ()  # of parcels or nodes
+    # What a map needs to be written as the input was, such as its mesh. A model does not keep it.
+    scaffold: tuple[np.ndarray, ...] = ()
     kind: str = field(default="", init=False)
 
     unit: ClassVar[str]  # what its values belong to, in the plural
     portable: ClassVar[tuple[str, ...]] = ()  # formats that every map is written in too
 
+    def __init_subclass__(cls) -> None:
+        _KINDS[getattr(cls.kind, "default", cls.kind)] = cls
+
     @classmethod
     def of_kind(cls, kind: str) -> type["Geometry"]:
         """The subclass that a saved file names."""
-        return {subclass.kind: subclass for subclass in cls.__subclasses__()}[kind]
+        return _KINDS[kind]
 
     @property
     def size(self) -> int:
@@ -61,9 +71,23 @@ class Geometry:
         self, values: Floats, source: "Geometry", path: Path, warnings: list[str]
     ) -> Floats:
         """The values of the mask or atlas at ``path``, which lie on ``source``, in this order."""
+        if (conformed := self.conformed(values, source)) is not None:
+            return conformed
         if difference := source.difference_from(self):
             raise InputError(f"{path} {difference}, unlike the images. Resample it to their space.")
         return values
+
+    def conformed(self, values: Floats, source: "Geometry") -> Floats | None:
+        """A subject's values on ``source`` in this order, if names say where each belongs."""
+        return None
+
+    def as_stored(self, values: Floats, outside: float) -> Floats:
+        """A map as its file holds it, with ``outside`` wherever there is no feature."""
+        return values
+
+    def feature_names(self) -> list[str]:
+        """Empty, unless each value has a name."""
+        return []
 
     def _shift_from(self, other: "Geometry") -> str | None:
         if self.affine is None or other.affine is None:
@@ -163,7 +187,11 @@ class Image:
     hemi: str = ""  # where the file itself says
 
 
-def hemisphere_in_name(path: Path | str) -> str:
-    """Either hemisphere's short name, or nothing where the file's name gives neither or both."""
-    found = {"".join(match).lower() for match in _HEMISPHERE_IN_NAME.findall(Path(path).name)}
+def hemisphere_in_name(path: Path | str, *, is_shared: bool = False) -> str:
+    """Either hemisphere's short name, or nothing where the file's name gives neither or both.
+
+    A file that all subjects share, such as a mask, may also say L or left anywhere.
+    """
+    matches = _HEMISPHERE_IN_NAME.findall(name := Path(path).name)
+    found = {"".join(match).lower() for match in matches or _SIDE_IN_NAME.findall(name * is_shared)}
     return f"{found.pop()}h" if len(found) == 1 else ""

@@ -13,8 +13,9 @@ from nibabel import orientations
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.formats import FORMATS
-from svmclass.io.formats.base import Format
+from svmclass.io.formats.base import Format, UnsupportedError
 from svmclass.io.geometry import Geometry, Image
+from svmclass.io.paths import unreadable
 from svmclass.limits import MOST_IMAGE_FEATURES, check_limit
 
 
@@ -25,13 +26,32 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except FileNotFoundError as error:
-        raise InputError(f"{error.filename or path} does not exist. Check the path.") from error
+    except UnsupportedError as error:
+        raise InputError(f"{path} {error}") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise unreadable(path, error) from error
     except Exception as error:
         reason = " ".join(str(error).split())[:160] or type(error).__name__
-        raise InputError(
-            f"{path} is cut short, damaged or of an unknown kind ({reason}). Copy it again."
-        ) from error
+        raise InputError(_what_is_wrong(path, reason)) from error
+
+
+def _what_is_wrong(path: Path, reason: str) -> str:
+    try:
+        with path.open("rb") as file:
+            start = file.read(100)
+    except OSError as error:
+        return str(unreadable(path, error))
+    if start.startswith((b"version https://git-lfs", b"/annex/objects/")):
+        return (
+            f"{path} only points to its content. Fetch that, with `datalad get` or `git lfs pull`."
+        )
+    if start.startswith(b"\x1f\x8b") and path.suffix.lower() not in (".gz", ".mgz"):
+        return (
+            f"{path} is compressed, which its name does not say. Add .gz to it, or decompress it."
+        )
+    if path.suffix.lower() in (".gz", ".mgz") and len(start) == 100 and start[:2] != b"\x1f\x8b":
+        return f"{path} is not compressed, although its name says so. Rename it."
+    return f"{path} is cut short or damaged ({reason}). Copy it again."
 
 
 def format_of(path: Path) -> Format:
@@ -85,9 +105,14 @@ def files_of(path: Path) -> list[Path]:
     return next(f for f in FORMATS if path.name.lower().endswith(f.suffixes)).files(path)
 
 
-def write_map(stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
+def write_map(
+    stem: Path, values: Floats, geometry: Geometry, hemi: str, outside: float = 0.0
+) -> list[Path]:
     """In the formats that any viewer of its geometry opens, and in the input's own."""
-    named, values = {format.name: format for format in FORMATS}, values.astype(np.float32)
+    named, values = (
+        {format.name: format for format in FORMATS},
+        geometry.as_stored(values.astype(np.float32), outside),
+    )
     formats = (named[name] for name in dict.fromkeys([*geometry.portable, geometry.format]))
     return [file for format in formats for file in format.write(stem, values, geometry, hemi)]
 

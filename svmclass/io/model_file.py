@@ -1,7 +1,9 @@
 """``model.npz``. The names in this module are the file's format, whatever the classes are called.
 
 Every later version must read every earlier format. A model that an earlier version would misread
-needs a new format number.
+needs a new format number, and is the only one to get it.
+
+Format 2 added the keys that end in "?": a reference region, smoothing, parcels and edges.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +24,7 @@ from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "SavedModel"
 
 
@@ -43,7 +45,7 @@ class _Rbf:
 
 def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
     """Keys of the file. If an attribute is renamed, its key moves to ``renamed``."""
-    return {key: key for key in unchanged.split()} | renamed
+    return {key: key.rstrip("?") for key in unchanged.split()} | renamed
 
 
 _SCHEMA: Schema = {
@@ -62,10 +64,12 @@ _SCHEMA: Schema = {
     Points: _keys("features design remainder"),
     Expansion: _keys("rows beta intercept widths slopes"),
     Sigmoid: _keys("slope intercept"),
-    FeatureSpace: _keys("parts intensity freesurfer"),
+    FeatureSpace: _keys("parts intensity freesurfer reference_region? smooth?"),
     FreeSurferSettings: _keys("measures fwhm template"),
-    Part: _keys("source hemi geometry mask"),
-    Geometry: _keys("kind format shape affine space_code brain_models volume_shape"),
+    Part: _keys("source hemi geometry mask reference?"),
+    Geometry: _keys(
+        "kind format shape affine space_code brain_models volume_shape names? scaffold?"
+    ),
     BrainModel: _keys("structure indices n_vertices"),
 }
 
@@ -80,9 +84,17 @@ def write_model(path: Path, model: SavedModel) -> Path:
         expansions = cast(tuple[Expansion, ...], rule.functions)
         rbf = _Rbf(rule.training, model.image_axes, expansions, rule.sigmoids)
     stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
+    version = 1
+    if space := model.space:
+        parts = tuple(
+            replace(part, geometry=replace(part.geometry, scaffold=())) for part in space.parts
+        )
+        stored["space"] = replace(space, parts=parts)
+        if space.reference_region or space.smooth or any(part.geometry.names for part in parts):
+            version = 2
     del stored["rule"], stored["image_axes"]
     stored |= {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
-    return save_tree(path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(FORMAT_VERSION))
+    return save_tree(path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(version))
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", ".")
 _EXACT_DIGITS = 15  # longer runs are IDs, which a float would merge
 _SPACERS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
@@ -53,13 +54,41 @@ def comparable(cell: str) -> float | str:
     return cell.casefold()
 
 
-def spellings(cells: Iterable[str]) -> dict[float | str, str]:
-    """Each distinct value, by its `comparable` form, as it was most often typed.
+def level_key(cell: str) -> str:
+    """What makes two cells one category: AD and ad are, and 1 and 1.0, but not 1.1 and 1.10."""
+    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", cell).casefold()
+
+
+def spellings(cells: Iterable[str]) -> dict[str, str]:
+    """Each category, by its `level_key`, as it was most often typed.
 
     Numbers come first, then text, each in order, so that neither case nor row order moves a value.
     """
-    found: dict[float | str, str] = {}
+    found: dict[str, str] = {}
     counts = Counter(cells)
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
-        found.setdefault(comparable(cell), cell)
-    return {key: found[key] for key in sorted(found, key=lambda key: (isinstance(key, str), key))}
+        found.setdefault(level_key(cell), cell)
+    values = {key: comparable(cell) for key, cell in found.items()}
+    return {
+        key: found[key]
+        for key in sorted(found, key=lambda k: (isinstance(values[k], str), values[k], k))
+    }
+
+
+def same_level(wanted: str, keys: Collection[str]) -> str | None:
+    """The key of the category that is meant: as typed or, failing that, the one equal number."""
+    if level_key(wanted) in keys:
+        return level_key(wanted)
+    equal = [key for key in keys if comparable(key) == comparable(wanted)]
+    return equal[0] if len(equal) == 1 else None
+
+
+def censoring(cell: str) -> tuple[str, str]:
+    """The relation and limit of a cell such as >1700 or 89+; for any other, "" and the cell."""
+    match = re.fullmatch(
+        r"(<=|>=|=<|=>|[<>\u2264\u2265]) ?([-.,\d][\d.,eE+-]*)|(\d[\d.,]*) ?\+", cell
+    )
+    if match is None:
+        return "", cell
+    relation = {"\u2264": "<=", "=<": "<=", "\u2265": ">=", "=>": ">="}.get(match[1], match[1])
+    return relation or ">=", match[2] or match[3]

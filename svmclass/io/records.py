@@ -6,7 +6,7 @@ Each array is a member named after its field. Everything else is JSON in the mem
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.codec import from_tree, to_tree
+from svmclass.io.paths import unreadable
 
 Record = TypeVar("Record")
 _ARRAY = "__array__"
@@ -66,13 +67,27 @@ def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
             yield archive
     except (InputError, MemoryError):
         raise
-    except FileNotFoundError as error:
-        raise InputError(f"{path} does not exist. Check the path.") from error
+    except IsADirectoryError as error:
+        inside = f" Give {path / 'model.npz'}." if (path / "model.npz").exists() else ""
+        raise InputError(f"{path} is a folder, not {what}.{inside}") from error
+    except (FileNotFoundError, PermissionError) as error:
+        raise unreadable(path, error) from error
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged archive
+        if _is_another_kind(path):
+            raise InputError(f"{path} is not {what}. Check the path.") from error
         raise InputError(
-            f"{path} is not {what}, or is cut short or damaged ({error}). "
+            f"{path} is not {what} that is whole: it is cut short or damaged ({error}). "
             "Copy it again, or repeat the run that wrote it."
         ) from error
+
+
+def _is_another_kind(path: Path) -> bool:
+    """Whether it never was an archive, or is a whole one that svmclass did not write as such."""
+    with path.open("rb") as file:
+        start = file.read(2)
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return archive.testzip() is None
+    return not b"PK".startswith(start) and path.suffix != ".store"
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -94,7 +109,7 @@ def read_tree(archive: zipfile.ZipFile, kind: str, skip: Sequence[str] = ()) -> 
 
     header = json.loads(read_array(archive, "header").item(), object_hook=load)
     if header["kind"] != kind:
-        raise ValueError(f"it holds a {header['kind']}")
+        raise InputError(f"{archive.filename} holds a {header['kind']}, not a {kind}.")
     return header["fields"]
 
 

@@ -1,7 +1,7 @@
 """Masks and atlases, from labels, annots, overlays and volumes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from nibabel.freesurfer import io as freesurfer
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
-from svmclass.io.geometry import Geometry, Surface, hemisphere_in_name
-from svmclass.io.images import format_of, read_map, reading
+from svmclass.io.geometry import HEMISPHERES, Geometry, Surface, hemisphere_in_name
+from svmclass.io.images import format_of, open_image, read_map, reading
+from svmclass.io.templates import in_fsaverage
 from svmclass.surface.mesh import FSAVERAGE_SIZES
 from svmclass.words import listed
 
@@ -28,32 +29,68 @@ class Atlas:
     names: dict[int, str]
 
 
-def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[Path | None]:
-    """A file, or None, for each image of a subject.
+def hemisphere_of(path: Path) -> str:
+    """Of a mask or atlas: what the file declares, or else what its name says."""
+    declared = open_image(path).hemi if path.suffix.lower() == ".gii" else ""
+    named = hemisphere_in_name(path, is_shared=not declared)
+    if declared and named not in ("", declared):
+        raise InputError(f"{path} is named for one hemisphere, but declares the other. Check it.")
+    return declared or named
 
-    A file serves the images of the hemisphere in its name: one for them all, or one each in order.
+
+def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[tuple[Path, ...]]:
+    """For each image of a subject: no file, one, or a left and a right for an image of both.
+
+    A file serves the images of its hemisphere: one for them all, or one each in order.
     """
-    named = [hemisphere_in_name(file) for file in files]
+    # To a volume, left_hippocampus.nii is just a name.
+    is_loose = any(hemis) or len(hemis) == 1
+    named = [hemisphere_of(file) if is_loose else hemisphere_in_name(file) for file in files]
+    if sorted(named) == list(HEMISPHERES) and len(hemis) == 1 and not any(hemis):
+        return [tuple(files[named.index(hemi)] for hemi in HEMISPHERES)] * len(hemis)
     if len(set(named)) == 1 and not (any(named) and any(hemis)):
         named, hemis = [""] * len(files), [""] * len(hemis)  # the names do not tell them apart
-    assigned: list[Path | None] = [None] * len(hemis)
+    assigned: list[tuple[Path, ...]] = [()] * len(hemis)
     for hemi in set(named):
-        named_alike = [file for file, name in zip(files, named, strict=True) if name == hemi]
+        theirs = [file for file, name in zip(files, named, strict=True) if name == hemi]
         images = [k for k, other in enumerate(hemis) if other == hemi]
-        if len(named_alike) not in (1, len(images)) or not (images or hemi):
+        if len(theirs) not in (1, len(images)) or not (images or hemi):
             raise InputError(
-                f"{option}: cannot tell which images {listed(named_alike)} belong to. Give one for "
-                "all the images of a hemisphere or one for each, with lh or rh in a surface "
-                "file's name."
+                f"{option}: cannot tell which images {listed(theirs)} belong to. Give one for all "
+                "the images of a hemisphere or one for each, with lh or rh in a surface file's "
+                "name."
             )
         for position, image in enumerate(images):
-            assigned[image] = named_alike[position % len(named_alike)]
+            assigned[image] = (theirs[position % len(theirs)],)
     if files and not any(assigned):
         raise InputError(
             f"{option}: {listed(files)} and the images are not named for the same hemisphere. "
             "Put lh or rh, or {hemi}, in both names."
         )
     return assigned
+
+
+def _halves(paths: Sequence[Path], geometry: Geometry) -> Geometry:
+    """The geometry that each of the files lies on."""
+    if len(paths) == 1:
+        return geometry
+    if not isinstance(geometry, Surface) or geometry.size % 2:
+        raise InputError(f"{listed(paths)} are a hemisphere each, but the images have {geometry}.")
+    return Surface(geometry.format, (geometry.size // 2,))
+
+
+def read_masks(paths: Sequence[Path], geometry: Geometry, warnings: list[str]) -> Bools:
+    """`read_mask` for what `assign` gave an image."""
+    return np.concatenate([read_mask(path, _halves(paths, geometry), warnings) for path in paths])
+
+
+def read_regions(paths: Sequence[Path], geometry: Geometry) -> Iterator[tuple[str, str, Ints]]:
+    """Each region's hemisphere (if `assign` gave the image two atlases), name and places."""
+    for position, path in enumerate(paths):
+        atlas = read_atlas(path, _halves(paths, geometry))
+        for key, name in atlas.names.items():
+            places = np.flatnonzero(atlas.region_of == key) + position * atlas.region_of.size
+            yield HEMISPHERES[position] * (len(paths) - 1), name, places
 
 
 def read_mask(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
@@ -111,7 +148,10 @@ def read_atlas(path: Path, geometry: Geometry) -> Atlas:
                 f"{path} has {region_of.size:,} vertices, but the images have {geometry}. "
                 "Give one for the same surface."
             )
-        region_of = region_of[: geometry.size]
+        if region_of.size != geometry.size:
+            region_of = region_of[
+                np.argsort(in_fsaverage(region_of.size))[in_fsaverage(geometry.size)]
+            ]
         names = {k: name.decode(errors="replace") for k, name in enumerate(raw_names)}
     else:
         values = np.nan_to_num(_aligned_values(path, geometry, []))

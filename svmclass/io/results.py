@@ -20,12 +20,13 @@ def write_tsv(path: Path, columns: Mapping[str, Iterable[Any]]) -> Path:
     """Text that a spreadsheet would run gets a leading apostrophe; missing numbers are ``n/a``."""
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
+        writer.writerow(map(as_cell, columns))
+        writer.writerows(map(as_cell, row) for row in zip(*columns.values(), strict=True))
     return path
 
 
-def _cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
+    """A value as it is written in a table."""
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     if value is None or math.isnan(value):

@@ -1,19 +1,24 @@
 """A table file's rows as text: delimited text, workbooks, qdec and FSGD."""
 
-import csv
 import io
 import re
-import zipfile
+from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from svmclass.errors import InputError
-from svmclass.limits import MOST_TABLE_BYTES, check_limit
+from svmclass.io.paths import unreadable
+from svmclass.io.workbook import WORKBOOK_SUFFIXES, read_workbook
+from svmclass.limits import MOST_COLUMNS, MOST_TABLE_BYTES, check_limit
 from svmclass.words import listed
 
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 200_000
-_OTHER_PROGRAMS = (".xls", ".ods", ".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz")
+_SAMPLE_LINES = 60
+_MOST_CELLS = 250_000_000
+_OTHER_PROGRAMS = (".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz", ".npy")
+# Characters that no table has: one ends each line, and one stands for a ditto mark.
+_END, _DITTO = "\x01", "\x02"
 
 
 @dataclass(frozen=True)
@@ -27,31 +32,26 @@ class Rows:
 
 def read_rows(path: Path) -> Rows:
     """By the file's suffix and content."""
+    suffix = path.suffix.lower()
     try:
         check_limit(path.stat().st_size, MOST_TABLE_BYTES, f"bytes in {path}", "Is it a table?")
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _workbook_rows(path)
-        if path.suffix.lower() in _OTHER_PROGRAMS:
+        if suffix in WORKBOOK_SUFFIXES:
+            numbered, warnings = read_workbook(path)
+            return Rows(numbered, "", warnings)
+        if suffix in _OTHER_PROGRAMS:
             raise InputError(f"svmclass cannot read {path}. Save it as CSV or .xlsx.")
         text = read_text(path)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise unreadable(path, error) from error
     if re.search(r"^\s*GroupDescriptorFile\b", text[:1000], re.IGNORECASE | re.MULTILINE):
         return _fsgd_rows(text)
-    delimiter = " " if path.suffix.lower() == ".dat" else _delimiter(text, path.suffix.lower())
+    lines = text.split("\n")
+    delimiter = _delimiter(lines, spaces_allowed=suffix not in (".csv", ".tsv"))
+    if suffix == ".dat" and delimiter == "\t":  # a qdec table may mix tabs with spaces
+        delimiter = " "
     if delimiter == " ":
-        text = re.sub(r"[^\S\n]+", " ", text).replace(" \n", "\n")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    numbered = []
-    try:
-        for row in reader:
-            if any(cell.count("\n") and cell.count(delimiter) > len(row) for cell in row):
-                raise csv.Error("a quoted cell runs on over other rows")
-            numbered.append((reader.line_num, row))
-    except csv.Error as error:
-        line = numbered[-1][0] + 1 if numbered else 1
-        raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
-    return Rows(numbered, delimiter)
+        lines = [" ".join(line.split()) for line in lines]
+    return Rows(_split(path, lines, delimiter), delimiter)
 
 
 def read_text(path: Path) -> str:
@@ -63,55 +63,70 @@ def read_text(path: Path) -> str:
     decoded = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=encodings).best()
     if decoded is None:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV or .xlsx.")
-    return re.sub(r"\r+\n?", "\n", str(decoded).replace("\0", ""))
+    text = str(decoded).replace("\0", "").replace(_END, "").replace(_DITTO, "")
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
-def _delimiter(text: str, suffix: str) -> str:
-    from clevercsv import Detector
+def _delimiter(lines: list[str], spaces_allowed: bool) -> str:
+    """The one that gives the most lines one number of cells, whatever titles stand above them."""
+    sample = islice((line for line in lines if line.strip() and line[0] != "#"), _SAMPLE_LINES)
+    unquoted = [re.sub(r'"[^"]*"', "x", line) for line in sample]
+    # A comma comes late, since it may be a decimal mark, and a space last, since names hold it.
+    counts = {mark: [line.count(mark) for line in unquoted] for mark in "\t;|,"}
+    if spaces_allowed:
+        counts[" "] = [len(line.split()) - 1 for line in unquoted]
+    agreement = {
+        mark: max(Counter(filter(None, found)).values(), default=0)
+        for mark, found in counts.items()
+    }
+    best = max(agreement, key=agreement.__getitem__)
+    return best if agreement[best] else ","
 
-    lines = [line for line in text[:_SAMPLE_CHARACTERS].split("\n") if line.strip()]
-    sample = "\n".join(lines[: max(min(_SAMPLE_LINES, len(lines) - 1), 2)])
-    allowed = list(",;\t|" if suffix in (".csv", ".tsv") else ",;\t| ")
-    dialect = Detector().detect(sample, delimiters=allowed) if sample else None
-    return (dialect and dialect.delimiter) or ","
 
+def _split(path: Path, lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    """Pandas pads short rows and counts no lines, so a last cell marks where each line ends."""
+    import pandas as pd
 
-def _workbook_rows(path: Path) -> Rows:
-    from openpyxl import load_workbook
-
+    # With the quoted cells that end on their own line taken out.
+    quoted = re.compile(rf'(?<![^{delimiter}]) *"(?:[^"]|"")+"(?= *(?![^{delimiter}]))')
+    counts = [(quoted.sub("", line) if '"' in line else line).count(delimiter) for line in lines]
+    usual = max(Counter(filter(None, counts)).items(), key=itemgetter(1, 0), default=(0, 0))[0]
+    check_limit(usual + 1, MOST_COLUMNS, f"columns in {path}", "Give so many as images.")
+    is_row = [count >= usual and bool(line) for count, line in zip(counts, lines, strict=True)]
+    ditto = re.compile(rf'(?<![^{delimiter}])"(?![^{delimiter}])')
+    odd = [k for k, line in enumerate(lines) if line.count('"') % 2]
+    for k in odd:  # among whole rows, a lone mark says "as above", and opens no quotation
+        if is_row[k] and is_row[k - 1] and (not any(lines[k + 1 : k + 4]) or is_row[k + 1]):
+            lines[k] = ditto.sub(_DITTO, lines[k])
+    width = 2 + max(line.count(delimiter) for line in lines) + usual * bool(odd)
+    check_limit(width * len(lines), _MOST_CELLS, f"places for cells in {path}", "Is it a table?")
+    text = io.StringIO(f"{delimiter}{_END}\n".join([*lines, ""]))
+    options = {"dtype": object, "na_filter": False, "skipinitialspace": True, "low_memory": False}
     try:
-        book = load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(f"{path} is not a whole .xlsx workbook. Save it again.") from error
-    sheets = [sheet for sheet in book if sheet.sheet_state == "visible" and sheet.max_row > 1]
-    if not sheets:
-        return Rows([], "")
-    # A sheet of one column is a page of notes, if there is any other.
-    taken = next((sheet for sheet in sheets if sheet.max_column > 1), sheets[0])
-    rows = [["" if cell is None else str(cell) for cell in row] for row in taken.values]
-    if any("" in row for row in rows):
-        _check_calculated(path, taken)
-    others = listed(repr(sheet.title) for sheet in sheets if sheet is not taken)
-    warning = (
-        f"{path.name}: read sheet {taken.title!r}, not {others}. If the table is another, put it "
-        "first."
+        cells = pd.read_csv(text, sep=delimiter, header=None, names=range(width), **options)
+    except pd.errors.ParserError as error:
+        unclosed = [k + 1 for k in odd if lines[k].count('"') % 2]
+        raise _misquoted(path, listed(unclosed or [1], 3)) from error
+
+    numbered, start = list[tuple[int, list[str]]](), 0
+    for padded in cells.to_numpy().tolist():
+        row, span = padded[: padded.index(_END)] if _END in padded else [], 1
+        if '"' in lines[start] or _DITTO in lines[start]:
+            span += sum(cell.count(_END) for cell in row)
+            hides_cells = len(row) <= usual <= lines[start].count(delimiter)
+            is_in_table = start > 0 and is_row[start - 1]
+            if sum(is_row[start : start + span]) > 1 or not row or (hides_cells and is_in_table):
+                raise _misquoted(path, start + 1)
+            row = [cell.replace(delimiter + _END, "").replace(_DITTO, '"') for cell in row]
+        numbered.append((start + 1, row))
+        start += span
+    return numbered
+
+
+def _misquoted(path: Path, line: object) -> InputError:
+    return InputError(
+        f"{path}, line {line}: a quoted cell runs on over other cells. Check its quotation marks."
     )
-    return Rows(list(enumerate(rows, 1)), "", [warning] if others else [])
-
-
-def _check_calculated(path: Path, values: Any) -> None:
-    """A workbook that a script wrote has formulas but none of their values."""
-    from openpyxl import load_workbook
-
-    sheet = load_workbook(io.BytesIO(path.read_bytes()))[values.title]
-    formulas = [cell for row in sheet for cell in row if cell.data_type == "f"]
-    results = (values[cell.coordinate] for cell in formulas)
-    # A formula that came to "" has no value either, but is marked as text.
-    if formulas and all(cell.value is None and cell.data_type == "n" for cell in results):
-        raise InputError(
-            f"{path}: no formula has a value ({listed((c.coordinate for c in formulas), 3)}). "
-            "Open and save it in a spreadsheet program, or export it as CSV."
-        )
 
 
 def _fsgd_rows(text: str) -> Rows:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class Part:
     hemi: str  # "lh", "rh" or ""
     geometry: Geometry
     mask: Bools
+    reference: Bools | None = None  # the region whose mean each volume is divided by
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class FeatureSpace:
     parts: tuple[Part, ...] = ()
     intensity: str | None = None
     freesurfer: FreeSurferSettings | None = None
+    reference_region: str | None = None  # the name of its file
+    smooth: float | None = None
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
         """Each part, with where its features are."""
@@ -60,6 +64,17 @@ class FeatureSpace:
             spans[part.source] = slice(spans.get(part.source, span).start, span.stop)
         return spans
 
+    def is_pruned(self, part: Part) -> bool:
+        """Whether it came from a subjects folder, in whose maps a few zeros stand for no value."""
+        return self.freesurfer is not None and part.source in self.freesurfer.measures
+
+    def described(self, table: Columns | None) -> dict[str, Any]:
+        """The fields of a result's analysis that say what the features were."""
+        settings = ("freesurfer", "intensity", "reference_region", "smooth")
+        units = {part.source: part.geometry.unit for part in self.parts if part.geometry.names}
+        described = {name: getattr(self, name) for name in settings}
+        return described | {"features": self.counts(table), "units": units or None}
+
     def counts(self, table: Columns | None) -> dict[str, int]:
         """How many features each source has, the table's too."""
         counts = {source: span.stop - span.start for source, span in self.sources.items()}
@@ -67,9 +82,14 @@ class FeatureSpace:
 
     def matches(self, other: "FeatureSpace") -> bool:
         """Whether the two have the same features in the same places."""
-        return (len(self.parts), self.intensity) == (len(other.parts), other.intensity) and all(
+        return (len(self.parts), self.intensity, self.smooth) == (
+            len(other.parts),
+            other.intensity,
+            other.smooth,
+        ) and all(
             mine.hemi == theirs.hemi
             and mine.geometry.difference_from(theirs.geometry) is None
             and np.array_equal(mine.mask, theirs.mask)
+            and np.array_equal(cast(Any, mine.reference), cast(Any, theirs.reference))
             for mine, theirs in zip(self.parts, other.parts, strict=True)
         )

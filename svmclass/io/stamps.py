@@ -33,4 +33,4 @@ def _read_sha256(path: Path, *state: object) -> str:
 
 def content_of(path: Path) -> str:
     """The name and content of a user's file: an edit can keep its times, and a link move them."""
-    return f"{path} {[sha256_of(file) for file in files_of(path)]}"
+    return f"{path} {[sha256_of(file) for file in files_of(path) if file.is_file()]}"

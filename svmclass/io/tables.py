@@ -1,59 +1,53 @@
 """A user's table: its header, and its columns as text or as numbers."""
 
 import difflib
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from svmclass.arrays import Floats
 from svmclass.errors import Faults, InputError
-from svmclass.io.numerals import comparable, decimal_marks, is_ambiguous, read_number, spellings
+from svmclass.io.decimals import AmbiguousNumberError, DecimalMarks
+from svmclass.io.header import header_position, is_text
+from svmclass.io.names import Names, matching, tidy
+from svmclass.io.numerals import (
+    MISSING,
+    censoring,
+    comparable,
+    level_key,
+    read_number,
+    spellings,
+)
 from svmclass.io.rows import read_rows
 from svmclass.limits import MOST_COLUMNS, check_limit
+from svmclass.options.spelling import advice
 from svmclass.words import counted, listed
 
-MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", ".")
+_MISSING_FORMS = {form for cell in MISSING for form in (cell, cell.upper(), "NaN")}
 _USUAL_IDS = (
     *("participant_id", "fsid", "subject_id", "subjectid", "subjid", "subject", "participant"),
     *("patient_id", "studyid", "id"),
 )
 
 
-def tidy(text: str) -> str:
-    """Without stray, doubled or invisible spaces, and with accents composed."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate({0x200B: None, 0xFEFF: None})
-    return " ".join(text.split())
-
-
-def find_name(name: str, names: Sequence[str]) -> list[int]:
-    """Where a name stands: exactly or, failing that, in another letter case."""
-    wanted = tidy(name)
-    return [k for k, other in enumerate(names) if other == wanted] or [
-        k for k, other in enumerate(names) if other.casefold() == wanted.casefold()
-    ]
-
-
-def matching(glob: str, names: Sequence[str]) -> list[int]:
-    """A name as it stands comes first, since names may hold brackets."""
-    return find_name(glob, names) or [
-        k for k, name in enumerate(names) if fnmatchcase(name.casefold(), glob.casefold())
-    ]
-
-
-def blank_missing(cells: Iterable[str], column: str, na: Sequence[str]) -> list[str | None]:
-    """None for each missing cell. A marker ``GLOB=TEXT`` holds in the matching columns only."""
+def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
+    """Those of ``--na`` for one column. A marker ``GLOB=TEXT`` holds in the matching ones only."""
     markers = set()
     for marker in na:
         glob, _, text = marker.rpartition("=")
-        if not glob or matching(glob, [column]):
-            markers.add(comparable(tidy(text if glob else marker)))
+        if not glob.strip("<>"):  # as in >=90
+            markers.add(comparable(tidy(marker)))
+        elif matching(glob, [column]):
+            markers.add(comparable(tidy(text)))
+    return markers
+
+
+def blank_missing(cells: Iterable[str], column: str, na: Sequence[str]) -> list[str | None]:
+    """None for each missing cell."""
+    markers = missing_markers(column, na)
     return [
         None if cell.casefold() in MISSING or (markers and comparable(cell) in markers) else cell
         for cell in cells
@@ -64,7 +58,7 @@ def as_levels(cells: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
     """Each cell's position among the distinct values, and those values as typed."""
     levels = spellings(cell for cell in cells if cell is not None)
     codes = {key: code for code, key in enumerate(levels)}
-    values = [np.nan if cell is None else codes[comparable(cell)] for cell in cells]
+    values = [np.nan if cell is None else codes[level_key(cell)] for cell in cells]
     return np.array(values, float), tuple(levels.values())
 
 
@@ -78,45 +72,100 @@ class Table:
     lines: list[int]
     delimiter: str = ","
     na: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+    # Both grow as columns are read.
+    warnings: list[str] = field(default_factory=list)
+    censored: dict[str, str] = field(default_factory=dict)  # an example from each such column
+
+    @cached_property
+    def names(self) -> Names:
+        """The header's index."""
+        return Names(self.header)
+
+    @cached_property
+    def _by_column(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.rows, strict=True))
+
+    @cached_property
+    def _marks(self) -> DecimalMarks:
+        return DecimalMarks(self._by_column, self.delimiter)
 
     def has(self, name: str) -> bool:
         """Whether there is such a column."""
-        return bool(find_name(name, self.header))
+        return bool(self.names.find(name))
 
     def column(self, name: str, option: str) -> int:
         """Its position. ``option`` is what asked for it."""
-        found = find_name(name, self.header)
+        found = self.names.find(name)
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename them.")
         if not found:
             near = difflib.get_close_matches(name, self.header, 1)
             hint = f"Did you mean {near[0]!r}?" if near else f"It has {listed(self.header)}."
+            hint += " If that is data, add a header row." * (not near and not is_text(self.header))
             missing = f"{option}: {self.path} has no column {name!r}. {hint}"
             raise InputError(" ".join([missing, *self.warnings]))  # such as which sheet was read
         return found[0]
 
-    def id_column(self, name: str | None = None) -> int:
-        """The one named, else one with a usual name, else the first."""
-        if name is not None:
-            return self.column(name, "--id")
+    def id_column(self) -> int:
+        """One with a usual name, else the first."""
         usual = next((usual for usual in _USUAL_IDS if self.has(usual)), None)
         return 0 if usual is None else self.column(usual, "--id")
 
+    def _texts(self, column: int, rows: Sequence[int]) -> list[str]:
+        return list(map(self._by_column[column].__getitem__, rows))
+
     def cells(self, column: int, rows: Sequence[int]) -> list[str | None]:
         """The text of each cell, or None where it is missing."""
-        return blank_missing((self.rows[row][column] for row in rows), self.header[column], self.na)
+        return blank_missing(self._texts(column, rows), self.header[column], self.na)
+
+    def _plain_numbers(self, column: int, rows: Sequence[int]) -> Floats | None:
+        """The quick way, for a column as Python would write it; None for any other."""
+        texts = self._texts(column, rows)
+        if not _MISSING_FORMS.isdisjoint(texts):
+            texts = ["nan" if text in _MISSING_FORMS else text for text in texts]
+        try:
+            values = np.array(list(map(float, texts)))
+        except ValueError:
+            return None
+        whole = "".join(texts)
+        if "_" in whole or not whole.isascii() or (np.abs(values) >= 1e150).any():
+            return None
+        markers = missing_markers(self.header[column], self.na)
+        if markers:
+            values[np.isin(values, [m for m in markers if not isinstance(m, str)])] = np.nan
+        return values if self._marks.is_plainly_a_point(column, texts) else None
 
     def numbers(self, column: int, rows: Sequence[int], way_out: str = "") -> Floats:
-        """NaN where missing. Any other cell that is no number is a fault."""
-        cells, mark = self.cells(column, rows), self._decimal_mark(column)
-        values = [np.nan if cell is None else read_number(cell, mark) for cell in cells]
-        wrong = [k for k, value in enumerate(values) if value is None]
-        if wrong:
+        """NaN where missing, and the limit where censored. Any other text is a fault."""
+        if (plain := self._plain_numbers(column, rows)) is not None:
+            return plain
+        cells, name = self.cells(column, rows), self.header[column]
+        limits = [cell and censoring(cell)[1] for cell in cells]
+        try:
+            mark = self._marks.of(column)
+        except AmbiguousNumberError as error:
+            line, cell = self.lines[error.row], self.rows[error.row][error.column]
+            raise InputError(
+                f"{self.path}, line {line}: {cell!r} in column {self.header[error.column]!r} could "
+                "be a decimal or thousands. Save the table with decimal points and without "
+                "thousands separators."
+            ) from None
+        values = [np.nan if limit is None else read_number(limit, mark) for limit in limits]
+        if wrong := [k for k, value in enumerate(values) if value is None]:
             found = listed((f"{cells[k]!r} (line {self.lines[rows[k]]})" for k in wrong), 3)
             raise InputError(
-                f"{self.path}: column {self.header[column]!r} should hold numbers but has {found}. "
-                f"Correct it, or name a missing-value marker with --na.{way_out}"
+                f"{self.path}: column {name!r} should hold numbers but has {found}. Correct it "
+                f"or, if the value is unknown, name that marker with --na.{way_out}"
+            )
+        if censored := [
+            cell for cell, limit in zip(cells, limits, strict=True) if cell and cell != limit
+        ]:
+            self.censored[name] = f"{censored[0]}, {len(censored)} in all"
+        if doubt := self._marks.doubts.get(column):
+            self.warnings.append(
+                f"{self.path.name}: {doubt!r} in column {name!r} was read as "
+                f"{read_number(doubt, mark):g}, but the table has both decimal marks. If that is "
+                "wrong, save it with decimal points and without thousands separators."
             )
         return np.array(values, float)
 
@@ -124,64 +173,27 @@ class Table:
         self, column: int, rows: Sequence[int], as_text: bool | None = None
     ) -> tuple[Floats, tuple[str, ...]]:
         """Values and levels. Unless told, a column is text if most of its cells are."""
-        cells = self.cells(column, rows)
+        if not as_text and (plain := self._plain_numbers(column, rows)) is not None:
+            return plain, ()
+        cells, way_out = self.cells(column, rows), ""
         if as_text is None:
             distinct = {cell for cell in cells if cell is not None}
             words = sum(isinstance(comparable(cell), str) for cell in distinct)
             as_text = 2 * words > len(distinct)
-        if as_text:
-            return as_levels(cells)
-        return self.numbers(column, rows, " If they are categories, add --categorical."), ()
-
-    @cached_property
-    def _marks_in_use(self) -> set[str]:
-        return decimal_marks(cell for row in self.rows for cell in row)
-
-    def _decimal_mark(self, column: int) -> str:
-        """From the column's own cells if they tell, and otherwise from the whole table's."""
-        cells = [row[column] for row in self.rows]
-        marks = decimal_marks(cells)
-        unsure = [k for k, cell in enumerate(cells) if is_ambiguous(cell)]
-        if len(marks) == 2 or not unsure:
-            return max(marks, default=".")  # with both, the cells that have a comma are reported
-        if marks:
-            mark = max(marks)
-            other = ",."[mark == ","]
-            # Among 2.45 and 2.6, a lone 2,451 is as likely a slip as two thousand.
-            if any(other in cell and decimal_marks([cell]) for cell in cells):
-                return mark
-            unsure = [k for k in unsure if other in cells[k]]
-            if not unsure:
-                return mark
-        elif guess := self._mark_elsewhere({c for k in unsure for c in ".," if c in cells[k]}):
-            return guess
-        raise InputError(
-            f"{self.path}, line {self.lines[unsure[0]]}: {cells[unsure[0]]!r} in column "
-            f"{self.header[column]!r} could be a decimal or thousands. Save the table with decimal "
-            "points and without thousands separators."
-        )
-
-    def _mark_elsewhere(self, written: set[str]) -> str | None:
-        """For a column with nothing but the likes of 2.451, or of 2,451."""
-        is_workbook = not self.delimiter  # whose real numbers are always read with a point
-        if written == {"."}:
-            return "." if is_workbook or "," not in self._marks_in_use else None
-        marks = self._marks_in_use or ({","} if self.delimiter == ";" else set())
-        if written == {","} and len(marks) == 1 and not (is_workbook and marks == {"."}):
-            return max(marks)
-        return None
+            way_out = f" If they are categories, add {advice('categorical', self.header[column])}."
+        return as_levels(cells) if as_text else (self.numbers(column, rows, way_out), ())
 
 
 def read_table(path: Path, na: Sequence[str] = ()) -> Table:
     """Without titles, comments and empty rows."""
     source = read_rows(path)
-    numbered = [(line, [tidy(cell) for cell in row]) for line, row in source.numbered]
+    numbered = [(line, _tidied(row)) for line, row in source.numbered]
     numbered = [(line, row) for line, row in numbered if any(row)]
     if source.delimiter == " ":
         numbered = [(line, row) for line, row in numbered if not row[0].startswith("#")]
     if len(numbered) < 2:
         raise InputError(f"{path} needs a header and at least one row below it.")
-    start = _header_position([row for _, row in numbered[:100]])
+    start = header_position([row for _, row in numbered[:100]])
     header = numbered[start][1]
     check_limit(len(header), MOST_COLUMNS, f"columns in {path}", "Give so many as images.")
     width = max(k for k, name in enumerate(header) if name) + 1
@@ -203,12 +215,14 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
             f"{path.name}: line {listed(short)} has fewer cells than the header, and the last are "
             "taken as missing. Check that the file is whole."
         )
-    rows = [row + [""] * (len(header) - len(row)) for _, row in body]
+    rows = [row[: len(header)] + [""] * (len(header) - len(row)) for _, row in body]
     used = [k for k, name in enumerate(header) if name or any(row[k] for row in rows)]
+    if not rows:
+        raise InputError(f"{path} needs a header and at least one row below it.")
     return Table(
         path,
         [header[k] or f"column {k + 1}" for k in used],
-        [[row[k] for k in used] for row in rows],
+        rows if len(used) == len(header) else [[row[k] for k in used] for row in rows],
         [line for line, _ in body],
         source.delimiter,
         na,
@@ -216,40 +230,12 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
     )
 
 
-def _is_text(row: list[str]) -> bool:
-    return all(isinstance(comparable(cell), str) for cell in row)
-
-
-def _are_names(row: list[str], body: list[list[str]]) -> bool:
-    """Words that stand over some numbers, and never turn up again in their columns."""
-    values = {(k, cell) for other in body if other != row for k, cell in enumerate(other)}
-    return (
-        _is_text(row)
-        and not all(map(_is_text, body))
-        and not any(cell.casefold() in MISSING or (k, cell) in values for k, cell in enumerate(row))
-    )
-
-
-def _header_position(rows: list[list[str]]) -> int:
-    """The first row that is not a title, a comment or a "Key:, value" line."""
-    filled = [sum(map(bool, row)) for row in rows]
-    widest = max(filled)
-    usual = max(filled[len(filled) // 2 :])
-    for position, (row, below) in enumerate(pairwise(rows)):
-        count = filled[position]
-        is_detail = row[0].endswith(":") and not row[-1].endswith(":") and count <= 2
-        cut_by_commas = len(row) < len(below) and _is_text(below)
-        # A header may start with "#" too, but then no row of names follows it.
-        is_comment = row[0].startswith("#") and _are_names(below, rows[position + 2 :])
-        if is_detail or cut_by_commas or is_comment:
-            continue
-        unnamed_index = not row[0] and count == widest - 1
-        is_remark = row[0].startswith(("#", "sep="))
-        if count == widest or unnamed_index or (2 * count > usual and not is_remark):
-            return position
-    return 0
-
-
 def has_usual_id(names: Iterable[object]) -> bool:
     """Whether a column has one of the names that IDs usually have."""
     return any(tidy(str(name)).casefold() in _USUAL_IDS for name in names)
+
+
+def _tidied(row: list[str]) -> list[str]:
+    whole = "".join(row)
+    is_tidy = whole.isascii() and whole.isprintable() and " " not in whole
+    return row if is_tidy else list(map(tidy, row))

@@ -2,17 +2,21 @@
 
 import os
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import nibabel as nib
+import numpy as np
 from nibabel.freesurfer import io as freesurfer
 
+from svmclass.arrays import Ints
 from svmclass.errors import InputError
 from svmclass.io.images import reading
-from svmclass.surface.mesh import FSAVERAGE_SIZES, Mesh
+from svmclass.surface.mesh import FSAVERAGE_SIZES, Mesh, coarse_icosahedron
 
 # The mean area of the surfaces that a template was averaged from. MRISwriteTriangularSurface puts
 # it after the faces: the tag 32 as int32, the length 4 as int64, then a float32, all big-endian.
@@ -34,14 +38,20 @@ class Template:
     folder: Path
 
     @classmethod
-    def find(cls, template: str, subjects_dir: Path) -> "Template":
+    def find(cls, template: str, subjects_dirs: Sequence[Path]) -> "Template":
         """By path, or by name among the subjects and then in FreeSurfer's own folder."""
         if os.sep in template:
             return cls(Path(template).absolute())
-        places = [subjects_dir / template]
+        places = [folder / template for folder in subjects_dirs]
         if home := os.environ.get("FREESURFER_HOME"):
             places.append(Path(home, "subjects", template))
         return cls(next((place for place in places if place.is_dir()), places[0]))
+
+    def registration(self, hemi: str) -> str:
+        """The name of a subject's sphere that is registered to this template."""
+        name = self.folder.name
+        is_standard = name.startswith("fsaverage") and name != "fsaverage_sym"
+        return f"{hemi}.sphere.reg" if is_standard else f"{hemi}.{name}.sphere.reg"
 
     def _first(self, *names: str) -> Path | None:
         return next((path for name in names if (path := self.folder / name).is_file()), None)
@@ -85,3 +95,15 @@ def fsaverage5(name: str, hemi: str) -> Any:
     side = "left" if hemi == "lh" else "right"
     path = Path(package.origin).parent / "datasets/data/fsaverage5" / f"{name}_{side}.gii.gz"
     return nib.GiftiImage.from_filename(path).agg_data()
+
+
+@cache
+def in_fsaverage(size: int) -> Ints:
+    """For each vertex of a smaller fsaverage, the vertex of fsaverage at its position."""
+    if size >= FSAVERAGE_SIZES[2]:  # from fsaverage5 up, each is the first vertices of the next
+        return np.arange(size)
+    from scipy.spatial import KDTree
+
+    sphere = fsaverage5("sphere", "lh")[0]
+    nearest: Ints = KDTree(sphere).query(100 * coarse_icosahedron(size))[1]
+    return nearest

@@ -10,7 +10,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import HeldOut, Split, pooled
 from svmclass.evaluation.size_study import SIZES, SizeStudy, compare_sizes
-from svmclass.io.tables import find_name
+from svmclass.io.names import find_name
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import residuals
 from svmclass.kernels.fold import Fold

@@ -42,10 +42,11 @@ _rethreshold, _ensemble, _running = _group("rethreshold"), _group("ensemble"), _
 class Options:
     """The checked value of every option. A field here is all that defines one."""
 
-    id: str | None = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.")
+    id: Texts = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.", ())
     label: str | None = _cohort(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
     positive: str | None = _cohort(VALUE, "The label's value in the positive class.")
     negative: str | None = _cohort(VALUE, "Its value in the other class, among three or more.")
+    rename: Texts = _cohort(text("VALUE=NAME"), "What to call a class, such as 1=autism.", ())
     where: Texts = _cohort(text("CONDITION"), "Keep rows that meet it, such as 'site!=B'.", ())
     exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
     na: Texts = _cohort(text("[GLOB=]TEXT"), "Another missing-value marker, such as -9999.", ())
@@ -70,6 +71,8 @@ class Options:
     intensity: str | None = _prepare(
         choice("global-mean"), "Divide each image by its in-mask mean."
     )
+    reference_region: Path | None = _prepare(path("MASK"), "Divide each volume by its mean there.")
+    smooth: float | None = _prepare(_WIDTH, "Smooth volumes with a Gaussian of this FWHM.")
 
     kernel: str = _rethreshold(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
     C: tuple[float, ...] = _rethreshold(POSITIVE, "As in libsvm. Default: five that suit.", ())
@@ -113,8 +116,10 @@ class Options:
         return cls(**values)
 
     def conflicts(self) -> Faults:
-        """The options that mean nothing without another."""
+        """The options that mean nothing without another, or beside it."""
         lacking = {
+            "--reference-region and --intensity both set the scale. Choose one.": self.intensity
+            and self.reference_region,
             "--gamma needs --kernel rbf.": self.gamma and self.kernel != "rbf",
             "--permute-within needs --permutations.": self.permute_within and not self.permutations,
         }

@@ -61,10 +61,13 @@ def respelled(message: str, name: str, values: list[str] | None) -> str:
     if values is None:
         return re.sub(alone, keyword(name, True), message)
     known = "|".join(map(re.escape, sorted(filter(None, values), key=len, reverse=True)))
-    value = rf"'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?:\s|$))"
+    once = rf"{alone}(?: (?:'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?:\s|$))))?"
 
     def respell(match: re.Match[str]) -> str:
-        word = match[1] or match[2]
-        return keyword(name, int(word) if re.fullmatch(r"-?(0|[1-9]\d*)", word or "") else word)
+        words = [quoted or bare for quoted, bare in re.findall(once, match[0])]
+        given = [
+            int(word) if re.fullmatch(r"-?(0|[1-9]\d*)", word) else word or None for word in words
+        ]
+        return f"{name}={given!r}" if len(given) > 1 else keyword(name, given[0])
 
-    return re.sub(rf"{alone}(?: (?:{value}))?", respell, message)
+    return re.sub(rf"{once}(?: {once})*", respell, message)

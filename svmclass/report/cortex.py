@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.io.templates import fsaverage5
+from svmclass.io.templates import fsaverage5, in_fsaverage
 
 VERTICES = 10242
 _PIXELS_ACROSS = 620
@@ -32,11 +32,11 @@ class View:
 
 
 def on_fsaverage5(values: Floats, hemi: str) -> Floats:
-    """Each fsaverage is the first vertices of the next, so a smaller one is filled from those."""
+    """A finer fsaverage starts with its vertices, and a coarser one is filled from the nearest."""
     if values.size >= VERTICES:
         return values[:VERTICES]
     sphere = fsaverage5("sphere", hemi)[0]
-    filled: Floats = values[KDTree(sphere[: values.size]).query(sphere)[1]]
+    filled: Floats = values[KDTree(sphere[in_fsaverage(values.size)]).query(sphere)[1]]
     return filled
 
 

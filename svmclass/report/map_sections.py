@@ -8,7 +8,7 @@ import numpy as np
 from svmclass.io.results import as_numbers, read_tsv
 from svmclass.report.blocks import Block, Picture, Section, Table, file_name
 from svmclass.report.canvas import drawable
-from svmclass.report.map_plots import drawing_of
+from svmclass.report.drawings import drawing_of
 from svmclass.report.maps import SourceMap, read_maps
 from svmclass.report.outputs import Outputs
 from svmclass.report.tables import MOST_ROWS
@@ -58,7 +58,7 @@ def _patterns(outputs: Outputs, patterns: dict[str, SourceMap]) -> Iterator[Bloc
         f"ones lower, in subjects whose score points to {positive}."
     )
     for source, found in patterns.items():
-        yield _drawn(outputs, "pattern", "Pattern", source, found, label, caption)
+        yield from _drawn(outputs, "pattern", "Pattern", source, found, label, caption)
 
 
 def _weight_label(outputs: Outputs) -> str:
@@ -78,7 +78,9 @@ def _weights(outputs: Outputs, weights: dict[str, SourceMap]) -> Iterator[Block]
         f"moves the score towards {outputs.positive_name}."
     )
     for source, found in weights.items():
-        yield _drawn(outputs, "weights", "Weights", source, found, _weight_label(outputs), caption)
+        yield from _drawn(
+            outputs, "weights", "Weights", source, found, _weight_label(outputs), caption
+        )
 
 
 def _significant(
@@ -105,7 +107,7 @@ def _significant(
         return
     caption = f"Only weights with family-wise {SIGNIFICANT} are coloured."
     label, title = _weight_label(outputs), "Significant weights"
-    yield _drawn(outputs, "weights-significant", title, source, kept, label, caption)
+    yield from _drawn(outputs, "weights-significant", title, source, kept, label, caption)
 
 
 def _of(outputs: Outputs, source: str) -> str:
@@ -120,17 +122,19 @@ def _drawn(
     found: SourceMap,
     label: str,
     caption: str,
-) -> Block:
+) -> Iterator[Block]:
     title += _of(outputs, source)
     drawing = drawing_of(found)
     if reason := drawing.obstacle():
-        return f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
+        yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
+        return
     sources = list(outputs.result.analysis.features)
     if len(sources) > 1:
         position = sources.index(source) + 1 if source in sources else 0
         kind = file_name(kind, position, source)
     caption = " ".join([caption, *drawing.caption(outputs.result.analysis, source)])
-    return Picture(kind, drawing.figure(label), f"{title}.", caption)
+    yield Picture(kind, drawing.figure(label), f"{title}.", caption)
+    yield from drawing.listing(title)
 
 
 def _regions(columns: dict[str, list[str]]) -> Iterator[Table]:

@@ -11,9 +11,10 @@ from svmclass.arrays import Floats
 from svmclass.io.geometry import Geometry, hemisphere_in_name
 from svmclass.io.images import read_map
 from svmclass.io.results import as_numbers, read_tsv
+from svmclass.io.space import TABLE_SOURCE
 
 # A map is written in several formats, of which the first found here is read.
-_SUFFIXES = (".tsv", ".dscalar.nii", ".mgh", ".func.gii", ".nii.gz")
+_SUFFIXES = (".tsv", ".csv", ".txt", "scalar.nii", ".pconn.nii", ".mgh", ".func.gii", ".nii.gz")
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,18 @@ def read_maps(files: Sequence[Path], name: str, sources: Sequence[str]) -> dict[
     found: dict[str, dict[str, Path]] = {}
     for suffix in _SUFFIXES:
         for file in files:
-            if file.name.endswith(name + suffix):
+            if file.name.endswith(suffix) and name in file.name.split(".")[-3:]:
                 source = sources[0] if len(sources) == 1 else file.parent.name
                 found.setdefault(source, {}).setdefault(hemisphere_in_name(file), file)
     order = {source: position for position, source in enumerate(sources)}
     ranked = sorted(found, key=lambda source: order.get(source, len(order)))
-    return {source: _read(found[source]) for source in ranked}
+    return {source: _read(source, found[source]) for source in ranked}
 
 
-def _read(files: dict[str, Path]) -> SourceMap:
+def _read(source: str, files: dict[str, Path]) -> SourceMap:
     values, geometries = {}, {}
     for hemi, file in sorted(files.items()):
-        if file.suffix == ".tsv":
+        if source == TABLE_SOURCE:
             names, cells = read_tsv(file).values()
             return SourceMap({"": as_numbers(cells)}, {}, tuple(names))
         image, values[hemi] = read_map(file)

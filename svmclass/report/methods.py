@@ -9,6 +9,8 @@ from svmclass.results import Analysis, CohortSummary, CrossValidation, Result, V
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.words import counted, joined, quoted
 
+_NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
+
 
 def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[str]:
     """Paragraphs: the data and the model, then the evaluation."""
@@ -32,7 +34,8 @@ def _features(analysis: Analysis) -> str:
     parts = [
         f"{name} at {count:,} vertices of {surfaces.template}"
         if surfaces and name in surfaces.measures
-        else counted(count, "image value") + (f" ({name})" if len(images) > 1 else "")
+        else counted(count, _NOUNS[(analysis.units or {}).get(name)])
+        + (f" ({name})" if len(images) > 1 else "")
         for name, count in images.items()
     ]
     if columns := analysis.features.get(TABLE_SOURCE):
@@ -53,6 +56,12 @@ def _data(cohort: CohortSummary, analysis: CrossValidation) -> Iterator[str]:
         by_us = set(analysis.routes) - {QCACHE}
         made = "; those not already prepared by recon-all -qcache were prepared by svmclass"
         yield f"FreeSurfer's surface maps were {smoothing}{made if by_us else ''}."
+    if "edges" in (analysis.units or {}).values():
+        yield "Each edge of a symmetric matrix counted once, and the diagonal was not used."
+    if analysis.reference_region:
+        yield f"Each volume was divided by its mean in the region {analysis.reference_region}."
+    if analysis.smooth:
+        yield f"Volumes were smoothed with a Gaussian kernel of {analysis.smooth:g} mm FWHM."
     if analysis.intensity:
         yield "Each image was divided by its mean within the mask."
     if TABLE_SOURCE in analysis.features:

@@ -10,6 +10,8 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
+from svmclass.features.tally import MOST_GAPS, NOTABLE_GAPS, gaps_in
+from svmclass.features.volumes import prepared
 from svmclass.io.geometry import HEMISPHERES, hemisphere_in_name
 from svmclass.io.images import is_image, name_of, read_map
 from svmclass.io.model import Images, SavedModel
@@ -28,10 +30,15 @@ def masked_images(saved: SavedModel, given: Any) -> Floats:
         images = np.array([_read_subject(space, files) for files in subjects], np.float64)
         swapped = (order for order in _other_orders(space, False) if not order.is_usual)
         _check_order(images, np.arange(space.size), swapped, saved.images.centre)
-    if not np.isfinite(images).all():
-        raise InputError("X has NaN or infinity inside the mask.")
+    for part, span in space.spans():
+        gaps = np.array([gaps_in(row, space.is_pruned(part)) for row in images[:, span]])
+        if np.isinf(images[:, span]).any() or (gaps.mean(axis=1) > MOST_GAPS).any():
+            raise InputError("X has infinity, or NaN in much of a scan, inside the mask.")
+        if (rows := np.flatnonzero(gaps.mean(axis=1) > NOTABLE_GAPS)).size:
+            warnings.warn(f"Gaps in rows {listed(rows)} count as the training mean.", stacklevel=4)
+        images[:, span][gaps] = np.nan
     for span in space.sources.values() if space.intensity else ():
-        means = images[:, span].mean(axis=1, keepdims=True)
+        means = np.nanmean(images[:, span], axis=1, keepdims=True)
         if (means <= 0).any():
             raise InputError("The model divides each image by its mean, which must be above 0.")
         images[:, span] /= means
@@ -73,11 +80,13 @@ def _read_subject(space: FeatureSpace, files: list[Any]) -> Floats:
                 f"None of {listed(map(name_of, files))} is the model's {part.hemi} image."
             )
         name, image, values = unused.pop(fitting[0])
-        if difference := image.geometry.difference_from(part.geometry):
+        if (conformed := part.geometry.conformed(values, image.geometry)) is not None:
+            values = conformed
+        elif difference := image.geometry.difference_from(part.geometry):
             raise InputError(
                 f"{name} {difference}, unlike the model's images. Bring it to their space."
             )
-        pieces.append(values[part.mask])
+        pieces.append(prepared(values, part, space.smooth, name)[part.mask])
     return np.concatenate(pieces)
 
 
@@ -90,7 +99,7 @@ def _from_array(space: FeatureSpace, images: Images, given: Any) -> Floats:
         ) from error
     mask, grid = np.concatenate([part.mask for part in space.parts]), space.parts[0].geometry.shape
     if len(space.parts) == 1 and rows.ndim > 2 and grid in (rows.shape, rows.shape[1:]):
-        return rows.reshape(-1, *grid).reshape(-1, mask.size, order="F")[:, mask]
+        return _prepared(space, rows.reshape(-1, *grid).reshape(-1, mask.size, order="F"))[:, mask]
     if rows.shape[1:] not in ((mask.size,), (space.size,)):
         raise InputError(
             f"X needs a row of {mask.size:,} values a subject, or of the {space.size:,} inside "
@@ -99,7 +108,19 @@ def _from_array(space: FeatureSpace, images: Images, given: Any) -> Floats:
     is_whole = rows.shape[1] == mask.size
     inside = np.flatnonzero(mask) if is_whole else np.arange(space.size)
     _check_order(rows, inside, _other_orders(space, is_whole), images.centre)
-    return rows[:, inside]
+    if not is_whole and (space.smooth or space.reference_region):
+        raise InputError(
+            "The model smooths or scales whole volumes, so X cannot be masked already."
+        )
+    return (_prepared(space, rows) if is_whole else rows)[:, inside]
+
+
+def _prepared(space: FeatureSpace, rows: Floats) -> Floats:
+    ends = np.cumsum([part.mask.size for part in space.parts])
+    for part, pieces in zip(space.parts, np.split(rows, ends[:-1], axis=1), strict=True):
+        for row, piece in enumerate(pieces):
+            piece[:] = prepared(piece, part, space.smooth, f"Row {row}")
+    return rows
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from svmclass.io.model import Loadings
 from svmclass.io.model_file import read_model
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
-from svmclass.io.regions import assign, read_atlas
+from svmclass.io.regions import assign, read_regions
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace
 from svmclass.kernels.coding import Coder
@@ -74,7 +74,7 @@ def export_maps(
             whole = np.full(part.mask.size, outside, np.float32)
             whole[part.mask] = values[span]
             stem = _map_path(folder, part.source * several, f"{part.hemi}.{name}".lstrip("."))
-            files[name] += write_map(stem, whole, part.geometry, part.hemi)
+            files[name] += write_map(stem, whole, part.geometry, part.hemi, outside)
         if coder and table:
             columns: dict[str, Any] = {"feature": coder.feature_names(table)}
             columns[_COLUMN_NAMES.get(name, name)] = values[space.size :]
@@ -137,20 +137,17 @@ def _region_rows(
     space: FeatureSpace, maps: dict[str, Floats], files: Sequence[Path]
 ) -> Iterator[dict[str, object]]:
     atlases = assign(files, [part.hemi for part in space.parts], "--atlas")
-    for (part, span), file in zip(space.spans(), atlases, strict=True):
-        if file is None:
-            continue
-        atlas = read_atlas(file, part.geometry)
-        region_of = atlas.region_of[part.mask]
-        for key, name in atlas.names.items():
-            if not (inside := region_of == key).any():
+    for (part, span), paths in zip(space.spans(), atlases, strict=True):
+        feature_at = np.cumsum(part.mask) - 1
+        for hemi, name, places in read_regions(paths, part.geometry):
+            if not (inside := feature_at[places[part.mask[places]]]).size:
                 continue
             among = {name: values[span][inside] for name, values in maps.items()}
             row = {
                 "source": part.source,
-                "hemi": part.hemi,
+                "hemi": hemi or part.hemi,
                 "region": name,
-                "features": inside.sum(),
+                "features": inside.size,
             }
             row |= {
                 "pattern": among["pattern"].mean(),

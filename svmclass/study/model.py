@@ -12,8 +12,10 @@ from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.io.model import Coding, SavedModel
 from svmclass.io.model_file import read_usable_model, write_model
+from svmclass.io.names import Names, tidy
+from svmclass.io.numerals import censoring
 from svmclass.io.stamps import stamp
-from svmclass.io.tables import as_levels, blank_missing, find_name, tidy
+from svmclass.io.tables import as_levels, blank_missing
 from svmclass.kernels.coding import Columns
 from svmclass.selection.rule import Scores
 from svmclass.study.given_images import masked_images
@@ -97,12 +99,12 @@ def _from_named(
 ) -> Columns | None:
     if coding is None:
         return None
-    given, trained = [tidy(name) for name in named], coding.summary
-    if absent := [name for name in trained.names if len(find_name(name, given)) != 1]:
+    given, trained = Names(map(tidy, named)), coding.summary
+    if absent := [name for name in trained.names if len(given.find(name)) != 1]:
         raise InputError(f"The model needs one column of each of these names: {listed(absent)}.")
-    typed = []
+    typed, cells_of = [], list(named.values())
     for name, is_text in zip(trained.names, trained.levels, strict=True):
-        raw = np.atleast_1d(np.asarray(list(named.values())[find_name(name, given)[0]], object))
+        raw = np.atleast_1d(np.asarray(cells_of[given.find(name)[0]], object))
         texts = ("" if cell is None else tidy(str(cell)) for cell in raw)
         cells = blank_missing(texts, name, (*na, "<NA>"))  # as pandas prints its own
         typed.append(as_levels(cells) if is_text else (_as_numbers(name, raw, cells), ()))
@@ -114,7 +116,11 @@ def _from_named(
 
 def _as_numbers(name: str, raw: np.ndarray, cells: list[str | None]) -> Floats:
     try:
-        values = np.where([cell is None for cell in cells], np.nan, raw).astype(float)
+        limits = [
+            np.nan if cell is None else censoring(cell)[1] if isinstance(value, str) else value
+            for value, cell in zip(raw, cells, strict=True)
+        ]
+        values = np.array(limits, object).astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(f"Column {name!r} must hold numbers: {error}.") from error
     if np.isinf(values).any():

@@ -63,9 +63,7 @@ def apply_model(
         group=None if groups is None else cohort.group or "group",
         adjusted_for=model.confounds.summary.names if model.confounds else (),
         predicted_positive=int((scores.score > 0).sum()),
-        features=space.counts(model.table.summary if model.table else None),
-        freesurfer=space.freesurfer,
-        intensity=space.intensity,
+        **space.described(model.table.summary if model.table else None),
     )
     result = Result(
         cohort=cohort.summary(target, grouped),

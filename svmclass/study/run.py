@@ -40,6 +40,12 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
     if final.loadings is None:
         result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
     result = method.report(result, problem, held_out, final)
+    if result.model and result.model.auc.high < 0.5:
+        result = result.with_warning(
+            f"The {method.noun}'s whole row is an artefact of the folds, and no finding: its AUC, "
+            f"{result.model.auc.value:.2f}, is far below chance. A model with little to learn "
+            "leans away from whoever was left out. Do not reverse its scores."
+        )
 
     predictions = {
         "subject": [entries[k].subject for k in held_out.subject],
@@ -70,9 +76,7 @@ def _evaluate(study: Study, held_out: HeldOut) -> Result:
         adjusted_for=study.adjusted.names if study.adjusted else (),
         seed=options.seed,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
-        features=space.counts(study.kernel.table),
-        freesurfer=space.freesurfer,
-        intensity=space.intensity,
+        **space.described(study.kernel.table),
     )
     confounds = None
     if study.confounds:

@@ -1,14 +1,15 @@
 """New subjects, prepared as a saved model's training subjects were."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.model import Coding, SavedModel
-from svmclass.io.numerals import comparable
-from svmclass.io.tables import find_name
+from svmclass.io.names import Names
+from svmclass.io.numerals import level_key, same_level
 from svmclass.kernels.coding import UNSEEN, Columns
 from svmclass.kernels.confounds import design_matrix
 from svmclass.kernels.expansion import Points
@@ -18,13 +19,13 @@ from svmclass.words import listed
 
 def as_trained(given: Columns | None, coding: Coding) -> Floats:
     """The model's columns in its order, with text as its codes. A new level is `UNSEEN`."""
-    trained, names = coding.summary, given.names if given else ()
-    if absent := [name for name in trained.names if not find_name(name, names)]:
+    trained, names = coding.summary, Names(given.names if given else ())
+    if absent := [name for name in trained.names if not names.find(name)]:
         raise InputError(f"The model needs columns that were not given: {listed(absent)}.")
     assert given is not None
     aligned = []
     for name, levels in zip(trained.names, trained.levels, strict=True):
-        position = find_name(name, names)[0]
+        position = names.find(name)[0]
         values, given_levels = given.values[:, position].copy(), given.levels[position]
         known = ~np.isnan(values)
         if given_levels and not levels:
@@ -32,12 +33,13 @@ def as_trained(given: Columns | None, coding: Coding) -> Floats:
                 f"Column {name!r} held numbers in training, but has {listed(given_levels, 3)}."
             )
         if levels:
-            codes = {comparable(level): code for code, level in enumerate(levels)}
-            keys = [
-                comparable(given_levels[int(value)]) if given_levels else value
-                for value in values[known]
+            texts = given_levels or [f"{value:.15g}" for value in np.unique(values[known])]
+            positions = (
+                values[known] if given_levels else np.unique(values[known], return_inverse=True)[1]
+            )
+            values[known] = np.array([_code_of(text, levels) for text in texts], int)[
+                positions.astype(int)
             ]
-            values[known] = [codes.get(key, UNSEEN) for key in keys]
         aligned.append(values)
     return np.column_stack(aligned)
 
@@ -88,9 +90,18 @@ def _image_products(
         scale = saved.loadings.source_scales[source]
         for block in column_blocks(max(count, width), span.start, span.stop):
             centred = read(block) - images.centre[block]
+            centred[np.isnan(centred)] = 0.0  # a gap counts as the training mean
             norms += scale * np.einsum("ij,ij->i", centred, centred)
             if images.weights is not None:
                 products += centred @ images.weights[block, None]
             elif images.scans is not None:
                 products += scale * (centred @ (images.scans[block] - images.centre[block, None]))
     return products, norms
+
+
+def _code_of(text: str, levels: Sequence[str]) -> int:
+    """Programs turn 1.10 into 1.1 and 01 into 1, but none turns 1.1 into 1.10."""
+    keys = list(map(level_key, levels))
+    key = same_level(text, keys)
+    has_more_zeros = key != level_key(text) and re.search(r"[.,]\d*0$", level_key(text))
+    return UNSEEN if key is None or has_more_zeros else keys.index(key)

@@ -20,16 +20,23 @@ class Smoother:
         links = sparse.csr_array(
             (np.ones(faces.size), (faces.ravel(), faces[:, [1, 2, 0]].ravel())), (mask.size,) * 2
         )
-        near = ((links + links.T + sparse.eye_array(mask.size)) > 0).astype(float)[mask][:, mask]
-        self.averaging = sparse.diags_array(1 / near.sum(axis=1)) @ near
+        self.near = ((links + links.T + sparse.eye_array(mask.size)) > 0).astype(float)
 
-    def __call__(self, values: Floats) -> Floats:
-        """Smooth (vertices,) or (vertices, maps). Outside the mask becomes zero."""
+    def __call__(self, values: Floats, *, prune: bool = False) -> Floats:
+        """Smooth (vertices,) or (vertices, maps). Outside the mask becomes zero.
+
+        With ``prune``, as from FreeSurfer 6 on, the zeros of one map are outside the mask too.
+        """
         if self.steps == 0:
             return values
-        inside = values[self.mask].astype(np.float64)
+        mask = self.mask & (values != 0) if prune else self.mask
+        near = self.near[mask][:, mask]
+        averaging, inside = (
+            sparse.diags_array(1 / near.sum(axis=1)) @ near,
+            values[mask].astype(np.float64),
+        )
         for _ in range(self.steps):
-            inside = self.averaging @ inside
+            inside = averaging @ inside
         smoothed = np.zeros(values.shape)
-        smoothed[self.mask] = inside
+        smoothed[mask] = inside
         return smoothed

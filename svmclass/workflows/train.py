@@ -1,6 +1,7 @@
 """The two methods' workflows, which differ in one node."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
 from nipype import Merge, Node, Workflow
@@ -23,6 +24,8 @@ def init_rethreshold_wf(
     adjust: bool = False,
     seed: int = 0,
     intensity: str | None = None,
+    reference_region: str | PathLike[str] | None = None,
+    smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
     report: bool = True,
@@ -67,6 +70,8 @@ def init_ensemble_wf(
     adjust: bool = False,
     seed: int = 0,
     intensity: str | None = None,
+    reference_region: str | PathLike[str] | None = None,
+    smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
     report: bool = True,

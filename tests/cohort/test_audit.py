@@ -65,6 +65,18 @@ COLUMN_CASES = {
     ),
     "999": (with_cell("age", 999), "code in age (s04)", ("--na", "age=999")),
     "-1": (with_cell("b", -1), "code in b (s04)", ("--na", "b=-1")),
+    "777": (with_cell("a", 777), "code in a (s04)", ("--na", "a=777")),
+    "-4": (with_cell("b", -4), "code in b (s04)", ("--na", "b=-4")),
+    "no height": (
+        with_cell("HEIGHT", 0, TABLE.assign(HEIGHT=TABLE.a * 16)),
+        "0 looks like a missing-value code in HEIGHT (s04)",
+        ("--na", "HEIGHT=0"),
+    ),
+    "a wild whole number": (
+        with_cell("cm", 1650, TABLE.assign(cm=(TABLE.a * 5 + 115).astype(int))),
+        "far from the rest of their column: cm (s04: 1650)",
+        ("--exclude", "s04"),
+    ),
     "a slipped decimal point": (
         with_cell("age", 6530),
         "far from the rest of their column: age (s04: 6530)",
@@ -180,3 +192,24 @@ def test_gaps_that_give_an_adjusted_confound_to_an_rbf_kernel(tmp_path):
     (warning,) = metrics(train(cohort, *options, "--kernel", "rbf", out=tmp_path / "a"))["warnings"]
     assert "missing follows the confounds in b." in warning
     assert not metrics(train(cohort, *options, out=tmp_path / "b"))["warnings"]
+
+
+def test_a_person_on_several_rows(tmp_path):
+    table = TABLE.assign(patient_id=[f"p{k % 15}" for k in range(30)])
+    options = (save(table, tmp_path / "cohort.csv"), "--columns", "?")
+    (warning,) = warnings_in(check(*options))
+    assert "--group patient_id" in warning
+    assert not warnings_in(check(*options, "--group", "patient_id"))
+
+
+def test_ordinary_columns_raise_no_alarm(tmp_path):
+    rng, table = np.random.default_rng(0), simulate_table(n=100)
+    columns = {
+        "lesion_volume": rng.lognormal(0, 1.2, 100) * (rng.random(100) < 0.8),
+        "relapses": rng.poisson(1.5, 100),
+        "iq": rng.normal(90, 5, 100).round().clip(max=99),
+        "rating": rng.integers(-2, 3, 100),
+        "share_dosed": (100 - rng.exponential(15, 100)).clip(0),
+        "weight_change": rng.normal(0, 2, 100).round(),
+    }
+    assert not warnings_in(check(save(table.assign(**columns), tmp_path / "t.csv"), "--columns=*"))

@@ -51,7 +51,7 @@ def attempt(tmp_path, earlier):
 def spoil_files(folder):
     (folder / "s03.mgh").write_bytes((folder / "s03.mgh").read_bytes()[:400])
     write_image(folder / "s04.mgh", np.ones(SIZE + 1))
-    write_image(folder / "s05.mgh", np.r_[np.nan, np.inf, SCANS[4, 2:]])
+    write_image(folder / "s05.mgh", np.r_[-np.inf, np.inf, SCANS[4, 2:]])
     return [
         f"Subject s03: {folder}/s03.mgh is cut short",
         f"Subject s04: {folder}/s04.mgh has 121 vertices, not 120",

@@ -7,6 +7,7 @@ from nibabel.freesurfer import write_geometry
 
 from svmclass.cohort.read import read_cohort
 from svmclass.features.gather import gather_features
+from svmclass.features.layout import Route
 from svmclass.features.qcache import Qcache
 from svmclass.features.store import FeatureStore
 from svmclass.io.templates import Template
@@ -72,7 +73,7 @@ def test_all_three_routes_give_the_same_features(tmp_path, subjects, cohort):
     write_native(subjects / "s01", RAW[0])
     write_qcache(subjects / "s02", RAW[1], "thickness.fwhm0")
     inputs = read(cohort, subjects_dir=subjects)
-    gather_features(tmp_path / "store", inputs.scans, inputs.layout, threads=2)
+    gather_features(tmp_path / "store", inputs.scans, inputs.layout, Options(jobs=2))
     expected = np.array([smoothed(scan)[np.tile(CORTEX, 2)] for scan in RAW])
     np.testing.assert_allclose(FeatureStore(tmp_path / "store").read(slice(0, 200)), expected, 1e-6)
     routes = pd.read_csv(inputs.write(tmp_path)["subjects_file"], sep="\t").route
@@ -109,8 +110,13 @@ def test_a_real_subject_by_each_route(data, tmp_path):
     (folder / "surf").mkdir()
     (folder / "surf/lh.sphere.reg").symlink_to(formats / "fsaverage/ico7.sphere")
     smooth = Qcache(Template(folder), "lh", "thickness", 10)
-    assert np.abs(smooth(surf / "lh.thickness.fwhm0.fsaverage.mgh", "") - truth).max() < 1e-4
-    area = Qcache(Template(folder), "lh", "area", 0)(native / "lh.area", native / "lh.sphere.reg")
+    assert (
+        np.abs(smooth(surf / "lh.thickness.fwhm0.fsaverage.mgh", Route(prunes=False)) - truth).max()
+        < 1e-4
+    )
+    area = Qcache(Template(folder), "lh", "area", 0)(
+        native / "lh.area", Route(str(native / "lh.sphere.reg"))
+    )
     assert area.sum(dtype=float) == pytest.approx(read_image(native / "lh.area").sum(), rel=1e-6)
 
 
@@ -193,3 +199,75 @@ def test_another_smoothing_than_was_cached_lists_what_there_is(tmp_path, cohort)
         write_qcache(tmp_path / subject, np.ones(2 * SIZE))
     message = refusal("check", cohort, *LABEL, "--subjects-dir", tmp_path, "--fwhm", 15)
     assert "has lh.thickness.fwhm10.fsaverage.mgh. Check --measure, --fwhm" in message
+
+
+@pytest.mark.parametrize(
+    ("stamp", "prunes"),
+    [
+        ("freesurfer-Linux-centos6_x86_64-stable-pub-v5.3.0", False),
+        ("freesurfer-linux-centos7_x86_64-7.4.1-20230613-7eb8460", True),
+        ("", True),
+    ],
+)
+def test_smoothing_follows_the_version_that_made_the_subject(
+    tmp_path, subjects, cohort, stamp, prunes
+):
+    scan = np.where(np.arange(2 * SIZE) == 7, 0, RAW[0])
+    shutil.rmtree(subjects / "s01")
+    write_qcache(subjects / "s01", scan, "thickness.fwhm0")
+    (subjects / "s01/scripts").mkdir()
+    (subjects / "s01/scripts/build-stamp.txt").write_text(stamp)
+    inputs = read(cohort, subjects_dir=subjects)
+    gather_features(tmp_path / "store", inputs.scans, inputs.layout)
+    found, mask = FeatureStore(tmp_path / "store").read(slice(0, 99))[0], CORTEX.copy()
+    mask[7] = not prunes  # and then a vertex that one subject lacks is no feature
+    expected = Smoother(sphere(SIZE)[1], mask, STEPS)(scan[:SIZE])[mask]
+    np.testing.assert_allclose(found, expected[:99], 1e-6)
+
+
+def test_another_template_needs_its_own_registration(subjects, cohort):
+    shutil.copytree(subjects / "fsaverage", subjects / "infant")
+    for subject, scan in zip(TABLE.subject, RAW, strict=True):
+        write_native(subjects / subject, scan)
+    options = ("--subjects-dir", subjects, "--template", "infant")
+    assert "lh.infant.sphere.reg" in refusal("check", cohort, *LABEL, *options)
+    for path in subjects.glob("s*/surf/*.sphere.reg"):
+        path.rename(path.with_name(path.name.replace("sphere", "infant.sphere")))
+    assert "Matched: 10 of 10" in check(cohort, *options)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "sourcedata/freesurfer/sub-{0}",
+        "sourcedata/freesurfer/sub-{0}_ses-1",
+        "subjects/sub-{0}/ses-M000/t1/freesurfer_cross_sectional/sub-{0}_ses-M000",
+    ],
+)
+def test_subjects_are_found_in_the_output_of_fmriprep_and_clinica(tmp_path, cohort, place):
+    for subject, scan in zip(TABLE.subject, RAW, strict=True):
+        write_qcache(tmp_path / "output" / place.format(subject), scan)
+    files = read(cohort, subjects_dir=tmp_path / "output").scans.in_files
+    assert [read_image(own[0])[0] for own in files] == list(RAW[:, 0])
+
+
+def test_renamed_structures_are_one_and_head_size_is_at_hand(tmp_path, cohort):
+    for k, subject in enumerate(TABLE.subject):
+        (stats := tmp_path / subject / "stats").mkdir(parents=True)
+        size = "EstimatedTotalIntraCranialVol, eTIV" if k % 2 else "IntraCranialVol, ICV"
+        (stats / "aseg.stats").write_text(
+            f"# Measure {size}, Intracranial Volume, {1500000 + k * k}.0, mm^3\n"
+            "# ColHeaders Volume_mm3 StructName\n"
+            f"{7000 + k} Left-Thalamus{'' if k % 2 else '-Proper'}\n"
+        )
+        for hemi in ("lh", "rh"):
+            (stats / f"{hemi}.aparc.DKTatlas.mapped.stats").write_text(
+                f"# ColHeaders StructName ThickAvg\ninsula 2.{k}\n"
+            )
+    measures = ["aseg", "eTIV", "aparc.DKTatlas.mapped"]
+    inputs = read(cohort, subjects_dir=tmp_path, measure=measures)
+    expected = [[7000 + k, 1500000 + k * k, 2 + k / 10, 2 + k / 10] for k in range(10)]
+    np.testing.assert_allclose(inputs.layout.table.values, expected)
+    assert "mixed FreeSurfer versions" in inputs.cohort.warnings[0]
+    options = ("--subjects-dir", tmp_path, "--measure", "aseg", "--confound", "eTIV", "--adjust")
+    assert "eTIV" in str(metrics(train(cohort, *options, out=tmp_path / "out"))["confounds"])

@@ -4,6 +4,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from nibabel.cifti2 import BrainModelAxis, LabelAxis
+from scipy.spatial import KDTree
 
 from svmclass.errors import InputError
 from svmclass.io.geometry import Surface, Volume
@@ -58,9 +59,10 @@ def test_a_label_of_a_smaller_fsaverage_is_pointed_out(data):
 
 def test_files_go_to_the_hemisphere_in_their_name():
     left, right, both = map(Path, ("lh.label", "rh.label", "cortex.label"))
-    assert assign([right, left], ["lh", "rh", "lh", "rh"], "--mask") == [left, right, left, right]
-    assert assign([both], ["lh", "rh"], "--mask") == [both, both]
-    assert assign([left], [""], "--mask") == [left]
+    assert assign([right, left], ["lh", "rh", "lh", "rh"], "--mask") == [(left,), (right,)] * 2
+    assert assign([both], ["lh", "rh"], "--mask") == [(both,), (both,)]
+    assert assign([left], [""], "--mask") == [(left,)]
+    assert assign([right, left], [""], "--mask") == [(left, right)]
     for files, hemis in (([left], ["rh"]), ([left, right], ["", ""])):
         with pytest.raises(InputError, match="not named for the same hemisphere"):
             assign(files, hemis, "--mask")
@@ -103,3 +105,13 @@ def test_a_cut_stats_file_is_refused(data, tmp_path, measure):
     (tmp_path / wanted.name).write_bytes(whole[:-30])
     with pytest.raises(InputError, match="not a whole FreeSurfer stats file"):
         read_stats(tmp_path / wanted.name, wanted)
+
+
+@pytest.mark.parametrize("order", [3, 4])
+def test_a_coarse_vertex_gets_the_region_at_its_position(data, order):
+    folder = data / "formats/fsaverage"
+    fine, coarse = (nib.freesurfer.read_geometry(folder / f"ico{k}.sphere")[0] for k in (7, order))
+    nearest = KDTree(fine / np.abs(fine).max()).query(coarse / np.abs(coarse).max())[1]
+    atlas = read_atlas(folder / "lh.aparc.annot", Surface("mgh", (len(coarse), 1, 1)))
+    expected = nib.freesurfer.read_annot(folder / "lh.aparc.annot")[0][nearest]
+    np.testing.assert_array_equal(atlas.region_of, expected)

@@ -3,6 +3,7 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
@@ -171,7 +172,7 @@ def test_a_comma_typed_into_a_workbook_is_not_taken_for_thousands(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("old.xls", "Save it as CSV or .xlsx"), ("cut.xlsx", "not a whole")]
+    ("name", "cause"), [("spss.sav", "Save it as CSV or .xlsx"), ("cut.xlsx", "not a whole")]
 )
 def test_other_files_are_refused(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
@@ -232,3 +233,48 @@ def test_published_tables_read_as_pandas_reads_them(data, pattern):
         for name in expected.select_dtypes("number"):
             found = table.numbers(table.column(name, ""), range(len(expected)))
             np.testing.assert_allclose(found, expected[name], rtol=1e-13)
+
+
+def test_older_and_open_workbooks(tmp_path):
+    TRUTH.to_excel(tmp_path / "table.ods", index=False)
+    sheet = (book := xlwt.Workbook()).add_sheet("Data")
+    for line, row in enumerate([list(TRUTH), *TRUTH.fillna("").to_numpy()]):
+        for column, value in enumerate(row):
+            sheet.write(line, column, value)
+    book.save(tmp_path / "table.xls")
+    for name in ("table.ods", "table.xls"):
+        assert_same(as_frame(read_table(tmp_path / name)), TRUTH)
+
+
+def test_a_workbook_is_as_large_as_its_filled_cells(tmp_path):
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as writer:
+        TRUTH.to_excel(writer, index=False)
+        writer.sheets["Sheet1"]["XFD1048576"].number_format = "0.00"
+    assert_same(as_frame(read_table(tmp_path / "table.xlsx")), TRUTH)
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as writer:
+        TRUTH.to_excel(writer, index=False)
+        writer.sheets["Sheet1"]["XFD1048576"] = "x"
+    with pytest.raises(InputError, match="a filled cell very far from its table"):
+        read_table(tmp_path / "table.xlsx")
+
+
+def test_each_column_has_its_own_decimal_mark(tmp_path):
+    text = "id;age;thickness;visits\na;61.5;2,401;1,2\nb;70.25;2,55;1,2,3\n"
+    table = table_of(tmp_path, text)
+    assert [list(table.numbers(k, [0, 1])) for k in (1, 2)] == [[61.5, 70.25], [2.401, 2.55]]
+    table = table_of(tmp_path, "id\tthickness\tvisits\na\t2.401\t1,2\nb\t2.552\t1,2,3\n")
+    assert list(table.numbers(1, [0, 1])) == [2.401, 2.552]
+
+
+def test_a_ditto_mark_swallows_no_row(tmp_path):
+    table = table_of(tmp_path, 'id\tnote\tx\na\tok\t1\nb\t"\t2\nc\t"\t3\nd\tok\t4\n')
+    assert list(table.numbers(2, range(len(table.rows)))) == [1, 2, 3, 4]
+
+
+def test_a_long_first_row_is_not_taken_for_the_header(tmp_path):
+    with pytest.raises(InputError, match="line 2: 4 cells under a header of 3"):
+        table_of(tmp_path, "id,site,x\na,St Louis, MO,1\nb,York,2\nc,York,3\nd,York,4\n")
+
+
+def test_a_qdec_table_may_have_commas(tmp_path):
+    assert table_of(tmp_path, "fsid,dx\na,AD\nb,CN\n", "qdec.table.dat").header == ["fsid", "dx"]

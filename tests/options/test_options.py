@@ -125,6 +125,7 @@ def test_a_design_is_parsed_once(text, parsed):
         ("Supply it, or use --skip-missing.", "Supply it, or use skip_missing=True."),
         ("If so, add --na 'dose mg=-1'.", "If so, add na='dose mg=-1'."),
         ("--positive mild AD is not in the column.", "positive='mild AD' is not in the column."),
+        ("If so, add --na a=0 --na 'b c=0'.", "If so, add na=['a=0', 'b c=0']."),
         ("Use --exclude or --drop-columns.", "Use exclude= or drop_columns=."),
         ("Cannot read a--cv.tsv or /x/--id.", "Cannot read a--cv.tsv or /x/--id."),
     ],

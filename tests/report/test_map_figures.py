@@ -7,7 +7,7 @@ import pytest
 from svmclass.io.geometry import BrainModel, Grayordinates, Surface, Volume
 from svmclass.io.images import upright, write_map
 from svmclass.io.results import write_tsv
-from svmclass.io.templates import fsaverage5
+from svmclass.io.templates import fsaverage5, in_fsaverage
 from svmclass.report import cortex
 from svmclass.report.blocks import Picture
 from svmclass.report.map_sections import map_sections
@@ -53,7 +53,7 @@ def test_each_view_shows_the_near_side_unmirrored(hemi, side, front_is_right):
 def test_a_left_lateral_patch_is_drawn_there_alone(tmp_path, size):
     patch = np.linalg.norm(fsaverage5("white", "lh")[0] - (-55, -30, 25), axis=1) < 15
     left, right = np.full((2, size), 1e-6)
-    left[: patch.size] += patch[:size]
+    left += np.isin(in_fsaverage(size), np.flatnonzero(patch))
     files = surface_files(tmp_path, "pattern", right, "rh")
     picture = drawn(files + surface_files(tmp_path, "pattern", left, "lh"))[0]["pattern"]
     red = {axes.get_title(): (redness(axes) > 0.15).any() for axes in picture.figure.axes[:4]}

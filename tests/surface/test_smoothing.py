@@ -44,3 +44,15 @@ def test_the_group_area_comes_before_the_meshs_own(tmp_path):
 
 def test_the_area_of_a_fine_sphere():
     assert Mesh(*sphere(4000)).area() == pytest.approx(4 * np.pi * 100**2, rel=0.005)
+
+
+@pytest.mark.parametrize("hemi", ["lh", "rh"])
+def test_from_version_6_pruned_zeros_stay_out(data, hemi):
+    surf, folder = data / "formats/qcache6/subject/surf", data / "formats/fsaverage"
+    raw, truth = (read_image(surf / f"{hemi}.area.fwhm{k}.fsaverage.mgh") for k in (0, 10))
+    cortex = read_image(data / f"formats/qcache/subject/surf/{hemi}.thickness.fwhm10.fsaverage.mgh")
+    steps = smoothing_steps(10, Template(folder).vertex_area(hemi, raw.size))
+    smooth = Smoother(read_mesh(folder / "ico7.sphere").faces, cortex != 0, steps)
+    print(np.abs(smooth(raw, prune=True) - truth).max(), np.abs(smooth(raw) - truth).max())
+    assert np.abs(smooth(raw, prune=True) - truth).max() < 1e-4
+    assert np.abs(smooth(raw) - truth).max() > 0.1

@@ -9,6 +9,8 @@ import nibabel as nib
 from svmclass.arrays import Floats
 from svmclass.io.geometry import Geometry, Image
 
+HOLDS_A_MESH = "holds a mesh, and no value for each vertex. Give the map that lies on it."
+
 
 class Format(ABC):
     """One format. To add another, subclass this and put it in `FORMATS`."""
@@ -45,3 +47,7 @@ class Format(ABC):
 def beside(stem: Path, suffix: str) -> Path:
     """Unlike ``with_suffix``, this keeps the dots of ``lh.pattern``."""
     return stem.with_name(stem.name + suffix)
+
+
+class UnsupportedError(Exception):
+    """A whole file that holds something else. Its message completes a sentence about the file."""

@@ -7,7 +7,7 @@ import numpy as np
 from nibabel.freesurfer import io as freesurfer
 
 from svmclass.arrays import Floats
-from svmclass.io.formats.base import Format
+from svmclass.io.formats.base import HOLDS_A_MESH, Format, UnsupportedError
 from svmclass.io.geometry import Geometry, Image, Surface
 
 
@@ -20,8 +20,13 @@ class Curv(Format):
         """Refuses a file that is cut short."""
         with path.open("rb") as file:
             header = file.read(7)
-        if header[:3] != b"\xff\xff\xff":
-            raise ValueError("it is not MGH, curv, GIFTI, CIFTI, NIfTI or Analyze")
+        if header.startswith(b"\xff\xff\xfe"):
+            raise UnsupportedError(HOLDS_A_MESH)
+        if header[:3].strip(b"\xff"):
+            raise UnsupportedError(
+                "is of no format that svmclass reads: MGH, curv, GIFTI, CIFTI, NIfTI, Analyze, or "
+                "a matrix as .csv, .tsv or .txt. Convert it to one."
+            )
         size = int.from_bytes(header[3:])
         if path.stat().st_size < 15 + 4 * size:  # nibabel would return the values that remain
             raise EOFError(f"too short for its {size:,} vertices")

@@ -1,0 +1,256 @@
+"""How each kind of map is shown: its figure, its caption, and when it cannot be drawn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from svmclass.arrays import Floats
+from svmclass.io.geometry import Grayordinates, Surface, Volume
+from svmclass.io.networks import Edges, Parcels
+from svmclass.report import blocks, cortex
+from svmclass.report.canvas import blank, drawable
+from svmclass.report.map_plots import (
+    MOST_BARS,
+    TICK_FORMAT,
+    bars_figure,
+    cortex_figure,
+    slices_figure,
+    structure_means,
+)
+from svmclass.report.maps import SourceMap
+from svmclass.report.wording import number
+from svmclass.results import Analysis, CrossValidation
+from svmclass.surface.mesh import FSAVERAGE_SIZES
+
+_OUTSIDE = "#9a9a9a"
+
+
+class Drawing(ABC):
+    """How one kind of map is shown."""
+
+    unit = "features"
+    shows_single_features = True
+
+    def __init__(self, found: SourceMap) -> None:
+        self.found = found
+
+    def obstacle(self) -> str | None:
+        """Why the map cannot be drawn, if it cannot."""
+        return None if np.nan_to_num(self.found.flat).any() else "it is zero everywhere"
+
+    def only(self, chosen: SourceMap) -> SourceMap:
+        """The map with nothing shown but where ``chosen`` is true."""
+        return self.found.combined(chosen, np.multiply)
+
+    def listing(self, title: str) -> Iterator[blocks.Table]:
+        """Any table that goes under the figure."""
+        yield from ()
+
+    @abstractmethod
+    def figure(self, label: str) -> Figure:
+        """With ``label`` on its scale."""
+
+    @abstractmethod
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """Sentences on how to read the figure."""
+
+
+class ColumnBars(Drawing):
+    """A bar for each of the largest columns."""
+
+    def only(self, chosen: SourceMap) -> SourceMap:
+        """The other columns get no bar at all."""
+        kept = np.flatnonzero(chosen.flat)
+        return SourceMap({"": self.found.flat[kept]}, {}, tuple(self.found.names[k] for k in kept))
+
+    def figure(self, label: str) -> Figure:
+        """The largest first."""
+        return bars_figure(self.found.names, self.found.flat, label)
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """Which columns are shown."""
+        yield "Columns are standardised."
+        if isinstance(analysis, CrossValidation) and analysis.selection:
+            yield "Those that the model did not select are included."
+        if len(self.found.names) > MOST_BARS:
+            yield f"The {MOST_BARS} largest of {len(self.found.names):,} are shown."
+
+
+class _OfImages(Drawing):
+    def __init__(self, found: SourceMap) -> None:
+        super().__init__(found)
+        self.geometry = next(iter(found.geometries.values()))
+        self.unit = self.geometry.unit
+
+    def obstacle(self) -> str | None:
+        geometries = self.found.geometries.values()
+        if len(geometries) > 1 and not all(
+            isinstance(geometry, Surface) for geometry in geometries
+        ):
+            return "it is split over two files that are not both surfaces"
+        return super().obstacle()
+
+    def _coloured(
+        self, draw: Callable[[ScalarMappable], Figure], drawn: Floats, label: str
+    ) -> Figure:
+        sizes = np.abs(drawn[np.nan_to_num(drawn) != 0])
+        limit = float(np.percentile(sizes, 99.9)) if sizes.size else 1.0
+        colours = ScalarMappable(
+            Normalize(-limit, limit), colormaps["RdBu_r"].with_extremes(bad=_OUTSIDE)
+        )
+        figure, ticks = draw(colours), MaxNLocator(5, symmetric=True)
+        layout: dict[str, Any] = {
+            "location": "bottom",
+            "shrink": 0.5,
+            "aspect": 30,
+            "extend": "both",
+        }
+        figure.colorbar(
+            colours, ax=figure.axes, ticks=ticks, format=TICK_FORMAT, label=label, **layout
+        )
+        return figure
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        if np.isnan(self.found.flat).any():
+            yield "Dark grey is outside the mask, or the same in everyone."
+
+
+class CortexViews(_OfImages):
+    """Each hemisphere from both sides."""
+
+    def _drawn(self) -> Floats:
+        return np.concatenate([values[: cortex.VERTICES] for values in self.found.values.values()])
+
+    def obstacle(self) -> str | None:
+        """Only fsaverage's meshes are known."""
+        for hemi, geometry in self.found.geometries.items():
+            if geometry.size not in FSAVERAGE_SIZES:
+                return f"its {geometry} are not those of an fsaverage surface"
+            if not hemi:
+                return "the names of the input files do not say which hemisphere they hold"
+        too_fine = "none of its values lies on the coarser mesh that is drawn here"
+        return super().obstacle() or (None if np.nan_to_num(self._drawn()).any() else too_fine)
+
+    def figure(self, label: str) -> Figure:
+        """On inflated fsaverage5."""
+        return self._coloured(partial(cortex_figure, self.found.values), self._drawn(), label)
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """Which mesh is drawn, and whether that was a guess."""
+        size, known = self.geometry.size, analysis.freesurfer
+        part = f", which has {cortex.VERTICES:,} of each hemisphere's {size:,} vertices"
+        yield f"Drawn on inflated fsaverage5{part if size > cortex.VERTICES else ''}."
+        if not (
+            known and source in known.measures and known.template.rstrip("3456") == "fsaverage"
+        ):
+            yield (
+                "That the data are on fsaverage is inferred from their number of vertices; another "
+                "mesh of that size would be drawn wrongly."
+            )
+        yield from super().caption(analysis, source)
+
+
+class Slices(_OfImages):
+    """Axial slices through a volume."""
+
+    def figure(self, label: str) -> Figure:
+        """Of the levels that are not empty."""
+        return self._coloured(
+            partial(slices_figure, self.found.flat, self.geometry), self.found.flat, label
+        )
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """Which side is which."""
+        yield "Axial slices, with the subject's left on the left, as the images' header gives it."
+        yield from super().caption(analysis, source)
+
+
+class StructureBars(_OfImages):
+    """The mean over each of CIFTI's structures."""
+
+    shows_single_features = False
+
+    def figure(self, label: str) -> Figure:
+        """The largest first."""
+        return bars_figure(*structure_means(self.found.flat, self.geometry), label)
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """Why there is no picture of the brain."""
+        yield (
+            "A CIFTI file holds no surface to draw on, so each bar is the mean over one structure, "
+            f"in which opposite signs cancel; up to {MOST_BARS} are shown. Open the dscalar in "
+            "maps/ in Connectome Workbench to see the map itself."
+        )
+
+
+class ParcelBars(_OfImages):
+    """A bar for each of the largest parcels."""
+
+    def figure(self, label: str) -> Figure:
+        """The largest first."""
+        shown = np.flatnonzero(np.nan_to_num(self.found.flat))
+        return bars_figure(
+            tuple(self.geometry.names[k] for k in shown), self.found.flat[shown], label
+        )
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """How many are shown."""
+        if np.count_nonzero(np.nan_to_num(self.found.flat)) > MOST_BARS:
+            yield f"The {MOST_BARS} largest of {self.geometry} are shown."
+
+
+class Matrix(_OfImages):
+    """A cell for each edge."""
+
+    def figure(self, label: str) -> Figure:
+        """With the nodes in the files' order."""
+        return self._coloured(self._matrix, self.found.flat, label)
+
+    def _matrix(self, colours: ScalarMappable) -> Figure:
+        figure, names = blank(6.2, 5.8), self.geometry.names
+        axes, matrix = figure.subplots(), self.geometry.as_stored(self.found.flat, np.nan)
+        edge = len(names) + 0.5
+        axes.imshow(colours.to_rgba(matrix), interpolation="nearest", extent=(0.5, edge, edge, 0.5))
+        if len(names) <= 30:
+            places, labels = range(1, len(names) + 1), [drawable(name, 16) for name in names]
+            axes.set_xticks(places, labels, rotation=90)
+            axes.set_yticks(places, labels)
+        else:
+            axes.set(xlabel="Node", ylabel="Node")
+        return figure
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """The order of the nodes."""
+        yield "Nodes are in the files' order, from 1. Dark grey is the diagonal, or left out."
+
+    def listing(self, title: str) -> Iterator[blocks.Table]:
+        """The strongest edges, by name."""
+        values, names = np.nan_to_num(self.found.flat), self.geometry.feature_names()
+        order = np.argsort(-np.abs(values), kind="stable")[
+            : min(MOST_BARS, np.count_nonzero(values))
+        ]
+        rows = [(names[k], number(values[k], "+.3g")) for k in order]
+        yield blocks.Table(f"{title}: the strongest edges.", ("Edge", "Value"), rows)
+
+
+_DRAWINGS: dict[type, Callable[[SourceMap], Drawing]] = {
+    Surface: CortexViews,
+    Volume: Slices,
+    Grayordinates: StructureBars,
+    Parcels: ParcelBars,
+    Edges: Matrix,
+}
+
+
+def drawing_of(found: SourceMap) -> Drawing:
+    """The one for its geometry."""
+    geometry = next(iter(found.geometries.values()), None)
+    return _DRAWINGS.get(type(geometry), ColumnBars)(found)
