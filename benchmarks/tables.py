@@ -1,4 +1,4 @@
-"""``svmclass check`` on a simulated table of 200 x 20,000, and on workbooks that claim a vast range.
+"""``svmclass check`` on a simulated table of 200 x 20,000, and on a workbook of a vast range.
 
 The statistic is the ratio of the medians of five alternating runs.
 """

@@ -1,5 +1,6 @@
 """The commands, and how their failures reach the user."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,8 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="svmclass")
 def main() -> None:
     """Classify small, unbalanced cohorts from images or tables, with honest cross-validation."""
+    # Imports and wide tables make millions of lasting objects, which each collection would visit.
+    gc.set_threshold(50_000)
 
 
 def _run(command: str, given: dict[str, Any], run_json: Path | None = None, **files: Any) -> None:

@@ -1,6 +1,7 @@
 """Which decimal mark a column has, where 2,451 or 2.451 alone would not say."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,8 +28,13 @@ class DecimalMarks:
         self._assumed_point: AmbiguousNumberError | None = None
 
     @cached_property
+    def _proofs(self) -> Counter[str]:
+        """How many columns prove each mark."""
+        return Counter(mark for column in self.columns for mark in decimal_marks(set(column)))
+
+    @property
     def _elsewhere(self) -> set[str]:
-        return decimal_marks({cell for column in self.columns for cell in column})
+        return set(self._proofs)
 
     def is_plainly_a_point(self, column: int, cells: Sequence[str]) -> bool:
         """For cells that Python can read: whether `of` need not be asked."""
@@ -52,6 +58,9 @@ class DecimalMarks:
             if not any(other in cell and decimal_marks([cell]) for cell in cells):
                 unsure = [k for k in unsure if other in cells[k]]
                 mark = None if unsure else mark
+            # Where all other columns have 2.45, one 1.560.838 does not make 8.675 thousands.
+            elif self._proofs[mark] == 1 and self._proofs[other] and mark not in "".join(cells):
+                mark = None
         else:
             mark = self._guess(column, cells, unsure)
         if mark is None:

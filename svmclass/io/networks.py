@@ -127,4 +127,6 @@ def image_of_matrix(
     else:
         values = matrix[~np.eye(len(matrix), dtype=bool)]
     geometry = Edges(format, values.shape, names=tuple(names), scaffold=scaffold)
-    return Image(geometry, 1, lambda _: iter([values.astype(np.float32)]))
+    with np.errstate(over="ignore"):  # infinity is refused later, with the subject's name
+        edges = values.astype(np.float32)
+    return Image(geometry, 1, lambda _: iter([edges]))

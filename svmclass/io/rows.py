@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 
@@ -15,10 +15,9 @@ from svmclass.limits import MOST_COLUMNS, MOST_TABLE_BYTES, check_limit
 from svmclass.words import listed
 
 _SAMPLE_LINES = 60
-_MOST_CELLS = 250_000_000
 _OTHER_PROGRAMS = (".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz", ".npy")
-# Characters that no table has: one ends each line, and one stands for a ditto mark.
-_END, _DITTO = "\x01", "\x02"
+# Characters that no table has: one ends each line, one stands for a ditto mark, one is left unused.
+_END, _DITTO, _NOTHING = "\x01", "\x02", "\x03"
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def read_text(path: Path) -> str:
     decoded = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=encodings).best()
     if decoded is None:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV or .xlsx.")
-    text = str(decoded).replace("\0", "").replace(_END, "").replace(_DITTO, "")
+    text = re.sub("[\0-\x03]", "", str(decoded))
     return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
@@ -84,7 +83,10 @@ def _delimiter(lines: list[str], spaces_allowed: bool) -> str:
 
 
 def _split(path: Path, lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
-    """Pandas pads short rows and counts no lines, so a last cell marks where each line ends."""
+    """Pandas pads short rows, counts no lines and is slow to build many columns.
+
+    So it reads all cells as one column, in which a cell of our own marks the end of each line.
+    """
     import pandas as pd
 
     # With the quoted cells that end on their own line taken out.
@@ -98,28 +100,30 @@ def _split(path: Path, lines: list[str], delimiter: str) -> list[tuple[int, list
     for k in odd:  # among whole rows, a lone mark says "as above", and opens no quotation
         if is_row[k] and is_row[k - 1] and (not any(lines[k + 1 : k + 4]) or is_row[k + 1]):
             lines[k] = ditto.sub(_DITTO, lines[k])
-    width = 2 + max(line.count(delimiter) for line in lines) + usual * bool(odd)
-    check_limit(width * len(lines), _MOST_CELLS, f"places for cells in {path}", "Is it a table?")
-    text = io.StringIO(f"{delimiter}{_END}\n".join([*lines, ""]))
-    options = {"dtype": object, "na_filter": False, "skipinitialspace": True, "low_memory": False}
+    line_end = delimiter + _END + delimiter
+    text = io.StringIO(line_end.join([*lines, ""]))
+    options = {"dtype": object, "na_filter": False, "skipinitialspace": True}
+    layout = {"sep": _NOTHING, "lineterminator": delimiter, "skip_blank_lines": False}
     try:
-        cells = pd.read_csv(text, sep=delimiter, header=None, names=range(width), **options)
+        cells = pd.read_csv(text, names=["cell"], **layout, **options)["cell"].to_numpy()
     except pd.errors.ParserError as error:
         unclosed = [k + 1 for k in odd if lines[k].count('"') % 2]
         raise _misquoted(path, listed(unclosed or [1], 3)) from error
 
     numbered, start = list[tuple[int, list[str]]](), 0
-    for padded in cells.to_numpy().tolist():
-        row, span = padded[: padded.index(_END)] if _END in padded else [], 1
+    for first, last in pairwise([-1, *(cells == _END).nonzero()[0].tolist()]):
+        row, span = cells[first + 1 : last].tolist(), 1
         if '"' in lines[start] or _DITTO in lines[start]:
             span += sum(cell.count(_END) for cell in row)
             hides_cells = len(row) <= usual <= lines[start].count(delimiter)
             is_in_table = start > 0 and is_row[start - 1]
-            if sum(is_row[start : start + span]) > 1 or not row or (hides_cells and is_in_table):
+            if sum(is_row[start : start + span]) > 1 or (hides_cells and is_in_table):
                 raise _misquoted(path, start + 1)
-            row = [cell.replace(delimiter + _END, "").replace(_DITTO, '"') for cell in row]
+            row = [cell.replace(line_end, "\n").replace(_DITTO, '"') for cell in row]
         numbered.append((start + 1, row))
         start += span
+    if start < len(lines):
+        raise _misquoted(path, start + 1)
     return numbered
 
 

@@ -34,7 +34,7 @@ def read_workbook(path: Path) -> tuple[list[tuple[int, list[str]]], list[str]]:
         )
     except subprocess.TimeoutExpired:
         raise InputError(f"{path} takes too long to read. Save the table as CSV.") from None
-    if re.search(b"memory allocation|MemoryError|capacity overflow", parsed.stderr):
+    if re.search(b"Cell limit|memory allocation|MemoryError|capacity overflow", parsed.stderr):
         raise InputError(
             f"{path} is too large to read, or has a filled cell very far from its table. Delete "
             "that, or save the table as CSV."
@@ -45,7 +45,7 @@ def read_workbook(path: Path) -> tuple[list[tuple[int, list[str]]], list[str]]:
         raise InputError(f"{damaged}. Open and save it again, or export it as CSV.")
     found = json.loads(parsed.stdout)
     rows = dict(found["rows"])
-    if found["name"] and path.suffix.lower() in (".xlsx", ".xlsm"):
+    if found["name"] and zipfile.is_zipfile(path):
         try:
             _restore_unread(path, found["name"], rows)
         except (InputError, MemoryError):
@@ -63,6 +63,8 @@ def read_workbook(path: Path) -> tuple[list[tuple[int, list[str]]], list[str]]:
 def _restore_unread(path: Path, name: str, rows: dict[int, list[str]]) -> None:
     """Put errors such as #DIV/0! back, and refuse formulas that a script left without values."""
     with zipfile.ZipFile(path) as book:
+        if "xl/workbook.xml" not in book.namelist():
+            return
         sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).findall(".//{*}sheet")
         links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
         keys = {sheet.get("name"): {*sheet.attrib.values()} for sheet in sheets}[name]

@@ -5,6 +5,7 @@ import json
 import resource
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 _MOST_BYTES = 1_500_000_000
 
@@ -19,7 +20,8 @@ def first_table(path: str) -> dict[str, object]:
     """The sheet's ``name``, its numbered ``rows`` from column A on, and the ``others``."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    book = CalamineWorkbook.from_path(path)
+    with Path(path).open("rb") as file:  # so that the content decides the format, not the suffix
+        book = CalamineWorkbook.from_filelike(file)
     sheets = [
         sheet
         for about in book.sheets_metadata

@@ -40,7 +40,13 @@ def test_sessions_of_one_person_stay_together(tmp_path, scores):
     table = simulate_table(20).assign(subject=people, session_id=["ses-1"] * 10 + ["ses-2"] * 10)
     for row, scan in zip(table.itertuples(), simulate_scans(table), strict=True):
         write_image(tmp_path / f"{row.subject}_{row.session_id}.mgh", scan)
-    found = scores(table, "--images", tmp_path / "{subject}_{session_id}.mgh")
+    images = ("--images", tmp_path / "{subject}_{session_id}.mgh")
+    found = scores(table.rename(columns={"subject": "participant_id"}), *images)
+    advised = ("--id", "subject", "--id", "session_id", "--group", "subject")
+    assert " ".join(advised) in refusal(
+        "check", save(table, tmp_path / "t.csv"), *LABEL, *images
+    ).replace("'", "")
+    pd.testing.assert_frame_equal(scores(table, *images, *advised), found)
     assert found.subject.nunique() == 20
     assert list(found.fold[:10]) == list(found.fold[10:])
     assert found.fold.nunique() == 10
@@ -175,7 +181,8 @@ def test_no_run_replaces_an_input_behind_a_link(tmp_path, link):
     before = model.read_bytes()
     (tmp_path / "best").symlink_to(model if link == "to the file" else model.parent)
     given = tmp_path / ("best" if link == "to the file" else "best/model.npz")
-    assert "model.npz" in refusal("predict", given, cohort, "--out", model.parent, "--overwrite")
+    message = refusal("predict", given, cohort, "--out", model.parent, "--overwrite")
+    assert "would replace the input" in message
     assert model.read_bytes() == before
 
 

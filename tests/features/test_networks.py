@@ -32,7 +32,7 @@ ABOVE = np.triu_indices(len(NODES), 1)
 
 
 def matrix_of(values, diagonal=1.0):
-    matrix = np.full((len(NODES),) * 2, diagonal)
+    matrix = np.full((len(NODES),) * 2, diagonal, float)
     matrix[ABOVE] = matrix.T[ABOVE] = values
     return matrix
 

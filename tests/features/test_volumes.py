@@ -64,8 +64,8 @@ def test_the_methods_text_tells_both(tmp_path):
     options = ("--reference-region", pons, "--smooth", 5, "--cv", 2, "--out", tmp_path / "out")
     run("rethreshold", *volumes(tmp_path / "raw", RAW), *LABEL, *options)
     page = (tmp_path / "out/report.html").read_text()
-    assert "reference region" in page
-    assert "5 mm" in page
+    assert "divided by its mean in the region pons.nii" in page
+    assert "kernel of 5 mm FWHM" in page
 
 
 def test_a_changed_reference_region_is_not_served_from_the_cache(tmp_path):

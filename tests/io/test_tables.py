@@ -148,6 +148,7 @@ def test_a_single_column_of_ids_is_not_split_at_spaces(tmp_path):
         ("id\tx\na\t2.45\nb\t2,451\n", r"line 3: '2,451' in column 'x' could be a decimal"),
         ("id;x\na;2,45\nb;2.451\n", r"line 3: '2.451' in column 'x' could be a decimal"),
         ("id;x;y\na;1.234;2,5\nb;2.345;3,5\n", "could be a decimal or thousands"),
+        ("id,x,y\na,8.675,2.5\nb,1.560.838,3\n", "'8.675' in column 'x' could be a decimal"),
         ("id\tx\na\t2.45\nb\t2,4\n", r"'2,4' \(line 3\)"),
         ("id,x\na,2.4\nb,#DIV/0!\n", r"'#DIV/0!' \(line 3\).*--na"),
         ("id,x\na,2.4\nb,inf\n", r"'inf' \(line 3\)"),
@@ -236,13 +237,14 @@ def test_published_tables_read_as_pandas_reads_them(data, pattern):
 
 
 def test_older_and_open_workbooks(tmp_path):
-    TRUTH.to_excel(tmp_path / "table.ods", index=False)
+    TRUTH.to_excel(tmp_path / "table.ods", index=False, engine="odf")
+    TRUTH.to_excel(tmp_path / "misnamed.xls", index=False, engine="openpyxl")
     sheet = (book := xlwt.Workbook()).add_sheet("Data")
-    for line, row in enumerate([list(TRUTH), *TRUTH.fillna("").to_numpy()]):
+    for line, row in enumerate([list(TRUTH), *TRUTH.astype(object).fillna("").to_numpy()]):
         for column, value in enumerate(row):
             sheet.write(line, column, value)
     book.save(tmp_path / "table.xls")
-    for name in ("table.ods", "table.xls"):
+    for name in ("table.ods", "table.xls", "misnamed.xls"):
         assert_same(as_frame(read_table(tmp_path / name)), TRUTH)
 
 

@@ -53,6 +53,5 @@ def test_from_version_6_pruned_zeros_stay_out(data, hemi):
     cortex = read_image(data / f"formats/qcache/subject/surf/{hemi}.thickness.fwhm10.fsaverage.mgh")
     steps = smoothing_steps(10, Template(folder).vertex_area(hemi, raw.size))
     smooth = Smoother(read_mesh(folder / "ico7.sphere").faces, cortex != 0, steps)
-    print(np.abs(smooth(raw, prune=True) - truth).max(), np.abs(smooth(raw) - truth).max())
     assert np.abs(smooth(raw, prune=True) - truth).max() < 1e-4
     assert np.abs(smooth(raw) - truth).max() > 0.1
