@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("SVMCLASS_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -39,6 +40,11 @@ def python(*arguments):
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
     *printed, peak = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     return int(peak) * (1e-6 if sys.platform == "darwin" else 1024e-6), printed
+
+
+def in_processes(work, tasks):
+    """``map`` on every core, for simulations, which are not timed."""
+    return Parallel(n_jobs=-1, return_as="generator")(map(delayed(work), tasks))
 
 
 def duration(seconds):

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
-import numpy as np
-
 from svmclass import __version__
 from svmclass.errors import InputError
 from svmclass.evaluation.confounds import ConfoundReport, Stratum
@@ -16,7 +14,7 @@ from svmclass.io.results import read_json, write_json
 from svmclass.io.space import FreeSurferSettings
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration, RiskBin, calibration, risk_bins
-from svmclass.metrics.intervals import Estimate, group_resamples
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.options.kinds import Design
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target
@@ -38,7 +36,7 @@ class RiskPerformance(Calibration, Performance):
 class Baseline(BinaryMetrics):
     """A simple rival's estimates."""
 
-    auc_difference: Estimate  # the model's AUC less this one's
+    auc_difference: Difference  # the model's AUC less this one's
 
 
 @dataclass(frozen=True)
@@ -97,6 +95,7 @@ class CrossValidation(Analysis):
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     gamma: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     inner_cv: str | None = None
+    class_weight: str | None = None
 
     members: int | None = None
     selection: bool | None = None
@@ -187,6 +186,7 @@ class Result:
     folds: tuple[FoldResult, ...] | None = None
     confounds: dict[str, ConfoundReport] | None = None
     risk_bins: RiskBins | None = None
+    collapsed: Count | None = None  # held-out scores from an SVM with w = 0
     flat_sigmoids: Count | None = None
     features: tuple[RankedFeature, ...] | None = None
     size_study: SizeStudy | None = None
@@ -211,6 +211,11 @@ class Result:
         return self.analysis if isinstance(self.analysis, CrossValidation) else None
 
     @property
+    def has_narrow_intervals(self) -> bool:
+        """Whether it is a cross-validation of version 0.1.0, which did not allow for the folds."""
+        return bool(self.design and self.model and self.model.accuracy.exact_low is None)
+
+    @property
     def has_both_classes(self) -> bool:
         """A validation may have one, or no labels at all."""
         return bool(self.cohort.positives and self.cohort.negatives)
@@ -223,14 +228,13 @@ class Result:
         """With one more."""
         return replace(self, warnings=(*self.warnings, warning))
 
-    def with_risks(self, target: Target, scores: Scores, groups: np.ndarray | None) -> Self:
+    def with_risks(self, target: Target, scores: Scores, sampling: Sampling) -> Self:
         """With the calibration of scores (repeats, n), if they have probabilities."""
         if scores.probability is None or scores.votes is None:
             return self
         positive, risks = target.values, (scores.probability, scores.votes)
-        resamples = group_resamples(groups)
-        calibrated = calibration(positive, *risks, resamples)
-        bins = RiskBins(*(risk_bins(positive, risk, scores.score, resamples) for risk in risks))
+        calibrated = calibration(positive, *risks, sampling)
+        bins = RiskBins(*(risk_bins(positive, risk, scores.score, sampling) for risk in risks))
         model = RiskPerformance(**vars(self.model), **vars(calibrated))
         return replace(self, model=model, risk_bins=bins)
 

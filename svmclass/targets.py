@@ -14,9 +14,10 @@ from svmclass.metrics.binary import (
     BinaryMetrics,
     auc_value,
     balanced_accuracy_value,
-    binary_metrics,
     column_auc,
+    measure,
 )
+from svmclass.metrics.intervals import Sampling
 from svmclass.words import counted
 
 LEAST_IN_CLASS = 3
@@ -59,7 +60,7 @@ class Target(ABC):
         """What a permutation test compares, of scores (repeats, n). Higher is better."""
 
     @abstractmethod
-    def metrics(self, scores: Floats, groups: np.ndarray | None) -> Any:
+    def metrics(self, scores: Floats, sampling: Sampling) -> Any:
         """The estimates that are reported, of scores (repeats, n)."""
 
 
@@ -116,9 +117,9 @@ class TwoClasses(Target):
             "auc": auc_value(self.values, scores),
         }
 
-    def metrics(self, scores: Floats, groups: np.ndarray | None) -> BinaryMetrics:
+    def metrics(self, scores: Floats, sampling: Sampling) -> BinaryMetrics:
         """Sensitivity, specificity, the AUC and the rest."""
-        return binary_metrics(self.values, scores > 0, scores, groups=groups)
+        return measure(self.values, np.atleast_2d(scores) > 0, scores, sampling)
 
 
 def _separates(values: Floats, positive: Bools, is_text: bool) -> bool:

@@ -1,7 +1,7 @@
 """The re-thresholded SVM as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from svmclass.kernels.gram import (
     centred_columns,
     column_blocks,
 )
-from svmclass.selection.rethreshold import Grid, fit_rethresholded
+from svmclass.options.catalogue import Options
+from svmclass.selection.rethreshold import Grid, as_class_weight, fit_rethresholded
 
 
 class RethresholdedSVC(BinaryClassifier):
@@ -33,6 +34,10 @@ class RethresholdedSVC(BinaryClassifier):
         For "rbf". By default 1/4, 1 and 4 over the median squared distance.
     criterion : {"balance", "youden"}
         The least difference between sensitivity and specificity, or their highest sum.
+    class_weight : None, "balanced" or dict
+        A factor on C for each class; "balanced" is inverse to its size. Use that with few features
+        and unequal classes, where the SVM may otherwise give every subject one score. A dictionary
+        prices the two errors, so the criterion then weighs their counts in place of their rates.
 
     Attributes
     ----------
@@ -61,19 +66,22 @@ class RethresholdedSVC(BinaryClassifier):
         Cs: Sequence[float] | None = None,
         gammas: Sequence[float] | None = None,
         criterion: str = "balance",
+        class_weight: str | Mapping[Any, float] | None = None,
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
         self.gammas = gammas
         self.criterion = criterion
+        self.class_weight = class_weight
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
         forget_fit(self)
-        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion)
         features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         codes = group_codes(groups, labels)
         self.classes_, positive = two_classes(labels, codes)
+        weight = as_class_weight(self.class_weight, self.classes_.tolist())
+        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion, weight)
         blocks = column_blocks(len(features), 0, features.shape[1])
         if self.kernel != "precomputed":
             gram = blockwise_gram(lambda columns: features[:, columns], blocks)
@@ -84,7 +92,7 @@ class RethresholdedSVC(BinaryClassifier):
 
         fit = fit_rethresholded(gram, positive, grid, codes)
         if fit.all_tied:
-            warnings.warn(grid.tie_warning, stacklevel=2)
+            warnings.warn(Options().as_keywords(grid.tie_warning), stacklevel=2)
         svm, weights = fit.svm, fit.svm.beta
         self.C_, self.gamma_, self.threshold_ = svm.C, svm.gamma, fit.threshold
         self.dual_coef_ = svm.beta[None]

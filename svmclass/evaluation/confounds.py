@@ -1,6 +1,6 @@
 """What a confound, or a site, has to do with the label and the score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import centred_basis
 from svmclass.metrics.binary import BinaryMetrics, column_auc
+from svmclass.metrics.intervals import Sampling
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
 from svmclass.targets import Target
@@ -42,22 +43,22 @@ class ConfoundReport:
 
 
 def stratum(
-    name: str, members: Bools, target: Target, scores: Floats, groups: np.ndarray | None
+    name: str, members: Bools, target: Target, scores: Floats, sampling: Sampling
 ) -> Stratum:
     """The results among some of the subjects."""
     among = target.take(members)
-    metrics = among.metrics(scores[:, members], None if groups is None else groups[members])
+    metrics = among.metrics(scores[:, members], sampling.among(members))
     return Stratum(name, int(among.values.sum()), int((~among.values).sum()), metrics)
 
 
 def report_confound(
-    confound: Columns, target: Target, scores: Floats, groups: np.ndarray | None, criterion: str
+    confound: Columns, target: Target, scores: Floats, sampling: Sampling, criterion: str
 ) -> ConfoundReport:
     """For one column, and held-out scores of shape (repeats, n)."""
     values, levels, positive = confound.values[:, 0], confound.levels[0], target.values
     alone = _score_alone(values, bool(levels), positive)
     alone = snap(alone - (best_threshold(alone, positive, criterion) if np.ptp(alone) else alone))
-    shuffler = Shuffler(target, Splitting(groups=groups), None)
+    shuffler = Shuffler(target, Splitting(groups=sampling.groups), None)
     real, *null = (
         column_auc(labels.values, _score_alone(values, bool(levels), labels.values))
         for labels in (target, *map(shuffler.draw, range(_SHUFFLES)))
@@ -67,14 +68,14 @@ def report_confound(
         association(values[side], scores.mean(axis=0)[side]) for side in (positive, ~positive)
     ]
     return ConfoundReport(
-        alone=target.metrics(alone, groups),
+        alone=target.metrics(alone, replace(sampling, cross_validated=False)),
         shuffled_auc=float(np.mean(null)),
         p=p_value(real, np.array(null)),
         statistic="correlation ratio" if levels else "Spearman correlation",
         within_positives=within[0],
         within_negatives=within[1],
         strata=[
-            stratum(name, members, target, scores, groups)
+            stratum(name, members, target, scores, sampling)
             for name, members in _strata(values, levels).items()
         ],
     )

@@ -62,7 +62,8 @@ class _Training(_Task):
         return read_cohort(self.request.table_file, self.options)
 
     def forecast(self, inputs: Inputs, plugin: Plugin | None) -> str | None:
-        method = METHODS[self.workflow].from_options(self.options, inputs.layout.table)
+        layout = inputs.layout
+        method = METHODS[self.workflow].from_options(self.options, layout.table, bool(layout.slots))
         at_once = plugin.permutation_jobs if plugin and plugin.submits else 1
         return forecast(method, self.options, inputs, self.options.permutations / at_once)
 

@@ -151,6 +151,7 @@ def request_again(path: Path, running: Options) -> Request:
     # An option that this version lacks must not be dropped. The demo recorded some that it sets.
     check_names(given, OPTIONS, flag)
     command = COMMANDS[record.command]
+    given.setdefault("class_weight", "none")  # as 0.1.0 ran, which had no such option
     options = command.parse({name: given[name] for name in command.names if name in given}, flag)
     directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
     return Request(

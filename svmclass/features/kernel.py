@@ -25,6 +25,15 @@ class Kernel:
     table: Columns | None
     image_means: dict[str, Floats]  # for the baselines
     made_with: tuple[str, ...] = ()  # as the store's
+    image_features: int | None = None
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are at least as many features as subjects, as is usual for images."""
+        if self.image_features is None and self.gram is not None:
+            return True
+        columns = len(self.table.names) if self.table else 0
+        return (self.image_features or 0) + columns >= self.subject_ids.size
 
 
 def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
@@ -50,6 +59,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
         contents.table,
         {} if store.space.intensity else means,
         contents.made_with,
+        store.space.size,
     )
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from svmclass.evaluation.folds import HeldOut, Split, Splitting, pooled
 from svmclass.kernels.coding import Columns, Scaling
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold, Sample
+from svmclass.metrics.intervals import Sampling
 from svmclass.options.catalogue import Options
 from svmclass.results import CrossValidation, Result, Validation
 from svmclass.selection.rule import Rule
@@ -27,6 +29,11 @@ class Problem:
     target: Target
     splitting: Splitting
     threads: int = 1
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """What the intervals of its held-out results must allow for."""
+        return Sampling(self.splitting.groups, cross_validated=True)
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,8 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     @classmethod
     @abstractmethod
-    def from_options(cls, options: Options, table: Columns | None) -> Self:
-        """Refuses options that name columns which ``table`` lacks."""
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
+        """Refuses columns that ``table`` lacks. ``is_wide``: no fewer features than subjects."""
 
     @abstractmethod
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:

@@ -79,7 +79,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
     scaling, held_out_type = "range", EnsembleResult
 
     @classmethod
-    def from_options(cls, options: Options, table: Columns | None) -> Self:
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """Refuses to keep a column that is no feature."""
         names = table.names if table else ()
         if absent := [name for name in options.keep if not find_name(name, names)]:
@@ -141,7 +141,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         )
         flat = held_out.per_fold(held_out.flat_sigmoids)
         risk = np.mean([sigmoid(np.array(rule.threshold)) for sigmoid in rule.sigmoids])
-        result = result.with_risks(problem.target, scores, problem.splitting.groups).with_settings(
+        result = result.with_risks(problem.target, scores, problem.sampling).with_settings(
             members=self.members,
             selection=final.ranking is not None,
             features_per_subset=self.features_per_subset,

@@ -1,7 +1,7 @@
 """`nested_cv`: the re-thresholded SVM, cross-validated on a Gram matrix."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from svmclass.methods.base import Problem
 from svmclass.methods.rethreshold import NestedResult, RethresholdMethod
 from svmclass.metrics.binary import as_positive
 from svmclass.options.catalogue import Options
-from svmclass.selection.rethreshold import Grid
+from svmclass.selection.rethreshold import Grid, as_class_weight
 from svmclass.targets import TwoClasses
 from svmclass.threads import thread_count
 
@@ -30,6 +30,7 @@ def nested_cv(
     Cs: Sequence[float] | None = None,
     gammas: Sequence[float] | None = None,
     criterion: str = "balance",
+    class_weight: str | Mapping[Any, float] | None = None,
     cv: Any = "loo",
     groups: ArrayLike | None = None,
     random_state: int = 0,
@@ -43,8 +44,9 @@ def nested_cv(
         The linear Gram matrix ``X @ X.T``, best of centred features in float64.
     y : array of shape (n,)
         Booleans, 0 and 1, or -1 and +1.
-    kernel, Cs, gammas, criterion
-        As for `RethresholdedSVC`. "rbf" is computed from ``gram``.
+    kernel, Cs, gammas, criterion, class_weight
+        As for `RethresholdedSVC`. "rbf" is computed from ``gram``. Balanced weights come from
+        each outer fold's training subjects.
     cv : "loo", a number of folds, "10x5", each subject's fold, or a scikit-learn splitter
         "10x5" is ten folds, five times. A splitter is given ``y`` and ``groups``.
     groups : array of shape (n,), optional
@@ -63,7 +65,8 @@ def nested_cv(
     target, threads = TwoClasses(as_positive(y, "y")), thread_count(n_jobs)
     if target.values.ndim != 1:
         raise InputError("y must have one dimension.")
-    grid = Grid(kernel, Cs, gammas, criterion)
+    classes = [np.min(y).item(), 1]
+    grid = Grid(kernel, Cs, gammas, criterion, as_class_weight(class_weight, classes))
     try:
         check_subjects(target.size)
         sample = Sample(_checked_gram(gram, target.size))
@@ -76,7 +79,7 @@ def nested_cv(
     except InputError as error:
         raise Options().for_python(error) from None
     if result.all_tied.any():
-        warnings.warn(grid.tie_warning, stacklevel=2)
+        warnings.warn(Options().as_keywords(grid.tie_warning), stacklevel=2)
     return result
 
 

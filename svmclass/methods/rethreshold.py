@@ -19,9 +19,9 @@ from svmclass.methods.base import (
     Workload,
     adjustment_in_words,
 )
-from svmclass.metrics.intervals import group_resamples, pair_mean
+from svmclass.metrics.intervals import pair_mean
 from svmclass.options.catalogue import Options
-from svmclass.results import CrossValidation, FinalModel, Result, Validation
+from svmclass.results import Count, CrossValidation, FinalModel, Result, Validation
 from svmclass.selection.rethreshold import (
     DEFAULT_CS,
     DEFAULT_GAMMAS,
@@ -35,9 +35,12 @@ from svmclass.selection.rethreshold import (
 )
 from svmclass.selection.rule import Rule
 from svmclass.selection.subsets import INNER_FOLDS
-from svmclass.selection.threshold import TIE, snap
+from svmclass.selection.threshold import TIE, Prices, snap
 from svmclass.targets import Target
 from svmclass.words import joined
+
+# Groups of many sizes give many class weights, and then a fit for each fold is quicker.
+_MOST_PASSES = 4
 
 
 @dataclass(frozen=True)
@@ -94,11 +97,11 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
     scaling, held_out_type = "standard", NestedResult
 
     @classmethod
-    def from_options(cls, options: Options, table: Columns | None) -> Self:
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """With the default grids where none is given."""
-        return cls(
-            Grid(options.kernel, options.C or None, options.gamma or None, options.criterion)
-        )
+        is_weighted = {"auto": not is_wide, "balanced": True, "none": False}[options.class_weight]
+        candidates = options.kernel, options.C or None, options.gamma or None
+        return cls(Grid(*candidates, options.criterion, "balanced" if is_weighted else None))
 
     def _choose(self, fold: Fold, target: Target, threads: int = 1) -> Rethresholded:
         return fit_rethresholded(
@@ -124,7 +127,9 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             size, sample.design is not None
         )
         if is_fixed and problem.splitting.leaves_one_out:
-            return _from_shared_pairs(problem, self.grid)
+            blocks = problem.splitting.blocks(problem.target)
+            if len(set(_outer_costs(self.grid, problem.target.values, blocks))) <= _MOST_PASSES:
+                return _from_shared_pairs(problem, self.grid, blocks)
         return super().cross_validate(problem)
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
@@ -143,26 +148,23 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit
     ) -> Result:
         """With the plain SVM, and the leave-pair-out AUC where the folds gave it."""
-        grid, target, groups, svm = (
-            self.grid,
-            problem.target,
-            problem.splitting.groups,
-            final.chosen.svm,
-        )
+        grid, target, svm = self.grid, problem.target, final.chosen.svm
         is_loo = grid.leaves_one_out(target.size, problem.sample.design is not None)
-        settings = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
+        settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
+        settings["class_weight"] = grid.class_weight or "none"
         result = replace(
             result.with_settings(**settings, inner_cv="loo" if is_loo else str(INNER_FOLDS)),
-            plain=target.metrics(held_out.by_repeat(held_out.plain_score), groups),
+            plain=target.metrics(held_out.by_repeat(held_out.plain_score), problem.sampling),
             final_model=FinalModel(final.rule.threshold, C=svm.C, gamma=svm.gamma),
         )
         if result.model and held_out.pair_wins is not None:
-            auc = pair_mean(held_out.pair_wins, target.values, group_resamples(groups))
+            auc = pair_mean(held_out.pair_wins, target.values, problem.sampling)
             result = replace(result, model=replace(result.model, leave_pair_out_auc=auc))
         if held_out.all_tied.any():
-            result = result.with_warning(
-                f"{grid.tie_warning} It held for {held_out.all_tied.sum()} of "
-                f"{held_out.all_tied.size} held-out scores, which count as negative."
+            collapsed = Count(int(held_out.all_tied.sum()), held_out.all_tied.size)
+            result = replace(result, collapsed=collapsed).with_warning(
+                f"{grid.tie_warning} It held for {collapsed.count} of {collapsed.of} held-out "
+                "scores, which say nothing of their subjects."
             )
         return result
 
@@ -175,7 +177,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         if work.adjusted and is_rbf:
             return runs * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 11) * refit
         if work.folds == n and not work.columns:
-            return runs * n**2 / 2 * pivoting
+            return runs * (2 if self.grid.class_weight else 1) * n**2 / 2 * pivoting
         return runs * work.folds * (refit + 3 * n * pivoting)
 
     @staticmethod
@@ -200,6 +202,11 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         yield _candidates(
             "The cost C", analysis.C, DEFAULT_CS, "the mean diagonal of the centred kernel"
         )
+        if analysis.class_weight == "balanced":
+            yield (
+                "For each class, C was multiplied by a weight inverse to its size in the outer "
+                "training set, in the inner models and the plain SVM too."
+            )
         if rbf:
             scale = "the median squared distance between subjects"
             yield _candidates("The kernel's gamma", analysis.gamma, DEFAULT_GAMMAS, scale)
@@ -239,15 +246,50 @@ def _values(values: Iterable[float]) -> str:
     return joined(f"{value:g}" for value in values)
 
 
-def _from_shared_pairs(problem: Problem, grid: Grid) -> NestedResult:
-    """With a fixed kernel, the model without {i, j} serves outer fold i and outer fold j."""
-    sample, positive = problem.sample, problem.target.values
-    assert sample.gram is not None
-    blocks, subjects = problem.splitting.blocks(problem.target), np.arange(positive.size)
+def _outer_costs(grid: Grid, positive: Bools, blocks: Ints) -> list[Prices]:
+    """The class weights of each fold of leave-one-out."""
+    if grid.class_weight != "balanced":
+        return [grid.costs(positive)] * (blocks.max() + 1)
+    return [grid.costs(positive[blocks != block]) for block in range(blocks.max() + 1)]
+
+
+def _from_shared_pairs(problem: Problem, grid: Grid, blocks: Ints) -> NestedResult:
+    """With a fixed kernel, the model without {i, j} serves outer fold i and outer fold j.
+
+    Only if their class weights agree, so there is a pass for each. The whole cohort's weights
+    would let a subject's label into its own score.
+    """
+    positive, subjects = problem.target.values, np.arange(blocks.size)
+    outer, columns = _outer_costs(grid, positive, blocks), dict[str, Any]()
+    summed, tie = np.zeros((len(outer), blocks.size)), 0.0
+    for costs in dict.fromkeys(outer):
+        found, ties = _pass_over_pairs(problem, grid, blocks, costs, summed)
+        served, tie = np.array([costs == other for other in outer])[blocks], tie + ties
+        columns = {k: np.where(served, found[k], columns.get(k, found[k])) for k in found}
+
+    # A pair is judged by the sum of all candidates: a tuned choice would have seen its labels.
+    lead = summed[blocks[~positive]][:, positive].T - summed[blocks[positive]][:, ~positive]
+    wins = (np.sign(snap(lead, min(TIE, tie))) + 1) / 2
+    wins[blocks[positive, None] == blocks[~positive]] = np.nan
+    return NestedResult(subjects, 0 * subjects, blocks, positive * 1, **columns, pair_wins=wins)
+
+
+def _pass_over_pairs(
+    problem: Problem, grid: Grid, blocks: Ints, costs: Prices, summed: Floats
+) -> tuple[dict[str, np.ndarray], float]:
+    """Each subject's results, and the candidates' total rounding. Adds scores to ``summed``."""
+    gram, design, subjects = problem.sample.gram, problem.sample.design, np.arange(blocks.size)
+    assert gram is not None
     tried, centred, plain = [], [], []
-    summed = np.zeros((blocks.max() + 1, positive.size))
     for trial, scores in trials(
-        sample.gram, positive, grid, blocks, sample.design, pairs=True, threads=problem.threads
+        gram,
+        problem.target.values,
+        grid,
+        blocks,
+        design,
+        costs,
+        pairs=True,
+        threads=problem.threads,
     ):
         tried.append(trial)
         centred.append(scores.centred[blocks, subjects])
@@ -255,22 +297,13 @@ def _from_shared_pairs(problem: Problem, grid: Grid) -> NestedResult:
         summed += scores.centred
     best, best_plain = (index[blocks] for index in choose(tried))
     offset = np.array([trial.cuts.threshold for trial in tried])[best, blocks]
-    ties = np.array([trial.svm.tie for trial in tried])
-
-    # A pair is judged by the sum of all candidates: a tuned choice would have seen its labels.
-    lead = summed[blocks[~positive]][:, positive].T - summed[blocks[positive]][:, ~positive]
-    wins = (np.sign(snap(lead, min(TIE, ties.sum()))) + 1) / 2
-    wins[blocks[positive, None] == blocks[~positive]] = np.nan
-    return NestedResult(
-        subject=subjects,
-        repeat=0 * subjects,
-        fold=blocks,
-        truth=positive * 1,
-        score=snap(np.array(centred)[best, subjects] - offset, ties[best]),
-        offset=offset,
-        C=np.array([trial.svm.C for trial in tried])[best],
-        gamma=np.array([trial.svm.gamma or np.nan for trial in tried])[best],
-        plain_score=snap(np.array(plain)[best_plain, subjects], ties[best_plain]),
-        all_tied=np.array([trial.cuts.merit for trial in tried])[best, blocks] < 0,
-        pair_wins=wins,
-    )
+    merit = np.array([trial.cuts.merit for trial in tried])[best, blocks]
+    ties, decision = np.array([trial.svm.tie for trial in tried]), np.array(centred)[best, subjects]
+    return {
+        "score": snap(decision - offset, ties[best]),
+        "offset": offset,
+        "C": np.array([trial.svm.C for trial in tried])[best],
+        "gamma": np.array([trial.svm.gamma or np.nan for trial in tried])[best],
+        "plain_score": snap(np.array(plain)[best_plain, subjects], ties[best_plain]),
+        "all_tied": (merit < 0) | (np.abs(decision) <= ties[best]),
+    }, float(ties.sum())

@@ -9,8 +9,11 @@ from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.metrics.intervals import (
     UNDEFINED,
+    Difference,
     Estimate,
-    group_resamples,
+    Resampled,
+    Sampling,
+    pair_difference,
     pair_mean,
     proportion,
     widened,
@@ -53,8 +56,9 @@ def binary_metrics(
     score: ArrayLike | None = None,
     *,
     groups: ArrayLike | None = None,
+    cross_validated: bool = False,
 ) -> BinaryMetrics:
-    """Sensitivity, specificity and the rest, with exact 95% intervals.
+    """Sensitivity, specificity and the rest, with 95% intervals.
 
     Parameters
     ----------
@@ -66,6 +70,9 @@ def binary_metrics(
         For the AUC.
     groups : array of shape (n,), optional
         Widens each interval to cover a bootstrap over groups.
+    cross_validated : bool
+        Allow for folds that trained on each other's subjects. Otherwise the intervals of
+        proportions are exact; either way, ``exact_low`` and ``exact_high`` are.
 
     Examples
     --------
@@ -80,25 +87,57 @@ def binary_metrics(
         raise InputError("truth, predicted and score must have an entry for each subject.")
     if scores is not None and not np.isfinite(scores).all():
         raise InputError("score holds NaN or infinity.")
-    resamples = group_resamples(None if groups is None else np.asarray(groups))
+    sampling = Sampling(None if groups is None else np.asarray(groups), cross_validated)
+    return measure(positive, calls, scores, sampling)
+
+
+def measure(
+    positive: Bools, calls: Bools, scores: Floats | None, sampling: Sampling
+) -> BinaryMetrics:
+    """`binary_metrics` of calls and scores (repeats, n) that are known to be sound."""
     called = calls.mean(axis=0)
     found, cleared = called * positive, (1 - called) * ~positive
-    sensitivity = proportion(found, positive, resamples)
-    specificity = proportion(cleared, ~positive, resamples)
-    balanced = _mean_of_two(sensitivity, specificity)
-    if resamples is not None and not np.isnan(balanced.value):
-        positives, negatives = resamples @ positive, resamples @ ~positive
-        total = resamples @ found * negatives + resamples @ cleared * positives
-        balanced = widened(balanced, total, 2 * positives * negatives)
+    sensitivity = proportion(found, positive, sampling)
+    specificity = proportion(cleared, ~positive, sampling)
     return BinaryMetrics(
-        accuracy=proportion(found + cleared, np.ones(positive.size), resamples),
+        accuracy=proportion(found + cleared, np.ones(positive.size), sampling),
         sensitivity=sensitivity,
         specificity=specificity,
-        balanced_accuracy=balanced,
-        ppv=proportion(found, called, resamples),
-        npv=proportion(cleared, 1 - called, resamples),
-        auc=UNDEFINED if scores is None else pair_mean(wins(positive, scores), positive, resamples),
+        balanced_accuracy=_balanced(sensitivity, specificity, found + cleared, positive, sampling),
+        ppv=proportion(found, called, sampling),
+        npv=proportion(cleared, 1 - called, sampling),
+        auc=UNDEFINED if scores is None else pair_mean(wins(positive, scores), positive, sampling),
     )
+
+
+def _class_means(values: Floats, positive: Bools, sampling: Sampling) -> Resampled | None:
+    """The mean of the two classes' means, in each resample of the groups."""
+    first, second = (sampling.totals(values * side, side) for side in (positive, ~positive))
+    if first is None or second is None:
+        return None
+    return first[0] * second[1] + second[0] * first[1], 2 * first[1] * second[1]
+
+
+def _balanced(
+    first: Estimate, second: Estimate, correct: Floats, positive: Bools, sampling: Sampling
+) -> Estimate:
+    if not (first.is_defined and second.is_defined):
+        return UNDEFINED
+    resampled = _class_means(correct, positive, sampling)
+    exact = (Estimate(r.value, r.exact_low or 0.0, r.exact_high or 1.0) for r in (first, second))
+    independent = widened(_mean_of_two(*exact), resampled)
+    if not sampling.cross_validated:
+        return independent.with_exact(independent)
+    estimate = _mean_of_two(first, second)
+    if resampled is not None:  # a group with both classes ties the two rates together
+        apart = sum(
+            sampling.variance(0.0, sampling.totals(correct * side, side)) / 4
+            for side in (positive, ~positive)
+        )
+        stretch = np.sqrt(max(sampling.variance(0.0, resampled) / (apart or np.inf), 1.0))
+        ends = estimate.value + stretch * (np.array([estimate.low, estimate.high]) - estimate.value)
+        estimate = Estimate(estimate.value, *ends.clip(0, 1).tolist())
+    return estimate.with_exact(independent)
 
 
 def _mean_of_two(first: Estimate, second: Estimate) -> Estimate:
@@ -138,8 +177,22 @@ def balanced_accuracy_value(positive: Bools, scores: Floats) -> float:
 
 
 def auc_difference(
-    positive: Bools, scores: Floats, rival: Floats, groups: np.ndarray | None
-) -> Estimate:
+    positive: Bools, scores: Floats, rival: Floats, sampling: Sampling
+) -> Difference:
     """The AUC of ``scores`` less that of ``rival`` on the same subjects."""
-    lead = wins(positive, scores) - wins(positive, rival)
-    return pair_mean(lead, positive, group_resamples(groups), difference=True)
+    return pair_difference(wins(positive, scores) - wins(positive, rival), positive, sampling)
+
+
+def balanced_accuracy_difference(
+    positive: Bools, scores: Floats, rival: Floats, sampling: Sampling
+) -> Difference:
+    """Likewise. Each class gets one more disagreement, so that few give no false certainty.
+
+    That is Agresti and Min's adjustment of the variance.
+    """
+    ours, theirs = (((np.atleast_2d(one) > 0) == positive).mean(axis=0) for one in (scores, rival))
+    sides = [(ours - theirs)[side] for side in (positive, ~positive)]
+    variance = sum((side.size * side.var() + 1) / (2 * side.size) ** 2 for side in sides)
+    resampled = _class_means(ours - theirs, positive, sampling)
+    value = float(np.mean([side.mean() for side in sides]))
+    return Difference.normal(value, sampling.variance(variance, resampled))

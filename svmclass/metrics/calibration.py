@@ -10,11 +10,10 @@ from svmclass.metrics.binary import wins
 from svmclass.metrics.intervals import (
     UNDEFINED,
     Estimate,
-    Z,
+    Sampling,
     mean_estimate,
     pair_mean,
     proportion,
-    widened,
 )
 from svmclass.selection.sigmoid import fit_logistic
 
@@ -45,30 +44,31 @@ class RiskBin:
 
 
 def calibration(
-    positive: Bools, probability: Floats, votes: Floats, resamples: Floats | None
+    positive: Bools, probability: Floats, votes: Floats, sampling: Sampling
 ) -> Calibration:
     """Of the probabilities, beside a constant and the share of votes."""
 
-    def brier(risk: Floats) -> Estimate:
-        estimate = mean_estimate(((risk - positive) ** 2).mean(axis=0), resamples)
+    def brier(risk: Floats, sampling: Sampling = sampling) -> Estimate:
+        estimate = mean_estimate(((risk - positive) ** 2).mean(axis=0), sampling)
         return replace(estimate, low=max(estimate.low, 0.0))
 
     log_odds = logit(np.clip(probability, 1e-12, 1 - 1e-12))
     ones = np.ones_like(log_odds)
+    no_model = replace(sampling, cross_validated=False)
     return Calibration(
         brier=brier(probability),
-        constant_brier=brier(ones * positive.mean()),
+        constant_brier=brier(ones * positive.mean(), no_model),
         vote_brier=brier(votes),
-        mean_risk=mean_estimate(probability.mean(axis=0), resamples),
-        prevalence=proportion(positive * 1.0, ones[0], resamples),
-        calibration_slope=_first_coefficient(positive, [log_odds, ones], 0 * ones, resamples),
-        calibration_intercept=_first_coefficient(positive, [ones], log_odds, resamples),
-        probability_auc=pair_mean(wins(positive, probability), positive, resamples),
+        mean_risk=mean_estimate(probability.mean(axis=0), sampling),
+        prevalence=proportion(positive * 1.0, ones[0], no_model),
+        calibration_slope=_first_coefficient(positive, [log_odds, ones], 0 * ones, sampling),
+        calibration_intercept=_first_coefficient(positive, [ones], log_odds, sampling),
+        probability_auc=pair_mean(wins(positive, probability), positive, sampling),
     )
 
 
 def _first_coefficient(
-    positive: Bools, predictors: list[Floats], offset: Floats, resamples: Floats | None
+    positive: Bools, predictors: list[Floats], offset: Floats, sampling: Sampling
 ) -> Estimate:
     """From a logistic regression of the outcome, with a Wald interval."""
     repeats = len(offset)
@@ -80,22 +80,18 @@ def _first_coefficient(
     if np.isnan(weights).any() or np.linalg.eigvalsh(information)[0] < 1e-6:
         return UNDEFINED  # the classes separate, one is absent, or the probabilities are all equal
     covariance = np.linalg.inv(information)[0]
-    value, half = float(weights[0]), Z * float(np.sqrt(covariance[0]))
-    estimate = Estimate(value, value - half, value + half)
-    if resamples is None:
-        return estimate
+    value = float(weights[0])
     influence = (design @ covariance * (outcome - fitted)).reshape(repeats, -1).mean(axis=0)
-    return widened(estimate, value + resamples @ influence, np.ones(len(resamples)))
+    resampled = sampling.totals(value + positive.size * influence, np.ones(positive.size))
+    return sampling.interval(value, float(covariance[0]), resampled)
 
 
-def risk_bins(
-    positive: Bools, risk: Floats, scores: Floats, resamples: Floats | None
-) -> list[RiskBin]:
+def risk_bins(positive: Bools, risk: Floats, scores: Floats, sampling: Sampling) -> list[RiskBin]:
     """Six bins of equal size. The score orders equal risks, lest the table's order do so."""
     bins = []
     for positions in np.array_split(np.lexsort((scores, risk)), min(BINS, positive.size), axis=1):
         share = np.bincount(positions.ravel(), minlength=positive.size) / len(risk)
         predicted = float(np.take_along_axis(risk, positions, axis=1).mean())
-        observed = proportion(share * positive, share, resamples)
+        observed = proportion(share * positive, share, sampling)
         bins.append(RiskBin(positions.shape[1], predicted, observed))
     return bins

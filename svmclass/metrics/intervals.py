@@ -1,15 +1,18 @@
 """Estimates with 95% intervals. Each takes one entry a subject, so repeats add no confidence."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, ndtri
+from scipy.special import betaincinv, expit, logit, ndtr, ndtri
 
 from svmclass.arrays import Bools, Floats
 from svmclass.selection.subsets import numbered
 
 Z = float(ndtri(0.975))
 _RESAMPLES = 2000
+_NO_SPREAD = 1e-24  # a variance that is only rounding
 
 
 @dataclass(frozen=True)
@@ -19,30 +22,103 @@ class Estimate:
     value: float
     low: float
     high: float
+    # Of a proportion: Clopper and Pearson's interval, which takes the results as independent.
+    exact_low: float | None = None
+    exact_high: float | None = None
 
     @property
     def is_defined(self) -> bool:
         """Whether there is a value, with or without an interval."""
         return not np.isnan(self.value)
 
+    def with_exact(self, exact: "Estimate") -> Self:
+        """With that interval beside its own."""
+        return replace(self, exact_low=exact.low, exact_high=exact.high)
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """One figure less another on the same subjects, with a two-sided p-value."""
+
+    p: float = np.nan
+
+    @classmethod
+    def normal(cls, value: float, variance: float) -> Self:
+        """Of two fractions."""
+        if variance <= _NO_SPREAD:
+            return cls(value, np.nan, np.nan, p=1.0 if abs(value) < 1e-12 else np.nan)
+        error = float(np.sqrt(variance))
+        low, high = max(value - Z * error, -1.0), min(value + Z * error, 1.0)
+        return cls(value, low, high, p=float(2 * ndtr(-abs(value) / error)))
+
 
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
+# A ratio's numerator and denominator in each resample of the groups.
+Resampled = tuple[Floats, Floats]
 
 
-def group_resamples(groups: np.ndarray | None) -> Floats | None:
-    """How often each subject is drawn when whole groups are resampled, (resamples, n)."""
-    if groups is None:
-        return None
-    blocks = numbered(groups, len(groups))
-    count = blocks.max() + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    return draws[:, blocks].astype(float)
+@dataclass(frozen=True)
+class Sampling:
+    """How the subjects' results depend on each other.
+
+    Under cross-validation i helps to score j, and j to score i. That adds up to as much variance
+    again as the usual formulas find, so theirs is doubled.
+    """
+
+    groups: np.ndarray | None = None
+    cross_validated: bool = False
+
+    def among(self, members: Bools) -> Self:
+        """Of some of the subjects."""
+        return self if self.groups is None else replace(self, groups=self.groups[members])
+
+    @cached_property
+    def resamples(self) -> Floats | None:
+        """How often each subject is drawn when whole groups are resampled, (resamples, n)."""
+        if self.groups is None:
+            return None
+        blocks = numbered(self.groups, len(self.groups))
+        count = blocks.max() + 1
+        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+        return draws[:, blocks].astype(float)
+
+    def totals(self, numerators: Floats, denominators: Floats | Bools) -> Resampled | None:
+        """Of a value a subject, if there are groups."""
+        draws = self.resamples
+        return None if draws is None else (draws @ numerators, draws @ denominators)
+
+    def variance(self, independent: float, resampled: Resampled | None) -> float:
+        """From that for independent subjects. Groups never lessen it."""
+        grouped = 0.0 if resampled is None else float(_ratios(resampled).var())
+        return (1 + self.cross_validated) * max(independent, grouped)
+
+    def effective(self, weights: Floats | Bools) -> float:
+        """How many independent results these subjects are worth, if a group's members agree."""
+        sizes = np.bincount(numbered(self.groups, weights.size), weights)
+        return float(sizes.sum() ** 2 / (sizes @ sizes) / (1 + self.cross_validated))
+
+    def interval(
+        self, value: float, variance: float, resampled: Resampled | None, logistic: bool = False
+    ) -> Estimate:
+        """A normal interval, on the logit scale if asked. ``variance`` is for independence."""
+        half = Z * np.sqrt(self.variance(variance, resampled) if self.cross_validated else variance)
+        ends = value + np.array([-half, half])
+        if logistic:
+            ends = expit(logit(value) + (ends - value) / (value * (1 - value)))
+        estimate = Estimate(value, float(ends[0]), float(ends[1]))
+        return estimate if self.cross_validated else widened(estimate, resampled)
 
 
-def widened(estimate: Estimate, numerators: Floats, denominators: Floats) -> Estimate:
+def _ratios(resampled: Resampled) -> Floats:
+    numerators, denominators = resampled
+    return numerators[denominators > 0] / denominators[denominators > 0]
+
+
+def widened(estimate: Estimate, resampled: Resampled | None) -> Estimate:
     """Stretch an interval over the middle 95% of resampled ratios. Groups never narrow it."""
-    defined = denominators > 0
-    low, high = np.percentile(numerators[defined] / denominators[defined], [2.5, 97.5])
+    if resampled is None:
+        return estimate
+    low, high = np.percentile(_ratios(resampled), [2.5, 97.5])
     return replace(
         estimate, low=min(estimate.low, float(low)), high=max(estimate.high, float(high))
     )
@@ -50,59 +126,81 @@ def widened(estimate: Estimate, numerators: Floats, denominators: Floats) -> Est
 
 def exact(hits: float, total: float) -> Estimate:
     """Clopper and Pearson's interval."""
-    if total == 0:
-        return UNDEFINED
     low = betaincinv(hits, total - hits + 1, 0.025) if hits > 0 else 0.0
     high = betaincinv(hits + 1, total - hits, 0.975) if hits < total else 1.0
     return Estimate(float(hits / total), float(low), float(high))
 
 
-def proportion(hits: Floats, among: Floats | Bools, resamples: Floats | None) -> Estimate:
-    """With an exact interval, widened for any groups."""
-    estimate = exact(float(hits.sum()), float(among.sum()))
-    if resamples is None or not among.any():
-        return estimate
-    return widened(estimate, resamples @ hits, resamples @ among)
+def wilson(share: float, total: float) -> Estimate:
+    """The score interval, for a count that need not be whole."""
+    pull = Z**2 / total
+    middle, half = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
+    low, high = (middle - half) / (1 + pull), (middle + half) / (1 + pull)
+    return Estimate(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 
 
-def mean_estimate(values: Floats, resamples: Floats | None) -> Estimate:
-    """With a normal interval, widened for any groups."""
-    mean = float(values.mean())
-    half = Z * float(values.std(ddof=1) / np.sqrt(values.size)) if values.size > 1 else np.nan
-    estimate = Estimate(mean, mean - half, mean + half)
-    if resamples is None:
-        return estimate
-    return widened(estimate, resamples @ values, resamples.sum(axis=1))
+def proportion(hits: Floats, among: Floats | Bools, sampling: Sampling) -> Estimate:
+    """With the exact interval or, cross-validated, Wilson's on the effective count."""
+    if not among.any():
+        return UNDEFINED
+    total, resampled = float(among.sum()), sampling.totals(hits, among)
+    estimate = widened(exact(float(hits.sum()), total), resampled)
+    if not sampling.cross_validated:
+        return estimate.with_exact(estimate)
+    spread = estimate.value * (1 - estimate.value)
+    if spread > 1e-12:
+        worth = spread / sampling.variance(spread / total, resampled)
+    else:
+        worth = min(sampling.effective(among), total / 2)
+    return wilson(estimate.value, worth).with_exact(estimate)
+
+
+def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:
+    """With a normal interval."""
+    variance = float(values.var(ddof=1) / values.size) if values.size > 1 else np.nan
+    resampled = sampling.totals(values, np.ones(values.size))
+    return sampling.interval(float(values.mean()), variance, resampled)
+
+
+def _over_pairs(
+    pairs: Floats, weights: Floats | Bools, positive: Bools, sampling: Sampling
+) -> tuple[float, float, Resampled | None]:
+    """The weighted mean over (positives, negatives), DeLong's variance, and its resamples."""
+    weighted, total = np.where(weights > 0, pairs, 0.0) * weights, float(weights.sum())
+    value = float(weighted.sum() / total)
+    variance = 0.0
+    for axis in (0, 1):
+        shares = weights.sum(axis=axis)
+        deviations, count = weighted.sum(axis=axis) - value * shares, int(np.count_nonzero(shares))
+        variance += float(deviations @ deviations) * count / max(count - 1, 1) / total**2
+    if sampling.resamples is None:
+        return value, variance, None
+    rows, columns = sampling.resamples[:, positive], sampling.resamples[:, ~positive]
+    numerators, denominators = (((rows @ one) * columns).sum(axis=1) for one in (weighted, weights))
+    return value, variance, (numerators, denominators)
 
 
 def pair_mean(
-    pairs: Floats, positive: Bools, resamples: Floats | None, *, difference: bool = False
+    pairs: Floats, positive: Bools, sampling: Sampling, weights: Floats | None = None
 ) -> Estimate:
-    """The mean over (positives, negatives), with DeLong's variance; NaN pairs are left out.
-
-    An AUC's interval is formed on the logit scale, and that of a difference of AUCs as it is.
-    """
-    known = ~np.isnan(pairs)
-    if not known.any():
+    """An AUC, with its interval formed on the logit scale. NaN pairs are left out."""
+    counted: Floats | Bools = ~np.isnan(pairs) if weights is None else weights
+    if not counted.any():
         return UNDEFINED
-    value = float(pairs[known].mean())
-    deviation = np.where(known, pairs - value, 0.0)
-    variance = sum(
-        (deviation.sum(axis=axis) ** 2).sum() * count / max(count - 1, 1)
-        for axis, count in ((1, pairs.shape[0]), (0, pairs.shape[1]))
-    )
-    half = Z * float(np.sqrt(variance) / known.sum())
-    if difference and half <= 1e-12:
-        return replace(UNDEFINED, value=value)
-    if difference:
-        estimate = Estimate(value, max(value - half, -1.0), min(value + half, 1.0))
-    elif half > 1e-12 and min(pairs.shape) > 1:
-        low, high = expit(logit(value) + np.array([-half, half]) / (value * (1 - value)))
-        estimate = Estimate(value, float(low), float(high))
-    else:  # no spread to go by: count only the pairs that share no subject
-        estimate = replace(exact(value * min(pairs.shape), min(pairs.shape)), value=value)
-    if resamples is None:
-        return estimate
-    rows, columns = resamples[:, positive], resamples[:, ~positive]
-    totals = ((rows @ np.where(known, pairs, 0.0)) * columns).sum(axis=1)
-    return widened(estimate, totals, ((rows @ known) * columns).sum(axis=1))
+    value, variance, resampled = _over_pairs(pairs, counted, positive, sampling)
+    paired = np.zeros(positive.size, bool)
+    paired[positive], paired[~positive] = counted.any(axis=1), counted.any(axis=0)
+    sides = paired & positive, paired & ~positive
+    fewest = min(int(side.sum()) for side in sides)
+    if variance > _NO_SPREAD and fewest > 1:
+        return sampling.interval(value, variance, resampled, logistic=True)
+    # No spread to go by: count only the pairs that share no subject.
+    if not sampling.cross_validated:
+        return widened(replace(exact(value * fewest, fewest), value=value), resampled)
+    return wilson(value, min(map(sampling.effective, sides)))
+
+
+def pair_difference(leads: Floats, positive: Bools, sampling: Sampling) -> Difference:
+    """One AUC less another, from the difference that they make to each pair."""
+    value, variance, resampled = _over_pairs(leads, np.ones(leads.shape, bool), positive, sampling)
+    return Difference.normal(value, sampling.variance(variance, resampled))

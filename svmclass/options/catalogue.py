@@ -77,6 +77,11 @@ class Options:
     kernel: str = _rethreshold(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
     C: tuple[float, ...] = _rethreshold(POSITIVE, "As in libsvm. Default: five that suit.", ())
     gamma: tuple[float, ...] = _rethreshold(POSITIVE, "For rbf. Default: three that suit.", ())
+    class_weight: str = _rethreshold(
+        choice("auto", "none", "balanced"),
+        "A cost for each class. auto: balanced, given fewer features than subjects.",
+        "auto",
+    )
 
     members: int = _ensemble(whole(1), "SVMs in the ensemble.", 20)
     features_per_subset: int = _ensemble(whole(1), "The most that a ranking subset may pick.", 5)

@@ -1,7 +1,5 @@
 """Figures of the ensemble: calibration, the decision curve and the size study."""
 
-from dataclasses import astuple
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -18,9 +16,8 @@ def calibration_figure(bins: RiskBins) -> Figure:
     for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
         predicted = [risk_bin.predicted for risk_bin in getattr(bins, key)]
-        value, low, high = np.transpose(
-            [astuple(risk_bin.observed) for risk_bin in getattr(bins, key)]
-        )
+        observed = [risk_bin.observed for risk_bin in getattr(bins, key)]
+        value, low, high = np.transpose([(one.value, one.low, one.high) for one in observed])
         colour = POSITIVE if key == "platt" else NEGATIVE
         axes.vlines(predicted, low, high, color=colour, linewidth=1)
         axes.plot(predicted, value, "o", color=colour, markersize=4.5)

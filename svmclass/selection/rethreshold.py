@@ -3,9 +3,10 @@
 The estimator and the nested cross-validation both choose through `trials` and `choose`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +24,10 @@ from svmclass.kernels.gram import (
 )
 from svmclass.selection.rule import Rule
 from svmclass.selection.subsets import inner_folds, numbered
-from svmclass.selection.threshold import TIE, Cuts, best_cuts, check_criterion
+from svmclass.selection.threshold import TIE, Cuts, Prices, best_cuts, check_criterion
 from svmclass.solvers.leave_out import LeaveOut
 from svmclass.solvers.walk import LeaveOutScores
+from svmclass.words import listed
 
 DEFAULT_CS = (0.25, 1.0, 4.0, 16.0, 64.0)  # over the kernel's unit
 DEFAULT_GAMMAS = (0.25, 1.0, 4.0)  # over the median squared distance
@@ -42,6 +44,7 @@ class Grid:
     Cs: Sequence[float] | None = None
     gammas: Sequence[float] | None = None
     criterion: str = "balance"
+    class_weight: str | Prices | None = None  # "balanced", or each class's own
 
     def __post_init__(self) -> None:
         if self.kernel not in ("linear", "rbf", "precomputed"):
@@ -52,6 +55,25 @@ class Grid:
             are_numbers = values.size and values.dtype.kind in "iuf"
             if not (are_numbers and np.isfinite(values).all() and (values > 0).all()):
                 raise ValueError(f"{name} must be positive numbers, not {given!r}.")
+        prices = np.asarray(self.prices or 1.0)
+        are_prices = prices.dtype.kind in "iuf" and np.isfinite(prices).all() and prices.min() > 0
+        if not are_prices or (not self.prices and self.class_weight not in (None, "balanced")):
+            raise ValueError(
+                "class_weight must be None, 'balanced' or a dictionary of positive numbers, not "
+                f"{self.class_weight!r}."
+            )
+
+    @property
+    def prices(self) -> Prices | None:
+        """The class weights, if they are the user's own."""
+        return self.class_weight if isinstance(self.class_weight, tuple) else None
+
+    def costs(self, training: Bools) -> Prices:
+        """What C is multiplied by in each class, given the labels of an outer training set."""
+        if self.class_weight != "balanced":
+            return self.prices or (1.0, 1.0)
+        share = float(training.mean())
+        return 0.5 / (1 - share), 0.5 / share
 
     def leaves_one_out(self, n: int, adjusted: bool) -> bool:
         """Whether the inner loop does, for n training subjects."""
@@ -63,8 +85,10 @@ class Grid:
         return "The best SVM gives every subject the same score (w = 0). " + (
             "The features may not vary, or gamma may be far from 1 over their squared distances."
             if self.kernel == "rbf"
-            else "That is common with few features and unequal classes: try the RBF kernel or "
-            "the ensemble."
+            else "The features may not vary."
+            if self.class_weight == "balanced"
+            else "That is common with few features and unequal classes: use --class-weight "
+            "'balanced'."
         )
 
     def gammas_for(self, gram: Floats) -> Sequence[float | None]:
@@ -77,6 +101,15 @@ class Grid:
         return [gamma / median for gamma in DEFAULT_GAMMAS]
 
 
+def as_class_weight(given: Any, classes: Sequence[Any]) -> Any:
+    """For `Grid`, from scikit-learn's form: a dictionary by class, in which 1 is the default."""
+    if not isinstance(given, Mapping):
+        return None if given == "none" else given
+    if strangers := [key for key in given if key not in classes]:
+        raise ValueError(f"class_weight names {listed(strangers)}, which is not a class of y.")
+    return tuple(given.get(name, 1.0) for name in classes)
+
+
 @dataclass(frozen=True)
 class Svm:
     """One candidate, fitted on all the subjects given."""
@@ -87,6 +120,7 @@ class Svm:
     mean_decision: float  # of f over the training subjects: what centring takes off
     tie: float
     weights: Floats | None  # of the training subjects in that mean
+    is_flat: bool  # it gives them all one score
 
     def rule(self, threshold: float, training: Points, weights: Floats | None) -> Rule:
         """Its centred score less ``threshold``. A linear SVM needs its features' ``weights``."""
@@ -124,6 +158,7 @@ def trials(
     grid: Grid,
     blocks: Ints,
     design: Floats | None,
+    costs: Prices,
     *,
     pairs: bool,
     folds: Ints | None = None,
@@ -152,6 +187,7 @@ def trials(
             refitted=refitted,
             basis=centred_basis(design) if design is not None and gamma is None else None,
             weights=weights,
+            costs=np.where(positive, costs[1], costs[0]),
             threads=threads,
         )
         scores = leave_out.scores
@@ -161,8 +197,9 @@ def trials(
             if outer is not None:
                 correct &= ~outer
             centre = float(np.average(whole.decision, weights=weights))
-            svm = Svm(C / unit, gamma, whole.beta / unit, centre, tie, weights)
-            cuts = best_cuts(scores.centred, positive, grid.criterion, tie, outer)
+            is_flat = bool(np.ptp(whole.decision) <= tie)
+            svm = Svm(C / unit, gamma, whole.beta / unit, centre, tie, weights, is_flat)
+            cuts = best_cuts(scores.centred, positive, grid.criterion, tie, outer, grid.prices)
             yield Trial(svm, rank, cuts, correct.sum(axis=1)), scores
 
 
@@ -192,7 +229,7 @@ class Rethresholded:
 
     svm: Svm
     threshold: float
-    all_tied: bool  # no candidate could tell any two subjects apart
+    all_tied: bool  # it cannot tell any two subjects apart
     plain: Svm
 
 
@@ -211,10 +248,17 @@ def fit_rethresholded(
     if not grid.leaves_one_out(positive.size, design is not None):
         folds = inner_folds(positive, blocks, np.random.default_rng(seed))
     searched = trials(
-        gram, positive, grid, blocks, design, pairs=False, folds=folds, threads=threads
+        gram,
+        positive,
+        grid,
+        blocks,
+        design,
+        grid.costs(positive),
+        pairs=False,
+        folds=folds,
+        threads=threads,
     )
     tried = [trial for trial, _ in searched]
     best, plain = (tried[index[0]] for index in choose(tried))
-    return Rethresholded(
-        best.svm, float(best.cuts.threshold[0]), bool(best.cuts.merit[0] < 0), plain.svm
-    )
+    all_tied = bool(best.cuts.merit[0] < 0) or best.svm.is_flat
+    return Rethresholded(best.svm, float(best.cuts.threshold[0]), all_tied, plain.svm)

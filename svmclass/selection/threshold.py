@@ -9,6 +9,7 @@ from svmclass.arrays import Bools, Floats, Ints
 CRITERIA = ("balance", "youden")
 # Scores closer than this, times min(1, C per kernel unit), differ only by rounding.
 TIE = 1e-8
+Prices = tuple[float, float]  # in the negative class, then the positive
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,12 @@ class Cuts:
 
 
 def best_cuts(
-    scores: Floats, positive: Bools, criterion: str, tie: float = TIE, ignored: Bools | None = None
+    scores: Floats,
+    positive: Bools,
+    criterion: str,
+    tie: float = TIE,
+    ignored: Bools | None = None,
+    prices: Prices | None = None,
 ) -> Cuts:
     """The best midpoint between consecutive distinct scores, for each row of ``scores``.
 
@@ -31,6 +37,7 @@ def best_cuts(
     scores : (rows, n)
     positive : (n,)
     ignored : (rows, n), scores that a row may not see
+    prices : of a false positive and a false negative, whose totals then stand for the two rates
     """
     rows, n = scores.shape
     positives, seen = np.full((rows, 1), positive.sum()), np.full((rows, 1), n)
@@ -48,6 +55,10 @@ def best_cuts(
     total, gap = sensitivity + specificity, np.abs(sensitivity - specificity)
     first = np.int64(n) * n  # more than any total or gap, so that the other only breaks ties
     cost = gap * first - total if criterion == "balance" else gap - total * first
+    if prices is not None:
+        alarms, misses = prices[0] * (seen - positives - below + missed), prices[1] * missed
+        unequal, loss = np.abs(alarms - misses), alarms + misses
+        cost = unequal + 1e-9 * loss if criterion == "balance" else loss + 1e-9 * unequal
     possible = (ranked[:, 1:] - ranked[:, :-1] > tie) & (below < seen)
     best = np.where(possible, cost, np.iinfo(np.int64).max).argmin(axis=1)
     found = possible[each, best]

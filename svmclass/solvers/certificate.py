@@ -32,7 +32,9 @@ class Base(NamedTuple):
     slack: float  # what is left of the tolerance after this model's own error
 
 
-def prepare_base(kernel: Floats, y: Floats, C: float, whole: Solution, basis: Floats) -> Base:
+def prepare_base(
+    kernel: Floats, y: Floats, C: float | Floats, whole: Solution, basis: Floats
+) -> Base:
     """Sweep the tableau at an optimum and measure its residuals.
 
     Each column of ``basis`` (n, q) adds an index after the bias, whose value is the column's

@@ -39,13 +39,18 @@ class Solution:
     tolerance: float
 
 
-def box(y: Floats, C: float) -> tuple[Floats, Floats]:
-    """The bounds on beta."""
+def box(y: Floats, C: float | Floats) -> tuple[Floats, Floats]:
+    """The bounds on beta, for one cost or one a subject."""
     return np.minimum(y * C, 0.0), np.maximum(y * C, 0.0)
 
 
 def solve(
-    kernel: Floats, y: Floats, C: float, start: Floats | None = None, held_out: Bools | None = None
+    kernel: Floats,
+    y: Floats,
+    C: float,
+    start: Floats | None = None,
+    held_out: Bools | None = None,
+    costs: Floats | float = 1.0,
 ) -> Solution:
     """Fit an SVM.
 
@@ -55,9 +60,10 @@ def solve(
     y : (n,) of -1 and +1
     start : (n,), a guess at beta, feasible or not
     held_out : (n,), subjects that are scored but not trained on
+    costs : (n,), what C is multiplied by for each subject
     """
     n = y.size
-    lower, upper = box(y if held_out is None else y * ~held_out, C)
+    lower, upper = box(y if held_out is None else y * ~held_out, C * costs)
     beta = np.zeros(n) if start is None else start.copy()
     _make_feasible(beta, lower, upper)
     diagonal = kernel.diagonal().copy()

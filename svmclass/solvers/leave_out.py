@@ -35,6 +35,7 @@ class LeaveOut:
     basis : (n, q), an orthonormal basis of the centred confounds, where ``refitted`` is a linear
         regression on them. Without it, every ``refitted`` model is solved afresh.
     weights : (n,), of each subject in the mean that scores are centred on
+    costs : (n,), what C is multiplied by for each subject
     """
 
     def __init__(
@@ -47,9 +48,10 @@ class LeaveOut:
         refitted: Callable[[Bools], Floats] | None = None,
         basis: Floats | None = None,
         weights: Floats | None = None,
+        costs: Floats | float = 1.0,
         threads: int = 1,
     ) -> None:
-        self.kernel, self.y, self.block_of = kernel, y, blocks
+        self.kernel, self.y, self.block_of, self.costs = kernel, y, blocks, costs
         self.pairs, self.refitted, self.threads = pairs, refitted, threads
         self.can_pivot = refitted is None or basis is not None
         self.basis = np.empty((y.size, 0)) if basis is None else basis
@@ -78,17 +80,15 @@ class LeaveOut:
         """Each C's model, and its tableau while any leave-out model may still need one."""
         whole = None
         for C in Cs:
-            whole = solve(self.kernel, self.y, C, None if whole is None else whole.beta)
-            needed = self.can_pivot and (self.scores.status != FINAL).any()
-            yield (
-                C,
-                whole,
-                prepare_base(self.kernel, self.y, C, whole, self.basis) if needed else None,
-            )
+            start, base = None if whole is None else whole.beta, None
+            whole = solve(self.kernel, self.y, C, start, costs=self.costs)
+            if self.can_pivot and (self.scores.status != FINAL).any():
+                base = prepare_base(self.kernel, self.y, C * self.costs, whole, self.basis)
+            yield C, whole, base
 
     def _pivot(self, C: float, base: Base) -> None:
         y, status, basis = self.y, self.scores.status, self.basis
-        lower, upper = box(y, C)
+        lower, upper = box(y, C * self.costs)
         outer = np.flatnonzero(~status.all(axis=1) if self.pairs else status[0] == PENDING)
         # Later blocks have fewer pairs left, so the last calls are short and threads end together.
         calls = max(1 + 8 * (self.threads - 1), status.size * y.size // _WORK_PER_CALL)
@@ -109,13 +109,14 @@ class LeaveOut:
             in_outer, in_inner = self.block_of == outer, self.block_of == inner
             held_out = in_outer | in_inner
             kernel = self.kernel if self.refitted is None else self.refitted(held_out)
-            fit = solve(kernel, self.y, C, whole.beta, held_out)
+            fit = solve(kernel, self.y, C, whole.beta, held_out, self.costs)
             weights = self.weights[~held_out] if self.weights.size else None
             centred = fit.decision - np.average(fit.decision[~held_out], weights=weights)
             for target, subjects in ((row, in_inner), (inner * self.pairs, in_outer)):
                 self.scores.centred[target, subjects] = centred[subjects]
                 self.scores.plain[target, subjects] = fit.decision[subjects]
-            self.scores.status[row, inner] = FINAL if np.abs(fit.beta).max() < C else SOLVED
+            is_free = (np.abs(fit.beta) < C * self.costs).all()
+            self.scores.status[row, inner] = FINAL if is_free else SOLVED
 
         pending = np.argwhere(self.scores.status == PENDING)
         self.solved_afresh += len(pending)

@@ -128,10 +128,10 @@ def _mean_decision(state: Floats, y: Floats, held_out: Ints, weights: Floats) ->
 
 
 @helper
-def _is_final(state: Floats, C: float) -> bool:
+def _is_final(state: Floats, lower: Floats, upper: Floats) -> bool:
     control, at_bound = state[CONTROL], 0
-    for k in range(control.size):
-        at_bound += abs(control[k]) == C
+    for k in range(lower.size):
+        at_bound += abs(control[k]) == upper[k] - lower[k]
     return at_bound == 0
 
 
@@ -153,7 +153,7 @@ def walk(
     A model that cannot be reached or certified stays pending.
     """
     state, pairs = work.state, scores.status.shape[0] > 1
-    C, slack = upper[0] - lower[0], base.slack / 8
+    slack = base.slack / 8
     for outer in outer_blocks:
         row = outer if pairs else 0
         n_outer = _append_block(blocks, outer, work.held_out, ZERO)
@@ -194,4 +194,4 @@ def walk(
                 decision = state[VALUE, subject] + y[subject]
                 scores.centred[target, subject] = decision - centre
                 scores.plain[target, subject] = decision + shift
-            scores.status[row, inner] = FINAL if _is_final(state, C) else SOLVED
+            scores.status[row, inner] = FINAL if _is_final(state, lower, upper) else SOLVED

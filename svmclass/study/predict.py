@@ -17,6 +17,7 @@ from svmclass.io.model_file import read_usable_model
 from svmclass.io.results import write_tsv
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
+from svmclass.metrics.intervals import Sampling
 from svmclass.results import Performance, Result, Validation
 from svmclass.selection.rule import Scores
 from svmclass.study.run import ResultFiles
@@ -77,8 +78,9 @@ def apply_model(
         labelled = Scores(
             **{name: values[None, known] for name, values in scores.columns().items()}
         )
-        performance = Performance(**vars(target.metrics(labelled.score, grouped)))
-        result = replace(result, model=performance).with_risks(target, labelled, grouped)
+        sampling = Sampling(grouped)
+        performance = Performance(**vars(target.metrics(labelled.score, sampling)))
+        result = replace(result, model=performance).with_risks(target, labelled, sampling)
     columns |= {"predicted": scores.score > 0, "score": scores.score}
     columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     return ResultFiles(

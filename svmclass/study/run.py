@@ -82,12 +82,12 @@ def _evaluate(study: Study, held_out: HeldOut) -> Result:
     if study.confounds:
         confounds = {
             name: report_confound(
-                study.confounds.pick([k]), target, scores, groups, options.criterion
+                study.confounds.pick([k]), target, scores, study.problem.sampling, options.criterion
             )
             for k, name in enumerate(study.confounds.names)
         }
     return Result(
-        model=Performance(**vars(target.metrics(scores, groups))),
+        model=Performance(**vars(target.metrics(scores, study.problem.sampling))),
         baselines=dict(_baselines(study, scores)),
         cohort=cohort.summary(target, groups),
         analysis=analysis,
@@ -104,13 +104,13 @@ def _folds(problem: Problem, scores: Floats) -> Iterator[FoldResult]:
         () if splitting.leaves_one_out else splitting.splits(problem.target)
     ):
         name = str(fold if splitting.sites is None else splitting.sites[members][0])
-        found = stratum(name, members, problem.target, scores[[repeat]], splitting.groups)
+        found = stratum(name, members, problem.target, scores[[repeat]], problem.sampling)
         yield FoldResult(**vars(found), repeat=repeat, fold=fold)
 
 
 def _baselines(study: Study, scores: Floats) -> Iterator[tuple[str, Baseline]]:
     means, table, problem = study.kernel.image_means, study.kernel.table, study.problem
-    target, groups = problem.target, problem.splitting.groups
+    target, sampling = problem.target, problem.sampling
     rivals = {
         "mean" if len(means) == 1 else f"mean_{source}": Columns.numeric(values[:, None])
         for source, values in means.items()
@@ -121,8 +121,8 @@ def _baselines(study: Study, scores: Floats) -> Iterator[tuple[str, Baseline]]:
             sample, target, problem.splitting, study.options.criterion, problem.threads
         )
         theirs = rival.by_repeat(rival.score)
-        lead = auc_difference(target.values, scores, theirs, groups)
-        yield name, Baseline(**vars(target.metrics(theirs, groups)), auc_difference=lead)
+        lead = auc_difference(target.values, scores, theirs, sampling)
+        yield name, Baseline(**vars(target.metrics(theirs, sampling)), auc_difference=lead)
 
 
 def _rbf_warnings(sample: Sample) -> Iterator[str]:

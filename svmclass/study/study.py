@@ -55,7 +55,7 @@ class Study:
             check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
         self.options, self.cohort = options, load_cohort(inputs.cohort_file, ids, inputs.labels)
         self.cohort.check_connected(GATHERED, self.kernel.made_with)
-        self.method = METHODS[method].from_options(options, self.kernel.table)
+        self.method = METHODS[method].from_options(options, self.kernel.table, self.kernel.is_wide)
         self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         if None in inputs.labels:
             raise InputError("labels must be 0 or 1 for every subject.")

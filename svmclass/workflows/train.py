@@ -19,6 +19,7 @@ def init_rethreshold_wf(
     kernel: str = "linear",
     C: float | Sequence[float] | None = None,
     gamma: float | Sequence[float] | None = None,
+    class_weight: str = "auto",
     criterion: str = "balance",
     cv: str | int | None = None,
     adjust: bool = False,

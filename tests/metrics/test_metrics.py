@@ -9,6 +9,7 @@ from benchmarks.simulated import labels
 from svmclass import binary_metrics
 from svmclass.metrics.binary import auc_difference
 from svmclass.metrics.calibration import calibration, risk_bins
+from svmclass.metrics.intervals import Sampling
 
 Y = labels(11, 23)
 SCORES, RIVAL = np.round(np.random.default_rng(0).normal(size=(2, Y.size)) + Y, 1)
@@ -54,7 +55,7 @@ def test_auc_has_delongs_interval_on_the_logit_scale():
 
 
 def test_the_auc_difference_is_paired():
-    found = auc_difference(Y, SCORES, RIVAL, None)
+    found = auc_difference(Y, SCORES, RIVAL, Sampling())
     error = delong_error(
         *(a - b for a, b in zip(placements(SCORES), placements(RIVAL), strict=True))
     )
@@ -100,6 +101,6 @@ def test_risk_bins_hold_equal_numbers():
 
 
 def test_a_difference_without_spread_has_no_interval():
-    lead = auc_difference(Y, Y * 1.0, Y * 2.0, None)
+    lead = auc_difference(Y, Y * 1.0, Y * 2.0, Sampling())
     assert lead.value == 0
     assert np.isnan([lead.low, lead.high]).all()

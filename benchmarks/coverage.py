@@ -1,0 +1,181 @@
+"""How often the 95% intervals hold the final model's true performance, on simulated cohorts.
+
+The classes are Gaussian, so a linear model's truth has a closed form. The ensemble's is measured on
+10,000 new subjects.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.arrays import cross_validate
+from benchmarks.measure import in_processes, print_table
+from benchmarks.simulated import labels
+from svmclass import BalancedEnsembleSVC, RethresholdedSVC, binary_metrics, nested_cv
+from svmclass.evaluation.folds import Splitting
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.fold import Sample
+from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference
+from svmclass.metrics.intervals import Sampling
+
+COHORTS = 400
+SIGNALS = {"none": 0.5, "weak": 0.7, "strong": 0.9}  # the AUC of the classes' mean difference
+SITES = 5
+
+
+@dataclass(frozen=True)
+class Setting:
+    sizes: tuple
+    features: int
+    correlated: bool
+    signal: str
+    cv: str  # or "groups": two scans a person, leave-one-out; or "sites": five, each left out
+    ensemble: bool = False
+
+    def __str__(self):
+        kind = "correlated" if self.correlated else "independent"
+        method = ", ensemble" * self.ensemble
+        return "{} v {}, ".format(*self.sizes) + (
+            f"{self.features:,} {kind}, {self.signal}, {self.cv}{method}"
+        )
+
+    @property
+    def sd(self):
+        """Along the principal axes, to which a linear SVM may as well be turned."""
+        return np.arange(1, self.features + 1) ** (-0.5 * self.correlated)
+
+    @property
+    def effect(self):
+        variance, noise = self.sd**2, sum(1 / size for size in self.sizes)
+
+        def auc(length):
+            spread = np.sqrt(2 * (length + noise) * (variance @ variance))
+            return ndtr(length * variance.sum() / spread) - SIGNALS[self.signal]
+
+        return self.sd * np.sqrt(brentq(auc, 0, 100))
+
+    def draw(self, rng):
+        """Features, labels, groups and folds. Scans of a person correlate by 0.7."""
+        y, groups, cv = labels(*self.sizes), None, self.cv
+        noise = rng.normal(size=(y.size, self.features))
+        if cv == "groups":
+            groups, cv = np.repeat(np.arange(y.size), 2), "loo"
+            y, noise = y[groups], 0.7**0.5 * noise[groups]
+            noise += 0.3**0.5 * rng.normal(size=noise.shape)
+        elif cv == "sites":
+            cv = rng.permutation(y.size) % SITES
+        return noise * self.sd + np.outer(y, self.effect), y, groups, cv
+
+    def analyse(self, rng):
+        """Labels, groups, held-out scores, and the true AUC and balanced accuracy."""
+        X, y, groups, cv = self.draw(rng)
+        if self.ensemble:
+            sample, method = Sample(table=Columns.numeric(X)), EnsembleMethod(3, selection=False)
+            held_out = cross_validate(sample, y, method, Splitting.parse(cv))
+            new, truth, *_ = self.draw_new(rng)
+            score = BalancedEnsembleSVC(3).fit(X, y).decision_function(new)
+            true = roc_auc_score(truth, score), ((score > 0) == truth).mean()
+        else:
+            weight = "balanced" if self.features < y.size else None
+            held_out = nested_cv(X @ X.T, y, cv=cv, groups=groups, class_weight=weight)
+            svm = RethresholdedSVC(class_weight=weight).fit(X, y, groups)
+            spread = np.linalg.norm(svm.coef_[0] * self.sd) or np.inf
+            gap, offset = svm.coef_[0] @ self.effect / spread, svm.intercept_[0] / spread
+            true = ndtr(gap / 2**0.5), (ndtr(gap + offset) + ndtr(-offset)) / 2
+        return y, groups, held_out.by_repeat(held_out.score), np.array(true)
+
+    def draw_new(self, rng):
+        y = labels(5000, 5000)
+        return rng.normal(size=(y.size, self.features)) * self.sd + np.outer(y, self.effect), y
+
+
+SMALL, MIDDLE, LARGE = (11, 23), (30, 50), (100, 300)
+SETTINGS = [
+    Setting(sizes, features, correlated, signal, cv, ensemble)
+    for sizes, features, correlated, signals, cv, ensemble in (
+        (SMALL, 4, False, SIGNALS, "loo", False),
+        (SMALL, 5000, True, SIGNALS, "loo", False),
+        (SMALL, 500, False, SIGNALS, "10", False),
+        (SMALL, 500, True, SIGNALS, "groups", False),
+        (SMALL, 500, True, ("none", "strong"), "10x5", False),
+        (SMALL, 4, False, ("none", "strong"), "10", True),
+        (MIDDLE, 8, True, SIGNALS, "10", False),
+        (MIDDLE, 5000, False, SIGNALS, "loo", False),
+        (MIDDLE, 500, True, SIGNALS, "sites", False),
+        (MIDDLE, 500, False, ("weak",), "10x5", False),
+        (LARGE, 4, False, ("weak",), "10", False),
+        (LARGE, 5000, True, ("none", "strong"), "10", False),
+    )
+    for signal in signals
+]
+COMPARED = [
+    Setting(SMALL, 4, False, "weak", "loo"),
+    Setting(SMALL, 5000, True, "none", "loo"),
+    Setting(SMALL, 5000, True, "weak", "loo"),
+    Setting(SMALL, 500, True, "weak", "10x5"),
+    Setting(SMALL, 500, True, "weak", "groups"),
+    Setting(MIDDLE, 500, False, "weak", "10"),
+    Setting(MIDDLE, 5000, False, "strong", "loo"),
+]
+
+
+def coverage(setting, cohorts=COHORTS):
+    """For the AUC, then balanced accuracy: coverage, that as if independent, and relative width."""
+
+    def one(seed):
+        y, groups, scores, true = setting.analyse(np.random.default_rng(seed))
+        found = [
+            binary_metrics(y, scores > 0, scores, groups=groups, cross_validated=allowing)
+            for allowing in (True, False)
+        ]
+        ends = np.array([[[e.low, e.high] for e in (m.auc, m.balanced_accuracy)] for m in found])
+        return *((ends[..., 0] <= true) & (true <= ends[..., 1])), *np.diff(ends)[..., 0]
+
+    ours, independent, width, independent_width = np.mean(list(map(one, range(cohorts))), axis=0)
+    return np.array([ours, independent, width / independent_width]).T
+
+
+def rejections(first, second, cohorts=COHORTS):
+    """For the AUC, then balanced accuracy: how often p is 0.05 or less, and the truth covered."""
+
+    def one(seed):
+        rng = np.random.default_rng(seed)
+        (y, groups, ours, true), (_, _, theirs, rival) = first.analyse(rng), second.analyse(rng)
+        found = [
+            difference(y, ours, theirs, Sampling(groups, cross_validated=True))
+            for difference in (auc_difference, balanced_accuracy_difference)
+        ]
+        gaps = zip(found, true - rival, strict=True)
+        return [[one.p <= 0.05, one.low <= gap <= one.high] for one, gap in gaps]
+
+    return np.mean(list(map(one, range(cohorts))), axis=0)
+
+
+def _coverage_row(setting):
+    cells = ((f"{a:.1%}", f"{b:.1%}", f"{width:.2f}") for a, b, width in coverage(setting))
+    return setting, *(cell for three in cells for cell in three)
+
+
+def _comparison_row(pair):
+    name = f"{pair[0]}, against {pair[1].signal}"
+    return name, *(f"{share:.1%}" for share in rejections(*pair).ravel())
+
+
+def main():
+    each = ("covered", "as if independent", "width ratio")
+    print_table(
+        [f"{COHORTS} cohorts", *(f"{of} {name}" for of in ("AUC", "BA") for name in each)],
+        in_processes(_coverage_row, SETTINGS),
+    )
+    unequal = [
+        (replace(setting, signal="strong"), replace(setting, signal="none"))
+        for setting in (COMPARED[2], COMPARED[5])
+    ]
+    print_table(
+        ["Two models", "AUC p <= 0.05", "covered", "BA p <= 0.05", "covered"],
+        in_processes(_comparison_row, [*zip(COMPARED, COMPARED, strict=True), *unequal]),
+    )
