@@ -181,8 +181,8 @@ def _request(
 
 def _columns_of(model_file: Path) -> list[str]:
     model = read_model(model_file, with_scans=False)
-    codings = filter(None, (model.table, model.confounds))
-    return [model.label.label or "", *(name for coding in codings for name in coding.summary.names)]
+    needed = filter(None, (model.table.summary if model.table else None, model.needed_confounds))
+    return [model.label.label or "", *(name for columns in needed for name in columns.names)]
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from svmclass.io.results import read_json, write_json
 from svmclass.io.space import FreeSurferSettings
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration, RiskBin, calibration, risk_bins
-from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
 from svmclass.options.kinds import Design
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target
@@ -25,6 +25,7 @@ class Performance(BinaryMetrics):
     """The model's estimates."""
 
     leave_pair_out_auc: Estimate | None = None
+    matched_auc: Estimate | None = None  # over the pairs that are alike in the confounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,8 @@ class Analysis:
     reference_region: str | None = None
     smooth: float | None = None
     units: dict[str, str] | None = None  # of the sources that are parcels or edges
+    harmonise: str | None = None
+    matched_for: tuple[str, ...] | None = None
     version: str = __version__
 
 
@@ -90,6 +93,7 @@ class CrossValidation(Analysis):
     fingerprint: str  # the same for two runs if one's permutations can test the other
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
+    spline: tuple[str, ...] | None = None
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
@@ -115,6 +119,7 @@ class Validation(Analysis):
     trained_classes: tuple[str, str]  # negative, then positive
     also_in_training: tuple[str, ...]
     predicted_positive: int
+    adapted_to: tuple[str, ...] | None = None  # sites
 
 
 @dataclass(frozen=True)
@@ -131,6 +136,7 @@ class PValues:
 
     balanced_accuracy: float
     auc: float
+    beyond_confounds: float | None = None  # of the matched AUC
 
 
 @dataclass(frozen=True)
@@ -214,6 +220,12 @@ class Result:
     def has_narrow_intervals(self) -> bool:
         """Whether it is a cross-validation of version 0.1.0, which did not allow for the folds."""
         return bool(self.design and self.model and self.model.accuracy.exact_low is None)
+
+    @property
+    def is_far_below_chance(self) -> bool:
+        """Whether the cross-validated AUC is, which only the folds themselves bring about."""
+        auc = self.model.auc if self.design and self.model else UNDEFINED
+        return auc.value < 0.4 or auc.high < 0.5
 
     @property
     def has_both_classes(self) -> bool:

@@ -21,7 +21,7 @@ def flags_of(name: str) -> Callable[[Any], Any]:
                 f" Default: {default}." if default not in (None, ()) and option.kind.metavar else ""
             )
             function = click.option(
-                flag(name),
+                *map(flag, filter(None, (name, option.alias))),
                 name,
                 metavar=option.kind.metavar or None,
                 help=option.help + " Repeatable." * option.repeats + shown,

@@ -197,11 +197,14 @@ def without(
     return offered
 
 
-def read_columns(roster: Roster, offered: list[SourceColumn], rows: list[int]) -> Columns | None:
+def read_columns(
+    roster: Roster, offered: list[SourceColumn], rows: list[int], site: str | None = None
+) -> Columns | None:
     """Type the columns on these rows. Those that tables share are kept once if they agree."""
     check_limit(len(offered), MOST_COLUMNS, "columns", "Choose fewer, or give them as images.")
     names = [column.name for column in offered]
     as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
+    as_text.update(find_name(site, names) if site else ())
     by_name: dict[str, list[tuple[SourceColumn, Typed]]] = defaultdict(list)
     for position, column in enumerate(offered):
         with roster.faults.collect():

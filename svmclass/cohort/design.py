@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler
 from svmclass.io.identifiers import PERSON_NAME
-from svmclass.kernels.coding import Columns
-from svmclass.options.catalogue import Options
 from svmclass.options.spelling import advice
 from svmclass.targets import Target
 from svmclass.words import listed
@@ -21,23 +20,29 @@ _MOST_CODES = 12
 
 
 def check_confounds(
-    confounds: Columns, label_column: str, only_features: Sequence[str], options: Options
+    confounding: Confounding, label_column: str, only_features: Sequence[str]
 ) -> None:
     """``only_features`` is empty where there are images too."""
-    if label_column in confounds.names:
-        raise InputError(f"--confound {label_column} is the label's own column. Leave it out.")
-    if options.adjust and only_features and set(only_features) <= set(confounds.names):
+    if label_column in confounding.columns.names:
+        option = "--harmonise" if label_column == confounding.site else "--confound"
+        raise InputError(f"{option} {label_column} is the label's own column. Leave it out.")
+    adjusted = confounding.adjusted
+    if adjusted and only_features and set(only_features) <= set(adjusted.names):
+        option = "--adjust" if confounding.adjust else "--harmonise"
         raise InputError(
             f"Adjusting {listed(only_features)} for the same columns leaves nothing to learn from. "
-            "Add other features, or leave out --adjust."
+            f"Add other features, or leave out {option}."
         )
 
 
-def confound_warnings(confounds: Columns) -> Iterator[str]:
+def confound_warnings(confounding: Confounding) -> Iterator[str]:
     """For each confound whose numbers may be codes."""
+    confounds = confounding.columns
     for name, values, levels in zip(
         confounds.names, confounds.values.T, confounds.levels, strict=True
     ):
+        if name in confounding.curved:
+            continue
         distinct = np.unique(values)
         few = 2 < distinct.size <= min(_MOST_CODES, values.size / 3)
         if few and not levels and (distinct % 1 == 0).all() and name.casefold() != "age":

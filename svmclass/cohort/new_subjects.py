@@ -29,11 +29,11 @@ def read_new_cohort(model_file: Path, table_file: Path | None, options: Options)
     if table_file is not None:
         return read_roster(Roster(read_table(table_file, options.na), options), model)
     from_stats = options.subjects_dir is not None
-    if model.confounds and not (
-        from_stats and all(map(is_head_size, model.confounds.summary.names))
+    if (needed := model.needed_confounds) and not (
+        from_stats and all(map(is_head_size, needed.names))
     ):
         raise InputError(
-            f"The model is adjusted for {listed(model.confounds.summary.names)}. "
+            f"The model is adjusted for {listed(needed.names)}. "
             "Give a TABLE with each subject's ID and those values."
         )
     if options.subjects_dir is not None:
@@ -70,8 +70,9 @@ def _as_in_training(options: Options, model: SavedModel) -> Options:
 
 def _refuse_training_options(options: Options, model: SavedModel) -> None:
     """Only a node can be given these beside a model, and it would drop them."""
-    adjusted = model.confounds.summary.names if model.confounds else ()
-    dropped = [name for name in ("cv", "permute_within", "mask", "atlas") if getattr(options, name)]
+    adjusted = model.needed_confounds.names if model.needed_confounds else ()
+    settled = ("cv", "permute_within", "mask", "atlas", "harmonise", "spline")
+    dropped = [name for name in settled if getattr(options, name)]
     dropped += ["confound"] * any(not find_name(name, adjusted) for name in options.confound)
     if dropped:
         raise InputError(

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
+from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.labels import Labelling, apply_where, read_labels, validation_labels
 from svmclass.cohort.locate import SubjectFiles
 from svmclass.cohort.odd_values import value_warnings
 from svmclass.cohort.record import Cohort, Entry, save_layout
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.evaluation.confounds import check_levels
 from svmclass.evaluation.folds import Splitting
 from svmclass.features.gather import gather_features
 from svmclass.features.layout import Layout, Scans
@@ -24,7 +24,7 @@ from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
 from svmclass.options import names_in
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import flag, keyword
+from svmclass.options.spelling import advice, flag, keyword
 from svmclass.words import joined, listed
 
 
@@ -101,8 +101,8 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     by = options.cv.column if options.cv else None
     named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
     design_columns = [name and roster.require(name, option) for option, name in named.items()]
-    adjusted = model.confounds.summary if model and model.confounds else None
-    confound_names = adjusted.names if adjusted else options.confound
+    needed = model.needed_confounds if model else None
+    confound_names = needed.names if needed else _confound_names(options)
     files, others, confound_columns = SubjectFiles(roster), [], []
     for table_file in options.table:
         with faults.collect():
@@ -117,7 +117,8 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             more_columns = [
                 column for stats in more for column in tabular.joined_columns(roster, stats)
             ]
-            option = "--confound" if model is None else "The model's confound"
+            option = "--confound" if name in options.confound else "--harmonise"
+            option = option if model is None else "The model's confound"
             confound_columns.append(
                 tabular.confound_column(roster, name, option, others + more_columns)
             )
@@ -135,11 +136,11 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     table = confounds = None
     if model is None:
         table = tabular.read_columns(roster, offered, rows)
-        confounds = tabular.read_columns(roster, confound_columns, rows)
+        confounds = tabular.read_columns(roster, confound_columns, rows, options.harmonise)
     if model and model.table:
         table = tabular.read_as_trained(roster, offered, model.table.summary, rows)
-    if adjusted and len(confound_columns) == len(confound_names):
-        confounds = tabular.read_as_trained(roster, confound_columns, adjusted, rows)
+    if needed and len(confound_columns) == len(confound_names):
+        confounds = tabular.read_as_trained(roster, confound_columns, needed, rows)
     groups, folds, strata = (
         _as_typed(roster, k, rows) if isinstance(k, int) else None for k in design_columns
     )
@@ -177,6 +178,12 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     return replace(inputs, cohort=_cohort(roster, labelling, model))
 
 
+def _confound_names(options: Options) -> tuple[str, ...]:
+    """The harmonised column is a confound too."""
+    site = options.harmonise
+    return (*options.confound, *([site] if site and not find_name(site, options.confound) else []))
+
+
 def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
     """One spelling for each value, so that "Leeds" and "leeds" are one site."""
     codes, levels = as_levels([roster.table.rows[row][column] for row in rows])
@@ -207,7 +214,11 @@ def _feature_columns(
         return tabular.cohort_columns(roster, range(len(table.header))) + joined
     named = tabular.named_columns(roster, options.columns, labelling.column if labelling else None)
     offered = tabular.without(roster, named + joined, options.drop_columns)
-    roles = {structure_key(name): "a confound" for name in options.confound if not table.has(name)}
+    roles = {
+        structure_key(name): "a confound"
+        for name in _confound_names(options)
+        if not table.has(name)
+    }
     roles |= {structure_key(table.header[labelling.column]): "the label"} if labelling else {}
     for column in offered:
         if role := roles.get(structure_key(column.name)):
@@ -231,8 +242,11 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
             if getattr(roster.options, name)
         ]:
             roster.faults.append(f"There are no images for {joined(map(flag, given))} to apply to.")
-    if roster.options.adjust and not roster.options.confound:
-        roster.faults.append("--adjust needs a --confound to regress out.")
+    if not _confound_names(options := roster.options):
+        roster.faults += ["--adjust needs a --confound to regress out."] * options.adjust
+        roster.faults += [
+            f"{advice('spline', n)} needs {advice('confound', n)}." for n in options.spline
+        ]
     known = [name for c in (inputs.layout.table, inputs.confounds) if c for name in c.names]
     for glob in roster.options.categorical:
         if not matching(glob, known) and not roster.faults:
@@ -247,10 +261,11 @@ def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
         label_column = roster.table.header[labelling.column]
-        design.check_confounds(confounds, label_column, only_features, options)
-        roster.warnings += design.confound_warnings(confounds)
-        if options.cv and options.adjust:
-            check_levels(confounds, target, splitting)
+        confounding = Confounding.asked(confounds, options)
+        design.check_confounds(confounding, label_column, only_features)
+        roster.warnings += design.confound_warnings(confounding)
+        if options.cv:
+            confounding.check(target, splitting)
     if inputs.strata:
         roster.warnings += design.strata_warnings(target, splitting, inputs.strata)
 
@@ -275,6 +290,8 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         group=roster.options.group,
         permute_within=roster.options.permute_within,
         na=tuple(roster.options.na),
+        harmonise=roster.options.harmonise,
+        spline=roster.options.spline,
         notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
         warnings=tuple(
             dict.fromkeys(
@@ -289,7 +306,7 @@ def needed_outputs(options: Options) -> dict[str, str]:
     carriers = {
         "group": "groups",
         "permute_within": "strata",
-        "confound": "confounds_file",
+        **dict.fromkeys(("confound", "harmonise"), "confounds_file"),
         "mask": "mask_files",
         "atlas": "atlas_files",
         **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),

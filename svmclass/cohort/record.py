@@ -45,6 +45,8 @@ class Cohort:
     warnings: tuple[str, ...] = ()
     simulated: bool = False
     na: tuple[str, ...] = ()
+    harmonise: str | None = None
+    spline: tuple[str, ...] = ()
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)
 
@@ -97,15 +99,17 @@ def load_cohort(
 
 def save_layout(path: Path, layout: Layout, cohort: Cohort) -> Path:
     """What was asked for goes beside the record, where it does not make the features stale."""
-    asked = np.array(json.dumps([cohort.cv, cohort.needs]))
+    asked = np.array(json.dumps([cohort.cv, cohort.needs, cohort.harmonise, cohort.spline]))
     return save_tree(path, Layout.__name__, to_tree(layout), asked=asked)
 
 
 def as_asked_in(layout_file: Path, cohort: Cohort) -> Cohort:
     """A bare cohort, with what the ReadCohort that wrote this layout was asked for."""
     with open_archive(layout_file, "a layout from this svmclass's ReadCohort") as archive:
-        cv, needs = json.loads(read_array(archive, "asked").item())
-    return replace(cohort, cv=cv and Design(cv), needs=needs)
+        cv, needs, harmonise, spline = json.loads(read_array(archive, "asked").item())
+    return replace(
+        cohort, cv=cv and Design(cv), needs=needs, harmonise=harmonise, spline=(*spline,)
+    )
 
 
 def layout_digest(path: Path) -> str:

@@ -20,7 +20,8 @@ def cross_validate_baseline(
     positive, blocks = target.values, numbered(splitting.groups, target.size)
 
     def score(split: Split) -> dict[str, Any]:
-        training, everyone = split.training, Fold(sample, split.training).points()
+        training = split.training
+        everyone = Fold(sample.known_to(training), training).points()
         known, truth = everyone.rows(training), positive[training]
         rng = np.random.default_rng(splitting.seed + split.repeat)
         folds, inner = inner_folds(truth, blocks[training], rng), np.zeros(truth.size)

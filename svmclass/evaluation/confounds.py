@@ -9,9 +9,10 @@ from svmclass.errors import Faults
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.confounds import centred_basis
+from svmclass.kernels.confounds import Curve, centred_basis
 from svmclass.metrics.binary import BinaryMetrics, column_auc
 from svmclass.metrics.intervals import Sampling
+from svmclass.options.spelling import advice
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
 from svmclass.targets import Target
@@ -52,15 +53,27 @@ def stratum(
 
 
 def report_confound(
-    confound: Columns, target: Target, scores: Floats, sampling: Sampling, criterion: str
+    confound: Columns,
+    target: Target,
+    scores: Floats,
+    sampling: Sampling,
+    criterion: str,
+    curved: bool = False,
 ) -> ConfoundReport:
     """For one column, and held-out scores of shape (repeats, n)."""
     values, levels, positive = confound.values[:, 0], confound.levels[0], target.values
-    alone = _score_alone(values, bool(levels), positive)
+    bends = centred_basis(Curve.fit(0, confound.values).terms(confound.values)) if curved else None
+
+    def score_alone(labels: Bools) -> Floats:
+        if bends is None:
+            return _score_alone(values, bool(levels), labels)
+        return np.round(bends @ (labels @ bends), 12)
+
+    alone = score_alone(positive)
     alone = snap(alone - (best_threshold(alone, positive, criterion) if np.ptp(alone) else alone))
     shuffler = Shuffler(target, Splitting(groups=sampling.groups), None)
     real, *null = (
-        column_auc(labels.values, _score_alone(values, bool(levels), labels.values))
+        column_auc(labels.values, score_alone(labels.values))
         for labels in (target, *map(shuffler.draw, range(_SHUFFLES)))
     )
     association = _correlation_ratio if levels else _rank_correlation
@@ -149,6 +162,6 @@ def check_levels(confounds: Columns, target: Target, splitting: Splitting) -> No
                 faults.append(
                     f"Cannot adjust for {name}: some training folds lack its level {level!r}. "
                     "Merge rare levels, drop them with --where, use other folds, or leave out "
-                    "--adjust."
+                    f"--adjust. For sites that are left out, use {advice('harmonise', name)}."
                 )
     faults.raise_any()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -37,6 +37,7 @@ class Splitting:
     sites: np.ndarray | None = None
     groups: np.ndarray | None = None
     seed: int = 0
+    dealt: Ints | None = None  # (repeats, n): k folds that no longer follow the labels
 
     @classmethod
     def parse(cls, cv: Any, groups: Any = None, seed: int = 0) -> Self:
@@ -81,11 +82,18 @@ class Splitting:
         blocks = self.blocks(target)
         if self.leaves_one_out:
             return blocks[None]
-        folds = self._stratified(target, blocks) if self.sites is None else self._by_site(blocks)
+        if (folds := self.dealt) is None:
+            folds = (
+                self._stratified(target, blocks) if self.sites is None else self._by_site(blocks)
+            )
         for split in splits_of(folds):
             name = split.fold if self.sites is None else self.sites[split.held_out][0]
             self.check_training(target, split.training, blocks, name)
         return folds
+
+    def fixed(self, target: Target) -> Self:
+        """With the folds of this target, whatever labels it is later given."""
+        return replace(self, dealt=self.folds(target))
 
     def splits(self, target: Target) -> Iterator[Split]:
         """The folds in order."""

@@ -7,9 +7,11 @@ import numpy as np
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
+from svmclass.evaluation.matching import Matching
 from svmclass.selection.subsets import numbered
 from svmclass.targets import Target
 
+_SWEEPS = 50
 _WHOLE_GROUPS = -1  # in place of the group that a pool of subjects lies in
 
 
@@ -19,6 +21,8 @@ class Shuffler:
     Groups with one label trade it with other such groups; a group with both is shuffled inside.
     Nothing crosses ``strata``.
     """
+
+    _stream = 3  # of random numbers
 
     def __init__(self, target: Target, splitting: Splitting, strata: np.ndarray | None) -> None:
         self.target, self.splitting, labels = target, splitting, target.values
@@ -46,12 +50,9 @@ class Shuffler:
 
     def draw(self, index: int) -> Target:
         """Permutation ``index``, which is the same whichever job computes it."""
-        rng = np.random.default_rng([self.splitting.seed, 3, index])
+        rng = np.random.default_rng([self.splitting.seed, self._stream, index])
         for _ in range(10_000):
-            order = np.arange(self.target.size)
-            for pool in self.pools:
-                order[pool] = rng.permutation(pool)
-            shuffled = self.target.take(order[self.leader])
+            shuffled = self.target.take(self._order(rng)[self.leader])
             try:
                 self.splitting.folds(shuffled)
             except InputError:
@@ -59,10 +60,57 @@ class Shuffler:
             return shuffled
         raise InputError("Almost no shuffled labels leave both classes in every training fold.")
 
+    def _order(self, rng: np.random.Generator) -> Ints:
+        order = np.arange(self.target.size)
+        for pool in self.pools:
+            order[pool] = rng.permutation(pool)
+        return order
+
+
+class ConditionalShuffler(Shuffler):
+    """Permutes labels so that they follow the confounds as the real ones do (Berrett et al., 2020).
+
+    A chain of random swaps leads from the real labels to a hub, and another from there to each
+    permutation. That makes them all exchangeable, whether or not the chains have mixed.
+    """
+
+    _stream = 4
+
+    def __init__(
+        self, target: Target, splitting: Splitting, strata: np.ndarray | None, matching: Matching
+    ) -> None:
+        layer = 0 if strata is None else numbered(strata, target.size)
+        super().__init__(target, splitting, matching.strata * target.size + layer)
+        followers = np.maximum(np.bincount(self.leader), 1)
+        self._log_odds = np.bincount(self.leader, matching.log_odds) / followers
+        self._movable = np.concatenate(self.pools)
+        self._pool = np.repeat(np.arange(len(self.pools)), [pool.size for pool in self.pools])
+        self._hub = self._swapped(
+            np.arange(target.size), np.random.default_rng([splitting.seed, 5])
+        )
+
+    def _order(self, rng: np.random.Generator) -> Ints:
+        return self._swapped(self._hub.copy(), rng)
+
+    def _swapped(self, order: Ints, rng: np.random.Generator) -> Ints:
+        labels, pool = self.target.values * 1.0, self._pool
+        starts = np.flatnonzero(np.diff(pool, prepend=-1))
+        is_even = (np.arange(pool.size) - starts[pool]) % 2 == 0
+        firsts = np.flatnonzero(is_even[:-1] & (pool[:-1] == pool[1:]))
+        for _ in range(_SWEEPS):
+            mixed = self._movable[np.argsort(pool + rng.random(pool.size))]
+            one, other = mixed[firsts], mixed[firsts + 1]
+            gain = (self._log_odds[one] - self._log_odds[other]) * (
+                labels[order[other]] - labels[order[one]]
+            )
+            swaps = rng.logistic(size=firsts.size) < gain
+            order[one[swaps]], order[other[swaps]] = order[other[swaps]], order[one[swaps]]
+        return order
+
 
 def p_value(observed: float, null: Floats) -> float:
-    """(1 + as good or better) / (1 + permutations)."""
-    return float((1 + (null >= observed - 1e-12).sum()) / (1 + null.size))
+    """(1 + as good or better) / (1 + permutations). What is undefined is no evidence."""
+    return float((1 + (~(null < observed - 1e-12)).sum()) / (1 + null.size))
 
 
 class MapTest:

@@ -36,6 +36,7 @@ def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str])
         options.label,
         options.group,
         options.permute_within,
+        options.harmonise,
         options.cv and options.cv.column,
     ]
     roles = [*used, *options.columns, *options.confound, *filter(None, design)]

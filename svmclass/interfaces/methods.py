@@ -25,7 +25,7 @@ from svmclass.study.run import run_study
 from svmclass.study.study import Study, StudyInputs
 
 
-@with_options("evidence")
+@with_options("evidence", "harmonise", "spline")
 class _StudyInput(Spec):
     kernel_file = InputFile(desc="computed from features_file if not given")
     features_file = InputFile(desc="needed for a model that can score new images")

@@ -1,13 +1,16 @@
 """The model fitted on everyone: all that is needed to score new subjects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import Coder, Columns
+from svmclass.kernels.combat import Combat
+from svmclass.kernels.confounds import Curve, design_matrix
 from svmclass.selection.rule import Rule
 from svmclass.targets import Target, TwoClasses
 
@@ -36,6 +39,30 @@ class Coding:
 
     summary: Columns
     coder: Coder
+    curves: tuple[Curve, ...] = ()  # of confounds
+
+    @classmethod
+    def of(cls, table: Columns, coder: Coder, curves: tuple[Curve, ...] = ()) -> Self:
+        """From the training subjects' columns."""
+        statistics = (np.nanmin, np.nanmax, np.nanmean, np.nanstd)
+        summary = np.array([statistic(table.values, axis=0) for statistic in statistics])
+        return cls(replace(table, values=summary), coder, curves)
+
+    def design(self, values: Floats) -> Floats:
+        """Of confounds: their terms in a regression, the intercept first."""
+        return design_matrix(self.coder, values, self.curves)
+
+
+@dataclass(frozen=True)
+class Harmonisation:
+    """How each site's features are brought to those that the rule was fitted on."""
+
+    column: str
+    sites: tuple[str, ...]  # those of training, then any that the model was adapted to
+    covariates: Coding | None
+    images: Combat | None
+    table: Combat | None
+    offsets: Floats | None = None  # (sites, d): taken off the points of the sites adapted to
 
 
 @dataclass(frozen=True)
@@ -81,6 +108,24 @@ class SavedModel:
     C: float | None = None
     gamma: float | None = None
     na: tuple[str, ...] = ()  # the missing-value markers of training, which scoring reuses
+    harmonisation: Harmonisation | None = None
+
+    @property
+    def needed_confounds(self) -> Columns | None:
+        """The summary of those that every subject needs: regressed out, or kept by ComBat."""
+        if self.confounds is None:
+            return None
+        adjusted, kept = (
+            self.confounds.summary,
+            self.harmonisation and self.harmonisation.covariates,
+        )
+        if not kept or set(kept.summary.names) <= set(adjusted.names):
+            return adjusted
+        return Columns(
+            adjusted.names + kept.summary.names,
+            np.hstack([adjusted.values, kept.summary.values]),
+            adjusted.levels + kept.summary.levels,
+        )
 
     @property
     def is_linear(self) -> bool:

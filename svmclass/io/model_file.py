@@ -3,7 +3,8 @@
 Every later version must read every earlier format. A model that an earlier version would misread
 needs a new format number, and is the only one to get it.
 
-Format 2 added the keys that end in "?": a reference region, smoothing, parcels and edges.
+Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines and
+harmonisation.
 """
 
 from dataclasses import dataclass, replace
@@ -16,10 +17,12 @@ from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.codec import Schema, from_tree, to_tree
 from svmclass.io.geometry import BrainModel, Geometry
-from svmclass.io.model import Coding, Images, Label, Loadings, SavedModel
+from svmclass.io.model import Coding, Harmonisation, Images, Label, Loadings, SavedModel
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace, FreeSurferSettings, Part
 from svmclass.kernels.coding import Coder, Columns
+from svmclass.kernels.combat import Combat
+from svmclass.kernels.confounds import Curve
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
@@ -51,14 +54,17 @@ def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
-        "C gamma na"
+        "C gamma na harmonisation?"
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),
     Label: _keys("label positive negative positive_name negative_name"),
     Loadings: _keys("weights pattern source_scales"),
     Images: _keys("centre largest_distance weights scans"),
-    Coding: _keys("summary coder"),
+    Coding: _keys("summary coder curves?"),
+    Curve: _keys("column knots"),
+    Harmonisation: _keys("column sites covariates images table offsets"),
+    Combat: _keys("centre slopes spread shift scale"),
     Columns: _keys("names values levels"),
     Coder: _keys("column level seen fill origin scale fill_slopes"),
     Points: _keys("features design remainder"),
@@ -84,7 +90,8 @@ def write_model(path: Path, model: SavedModel) -> Path:
         expansions = cast(tuple[Expansion, ...], rule.functions)
         rbf = _Rbf(rule.training, model.image_axes, expansions, rule.sigmoids)
     stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
-    version = 1
+    stored = {key.rstrip("?"): item for key, item in stored.items() if key[-1] != "?" or item}
+    version = 2 if model.harmonisation or (model.confounds and model.confounds.curves) else 1
     if space := model.space:
         parts = tuple(
             replace(part, geometry=replace(part.geometry, scaffold=())) for part in space.parts

@@ -18,3 +18,6 @@ class Null:
     observed_loadings: Floats
     within: str | None
     fingerprint: str  # of the analysis that was permuted
+    # For labels permuted given the confounds, which are named.
+    matched_auc: Floats | None = None
+    confounds: tuple[str, ...] | None = None

@@ -1,5 +1,9 @@
 """Linear regression of confounds out of features, or out of their Gram matrix."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
@@ -9,9 +13,34 @@ from svmclass.kernels.coding import Coder
 _RANK_TOLERANCE = 1e-10
 
 
-def design_matrix(coder: Coder, values: Floats) -> Floats:
-    """An intercept, then the coded confounds."""
-    return np.column_stack([np.ones(len(values)), coder.transform(values)])
+@dataclass(frozen=True)
+class Curve:
+    """A cubic spline of one column, which goes straight on beyond its outer knots."""
+
+    column: int
+    knots: Floats
+
+    @classmethod
+    def fit(cls, column: int, values: Floats, knots: int | None = None) -> Self:
+        """With knots at quantiles of ``values`` (n, columns): three, or five from 100 subjects."""
+        shares = np.linspace(0, 1, knots or (3 if len(values) < 100 else 5))
+        return cls(column, np.unique(np.quantile(values[:, column], shares)))
+
+    def terms(self, values: Floats) -> Floats:
+        """Its B-splines, (n, knots + 2). They span the constant and the straight line."""
+        from scipy.interpolate import BSpline
+
+        splines = BSpline(np.pad(self.knots, 3, "edge"), np.eye(self.knots.size + 2), 3)
+        inside = values[:, self.column].clip(self.knots[0], self.knots[-1])
+        beyond = (values[:, self.column] - inside)[:, None]
+        terms: Floats = splines(inside) + beyond * splines(inside, 1)
+        return terms
+
+
+def design_matrix(coder: Coder, values: Floats, curves: Sequence[Curve] = ()) -> Floats:
+    """An intercept, the coded confounds, and what the curves add to those."""
+    bends = [curve.terms(values)[:, 1:-1] for curve in curves]
+    return np.column_stack([np.ones(len(values)), coder.transform(values), *bends])
 
 
 def estimator(design: Floats, training: Bools | Ints | slice = slice(None)) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,16 @@ class Sample:
     gram: Floats | None = None
     table: Columns | None = None
     design: Floats | None = None
+
+    is_fixed: ClassVar[bool] = True  # its Gram matrix and columns are the same in every fold
+
+    def known_to(self, training: Bools) -> "Sample":
+        """The sample for a `Fold` of these training subjects."""
+        return self
+
+    def aligned(self, features: Floats, training: Bools) -> Floats:
+        """Every subject's points, with any last step for those outside ``training``."""
+        return features
 
     @cached_property
     def embedding(self) -> tuple[Floats, Floats]:
@@ -92,7 +103,7 @@ class Fold:
         """Each subject's image coordinates, then its coded columns."""
         images = [] if self.sample.gram is None else [self.sample.embedding[0]]
         columns = [] if self.table is None else [self.table.features]
-        return Points(np.hstack([*images, *columns]), self.sample.design)
+        return self._points(np.hstack([*images, *columns]))
 
     def projected(self, loadings: Floats) -> tuple[Points, Floats]:
         """For a linear model: points with one coordinate for all the images, and their weights."""
@@ -100,5 +111,7 @@ class Fold:
         spread[self.training] = loadings
         images = np.zeros(spread.size) if gram is None else gram @ spread
         columns = np.empty((spread.size, 0)) if self.table is None else self.table.features
-        points = Points(np.column_stack([images, columns]), self.sample.design)
-        return points, np.append(1.0, spread @ columns)
+        return self._points(np.column_stack([images, columns])), np.append(1.0, spread @ columns)
+
+    def _points(self, features: Floats) -> Points:
+        return Points(self.sample.aligned(features, self.training), self.sample.design)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -13,6 +13,7 @@ from svmclass.evaluation.folds import HeldOut, Split, Splitting, pooled
 from svmclass.kernels.coding import Columns, Scaling
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold, Sample
+from svmclass.kernels.sites import MultiSiteSample
 from svmclass.metrics.intervals import Sampling
 from svmclass.options.catalogue import Options
 from svmclass.results import CrossValidation, Result, Validation
@@ -35,6 +36,13 @@ class Problem:
         """What the intervals of its held-out results must allow for."""
         return Sampling(self.splitting.groups, cross_validated=True)
 
+    def for_permutations(self) -> Self:
+        """Harmonising uses no label, so on fixed folds the permutations share its kernels."""
+        if not isinstance(self.sample, MultiSiteSample):
+            return self
+        sample = replace(self.sample, remembers=True)
+        return replace(self, sample=sample, splitting=self.splitting.fixed(self.target))
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -46,6 +54,7 @@ class Workload:
     has_images: bool
     adjusted: bool
     folds: int  # in all the repeats
+    harmonised: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +99,8 @@ class Method(ABC, Generic[Fitted, Scored]):
         """What a split's training set may know or, with none, the whole cohort."""
         training = np.ones(problem.target.size, bool) if split is None else split.training
         seed = problem.splitting.seed + (split.repeat if split else 0)
-        return Fold(problem.sample, training, problem.splitting.groups, seed, self.scaling)
+        sample = problem.sample.known_to(training)
+        return Fold(sample, training, problem.splitting.groups, seed, self.scaling)
 
     def fit_without(self, problem: Problem, split: Split) -> Fitted:
         """The model of one outer fold. It is never given the held-out subjects' target."""
@@ -105,6 +115,11 @@ class Method(ABC, Generic[Fitted, Scored]):
             problem.threads,
         )
         return cast(Scored, self.held_out_type(**columns))
+
+    def scores_for(self, problem: Problem, target: Target) -> Floats:
+        """Held-out scores (repeats, n) of the whole procedure for other labels, on one thread."""
+        held_out = self.cross_validate(replace(problem, target=target, threads=1))
+        return held_out.by_repeat(held_out.score)
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """The loadings of the map that permutations test; empty where there is none."""
@@ -138,7 +153,8 @@ CRITERIA_IN_WORDS = {
 def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterator[str]:
     """The sentence on confound regression, if there was any."""
     if analysis.adjusted_for:
+        straight = "" if set(analysis.spline or ()) & {*analysis.adjusted_for} else "linear "
         yield (
-            f"The linear effects of {joined(analysis.adjusted_for)} were regressed out of the "
+            f"The {straight}effects of {joined(analysis.adjusted_for)} were regressed out of the "
             f"features, with the regression refitted on the training subjects of {refitted_for}."
         )

@@ -123,8 +123,10 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
     def cross_validate(self, problem: Problem) -> NestedResult:
         """Leave-one-out on a fixed kernel shares each inner model between two outer folds."""
         sample, size = problem.sample, problem.target.size
-        is_fixed = sample.table is None and self.grid.leaves_one_out(
-            size, sample.design is not None
+        is_fixed = (
+            sample.is_fixed
+            and sample.table is None
+            and self.grid.leaves_one_out(size, sample.design is not None)
         )
         if is_fixed and problem.splitting.leaves_one_out:
             blocks = problem.splitting.blocks(problem.target)
@@ -176,7 +178,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         pivoting, refit = 1e-8 * n * (1 + n / 1000), 1e-4 + 3e-8 * n**2 + 2e-10 * n**3
         if work.adjusted and is_rbf:
             return runs * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 11) * refit
-        if work.folds == n and not work.columns:
+        if work.folds == n and not (work.columns or work.harmonised):
             return runs * (2 if self.grid.class_weight else 1) * n**2 / 2 * pivoting
         return runs * work.folds * (refit + 3 * n * pivoting)
 

@@ -128,15 +128,9 @@ def _balanced(
     independent = widened(_mean_of_two(*exact), resampled)
     if not sampling.cross_validated:
         return independent.with_exact(independent)
-    estimate = _mean_of_two(first, second)
-    if resampled is not None:  # a group with both classes ties the two rates together
-        apart = sum(
-            sampling.variance(0.0, sampling.totals(correct * side, side)) / 4
-            for side in (positive, ~positive)
-        )
-        stretch = np.sqrt(max(sampling.variance(0.0, resampled) / (apart or np.inf), 1.0))
-        ends = estimate.value + stretch * (np.array([estimate.low, estimate.high]) - estimate.value)
-        estimate = Estimate(estimate.value, *ends.clip(0, 1).tolist())
+    rates = ((first.value, positive.sum()), (second.value, (~positive).sum()))
+    variance = sum(abs(rate * (1 - rate)) / count for rate, count in rates) / 4
+    estimate = sampling.covering_normal(_mean_of_two(first, second), variance, resampled)
     return estimate.with_exact(independent)
 
 

@@ -106,7 +106,22 @@ class Sampling:
         if logistic:
             ends = expit(logit(value) + (ends - value) / (value * (1 - value)))
         estimate = Estimate(value, float(ends[0]), float(ends[1]))
-        return estimate if self.cross_validated else widened(estimate, resampled)
+        if not self.cross_validated:
+            return widened(estimate, resampled)
+        return self.covering_normal(estimate, variance, resampled) if logistic else estimate
+
+    def covering_normal(
+        self, share: Estimate, variance: float, resampled: Resampled | None
+    ) -> Estimate:
+        """Stretch a fraction's interval over the plain normal one.
+
+        Wilson's and the logit interval are short on the side of 1. Yet that is where the truth lies
+        when classes nearly separate, since the folds' few errors then come of leaving out a support
+        vector, which the final model has.
+        """
+        half = Z * float(np.sqrt(self.variance(variance, resampled)))
+        low, high = max(share.value - half, 0.0), min(share.value + half, 1.0)
+        return Estimate(share.value, min(share.low, low), max(share.high, high))
 
 
 def _ratios(resampled: Resampled) -> Floats:
@@ -147,12 +162,13 @@ def proportion(hits: Floats, among: Floats | Bools, sampling: Sampling) -> Estim
     estimate = widened(exact(float(hits.sum()), total), resampled)
     if not sampling.cross_validated:
         return estimate.with_exact(estimate)
-    spread = estimate.value * (1 - estimate.value)
+    spread = max(estimate.value * (1 - estimate.value), 0.0)
     if spread > 1e-12:
         worth = spread / sampling.variance(spread / total, resampled)
     else:
         worth = min(sampling.effective(among), total / 2)
-    return wilson(estimate.value, worth).with_exact(estimate)
+    found = sampling.covering_normal(wilson(estimate.value, worth), spread / total, resampled)
+    return found.with_exact(estimate)
 
 
 def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:

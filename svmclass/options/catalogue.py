@@ -27,8 +27,8 @@ _WIDTH = number("MM", "a number from 0 to 100", lambda value: 0 <= value <= 100)
 
 
 def _group(name: str) -> Any:
-    def option(kind: Kind, help: str, default: Any = None) -> Any:
-        return field(default=default, metadata={"option": Option(kind, help, default, name)})
+    def option(kind: Kind, help: str, default: Any = None, alias: str | None = None) -> Any:
+        return field(default=default, metadata={"option": Option(kind, help, default, name, alias)})
 
     return option
 
@@ -67,6 +67,10 @@ class Options:
     mask: Texts = _feature(PATTERN, "Default: the template's cortex, else what varies.", ())
     atlas: Texts = _feature(PATTERN, "Regions for the maps. Default: the template's aparc.", ())
     confound: Texts = _feature(COLUMN, "Report the results against a column.", ())
+    spline: Texts = _feature(COLUMN, "A confound whose effect may be curved, as age's is.", ())
+    harmonise: str | None = _feature(
+        COLUMN, "ComBat over this column's sites, inside each fold.", alias="harmonize"
+    )
 
     intensity: str | None = _prepare(
         choice("global-mean"), "Divide each image by its in-mask mean."
@@ -165,8 +169,9 @@ class Command:
 
     def parse(self, given: Mapping[str, Any], spell: Spelling = keyword) -> Options:
         """Refuses a name that this command does not take."""
-        check_names(given, self.names, spell)
-        chosen = {name: value for name, value in given.items() if value is not None}
+        aliases = {alias: name for name in self.names if (alias := OPTIONS[name].alias)}
+        check_names(given, [*self.names, *aliases], spell)
+        chosen = {aliases.get(key, key): value for key, value in given.items() if value is not None}
         return Options.among({**self.defaults, **chosen}, spell)
 
 
@@ -178,5 +183,7 @@ COMMANDS = {
     "rethreshold": Command(names_in(*_ANALYSIS, "rethreshold"), {"cv": Design("loo")}),
     "ensemble": Command(names_in(*_ANALYSIS, "ensemble"), {"cv": Design(10)}),
     "predict": Command(names_in("cohort", "sources", "running")),
+    "adapt": Command(names_in("cohort", "sources", "running")),
+    "compare": Command(names_in("running")),
     "rerun": Command(names_in("running")),
 }

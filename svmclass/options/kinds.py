@@ -99,6 +99,7 @@ class Option:
     help: str
     default: Any = None
     group: str = ""  # the commands and nodes that take it name this
+    alias: str | None = None  # another spelling, for commands and functions
 
     @property
     def repeats(self) -> bool:

@@ -35,18 +35,24 @@ def fit_sigmoid(scores: Floats, positive: Bools) -> Sigmoid:
     return Sigmoid(float(slope / spread), float(intercept - slope * centre / spread))
 
 
-def fit_logistic(design: Floats, targets: Floats, offset: Floats | float = 0.0) -> Floats:
+def fit_logistic(
+    design: Floats, targets: Floats, offset: Floats | float = 0.0, ridge: float = 0.0
+) -> Floats:
     """Minimise cross-entropy by Newton's method with backtracking. NaN if it has no minimum."""
 
     def loss(weights: Floats) -> float:
         odds = design @ weights + offset
-        return float((np.logaddexp(0.0, odds) - targets * odds).sum())
+        return float(
+            (np.logaddexp(0.0, odds) - targets * odds).sum() + ridge * weights @ weights / 2
+        )
 
     weights = np.zeros(design.shape[1])
     for _ in range(100):
         fitted = expit(design @ weights + offset)
-        gradient = design.T @ (fitted - targets)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + 1e-12 * np.eye(weights.size)
+        gradient = design.T @ (fitted - targets) + ridge * weights
+        curvature = (design.T * (fitted * (1 - fitted))) @ design + (ridge + 1e-12) * np.eye(
+            weights.size
+        )
         step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < 1e-6 * (1 + np.abs(weights).max()):
             return weights - step

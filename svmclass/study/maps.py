@@ -1,7 +1,7 @@
 """Weights, pattern and p-values in the input's own geometry, in one pass over the features."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,10 @@ from svmclass.io.regions import assign, read_regions
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace
 from svmclass.kernels.coding import Coder
-from svmclass.kernels.confounds import design_matrix
+from svmclass.kernels.combat import Combat
 from svmclass.kernels.gram import centred_columns
-from svmclass.study.scoring import as_trained
+from svmclass.kernels.sites import table_blocks
+from svmclass.study.scoring import design_of, harmonising, sites_of
 
 _COLUMN_NAMES = {"weights": "weight"}
 
@@ -54,16 +55,21 @@ def export_maps(
         model.space and not model.space.matches(space)
     ):
         raise InputError(f"{model_file} was not fitted on the features in {features_file}.")
-    design = None
-    if model.confounds and table and np.isnan(table.values).any():
-        if confounds_file is None:
-            raise InputError(f"{model_file} filled its gaps from confounds: set confounds_file.")
-        confounds = as_trained(read_confounds(confounds_file, model.subject_ids), model.confounds)
-        design = design_matrix(model.confounds.coder, confounds)
+    confounds = read_confounds(confounds_file, model.subject_ids) if confounds_file else None
+    has_gaps = model.confounds and table and np.isnan(table.values).any()
+    if confounds is None and (has_gaps or model.harmonisation):
+        what = "is harmonised" if model.harmonisation else "filled its gaps from confounds"
+        raise InputError(f"{model_file} {what}: set confounds_file.")
+    design = design_of(model, model.confounds, confounds) if has_gaps and model.confounds else None
+    if table and model.harmonisation:  # afresh, since the model keeps only the columns that it uses
+        sites, covariates = sites_of(model, confounds)
+        combat = Combat.fit(table_blocks(table, sites >= 0), sites, covariates)
+        table = replace(table, values=combat.apply(table.values, sites, covariates))
     coder = None if table is None else Coder.fit(table, "standard", design)
     standard = coder.transform(table.values, design) if coder and table else None
+    null = load_record(null_file, Null) if null_file else None
     maps = _compute(
-        store, standard, model.loadings, load_record(null_file, Null) if null_file else None
+        store, harmonising(model, store.read, confounds), standard, model.loadings, null
     )
 
     files, several = {}, len(space.counts(table)) > 1
@@ -102,7 +108,11 @@ def published_name(name: Path) -> Path:
 
 
 def _compute(
-    store: FeatureStore, table: Floats | None, loadings: Loadings, null: Null | None
+    store: FeatureStore,
+    read: Callable[[slice], Floats],
+    table: Floats | None,
+    loadings: Loadings,
+    null: Null | None,
 ) -> dict[str, Floats]:
     """Each map as one vector: the image features, then the table's."""
     shuffled = test = None
@@ -114,7 +124,7 @@ def _compute(
 
     def blocks() -> Iterator[tuple[str, Floats]]:
         for source, block in store.blocks(0 if shuffled is None else len(shuffled)):
-            yield source, centred_columns(store.read(block))
+            yield source, centred_columns(read(block))
         if table is not None:
             yield TABLE_SOURCE, table
 

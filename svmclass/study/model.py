@@ -10,7 +10,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
-from svmclass.io.model import Coding, SavedModel
+from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model, write_model
 from svmclass.io.names import Names, tidy
 from svmclass.io.numerals import censoring
@@ -39,7 +39,8 @@ class Model:
         self.threshold = saved.rule.threshold
         self.positive_class = saved.label.positive_name
         self.feature_names = saved.table.summary.names if saved.table else ()
-        self.confound_names = saved.confounds.summary.names if saved.confounds else ()
+        self.confound_names = saved.needed_confounds.names if saved.needed_confounds else ()
+        self.sites = saved.harmonisation.sites if saved.harmonisation else ()
 
     def decision_function(self, X: Any, columns: Any = None) -> Floats:
         """The score. Above zero is positive."""
@@ -77,7 +78,8 @@ class Model:
                 )
             named |= dict(zip(self.feature_names, rows.T, strict=True))
         table, confounds = (
-            _from_named(named, coding, saved.na) for coding in (saved.table, saved.confounds)
+            _from_named(named, trained, saved.na)
+            for trained in (saved.table.summary if saved.table else None, saved.needed_confounds)
         )
         counts = {len(given.values) for given in (table, confounds) if given} | {len(images)} - {0}
         if len(counts) > 1:
@@ -95,11 +97,11 @@ class Model:
 
 
 def _from_named(
-    named: Mapping[str, Any], coding: Coding | None, na: Sequence[str]
+    named: Mapping[str, Any], trained: Columns | None, na: Sequence[str]
 ) -> Columns | None:
-    if coding is None:
+    if trained is None:
         return None
-    given, trained = Names(map(tidy, named)), coding.summary
+    given = Names(map(tidy, named))
     if absent := [name for name in trained.names if len(given.find(name)) != 1]:
         raise InputError(f"The model needs one column of each of these names: {listed(absent)}.")
     typed, cells_of = [], list(named.values())

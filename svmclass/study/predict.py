@@ -11,8 +11,9 @@ from svmclass.arrays import Floats
 from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import InputError
+from svmclass.evaluation.matching import Matching
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import Coding, SavedModel
+from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.results import write_tsv
 from svmclass.io.space import FeatureSpace
@@ -25,6 +26,17 @@ from svmclass.study.scoring import as_points, as_trained
 from svmclass.words import listed
 
 
+def open_together(model_file: Path, features_file: Path) -> tuple[SavedModel, FeatureStore]:
+    """A model, and new subjects' features, which must be in its space."""
+    model, store = read_usable_model(model_file), FeatureStore(features_file)
+    if model.images and model.space and not model.space.matches(store.space):
+        raise InputError(
+            f"{features_file} is not in the model's feature space. Give model_file to "
+            "GatherFeatures too, so that it uses the model's masks."
+        )
+    return model, store
+
+
 def apply_model(
     model_file: Path,
     features_file: Path,
@@ -35,12 +47,7 @@ def apply_model(
     cohort_file: Path | None = None,
 ) -> ResultFiles:
     """Score the subjects of a store, and measure the results against any labels."""
-    model, store = read_usable_model(model_file), FeatureStore(features_file)
-    if model.images and model.space and not model.space.matches(store.space):
-        raise InputError(
-            f"{features_file} is not in the model's feature space. Give model_file to "
-            "GatherFeatures too, so that it uses the model's masks."
-        )
+    model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
     labels = labels or [None] * len(ids)
     cohort = load_cohort(cohort_file, ids, labels)
@@ -63,6 +70,7 @@ def apply_model(
         also_in_training=tuple(filter(set(model.subject_ids).__contains__, ids)),
         group=None if groups is None else cohort.group or "group",
         adjusted_for=model.confounds.summary.names if model.confounds else (),
+        **_harmonised(model),
         predicted_positive=int((scores.score > 0).sum()),
         **space.described(model.table.summary if model.table else None),
     )
@@ -79,13 +87,32 @@ def apply_model(
             **{name: values[None, known] for name, values in scores.columns().items()}
         )
         sampling = Sampling(grouped)
-        performance = Performance(**vars(target.metrics(labelled.score, sampling)))
+        matched = None
+        if confounds and model.needed_confounds and result.has_both_classes:
+            matching = Matching.fit(confounds.rows(known), target.values)
+            matched = matching.auc(target.values, labelled.score, sampling)
+            result = result.with_settings(matched_for=confounds.names)
+        performance = Performance(
+            **vars(target.metrics(labelled.score, sampling)), matched_auc=matched
+        )
         result = replace(result, model=performance).with_risks(target, labelled, sampling)
     columns |= {"predicted": scores.score > 0, "score": scores.score}
     columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     return ResultFiles(
         write_tsv(folder / "predictions.tsv", columns), result.write(folder / "metrics.json")
     )
+
+
+def _harmonised(model: SavedModel) -> dict[str, Any]:
+    """The fields of the analysis that say so."""
+    harmonisation, confounds = model.harmonisation, model.confounds
+    if harmonisation is None or confounds is None:
+        return {}
+    trained = confounds.summary.levels[confounds.summary.names.index(harmonisation.column)]
+    return {
+        "harmonise": harmonisation.column,
+        "adapted_to": harmonisation.sites[len(trained) :] or None,
+    }
 
 
 def _warnings(
@@ -105,13 +132,18 @@ def _warnings(
             f"Images far outside the training range: {listed(ids[far])}. Check their units and "
             "processing, or --exclude them."
         )
-    for given, coding in ((table, model.table), (confounds, model.confounds)):
-        if coding:
-            yield from _range_warnings(as_trained(given, coding), coding, ids)
+    if model.table:
+        yield from _range_warnings(as_trained(table, model.table.summary), model.table.summary, ids)
+    needed = model.needed_confounds
+    # An unknown category of a confound is refused, or is a site that the model was adapted to.
+    if needed and (numeric := [k for k, levels in enumerate(needed.levels) if not levels]):
+        yield from _range_warnings(
+            as_trained(confounds, needed.pick(numeric)), needed.pick(numeric), ids
+        )
 
 
-def _range_warnings(values: np.ndarray, coding: Coding, ids: np.ndarray) -> Iterator[str]:
-    trained, recoded, outside, new_levels, missing = coding.summary, [], [], [], []
+def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> Iterator[str]:
+    recoded, outside, new_levels, missing = [], [], [], []
     for name, levels, column, (low, high, mean, sd) in zip(
         trained.names, trained.levels, values.T, trained.values.T, strict=True
     ):

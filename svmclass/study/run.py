@@ -40,7 +40,7 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
     if final.loadings is None:
         result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
     result = method.report(result, problem, held_out, final)
-    if result.model and result.model.auc.high < 0.5:
+    if result.model and result.is_far_below_chance:
         result = result.with_warning(
             f"The {method.noun}'s whole row is an artefact of the folds, and no finding: its AUC, "
             f"{result.model.auc.value:.2f}, is far below chance. A model with little to learn "
@@ -51,11 +51,14 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
         "subject": [entries[k].subject for k in held_out.subject],
         "label": [entries[k].label for k in held_out.subject],
     }
+    columns = predictions | held_out.columns() | predictions
+    if (groups := problem.splitting.groups) is not None:
+        columns["group"] = list(map(str, groups[held_out.subject]))
     ranking_file = None
     if result.features:
         ranking_file = write_rows(folder / "features.tsv", map(vars, result.features))
     return ResultFiles(
-        write_tsv(folder / "predictions.tsv", predictions | held_out.columns() | predictions),
+        write_tsv(folder / "predictions.tsv", columns),
         result.write(folder / "metrics.json"),
         write_model(folder / "model.npz", saved_model(study, final, result)),
         ranking_file,
@@ -66,28 +69,37 @@ def _evaluate(study: Study, held_out: HeldOut) -> Result:
     """The figures that every method has."""
     cohort, options, target = study.cohort, study.options, study.problem.target
     scores, groups = held_out.by_repeat(held_out.score), study.problem.splitting.groups
-    space = study.store.space if study.store else FeatureSpace()
+    space, confounding = study.store.space if study.store else FeatureSpace(), study.confounding
     analysis = CrossValidation(
         method=study.method.name,
         cv=study.cv,
         group=None if groups is None else cohort.group or "group",
         fingerprint=study.fingerprint,
         criterion=options.criterion,
-        adjusted_for=study.adjusted.names if study.adjusted else (),
+        adjusted_for=confounding.adjusted.names if confounding and confounding.adjusted else (),
+        harmonise=confounding.site if confounding else None,
+        spline=confounding.curved or None if confounding else None,
+        matched_for=confounding.columns.names if confounding else None,
         seed=options.seed,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
         **space.described(study.kernel.table),
     )
-    confounds = None
-    if study.confounds:
+    sampling, confounds, matched = study.problem.sampling, None, None
+    if confounding and study.matching:
+        matched = study.matching.auc(target.values, scores, sampling)
         confounds = {
             name: report_confound(
-                study.confounds.pick([k]), target, scores, study.problem.sampling, options.criterion
+                confounding.columns.pick([k]),
+                target,
+                scores,
+                sampling,
+                options.criterion,
+                name in confounding.curved,
             )
-            for k, name in enumerate(study.confounds.names)
+            for k, name in enumerate(confounding.columns.names)
         }
     return Result(
-        model=Performance(**vars(target.metrics(scores, study.problem.sampling))),
+        model=Performance(**vars(target.metrics(scores, sampling)), matched_auc=matched),
         baselines=dict(_baselines(study, scores)),
         cohort=cohort.summary(target, groups),
         analysis=analysis,
@@ -116,7 +128,7 @@ def _baselines(study: Study, scores: Floats) -> Iterator[tuple[str, Baseline]]:
         for source, values in means.items()
     } | ({"logistic_regression": table} if table else {})
     for name, columns in rivals.items():
-        sample = Sample(None, columns, problem.sample.design)
+        sample = replace(problem.sample, gram=None, table=columns)
         rival = cross_validate_baseline(
             sample, target, problem.splitting, study.options.criterion, problem.threads
         )

@@ -5,21 +5,20 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
-from svmclass.io.model import Coding, SavedModel
+from svmclass.io.model import Coding, Harmonisation, SavedModel
 from svmclass.io.names import Names
 from svmclass.io.numerals import level_key, same_level
 from svmclass.kernels.coding import UNSEEN, Columns
-from svmclass.kernels.confounds import design_matrix
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import column_blocks
 from svmclass.words import listed
 
 
-def as_trained(given: Columns | None, coding: Coding) -> Floats:
+def as_trained(given: Columns | None, trained: Columns) -> Floats:
     """The model's columns in its order, with text as its codes. A new level is `UNSEEN`."""
-    trained, names = coding.summary, Names(given.names if given else ())
+    names = Names(given.names if given else ())
     if absent := [name for name in trained.names if not names.find(name)]:
         raise InputError(f"The model needs columns that were not given: {listed(absent)}.")
     assert given is not None
@@ -44,6 +43,50 @@ def as_trained(given: Columns | None, coding: Coding) -> Floats:
     return np.column_stack(aligned)
 
 
+def design_of(saved: SavedModel, coding: Coding, confounds: Columns | None) -> Floats:
+    """The subjects' terms in one of the model's regressions. Refuses those who lack a value."""
+    values, trained = as_trained(confounds, coding.summary), coding.summary
+    for name, levels, column in zip(trained.names, trained.levels, values.T, strict=True):
+        is_site = saved.harmonisation is not None and name == saved.harmonisation.column
+        if np.isnan(column).any() or (levels and not is_site and (column == UNSEEN).any()):
+            raise InputError(
+                f"The model is adjusted for {name}, so every subject needs a value of it"
+                + (f" among {listed(levels)}" if levels and not is_site else "")
+                + ". Leave the others out."
+            )
+    return coding.design(values)
+
+
+def site_names(harmonisation: Harmonisation, confounds: Columns | None) -> np.ndarray:
+    """Each subject's site, as it was given."""
+    assert confounds is not None
+    position = Names(confounds.names).find(harmonisation.column)[0]
+    values, levels = confounds.values[:, position], confounds.levels[position]
+    return np.array([levels[int(value)] if levels else f"{value:.15g}" for value in values])
+
+
+def sites_of(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats]:
+    """Each subject's site among a harmonised model's, or `UNSEEN`; and ComBat's covariates."""
+    harmonisation = saved.harmonisation
+    assert harmonisation is not None
+    known = Columns((harmonisation.column,), np.empty((0, 1)), (harmonisation.sites,))
+    sites, kept = as_trained(confounds, known), harmonisation.covariates
+    if np.isnan(sites).any():
+        raise InputError(f"Every subject needs a value of {harmonisation.column}.")
+    covariates = design_of(saved, kept, confounds)[:, 1:] if kept else sites[:, :0]
+    return sites[:, 0].astype(int), covariates
+
+
+def harmonising(
+    saved: SavedModel, read: Callable[[slice], Floats], confounds: Columns | None
+) -> Callable[[slice], Floats]:
+    """``read`` for the images as the model sees them."""
+    if not (combat := saved.harmonisation and saved.harmonisation.images):
+        return read
+    sites, covariates = sites_of(saved, confounds)
+    return lambda block: combat.apply(read(block), sites, covariates, block)
+
+
 def as_points(
     saved: SavedModel,
     count: int,
@@ -52,30 +95,30 @@ def as_points(
     confounds: Columns | None,
 ) -> tuple[Points, Floats]:
     """What the rule scores, and each image's distance from the centre. No row affects another."""
-    coded: Floats = np.empty((count, 0))
-    design = None
-    if saved.confounds:
-        values = as_trained(confounds, saved.confounds)
-        for name, levels, column in zip(
-            saved.confounds.summary.names, saved.confounds.summary.levels, values.T, strict=True
-        ):
-            if np.isnan(column).any() or (levels and (column == UNSEEN).any()):
-                raise InputError(
-                    f"The model is adjusted for {name}, so every subject needs a value of it"
-                    + (f" among {listed(levels)}" if levels else "")
-                    + ". Leave the others out."
-                )
-        design = design_matrix(saved.confounds.coder, values)
-    if saved.table:
-        coded = saved.table.coder.transform(as_trained(table, saved.table), design)
-    products, norms = _image_products(saved, count, read_images)
-    if saved.is_linear:
-        return Points(np.hstack([products, coded]), design), np.sqrt(norms)
-    if saved.image_axes is None:
-        return Points(coded, design), np.sqrt(norms)
-    coordinates = products @ saved.image_axes
-    remainder = norms - (coordinates**2).sum(axis=1)
-    return Points(np.hstack([coordinates, coded]), design, remainder), np.sqrt(norms)
+    design = design_of(saved, saved.confounds, confounds) if saved.confounds else None
+    values = as_trained(table, saved.table.summary) if saved.table else np.empty((count, 0))
+    offsets: Floats | float = 0.0
+    if harmonisation := saved.harmonisation:
+        sites, covariates = sites_of(saved, confounds)
+        if (new := sites == UNSEEN).any():
+            raise InputError(
+                f"The model is harmonised over {harmonisation.column}, and knows "
+                f"{listed(harmonisation.sites)} but not "
+                f"{listed(np.unique(site_names(harmonisation, confounds)[new]))}. Check the "
+                "spelling or, for a new site, make a model for it with `svmclass adapt`."
+            )
+        if harmonisation.table:
+            values = harmonisation.table.apply(values, sites, covariates)
+        offsets = 0.0 if harmonisation.offsets is None else harmonisation.offsets[sites]
+    coded = saved.table.coder.transform(values, design) if saved.table else values
+    products, norms = _image_products(saved, count, harmonising(saved, read_images, confounds))
+    remainder = None
+    if saved.image_axes is not None:
+        products = products @ saved.image_axes
+        remainder = norms - (products**2).sum(axis=1)
+    elif not saved.is_linear:
+        products = products[:, :0]
+    return Points(np.hstack([products, coded]) - offsets, design, remainder), np.sqrt(norms)
 
 
 def _image_products(

@@ -1,28 +1,30 @@
 """A method's inputs, loaded: the sample, the target, the folds and the confounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from svmclass.cohort.columns import check_same_subjects, read_confounds
+from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.record import GATHERED, load_cohort
-from svmclass.errors import InputError
-from svmclass.evaluation.confounds import check_levels
+from svmclass.errors import Faults, InputError
 from svmclass.evaluation.folds import Splitting
+from svmclass.evaluation.matching import Matching
 from svmclass.features.kernel import Kernel, kernel_of
 from svmclass.features.store import FeatureStore
+from svmclass.io.names import find_name
 from svmclass.io.records import load_record
-from svmclass.kernels.coding import Coder, Columns
-from svmclass.kernels.confounds import design_matrix
 from svmclass.kernels.fold import Sample
+from svmclass.kernels.sites import MultiSiteSample
 from svmclass.methods import METHODS
 from svmclass.methods.base import Problem
 from svmclass.options.catalogue import COMMANDS, Options
 from svmclass.options.kinds import Design
-from svmclass.options.spelling import keyword
+from svmclass.options.spelling import flag, keyword
 
 
 @dataclass(frozen=True)
@@ -65,22 +67,37 @@ class Study:
         if self.strata is not None and self.strata.shape != (len(ids),):
             raise InputError(f"There are {self.strata.size} strata for {len(ids)} subjects.")
 
-        self.confounds = self.confound_coder = design = None
-        if inputs.confounds_file:
-            self.confounds = read_confounds(inputs.confounds_file, ids)
-        if options.adjust:
-            if self.confounds is None:
-                raise InputError("--adjust needs confounds_file.")
-            check_levels(self.confounds, target, splitting)
-            self.confound_coder = Coder.fit(self.confounds, "standard")
-            design = design_matrix(self.confound_coder, self.confounds.values)
-        sample = Sample(self.kernel.gram, self.kernel.table, design)
+        sample = Sample(self.kernel.gram, self.kernel.table)
+        self.confounding = self._confounding(inputs.confounds_file)
+        if self.confounding:
+            self.confounding.check(target, splitting)
+            sample = self.confounding.sample(sample, self.store)
+        if not sample.is_fixed and sample.gram is not None and self.store is None:
+            raise InputError("--harmonise needs the images themselves: set features_file.")
         self.problem = Problem(sample, target, splitting, options.jobs)
 
-    @property
-    def adjusted(self) -> Columns | None:
-        """The confounds, if they are regressed out."""
-        return self.confounds if self.options.adjust else None
+    def _confounding(self, file: Path | None) -> Confounding | None:
+        """Either the method or the cohort may have been told of the site and the splines."""
+        options, cohorts = self.options, self.cohort.harmonise
+        if options.harmonise and cohorts and not find_name(options.harmonise, [cohorts]):
+            raise InputError(
+                f"The cohort was read with {keyword('harmonise', cohorts)}, but the method was "
+                f"given {keyword('harmonise', options.harmonise)}. Give it to one of them."
+            )
+        splines = (*self.cohort.spline, *options.spline)
+        options = replace(options, harmonise=cohorts or options.harmonise, spline=splines)
+        if file:
+            return Confounding.asked(read_confounds(file, self.subject_ids), options)
+        asked = (name for name in ("adjust", "harmonise", "spline") if getattr(options, name))
+        Faults(f"{flag(name)} needs confounds_file." for name in asked).raise_any()
+        return None
+
+    @cached_property
+    def matching(self) -> Matching | None:
+        """Who is alike in the confounds, if there are any."""
+        if (confounding := self.confounding) is None:
+            return None
+        return Matching.fit(confounding.columns, self.problem.target.values, confounding.curved)
 
     @property
     def fingerprint(self) -> str:
@@ -89,10 +106,16 @@ class Study:
         arrays = (target.values, splitting.folds(target), splitting.blocks(target))
         facts = (self.subject_ids, *(array.tolist() for array in arrays), self.method)
         digest = sha256(repr(facts).encode())
-        norms = None if sample.gram is None else sample.gram.diagonal()
-        for values in (norms, *(table.values for table in (sample.table, self.adjusted) if table)):
+        fitted_on = [
+            None if sample.gram is None else sample.gram.diagonal(),
+            sample.table.values if sample.table else None,
+            sample.design,
+            sample.covariates if isinstance(sample, MultiSiteSample) else None,
+        ]
+        digest.update(type(sample).__name__.encode())
+        for values in fitted_on:
             if values is not None:  # in float32, which another machine's rounding does not reach
-                digest.update(values.astype(np.float32).tobytes())
+                digest.update(np.asarray(values, np.float32).tobytes())
         return digest.hexdigest()[:16]
 
 

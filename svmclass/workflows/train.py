@@ -23,6 +23,8 @@ def init_rethreshold_wf(
     criterion: str = "balance",
     cv: str | int | None = None,
     adjust: bool = False,
+    harmonise: str | None = None,
+    spline: str | Sequence[str] = (),
     seed: int = 0,
     intensity: str | None = None,
     reference_region: str | PathLike[str] | None = None,
@@ -39,6 +41,7 @@ def init_rethreshold_wf(
     The arguments are the options of ``svmclass rethreshold``. ``permutation_jobs`` splits the
     permutations over that many nodes; ``num_threads`` and ``mem_gb`` are what each node asks for.
     Without ``cv``, the design is the one that `ReadCohort` was given, or else the command's.
+    ``harmonise`` and ``spline`` name confounds, and may be given to `ReadCohort` instead.
 
     Inputs
     ------
@@ -69,6 +72,8 @@ def init_ensemble_wf(
     criterion: str = "balance",
     cv: str | int | None = None,
     adjust: bool = False,
+    harmonise: str | None = None,
+    spline: str | Sequence[str] = (),
     seed: int = 0,
     intensity: str | None = None,
     reference_region: str | PathLike[str] | None = None,
@@ -127,7 +132,7 @@ def _wire(kind: Any, node: Nodes) -> Any:
         (inputnode, gather, same(*FEATURE_FIELDS)),
         (inputnode, audit, same("labels", "cohort_file", "layout_file", "atlas_files")),
         (inputnode, maps, same("atlas_files", "confounds_file")),
-        *((gather, step, same("features_file")) for step in (audit, kernel, method, maps)),
+        *((gather, step, same("features_file")) for step in (audit, kernel, method, maps, *tests)),
         *((inputnode, step, same(*_DESIGN_FIELDS)) for step in (method, *tests)),
         *((audit, step, same("cohort_file")) for step in (method, maps, *tests)),
         *((kernel, step, same("kernel_file")) for step in (method, *tests)),

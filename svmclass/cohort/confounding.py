@@ -1,0 +1,146 @@
+"""What a run does with each of its confounds: report, regress out, curve or harmonise."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from svmclass.errors import Faults
+from svmclass.evaluation.confounds import check_levels
+from svmclass.evaluation.folds import Splitting
+from svmclass.io.model import Coding
+from svmclass.io.names import find_name
+from svmclass.kernels.coding import Coder, Columns
+from svmclass.kernels.confounds import Curve
+from svmclass.kernels.fold import Sample
+from svmclass.kernels.sites import LEAST_AT_NEW_SITE, ImageBlocks, MultiSiteSample
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import advice
+from svmclass.selection.subsets import numbered
+from svmclass.targets import Target
+from svmclass.words import counted, listed
+
+_LEAST_FOR_A_CURVE = 5  # distinct values
+
+
+@dataclass(frozen=True)
+class Confounding:
+    """``site`` and ``curved`` are names as ``columns`` has them."""
+
+    columns: Columns
+    adjust: bool = False
+    site: str | None = None
+    curved: tuple[str, ...] = ()
+
+    @classmethod
+    def asked(cls, columns: Columns, options: Options) -> Self:
+        """Refuses a site or a spline that is not among the columns, or cannot be one."""
+        faults, site, curved = Faults(), None, []
+        if options.harmonise:
+            if found := find_name(options.harmonise, columns.names):
+                columns, site = _as_categories(columns, found[0]), columns.names[found[0]]
+                if len(columns.levels[found[0]]) < 2:
+                    faults.append(f"Every subject has the same {site}. Leave out --harmonise.")
+            else:
+                faults.append(
+                    f"{advice('harmonise', options.harmonise)} is not among the confounds "
+                    f"({listed(columns.names)}). Give it to ReadCohort, or add it to that file."
+                )
+        for name in options.spline:
+            if not (found := find_name(name, columns.names)):
+                faults.append(f"{advice('spline', name)} needs {advice('confound', name)}.")
+            elif columns.levels[k := found[0]] or (
+                np.unique(columns.values[:, k]).size < _LEAST_FOR_A_CURVE
+            ):
+                faults.append(
+                    f"{advice('spline', name)} needs a number with at least {_LEAST_FOR_A_CURVE} "
+                    "values. Leave it out; with --categorical, each value has its own effect."
+                )
+            else:
+                curved.append(columns.names[k])
+        faults.raise_any()
+        return cls(columns, options.adjust, site, tuple(dict.fromkeys(curved)))
+
+    def _named(self, *, site: bool, others: bool) -> Columns | None:
+        chosen = [
+            k for k, name in enumerate(self.columns.names) if (others, site)[name == self.site]
+        ]
+        return self.columns.pick(chosen) if chosen else None
+
+    @property
+    def adjusted(self) -> Columns | None:
+        """Those that are regressed out: with ``adjust`` all, and the harmonised site always."""
+        return self._named(site=True, others=self.adjust)
+
+    @property
+    def kept(self) -> Columns | None:
+        """Those whose effects ComBat keeps."""
+        return self._named(site=False, others=self.site is not None)
+
+    @cached_property
+    def codings(self) -> tuple[Coding | None, Coding | None]:
+        """Of the `adjusted`, and of the `kept`."""
+
+        def coding(columns: Columns) -> Coding:
+            curved = (k for k, name in enumerate(columns.names) if name in self.curved)
+            curves = tuple(Curve.fit(k, columns.values) for k in curved)
+            return Coding.of(columns, Coder.fit(columns, "standard"), curves)
+
+        adjusted, kept = (None if c is None else coding(c) for c in (self.adjusted, self.kept))
+        return adjusted, kept
+
+    def sample(self, features: Sample, images: ImageBlocks | None) -> Sample:
+        """The features with the regression, and any harmonisation, that each fold is to fit."""
+        adjusted, kept, (adjustment, covariates) = self.adjusted, self.kept, self.codings
+        design = adjustment.design(adjusted.values) if adjustment and adjusted else None
+        if (site := self._named(site=True, others=False)) is None:
+            return replace(features, design=design)
+        return MultiSiteSample(
+            features.gram,
+            features.table,
+            design,
+            sites=site.values[:, 0].astype(int),
+            covariates=covariates.design(kept.values)[:, 1:]
+            if covariates and kept
+            else site.values[:, :0],
+            images=images,
+        )
+
+    def check(self, target: Target, splitting: Splitting) -> None:
+        """Refuse a level or a site that some fold could not estimate."""
+        if others := self._named(site=False, others=self.adjust):
+            check_levels(others, target, splitting)
+        if (site := self._named(site=True, others=False)) is None:
+            return
+        blocks, folds, faults = (
+            numbered(splitting.groups, target.size),
+            splitting.folds(target),
+            Faults(),
+        )
+        for code, name in enumerate(site.levels[0]):
+            members = site.values[:, 0] == code
+            left = {
+                np.unique(blocks[members & (row != fold)]).size
+                for row in folds
+                for fold in np.unique(row[members])
+            }
+            if 1 in left or (0 in left and members.sum() < LEAST_AT_NEW_SITE):
+                unit = "subjects" if splitting.groups is None else "groups"
+                faults.append(
+                    f"Cannot harmonise {self.site}: {name!r} has "
+                    f"{counted(members.sum(), 'subject')}. A site needs two {unit} in every "
+                    f"training fold or, if it is left out whole, {LEAST_AT_NEW_SITE} subjects. "
+                    f"Merge it with another, or add {advice('where', f'{self.site}!={name}')}."
+                )
+        faults.raise_any()
+
+
+def _as_categories(columns: Columns, position: int) -> Columns:
+    """Sites may be numbered."""
+    if columns.levels[position]:
+        return columns
+    values, levels = columns.values.copy(), list(columns.levels)
+    distinct, values[:, position] = np.unique(values[:, position], return_inverse=True)
+    levels[position] = tuple(f"{value:.15g}" for value in distinct)
+    return Columns(columns.names, values, tuple(levels))

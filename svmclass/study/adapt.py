@@ -1,0 +1,110 @@
+"""A new model for sites that a harmonised one has never seen, from their unlabelled subjects."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from svmclass import __version__
+from svmclass.arrays import Bools, Floats
+from svmclass.cohort.columns import read_confounds
+from svmclass.errors import Faults, InputError
+from svmclass.features.store import FeatureStore
+from svmclass.io.model import SavedModel
+from svmclass.io.model_file import write_model
+from svmclass.kernels.coding import UNSEEN, Columns
+from svmclass.kernels.combat import Combat
+from svmclass.kernels.confounds import estimator
+from svmclass.kernels.expansion import Hyperplane, Points
+from svmclass.kernels.sites import LEAST_AT_NEW_SITE, image_blocks
+from svmclass.options.spelling import advice
+from svmclass.study.predict import open_together
+from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
+from svmclass.words import counted, listed
+
+
+def check_adaptable(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
+    """The subjects of each new site. Refuses if there is none, or one is too small."""
+    if (harmonisation := model.harmonisation) is None:
+        raise InputError(
+            "The model was not harmonised, so it has nothing to adapt to a new site. Train it with "
+            "--harmonise, or use `svmclass predict` as it is."
+        )
+    column, is_new = harmonisation.column, sites_of(model, confounds)[0] == UNSEEN
+    names = site_names(harmonisation, confounds)
+    new = {str(name): names == name for name in dict.fromkeys(names[is_new])}
+    if not new:
+        raise InputError(
+            f"The model knows these subjects' {column} already ({listed(np.unique(names))}). Use "
+            "`svmclass predict` or, for a new scanner there, give it a new name."
+        )
+    Faults(
+        f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and estimating a site "
+        f"needs at least {LEAST_AT_NEW_SITE}. Add more, or {advice('where', f'{column}!={name}')}."
+        for name, members in new.items()
+        if members.sum() < LEAST_AT_NEW_SITE
+    ).raise_any()
+    return new
+
+
+def adapt_model(
+    model_file: Path, features_file: Path, folder: Path, confounds_file: Path | None = None
+) -> Path:
+    """Write a model that knows the new sites too, and scores the old ones as before."""
+    model, store = open_together(model_file, features_file)
+    ids, table = store.contents.subject_ids, store.contents.table
+    confounds = read_confounds(confounds_file, ids) if confounds_file else None
+    new, harmonisation = check_adaptable(model, confounds), model.harmonisation
+    assert harmonisation is not None
+    covariates, images, columns = (
+        sites_of(model, confounds)[1],
+        harmonisation.images,
+        harmonisation.table,
+    )
+    for members in new.values():
+        if images and model.images:
+            images = images.with_site(image_blocks(store, members), covariates[members])
+            _centre_last_site(images, store, members, covariates, model.images.centre)
+        if columns and model.table:
+            values = as_trained(table, model.table.summary)[members]
+            columns = columns.with_site([("table", values)], covariates[members])
+    sites, earlier = (*harmonisation.sites, *new), harmonisation.offsets
+    harmonisation = replace(harmonisation, sites=sites, images=images, table=columns, offsets=None)
+    points, _ = as_points(
+        replace(model, harmonisation=harmonisation), len(ids), store.read, table, confounds
+    )
+    if earlier is None:
+        earlier = np.zeros((len(sites) - len(new), points.features.shape[1]))
+    offsets = np.vstack([earlier, *(_mean_residual(model, points.rows(m)) for m in new.values())])
+    model = replace(
+        model,
+        harmonisation=replace(harmonisation, offsets=offsets),
+        written_by=f"svmclass {__version__}",
+    )
+    return write_model(folder / "model.npz", model)
+
+
+def _centre_last_site(
+    combat: Combat, store: FeatureStore, members: Bools, covariates: Floats, centre: Floats
+) -> None:
+    """Move its mean image to the model's. An offset reaches only the training images' span."""
+    last = np.full(members.sum(), -1)
+    for _, block in store.blocks():
+        values = combat.apply(store.read(block)[members], last, covariates[members], block)
+        known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+        combat.shift[-1, block] += (
+            np.nansum(values - centre[block], axis=0) / known / combat.scale[-1, block]
+        )
+
+
+def _mean_residual(model: SavedModel, site: Points) -> Floats:
+    """What the regression on site would have taken off these points, had it known the site."""
+    assert site.design is not None
+    mean, design = site.features.mean(axis=0), site.design.mean(axis=0)
+    if isinstance(function := model.rule.functions[0], Hyperplane):
+        mean[0] += design @ function.confound_weights  # the first weight is 1
+        return np.asarray(mean)
+    training = model.rule.training
+    assert training is not None
+    assert training.design is not None
+    return np.asarray(mean - design @ estimator(training.design) @ training.features)
