@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from svmclass.cohort.margins import has_units_row, summary_rows
 from svmclass.errors import Faults
 from svmclass.io.identifiers import bare_id, match_ids
 from svmclass.io.names import tidy
@@ -78,7 +79,10 @@ class Roster:
         self._sought.setdefault(row, Path(path))
 
     def exclude(self) -> None:
-        """Apply ``--exclude``, to one row's ID or to all the rows of a person."""
+        """Apply ``--exclude``, to one row's ID or to all the rows of a person.
+
+        Rows that are no subjects go too.
+        """
         for given in map(tidy, self.options.exclude):
             found = match_ids([given], {*self.people, *self.full_ids})[given]
             if len(found) != 1:
@@ -90,6 +94,24 @@ class Roster:
             for row in self.rows:
                 if found in ([self.people[row]], [self.full_ids[row]]):
                     self.left_out[row] = "--exclude"
+        self._leave_out_margins()
+
+    def _leave_out_margins(self) -> None:
+        table = self.table
+        if 0 not in self.left_out and has_units_row(table, self.people):
+            self.left_out[0] = "units or descriptions"
+            self.notes.append(
+                f"Line {table.lines[0]} of {table.path.name} holds units or descriptions "
+                f"({listed(filter(None, table.rows[0]), 4)}), and is no subject."
+            )
+        found = sorted(summary_rows(table, self.people).items())
+        if summaries := {row: name for row, name in found if row not in self.left_out}:
+            self.left_out |= dict.fromkeys(summaries, "a summary of other rows")
+            named = listed(f"{name} (line {table.lines[row]})" for row, name in summaries.items())
+            self.warnings.append(
+                f"Left out of {table.path.name} as a summary of other rows: {named}. If one is a "
+                "subject, rename it."
+            )
 
     def take_sessions(self) -> None:
         """Where a BIDS table repeats people, each session is a subject, and each person a group."""

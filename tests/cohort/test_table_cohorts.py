@@ -194,3 +194,39 @@ def test_the_enigma_tables_run_as_published(data, tmp_path):
     weights = read_maps_table(out / "maps/weights.tsv")
     assert list(weights.index) == list(expected)
     np.testing.assert_allclose(weights, pipeline[-1].coef_[0], atol=1e-7)
+
+
+def with_lines(folder, above="", below="", table=TABLE):
+    header, body = table[["subject", "dx", "age", "a"]].to_csv(index=False).split("\n", 1)
+    (folder / "cohort.csv").write_text(f"{header}\n{above}\n{body}{below}")
+    return read(folder / "cohort.csv", label="age>=65", positive=None, columns=["a"])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["Mean"], ["TOTAL:"], ["AD average", "Mean (n=24)"], ["SD"], ["count", "mean", "25%", "max"]],
+)
+def test_summary_rows_are_left_out_by_name(tmp_path, names):
+    inputs = with_lines(tmp_path, below="".join(f"{name},,66,0.5\n" for name in names))
+    assert list(inputs.layout.subject_ids) == list(TABLE.subject)
+    assert all(f"{name} (line" in inputs.cohort.warnings[0] for name in names)
+    assert inputs.cohort.entries[-1].reason == "a summary of other rows"
+
+
+@pytest.mark.parametrize("last", ["Max", "SD", "total-07", "Summer"])
+def test_a_subject_may_be_named_like_a_summary(tmp_path, last):
+    names = ["Rex" + "y" * k for k in range(len(TABLE) - 1)] + [last]
+    assert list(with_lines(tmp_path, table=TABLE.assign(subject=names)).layout.subject_ids) == names
+
+
+@pytest.mark.parametrize("units", [",,years,mm3", "-,-,years,-", "Code,Diagnosis,Age (y),Volume"])
+def test_a_row_of_units_is_no_subject(tmp_path, units):
+    inputs = with_lines(tmp_path, above=units)
+    assert list(inputs.layout.subject_ids) == list(TABLE.subject)
+    np.testing.assert_allclose(features_of(inputs).a, TABLE.a)
+    assert "Line 2 of cohort.csv holds units" in inputs.cohort.notes[0]
+
+
+def test_a_first_subject_with_words_for_numbers_is_no_row_of_units(tmp_path):
+    with pytest.raises(InputError, match="'unknown' .line 2."):
+        with_lines(tmp_path, above="s99,AD,unknown,unknown")
