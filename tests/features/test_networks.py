@@ -9,6 +9,8 @@ import pytest
 from nibabel.cifti2 import BrainModelAxis, ParcelsAxis, ScalarAxis
 from nibabel.gifti import GiftiDataArray
 
+from svmclass.errors import InputError
+from svmclass.io.images import read_map
 from tests.cohorts import (
     LABEL,
     SIZE,
@@ -165,3 +167,41 @@ def test_two_strains_of_mice_differ_in_their_connectomes(data, tmp_path):
     )
     assert np.corrcoef(pattern[above], difference[above])[0, 1] > 0.95
     assert metrics(tmp_path)["model"]["auc"]["value"] > 0.95
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("sep", [",", "\t"])
+@pytest.mark.parametrize("empty", ["diagonal", "above", "below", "first node", "last node"])
+def test_empty_cells_of_a_bare_matrix_cost_no_node(tmp_path, empty, sep, whole):
+    matrix = matrix_of(np.random.default_rng(0).permutation(120) + (1 if whole else 0.5), np.nan)
+    node = {"first node": 0, "last node": -1}.get(empty, [])
+    matrix[node] = matrix[:, node] = np.nan
+    expected = matrix[ABOVE]
+    matrix[{"above": ABOVE, "below": ABOVE[::-1]}.get(empty, [])] = np.nan
+    path = tmp_path / "matrix.csv"
+    pd.DataFrame(matrix).to_csv(path, sep=sep, header=False, index=False, float_format="%g")
+    np.testing.assert_array_equal(read_map(path)[1], expected)
+
+
+@pytest.mark.parametrize("diagonal", [1, np.nan])
+@pytest.mark.parametrize("index", [False, True])
+def test_named_matrices_may_end_each_line_in_a_delimiter(tmp_path, diagonal, index):
+    frame = pd.DataFrame(matrix_of(np.arange(120), diagonal), NODES, NODES)
+    (tmp_path / "matrix.csv").write_text(frame.to_csv(index=index).replace("\n", ",\n"))
+    image, values = read_map(tmp_path / "matrix.csv")
+    assert (list(image.geometry.names), list(values)) == (NODES, list(range(120)))
+
+
+@pytest.mark.parametrize("diagonal", [1, np.nan])
+def test_an_atlas_s_codes_name_nodes(tmp_path, diagonal):
+    codes = [str(1001 + 2 * k) for k in range(16)]
+    pd.DataFrame(matrix_of(np.arange(120), diagonal), codes, codes).to_csv(tmp_path / "matrix.csv")
+    image, values = read_map(tmp_path / "matrix.csv")
+    assert (list(image.geometry.names), list(values)) == (codes, list(range(120)))
+
+
+def test_unlike_names_of_rows_and_columns_are_shown(tmp_path):
+    frame = pd.DataFrame(matrix_of(np.arange(120)), NODES, ["Region.A", *NODES[1:]])
+    frame.to_csv(tmp_path / "matrix.csv")
+    with pytest.raises(InputError, match=r"\(Region A, Region\.A\)"):
+        read_map(tmp_path / "matrix.csv")

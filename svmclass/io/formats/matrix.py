@@ -15,7 +15,7 @@ from svmclass.io.networks import image_of_matrix, numbered_nodes
 from svmclass.io.numerals import MISSING, comparable
 from svmclass.io.results import as_cell
 from svmclass.io.rows import read_rows
-from svmclass.words import counted
+from svmclass.words import counted, listed
 
 
 class TextMatrix(Format):
@@ -26,12 +26,7 @@ class TextMatrix(Format):
     def open(self, path: Path) -> Image:
         """Refuses a table that is no square of numbers."""
         source = read_rows(path)
-        rows = [row for _, row in source.numbered if "".join(row).strip() and row[0][:1] != "#"]
-        if rows and len(rows[-1]) > len(rows) and not any(row[-1].strip() for row in rows):
-            rows = [row[:-1] for row in rows]  # each line ends in a delimiter
-        corner, names, body = _without_names(
-            [[cell.strip() for cell in row] if i == 0 else row for i, row in enumerate(rows)]
-        )
+        corner, names, body = _without_names(_trimmed([row for _, row in source.numbered]))
         if (
             len(body) < 2
             or {len(row) for row in body} != {len(body)}
@@ -71,31 +66,54 @@ class TextMatrix(Format):
         return [path]
 
 
+def _is_word(cell: str) -> bool:
+    return isinstance(comparable(cell), str) and cell.casefold() not in _NO_NUMBERS
+
+
+def _trimmed(rows: list[list[str]]) -> list[list[str]]:
+    """Without comments, empty rows and a delimiter that ends each line."""
+    rows = [row for row in rows if row[0][:1] != "#" and not row[0].startswith("sep=")]
+    # Pandas writes NaN as nothing, so an empty row that completes a bare square is a node's.
+    wide = [row for row in rows if len(row) > 1 or row[0].strip()]
+    if {len(row) for row in wide} == {len(wide)} and not any(_is_word(r[0].strip()) for r in wide):
+        rows = wide
+    else:
+        rows = [row for row in wide if "".join(row).strip()]
+        if rows and len(rows[-1]) >= len(rows) and not any(row[-1].strip() for row in rows):
+            rows = [row[:-1] for row in rows]
+    return [[cell.strip() for cell in row] for row in rows[:1]] + rows[1:]
+
+
+def _are_labels(cells: list[str], rows: list[list[str]]) -> bool:
+    """Whether numbers along the top and the side name nodes. A symmetric matrix has such too."""
+    corner = rows[0][0]
+    if not all(cell.removesuffix(".0").isdecimal() for cell in cells):
+        return False
+    if corner:
+        return _is_word(corner)
+    has_diagonal = any("".join(row[k : k + 1]).strip() for k, row in enumerate(rows) if k)
+    return has_diagonal or cells == sorted(cells, key=float)
+
+
 def _without_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[list[str]]]:
     """The header's cell over any column of names, the names, and the cells of the matrix."""
     first, count = rows[0] if rows else [], len(rows) - 1
     counted_from = [[str(k + start) for k in range(count)] for start in (0, 1)]
-    words = sum(
-        isinstance(comparable(cell), str) and cell.casefold() not in _NO_NUMBERS for cell in first
-    )
-    starts = [row[0].strip() for row in rows[1:]]
-    has_row_names = (
-        count > 0 and sorted(starts) == sorted(first[-count:]) and len(set(starts)) == count
-    )
-    is_header = 2 * words > len(first) or first in counted_from
-    if (
-        has_row_names
-        and len(rows[1]) == count + 1
-        and (
-            is_header
-            or not first[0]
-            or (words and isinstance(comparable(first[0]), str))
-            or len(first) == count
+    is_header = 2 * sum(map(_is_word, first)) > len(first) or first in counted_from
+    if count < 1 or len(rows[1]) != count + 1:
+        return (None, first, rows[1:]) if is_header else (None, [], rows)
+    names, starts = first[-count:], [row[0].strip() for row in rows[1:]]
+    is_named = any(map(_is_word, names)) or _are_labels(names, rows)
+    if sorted(starts) == sorted(names) and len(set(starts)) == count:
+        if is_named or len(first) == count:
+            by_name = {start: row[1:] for start, row in zip(starts, rows[1:], strict=True)}
+            return first[0] if len(first) > count else "", names, [by_name[name] for name in names]
+    elif is_header and all(map(_is_word, starts)):
+        unlike = listed(sorted({*starts} ^ {*names}), 4) or "some are repeated"
+        raise UnsupportedError(
+            f"does not name each node once in its header and once in its rows ({unlike}). "
+            "Correct the names. A table with a row a subject goes to --table."
         )
-    ):
-        by_name = {start: row[1:] for start, row in zip(starts, rows[1:], strict=True)}
-        names = first[-count:]
-        return first[0] if len(first) > count else "", names, [by_name[name] for name in names]
     return (None, first, rows[1:]) if is_header else (None, [], rows)
 
 
