@@ -70,6 +70,25 @@ def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[tup
     return assigned
 
 
+def assign_masks(
+    files: Sequence[Path], hemis: Sequence[str], kinds: Sequence[str]
+) -> list[tuple[Path, ...]]:
+    """As `assign`, but among images of several kinds a mask serves only those of its own."""
+    theirs = [_kind_of(file) for file in files] if len(set(kinds)) > 1 else []
+    if not theirs or not {*theirs} <= {*kinds}:
+        return assign(files, hemis, "--mask")
+    assigned: dict[int, tuple[Path, ...]] = {}
+    for kind in dict.fromkeys(theirs):
+        images = [k for k, other in enumerate(kinds) if other == kind]
+        masks = [file for file, other in zip(files, theirs, strict=True) if other == kind]
+        assigned |= zip(images, assign(masks, [hemis[k] for k in images], "--mask"), strict=True)
+    return [assigned.get(k, ()) for k in range(len(kinds))]
+
+
+def _kind_of(path: Path) -> str:
+    return Surface.kind if path.suffix in (".label", ".annot") else open_image(path).geometry.kind
+
+
 def _halves(paths: Sequence[Path], geometry: Geometry) -> Geometry:
     """The geometry that each of the files lies on."""
     if len(paths) == 1:

@@ -205,3 +205,19 @@ def test_unlike_names_of_rows_and_columns_are_shown(tmp_path):
     frame.to_csv(tmp_path / "matrix.csv")
     with pytest.raises(InputError, match=r"\(Region A, Region\.A\)"):
         read_map(tmp_path / "matrix.csv")
+
+
+def test_a_mask_serves_the_images_of_its_own_kind(tmp_path):
+    for subject, scan in zip(
+        TABLE.subject, np.random.default_rng(0).random((99, 120)), strict=False
+    ):
+        write_xcpd(tmp_path / f"{subject}_edges.tsv", scan)
+        nib.save(nib.Nifti1Image(scan.reshape(4, 5, 6), np.eye(4)), tmp_path / f"{subject}_t1.nii")
+    inside = np.arange(120.0) < 70
+    nib.save(nib.Nifti1Image(1.0 * inside.reshape(4, 5, 6), np.eye(4)), tmp_path / "brain.nii")
+    write_xcpd(tmp_path / "kept.tsv", ~inside)
+    given = [save(TABLE, tmp_path / "cohort.csv"), "--mask", tmp_path / "brain.nii"]
+    for ending in ("edges.tsv", "t1.nii"):
+        given += ["--images", tmp_path / f"{{subject}}_{ending}"]
+    assert "120 (images1), 70 (images2)" in check(*given)
+    assert "50 (images1), 70 (images2)" in check(*given, "--mask", tmp_path / "kept.tsv")
