@@ -156,7 +156,8 @@ def _has_impossible_zeros(column: _Column, explained: Bools) -> bool:
         return bool(is_narrow)
     is_rare = zeros.sum() <= 0.15 * zeros.size and np.unique(rest).size >= 10
     # A share that saturates, as of an organ that gets some dose, can be zero too.
-    is_capped = rest[-1] - np.median(rest) < (np.median(rest) - rest[0]) / 3
+    is_share = rest[-1] in (1, 100) and (rest % 1).any()
+    is_capped = is_share or rest[-1] - np.median(rest) < (np.median(rest) - rest[0]) / 3
     return bool(is_rare and is_narrow and not is_capped and np.median(rest) > 4 * rest.std())
 
 

@@ -213,3 +213,10 @@ def test_ordinary_columns_raise_no_alarm(tmp_path):
         "weight_change": rng.normal(0, 2, 100).round(),
     }
     assert not warnings_in(check(save(table.assign(**columns), tmp_path / "t.csv"), "--columns=*"))
+
+
+@pytest.mark.parametrize(("top", "warns"), [(100, False), (1, False), (130, True)])
+def test_a_share_that_reaches_the_whole_can_be_zero(tmp_path, top, warns):
+    table = TABLE.assign(v36=[0, *np.linspace(0.55 * top, top, len(TABLE) - 1)])
+    printed = check(save(table, tmp_path / "cohort.csv"), "--columns", "v36")
+    assert ("0 looks like a missing-value code" in printed) == warns
