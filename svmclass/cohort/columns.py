@@ -101,6 +101,7 @@ def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
             f"{table.path}: column {heading!r} ({listed(rows_of, 2)}) holds none of the cohort's "
             f"IDs ({listed(ids, 2)}). Put the IDs in the first column."
         )
+    repeated = {}
     for row in roster.rows:
         if row not in spelled:
             roster.lacks(row, f"a row in {table.path}", f"a row in {table.path.name}")
@@ -108,10 +109,16 @@ def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
         found = rows_of[spelled[row]]
         row_of[row] = found[0]
         if len(found) > 1:
-            roster.faults.append(
-                f"{table.path}: duplicate ID {spelled[row]}, on lines "
-                f"{listed(table.lines[k] for k in found)}. Correct it, or --exclude the subject."
-            )
+            repeated[spelled[row]] = listed(table.lines[k] for k in found)
+    if repeated:
+        named = listed((f"{subject}, on lines {lines}" for subject, lines in repeated.items()), 3)
+        way_out = (
+            "If the rows are visits, keep one a subject, or give both tables a column of visits "
+            "and name it with a second --id."
+            if 2 * len(repeated) > len(set(spelled.values()))
+            else "Correct it, or --exclude the subject."
+        )
+        roster.faults.append(f"{table.path}: duplicate ID {named}. {way_out}")
     first = int(min(keys) > 0 and _is_row_index(table))
     return [
         SourceColumn(table, k, row_of) for k in range(first, len(table.header)) if k not in keys

@@ -228,5 +228,17 @@ def test_a_row_of_units_is_no_subject(tmp_path, units):
 
 
 def test_a_first_subject_with_words_for_numbers_is_no_row_of_units(tmp_path):
-    with pytest.raises(InputError, match="'unknown' .line 2."):
+    with pytest.raises(InputError, match=r"'unknown' \(line 2\)"):
         with_lines(tmp_path, above="s99,AD,unknown,unknown")
+
+
+def test_a_table_of_visits_is_one_fault_whose_advice_works(tmp_path):
+    visits = pd.concat([TABLE.assign(visit="bl"), TABLE.assign(visit="m12", a=-TABLE.a)])
+    given = {"table": [save(visits[["subject", "visit", "a"]], tmp_path / "visits.csv")]}
+    cohort = save(TABLE[["subject", "dx"]].assign(visit="m12"), tmp_path / "cohort.csv")
+    with pytest.raises(InputError, match="a second --id") as refused:
+        read(cohort, **given)
+    assert str(refused.value).count("duplicate ID") == 1
+    np.testing.assert_allclose(
+        features_of(read(cohort, id=["subject", "visit"], **given)).a, -TABLE.a
+    )
