@@ -76,6 +76,8 @@ class DecimalMarks:
         has_hundreds = any(re.fullmatch(r"\d{3}", cell) for cell in cells)
         is_workbook = not self.delimiter  # whose real numbers are always read with a point
         if written == {"."}:
+            if is_workbook and has_hundreds and "," in self._elsewhere:
+                self.doubts[column] = cells[unsure[0]]
             if is_workbook or "," not in self._elsewhere:
                 return "."
             if self.delimiter == ";":

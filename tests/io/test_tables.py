@@ -280,3 +280,11 @@ def test_a_long_first_row_is_not_taken_for_the_header(tmp_path):
 
 def test_a_qdec_table_may_have_commas(tmp_path):
     assert table_of(tmp_path, "fsid,dx\na,AD\nb,CN\n", "qdec.table.dat").header == ["fsid", "dx"]
+
+
+def test_thousands_points_typed_as_text_in_a_workbook_are_doubted(tmp_path):
+    frame = pd.DataFrame({"id": ["a", "b"], "count": ["1.442", "853"], "z": ["0,65", "1,2"]})
+    frame.to_excel(tmp_path / "table.xlsx", index=False)
+    table = read_table(tmp_path / "table.xlsx")
+    assert list(table.numbers(1, [0, 1])) == [1.442, 853]
+    assert "'1.442' in column 'count' was read as 1.442" in table.warnings[0]
