@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svmclass.api import check, demo, ensemble, predict, rerun, rethreshold
+    from svmclass.api import adapt, check, compare, demo, ensemble, predict, rerun, rethreshold
     from svmclass.errors import InputError
+    from svmclass.estimators.combat import ComBat
     from svmclass.estimators.ensemble import BalancedEnsembleSVC
     from svmclass.estimators.ranker import ForwardRanker
     from svmclass.estimators.rethresholded import RethresholdedSVC
@@ -19,12 +20,15 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BalancedEnsembleSVC",
+    "ComBat",
     "ForwardRanker",
     "InputError",
     "RethresholdedSVC",
     "SpanSVC",
+    "adapt",
     "binary_metrics",
     "check",
+    "compare",
     "demo",
     "ensemble",
     "load_model",
@@ -38,6 +42,7 @@ __all__ = [
 # Imported on first use, so that `svmclass --help` loads no numerical library.
 _HOMES = {
     "BalancedEnsembleSVC": "estimators.ensemble",
+    "ComBat": "estimators.combat",
     "ForwardRanker": "estimators.ranker",
     "InputError": "errors",
     "RethresholdedSVC": "estimators.rethresholded",

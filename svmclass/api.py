@@ -18,7 +18,7 @@ from svmclass.errors import InputError, RunError
 from svmclass.execution.commands import ONE_AT_A_TIME, check_inputs, run_request
 from svmclass.execution.frames import category_columns, write_frame
 from svmclass.execution.progress import Progress
-from svmclass.execution.provenance import Request, request_again
+from svmclass.execution.provenance import Request, request_again, result_files
 from svmclass.execution.results import Results, load_results
 from svmclass.io.model_file import read_model
 from svmclass.methods import METHODS
@@ -95,12 +95,39 @@ def predict(
     **options: Any,
 ) -> Results:
     """Score new subjects with a model, or with that of some results, and validate it on labels."""
+    return _run(lambda scratch: _with_model("predict", options, scratch, table_file, model_file))
+
+
+@_with_options
+def adapt(
+    model_file: Model | Results | str | PathLike[str], table_file: TableLike, **options: Any
+) -> Results:
+    """Adapt a harmonised model to new sites, from their subjects, and score those with it.
+
+    The new model is the results' ``model``. No label is used to make it.
+    """
+    return _run(lambda scratch: _with_model("adapt", options, scratch, table_file, model_file))
+
+
+@_with_options
+def compare(
+    results_a: Results | str | PathLike[str],
+    results_b: Results | str | PathLike[str],
+    **options: Any,
+) -> Results:
+    """Test A against B, two runs or their folders: see ``metrics.difference`` in the results."""
 
     def request(scratch: Path) -> Request:
-        model = model_file.model if isinstance(model_file, Results) else model_file
-        if isinstance(model, Model):
-            model = model._file(scratch / "model.npz")
-        return _request("predict", options, scratch, table_file, _as_path("model_file", model))
+        files = [
+            file
+            for name, run in (("a", results_a), ("b", results_b))
+            for file in (
+                run._files(scratch / name)
+                if isinstance(run, Results)
+                else result_files(_as_path(f"results_{name}", run))
+            )
+        ]
+        return replace(_request("compare", options, scratch), compared=tuple(files))
 
     return _run(request)
 
@@ -134,9 +161,12 @@ def check(table_file: TableLike, **options: Any) -> Checked:
 
 def _as_path(name: str, given: Any) -> Path:
     if not isinstance(given, str | PathLike):
-        wanted = {"table_file": "a data frame or ", "model_file": "a model, results or "}.get(
-            name, ""
-        )
+        others = {
+            "table": "a data frame or ",
+            "model": "a model, results or ",
+            "results": "results or ",
+        }
+        wanted = others.get(name.partition("_")[0], "")
         raise InputError(f"{name} cannot be a {type(given).__name__}. Give {wanted}a path.")
     return Path(given).expanduser()
 
@@ -177,6 +207,15 @@ def _request(
         cohort = _as_path("table_file", cohort)
     options = replace(options, categorical=(*options.categorical, *categories))
     return Request(command, options, cohort, model_file, copies=tuple(sorted(scratch.iterdir())))
+
+
+def _with_model(
+    command: str, given: dict[str, Any], scratch: Path, cohort: Any, model: Any
+) -> Request:
+    model = model.model if isinstance(model, Results) else model
+    if isinstance(model, Model):
+        model = model._file(scratch / "model.npz")
+    return _request(command, given, scratch, cohort, _as_path("model_file", model))
 
 
 def _columns_of(model_file: Path) -> list[str]:

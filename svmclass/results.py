@@ -176,8 +176,30 @@ class FinalModel:
     flat_sigmoids: int | None = None
 
 
+class _Metrics:
+    """What ``metrics.json`` holds."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """The file of this or any earlier version."""
+        return cast(Self, _read(path, cls))
+
+    def write(self, path: Path) -> Path:
+        """As ``metrics.json``."""
+        return write_json(path, self)
+
+
+def _read(path: Path, kind: Any) -> Any:
+    try:
+        return from_tree(read_json(path), kind)
+    except OSError as error:
+        raise unreadable(path, error) from error
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(f"{path} is not the whole metrics.json of an svmclass run.") from error
+
+
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(_Metrics):
     """Every figure of a run. A part that the run does not have is None."""
 
     model: RiskPerformance | Performance | None = None  # None where nobody has a label
@@ -196,20 +218,6 @@ class Result:
     flat_sigmoids: Count | None = None
     features: tuple[RankedFeature, ...] | None = None
     size_study: SizeStudy | None = None
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        """The ``metrics.json`` of this or any earlier version."""
-        try:
-            return cast(Self, from_tree(read_json(path), cls))
-        except OSError as error:
-            raise unreadable(path, error) from error
-        except (ValueError, TypeError, LookupError) as error:
-            raise InputError(f"{path} is not the whole metrics.json of an svmclass run.") from error
-
-    def write(self, path: Path) -> Path:
-        """As ``metrics.json``."""
-        return write_json(path, self)
 
     @property
     def design(self) -> CrossValidation | None:
@@ -249,6 +257,39 @@ class Result:
         bins = RiskBins(*(risk_bins(positive, risk, scores.score, sampling) for risk in risks))
         model = RiskPerformance(**vars(self.model), **vars(calibrated))
         return replace(self, model=model, risk_bins=bins)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One of two runs."""
+
+    name: str  # of its folder, if it has one
+    model: BinaryMetrics
+    analysis: CrossValidation | Validation
+
+
+@dataclass(frozen=True)
+class Differences:
+    """A less B."""
+
+    auc: Difference
+    balanced_accuracy: Difference
+
+
+@dataclass(frozen=True)
+class Comparison(_Metrics):
+    """Two runs on the same subjects and folds."""
+
+    difference: Differences
+    a: Compared
+    b: Compared
+    cohort: CohortSummary
+    warnings: tuple[str, ...]
+
+
+def read_metrics(path: Path) -> Comparison | Result:
+    """The ``metrics.json`` of any command."""
+    return cast(Comparison | Result, _read(path, Comparison | Result))
 
 
 @dataclass(frozen=True)

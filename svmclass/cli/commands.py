@@ -142,6 +142,30 @@ def predict(model_file: Path, table_file: Path | None, **given: Any) -> None:
 
 
 @main.command()
+@flags_of("adapt")
+@click.argument("model_file", metavar="MODEL", type=_PATH)
+@click.argument("table_file", metavar="TABLE", type=_PATH)
+def adapt(model_file: Path, table_file: Path, **given: Any) -> None:
+    """Write a new model for sites that a harmonised model has never seen.
+
+    Each new site is estimated from its subjects in TABLE, without their labels, and they are then
+    scored. MODEL stays as it is.
+    """
+    _run("adapt", given, table_file=table_file, model_file=model_file)
+
+
+@main.command()
+@flags_of("compare")
+@click.argument("results_a", type=_PATH)
+@click.argument("results_b", type=_PATH)
+def compare(results_a: Path, results_b: Path, **given: Any) -> None:
+    """Test the difference between two runs on the same subjects and folds: A minus B."""
+    from svmclass.execution.provenance import result_files
+
+    _run("compare", given, compared=(*result_files(results_a), *result_files(results_b)))
+
+
+@main.command()
 @flags_of("rerun")
 @click.argument("run_json", type=_PATH)
 def rerun(run_json: Path, **given: Any) -> None:

@@ -17,7 +17,7 @@ from svmclass.io.identifiers import ID_NAME
 from svmclass.io.model_file import read_model
 from svmclass.io.networks import Edges
 from svmclass.io.records import load_record, save_record
-from svmclass.io.regions import assign, read_regions
+from svmclass.io.regions import atlases_of, read_regions
 from svmclass.kernels.coding import Columns
 from svmclass.targets import Target
 from svmclass.words import listed
@@ -80,7 +80,7 @@ def audit(
 
 def _check_atlases(contents: Contents, files: Sequence[Path]) -> None:
     parts, faults = contents.space.parts, Faults()
-    for part, paths in zip(parts, assign(files, [p.hemi for p in parts], "--atlas"), strict=True):
+    for part, paths in zip(parts, atlases_of(parts, files), strict=True):
         with faults.collect():
             if paths and isinstance(part.geometry, Edges):
                 raise InputError("--atlas has no meaning for the edges of a matrix. Leave it out.")

@@ -3,8 +3,9 @@
 import inspect
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import chdir
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from svmclass import workflows
 from svmclass.cohort.audit import audit
 from svmclass.cohort.new_subjects import read_new_cohort
 from svmclass.cohort.read import Inputs, read_cohort
+from svmclass.cohort.record import Cohort
+from svmclass.errors import Faults
 from svmclass.execution import slurm
 from svmclass.execution.folder import ResultsFolder
 from svmclass.execution.plugin import Plugin
@@ -19,12 +22,17 @@ from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Record, Request, describe_run, finished, input_files
 from svmclass.execution.runner import run_workflow
 from svmclass.features.gather import gather_features
+from svmclass.io.model import SavedModel
+from svmclass.io.model_file import read_model
 from svmclass.methods import METHODS
 from svmclass.methods.rethreshold import RethresholdMethod
 from svmclass.options import Design
-from svmclass.results import Checked, Result
-from svmclass.study.cost import forecast, memory_gb
+from svmclass.results import Checked, Comparison, Result, read_metrics
+from svmclass.study.adapt import new_sites
+from svmclass.study.cost import COMPARISON_GB, forecast, memory_gb
+from svmclass.study.scoring import known_sites
 from svmclass.words import listed
+from svmclass.workflows.compare import COMPARED_FIELDS
 
 # Nipype changes the working folder of the whole process, so runs in threads must take turns.
 ONE_AT_A_TIME = threading.RLock()
@@ -41,6 +49,17 @@ def check_inputs(request: Request, progress: Progress) -> Checked:
     return Checked(summary, contents.space.counts(contents.table), cohort.notes, cohort.warnings)
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    """A command's inputs, read and checked."""
+
+    files: list[Path]
+    fields: Callable[[Path], dict[str, object]]  # of inputnode, with their files in this folder
+    mem_gb: float
+    cohort: Cohort | None = None
+    estimate: str | None = None
+
+
 class _Task(ABC):
     """What differs between the commands that write a results folder."""
 
@@ -50,10 +69,7 @@ class _Task(ABC):
         self.request, self.options, self.workflow = request, request.options, request.command
 
     @abstractmethod
-    def read(self) -> Inputs: ...
-
-    def forecast(self, inputs: Inputs, plugin: Plugin | None) -> str | None:
-        return None
+    def prepare(self, plugin: Plugin | None) -> _Prepared: ...
 
 
 class _Training(_Task):
@@ -61,11 +77,17 @@ class _Training(_Task):
         assert self.request.table_file is not None
         return read_cohort(self.request.table_file, self.options)
 
-    def forecast(self, inputs: Inputs, plugin: Plugin | None) -> str | None:
-        layout = inputs.layout
-        method = METHODS[self.workflow].from_options(self.options, layout.table, bool(layout.slots))
-        at_once = plugin.permutation_jobs if plugin and plugin.submits else 1
-        return forecast(method, self.options, inputs, self.options.permutations / at_once)
+    def prepare(self, plugin: Plugin | None) -> _Prepared:
+        inputs, options = self.read(), self.options
+        layout, at_once = inputs.layout, plugin.permutation_jobs if plugin and plugin.submits else 1
+        method = METHODS[self.workflow].from_options(options, layout.table, bool(layout.slots))
+        return _Prepared(
+            input_files(inputs, None),
+            inputs.write,
+            memory_gb(inputs, options),
+            inputs.cohort,
+            forecast(method, options, inputs, options.permutations / at_once),
+        )
 
 
 class _Demo(_Training):
@@ -96,23 +118,55 @@ class _Demo(_Training):
 
 
 class _Prediction(_Task):
-    def read(self) -> Inputs:
+    def check(self, model: SavedModel, inputs: Inputs) -> None:
+        """Before the images are read."""
+        if model.harmonisation:
+            known_sites(model, inputs.confounds)
+
+    def prepare(self, plugin: Plugin | None) -> _Prepared:
         assert self.request.model_file is not None
-        return read_new_cohort(self.request.model_file, self.request.table_file, self.options)
+        model_file = self.request.directory / self.request.model_file
+        inputs = read_new_cohort(self.request.model_file, self.request.table_file, self.options)
+        self.check(read_model(model_file, with_scans=False), inputs)
+        return _Prepared(
+            input_files(inputs, model_file),
+            lambda work: inputs.write(work) | {"model_file": str(model_file)},
+            memory_gb(inputs, self.options, model_file),
+            inputs.cohort,
+        )
+
+
+class _Adaptation(_Prediction):
+    def check(self, model: SavedModel, inputs: Inputs) -> None:
+        new_sites(model, inputs.confounds)
+
+
+class _Comparison(_Task):
+    reading = "Reading the results"
+
+    def prepare(self, plugin: Plugin | None) -> _Prepared:
+        files = [self.request.directory / file for file in self.request.compared]
+        Faults(
+            f"{file.parent} holds no results: it has no {file.name}. Check the path."
+            for file in {file.parent: file for file in files if not file.is_file()}.values()
+        ).raise_any()
+        fields: dict[str, object] = dict(zip(COMPARED_FIELDS, map(str, files), strict=True))
+        return _Prepared(files, lambda _: dict(fields), COMPARISON_GB)
 
 
 _TASKS: dict[str, type[_Task]] = {
     **dict.fromkeys(METHODS, _Training),
     "demo": _Demo,
     "predict": _Prediction,
+    "adapt": _Adaptation,
+    "compare": _Comparison,
 }
 
 
-def run_request(request: Request, progress: Progress) -> Result:
+def run_request(request: Request, progress: Progress) -> Result | Comparison:
     """Run its workflow, and put the results in ``out``."""
     task, options = _TASKS[request.command](request), request.options
     faults, plugin = options.conflicts(), None
-    model_file = request.model_file and request.directory / request.model_file
     assert options.out is not None
     with ResultsFolder(options.out, options.work_dir) as folder:
         with faults.collect():
@@ -122,27 +176,29 @@ def run_request(request: Request, progress: Progress) -> Result:
         if task.writes_inputs:
             faults.raise_any()
         with faults.collect(), progress.step(task.reading), chdir(request.directory):
-            inputs = task.read()
-            files, estimate = input_files(inputs, model_file), task.forecast(inputs, plugin)
-            folder.spare(set(files) - set(request.copies))
+            prepared = task.prepare(plugin)
+            folder.spare(set(prepared.files) - set(request.copies))
         faults.raise_any()
         assert plugin is not None
-        progress.tell(inputs.cohort)
-        record = describe_run(request, inputs, files)  # now, before an input can be edited
+        if cohort := prepared.cohort:
+            progress.tell(cohort)
+        # Now, before an input can be edited.
+        record = describe_run(request, prepared.files, bool(cohort and cohort.simulated))
         if request.repeats:
             _tell_changes(request.repeats, record, progress)
-        if estimate:
-            progress.announce(estimate)
+        if prepared.estimate:
+            progress.announce(prepared.estimate)
         if slurm.jobs_of(folder.work):  # they would write into this run's steps
             with progress.step("Cancelling the jobs that an earlier run left"):
                 slurm.await_no_jobs(folder.work)
 
-        workflow = _workflow(task, plugin, memory_gb(inputs, options.jobs, model_file))
-        given = inputs.write(folder.work) | ({"model_file": str(model_file)} if model_file else {})
-        results = {"subjects.tsv": Path(str(given.pop("subjects_file"))), **request.kept}
+        workflow, results = _workflow(task, plugin, prepared.mem_gb), dict(request.kept)
+        given = prepared.fields(folder.work)
+        if listing := given.pop("subjects_file", None):
+            results["subjects.tsv"] = Path(str(listing))
         workflow.get_node("inputnode").inputs.trait_set(**given)
         results |= run_workflow(workflow, folder.work, plugin, progress)
-        result = Result.read(results["metrics.json"])
+        result = read_metrics(results["metrics.json"])
         with progress.step("Saving the results"):
             folder.publish(results, finished(record))
         if strays := folder.strays():

@@ -35,6 +35,7 @@ class Request:
     directory: Path = field(default_factory=Path.cwd)  # where the inputs' relative paths start
     copies: tuple[Path, ...] = ()  # inputs that exist nowhere else, and are kept with the results
     repeats: "Record | None" = None
+    compared: tuple[Path, ...] = ()  # the predictions and metrics of one run, then of another
 
     @property
     def kept(self) -> dict[str, Path]:
@@ -62,6 +63,12 @@ class Record:
     changed_inputs: list[str] | None = None  # of a rerun
 
 
+def result_files(folder: Path) -> tuple[Path, Path]:
+    """The predictions and metrics of a results folder, or of the one that a file is in."""
+    folder = folder.parent if folder.is_file() else folder
+    return folder / "predictions.tsv", folder / "metrics.json"
+
+
 def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
     """Every file that a run reads."""
     scans = inputs.scans
@@ -77,16 +84,18 @@ def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
     return [part.absolute() for file in files for part in files_of(file) if part.is_file()]
 
 
-def describe_run(request: Request, inputs: Inputs, files: list[Path]) -> Record:
+def describe_run(request: Request, files: list[Path], simulated: bool) -> Record:
     """Hashes the files."""
     given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
-    given["table_file"] = request.table_file
+    given |= (
+        {"compared": request.compared} if request.compared else {"table_file": request.table_file}
+    )
     given |= {"model_file": request.model_file} if request.model_file else {}
     names = (str(request.recorded(file)) for file in files)
     record = Record(
         command=request.command,
         directory=str(request.directory),
-        simulated=inputs.cohort.simulated,
+        simulated=simulated,
         seed=given.get("seed"),
         options={name: request.recorded(given[name]) for name in sorted(given)},
         versions={"svmclass": __version__, "python": platform.python_version()}
@@ -147,6 +156,7 @@ def request_again(path: Path, running: Options) -> Request:
         Path(file) if (file := given.pop(name, None)) else None
         for name in ("table_file", "model_file")
     ]
+    compared = tuple(map(Path, given.pop("compared", ())))
     given |= {name: getattr(running, name) for name in names_in("running")}
     # An option that this version lacks must not be dropped. The demo recorded some that it sets.
     check_names(given, OPTIONS, flag)
@@ -155,5 +165,12 @@ def request_again(path: Path, running: Options) -> Request:
     options = command.parse({name: given[name] for name in command.names if name in given}, flag)
     directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
     return Request(
-        record.command, options, files[0], files[1], directory, (*copies.values(),), record
+        record.command,
+        options,
+        files[0],
+        files[1],
+        directory,
+        (*copies.values(),),
+        record,
+        compared,
     )

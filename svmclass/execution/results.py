@@ -9,13 +9,13 @@ import pandas as pd
 
 from svmclass.errors import InputError
 from svmclass.execution.folder import RECORD
-from svmclass.execution.provenance import read_record
+from svmclass.execution.provenance import read_record, result_files
 from svmclass.io.results import as_numbers, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.options import Options
 from svmclass.report.notebook import as_html
 from svmclass.report.terminal import of_result
-from svmclass.results import Result
+from svmclass.results import read_metrics
 from svmclass.study.model import Model, load_model
 
 _SMALL_MODEL_BYTES = 100_000_000
@@ -23,7 +23,7 @@ _TEXT_COLUMNS = ("subject", "label", "group")
 
 
 class Results:
-    """What `rethreshold`, `ensemble`, `predict` and `load_results` return.
+    """What the commands' functions and `load_results` return.
 
     Attributes
     ----------
@@ -37,9 +37,10 @@ class Results:
 
     def __init__(self, folder: Path, model_file: Path | None) -> None:
         self.folder: Path | None = folder.absolute()
-        self.metrics = Result.read(folder / "metrics.json")
+        self.metrics = read_metrics(folder / "metrics.json")
         self.predictions = _read_frame(folder / "predictions.tsv")
         self.warnings = [Options().as_keywords(warning) for warning in self.metrics.warnings]
+        self._contents = [file.read_bytes() for file in result_files(folder)]
         self._model_file = model_file and model_file.absolute()
         self._stamp = model_file and stamp(model_file)
         if model_file and model_file.stat().st_size < _SMALL_MODEL_BYTES:
@@ -48,12 +49,23 @@ class Results:
 
     @cached_property
     def model(self) -> Model | None:
-        """As `load_model` gives it. None for predictions whose model has gone or changed since."""
+        """As `load_model` gives it. None for a comparison, or if the model has gone or changed."""
         if self._model_file is None:
             return None
         if not self._model_file.exists() or stamp(self._model_file) != self._stamp:
             raise InputError(f"{self._model_file} is no longer the model of these results.")
         return load_model(self._model_file)
+
+    def _files(self, spare: Path) -> list[Path]:
+        """Its predictions and metrics or, if those have gone or changed, copies at ``spare``."""
+        files = list(result_files(self.folder or spare))
+        with suppress(OSError):
+            if [file.read_bytes() for file in files] == self._contents:
+                return files
+        copies = [spare.with_name(f"{spare.name}.{file.name}") for file in files]
+        for copy, content in zip(copies, self._contents, strict=True):
+            copy.write_bytes(content)
+        return copies
 
     def __repr__(self) -> str:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
@@ -74,9 +86,9 @@ def _read_frame(path: Path) -> pd.DataFrame:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing or cut short. Copy the folder again.") from error
-    counts = frame.filter(["truth", "predicted", "plain_predicted", "repeat", "fold"]).dropna(
-        axis=1
-    )
+    counts = frame.filter(
+        ["truth", "predicted", "plain_predicted", "predicted_a", "predicted_b", "repeat", "fold"]
+    ).dropna(axis=1)
     return frame.astype(dict.fromkeys(counts, int))
 
 

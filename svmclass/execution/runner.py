@@ -32,11 +32,13 @@ _STEPS = {
     **{name: f"Cross-validating the {method.noun}" for name, method in METHODS.items()},
     "permute": "Permuting the labels",
     "maps": "Writing the maps",
+    "adapt": "Adapting the model",
+    "compare": "Comparing the runs",
     "apply": "Scoring the subjects",
     "report": "Drawing the report",
 }
 # Later nodes' files replace earlier ones of the same name.
-_PUBLISHED = (*METHODS, "apply", "p_values", "maps", "report")
+_PUBLISHED = (*METHODS, "adapt", "compare", "apply", "p_values", "maps", "report")
 
 
 def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:

@@ -16,7 +16,7 @@ from svmclass.features.scans import Files, Reader, Stack
 from svmclass.features.store import Contents, StoreWriter
 from svmclass.features.tally import Tally, summary_of
 from svmclass.io.geometry import Volume
-from svmclass.io.regions import assign_masks, read_mask, read_masks
+from svmclass.io.regions import assign_by_kind, read_mask, read_masks
 from svmclass.io.space import FeatureSpace, Part
 from svmclass.io.templates import Template
 from svmclass.limits import MOST_IMAGE_FEATURES, check_limit
@@ -183,7 +183,7 @@ def _masks(
     """The user's mask, else the template's cortex, else the features that vary."""
     masks = [_Mask(None, False)] * len(readers)
     hemis, kinds = [r.hemi for r in readers], [r.geometry.kind for r in readers]
-    for k, given in enumerate(assign_masks(files, hemis, kinds)):
+    for k, given in enumerate(assign_by_kind(files, hemis, kinds, "--mask")):
         slot, paths = readers[k].slot, given
         if not given and files:
             name = f"The {slot.hemi} hemisphere of {slot.source}" if slot.hemi else slot.source

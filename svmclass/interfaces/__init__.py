@@ -13,11 +13,13 @@ from svmclass.interfaces.methods import (
     PlattEnsemble,
     SummarisePermutations,
 )
-from svmclass.interfaces.outputs import ApplyModel, ExportMaps, WriteReport
+from svmclass.interfaces.outputs import AdaptModel, ApplyModel, CompareRuns, ExportMaps, WriteReport
 
 __all__ = [
+    "AdaptModel",
     "ApplyModel",
     "AuditInputs",
+    "CompareRuns",
     "ComputeKernel",
     "ExportMaps",
     "GatherFeatures",

@@ -1,4 +1,4 @@
-"""Nodes that use a fitted model: maps, predictions for new subjects, and the report."""
+"""Nodes that use a fitted model: maps, new subjects and sites, comparisons, and the report."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,8 @@ from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
 from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
 from svmclass.options import Options
+from svmclass.study.adapt import adapt_model
+from svmclass.study.compare import compare_runs
 from svmclass.study.maps import export_maps
 from svmclass.study.predict import apply_model
 
@@ -16,7 +18,7 @@ class _ExportMapsInput(Spec):
     features_file = InputFile(mandatory=True, desc="of the training subjects")
     null_file = InputFile(desc="for p-value maps")
     atlas_files = InputMultiObject(InputFile(), desc="for the table by region")
-    confounds_file = InputFile(desc="for an adjusted model of columns with missing values")
+    confounds_file = InputFile(desc="for a harmonised model, or an adjusted one with gaps")
     cohort_file = InputFile(desc="tells whether an atlas was asked for")
 
 
@@ -62,6 +64,43 @@ class ApplyModel(Step):
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return apply_model(folder=folder, **given)
+
+
+class _AdaptModelInput(Spec):
+    model_file = InputFile(mandatory=True)
+    features_file = InputFile(mandatory=True, desc="of subjects at the new sites")
+    confounds_file = InputFile(desc="their sites, and the model's other confounds")
+
+
+class _AdaptModelOutput(TraitedSpec):
+    model_file = File(exists=True)
+
+
+class AdaptModel(Step):
+    """Write a model that knows new sites too, from their unlabelled subjects."""
+
+    input_spec = _AdaptModelInput
+    output_spec = _AdaptModelOutput
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return {"model_file": adapt_model(folder=folder, **given)}
+
+
+class _CompareRunsInput(Spec):
+    a_predictions_file = InputFile(mandatory=True)
+    a_metrics_file = InputFile(mandatory=True)
+    b_predictions_file = InputFile(mandatory=True)
+    b_metrics_file = InputFile(mandatory=True)
+
+
+class CompareRuns(Step):
+    """The paired difference between two runs on the same subjects and folds, A less B."""
+
+    input_spec = _CompareRunsInput
+    output_spec = _ApplyModelOutput
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        return compare_runs(folder=folder, **given)
 
 
 class _WriteReportInput(Spec):

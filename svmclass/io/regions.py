@@ -12,6 +12,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.io.geometry import HEMISPHERES, Geometry, Surface, hemisphere_in_name
 from svmclass.io.images import format_of, open_image, read_map, reading
+from svmclass.io.space import Part
 from svmclass.io.templates import in_fsaverage
 from svmclass.surface.mesh import FSAVERAGE_SIZES
 from svmclass.words import listed
@@ -70,19 +71,25 @@ def assign(files: Sequence[Path], hemis: Sequence[str], option: str) -> list[tup
     return assigned
 
 
-def assign_masks(
-    files: Sequence[Path], hemis: Sequence[str], kinds: Sequence[str]
+def assign_by_kind(
+    files: Sequence[Path], hemis: Sequence[str], kinds: Sequence[str], option: str
 ) -> list[tuple[Path, ...]]:
-    """As `assign`, but among images of several kinds a mask serves only those of its own."""
+    """As `assign`, but among images of several kinds a file serves only those of its own."""
     theirs = [_kind_of(file) for file in files] if len(set(kinds)) > 1 else []
     if not theirs or not {*theirs} <= {*kinds}:
-        return assign(files, hemis, "--mask")
+        return assign(files, hemis, option)
     assigned: dict[int, tuple[Path, ...]] = {}
     for kind in dict.fromkeys(theirs):
         images = [k for k, other in enumerate(kinds) if other == kind]
         masks = [file for file, other in zip(files, theirs, strict=True) if other == kind]
-        assigned |= zip(images, assign(masks, [hemis[k] for k in images], "--mask"), strict=True)
+        assigned |= zip(images, assign(masks, [hemis[k] for k in images], option), strict=True)
     return [assigned.get(k, ()) for k in range(len(kinds))]
+
+
+def atlases_of(parts: Sequence[Part], files: Sequence[Path]) -> list[tuple[Path, ...]]:
+    """The files of ``--atlas`` for each part of a feature space."""
+    hemis, kinds = [part.hemi for part in parts], [part.geometry.kind for part in parts]
+    return assign_by_kind(files, hemis, kinds, "--atlas")
 
 
 def _kind_of(path: Path) -> str:

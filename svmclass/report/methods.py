@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from svmclass.cohort.subjects_dir import QCACHE
+from svmclass.evaluation.matching import CALIPER
 from svmclass.io.space import TABLE_SOURCE
 from svmclass.report.wording import design_name, method_of
 from svmclass.results import Analysis, CohortSummary, CrossValidation, Result, Validation
@@ -10,6 +11,10 @@ from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.words import counted, joined, quoted
 
 _NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
+CROSS_VALIDATED_VARIANCE = (
+    "Because the folds' models were trained on each other's held-out subjects, variances were "
+    "doubled."
+)
 
 
 def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[str]:
@@ -19,8 +24,13 @@ def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[st
     if isinstance(analysis, Validation):
         model = [*_saved_model(result, analysis)]
     else:
-        model = [*_data(result.cohort, analysis), *method_of(analysis).describe(analysis)]
+        model = [
+            *_data(result.cohort, analysis),
+            *_sites(analysis),
+            *method_of(analysis).describe(analysis),
+        ]
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(analysis)]
+    evaluation += _matching(result)
     evaluation += _maps(has_pattern, has_p_maps)
     return [" ".join(sentences) for sentences in (model, evaluation) if sentences]
 
@@ -29,7 +39,8 @@ def _image_sources(analysis: Analysis) -> dict[str, int]:
     return {name: count for name, count in analysis.features.items() if name != TABLE_SOURCE}
 
 
-def _features(analysis: Analysis) -> str:
+def features_in_words(analysis: Analysis) -> str:
+    """As in "2,000 image values and 3 table columns"."""
     images, surfaces = _image_sources(analysis), analysis.freesurfer
     parts = [
         f"{name} at {count:,} vertices of {surfaces.template}"
@@ -48,7 +59,7 @@ def _data(cohort: CohortSummary, analysis: CrossValidation) -> Iterator[str]:
         f"We used svmclass {analysis.version} to classify {cohort.subjects:,} "
         f"{'simulated ' if cohort.simulated else ''}subjects as {quoted(cohort.positive)} "
         f"(the positive class, n = {cohort.positives:,}) or {quoted(cohort.negative)} "
-        f"(n = {cohort.negatives:,}) from {_features(analysis)}."
+        f"(n = {cohort.negatives:,}) from {features_in_words(analysis)}."
     )
     if (surfaces := analysis.freesurfer) and not cohort.simulated:
         fwhm = surfaces.fwhm
@@ -80,15 +91,46 @@ def _data(cohort: CohortSummary, analysis: CrossValidation) -> Iterator[str]:
         )
 
 
+def _sites(analysis: CrossValidation) -> Iterator[str]:
+    if analysis.spline:
+        yield (
+            f"The effects of {joined(analysis.spline)} were modelled by cubic splines with knots "
+            "at quantiles."
+        )
+    if not (site := analysis.harmonise):
+        return
+    kept = [name for name in analysis.matched_for or () if name != site]
+    yield (
+        f"Each source's numeric features were harmonised over {site} by parametric ComBat (Johnson "
+        "et al., 2007; Fortin et al., 2018), fitted on each outer fold's training subjects without "
+        f"their labels{f' and keeping the effects of {joined(kept)}' if kept else ''}."
+    )
+    if analysis.cv.column:
+        yield (
+            "A site that a training fold lacked was estimated and centred from its own subjects, "
+            "without their labels."
+        )
+
+
 def _saved_model(result: Result, analysis: Validation) -> Iterator[str]:
     cohort, details = result.cohort, method_of(analysis).describe_saved(analysis)
     yield (
         f"We used svmclass {analysis.version} to apply a saved {method_of(analysis).noun} "
         f"({details}), trained on {counted(analysis.trained_on, 'subject')}, to "
-        f"{counted(cohort.subjects, 'subject')}. It used {_features(analysis)}, with "
+        f"{counted(cohort.subjects, 'subject')}. It used {features_in_words(analysis)}, with "
         f"{quoted(analysis.trained_classes[1])} as the positive class. Nothing was refitted: "
         "the preprocessing, the model and its threshold were those of training."
     )
+    if analysis.harmonise:
+        yield (
+            f"Features were harmonised over {analysis.harmonise} by the model's ComBat parameters "
+            "(Johnson et al., 2007; Fortin et al., 2018)."
+        )
+    if analysis.adapted_to:
+        yield (
+            f"Those of {joined(analysis.adapted_to)} alone were new: they were estimated, and the "
+            "features centred, from subjects there without their labels."
+        )
     if adjusted := analysis.adjusted_for:
         yield f"The effects of {joined(adjusted)} were removed by the training set's regression."
     if result.model:
@@ -141,7 +183,11 @@ def _baselines(result: Result) -> Iterator[str]:
 def _intervals(result: Result) -> Iterator[str]:
     if result.model is None:
         return
-    yield "Proportions have exact 95% confidence intervals (Clopper and Pearson, 1934)."
+    allows_for_folds = result.design and not result.has_narrow_intervals
+    if allows_for_folds:
+        yield "Proportions have Wilson's 95% confidence intervals (Wilson, 1927)."
+    else:
+        yield "Proportions have exact 95% confidence intervals (Clopper and Pearson, 1934)."
     if result.model.auc.is_defined:
         paired = ", and untransformed for paired differences" if result.baselines else ""
         yield (
@@ -150,14 +196,14 @@ def _intervals(result: Result) -> Iterator[str]:
             f"variance (DeLong et al., 1988) on the logit scale{paired}."
         )
     if result.model.auc.value in (0, 1):
-        yield "That variance being zero, the AUC has an exact interval on the smaller class's size."
+        yield "That variance being zero, the AUC has a proportion's, on the smaller class's size."
     if result.cohort.groups:
         yield "Intervals were widened where needed to cover a bootstrap over whole groups."
-    if result.design:
-        yield (
-            "The intervals ignore that the folds' models share training subjects, so they can be "
-            "too narrow, and were not used to test against chance."
-        )
+    if allows_for_folds:
+        yield CROSS_VALIDATED_VARIANCE
+        yield "Each interval was extended to cover the untransformed normal one."
+    elif result.design:
+        yield "The intervals ignore that the folds share subjects, so they can be too narrow."
 
 
 def _risks(result: Result) -> Iterator[str]:
@@ -178,8 +224,26 @@ def _permutations(analysis: CrossValidation) -> Iterator[str]:
         f"{counted(count, 'random permutation')} of the labels{within}; one-sided p-values are "
         f"(1 + the number that did at least as well) / {count + 1:,}."
     )
+    if analysis.harmonise and analysis.cv.folds:
+        yield "The permutations kept the real labels' folds, and so their harmonisation."
     if analysis.group:
         yield "Groups with one label were permuted whole, and groups with both within themselves."
+
+
+def _matching(result: Result) -> Iterator[str]:
+    if not (result.model and result.model.matched_auc and result.analysis.matched_for):
+        return
+    yield (
+        f"The matched AUC counted only pairs alike in {joined(result.analysis.matched_for)}: with "
+        f"the same categories, and within {CALIPER} on the log odds of the label given any numeric "
+        "confounds (by logistic regression, with splines chosen by Akaike's criterion). Each pair "
+        "was weighted by the chance that its labels were the other way round."
+    )
+    if result.permutation and result.permutation.beyond_confounds is not None:
+        yield (
+            "It was tested by repeating the whole nested procedure on as many permutations of the "
+            "labels given those odds and categories (Berrett et al., 2020; Spisak, 2022)."
+        )
 
 
 def _maps(has_pattern: bool, has_p_maps: bool) -> Iterator[str]:

@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 from html import escape
 
+from svmclass.report.blocks import Table
+from svmclass.report.comparison import comparison_table, comparison_verdict
 from svmclass.report.tables import results_table
 from svmclass.report.verdict import verdict
-from svmclass.results import Result
+from svmclass.results import Comparison, Result
 
 
-def as_html(result: Result, warnings: Sequence[str]) -> str:
+def as_html(result: Result | Comparison, warnings: Sequence[str]) -> str:
     """A fragment with no style of its own."""
-    parts = [f"<p>{escape(sentence)}</p>" for sentence in verdict(result)]
+    table: Table | None
+    if isinstance(result, Comparison):
+        sentences, table = list(comparison_verdict(result)), comparison_table(result)
+    else:
+        sentences, table = verdict(result), results_table(result) if result.model else None
+    parts = [f"<p>{escape(sentence)}</p>" for sentence in sentences]
     parts += [f"<p><b>Warning:</b> {escape(warning)}</p>" for warning in warnings]
-    if result.model:
-        table = results_table(result)
+    if table:
         rows = [_row("th", table.header), *(_row("td", row) for row in table.rows)]
         parts.append(f"<table><caption>{escape(table.caption)}</caption>{''.join(rows)}</table>")
         parts.append(f"<p><small>{escape(table.note)}</small></p>")

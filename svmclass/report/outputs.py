@@ -10,7 +10,7 @@ from svmclass.errors import InputError
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
 from svmclass.io.results import as_numbers, read_tsv
-from svmclass.results import Result, Validation
+from svmclass.results import Comparison, Result, Validation, read_metrics
 from svmclass.words import quoted
 
 
@@ -41,6 +41,11 @@ class Outputs:
         return len(set(self.predictions.get("repeat", ["0"])))
 
     @property
+    def ids(self) -> np.ndarray:
+        """Each subject's, once."""
+        return np.array(self.predictions["subject"][: self.result.cohort.subjects])
+
+    @property
     def truth(self) -> Floats:
         """A subject's 1, 0, or NaN where it has no label."""
         if "truth" not in self.predictions:
@@ -66,8 +71,13 @@ class Outputs:
 def read_outputs(predictions_file: Path, metrics_file: Path, null_file: Path | None) -> Outputs:
     """Refuses the files of two runs."""
     null = load_record(null_file, Null) if null_file else None
-    outputs = Outputs(Result.read(metrics_file), read_tsv(predictions_file), null)
-    if len(outputs.predictions["score"]) != outputs.repeats * outputs.result.cohort.subjects:
+    if isinstance(result := read_metrics(metrics_file), Comparison):
+        raise InputError(f"{metrics_file} is of a comparison. Give the results of one run.")
+    try:
+        outputs = Outputs(result, read_tsv(predictions_file), null)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{predictions_file} is missing or cut short. Copy it again.") from error
+    if len(outputs.predictions.get("score", ())) != outputs.repeats * result.cohort.subjects:
         raise InputError(
             f"{predictions_file} and {metrics_file} hold different numbers of subjects. "
             "Give the files of one run."

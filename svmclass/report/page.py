@@ -7,15 +7,20 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from svmclass import __version__
+from svmclass.io.results import read_tsv
 from svmclass.report import canvas
-from svmclass.report.blocks import Picture, Section
+from svmclass.report.blocks import Block, Picture, Section
+from svmclass.report.comparison import comparison_methods, comparison_table, comparison_verdict
 from svmclass.report.map_sections import map_sections
 from svmclass.report.methods import methods_text
 from svmclass.report.outputs import Outputs, read_outputs
 from svmclass.report.references import cited_in
+from svmclass.report.score_plots import paired_roc_figure
 from svmclass.report.sections import performance_sections
 from svmclass.report.verdict import verdict
 from svmclass.report.wording import model_title
+from svmclass.results import Comparison, Result, read_metrics
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,15 @@ class ReportFiles:
 
     report_file: Path
     figure_files: list[Path]
+
+
+@dataclass(frozen=True)
+class _Page:
+    title: str
+    record: Result | Comparison
+    verdict: Sequence[str]
+    sections: list[Section]
+    methods: list[str]
 
 
 def write_report(
@@ -37,11 +51,36 @@ def write_report(
     regions_file: Path | None = None,
 ) -> ReportFiles:
     """Write ``report.html`` and ``figures/`` in ``folder``, from one run's result files."""
+    if isinstance(comparison := read_metrics(metrics_file), Comparison):
+        return _write_page(folder, _of_comparison(comparison, predictions_file))
     outputs = read_outputs(predictions_file, metrics_file, null_file)
-    sections = performance_sections(outputs)
+    result, sections = outputs.result, performance_sections(outputs)
     sections += map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file)
-    figures = _save_figures(sections, folder / "figures", outputs.result.cohort.simulated)
-    methods = methods_text(outputs.result, bool(pattern_files), bool(p_value_files))
+    methods = methods_text(result, bool(pattern_files), bool(p_value_files))
+    return _write_page(folder, _Page(_title(outputs), result, verdict(result), sections, methods))
+
+
+def _of_comparison(comparison: Comparison, predictions_file: Path) -> _Page:
+    cohort, roc = comparison.cohort, paired_roc_figure(comparison, read_tsv(predictions_file))
+    caption = (
+        "Each circle is a run's operating point, set without the subjects scored. With repeats, "
+        "each line is one, and the AUC is their mean. AUCs have 95% confidence intervals."
+    )
+    blocks: list[Block] = [
+        comparison_table(comparison),
+        Picture("roc", roc, "ROC curves.", caption),
+    ]
+    return _Page(
+        f"Comparison of two runs: {cohort.positive} against {cohort.negative}",
+        comparison,
+        list(comparison_verdict(comparison)),
+        [Section("Results", blocks)],
+        [" ".join(comparison_methods(comparison))],
+    )
+
+
+def _write_page(folder: Path, page: _Page) -> ReportFiles:
+    figures = _save_figures(page.sections, folder / "figures", page.record.cohort.simulated)
     environment = Environment(
         loader=PackageLoader("svmclass.report", "."),
         autoescape=True,
@@ -49,22 +88,22 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html").render(
-        title=_title(outputs),
-        version=outputs.result.analysis.version,
-        simulated=outputs.result.cohort.simulated,
-        verdict=verdict(outputs.result),
-        warnings=outputs.result.warnings,
-        sections=[section for section in sections if section.blocks],
+    text = environment.get_template("page.html").render(
+        title=page.title,
+        version=page.record.analysis.version if isinstance(page.record, Result) else __version__,
+        simulated=page.record.cohort.simulated,
+        verdict=page.verdict,
+        warnings=page.record.warnings,
+        sections=[section for section in page.sections if section.blocks],
         figures=figures,
         embedded={
             name: b64encode(files[0].read_bytes()).decode() for name, files in figures.items()
         },
-        methods=methods,
-        references=cited_in(" ".join(methods)),
+        methods=page.methods,
+        references=cited_in(" ".join(page.methods)),
     )
     report_file = folder / "report.html"
-    report_file.write_text(page, encoding="utf-8")
+    report_file.write_text(text, encoding="utf-8")
     return ReportFiles(report_file, [file for files in figures.values() for file in files])
 
 

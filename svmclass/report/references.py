@@ -1,10 +1,19 @@
 """The works that a report may cite, by the words that cite them."""
 
 REFERENCES = {
+    "Agresti and Min, 2005": (
+        "Agresti A, Min Y (2005). Simple improved confidence intervals for comparing matched "
+        "proportions. Statistics in Medicine 24(5), 729-740."
+    ),
     "Airola et al., 2011": (
         "Airola A, Pahikkala T, Waegeman W, De Baets B, Salakoski T (2011). An experimental "
         "comparison of cross-validation techniques for estimating the area under the ROC curve. "
         "Computational Statistics & Data Analysis 55(4), 1828-1844."
+    ),
+    "Berrett et al., 2020": (
+        "Berrett TB, Wang Y, Barber RF, Samworth RJ (2020). The conditional permutation test for "
+        "independence while controlling for confounders. Journal of the Royal Statistical Society "
+        "B 82(1), 175-197."
     ),
     "Chapelle et al., 2002": (
         "Chapelle O, Vapnik V, Bousquet O, Mukherjee S (2002). Choosing multiple parameters for "
@@ -19,6 +28,10 @@ REFERENCES = {
         "correlated receiver operating characteristic curves: a nonparametric approach. "
         "Biometrics 44(3), 837-845."
     ),
+    "Fortin et al., 2018": (
+        "Fortin J-P, Cullen N, Sheline YI, et al. (2018). Harmonization of cortical thickness "
+        "measurements across scanners and sites. NeuroImage 167, 104-120."
+    ),
     "Gaonkar et al., 2015": (
         "Gaonkar B et al. (2015). Interpreting support vector machine models for multivariate "
         "group wise analysis in neuroimaging. Medical Image Analysis 24(1), 190-204."
@@ -26,6 +39,10 @@ REFERENCES = {
     "Haufe et al., 2014": (
         "Haufe S, Meinecke F, Görgen K, et al. (2014). On the interpretation of weight vectors of "
         "linear models in multivariate neuroimaging. NeuroImage 87, 96-110."
+    ),
+    "Johnson et al., 2007": (
+        "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression "
+        "data using empirical Bayes methods. Biostatistics 8(1), 118-127."
     ),
     "Lin et al., 2007": (
         "Lin H-T, Lin C-J, Weng RC (2007). A note on Platt's probabilistic outputs for support "
@@ -48,9 +65,17 @@ REFERENCES = {
         "Schiller TW, Chen Y, El Naqa I, Deasy JO (2009). Improving clinical relevance in "
         "ensemble support vector machine models of radiation pneumonitis risk."
     ),
+    "Spisak, 2022": (
+        "Spisak T (2022). Statistical quantification of confounding bias in machine learning "
+        "models. GigaScience 11, giac082."
+    ),
     "Vickers and Elkin, 2006": (
         "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating "
         "prediction models. Medical Decision Making 26(6), 565-574."
+    ),
+    "Wilson, 1927": (
+        "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
+        "Journal of the American Statistical Association 22(158), 209-212."
     ),
 }
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from svmclass.arrays import Bools, Floats
 from svmclass.evaluation.confounds import Stratum
+from svmclass.io.results import as_numbers
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration
 from svmclass.metrics.intervals import Estimate
@@ -16,6 +17,7 @@ from svmclass.report import curves
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import model_title, p_value, with_interval
+from svmclass.results import Comparison
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, without randomness
 
@@ -71,6 +73,29 @@ def _draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: BinaryMetric
         point = 1 - metrics.specificity.value, metrics.sensitivity.value
         axes.plot(*point, "o", color=POSITIVE, markersize=7, label="A priori operating point")
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+
+
+def paired_roc_figure(comparison: Comparison, predictions: dict[str, list[str]]) -> Figure:
+    """Two runs' curves on one pair of axes."""
+    shape, figure = (-1, comparison.cohort.subjects), blank(4.2, 4.4)
+    axes, truth = figure.subplots(), as_numbers(predictions["truth"]).reshape(shape)[0]
+    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
+    for key, run, colour, line in (
+        ("a", comparison.a, POSITIVE, "-"),
+        ("b", comparison.b, NEGATIVE, "--"),
+    ):
+        scores = as_numbers(predictions[f"score_{key}"]).reshape(shape)[:, ~np.isnan(truth)]
+        for row in scores:
+            curve = curves.roc(truth[~np.isnan(truth)] == 1, row)
+            (drawn,) = axes.plot(
+                *curve, line, color=colour, linewidth=1.4 if len(scores) == 1 else 0.7
+            )
+        drawn.set_label(f"{key.upper()}: AUC {with_interval(run.model.auc, '.2f')}")
+        axes.plot(1 - run.model.specificity.value, run.model.sensitivity.value, "o", color=colour)
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    axes.legend(frameon=False, loc="lower right")
+    tidy(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity")
+    return figure
 
 
 def scores_figure(outputs: Outputs) -> Figure:
@@ -130,14 +155,30 @@ def null_figure(outputs: Outputs) -> Figure:
     figure, names = blank(2.7), {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
     for axes, (key, name) in zip(figure.subplots(1, 2, sharey=True), names.items(), strict=True):
         observed = getattr(outputs.result.model, key).value
-        axes.hist(getattr(outputs.null, key), np.linspace(0, 1, 26), color=PALE, edgecolor="white")
-        axes.axvline(observed, color=POSITIVE, linewidth=1.6)
-        axes.set_xlim(-0.02, 1.02)
-        axes.yaxis.get_major_locator().set_params(integer=True)
-        p = p_value(getattr(outputs.result.permutation, key))
-        y_label = "" if key == "auc" else "Permutations"
-        tidy(axes, name, y_label, f"Observed {observed:.2f}, p = {p}")
+        _draw_null(
+            axes,
+            name,
+            getattr(outputs.null, key),
+            observed,
+            getattr(outputs.result.permutation, key),
+        )
+    figure.axes[1].set_ylabel("")
     return figure
+
+
+def conditional_null_figure(null: Floats, observed: float, p: float) -> Figure:
+    """The matched AUCs of labels permuted given the confounds, beside the real one."""
+    figure = blank(2.7, 4.2)
+    _draw_null(figure.subplots(), "Matched AUC", null[~np.isnan(null)], observed, p)
+    return figure
+
+
+def _draw_null(axes: Axes, name: str, null: Floats, observed: float, p: float) -> None:
+    axes.hist(null, 25, (0, 1), color=PALE, edgecolor="white")
+    axes.axvline(observed, color=POSITIVE, linewidth=1.6)
+    axes.set_xlim(-0.02, 1.02)
+    axes.locator_params("y", integer=True)
+    tidy(axes, name, "Permutations", f"Observed {observed:.2f}, p = {p_value(p)}")
 
 
 def strata_figure(name: str, strata: Sequence[Stratum], overall: BinaryMetrics) -> Figure:

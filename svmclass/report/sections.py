@@ -9,7 +9,8 @@ from svmclass.report import risk_plots, score_plots, tables
 from svmclass.report.blocks import Block, Picture, Section, file_name
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import number, p_value, with_interval
-from svmclass.words import counted, quoted
+from svmclass.results import Validation
+from svmclass.words import counted, joined, quoted
 
 _MOST_STRATA_DRAWN = 30
 
@@ -134,7 +135,45 @@ def _strata(outputs: Outputs, name: str, strata: Sequence[Stratum], file: str) -
         )
 
 
+def _matching(outputs: Outputs) -> Iterator[Block]:
+    result, null = outputs.result, outputs.null
+    if not (result.model and (matched := result.model.matched_auc) and matched.is_defined):
+        return
+    yield (
+        f"The matched AUC, {with_interval(matched, '.2f')}, counts only the pairs of a positive "
+        "and a negative subject who are alike in the confounds. A score that held nothing but the "
+        "confounds would get 0.5, however well they separate the classes."
+    )
+    p = result.permutation.beyond_confounds if result.permutation else None
+    if p is not None and null is not None and null.matched_auc is not None:
+        yield Picture(
+            "beyond-confounds",
+            score_plots.conditional_null_figure(null.matched_auc, matched.value, p),
+            "Conditional permutation test.",
+            "Grey bars are the results of the whole nested procedure on labels that follow the "
+            "confounds as the real ones do, and are otherwise random. The line is the real result.",
+        )
+
+
+def _harmonisation(outputs: Outputs) -> Iterator[Block]:
+    analysis = outputs.result.analysis
+    if analysis.harmonise and outputs.result.design:
+        yield (
+            f"The features were harmonised over {analysis.harmonise} afresh in each training fold, "
+            "without the labels. A difference in prevalence between sites is removed "
+            "with their other effects, so the model learns from differences within them."
+        )
+    if isinstance(analysis, Validation) and analysis.adapted_to:
+        yield (
+            f"The model was adapted to {joined(analysis.adapted_to)} from subjects there, without "
+            "their labels. That centres their scores, so the calls and any risks suit a mix of "
+            "classes like that of training. The order of a site's subjects does not depend on that."
+        )
+
+
 def _confounds(outputs: Outputs) -> Iterator[Block]:
+    yield from _harmonisation(outputs)
+    yield from _matching(outputs)
     for position, (name, confound) in enumerate((outputs.result.confounds or {}).items(), 1):
         adjusted = name in outputs.result.analysis.adjusted_for
         auc = with_interval(confound.alone.auc, ".2f")

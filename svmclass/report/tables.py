@@ -11,6 +11,7 @@ from svmclass.report.blocks import Table
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import (
     baseline_noun,
+    interval_note,
     method_of,
     model_title,
     number,
@@ -87,6 +88,10 @@ def _result_notes(result: Result) -> Iterator[str]:
     assert model is not None
     if pairs := model.leave_pair_out_auc:
         yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
+    if model.matched_auc and model.matched_auc.is_defined:
+        yield f"Matched AUC: {with_interval(model.matched_auc, '.2f')}."
+    if result.design and result.design.class_weight == "balanced":
+        yield "Both SVMs had balanced class weights."
     if result.has_both_classes:
         prevalence = cohort.positives / (cohort.positives + cohort.negatives)
         yield (
@@ -105,11 +110,8 @@ def _result_notes(result: Result) -> Iterator[str]:
             f"Figures are means over {result.design.cv.repeats} repeats, and the intervals count "
             f"each of the {cohort.subjects:,} subjects once."
         )
-    if result.design:
-        yield (
-            "Under cross-validation the intervals can be too narrow: one that excludes 50% is no "
-            "test against chance."
-        )
+    if note := interval_note(result):
+        yield note
 
 
 def strata_table(caption: str, name: str, strata: Sequence[Stratum], folded: bool = False) -> Table:

@@ -7,17 +7,29 @@ from svmclass.evaluation.confounds import Stratum
 from svmclass.evaluation.size_study import SizeStudy
 from svmclass.metrics.calibration import Calibration, RiskBin
 from svmclass.options.kinds import Design
+from svmclass.report.comparison import comparison_table, comparison_verdict
 from svmclass.report.tables import compared_models
+from svmclass.report.verdict import beyond_confounds
 from svmclass.report.wording import (
     baseline_name,
     baseline_noun,
+    interval_note,
     method_of,
     p_value,
     percent,
+    preparation,
     rival_notes,
     with_interval,
 )
-from svmclass.results import Checked, CohortSummary, CrossValidation, Result, RiskBins, Validation
+from svmclass.results import (
+    Checked,
+    CohortSummary,
+    Comparison,
+    CrossValidation,
+    Result,
+    RiskBins,
+    Validation,
+)
 from svmclass.words import counted, listed
 
 
@@ -52,8 +64,11 @@ def of_check(checked: Checked) -> str:
     return "\n".join(lines if checked.warnings else [*lines, "No warnings."])
 
 
-def of_result(result: Result) -> str:
+def of_result(result: Result | Comparison) -> str:
     """The figures of a run."""
+    if isinstance(result, Comparison):
+        table, (*setting, finding) = comparison_table(result), comparison_verdict(result)
+        return "\n\n".join(["\n".join(setting), _table([table.header, *table.rows]), finding])
     return "\n\n".join(_sections(result))
 
 
@@ -65,6 +80,11 @@ def _sections(result: Result) -> Iterator[str]:
         yield (
             f"Scored {counted(cohort.subjects, 'subject')}: {analysis.predicted_positive} "
             f"predicted positive ({analysis.trained_classes[1]})."
+            + (
+                f" The model is adapted to {listed(analysis.adapted_to)}."
+                if analysis.adapted_to
+                else ""
+            )
         )
     if result.model is None:
         return
@@ -81,9 +101,15 @@ def _sections(result: Result) -> Iterator[str]:
             result, method_of(analysis).heading, baseline_name
         ).items()
     )
-    yield "\n".join([_table([header, *rows]), "CI: 95% confidence interval.", *rival_notes(result)])
-    if design:
-        yield "\n".join(_evidence(result, design))
+    yield "\n".join(
+        [
+            _table([header, *rows]),
+            f"CI: 95% confidence interval. {interval_note(result)}".strip(),
+            *rival_notes(result),
+        ]
+    )
+    if evidence := [*(_evidence(result, design) if design else ()), *beyond_confounds(result)]:
+        yield "\n".join(evidence)
     if design and design.cv.column and result.folds:
         yield _strata(design.cv.column, result.folds)
     for name, confound in (result.confounds or {}).items():
@@ -110,12 +136,13 @@ def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> I
     if cohort.left_out:
         rows = counted(cohort.rows, "row")
         yield f"Left out: {len(cohort.left_out)} of {rows}; see subjects.tsv."
-    adjusted = f", adjusted for {listed(analysis.adjusted_for)}" if analysis.adjusted_for else ""
-    yield f"Features: {_features(analysis.features)}{adjusted}."
+    yield f"Features: {_features(analysis.features)}{preparation(analysis)}."
     if isinstance(analysis, Validation):
         yield f"Validation of a saved model, trained on {analysis.trained_on:,} subjects."
     else:
         yield f"Nested cross-validation: {_design(analysis.cv, analysis.group)}."
+        if analysis.class_weight == "balanced":
+            yield "Class weights: balanced, for both SVMs."
 
 
 def _design(cv: Design, group: str | None) -> str:
@@ -144,7 +171,7 @@ def _evidence(result: Result, design: CrossValidation) -> Iterator[str]:
             f"p = {p_value(test.auc)} for AUC."
         )
     else:
-        yield "Not tested against chance: an interval is no such test. Add --permutations 999."
+        yield "Not tested against chance. For a p-value, add --permutations 999."
 
 
 def _strata(name: str, strata: Sequence[Stratum]) -> str:

@@ -1,7 +1,9 @@
-"""Three sentences: who was compared, the result, and how far it can be trusted."""
+"""Who was compared, the result, and how far it can be trusted."""
 
 import math
+from collections.abc import Iterator
 
+from svmclass.io.names import find_name
 from svmclass.report.wording import (
     ALPHA,
     SIGNIFICANT,
@@ -9,24 +11,32 @@ from svmclass.report.wording import (
     method_of,
     number,
     p_value,
+    preparation,
     with_interval,
 )
-from svmclass.results import Baseline, Result, Validation
+from svmclass.results import Baseline, CohortSummary, Result, Validation
 from svmclass.words import counted, joined, quoted
 
 
-def verdict(result: Result) -> tuple[str, str, str]:
-    """The opening of a report."""
-    return _classes(result), _result(result), _evidence(result)
+def verdict(result: Result) -> list[str]:
+    """The opening of a report: three paragraphs, and one more for each doubt that there is."""
+    classes = classes_in_words(result.cohort, with_counts=result.model is not None)
+    return [
+        classes,
+        _result(result),
+        *_artefacts(result),
+        _evidence(result),
+        *beyond_confounds(result),
+    ]
 
 
-def _classes(result: Result) -> str:
-    cohort = result.cohort
+def classes_in_words(cohort: CohortSummary, with_counts: bool) -> str:
+    """Which is positive, and which negative."""
     opening = (
         "In this simulated cohort, which holds no real people, the" if cohort.simulated else "The"
     )
     positive, negative = quoted(cohort.positive), quoted(cohort.negative)
-    if result.model:
+    if with_counts:
         positive += f" ({counted(cohort.positives, 'subject')})"
         negative += f" ({counted(cohort.negatives, 'subject')})"
     groups = f", in {counted(cohort.groups, 'group')}" if cohort.groups else ""
@@ -37,13 +47,18 @@ def _result(result: Result) -> str:
     analysis = result.analysis
     if isinstance(analysis, Validation):
         trained = counted(analysis.trained_on, "subject")
-        subject = f"Applied unchanged, the {method_of(analysis).noun} trained on {trained}"
+        how = (
+            f"Adapted to {joined(analysis.adapted_to)}"
+            if analysis.adapted_to
+            else "Applied unchanged"
+        )
+        subject = f"{how}, the {method_of(analysis).noun} trained on {trained}"
         if (target := analysis.trained_classes[1]) != result.cohort.positive:
             subject += f" to find {quoted(target)}"
     else:
         subject = f"In nested {design_name(analysis)}, the {method_of(analysis).noun}"
     if analysis.adjusted_for:
-        subject += f", adjusted for {joined(analysis.adjusted_for)},"
+        subject += f"{preparation(analysis)},"
     if isinstance(analysis, Validation) and result.model is None:
         scored = counted(result.cohort.subjects, "subject")
         return f"{subject} called {analysis.predicted_positive:,} of {scored} positive."
@@ -60,6 +75,48 @@ def _result(result: Result) -> str:
     if model.auc.is_defined:
         figures.append(f"an AUC of {with_interval(model.auc, '.2f')}")
     return f"{subject} had {joined(figures)}."
+
+
+def _artefacts(result: Result) -> Iterator[str]:
+    collapsed = result.collapsed
+    if collapsed and 10 * collapsed.count >= collapsed.of:
+        yield (
+            f"The model collapsed: for {collapsed.count:,} of the {collapsed.of:,} held-out scores "
+            "it gave everyone one value, so these figures do not show what the features can do."
+        )
+    if result.is_far_below_chance:
+        yield (
+            "An AUC so far below chance is an artefact of the folds, and no finding: a model with "
+            "little to learn leans away from whoever was left out."
+        )
+
+
+def beyond_confounds(result: Result) -> Iterator[str]:
+    """Whether the result is more than the confounds', if there are any."""
+    matched, design = result.model and result.model.matched_auc, result.design
+    if not (matched and result.analysis.matched_for):
+        return
+    names = joined(result.analysis.matched_for)
+    if not matched.is_defined:
+        yield (
+            f"Too few subjects of the two classes are alike in {names} to compare, so the result "
+            f"may be no more than the effect of {names}."
+        )
+        return
+    found = f"Among subjects alike in {names}, the AUC was {with_interval(matched, '.2f')}"
+    p = result.permutation.beyond_confounds if result.permutation else None
+    is_more = matched.low > 0.5
+    if p is not None and design and design.permutations:
+        found += f", with p = {p_value(p)} in the conditional permutation test"
+        is_more = p <= ALPHA if 1 / (1 + design.permutations) <= ALPHA else is_more
+    claim = "is more" if is_more else "may be no more"
+    sentence = f"{found}, so the result {claim} than the effect of {names}."
+    if design and design.harmonise and find_name(design.harmonise, [design.cv.column or ""]):
+        sentence += (
+            " Report this AUC: a site that is harmonised by its own subjects loses its difference "
+            "in prevalence, so scores compare only within sites."
+        )
+    yield sentence
 
 
 def _evidence(result: Result) -> str:
@@ -96,7 +153,12 @@ def _rival_confounds(result: Result, auc: float) -> list[str]:
 def _against_chance(result: Result) -> str:
     test, design = result.permutation, result.design
     if not (test and design and design.permutations):
-        return "It was not tested against chance, and the intervals are no such test"
+        assert result.model is not None
+        if result.has_narrow_intervals:
+            return "It was not tested against chance, and the intervals can be too narrow"
+        if result.model.auc.low > 0.5:
+            return "It was not tested against chance, but the AUC's interval lies above 0.5"
+        return "It was not tested against chance, and the AUC's interval does not lie above 0.5"
     count, within = design.permutations, design.permute_within
     shuffles = counted(count, "permutation") + (f" within {within}" if within else "")
     found = (
@@ -113,7 +175,7 @@ def _against_chance(result: Result) -> str:
         "There is no evidence that it beats chance",
         "The evidence that it beats chance is mixed",
         "It beat chance",
-    )[sum(p <= ALPHA for p in vars(test).values())]
+    )[(test.balanced_accuracy <= ALPHA) + (test.auc <= ALPHA)]
     return f"{claim} ({found}, {shuffles})"
 
 
@@ -129,4 +191,4 @@ def _against_baseline(key: str, baseline: Baseline) -> str:
     if not (lead.low > 0 or lead.high < 0):
         return f"there is no evidence that it beats {rival} (AUC difference {found})"
     side = "higher" if lead.value > 0 else "lower"
-    return f"its AUC was {side} than that of {rival} (difference {found}, which can be too narrow)"
+    return f"its AUC was {side} than that of {rival} (difference {found})"

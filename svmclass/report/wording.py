@@ -89,3 +89,21 @@ def rival_notes(result: Result) -> Iterator[str]:
             "A baseline with nothing to learn can fall well below chance when it is "
             "cross-validated; that is an artefact, and no standard to beat."
         )
+
+
+def preparation(analysis: Analysis) -> str:
+    """As in ", harmonised over site and adjusted for age"; empty for neither."""
+    steps = [f"harmonised over {analysis.harmonise}"] if analysis.harmonise else []
+    if others := [name for name in analysis.adjusted_for if name != analysis.harmonise]:
+        steps.append(f"adjusted for {joined(others)}")
+    return f", {joined(steps)}" if steps else ""
+
+
+def interval_note(result: Result) -> str:
+    """Whether the intervals allow for any folds."""
+    if result.has_narrow_intervals:
+        return (
+            "The version that made these results did not allow for cross-validation, so the "
+            "intervals can be too narrow. `svmclass rerun` corrects them."
+        )
+    return "The intervals allow for cross-validation." if result.design else ""

@@ -23,7 +23,7 @@ from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
 from svmclass.words import counted, listed
 
 
-def check_adaptable(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
+def new_sites(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
     """The subjects of each new site. Refuses if there is none, or one is too small."""
     if (harmonisation := model.harmonisation) is None:
         raise InputError(
@@ -54,7 +54,7 @@ def adapt_model(
     model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
-    new, harmonisation = check_adaptable(model, confounds), model.harmonisation
+    new, harmonisation = new_sites(model, confounds), model.harmonisation
     assert harmonisation is not None
     covariates, images, columns = (
         sites_of(model, confounds)[1],

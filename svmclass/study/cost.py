@@ -11,37 +11,61 @@ from svmclass.options.catalogue import Options
 from svmclass.words import counted
 
 _LONG_SECONDS = 60
+COMPARISON_GB = 2.0
 
 
-def memory_gb(inputs: Inputs, threads: int, model_file: Path | None = None) -> float:
+def memory_gb(inputs: Inputs, options: Options, model_file: Path | None = None) -> float:
     """An upper bound: the libraries and maps, some n x n matrices a thread, and the model."""
     if model_file is not None:
         return 1.5 + 1e-9 * model_file.stat().st_size
-    return 1.5 + 8e-9 * (12 + 8 * threads) * len(inputs.labels) ** 2
+    # Permutations keep each fold's harmonised kernel, and an RBF kernel's coordinates and axes.
+    kept = 3 * _fold_count(inputs, options) * bool(options.harmonise and options.permutations)
+    return (
+        1.5
+        + 8e-9
+        * (12 + 8 * options.jobs + kept * bool(inputs.layout.slots))
+        * len(inputs.labels) ** 2
+    )
+
+
+def _fold_count(inputs: Inputs, options: Options) -> int:
+    assert options.cv is not None
+    if inputs.folds:
+        return len(set(inputs.folds))
+    return (options.cv.folds or len(inputs.labels)) * options.cv.repeats
 
 
 def forecast(
     method: Method[Any, Any], options: Options, inputs: Inputs, permutations: float
 ) -> str | None:
     """How long a long run will take. ``permutations`` is how many will run one after another."""
-    layout, target, cv = inputs.layout, inputs.cohort.label.target(inputs.labels), options.cv
-    assert cv is not None
+    layout, target = inputs.layout, inputs.cohort.label.target(inputs.labels)
+    smallest, columns = (
+        int(np.bincount(target.strata).min()),
+        len(layout.table.names) if layout.table else 0,
+    )
+    harmonised, harmonising = bool(options.harmonise), 0.0
+    if harmonised:  # a value is taken to be four bytes of its file
+        files = [
+            *inputs.scans.stack_files,
+            *(file for row in inputs.scans.in_files for file in row),
+        ]
+        values = sum(file.stat().st_size for file in files) / 4
+        harmonising = values * (2.5e-8 + 2e-11 * target.size) * (1 + bool(permutations))
+    permutations *= 1 if inputs.confounds is None else 2  # the conditional test has its own
 
     def seconds(folds: int) -> float:
-        smallest, columns = (
-            int(np.bincount(target.strata).min()),
-            len(layout.table.names) if layout.table else 0,
+        adjusted = options.adjust or harmonised
+        work = Workload(
+            target.size, smallest, columns, bool(layout.slots), adjusted, folds, harmonised
         )
-        work = Workload(target.size, smallest, columns, bool(layout.slots), options.adjust, folds)
-        return method.seconds(work, permutations) / options.jobs
+        return (method.seconds(work, permutations) + folds * harmonising) / options.jobs
 
-    expected = seconds(
-        len(set(inputs.folds)) if inputs.folds else (cv.folds or target.size) * cv.repeats
-    )
+    expected = seconds(_fold_count(inputs, options))
     if expected <= _LONG_SECONDS:
         return None
     message = f"Estimated time: roughly {_duration(expected)}."
-    if cv == "loo":
+    if options.cv == "loo":
         message += f" With --cv 10 in place of leave-one-out: {_duration(seconds(10))}."
     return message
 

@@ -17,7 +17,7 @@ from svmclass.io.model import Loadings
 from svmclass.io.model_file import read_model
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
-from svmclass.io.regions import assign, read_regions
+from svmclass.io.regions import atlases_of, read_regions
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace
 from svmclass.kernels.coding import Coder
@@ -146,7 +146,7 @@ def _compute(
 def _region_rows(
     space: FeatureSpace, maps: dict[str, Floats], files: Sequence[Path]
 ) -> Iterator[dict[str, object]]:
-    atlases = assign(files, [part.hemi for part in space.parts], "--atlas")
+    atlases = atlases_of(space.parts, files)
     for (part, span), paths in zip(space.spans(), atlases, strict=True):
         feature_at = np.cumsum(part.mask) - 1
         for hemi, name, places in read_regions(paths, part.geometry):

@@ -1,6 +1,6 @@
 """Applying a saved model to new subjects, and validating it where they have labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ def apply_model(
         members=len(model.rule.sigmoids),
         trained_on=len(model.subject_ids),
         trained_classes=(classes.negative_name, classes.positive_name),
-        also_in_training=tuple(filter(set(model.subject_ids).__contains__, ids)),
+        also_in_training=_in_training(model, ids),
         group=None if groups is None else cohort.group or "group",
         adjusted_for=model.confounds.summary.names if model.confounds else (),
         **_harmonised(model),
@@ -98,9 +98,16 @@ def apply_model(
         result = replace(result, model=performance).with_risks(target, labelled, sampling)
     columns |= {"predicted": scores.score > 0, "score": scores.score}
     columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
+    columns |= {} if groups is None else {"group": list(map(str, groups))}
     return ResultFiles(
         write_tsv(folder / "predictions.tsv", columns), result.write(folder / "metrics.json")
     )
+
+
+def _in_training(model: SavedModel, ids: Iterable[str]) -> tuple[str, ...]:
+    """Those whose person was, in any BIDS session."""
+    people = {subject.partition("_ses-")[0] for subject in model.subject_ids}
+    return tuple(str(subject) for subject in ids if subject.partition("_ses-")[0] in people)
 
 
 def _harmonised(model: SavedModel) -> dict[str, Any]:
@@ -122,7 +129,7 @@ def _warnings(
     table: Columns | None,
     confounds: Columns | None,
 ) -> Iterator[str]:
-    if (seen := np.isin(ids, model.subject_ids)).any():
+    if (seen := np.isin(ids, _in_training(model, ids))).any():
         yield (
             f"Also in the model's training set: {listed(ids[seen], 6)} (metrics.json lists all). "
             "If they are the same people, their scores are no test of it: --exclude them."

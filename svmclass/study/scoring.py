@@ -77,6 +77,19 @@ def sites_of(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats
     return sites[:, 0].astype(int), covariates
 
 
+def known_sites(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats]:
+    """`sites_of`, refusing a site that the model does not know."""
+    harmonisation, (sites, covariates) = saved.harmonisation, sites_of(saved, confounds)
+    if harmonisation and (new := sites == UNSEEN).any():
+        raise InputError(
+            f"The model is harmonised over {harmonisation.column}, and knows "
+            f"{listed(harmonisation.sites)} but not "
+            f"{listed(np.unique(site_names(harmonisation, confounds)[new]))}. Check the "
+            "spelling or, for a new site, make a model for it with `svmclass adapt`."
+        )
+    return sites, covariates
+
+
 def harmonising(
     saved: SavedModel, read: Callable[[slice], Floats], confounds: Columns | None
 ) -> Callable[[slice], Floats]:
@@ -99,14 +112,7 @@ def as_points(
     values = as_trained(table, saved.table.summary) if saved.table else np.empty((count, 0))
     offsets: Floats | float = 0.0
     if harmonisation := saved.harmonisation:
-        sites, covariates = sites_of(saved, confounds)
-        if (new := sites == UNSEEN).any():
-            raise InputError(
-                f"The model is harmonised over {harmonisation.column}, and knows "
-                f"{listed(harmonisation.sites)} but not "
-                f"{listed(np.unique(site_names(harmonisation, confounds)[new]))}. Check the "
-                "spelling or, for a new site, make a model for it with `svmclass adapt`."
-            )
+        sites, covariates = known_sites(saved, confounds)
         if harmonisation.table:
             values = harmonisation.table.apply(values, sites, covariates)
         offsets = 0.0 if harmonisation.offsets is None else harmonisation.offsets[sites]

@@ -9,9 +9,10 @@ from math import ceil
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from nipype import IdentityInterface, Node
+from nipype import IdentityInterface, Node, Workflow
 from nipype.interfaces.base import traits
 
+from svmclass import interfaces
 from svmclass.cohort.read import needed_outputs
 from svmclass.errors import Faults, InputError
 from svmclass.options import OPTIONS, Option, Options
@@ -21,6 +22,8 @@ from svmclass.options.spelling import check_names
 FEATURE_FIELDS = (
     *("subject_ids", "in_files", "stack_files", "table_files", "mask_files", "layout_file"),
 )
+RESULT_FIELDS = ("predictions_file", "metrics_file")
+REPORT_FIELDS = ("report_file", "figure_files")
 
 
 class _FreshNode(Node):  # type: ignore[misc]
@@ -136,3 +139,15 @@ def terminal(name: str, *fields: str) -> Any:
 def same(*fields: str) -> list[tuple[str, str]]:
     """Connections between traits of one name."""
     return [(field, field) for field in fields]
+
+
+def reporting(node: Nodes, connections: list[Any], scored: Any, outputnode: Any) -> Any:
+    """The workflow of these connections, with the results of ``scored`` and any report of them."""
+    workflow = Workflow(name=node.arguments["name"])
+    workflow.connect([*connections, (scored, outputnode, same(*RESULT_FIELDS))])
+    if node.arguments["report"]:
+        page = node(interfaces.WriteReport, "report", threaded=False)
+        workflow.connect(
+            [(scored, page, same(*RESULT_FIELDS)), (page, outputnode, same(*REPORT_FIELDS))]
+        )
+    return workflow

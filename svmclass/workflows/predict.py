@@ -1,11 +1,18 @@
-"""The workflow that applies a saved model."""
+"""The workflows that apply a saved model."""
 
 from typing import Any
 
-from nipype import Workflow
-
 from svmclass import interfaces
-from svmclass.workflows.nodes import FEATURE_FIELDS, Nodes, checked, same, terminal
+from svmclass.workflows.nodes import (
+    FEATURE_FIELDS,
+    REPORT_FIELDS,
+    RESULT_FIELDS,
+    Nodes,
+    checked,
+    reporting,
+    same,
+    terminal,
+)
 
 
 @checked
@@ -27,11 +34,25 @@ def init_predict_wf(
     -------
     predictions_file, metrics_file, report_file, figure_files
     """
-    node, results = Nodes(locals()), ("predictions_file", "metrics_file")
+    return _wire(Nodes(locals()), adapts=False)
+
+
+@checked
+def init_adapt_wf(
+    *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "adapt_wf"
+) -> Any:
+    """Adapt a harmonised model to new sites, then score their subjects with it.
+
+    Inputs and outputs are those of `init_predict_wf`, and the output ``model_file``.
+    """
+    return _wire(Nodes(locals()), adapts=True)
+
+
+def _wire(node: Nodes, adapts: bool) -> Any:
     features = [field for field in FEATURE_FIELDS if field != "mask_files"]
-    known = ("model_file", "labels", "groups", "confounds_file")
-    inputnode = terminal("inputnode", *features, *known, "cohort_file")
-    outputnode = terminal("outputnode", *results, "report_file", "figure_files")
+    known = ("labels", "groups", "confounds_file")
+    inputnode = terminal("inputnode", *features, *known, "model_file", "cohort_file")
+    outputnode = terminal("outputnode", *RESULT_FIELDS, *REPORT_FIELDS, *["model_file"] * adapts)
     gather = node(interfaces.GatherFeatures, "gather")
     audit = node(interfaces.AuditInputs, "audit", threaded=False)
     apply = node(interfaces.ApplyModel, "apply", threaded=False)
@@ -42,14 +63,14 @@ def init_predict_wf(
         (gather, audit, same("features_file")),
         (gather, apply, same("features_file")),
         (audit, apply, same("cohort_file")),
-        (apply, outputnode, same(*results)),
     ]
-    if report:
-        page = node(interfaces.WriteReport, "report", threaded=False)
+    model = node(interfaces.AdaptModel, "adapt", threaded=False) if adapts else inputnode
+    if adapts:
         connections += [
-            (apply, page, same(*results)),
-            (page, outputnode, same("report_file", "figure_files")),
+            (inputnode, model, same("model_file", "confounds_file")),
+            (gather, model, same("features_file")),
+            (model, outputnode, same("model_file")),
         ]
-    workflow = Workflow(name=name)
-    workflow.connect(connections)
+    workflow = reporting(node, connections, apply, outputnode)
+    workflow.connect([(model, apply, same("model_file"))])
     return workflow

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from svmclass import BalancedEnsembleSVC, ForwardRanker, RethresholdedSVC, SpanSVC
+from svmclass import BalancedEnsembleSVC, ComBat, ForwardRanker, RethresholdedSVC, SpanSVC
 
 REASON = "the ensemble's class follows its score, not a probability of 50%"
 
@@ -14,6 +14,8 @@ REASON = "the ensemble's class follows its score, not a probability of 50%"
     "estimator",
     [
         *(RethresholdedSVC(kernel) for kernel in ("linear", "rbf", "precomputed")),
+        RethresholdedSVC(class_weight="balanced"),
+        ComBat(),
         SpanSVC(),
         SpanSVC(metric="precomputed"),
         ForwardRanker(features_per_subset=2, n_subsets=3),

@@ -1,0 +1,139 @@
+"""The paired difference between two runs on the same subjects and folds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.errors import Faults, InputError
+from svmclass.io.results import as_numbers, write_tsv
+from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference, measure
+from svmclass.metrics.intervals import Sampling
+from svmclass.report.outputs import Outputs, read_outputs
+from svmclass.report.wording import design_name
+from svmclass.results import Compared, Comparison, Differences
+from svmclass.selection.subsets import numbered
+from svmclass.study.run import ResultFiles
+from svmclass.words import counted, listed, quoted
+
+
+def compare_runs(
+    a_predictions_file: Path,
+    a_metrics_file: Path,
+    b_predictions_file: Path,
+    b_metrics_file: Path,
+    folder: Path,
+) -> ResultFiles:
+    """Write both runs' scores side by side, and A less B."""
+    a = read_outputs(a_predictions_file, a_metrics_file, None)
+    b = _in_order_of(a, read_outputs(b_predictions_file, b_metrics_file, None))
+    Faults([*_label_faults(a, b), *_fold_faults(a, b)]).raise_any()
+    groups, positive = _groups(a, b), a.positive
+    sampling = Sampling(groups, cross_validated=a.result.design is not None)
+    scores = [run.labelled("score") for run in (a, b)]
+    # Measured again, since version 0.1.0's intervals did not allow for the folds.
+    first, second = (
+        Compared(_name(file), measure(positive, own > 0, own, sampling), run.result.analysis)
+        for run, own, file in zip((a, b), scores, (a_metrics_file, b_metrics_file), strict=True)
+    )
+    comparison = Comparison(
+        Differences(
+            auc_difference(positive, scores[0], scores[1], sampling),
+            balanced_accuracy_difference(positive, scores[0], scores[1], sampling),
+        ),
+        first,
+        second,
+        replace(a.result.cohort, groups=None if groups is None else np.unique(groups).size),
+        (*_warnings("A", a), *_warnings("B", b)),
+    )
+    shared = ("subject", "label", "truth", "repeat", "fold")
+    columns = {name: a.predictions[name] for name in shared if name in a.predictions}
+    for name in ("score", "predicted"):
+        columns |= {f"{name}_a": a.predictions[name], f"{name}_b": b.predictions[name]}
+    numbers = {name: as_numbers(cells) for name, cells in columns.items() if name not in shared[:2]}
+    return ResultFiles(
+        write_tsv(folder / "predictions.tsv", columns | numbers),
+        comparison.write(folder / "metrics.json"),
+    )
+
+
+def _name(metrics_file: Path) -> str:
+    return metrics_file.parent.name if metrics_file.name == "metrics.json" else ""
+
+
+def _in_order_of(a: Outputs, b: Outputs) -> Outputs:
+    """Refuses runs of different subjects."""
+    ours, theirs = a.ids.tolist(), b.ids.tolist()
+    only = {"A": set(ours) - set(theirs), "B": set(theirs) - set(ours)}
+    if found := [f"only {run} has {listed(sorted(ids), 6)}" for run, ids in only.items() if ids]:
+        raise InputError(
+            f"The runs' subjects differ: {'; '.join(found)}. Run both on the same subjects, with "
+            "--exclude or --where."
+        )
+    row = {subject: position for position, subject in enumerate(theirs)}
+    rows = [repeat * len(row) + row[subject] for repeat in range(b.repeats) for subject in ours]
+    cells = {name: [column[k] for k in rows] for name, column in b.predictions.items()}
+    return replace(b, predictions=cells)
+
+
+def _label_faults(a: Outputs, b: Outputs) -> Iterator[str]:
+    lacking = [name for name, run in (("A", a), ("B", b)) if not run.result.has_both_classes]
+    differ = np.nan_to_num(a.truth, nan=-1) != np.nan_to_num(b.truth, nan=-1)
+    if lacking:
+        yield f"{' and '.join(lacking)} must have labelled subjects of both classes."
+    elif differ.any():
+        yield (
+            f"The runs' labels differ for {counted(differ.sum(), 'subject')}: "
+            f"{listed(a.ids[differ], 6)}. The positive class is {a.positive_name} in A and "
+            f"{b.positive_name} in B. Run both with the same --label and --positive."
+        )
+
+
+def _fold_faults(a: Outputs, b: Outputs) -> Iterator[str]:
+    designs = [run.result.design for run in (a, b)]
+    if not any(designs):
+        return
+    if all(designs) and np.array_equal(_folds(a), _folds(b)):
+        return
+    ours, theirs = (
+        "a saved model, with no folds"
+        if design is None
+        else design_name(design)
+        + (f" by {quoted(design.group)}" if design.group else "")
+        + (f" (seed {design.seed})" if design.cv.folds else "")
+        for design in designs
+    )
+    how = f"A used {ours}, and B {theirs}"
+    if ours == theirs:
+        how = f"both used {ours}, but on tables with another order of rows, groups or sites"
+    yield (
+        f"The runs' folds differ: {how}. Run both on one table, with the same --cv, --group "
+        "and --seed."
+    )
+
+
+def _folds(run: Outputs) -> list[np.ndarray]:
+    """Who left together, however the folds were numbered."""
+    return [numbered(row, row.size) for row in run.column("fold")]
+
+
+def _groups(a: Outputs, b: Outputs) -> np.ndarray | None:
+    """Of the labelled subjects. Either run may know them."""
+    for run in (a, b):
+        if "group" in run.predictions:
+            return np.array(run.predictions["group"])[: run.ids.size][~np.isnan(run.truth)]
+    for name, run in (("A", a), ("B", b)):
+        if run.result.cohort.groups:
+            if run.result.design and run.result.design.cv == "loo":
+                return _folds(run)[0]
+            raise InputError(
+                f"{name} had groups, which the version that ran it did not save. Repeat it with "
+                "`svmclass rerun`, and compare that."
+            )
+    return None
+
+
+def _warnings(name: str, run: Outputs) -> Iterator[str]:
+    """What made a run's own figures doubtful does the same to a difference."""
+    return (f"In {name}: {warning}" for warning in run.result.warnings)
