@@ -46,6 +46,14 @@ def rethreshold_on_noise(sizes, C_per_unit=None, cohorts=100, **options):
     return mean_rates(cohorts, analyse)
 
 
+def weighted_on_noise(sizes, cohorts=100):
+    def analyse(rng):
+        y, X = labels(*sizes), rng.normal(size=(sum(sizes), 4))
+        return y, nested_cv(X @ X.T, y, class_weight="balanced").score
+
+    return mean_rates(cohorts, analyse)
+
+
 def uncentred_on_noise(sizes, cohorts=15):
     """The poster's method as printed, with libsvm, at C = 1/4 per unit."""
 
@@ -187,6 +195,7 @@ def main():
         "Centred, C = 1/1024 per unit": lambda sizes: rethreshold_on_noise(sizes, 2**-10),
         "Centred, C tuned": rethreshold_on_noise,
         "Centred, RBF, tuned": lambda sizes: rethreshold_on_noise(sizes, kernel="rbf"),
+        "Balanced class weights, 4 features": weighted_on_noise,
         "Ensemble, images, leave-one-out": lambda sizes: ensemble_on_noise(sizes, "loo"),
         "Ensemble, images, 10 folds": lambda sizes: ensemble_on_noise(sizes, 10),
         "Ensemble, 4 columns, leave-one-out": lambda sizes: ensemble_on_noise(sizes, "loo", 4),

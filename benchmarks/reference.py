@@ -45,9 +45,9 @@ def kernel_for(gram, training, gamma=None, confounds=None):
     return gram if gamma is None else centre(np.exp(-gamma * distances(gram)))
 
 
-def fit_scores(kernel, y, training, C, tol=TIGHT, weights=None):
+def fit_scores(kernel, y, training, C, tol=TIGHT, weights=None, costs=None):
     """Everyone's centred and plain scores from one fit."""
-    svm = SVC(kernel="precomputed", C=C, tol=tol, max_iter=10_000_000)
+    svm = SVC(kernel="precomputed", C=C, class_weight=costs, tol=tol, max_iter=10_000_000)
     svm.fit(kernel[np.ix_(training, training)], y[training])
     support = np.flatnonzero(training)[svm.support_]
     plain = kernel[:, support] @ svm.dual_coef_[0] + svm.intercept_[0]
@@ -79,11 +79,13 @@ class Fold:
 
 def outer_fold(
     gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None, criterion="balance",
-    tol=TIGHT, centred=True, weights=None,
+    tol=TIGHT, centred=True, weights=None, balanced=False,
 ):  # fmt: skip
     """Tune on the others' leave-one-out scores, and score the subjects ``held_out``."""
     groups = np.arange(y.size) if groups is None else groups
     training = ~held_out
+    counts = {side: (y[training] == side).sum() for side in (False, True)}
+    costs = {side: training.sum() / (2 * n) for side, n in counts.items()} if balanced else None
     fixed = kernel_for(gram, training, gamma) if confounds is None else None
 
     def kernel(kept):
@@ -94,7 +96,7 @@ def outer_fold(
         leaving = groups == group
         own = kernel(training & ~leaving)
         for scores, C in zip(inner, Cs, strict=True):
-            fitted = fit_scores(own, y, training & ~leaving, C, tol, weights)
+            fitted = fit_scores(own, y, training & ~leaving, C, tol, weights, costs)
             scores[:, leaving] = np.array(fitted)[:, leaving]
     kind = 0 if centred else 1
     cuts = [threshold_of(scores[kind, training], y[training], criterion) for scores in inner]
@@ -103,8 +105,8 @@ def outer_fold(
     plain = max(range(len(Cs)), key=lambda k: (correct[k], k))
     own, offset = kernel(training), cuts[best][0]
     return Fold(
-        fit_scores(own, y, training, Cs[best], tol, weights)[kind][held_out] - offset,
-        fit_scores(own, y, training, Cs[plain], tol)[1][held_out],
+        fit_scores(own, y, training, Cs[best], tol, weights, costs)[kind][held_out] - offset,
+        fit_scores(own, y, training, Cs[plain], tol, costs=costs)[1][held_out],
         offset,
         Cs[best],
     )

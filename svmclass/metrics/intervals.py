@@ -31,9 +31,13 @@ class Estimate:
         """Whether there is a value, with or without an interval."""
         return not np.isnan(self.value)
 
+    def covering(self, other: "Estimate") -> Self:
+        """With its interval stretched over another's."""
+        return replace(self, low=min(self.low, other.low), high=max(self.high, other.high))
+
     def with_exact(self, exact: "Estimate") -> Self:
-        """With that interval beside its own."""
-        return replace(self, exact_low=exact.low, exact_high=exact.high)
+        """With that interval beside its own, which is never the narrower."""
+        return replace(self.covering(exact), exact_low=exact.low, exact_high=exact.high)
 
 
 @dataclass(frozen=True)
@@ -113,15 +117,15 @@ class Sampling:
     def covering_normal(
         self, share: Estimate, variance: float, resampled: Resampled | None
     ) -> Estimate:
-        """Stretch a fraction's interval over the plain normal one.
+        """Stretch a fraction's interval over the plain normal one, which ignores the folds.
 
         Wilson's and the logit interval are short on the side of 1. Yet that is where the truth lies
         when classes nearly separate, since the folds' few errors then come of leaving out a support
         vector, which the final model has.
         """
-        half = Z * float(np.sqrt(self.variance(variance, resampled)))
+        half = Z * float(np.sqrt(self.variance(variance, resampled) / 2))
         low, high = max(share.value - half, 0.0), min(share.value + half, 1.0)
-        return Estimate(share.value, min(share.low, low), max(share.high, high))
+        return share.covering(Estimate(share.value, low, high))
 
 
 def _ratios(resampled: Resampled) -> Floats:
@@ -134,9 +138,7 @@ def widened(estimate: Estimate, resampled: Resampled | None) -> Estimate:
     if resampled is None:
         return estimate
     low, high = np.percentile(_ratios(resampled), [2.5, 97.5])
-    return replace(
-        estimate, low=min(estimate.low, float(low)), high=max(estimate.high, float(high))
-    )
+    return estimate.covering(Estimate(estimate.value, float(low), float(high)))
 
 
 def exact(hits: float, total: float) -> Estimate:
@@ -167,8 +169,7 @@ def proportion(hits: Floats, among: Floats | Bools, sampling: Sampling) -> Estim
         worth = spread / sampling.variance(spread / total, resampled)
     else:
         worth = min(sampling.effective(among), total / 2)
-    found = sampling.covering_normal(wilson(estimate.value, worth), spread / total, resampled)
-    return found.with_exact(estimate)
+    return wilson(estimate.value, worth).with_exact(estimate)
 
 
 def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:

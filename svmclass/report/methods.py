@@ -201,7 +201,7 @@ def _intervals(result: Result) -> Iterator[str]:
         yield "Intervals were widened where needed to cover a bootstrap over whole groups."
     if allows_for_folds:
         yield CROSS_VALIDATED_VARIANCE
-        yield "Each interval was extended to cover the untransformed normal one."
+        yield "No interval was left narrower, on either side, than for independent results."
     elif result.design:
         yield "The intervals ignore that the folds share subjects, so they can be too narrow."
 

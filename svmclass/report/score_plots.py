@@ -174,7 +174,7 @@ def conditional_null_figure(null: Floats, observed: float, p: float) -> Figure:
 
 
 def _draw_null(axes: Axes, name: str, null: Floats, observed: float, p: float) -> None:
-    axes.hist(null, 25, (0, 1), color=PALE, edgecolor="white")
+    axes.hist(null, 25, range=(0, 1), color=PALE, edgecolor="white")
     axes.axvline(observed, color=POSITIVE, linewidth=1.6)
     axes.set_xlim(-0.02, 1.02)
     axes.locator_params("y", integer=True)

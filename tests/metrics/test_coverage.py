@@ -1,0 +1,64 @@
+"""Small versions of the coverage benchmark. Each bound is some three standard errors off."""
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest, norm
+
+from benchmarks.coverage import SMALL, Setting, coverage, rejections
+from benchmarks.simulated import labels
+from svmclass import binary_metrics
+from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference
+from svmclass.metrics.intervals import Sampling
+
+Y = labels(40, 60)
+SCORES, RIVAL = np.random.default_rng(0).normal(size=(2, Y.size)) + 0.8 * Y - 0.4
+
+
+@pytest.mark.parametrize("signal", ["none", "weak", "strong"])
+def test_intervals_cover_the_final_models_truth(signal):
+    found = coverage(Setting(SMALL, 300, True, signal, "loo"), cohorts=200)
+    assert (found[:, 0] >= 0.87).all()
+    assert (found[:, 0] > found[:, 1]).all()
+    assert (found[:, 2] < 2).all()
+
+
+def test_equal_models_are_seldom_called_different_and_unequal_ones_often():
+    weak, none, strong = (Setting(SMALL, 300, True, s, "loo") for s in ("weak", "none", "strong"))
+    assert (rejections(weak, weak, 200)[:, 0] <= 0.09).all()
+    assert rejections(strong, none, 60)[0, 0] >= 0.6
+
+
+def test_a_cross_validated_proportion_has_wilsons_interval_on_half_the_counts():
+    found = binary_metrics(Y, np.arange(Y.size) % 100 < 24, cross_validated=True).sensitivity
+    assert (found.low, found.high) == pytest.approx(
+        binomtest(12, 20).proportion_ci(method="wilson")
+    )
+    assert (found.exact_low, found.exact_high) == pytest.approx(binomtest(24, 40).proportion_ci())
+
+
+def test_by_default_the_intervals_are_the_exact_ones():
+    found = binary_metrics(Y, SCORES > 0).specificity
+    assert (found.low, found.high) == (found.exact_low, found.exact_high)
+
+
+def test_a_cross_validated_difference_has_twice_the_variance():
+    plain, crossed = (auc_difference(Y, SCORES, RIVAL, Sampling(None, cv)) for cv in (False, True))
+    assert (crossed.high - crossed.low) / (plain.high - plain.low) == pytest.approx(2**0.5)
+    assert crossed.p == pytest.approx(2 * norm.sf(norm.isf(plain.p / 2) / 2**0.5))
+
+
+def test_copies_of_each_subject_in_a_group_add_no_confidence():
+    copies = np.repeat(np.arange(Y.size), 3)
+    once = binary_metrics(Y, SCORES > 0, SCORES, cross_validated=True)
+    thrice = binary_metrics(
+        Y[copies], SCORES[copies] > 0, SCORES[copies], groups=copies, cross_validated=True
+    )
+    for name, found in vars(thrice).items():
+        expected = getattr(once, name)
+        assert (found.low, found.high) == pytest.approx((expected.low, expected.high), abs=0.015)
+
+
+def test_models_that_make_the_same_calls_are_not_certainly_equal():
+    found = balanced_accuracy_difference(Y, SCORES, SCORES * 2, Sampling())
+    assert (found.value, found.p) == (0, 1)
+    assert found.low < 0 < found.high
