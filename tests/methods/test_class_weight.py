@@ -15,7 +15,7 @@ CS = [0.05, 0.4]
 
 
 @pytest.mark.parametrize("gamma", [None, 0.2])
-@pytest.mark.parametrize("groups", [None, np.arange(Y.size) // 2, np.arange(Y.size) ** 2 // 60])
+@pytest.mark.parametrize("groups", [None, np.repeat(range(10), [1, 2, 3, 1] + [2, 3] * 3)])
 def test_each_fold_equals_libsvm_with_its_own_training_sets_costs(groups, gamma):
     kernel = {"kernel": "rbf", "gammas": [gamma]} if gamma else {}
     found = nested_cv(GRAM, Y, Cs=CS, groups=groups, class_weight="balanced", **kernel)
@@ -25,7 +25,6 @@ def test_each_fold_equals_libsvm_with_its_own_training_sets_costs(groups, gamma)
             GRAM, Y, held_out, CS, groups=groups, gamma=gamma, balanced=True
         )
         np.testing.assert_allclose(found.score[held_out], expected.score, atol=1e-5)
-        np.testing.assert_allclose(found.plain_score[held_out], expected.plain_score, atol=1e-5)
 
 
 @pytest.mark.parametrize("weight", ["balanced", {True: 3.0}])

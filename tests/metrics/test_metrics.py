@@ -84,7 +84,7 @@ def test_calibration_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     risk = rng.beta(2, 5, 300)
     y = rng.random(300) < risk**0.8
-    found = calibration(y, risk[None], risk[None], None)
+    found = calibration(y, risk[None], risk[None], Sampling())
     fitted = LogisticRegression(C=1e12, tol=1e-12).fit(logit(risk)[:, None], y)
     assert found.brier.value == pytest.approx(brier_score_loss(y, risk))
     assert found.constant_brier.value == pytest.approx(y.var())
@@ -94,7 +94,7 @@ def test_calibration_agrees_with_scikit_learn():
 
 def test_risk_bins_hold_equal_numbers():
     risk = np.arange(12)[None, ::-1] / 12
-    bins = risk_bins(labels(3, 9), risk, risk, None)
+    bins = risk_bins(labels(3, 9), risk, risk, Sampling())
     assert [own.subjects for own in bins] == [2] * 6
     assert [own.observed.value for own in bins] == [0, 0, 0, 0, 0.5, 1]
     assert bins[0].predicted == pytest.approx(1 / 24)

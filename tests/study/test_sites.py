@@ -26,6 +26,8 @@ TABLE = TABLE.assign(
     a=(TABLE.a * (1 + SITE)).where(np.arange(45) % 11 > 0), sex=np.where(TABLE.c > 0.3, "F", "M")
 )
 IS_NEW = (TABLE.site == "York").to_numpy()
+# So that a spline has the same knots with York as without.
+TABLE.loc[IS_NEW, "age"] = TABLE.age[~IS_NEW].median() + np.arange(-7, 8) / 2
 
 
 @pytest.fixture(scope="module")
@@ -242,18 +244,13 @@ def test_ixis_hospitals_are_no_longer_told_apart_and_age_still_is(data):
     people = pd.read_csv(data / "ixi/participants.tsv", sep="\t")
     tables = [data / f"ixi/{hemi}.aparc.thickness.tsv" for hemi in ("lh", "rh")]
     two = people[people.site != "IOP"].assign(hospital=lambda frame: frame.site)
-    asked = {
-        "label": "hospital",
-        "positive": "HH",
-        "table": tables,
-        "cv": 3,
-        "kernel": "rbf",
-        "C": 1,
-    }
+    asked = {"label": "hospital", "positive": "HH", "table": tables, "cv": 3, "C": 0.01}
     assert svmclass.rethreshold(two, **asked).metrics.model.auc.value > 0.9
     harmonised = svmclass.rethreshold(two, **asked, harmonise="site")
-    assert harmonised.metrics.model.auc.value < 0.6
-    assert "Too few subjects of the two classes are alike in site" in repr(harmonised)
+    assert harmonised.metrics.model.auc.value == pytest.approx(0.5, abs=0.1)
+    # They also differ in how regions vary together, which ComBat leaves and an RBF kernel reads.
+    curved = svmclass.rethreshold(two, **asked, harmonise="site", kernel="rbf")
+    assert "Too few subjects of the two classes are alike in site" in repr(curved)
     age = svmclass.rethreshold(
         people, label="age>=50", table=tables, cv="by:site", harmonise="site"
     )
