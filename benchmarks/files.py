@@ -21,6 +21,7 @@ from svmclass.features.layout import Scans
 from svmclass.features.store import FeatureStore
 
 SIZES = (34, 340, 2000)
+HARMONISED = ("--harmonise", "site")
 
 
 def write_subjects(folder):
@@ -40,6 +41,7 @@ def write_subjects(folder):
 def command(folder, n, *options):
     groups = np.where(np.arange(n) % 34 < 11, "patient", "control")
     table = pd.DataFrame({"participant_id": [f"s{k}" for k in range(n)], "group": groups})
+    table["site"] = np.arange(n) % 4
     table.to_csv(folder / "participants.tsv", sep="\t", index=False)
     return partial(
         python,
@@ -98,6 +100,8 @@ def main():
             [kernel_row(folder, files[:340]), command_row(folder)],
         )
         runs = [(34, "--no-report"), (340, "--no-report"), (34,), (340,), (2000, "--cv", "10")]
+        for n, more in ((340, ()), (340, HARMONISED), (1000, HARMONISED)):
+            runs.append((n, "--cv", "10", "--no-report", *more))
         print_table(
             ["Subjects", "Options", "Features as float32", "Peak memory", "Time"],
             (memory_row(folder, *run) for run in runs),

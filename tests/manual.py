@@ -31,6 +31,7 @@ def move_into_a_study(folder, monkeypatch):
         write_image(folder / "pet" / f"{subject}.nii.gz", np.resize(values, 120), "nifti")
     write_image(folder / "brain.nii.gz", np.arange(120) > 9, "nifti")
     study.rows[:9].to_csv(folder / "new.tsv", sep="\t", index=False)
+    study.rows[:9].assign(site="Bath").to_csv(folder / "new-site.tsv", sep="\t", index=False)
     volumes = study.rows[["participant_id"]].assign(hippocampus=study.features[:, 0])
     volumes.to_csv(folder / "aseg.tsv", sep="\t", index=False)
     monkeypatch.chdir(folder)

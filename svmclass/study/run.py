@@ -144,11 +144,12 @@ def _rbf_warnings(sample: Sample) -> Iterator[str]:
     if sample.table and (gaps := gaps_that_follow(sample.table, sample.design)):
         yield (
             f"Which values are missing follows the confounds in {listed(gaps, 6)}. An RBF kernel "
-            "reads that despite --adjust, so this result may be the confounds' alone. Use "
+            "reads that despite their regression, so this result may be the confounds' alone. Use "
             "--drop-columns, or the linear SVM."
         )
     if sample.gram is not None:
         yield (
-            "After --adjust, an RBF kernel can score below chance on images of thousands of "
-            "independent values, such as unsmoothed ones. Compare with the linear SVM."
+            "With confounds or sites regressed out, an RBF kernel can score below chance on images "
+            "of thousands of independent values, such as unsmoothed ones. Compare with the linear "
+            "SVM."
         )
