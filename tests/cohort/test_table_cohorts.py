@@ -100,7 +100,8 @@ def test_constant_duplicated_and_partly_missing_columns_work(tmp_path):
     columns = [word for name in names for word in ("--columns", name)]
     out = train(save(table, tmp_path / "cohort.csv"), *columns, out=tmp_path / "out")
     values, expected = table[names].to_numpy(), []
-    pipeline = make_pipeline(SimpleImputer(), StandardScaler(), RethresholdedSVC())
+    svm = RethresholdedSVC(class_weight="balanced")
+    pipeline = make_pipeline(SimpleImputer(), StandardScaler(), svm)
     for held_out in np.eye(len(table), dtype=bool):
         pipeline.fit(values[~held_out], ill[~held_out])
         expected += list(pipeline.decision_function(values[held_out]))

@@ -13,7 +13,9 @@ from tests.support import ROOT, metrics, run
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/getting-started.md", "docs/inputs.md", "docs/sites.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/getting-started.md", "docs/inputs.md", "docs/sites.md"]
+)
 def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     move_into_a_study(tmp_path, monkeypatch)
     for arguments in commands(ROOT / name):

@@ -174,3 +174,12 @@ def test_published_volumes_with_their_mask(data, tmp_path):
     images = ("--images", data / "aomic/vbm/{subject}_*_mod.nii.gz", "--mask", mask)
     printed = check(cohort, *images, "--label", "sex", "--positive", "F")
     assert f"Features: {np.count_nonzero(read_image(mask)):,} (images)" in printed
+
+
+def test_among_kinds_of_image_an_atlas_serves_its_own(tmp_path):
+    surfaces = write_scans(tmp_path / "surfaces", TABLE, SCANS)
+    volumes = write_scans(tmp_path / "volumes", TABLE, simulate_scans(TABLE, seed=1), "nifti")
+    atlas = write_image(tmp_path / "atlas.nii", 1 + np.arange(SIZE) % 3, "nifti")
+    given = ("--images", surfaces, "--images", volumes, "--atlas", atlas)
+    out = train(save(TABLE, tmp_path / "cohort.csv"), *given, out=tmp_path / "out")
+    assert len((out / "maps/regions.tsv").read_text().splitlines()) == 1 + 3

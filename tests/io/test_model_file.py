@@ -80,11 +80,12 @@ def test_cut_foreign_and_newer_files_are_refused(tmp_path):
     for name, words in {
         **dict.fromkeys(("cut", "pickled", "foreign", "objects"), "is not an svmclass model"),
         "newer": "has format 3, from a newer svmclass",
-        "absent": "does not exist",
     }.items():
         path = tmp_path / f"{name}.npz"
         message = refusal("predict", path, FOLDER / "new.csv", "--out", tmp_path / "out")
         assert f"{path} {words}" in message
+    absent = refusal("predict", tmp_path / "absent.npz", FOLDER / "new.csv", "--out", tmp_path)
+    assert "absent.npz: it does not exist" in absent
 
 
 def test_a_damaged_member_is_noticed(tmp_path):

@@ -49,7 +49,7 @@ def test_a_rethresholded_report_has_its_parts_in_order(rethresholded):
         *("Weights", "Methods", "References"),
     ]
     maps = {f"{kind}-{end}" for kind in ("pattern", "weights") for end in ("1-images", "2-table")}
-    charts = {"roc", "scores", "permutations", "confound-1-i-age-i", "sites"}
+    charts = {"roc", "scores", "permutations", "beyond-confounds", "confound-1-i-age-i", "sites"}
     assert {name for name in figures(rethresholded) if "significant" not in name} == maps | charts
 
 

@@ -43,6 +43,7 @@ def metrics():
         | {"subjects": 34, "groups": None, "simulated": False},
         "analysis": {"method": "rethreshold", "cv": "loo", "group": None, "adjusted_for": []},
         "model": {
+            "accuracy": estimate(28 / 34, 0.6, 0.94) | {"exact_low": 0.6547, "exact_high": 0.9324},
             "sensitivity": estimate(9 / 11, 0.4822, 0.9772),
             "specificity": estimate(19 / 23, 0.6122, 0.9505),
             "auc": estimate(0.87, 0.7, 0.95),
@@ -62,15 +63,51 @@ def validation(metrics):
 
 
 def test_an_untested_result_claims_nothing(metrics):
-    assert verdict(metrics) == (
+    assert verdict(metrics) == [
         "The positive class is “AD” (11 subjects) and the negative class is “FTLD” (23 subjects).",
         "In nested leave-one-out cross-validation, the re-thresholded SVM had a sensitivity of "
         "81.8% (95% CI 48.2\u201397.7%), a specificity of 82.6% (61.2\u201395.0%) and an AUC of "
         "0.87 (0.70\u20130.95).",
-        "It was not tested against chance, and the intervals are no such test; there is no "
+        "It was not tested against chance, but the AUC's interval lies above 0.5; there is no "
         "evidence that it beats the image mean alone "
         "(AUC difference +0.10, 95% CI -0.05 to +0.25).",
-    )
+    ]
+
+
+def test_the_narrow_intervals_of_the_first_release_are_not_leaned_on(metrics):
+    del metrics["model"]["accuracy"]
+    assert "and the intervals can be too narrow" in verdict(metrics)[2]
+
+
+@pytest.mark.parametrize(("count", "is_said"), [(30, True), (1, False)])
+def test_a_model_that_mostly_collapsed_is_called_so(metrics, count, is_said):
+    metrics["collapsed"] = {"count": count, "of": 34}
+    assert verdict(metrics)[2].startswith("The model collapsed: for 30 of the 34") == is_said
+
+
+def test_an_auc_far_below_chance_is_an_artefact_only_of_folds(metrics, request):
+    metrics["model"]["auc"] = estimate(0.2, 0.1, 0.4)
+    assert "is an artefact of the folds" in verdict(metrics)[2]
+    assert "artefact" not in " ".join(verdict(request.getfixturevalue("validation")))
+
+
+@pytest.mark.parametrize(
+    ("matched", "p", "words"),
+    [
+        ((0.8, 0.6, 0.9), None, "the result is more than the effect of age."),
+        ((0.6, 0.4, 0.8), None, "the result may be no more than the effect of age."),
+        ((0.8, 0.6, 0.9), 0.2, "p = 0.200 in the conditional permutation test, so the result may"),
+        ((0.7, 0.45, 0.9), 0.01, "test, so the result is more"),
+        ((), None, "Too few subjects of the two classes are alike in age"),
+    ],
+)
+def test_a_result_is_more_than_its_confounds_only_on_evidence(metrics, matched, p, words):
+    metrics["model"]["matched_auc"] = estimate(*matched)
+    metrics["analysis"]["matched_for"] = ["age"]
+    if p:
+        metrics["analysis"]["permutations"] = 99
+        metrics["permutation"] = {"balanced_accuracy": 0.01, "auc": 0.01, "beyond_confounds": p}
+    assert words in verdict(metrics)[-1]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def test_scores_equal_the_estimators(tmp_path, kind, source):
         estimator = BalancedEnsembleSVC(members=3, scale=source == "table")
     else:
         steps = (SimpleImputer(), StandardScaler()) if source == "table" else ()
-        estimator = make_pipeline(*steps, RethresholdedSVC(kind))
+        weight = "balanced" if source == "table" else None  # as --class-weight auto chooses
+        estimator = make_pipeline(*steps, RethresholdedSVC(kind, class_weight=weight))
     features, fitted = features_of(source), Fitted(tmp_path, kind, source)
     estimator.fit(features[OLD], ILL[OLD])
     fitted.assert_scores(estimator.decision_function(features[~OLD]), atol=1e-6)
@@ -102,13 +103,17 @@ def test_scores_equal_the_estimators(tmp_path, kind, source):
         )
 
 
-def libsvm_scores(fitted, features):
-    """With the C, gamma and threshold that the run reports."""
-    final = metrics(fitted.out)["final_model"]
+def libsvm(fitted, features):
+    """With the C, gamma and class weights that the run reports."""
+    final, analysis = map(metrics(fitted.out).get, ("final_model", "analysis"))
     kernel = {"kernel": "rbf", "gamma": final["gamma"]} if final["gamma"] else {"kernel": "linear"}
-    svm = SVC(C=final["C"], tol=1e-10, **kernel).fit(features[OLD], ILL[OLD])
-    sums = svm.decision_function(features)
-    return sums[~OLD] - sums[OLD].mean() - final["threshold"]
+    weight = None if analysis["class_weight"] == "none" else "balanced"
+    return SVC(C=final["C"], tol=1e-10, class_weight=weight, **kernel).fit(features[OLD], ILL[OLD])
+
+
+def libsvm_scores(fitted, features):
+    sums = libsvm(fitted, features).decision_function(features)
+    return sums[~OLD] - sums[OLD].mean() - metrics(fitted.out)["final_model"]["threshold"]
 
 
 def prepared(source, adjusted=False):
@@ -137,9 +142,8 @@ def test_an_adjusted_model_equals_libsvm_on_residuals(tmp_path, kind, source):
     features -= LinearRegression().fit(CONFOUNDS[OLD], features[OLD]).predict(CONFOUNDS)
     fitted.assert_scores(libsvm_scores(fitted, features), atol=1e-5)
     if (kind, source) == ("linear", "table"):
-        svm = SVC(kernel="linear", C=metrics(fitted.out)["final_model"]["C"], tol=1e-10)
         weights = read_maps_table(fitted.out / "maps/weights.tsv")
-        np.testing.assert_allclose(weights, svm.fit(features[OLD], ILL[OLD]).coef_[0], atol=1e-5)
+        np.testing.assert_allclose(weights, libsvm(fitted, features).coef_[0], atol=1e-5)
 
 
 def test_an_adjusted_model_asks_for_a_table(tmp_path):
@@ -268,6 +272,7 @@ def test_the_missing_value_markers_of_training_are_reused(of_columns):
         (NEW.assign(site=["Hull", *NEW.site[1:]]), "never saw, taken as missing: site (s31)"),
         (NEW, "filled in from the training set: c (s34)"),
         (EVERYONE[29:], "Also in the model's training set: s30 ("),
+        (EVERYONE[29:].replace("s30", "s30_ses-2"), "training set: s30_ses-2 ("),
     ],
 )
 def test_what_differs_from_training_is_pointed_out(of_columns, table, words):

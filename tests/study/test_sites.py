@@ -245,7 +245,7 @@ def test_ixis_hospitals_are_no_longer_told_apart_and_age_still_is(data):
     tables = [data / f"ixi/{hemi}.aparc.thickness.tsv" for hemi in ("lh", "rh")]
     two = people[people.site != "IOP"].assign(hospital=lambda frame: frame.site)
     asked = {"label": "hospital", "positive": "HH", "table": tables, "cv": 3, "C": 0.01}
-    assert svmclass.rethreshold(two, **asked).metrics.model.auc.value > 0.9
+    assert svmclass.rethreshold(two, **asked).metrics.model.auc.low > 0.75
     harmonised = svmclass.rethreshold(two, **asked, harmonise="site")
     assert harmonised.metrics.model.auc.value == pytest.approx(0.5, abs=0.1)
     # They also differ in how regions vary together, which ComBat leaves and an RBF kernel reads.
