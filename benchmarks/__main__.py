@@ -6,7 +6,10 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-NAMES = ("nested", "files", "tables", "ensemble", "peers", "chance", "maps", "coverage", "sites")
+NAMES = (
+    *("nested", "files", "tables", "ensemble", "peers"),
+    *("chance", "maps", "coverage", "sites", "risks", "radiomics"),
+)
 
 # Both sides get one thread, in this process and in those that it starts.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):

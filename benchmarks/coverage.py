@@ -105,6 +105,7 @@ SETTINGS = [
         (SMALL, 4, False, ("none", "strong"), "10", True),
         (MIDDLE, 8, True, SIGNALS, "10", False),
         (MIDDLE, 5000, False, SIGNALS, "loo", False),
+        (MIDDLE, 500, True, ("weak",), "10", False),
         (MIDDLE, 500, True, SIGNALS, "sites", False),
         (MIDDLE, 500, False, ("weak",), "10x5", False),
         (LARGE, 4, False, ("weak",), "10", False),
@@ -127,7 +128,7 @@ def coverage(setting, cohorts=COHORTS):
     """For the AUC, then balanced accuracy: coverage, that as if independent, and relative width."""
 
     def one(seed):
-        y, groups, scores, true = setting.analyse(np.random.default_rng([seed, 2]))
+        y, groups, scores, true = setting.analyse(np.random.default_rng([seed, 3]))
         found = [
             binary_metrics(y, scores > 0, scores, groups=groups, cross_validated=allowing)
             for allowing in (True, False)
@@ -143,7 +144,7 @@ def rejections(first, second, cohorts=COHORTS):
     """For the AUC, then balanced accuracy: how often p is 0.05 or less, and the truth covered."""
 
     def one(seed):
-        rng = np.random.default_rng([seed, 2])
+        rng = np.random.default_rng([seed, 3])
         (y, groups, ours, true), (_, _, theirs, rival) = first.analyse(rng), second.analyse(rng)
         found = [
             difference(y, ours, theirs, Sampling(groups, cross_validated=True))

@@ -102,9 +102,10 @@ def predict(
 def adapt(
     model_file: Model | Results | str | PathLike[str], table_file: TableLike, **options: Any
 ) -> Results:
-    """Adapt a harmonised model to new sites, from their subjects, and score those with it.
+    """Adapt a model to a new site or centre, and score its subjects.
 
-    The new model is the results' ``model``. No label is used to make it.
+    A harmonised model learns new sites, without labels. Labels recalibrate any model's risks. The
+    new model is the results' ``model``.
     """
     return _run(lambda scratch: _with_model("adapt", options, scratch, table_file, model_file))
 
@@ -221,7 +222,8 @@ def _with_model(
 def _columns_of(model_file: Path) -> list[str]:
     model = read_model(model_file, with_scans=False)
     needed = filter(None, (model.table.summary if model.table else None, model.needed_confounds))
-    return [model.label.label or "", *(name for columns in needed for name in columns.names)]
+    outcome = filter(None, (model.label.label, model.label.time))
+    return [*outcome, *(name for columns in needed for name in columns.names)]
 
 
 @contextmanager

@@ -7,13 +7,24 @@ from typing import Any, Self, cast
 from svmclass import __version__
 from svmclass.errors import InputError
 from svmclass.evaluation.confounds import ConfoundReport, Stratum
+from svmclass.evaluation.description import Characteristic
+from svmclass.evaluation.folds import HeldOut
 from svmclass.evaluation.size_study import SizeStudy
 from svmclass.io.codec import ALWAYS, from_tree
 from svmclass.io.paths import unreadable
 from svmclass.io.results import read_json, write_json
 from svmclass.io.space import FreeSurferSettings
-from svmclass.metrics.binary import BinaryMetrics
-from svmclass.metrics.calibration import Calibration, RiskBin, calibration, risk_bins
+from svmclass.metrics.binary import BinaryMetrics, auc_difference
+from svmclass.metrics.calibration import (
+    Calibration,
+    CurvePoint,
+    NetBenefit,
+    RiskBin,
+    calibration,
+    calibration_curve,
+    net_benefit,
+    risk_bins,
+)
 from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
 from svmclass.options.kinds import Design
 from svmclass.selection.rule import Scores
@@ -39,6 +50,13 @@ class Baseline(BinaryMetrics):
 
     auc_difference: Difference  # the model's AUC less this one's
 
+    @classmethod
+    def of(cls, rival: HeldOut, model: HeldOut, target: Target, sampling: Sampling) -> Self:
+        """From the two's results on the same folds."""
+        ours, theirs = (one.by_repeat(one.score) for one in (model, rival))
+        lead = auc_difference(target.values, ours, theirs, sampling)
+        return cls(**vars(target.metrics(theirs, sampling)), auc_difference=lead)
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -47,6 +65,16 @@ class LeftOut:
     subject: str
     reason: str
     cause: str | None = None  # the reason without this subject's particulars
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Of an outcome at a horizon."""
+
+    time: str
+    horizon: float
+    censored: int  # before the horizon, and so in neither class
+    kaplan_meier: Estimate  # the risk by the horizon, with those counted too
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,7 @@ class CohortSummary:
     rows: int
     left_out: tuple[LeftOut, ...]
     simulated: bool
+    follow_up: FollowUp | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +108,8 @@ class Analysis:
     units: dict[str, str] | None = None  # of the sources that are parcels or edges
     harmonise: str | None = None
     matched_for: tuple[str, ...] | None = None
+    averaged_gaps: bool | None = None  # some scores are means over a missing predictor's values
+    shareable: bool | None = None
     version: str = __version__
 
 
@@ -94,6 +125,7 @@ class CrossValidation(Analysis):
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
     spline: tuple[str, ...] | None = None
+    platt: str | None = None  # what the sigmoids were fitted on: "inner" or "cross-fitted" scores
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
@@ -108,6 +140,17 @@ class CrossValidation(Analysis):
     widths: int | None = None
 
 
+@dataclass(frozen=True)
+class Recalibrated:
+    """The new log odds are ``intercept + slope *`` the old."""
+
+    site: str | None
+    subjects: int
+    intercept: float
+    slope: float
+    cross_validated: bool  # it was fitted on these subjects, so each got that of other folds
+
+
 @dataclass(frozen=True, kw_only=True)
 class Validation(Analysis):
     """The saved model that was applied."""
@@ -120,9 +163,11 @@ class Validation(Analysis):
     also_in_training: tuple[str, ...]
     predicted_positive: int
     adapted_to: tuple[str, ...] | None = None  # sites
+    trained_positives: int | None = None
+    recalibrations: tuple[Recalibrated, ...] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FoldResult(Stratum):
     """The results in one outer fold."""
 
@@ -144,7 +189,26 @@ class RiskBins:
     """Observed against predicted risk, for the probabilities and for the share of votes."""
 
     platt: list[RiskBin]
-    votes: list[RiskBin]
+    votes: list[RiskBin] | None = None
+
+
+@dataclass(frozen=True)
+class RiskByPredictor:
+    """The final model's mean risk, were everyone given each of these values."""
+
+    predictor: str
+    risks: tuple[float, ...]
+    values: tuple[float, ...] | None = None
+    levels: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class EventsPerPredictor:
+    """The smaller class, over the candidate predictors with their indicators."""
+
+    events: int
+    predictors: int
+    value: float
 
 
 @dataclass(frozen=True)
@@ -213,7 +277,12 @@ class Result(_Metrics):
     final_model: FinalModel | None = None
     folds: tuple[FoldResult, ...] | None = None
     confounds: dict[str, ConfoundReport] | None = None
+    description: tuple[Characteristic, ...] | None = None
+    events_per_predictor: EventsPerPredictor | None = None
     risk_bins: RiskBins | None = None
+    calibration_curve: list[CurvePoint] | None = None
+    net_benefit: list[NetBenefit] | None = None
+    risk_by_predictor: tuple[RiskByPredictor, ...] | None = None
     collapsed: Count | None = None  # held-out scores from an SVM with w = 0
     flat_sigmoids: Count | None = None
     features: tuple[RankedFeature, ...] | None = None
@@ -250,13 +319,19 @@ class Result(_Metrics):
 
     def with_risks(self, target: Target, scores: Scores, sampling: Sampling) -> Self:
         """With the calibration of scores (repeats, n), if they have probabilities."""
-        if scores.probability is None or scores.votes is None:
+        if (risk := scores.probability) is None:
             return self
-        positive, risks = target.values, (scores.probability, scores.votes)
-        calibrated = calibration(positive, *risks, sampling)
-        bins = RiskBins(*(risk_bins(positive, risk, scores.score, sampling) for risk in risks))
-        model = RiskPerformance(**vars(self.model), **vars(calibrated))
-        return replace(self, model=model, risk_bins=bins)
+        positive, binned = target.values, (one for one in (risk, scores.votes) if one is not None)
+        calibrated = calibration(positive, risk, scores.votes, sampling)
+        return replace(
+            self,
+            model=RiskPerformance(**vars(self.model), **vars(calibrated)),
+            risk_bins=RiskBins(
+                *(risk_bins(positive, one, scores.score, sampling) for one in binned)
+            ),
+            calibration_curve=calibration_curve(positive, risk, sampling),
+            net_benefit=net_benefit(positive, risk),
+        )
 
 
 @dataclass(frozen=True)
@@ -266,6 +341,7 @@ class Compared:
     name: str  # of its folder, if it has one
     model: BinaryMetrics
     analysis: CrossValidation | Validation
+    matched_auc: Estimate | None = None
 
 
 @dataclass(frozen=True)

@@ -146,10 +146,10 @@ def predict(model_file: Path, table_file: Path | None, **given: Any) -> None:
 @click.argument("model_file", metavar="MODEL", type=_PATH)
 @click.argument("table_file", metavar="TABLE", type=_PATH)
 def adapt(model_file: Path, table_file: Path, **given: Any) -> None:
-    """Write a new model for sites that a harmonised model has never seen.
+    """Write a new model for a new site or centre.
 
-    Each new site is estimated from its subjects in TABLE, without their labels, and they are then
-    scored. MODEL stays as it is.
+    A harmonised model learns each new site from its subjects in TABLE, without their labels. Where
+    they have labels, any model's risks are recalibrated too. MODEL stays as it is.
     """
     _run("adapt", given, table_file=table_file, model_file=model_file)
 

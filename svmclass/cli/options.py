@@ -7,6 +7,16 @@ import click
 
 from svmclass.options import COMMANDS, OPTIONS
 from svmclass.options.spelling import flag
+from svmclass.words import joined
+
+# Elsewhere the last value wins, as is usual. These look as if they might repeat.
+_ONCE = ("harmonise", "horizon")
+
+
+def _only_one(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise click.BadParameter(f"give one, not {joined(values)}.", param=parameter)
+    return values[0] if values else None
 
 
 def flags_of(name: str) -> Callable[[Any], Any]:
@@ -26,7 +36,8 @@ def flags_of(name: str) -> Callable[[Any], Any]:
                 metavar=option.kind.metavar or None,
                 help=option.help + " Repeatable." * option.repeats + shown,
                 is_flag=None if option.kind.metavar else True,  # False makes the value optional
-                multiple=option.repeats,
+                multiple=option.repeats or name in _ONCE,
+                callback=_only_one if name in _ONCE else None,
                 required=name == "out",
             )(function)
         return function

@@ -44,6 +44,7 @@ def audit_store(
     cohort = load_cohort(cohort_file, ids, labels or [None] * len(ids))
     if layout_file and not cohort_file:
         cohort = as_asked_in(layout_file, cohort)
+        cohort.check_connected(["cohort_file"], ())
     cohort.check_connected(() if model_file else GATHERED, contents.made_with)
     if model_file and not cohort_file:
         cohort = replace(cohort, label=read_model(model_file, with_scans=False).label)

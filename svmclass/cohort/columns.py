@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,18 +65,35 @@ def cohort_columns(roster: Roster, columns: Sequence[int]) -> list[SourceColumn]
     return [SourceColumn(roster.table, column, everyone) for column in dict.fromkeys(columns)]
 
 
-def named_columns(roster: Roster, globs: Sequence[str], label: int | None) -> list[SourceColumn]:
-    """``--columns``. A wildcard never takes in the IDs or the label."""
-    header, chosen = roster.table.header, []
+def named_columns(
+    roster: Roster, globs: Sequence[str], outcome: Mapping[int, str]
+) -> list[SourceColumn]:
+    """``--columns``. A wildcard never takes in the IDs, or the columns of the ``outcome``."""
+    roles, chosen = {**dict.fromkeys(roster.id_columns, "the subject ID"), **outcome}, []
     for glob in globs:
         with roster.faults.collect():
-            found = matching(glob, header) or [roster.table.column(glob, "--columns")]
-            features = [column for column in found if column not in (*roster.id_columns, label)]
+            found = matching(glob, roster.table.header) or [roster.table.column(glob, "--columns")]
+            features = [column for column in found if column not in roles]
             if not features:
-                role = "the label" if label in found else "the subject ID"
+                role = roles[found[-1]]
                 raise InputError(f"--columns {glob} is {role}, which cannot be a feature.")
             chosen += features
     return cohort_columns(roster, chosen)
+
+
+def described_columns(
+    roster: Roster, joined: Sequence[SourceColumn], rows: list[int]
+) -> Columns | None:
+    """``--describe``, from any table. Values may be missing."""
+    offered, typed = [*cohort_columns(roster, range(len(roster.table.header))), *joined], {}
+    names = [column.name for column in offered]
+    as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
+    for glob in roster.options.describe:
+        with roster.faults.collect():
+            for k in matching(glob, names) or [roster.table.column(glob, "--describe")]:
+                if k not in roster.id_columns and names[k] not in typed:
+                    typed[names[k]] = offered[k].typed(rows, k in as_text or None)
+    return Columns.of(typed)
 
 
 def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
@@ -211,11 +228,17 @@ def read_columns(
     check_limit(len(offered), MOST_COLUMNS, "columns", "Choose fewer, or give them as images.")
     names = [column.name for column in offered]
     as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
-    as_text.update(find_name(site, names) if site else ())
+    as_text.update(sites := find_name(site, names) if site else [])
     by_name: dict[str, list[tuple[SourceColumn, Typed]]] = defaultdict(list)
     for position, column in enumerate(offered):
         with roster.faults.collect():
             typed = column.typed(rows, position in as_text or None)
+            if position in sites and len(typed[1]) > len(rows) / 2:
+                raise InputError(
+                    f"--harmonise needs a column of sites, and {column.name!r} has "
+                    f"{len(typed[1])} values among {len(rows)} subjects. For a quantity, use "
+                    "--confound with --adjust."
+                )
             _check_usable(column, typed, position in as_text)
             if not any(_same(typed, other) for _, other in by_name[column.name]):
                 by_name[column.name].append((column, typed))
@@ -226,7 +249,7 @@ def read_columns(
     ]
     if len(dict(columns)) < len(columns):
         roster.faults.append("Two tables of one name have columns of one name. Rename a table.")
-    return _assemble(dict(columns))
+    return Columns.of(dict(columns))
 
 
 def read_as_trained(
@@ -252,19 +275,12 @@ def read_as_trained(
             f"The model needs columns that were not found: {listed(absent)}. Add them to TABLE, "
             "or give their file with --table or their folder with --subjects-dir."
         )
-    return _assemble(columns)
+    return Columns.of(columns)
 
 
 def _same(first: Typed, second: Typed) -> bool:
     levels = [list(map(level_key, names)) for names in (first[1], second[1])]
     return levels[0] == levels[1] and np.array_equal(first[0], second[0], equal_nan=True)
-
-
-def _assemble(columns: dict[str, Typed]) -> Columns | None:
-    if not columns:
-        return None
-    values, levels = zip(*columns.values(), strict=True)
-    return Columns(tuple(columns), np.column_stack(values), levels)
 
 
 def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None:

@@ -20,12 +20,12 @@ _MOST_CODES = 12
 
 
 def check_confounds(
-    confounding: Confounding, label_column: str, only_features: Sequence[str]
+    confounding: Confounding, outcome: Sequence[str], only_features: Sequence[str]
 ) -> None:
-    """``only_features`` is empty where there are images too."""
-    if label_column in confounding.columns.names:
-        option = "--harmonise" if label_column == confounding.site else "--confound"
-        raise InputError(f"{option} {label_column} is the label's own column. Leave it out.")
+    """``outcome`` names the label's columns. ``only_features`` is empty beside images."""
+    for name in set(outcome) & set(confounding.columns.names):
+        option = "--harmonise" if name == confounding.site else "--confound"
+        raise InputError(f"{option} {name} is the label's own column. Leave it out.")
     adjusted = confounding.adjusted
     if adjusted and only_features and set(only_features) <= set(adjusted.names):
         option = "--adjust" if confounding.adjust else "--harmonise"

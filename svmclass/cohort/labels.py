@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from svmclass.cohort.horizon import Outcomes
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
@@ -104,6 +105,13 @@ class Labelling:
     label: Label
     column: int
     truth: dict[int, bool]  # by row; absent where the subject is in neither class
+    outcomes: Outcomes | None = None
+
+    @property
+    def roles(self) -> dict[int, str]:
+        """The columns that make the label, which can be nothing else."""
+        time = {self.outcomes.column: "the follow-up time"} if self.outcomes else {}
+        return time | {self.column: "the label"}
 
 
 def label_column(table: Table, label: str) -> str:
@@ -146,11 +154,29 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
                 roster.lacks(row, f"a label in {table.header[column]}")
             else:
                 roster.left_out[row] = f"{table.header[column]} is {cells[row]}"
-    return Labelling(renamed(label, roster.options.rename) if training else label, column, truth)
+    outcomes = None
+    if given.time or given.horizon:
+        outcomes = Outcomes.read(roster, given, truth)
+        if outcomes.column == column:
+            raise InputError("--time is the label's own column. Give --label the event's.")
+        label, truth = outcomes.named(label, roster), outcomes.truth
+        if training:
+            outcomes.leave_out(roster)
+    label = renamed(label, roster.options.rename) if training else label
+    return Labelling(label, column, truth, outcomes)
 
 
 def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling | None:
     """By the model's own label, if the table has it and no other is given."""
+    time, horizon = given.time or trained.time, given.horizon or trained.horizon
+    if trained.time and not given.time and not roster.table.has(trained.time):
+        if given.label and not given.horizon:
+            time = horizon = None  # the user's own label, which is warned of below
+        elif roster.table.has(label_column(roster.table, given.label or trained.label or "")):
+            raise InputError(
+                f"The model predicts {trained.positive_name}, and the table has no column "
+                f"{trained.time!r}. Name the follow-up with --time."
+            )
     if given.label is None:
         if trained.label is None or not roster.table.has(label_column(roster.table, trained.label)):
             return None
@@ -158,7 +184,7 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             given = trained
         else:
             given = Label(trained.label, given.positive or trained.positive, given.negative)
-    labelling = read_labels(roster, given, training=False)
+    labelling = read_labels(roster, replace(given, time=time, horizon=horizon), training=False)
     label = labelling.label
     (positive, negative), (learned, learned_negative) = _meanings(label), _meanings(trained)
     column, relation, value = learned
@@ -170,7 +196,7 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             "would reverse every result. Leave out --label and --positive. If this table is coded "
             "the other way round, rename its column and give that to --label."
         )
-    if trained.label is not None and positive == learned:
+    if trained.label is not None and positive == learned and horizon == trained.horizon:
         label = replace(label, positive_name=trained.positive_name)
         if negative == learned_negative:
             label = replace(label, negative_name=trained.negative_name)
@@ -179,7 +205,8 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             f"The model was trained to find {trained.positive_name}, and is judged here against "
             f"{label.positive_name}. If those differ in meaning, correct --label and --positive."
         )
-    if unlabelled := [row for row in roster.rows if row not in labelling.truth]:
+    placed = {*labelling.truth, *(labelling.outcomes.censored if labelling.outcomes else ())}
+    if unlabelled := [row for row in roster.rows if row not in placed]:
         roster.warnings.append(
             f"Scored but not validated, with neither {label.positive_name} nor "
             f"{label.negative_name}: {listed((roster.ids[r] for r in unlabelled), 6)}. "

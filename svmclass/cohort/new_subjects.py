@@ -10,7 +10,6 @@ from svmclass.cohort.subjects_dir import subject_folders
 from svmclass.errors import InputError
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model
-from svmclass.io.names import find_name
 from svmclass.io.stats import is_head_size
 from svmclass.io.tables import read_table
 from svmclass.options.catalogue import Options
@@ -21,7 +20,7 @@ from svmclass.words import joined, listed
 def read_new_cohort(model_file: Path, table_file: Path | None, options: Options) -> Inputs:
     """With no table, the subjects are all that the subjects folder or the pattern holds."""
     model = read_usable_model(model_file, with_scans=False)
-    _refuse_training_options(options, model)
+    _refuse_training_options(options)
     if table_file is not None and table_file.is_dir():
         table_file, options = None, replace(options, subjects_dir=table_file)
     options = _as_in_training(options, model)
@@ -68,13 +67,10 @@ def _as_in_training(options: Options, model: SavedModel) -> Options:
     return replace(options, measure=trained.measures, fwhm=trained.fwhm, template=template)
 
 
-def _refuse_training_options(options: Options, model: SavedModel) -> None:
+def _refuse_training_options(options: Options) -> None:
     """Only a node can be given these beside a model, and it would drop them."""
-    adjusted = model.needed_confounds.names if model.needed_confounds else ()
     settled = ("cv", "permute_within", "mask", "atlas", "harmonise", "spline")
-    dropped = [name for name in settled if getattr(options, name)]
-    dropped += ["confound"] * any(not find_name(name, adjusted) for name in options.confound)
-    if dropped:
+    if dropped := [name for name in settled if getattr(options, name)]:
         raise InputError(
             f"{joined(map(flag, dropped))} cannot be given with a model, which is applied as it "
             "was trained. Leave that out."

@@ -87,6 +87,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     labelling = None
     with faults.collect():
         given = Label(options.label, options.positive, options.negative)
+        given = replace(given, time=options.time, horizon=options.horizon)
         labelling = (
             validation_labels(roster, given, model.label)
             if model
@@ -102,7 +103,8 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
     design_columns = [name and roster.require(name, option) for option, name in named.items()]
     needed = model.needed_confounds if model else None
-    confound_names = needed.names if needed else _confound_names(options)
+    trained = needed.names if needed else ()
+    confound_names = (*trained, *(n for n in _confound_names(options) if not find_name(n, trained)))
     files, others, confound_columns = SubjectFiles(roster), [], []
     for table_file in options.table:
         with faults.collect():
@@ -118,7 +120,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
                 column for stats in more for column in tabular.joined_columns(roster, stats)
             ]
             option = "--confound" if name in options.confound else "--harmonise"
-            option = option if model is None else "The model's confound"
+            option = "The model's confound" if name in trained else option
             confound_columns.append(
                 tabular.confound_column(roster, name, option, others + more_columns)
             )
@@ -133,14 +135,15 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     if not rows:
         faults.raise_any()
         raise InputError("No subjects are left. Check --exclude and --where.")
-    table = confounds = None
+    table, theirs, asked = None, confound_columns[: len(trained)], confound_columns[len(trained) :]
+    confounds = tabular.read_columns(roster, asked, rows, options.harmonise)
+    described = tabular.described_columns(roster, others, rows)
     if model is None:
         table = tabular.read_columns(roster, offered, rows)
-        confounds = tabular.read_columns(roster, confound_columns, rows, options.harmonise)
     if model and model.table:
         table = tabular.read_as_trained(roster, offered, model.table.summary, rows)
     if needed and len(confound_columns) == len(confound_names):
-        confounds = tabular.read_as_trained(roster, confound_columns, needed, rows)
+        confounds = Columns.joined(tabular.read_as_trained(roster, theirs, needed, rows), confounds)
     groups, folds, strata = (
         _as_typed(roster, k, rows) if isinstance(k, int) else None for k in design_columns
     )
@@ -149,7 +152,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     roster.warnings += design.repeated_people(roster, rows, groups)
     truth = labelling.truth if labelling else {}
     inputs = Inputs(
-        cohort=Cohort((), Label()),  # known once the design has been checked
+        cohort=Cohort((), Label(), described=described),  # the rest, once the design is checked
         labels=[int(truth[row]) if row in truth else None for row in rows],
         scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
         layout=replace(files.layout(rows), table=table),
@@ -175,7 +178,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             space = model.space if model else None
             gather_features(None, inputs.scans, inputs.layout, options, space)
     faults.raise_any()
-    return replace(inputs, cohort=_cohort(roster, labelling, model))
+    return replace(inputs, cohort=replace(_cohort(roster, labelling, model), described=described))
 
 
 def _confound_names(options: Options) -> tuple[str, ...]:
@@ -212,14 +215,15 @@ def _feature_columns(
     options, table = roster.options, roster.table
     if model is not None:
         return tabular.cohort_columns(roster, range(len(table.header))) + joined
-    named = tabular.named_columns(roster, options.columns, labelling.column if labelling else None)
+    outcome = labelling.roles if labelling else {}
+    named = tabular.named_columns(roster, options.columns, outcome)
     offered = tabular.without(roster, named + joined, options.drop_columns)
     roles = {
         structure_key(name): "a confound"
         for name in _confound_names(options)
         if not table.has(name)
     }
-    roles |= {structure_key(table.header[labelling.column]): "the label"} if labelling else {}
+    roles |= {structure_key(table.header[column]): role for column, role in outcome.items()}
     for column in offered:
         if role := roles.get(structure_key(column.name)):
             roster.notes.append(
@@ -247,7 +251,8 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
         roster.faults += [
             f"{advice('spline', n)} needs {advice('confound', n)}." for n in options.spline
         ]
-    known = [name for c in (inputs.layout.table, inputs.confounds) if c for name in c.names]
+    tables = inputs.layout.table, inputs.confounds, inputs.cohort.described
+    known = [name for c in tables if c for name in c.names]
     for glob in roster.options.categorical:
         if not matching(glob, known) and not roster.faults:
             roster.faults.append(f"--categorical {glob} matches no feature or confound.")
@@ -260,9 +265,9 @@ def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
     splitting.folds(target)
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
-        label_column = roster.table.header[labelling.column]
+        outcome = [roster.table.header[column] for column in labelling.roles]
         confounding = Confounding.asked(confounds, options)
-        design.check_confounds(confounding, label_column, only_features)
+        design.check_confounds(confounding, outcome, only_features)
         roster.warnings += design.confound_warnings(confounding)
         if options.cv:
             confounding.check(target, splitting)
@@ -292,6 +297,9 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         na=tuple(roster.options.na),
         harmonise=roster.options.harmonise,
         spline=roster.options.spline,
+        follow_up=labelling.outcomes.follow_up(roster)
+        if labelling and labelling.outcomes
+        else None,
         notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
         warnings=tuple(
             dict.fromkeys(
@@ -309,6 +317,7 @@ def needed_outputs(options: Options) -> dict[str, str]:
         **dict.fromkeys(("confound", "harmonise"), "confounds_file"),
         "mask": "mask_files",
         "atlas": "atlas_files",
+        **dict.fromkeys(("horizon", "describe"), "cohort_file"),
         **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),
         **({"cv": "folds"} if options.cv and options.cv.column else {}),
     }

@@ -13,8 +13,9 @@ from svmclass.features.layout import Layout
 from svmclass.io.codec import to_tree
 from svmclass.io.model import Label
 from svmclass.io.records import load_record, open_archive, read_array, save_tree
+from svmclass.kernels.coding import Columns
 from svmclass.options.kinds import Design
-from svmclass.results import CohortSummary, LeftOut
+from svmclass.results import CohortSummary, FollowUp, LeftOut
 from svmclass.targets import Target
 
 GATHERED = ("layout_file", "mask_files")  # the outputs of ReadCohort that shape the features
@@ -47,6 +48,8 @@ class Cohort:
     na: tuple[str, ...] = ()
     harmonise: str | None = None
     spline: tuple[str, ...] = ()
+    follow_up: FollowUp | None = None
+    described: Columns | None = None  # of those who are analysed
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)
 
@@ -77,6 +80,7 @@ class Cohort:
             rows=len(rows),
             left_out=tuple(LeftOut(e.subject, e.reason, e.cause) for e in rows if e.reason),
             simulated=self.simulated,
+            follow_up=self.follow_up,
         )
 
 

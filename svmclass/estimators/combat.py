@@ -123,13 +123,12 @@ class ComBat(TransformerMixin, BaseEstimator):
         self, X: Any, sites: Any, covariates: Any, reset: bool
     ) -> tuple[Floats, np.ndarray, Floats]:
         """The features, each subject's site, and the covariates."""
-        if (self.site is not None and sites is not None) or (
-            len(self.covariates) and covariates is not None
-        ):
+        named = [self.covariates] if np.isscalar(self.covariates) else list(self.covariates)
+        if (self.site is not None and sites is not None) or (named and covariates is not None):
             raise ValueError("Give the sites and covariates as columns or as arrays, not both.")
         cells = validate_data(self, X, dtype=None, ensure_all_finite=False, reset=reset)
         if reset:
-            roles = [*([] if self.site is None else [self.site]), *self.covariates]
+            roles = [*([] if self.site is None else [self.site]), *named]
             self._roles = np.array(list(map(self._position, roles)), int)
         numeric = self._roles[self.site is not None :]
         if self.site is not None:

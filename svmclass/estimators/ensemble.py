@@ -18,6 +18,8 @@ from svmclass.estimators.contract import (
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.expansion import Points
 from svmclass.selection.ensemble import fit_ensemble
+from svmclass.selection.ranking import Ranker
+from svmclass.selection.rule import Scores
 from svmclass.selection.threshold import check_criterion
 from svmclass.threads import thread_count
 
@@ -26,27 +28,33 @@ class BalancedEnsembleSVC(BinaryClassifier):
     """Span-tuned SVMs on balanced subsets, with probabilities at the real prevalence.
 
     The class follows the score, whose threshold balances sensitivity and specificity. So
-    "positive" usually means a risk above the prevalence, not above 50%. To rank features too,
-    put a `ForwardRanker` before it in a pipeline.
+    "positive" usually means a risk above the prevalence, not above 50%. To rank features too, set
+    ``features_per_subset``: after a selector in a pipeline, the risks would be too extreme.
 
     Parameters
     ----------
     members : int
     scale : bool
-        True for table columns: missing values become the mean, each feature is scaled to [0, 1]
-        and has its own width (up to 50 features). False for images: no scaling, and one width.
-    criterion : {"balance", "youden"}
+        True for table columns: each is scaled to [0, 1] and has its own width (up to 50 features),
+        and a prediction is averaged over the values that a missing one could have had. False for
+        images: no scaling, and one width.
+    criterion : {"balance", "youden", "sensitivity=0.9", "specificity=0.9"}
     random_state : int, RandomState or None
     n_jobs : int or None
         Threads; -1 is all. The result does not depend on it.
+    features_per_subset : int, optional
+        Rank the features as `ForwardRanker` does, and fit the sigmoids and the threshold on scores
+        that were held out from the ranking too.
 
     Attributes
     ----------
     threshold_ : float
     subsets_ : list of ndarray
         Each member's training subjects.
+    support_ : ndarray of shape (n_features,)
+        The features that the members use.
     Cs_ : ndarray of shape (members,)
-    widths_ : ndarray of shape (members, n_features) or (members, 1)
+    widths_ : ndarray of shape (members, n_used) or (members, 1)
     n_flat_sigmoids_ : int
         Members whose sigmoid came out reversed, and is held at the prevalence.
 
@@ -65,12 +73,14 @@ class BalancedEnsembleSVC(BinaryClassifier):
         criterion: str = "balance",
         random_state: Any = 0,
         n_jobs: int | None = 1,
+        features_per_subset: int | None = None,
     ) -> None:
         self.members = members
         self.scale = scale
         self.criterion = criterion
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.features_per_subset = features_per_subset
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` stay in one inner fold."""
@@ -82,17 +92,23 @@ class BalancedEnsembleSVC(BinaryClassifier):
         codes = group_codes(groups, labels)
         self.classes_, positive = two_classes(labels, codes)
         self._coder = Coder.fit(Columns.numeric(features), "range") if self.scale else None
+        ranker = None
+        if self.features_per_subset is not None:
+            check_counts(features_per_subset=self.features_per_subset)
+            ranker = Ranker(np.arange(features.shape[1]), self.features_per_subset)
         ensemble = fit_ensemble(
             self._points(features),
             positive,
             members=self.members,
             per_feature=self.scale,
+            ranker=ranker,
             criterion=self.criterion,
             groups=codes,
             seed=seed_from(self.random_state),
             threads=thread_count(self.n_jobs),
         )
         self._rule, self.threshold_, self.Cs_ = ensemble.rule, ensemble.rule.threshold, ensemble.Cs
+        self.support_ = ensemble.used
         self.subsets_ = [member.rows for member in ensemble.members]
         self.widths_ = np.array([member.widths for member in ensemble.members])
         self.n_flat_sigmoids_ = ensemble.rule.flat_sigmoids
@@ -100,25 +116,26 @@ class BalancedEnsembleSVC(BinaryClassifier):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The members' mean standardised score less the threshold. Use this for ROC curves."""
-        return self._scores(X)["score"]
+        return self._scores(X).score
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The mean of the members' Platt probabilities, a column a class."""
-        risk = self._scores(X)["probability"]
-        return np.column_stack([1 - risk, risk])
+        return self._scores(X).by_class()
 
     def vote_share(self, X: ArrayLike) -> Floats:
         """The share of members that say ``classes_[1]``. It is not a calibrated probability."""
-        return self._scores(X)["votes"]
+        return self._scores(X).columns()["votes"]
 
     def _points(self, features: Floats) -> Points:
-        return Points(features.copy() if self._coder is None else self._coder.transform(features))
+        if self._coder is None:
+            return Points(features.copy())
+        return Points(self._coder.transform(features), gaps=self._coder.gaps(features))
 
-    def _scores(self, X: ArrayLike) -> dict[str, Floats]:
+    def _scores(self, X: ArrayLike) -> Scores:
         check_is_fitted(self)
         finite = "allow-nan" if self._coder else True
         features = validate_data(self, X, dtype=float, ensure_all_finite=finite, reset=False)
-        return self._rule.apply(self._points(features)).columns()
+        return self._rule.apply(self._points(features).columns(self.support_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -18,15 +18,16 @@ from svmclass.estimators.contract import (
     two_classes,
 )
 from svmclass.kernels.coding import Coder, Columns
-from svmclass.selection.ranking import SUBSETS, rank_columns
+from svmclass.selection.ranking import SUBSETS, Ranker
 from svmclass.threads import thread_count
 
 
 class ForwardRanker(SelectorMixin, BaseEstimator):
     """Keeps the features that forward selection picks on at least one balanced subset in five.
 
-    Each subset adds the feature that most improves an RBF SVM's 10-fold AUC, and tries ten random
-    substitutions after each addition. Missing values count as the feature's mean.
+    Of the twenty features that differ most between the classes, each subset adds the one that most
+    improves an RBF SVM's 10-fold AUC, and tries ten random substitutions after each addition.
+    Missing values count as the feature's mean.
 
     Parameters
     ----------
@@ -72,15 +73,15 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         codes = group_codes(groups, labels)
         coder = Coder.fit(Columns.numeric(features), "range")
-        ranking = rank_columns(
+        ranker = Ranker(
+            np.arange(features.shape[1]), self.features_per_subset, subsets=self.n_subsets
+        )
+        ranking = ranker.rank(
             coder.transform(features),
             two_classes(labels, codes)[1],
-            np.arange(features.shape[1]),
-            most=self.features_per_subset,
-            groups=codes,
-            subsets=self.n_subsets,
-            seed=seed_from(self.random_state),
-            threads=thread_count(self.n_jobs),
+            codes,
+            seed_from(self.random_state),
+            thread_count(self.n_jobs),
         )
         self.frequencies_, self.support_ = ranking.frequency, ranking.kept
         self.n_candidates_ = ranking.candidates_scored

@@ -18,6 +18,7 @@ from svmclass.kernels.gram import (
 )
 from svmclass.options.catalogue import Options
 from svmclass.selection.rethreshold import Grid, as_class_weight, fit_rethresholded
+from svmclass.selection.rule import Scores
 
 
 class RethresholdedSVC(BinaryClassifier):
@@ -32,8 +33,8 @@ class RethresholdedSVC(BinaryClassifier):
         Absolute values of C. By default 1/4, 1, 4, 16 and 64 over the kernel's unit.
     gammas : sequence of float, optional
         For "rbf". By default 1/4, 1 and 4 over the median squared distance.
-    criterion : {"balance", "youden"}
-        The least difference between sensitivity and specificity, or their highest sum.
+    criterion : {"balance", "youden", "sensitivity=0.9", "specificity=0.9"}
+        The least difference between sensitivity and specificity, their highest sum, or any rate.
     class_weight : None, "balanced" or dict
         A factor on C for each class; "balanced" is inverse to its size. Use that with few features
         and unequal classes, where the SVM may otherwise give every subject one score. A dictionary
@@ -101,14 +102,21 @@ class RethresholdedSVC(BinaryClassifier):
             self.coef_ = weights[None]
         training = gram if self.kernel == "precomputed" else features
         training = training.astype(np.float64) if self.kernel == "rbf" else training
-        self._rule = svm.rule(fit.threshold, Points(training), weights)
+        self._rule = svm.rule(fit.threshold, Points(training), weights, fit.sigmoid)
         self.intercept_ = np.array([self._rule.functions[0].intercept - fit.threshold])
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The centred score less the threshold: above zero is ``classes_[1]``."""
+        return self._scores(X).score
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """A column a class, at the training prevalence. The class follows the score, not 50%."""
+        return self._scores(X).by_class()
+
+    def _scores(self, X: ArrayLike) -> Scores:
         check_is_fitted(self)
-        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False))).score
+        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """What a confound, or a site, has to do with the label and the score."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,9 @@ from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import Curve, centred_basis
 from svmclass.metrics.binary import BinaryMetrics, column_auc
-from svmclass.metrics.intervals import Sampling
-from svmclass.options.spelling import advice
+from svmclass.metrics.calibration import observed_over_expected
+from svmclass.metrics.intervals import Estimate, Sampling
+from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
 from svmclass.targets import Target
@@ -20,7 +22,7 @@ from svmclass.targets import Target
 _SHUFFLES = 199
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stratum:
     """The results in one fold, site or level of a confound."""
 
@@ -28,6 +30,8 @@ class Stratum:
     positives: int
     negatives: int
     metrics: BinaryMetrics
+    mean_risk: float | None = None
+    observed_over_expected: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -44,18 +48,44 @@ class ConfoundReport:
 
 
 def stratum(
-    name: str, members: Bools, target: Target, scores: Floats, sampling: Sampling
+    name: str, members: Bools, target: Target, scores: Scores, sampling: Sampling
 ) -> Stratum:
     """The results among some of the subjects."""
-    among = target.take(members)
-    metrics = among.metrics(scores[:, members], sampling.among(members))
-    return Stratum(name, int(among.values.sum()), int((~among.values).sum()), metrics)
+    among, sampling = target.take(members), sampling.among(members)
+    found = Stratum(
+        name=name,
+        positives=int(among.values.sum()),
+        negatives=int((~among.values).sum()),
+        metrics=among.metrics(scores.score[:, members], sampling),
+    )
+    if scores.probability is None:
+        return found
+    risk = scores.probability[:, members]
+    ratio = observed_over_expected(among.values, risk, sampling)
+    return replace(found, mean_risk=float(risk.mean()), observed_over_expected=ratio)
+
+
+def report_confounds(
+    confounds: Columns,
+    target: Target,
+    scores: Scores,
+    sampling: Sampling,
+    criterion: str = "balance",
+    curved: Collection[str] = (),
+) -> dict[str, ConfoundReport]:
+    """`report_confound` for each."""
+    return {
+        name: report_confound(
+            confounds.pick([k]), target, scores, sampling, criterion, name in curved
+        )
+        for k, name in enumerate(confounds.names)
+    }
 
 
 def report_confound(
     confound: Columns,
     target: Target,
-    scores: Floats,
+    scores: Scores,
     sampling: Sampling,
     criterion: str,
     curved: bool = False,
@@ -78,7 +108,7 @@ def report_confound(
     )
     association = _correlation_ratio if levels else _rank_correlation
     within = [
-        association(values[side], scores.mean(axis=0)[side]) for side in (positive, ~positive)
+        association(values[side], scores.score.mean(axis=0)[side]) for side in (positive, ~positive)
     ]
     return ConfoundReport(
         alone=target.metrics(alone, replace(sampling, cross_validated=False)),
@@ -162,6 +192,7 @@ def check_levels(confounds: Columns, target: Target, splitting: Splitting) -> No
                 faults.append(
                     f"Cannot adjust for {name}: some training folds lack its level {level!r}. "
                     "Merge rare levels, drop them with --where, use other folds, or leave out "
-                    f"--adjust. For sites that are left out, use {advice('harmonise', name)}."
+                    "--adjust. Sites that are left out need --harmonise, which also covers any "
+                    "confound that is constant within them."
                 )
     faults.raise_any()

@@ -10,6 +10,7 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.options.catalogue import OPTIONS
+from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import numbered
 from svmclass.targets import Target
 from svmclass.threads import in_threads
@@ -173,6 +174,11 @@ class HeldOut:
             raise ValueError("The repeats hold out different numbers of subjects.")
         return column.reshape(self.repeat[-1] + 1, -1)
 
+    def per_fold(self, column: np.ndarray) -> np.ndarray:
+        """One entry for each fold, of a column that its subjects share."""
+        _, first = np.unique([self.repeat, self.fold], axis=1, return_index=True)
+        return column[first]
+
     def columns(self) -> dict[str, np.ndarray]:
         """The numeric columns of ``predictions.tsv``."""
         return {name: getattr(self, name) for name in self.COLUMNS}
@@ -182,6 +188,20 @@ class HeldOut:
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+
+@dataclass(frozen=True)
+class HeldOutRisks(HeldOut):
+    """Those of a method that gives probabilities."""
+
+    probability: Floats
+    flat_sigmoids: Ints  # how many of the fold's came out reversed
+
+    def scores(self) -> Scores:
+        """By repeat."""
+        votes = self.columns().get("votes")
+        score, risk = self.by_repeat(self.score), self.by_repeat(self.probability)
+        return Scores(score, risk, None if votes is None else self.by_repeat(votes))
 
 
 def pooled(

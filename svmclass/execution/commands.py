@@ -138,7 +138,7 @@ class _Prediction(_Task):
 
 class _Adaptation(_Prediction):
     def check(self, model: SavedModel, inputs: Inputs) -> None:
-        new_sites(model, inputs.confounds)
+        new_sites(model, inputs.confounds, inputs.labels)
 
 
 class _Comparison(_Task):

@@ -24,7 +24,7 @@ _LOCK = "svmclass.lock"
 _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 _RESULTS = (
     *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", "model.npz"),
-    *("null.npz", "report.html", "maps", "figures", COPIES),
+    *("null.npz", "report.html", "cohort.tsv", "tables", "maps", "figures", COPIES),
 )
 
 

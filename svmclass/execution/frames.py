@@ -34,12 +34,13 @@ def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str])
     name = tidy(str(frame.columns[0]))
     design = [
         options.label,
+        options.time,
         options.group,
         options.permute_within,
         options.harmonise,
         options.cv and options.cv.column,
     ]
-    roles = [*used, *options.columns, *options.confound, *filter(None, design)]
+    roles = [*used, *options.columns, *options.confound, *options.describe, *filter(None, design)]
     if find_name(name, [re.split("[<>=!]", role)[0].strip() for role in roles]):
         return False
     return bool(ID_NAME.search(name)) or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0])
@@ -56,7 +57,7 @@ def category_columns(frame: pd.DataFrame, options: Options, *, is_cohort: bool) 
     features -= named(*options.drop_columns, options.label or "", *options.id)
     return [
         names[k]
-        for k in sorted(features | named(*options.confound))
+        for k in sorted(features | named(*options.confound, *options.describe))
         if isinstance(kind := frame.dtypes.iloc[k], pd.CategoricalDtype)
         and pd.to_numeric(kind.categories, errors="coerce").notna().any()
         and not has_usual_id([names[k]])

@@ -19,7 +19,7 @@ from svmclass.results import read_metrics
 from svmclass.study.model import Model, load_model
 
 _SMALL_MODEL_BYTES = 100_000_000
-_TEXT_COLUMNS = ("subject", "label", "group")
+_TEXT_COLUMNS = ("subject", "label", "group", "missing")
 
 
 class Results:

@@ -5,7 +5,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from nipype.interfaces.base import BaseInterfaceInputSpec, File, SimpleInterface, isdefined, traits
+from nipype.interfaces.base import (
+    BaseInterfaceInputSpec,
+    File,
+    SimpleInterface,
+    TraitedSpec,
+    isdefined,
+    traits,
+)
 
 from svmclass import __version__
 from svmclass.cohort.record import Cohort
@@ -119,6 +126,20 @@ def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any
         return [_for_each_file(name, item, convert) for item in value]
     is_file = name.endswith(("_file", "_files")) or name in _FILE_OPTIONS
     return convert(Path(value)) if is_file and value else plain(value)
+
+
+class ResultOutput(TraitedSpec):
+    """What every command writes."""
+
+    predictions_file = File(exists=True)
+    metrics_file = File(exists=True)
+
+
+class EvaluationOutput(ResultOutput):
+    """With the tables of a cross-validation or a validation."""
+
+    description_file = File(exists=True, desc="cohort.tsv")
+    journal_files = traits.List(File(exists=True), desc="the tables behind the figures of risk")
 
 
 class Step(SimpleInterface):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec
 
 from svmclass.interfaces.base import (
+    EvaluationOutput,
     InputFile,
     OptionTrait,
     PerSubject,
@@ -36,20 +37,19 @@ class _StudyInput(Spec):
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
 
 
-@with_options("rethreshold")
+@with_options("rethreshold", "model")
 class _RethresholdInput(_StudyInput):
     pass
 
 
-@with_options("ensemble")
+@with_options("ensemble", "model")
 class _EnsembleInput(_StudyInput):
     pass
 
 
-class _MethodOutput(TraitedSpec):
-    predictions_file = File(exists=True)
-    metrics_file = File(exists=True)
+class _MethodOutput(EvaluationOutput):
     model_file = File(exists=True)
+    full_model_file = File(exists=True, desc="for ExportMaps; it differs only with shareable")
 
 
 def _study(method: str, given: dict[str, Any], options: Options) -> Study:

@@ -5,7 +5,15 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
-from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait
+from svmclass.interfaces.base import (
+    EvaluationOutput,
+    InputFile,
+    PerSubject,
+    ResultOutput,
+    Spec,
+    Step,
+    labels_trait,
+)
 from svmclass.options import Options
 from svmclass.study.adapt import adapt_model
 from svmclass.study.compare import compare_runs
@@ -46,21 +54,17 @@ class _ApplyModelInput(Spec):
     features_file = InputFile(mandatory=True, desc="of the new subjects")
     labels = labels_trait("to validate against; None where unknown")
     groups = PerSubject(desc="for the intervals")
-    confounds_file = InputFile(desc="for a model that was adjusted")
+    confounds_file = InputFile(desc="for subgroups, and for a model that was adjusted")
+    just_adapted = traits.Bool(desc="AdaptModel had these subjects' labels: cross-validate that")
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
-
-
-class _ApplyModelOutput(TraitedSpec):
-    predictions_file = File(exists=True)
-    metrics_file = File(exists=True)
 
 
 class ApplyModel(Step):
     """Score new subjects with a saved model."""
 
     input_spec = _ApplyModelInput
-    output_spec = _ApplyModelOutput
-    honours = ("groups",)
+    output_spec = EvaluationOutput
+    honours = ("groups", "confounds_file")
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return apply_model(folder=folder, **given)
@@ -70,6 +74,7 @@ class _AdaptModelInput(Spec):
     model_file = InputFile(mandatory=True)
     features_file = InputFile(mandatory=True, desc="of subjects at the new sites")
     confounds_file = InputFile(desc="their sites, and the model's other confounds")
+    labels = labels_trait("to recalibrate the risks; None where unknown")
 
 
 class _AdaptModelOutput(TraitedSpec):
@@ -77,7 +82,7 @@ class _AdaptModelOutput(TraitedSpec):
 
 
 class AdaptModel(Step):
-    """Write a model that knows new sites too, from their unlabelled subjects."""
+    """Write a model that knows new sites too and, given labels, has their risks recalibrated."""
 
     input_spec = _AdaptModelInput
     output_spec = _AdaptModelOutput
@@ -97,7 +102,7 @@ class CompareRuns(Step):
     """The paired difference between two runs on the same subjects and folds, A less B."""
 
     input_spec = _CompareRunsInput
-    output_spec = _ApplyModelOutput
+    output_spec = ResultOutput
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return compare_runs(folder=folder, **given)

@@ -12,6 +12,7 @@ from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.confounds import Curve, design_matrix
 from svmclass.selection.rule import Rule
+from svmclass.selection.sigmoid import Sigmoid
 from svmclass.targets import Target, TwoClasses
 
 
@@ -24,6 +25,8 @@ class Label:
     negative: str | None = None
     positive_name: str = "1"
     negative_name: str = "0"
+    time: str | None = None  # with a horizon, the label is an event that must have come by then
+    horizon: float | None = None
 
     def target(self, labels: Sequence[int | None]) -> Target:
         """Of the subjects who have a label."""
@@ -63,6 +66,16 @@ class Harmonisation:
     images: Combat | None
     table: Combat | None
     offsets: Floats | None = None  # (sites, d): taken off the points of the sites adapted to
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Of the risks' log odds, at one site of a harmonised model or, with none, for everyone."""
+
+    site: str | None
+    sigmoid: Sigmoid
+    subjects: int
+    subject_ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -109,23 +122,27 @@ class SavedModel:
     gamma: float | None = None
     na: tuple[str, ...] = ()  # the missing-value markers of training, which scoring reuses
     harmonisation: Harmonisation | None = None
+    class_sizes: tuple[int, ...] = ()  # negative, then positive; 0.1.0 did not save them
+    recalibrations: tuple[Recalibration, ...] = ()
+
+    @property
+    def is_shareable(self) -> bool:
+        """Whether all that belongs to single subjects was taken out."""
+        return not self.subject_ids
 
     @property
     def needed_confounds(self) -> Columns | None:
         """The summary of those that every subject needs: regressed out, or kept by ComBat."""
-        if self.confounds is None:
-            return None
-        adjusted, kept = (
-            self.confounds.summary,
-            self.harmonisation and self.harmonisation.covariates,
-        )
-        if not kept or set(kept.summary.names) <= set(adjusted.names):
-            return adjusted
-        return Columns(
-            adjusted.names + kept.summary.names,
-            np.hstack([adjusted.values, kept.summary.values]),
-            adjusted.levels + kept.summary.levels,
-        )
+        kept = self.harmonisation.covariates if self.harmonisation else None
+        return Columns.joined(*(coding.summary for coding in (self.confounds, kept) if coding))
+
+    @property
+    def training_sites(self) -> tuple[str, ...]:
+        """Those of a harmonised model that it was not adapted to."""
+        if self.harmonisation is None or self.confounds is None:
+            return ()
+        trained = self.confounds.summary
+        return trained.levels[trained.names.index(self.harmonisation.column)]
 
     @property
     def is_linear(self) -> bool:

@@ -3,13 +3,16 @@
 Every later version must read every earlier format. A model that an earlier version would misread
 needs a new format number, and is the only one to get it.
 
-Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines and
-harmonisation.
+Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines,
+harmonisation, a horizon and recalibrations; and models with no ``subject_ids``.
+
+What format 1's first reader can do without is in members beside the header, which it never opens:
+``sigmoid``, ``class_sizes`` and ``gaps``.
 """
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +20,15 @@ from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.codec import Schema, from_tree, to_tree
 from svmclass.io.geometry import BrainModel, Geometry
-from svmclass.io.model import Coding, Harmonisation, Images, Label, Loadings, SavedModel
+from svmclass.io.model import (
+    Coding,
+    Harmonisation,
+    Images,
+    Label,
+    Loadings,
+    Recalibration,
+    SavedModel,
+)
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
 from svmclass.io.space import TABLE_SOURCE, FeatureSpace, FreeSurferSettings, Part
 from svmclass.kernels.coding import Coder, Columns
@@ -29,6 +40,7 @@ from svmclass.selection.sigmoid import Sigmoid
 
 FORMAT_VERSION = 2
 _KIND = "SavedModel"
+_BESIDE = ("sigmoid", "class_sizes", "gaps")
 
 
 @dataclass(frozen=True)
@@ -54,11 +66,12 @@ def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
-        "C gamma na harmonisation?"
+        "C gamma na harmonisation? class_sizes recalibrations?"
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),
-    Label: _keys("label positive negative positive_name negative_name"),
+    Label: _keys("label positive negative positive_name negative_name time? horizon?"),
+    Recalibration: _keys("site sigmoid subjects subject_ids"),
     Loadings: _keys("weights pattern source_scales"),
     Images: _keys("centre largest_distance weights scans"),
     Coding: _keys("summary coder curves?"),
@@ -67,7 +80,7 @@ _SCHEMA: Schema = {
     Combat: _keys("centre slopes spread shift scale"),
     Columns: _keys("names values levels"),
     Coder: _keys("column level seen fill origin scale fill_slopes"),
-    Points: _keys("features design remainder"),
+    Points: _keys("features design remainder gaps?"),
     Expansion: _keys("rows beta intercept widths slopes"),
     Sigmoid: _keys("slope intercept"),
     FeatureSpace: _keys("parts intensity freesurfer reference_region? smooth?"),
@@ -83,15 +96,22 @@ _SCHEMA: Schema = {
 def write_model(path: Path, model: SavedModel) -> Path:
     """The rule is stored as ``threshold``, ``tie``, and either ``linear`` or ``rbf``."""
     rule, first, linear, rbf = model.rule, model.rule.functions[0], None, None
+    beside: dict[str, Any] = {"class_sizes": np.array(model.class_sizes, np.int64)}
+    if rule.sigmoids and not rule.has_members:
+        beside["sigmoid"] = np.array([rule.sigmoids[0].slope, rule.sigmoids[0].intercept])
     if isinstance(first, Hyperplane):
         linear = _Linear(first.weights[1:], first.confound_weights, first.intercept)
     else:
         assert rule.training is not None
         expansions = cast(tuple[Expansion, ...], rule.functions)
-        rbf = _Rbf(rule.training, model.image_axes, expansions, rule.sigmoids)
+        training, sigmoids = replace(rule.training, gaps=None), rule.sigmoids * rule.has_members
+        rbf = _Rbf(training, model.image_axes, expansions, sigmoids)
+        beside |= {} if rule.training.gaps is None else {"gaps": rule.training.gaps}
     stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
     stored = {key.rstrip("?"): item for key, item in stored.items() if key[-1] != "?" or item}
-    version = 2 if model.harmonisation or (model.confounds and model.confounds.curves) else 1
+    curves = model.confounds and model.confounds.curves
+    newer = model.harmonisation, curves, model.label.time, model.recalibrations, model.is_shareable
+    version = 2 if any(newer) else 1
     if space := model.space:
         parts = tuple(
             replace(part, geometry=replace(part.geometry, scaffold=())) for part in space.parts
@@ -99,9 +119,11 @@ def write_model(path: Path, model: SavedModel) -> Path:
         stored["space"] = replace(space, parts=parts)
         if space.reference_region or space.smooth or any(part.geometry.names for part in parts):
             version = 2
-    del stored["rule"], stored["image_axes"]
+    del stored["rule"], stored["image_axes"], stored["class_sizes"]
     stored |= {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
-    return save_tree(path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(version))
+    return save_tree(
+        path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(version), **beside
+    )
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:
@@ -125,9 +147,25 @@ def read_model(path: Path, with_scans: bool = True) -> SavedModel:
             rule = replace(
                 rule, functions=rbf.expansions, sigmoids=rbf.sigmoids, training=rbf.training
             )
+            rule = replace(rule, has_members=bool(rbf.sigmoids))
             axes = rbf.image_axes
         model = from_tree(stored | {"rule": rule, "image_axes": axes}, SavedModel, _SCHEMA)
-        return cast(SavedModel, model)
+        names = (name for name in _BESIDE if f"{name}.npy" in archive.namelist())
+        return _with_members(model, {name: read_array(archive, name) for name in names})
+
+
+def _with_members(model: SavedModel, beside: dict[str, Any]) -> SavedModel:
+    rule = model.rule
+    if "sigmoid" in beside:
+        rule = replace(rule, sigmoids=(Sigmoid(*beside["sigmoid"].tolist()),))
+    if (training := rule.training) and model.table:
+        gaps = beside.get("gaps")
+        if gaps is None:  # 0.1.0 kept no record, but its fills can be told by their value
+            coder, blank = model.table.coder, np.full((1, len(model.table.summary.names)), np.nan)
+            fills = coder.transform(blank, training.design)
+            gaps = np.isclose(training.features[:, -coder.column.size :], fills, 0, 1e-12)
+        rule = replace(rule, training=training.with_gaps(gaps))
+    return replace(model, rule=rule, class_sizes=tuple(map(int, beside.get("class_sizes", ()))))
 
 
 def read_usable_model(path: Path, with_scans: bool = True) -> SavedModel:

@@ -1,6 +1,6 @@
 """Table columns, and their coding as numbers from the training subjects alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -30,6 +30,23 @@ class Columns:
     def rows(self, chosen: Bools | Ints) -> Self:
         """Some of the subjects."""
         return replace(self, values=self.values[chosen])
+
+    @classmethod
+    def joined(cls, *tables: "Columns | None") -> Self | None:
+        """Side by side. Of columns with one name, the first is kept."""
+        found: dict[str, tuple[Floats, tuple[str, ...]]] = {}
+        for table in filter(None, tables):
+            for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
+                found.setdefault(name, (values, levels))
+        return cls.of(found)
+
+    @classmethod
+    def of(cls, typed: Mapping[str, tuple[Floats, tuple[str, ...]]]) -> Self | None:
+        """From each name's values and levels, if there are any."""
+        if not typed:
+            return None
+        values, levels = zip(*typed.values(), strict=True)
+        return cls(tuple(typed), np.column_stack(values), levels)
 
     def pick(self, positions: Sequence[int]) -> Self:
         """Some of the columns."""
@@ -90,6 +107,10 @@ class Coder:
             fill = fill + design @ self.fill_slopes
         coded: Floats = (np.where(np.isnan(raw), fill, raw) - self.origin) * self.scale
         return coded
+
+    def gaps(self, values: Floats) -> Bools:
+        """Which of those features are fills: for a missing value, or a level that is new."""
+        return np.isnan(_indicate(values, self.column, self.level, self.seen))
 
     def pick(self, positions: Sequence[int]) -> Self:
         """The coder of a table that has only these columns, in ascending order."""

@@ -77,3 +77,10 @@ def centred_basis(design: Floats) -> Floats:
     """Orthonormal columns that span the design with the intercept taken out."""
     directions, lengths, _ = np.linalg.svd(design - design.mean(axis=0), full_matrices=False)
     return np.ascontiguousarray(directions[:, lengths > _RANK_TOLERANCE * np.sqrt(len(design))])
+
+
+def holds_a_level(basis: Floats, blocks: Ints) -> bool:
+    """Whether the regression loses a term without some block, as when a group is a whole site."""
+    whole = np.column_stack([np.full(blocks.size, blocks.size**-0.5), basis])
+    suspects = np.flatnonzero(np.bincount(blocks, (whole**2).sum(axis=1)) > 1 - 1e-9)
+    return any(np.linalg.norm(whole[blocks == block], 2) > 1 - 1e-9 for block in suspects)

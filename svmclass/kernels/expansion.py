@@ -1,10 +1,10 @@
 """Decision functions: a hyperplane, or a sum of RBF kernels over training subjects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.gram import distances_between
 
 
@@ -16,10 +16,24 @@ class Points:
     design: Floats | None = None
     # New images only: the squared distance from the space that the training images span.
     remainder: Floats | None = None
+    gaps: Bools | None = None  # (m, d): the features that were missing, and are only filled in
 
     def rows(self, chosen: np.ndarray) -> "Points":
         """Some of the subjects."""
-        return Points(self.features[chosen], None if self.design is None else self.design[chosen])
+        parts = {name: part[chosen] for name, part in vars(self).items() if part is not None}
+        return Points(**parts)
+
+    def columns(self, chosen: Bools) -> "Points":
+        """Some of the features."""
+        gaps = None if self.gaps is None else self.gaps[:, chosen]
+        return replace(self, features=self.features[:, chosen], gaps=gaps)
+
+    def with_gaps(self, last: Bools | None) -> "Points":
+        """Given those of the last features, which are the table's."""
+        if last is None:
+            return self
+        gaps = np.pad(last, ((0, 0), (self.features.shape[1] - last.shape[1], 0)))
+        return replace(self, gaps=gaps)
 
     def adjusted(self, slopes: Floats | None) -> Floats:
         """The features less what the confounds predict."""

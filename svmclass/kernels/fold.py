@@ -44,6 +44,7 @@ class CodedTable:
 
     coder: Coder
     features: Floats
+    gaps: Bools
     unit: float  # what its Gram matrix was divided by
 
 
@@ -82,7 +83,8 @@ class Fold:
             coded = coder.transform(table.values[self.training], self.design)
             unit = unit_of(double_centre(coded @ coded.T))
             coder = replace(coder, scale=coder.scale / np.sqrt(unit))
-        return CodedTable(coder, coder.transform(table.values, self.sample.design), unit)
+        features = coder.transform(table.values, self.sample.design)
+        return CodedTable(coder, features, coder.gaps(table.values), unit)
 
     @cached_property
     def gram(self) -> Floats:
@@ -114,4 +116,5 @@ class Fold:
         return self._points(np.column_stack([images, columns])), np.append(1.0, spread @ columns)
 
     def _points(self, features: Floats) -> Points:
-        return Points(self.sample.aligned(features, self.training), self.sample.design)
+        points = Points(self.sample.aligned(features, self.training), self.sample.design)
+        return points.with_gaps(self.table.gaps if self.table else None)

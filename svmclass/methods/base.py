@@ -9,14 +9,15 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
-from svmclass.evaluation.folds import HeldOut, Split, Splitting, pooled
+from svmclass.evaluation.folds import HeldOutRisks, Split, Splitting, pooled
 from svmclass.kernels.coding import Columns, Scaling
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold, Sample
 from svmclass.kernels.sites import MultiSiteSample
 from svmclass.metrics.intervals import Sampling
 from svmclass.options.catalogue import Options
-from svmclass.results import CrossValidation, Result, Validation
+from svmclass.options.kinds import Criterion
+from svmclass.results import CrossValidation, FinalModel, Result, Validation
 from svmclass.selection.rule import Rule
 from svmclass.targets import Target
 from svmclass.words import joined
@@ -70,11 +71,19 @@ class Fit:
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """The results of these subjects, by the names of the method's `HeldOut` fields."""
         scores = self.rule.apply(self.points.rows(subjects))
-        return {**scores.columns(), "offset": self.rule.threshold}
+        rule = {"offset": self.rule.threshold, "flat_sigmoids": self.rule.flat_sigmoids}
+        return scores.columns() | rule
+
+    @property
+    def choices(self) -> FinalModel:
+        """What any rule has chosen."""
+        rule = self.rule
+        risk = float(np.mean([sigmoid(np.array(rule.threshold)) for sigmoid in rule.sigmoids]))
+        return FinalModel(rule.threshold, risk_at_threshold=risk, flat_sigmoids=rule.flat_sigmoids)
 
 
 Fitted = TypeVar("Fitted", bound=Fit)
-Scored = TypeVar("Scored", bound=HeldOut)
+Scored = TypeVar("Scored", bound=HeldOutRisks)
 
 
 class Method(ABC, Generic[Fitted, Scored]):
@@ -144,10 +153,14 @@ class Method(ABC, Generic[Fitted, Scored]):
         """A saved model's settings and source, to stand in brackets."""
 
 
-CRITERIA_IN_WORDS = {
-    "balance": "minimised the difference between sensitivity and specificity",
-    "youden": "maximised the sum of sensitivity and specificity (Youden's index)",
-}
+def criterion_in_words(criterion: str) -> str:
+    """Completes "the threshold that"."""
+    if (aim := Criterion(criterion)).rate:
+        return f"gave an expected {aim.rate} of {100 * aim.level:g}%"
+    return {
+        "balance": "minimised the difference between sensitivity and specificity",
+        "youden": "maximised the sum of sensitivity and specificity (Youden's index)",
+    }[criterion]
 
 
 def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterator[str]:

@@ -6,28 +6,32 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats, Ints
+from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
-from svmclass.evaluation.folds import HeldOut, Split, pooled
+from svmclass.evaluation.folds import HeldOut, HeldOutRisks, Split, pooled
 from svmclass.evaluation.size_study import SIZES, SizeStudy, compare_sizes
 from svmclass.io.names import find_name
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.confounds import residuals
 from svmclass.kernels.fold import Fold
 from svmclass.methods.base import (
-    CRITERIA_IN_WORDS,
     Fit,
     Method,
     Problem,
     Workload,
     adjustment_in_words,
+    criterion_in_words,
 )
 from svmclass.metrics.binary import auc_value
 from svmclass.options.catalogue import Options
-from svmclass.results import Count, CrossValidation, FinalModel, RankedFeature, Result, Validation
-from svmclass.selection.ensemble import Ensemble, fit_ensemble
-from svmclass.selection.ranking import LEAST_FREQUENCY, SUBSETS, Ranking, rank_columns
-from svmclass.selection.rule import Scores
+from svmclass.results import Baseline, CrossValidation, RankedFeature, Result, Validation
+from svmclass.selection.ensemble import (
+    CROSS_FOLDS,
+    CROSS_MEMBERS,
+    Ensemble,
+    fit_ensemble,
+    is_cross_fitted,
+)
+from svmclass.selection.ranking import LEAST_FREQUENCY, SHORTLIST, SUBSETS, Ranker, Ranking
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.selection.threshold import best_threshold, snap
 from svmclass.targets import Target
@@ -35,20 +39,13 @@ from svmclass.words import counted, joined, listed
 
 
 @dataclass(frozen=True)
-class EnsembleResult(HeldOut):
+class EnsembleResult(HeldOutRisks):
     """The columns of ``predictions.tsv``, and what each subject's fold chose."""
 
-    probability: Floats
     votes: Floats
-    flat_sigmoids: Ints
     kept: Bools | None = None  # (rows, columns): what ranking kept
 
     COLUMNS = (*HeldOut.COLUMNS, "probability", "votes")
-
-    def per_fold(self, column: np.ndarray) -> np.ndarray:
-        """One entry for each fold, of a column that its subjects share."""
-        _, first = np.unique([self.repeat, self.fold], axis=1, return_index=True)
-        return column[first]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +53,11 @@ class EnsembleFit(Fit):
     """The members, and the ranking that chose their columns."""
 
     ensemble: Ensemble
-    ranking: Ranking | None
 
     def held_out(self, subjects: Bools) -> dict[str, Any]:
-        """With the fold's count of flat sigmoids, and its columns."""
-        kept = {} if self.ranking is None else {"kept": self.ranking.kept[None]}
-        return super().held_out(subjects) | {"flat_sigmoids": self.rule.flat_sigmoids, **kept}
+        """With the fold's columns."""
+        kept = {} if self.columns is None else {"kept": self.columns[None]}
+        return super().held_out(subjects) | kept
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,12 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
 
     @classmethod
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
-        """Refuses to keep a column that is no feature."""
+        """Refuses to keep a column that is no feature, and to be shared."""
+        if options.shareable:
+            raise InputError(
+                "--shareable cannot be used with the ensemble, whose members score by their "
+                "subjects' features. The linear model of `svmclass rethreshold` gives risks too."
+            )
         names = table.names if table else ()
         if absent := [name for name in options.keep if not find_name(name, names)]:
             raise InputError(
@@ -97,26 +98,16 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
 
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> EnsembleFit:
         """Rank, tune, calibrate and threshold."""
-        points, ranking, has_images = fold.points(), None, fold.sample.gram is not None
-        used = np.ones(points.features.shape[1], bool)
-        if fold.table and not has_images and self.selection:
-            ranking = rank_columns(
-                residuals(points.features, points.design, fold.training)[fold.training],
-                target.values,
-                fold.table.coder.column,
-                most=self.features_per_subset,
-                keep=self.keep,
-                groups=fold.blocks,
-                seed=fold.seed,
-                threads=threads,
-            )
-            used = ranking.kept[fold.table.coder.column]
-        points = replace(points, features=points.features[:, used])
+        points, table, ranker = fold.points(), fold.sample.table, None
+        if fold.table and table and fold.sample.gram is None and self.selection:
+            column_of = fold.table.coder.column
+            ranker = Ranker(column_of, self.features_per_subset, self.keep, table.names)
         ensemble = fit_ensemble(
             points.rows(fold.training),
             target.values,
             members=self.members,
-            per_feature=not has_images,
+            per_feature=fold.sample.gram is None,
+            ranker=ranker,
             criterion=self.criterion,
             groups=fold.blocks,
             seed=fold.seed,
@@ -125,45 +116,35 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         return EnsembleFit(
             fold=fold,
             rule=ensemble.rule,
-            points=points,
-            columns=ranking.kept if ranking else None,
+            points=points.columns(ensemble.used),
+            columns=ensemble.ranking.kept if ensemble.ranking else None,
             ensemble=ensemble,
-            ranking=ranking,
         )
 
     def report(
         self, result: Result, problem: Problem, held_out: EnsembleResult, final: EnsembleFit
     ) -> Result:
-        """With the calibration, the selected columns and any size study."""
-        table, rule = problem.sample.table, final.rule
-        scores = Scores(
-            *map(held_out.by_repeat, (held_out.score, held_out.probability, held_out.votes))
-        )
-        flat = held_out.per_fold(held_out.flat_sigmoids)
-        risk = np.mean([sigmoid(np.array(rule.threshold)) for sigmoid in rule.sigmoids])
-        result = result.with_risks(problem.target, scores, problem.sampling).with_settings(
+        """With the selected columns, the same ensemble without ranking, and any size study."""
+        table, ranking, baselines = problem.sample.table, final.ensemble.ranking, result.baselines
+        if ranking:
+            unranked = replace(self, selection=False).cross_validate(problem)
+            rival = Baseline.of(unranked, held_out, problem.target, problem.sampling)
+            baselines = {**(baselines or {}), "unranked_ensemble": rival}
+        result = result.with_settings(
             members=self.members,
-            selection=final.ranking is not None,
+            selection=ranking is not None,
             features_per_subset=self.features_per_subset,
             keep=tuple(table.names[k] for k in self.keep) if table else (),
             widths=final.ensemble.members[0].widths.size,
+            platt="cross-fitted" if is_cross_fitted(bool(ranking), self.criterion) else "inner",
         )
-        result = replace(
+        return replace(
             result,
-            flat_sigmoids=Count(int(flat.sum()), flat.size * self.members),
-            final_model=FinalModel(
-                rule.threshold, risk_at_threshold=float(risk), flat_sigmoids=rule.flat_sigmoids
-            ),
-            features=_ranked_features(table.names, final.ranking, held_out) if table else None,
+            baselines=baselines,
+            final_model=final.choices,
+            features=_ranked_features(table.names, ranking, held_out) if table else None,
             size_study=self.study_sizes(problem) if self.size_study else None,
         )
-        reversed_sigmoids = (
-            f"{flat.sum()} of the folds' {flat.size * self.members} sigmoids came out reversed, "
-            "a sign of weak data, and were held flat at the prevalence."
-        )
-        if flat.mean() > self.members / 4:
-            return result.with_warning(reversed_sigmoids)
-        return replace(result, notes=(*result.notes, reversed_sigmoids)) if flat.any() else result
 
     def study_sizes(self, problem: Problem) -> SizeStudy:
         """Cross-validate each size on several foldings: of the run's own folds, or else of ten."""
@@ -191,9 +172,12 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         """A fit for each candidate of the ranking, and some thirty for each member."""
         fit = 3e-4 + 3e-10 * (2 * work.smallest_class) ** 3
         ranks = bool(work.columns) and not work.has_images and self.selection
-        candidates = ranks * SUBSETS * (work.columns + 10) * min(self.features_per_subset, 4)
+        steps = ranks * SUBSETS * (min(work.columns, SHORTLIST) + 10)
+        ranking, again = steps * min(self.features_per_subset, 4) * (fit - 2.5e-4), 0.0
+        if is_cross_fitted(ranks, self.criterion):
+            again = CROSS_FOLDS * 0.7 * (ranking + 30 * fit * min(self.members, CROSS_MEMBERS))
         folds = (1 + permutations) * work.folds + 10 * self.size_study
-        return folds * fit * (candidates + 30 * self.members)
+        return folds * (ranking + again + (1 + ranks) * 30 * fit * self.members)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:
@@ -207,6 +191,12 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         )
         if analysis.selection:
             kept = f", besides {joined(analysis.keep)} (always kept)," if analysis.keep else ""
+            shortlist = max(SHORTLIST, 2 * analysis.features_per_subset)
+            if analysis.platt and sum(analysis.features.values()) > shortlist:
+                yield (
+                    f"Within each training set, the {shortlist} columns that differed most between "
+                    "the classes in location and spread (after Lepage, 1971) were the candidates."
+                )
             yield (
                 f"Within each training set, forward selection by {INNER_FOLDS}-fold AUC picked up "
                 f"to {counted(analysis.features_per_subset, 'column')}{kept} on each of {SUBSETS} "
@@ -216,7 +206,9 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         else:
             yield "There was no feature selection."
         widths = "kernel widths (one for each feature)"
-        if analysis.widths == 1 and not analysis.selection:
+        if analysis.selection and analysis.platt:
+            widths = "kernel width (on standardised columns, weighted by how often each was picked)"
+        elif analysis.widths == 1 and not analysis.selection:
             widths = "single kernel width"
         yield (
             f"Each member's cost C and {widths} were tuned by minimising the span estimate "
@@ -224,16 +216,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
             "centred on their mean over its own training subjects and divided by the standard "
             "deviation of its held-out values."
         )
-        yield (
-            "A sigmoid (Platt, 1999; Lin et al., 2007) turned each member's decision value into a "
-            f"probability. It was fitted on the whole training set, using {INNER_FOLDS}-fold "
-            "values for the member's own subjects, so that it reflects the training prevalence, "
-            "and was held flat if its slope came out reversed. The predicted risk was the mean of "
-            "these probabilities. Classes and the AUC came from the score: the members' mean "
-            f"decision value less the threshold that {CRITERIA_IN_WORDS[analysis.criterion]} on "
-            "the same inner values, after giving subjects outside a member the mean of their "
-            "class inside it."
-        )
+        yield from _calibration_in_words(analysis)
         once = ", and once per training set for feature selection" if analysis.selection else ""
         yield from adjustment_in_words(analysis, f"every member and each of its inner models{once}")
 
@@ -241,6 +224,24 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
     def describe_saved(analysis: Validation) -> str:
         """Its size."""
         return f"{counted(analysis.members, 'member')}; Schiller et al., 2009"
+
+
+def _calibration_in_words(analysis: CrossValidation) -> Iterator[str]:
+    shifted = ", after giving subjects outside a member the mean of their class inside it"
+    values = f"{INNER_FOLDS}-fold values for the member's own subjects"
+    if analysis.platt == "cross-fitted":
+        size = counted(min(analysis.members or 1, CROSS_MEMBERS), "member")
+        steps = "ranking and tuning" if analysis.selection else "tuning"
+        values = f"values from a {CROSS_FOLDS}-fold cross-validation of the {steps}, with {size}"
+        shifted = ""
+    yield (
+        "A sigmoid (Platt, 1999; Lin et al., 2007) turned each member's decision value into a "
+        f"probability. It was fitted on the whole training set, using {values}, so that it "
+        "reflects the training prevalence, and was held flat if its slope came out reversed. The "
+        "predicted risk was the mean of these probabilities. Classes and the AUC came from the "
+        "score: the members' mean decision value less the threshold that "
+        f"{criterion_in_words(analysis.criterion)} on the same inner values{shifted}."
+    )
 
 
 def _ranked_features(

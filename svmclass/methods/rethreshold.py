@@ -5,23 +5,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.evaluation.folds import HeldOut
+from svmclass.evaluation.folds import HeldOut, HeldOutRisks
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold
 from svmclass.methods.base import (
-    CRITERIA_IN_WORDS,
     Fit,
     Method,
     Problem,
     Workload,
     adjustment_in_words,
+    criterion_in_words,
 )
 from svmclass.metrics.intervals import pair_mean
 from svmclass.options.catalogue import Options
-from svmclass.results import Count, CrossValidation, FinalModel, Result, Validation
+from svmclass.results import Count, CrossValidation, Result, Validation
 from svmclass.selection.rethreshold import (
     DEFAULT_CS,
     DEFAULT_GAMMAS,
@@ -34,6 +35,7 @@ from svmclass.selection.rethreshold import (
     trials,
 )
 from svmclass.selection.rule import Rule
+from svmclass.selection.sigmoid import Sigmoid, fit_sigmoids
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.selection.threshold import TIE, Prices, snap
 from svmclass.targets import Target
@@ -44,7 +46,7 @@ _MOST_PASSES = 4
 
 
 @dataclass(frozen=True)
-class NestedResult(HeldOut):
+class NestedResult(HeldOutRisks):
     """The columns of ``predictions.tsv``, as arrays."""
 
     C: Floats
@@ -55,7 +57,7 @@ class NestedResult(HeldOut):
     # tie, NaN within a group. None unless the folds share their leave-two-out models.
     pair_wins: Floats | None = None
 
-    COLUMNS = (*HeldOut.COLUMNS, "C", "gamma", "plain_score", "plain_predicted")
+    COLUMNS = (*HeldOut.COLUMNS, "C", "gamma", "plain_score", "plain_predicted", "probability")
 
     @property
     def plain_predicted(self) -> Ints:
@@ -81,10 +83,12 @@ class SvmFit(Fit):
         }
 
 
-def _rule_for(fold: Fold, svm: Svm, threshold: float) -> tuple[Rule, Points, Floats | None]:
+def _rule_for(
+    fold: Fold, svm: Svm, threshold: float, *sigmoids: Sigmoid
+) -> tuple[Rule, Points, Floats | None]:
     loadings = fold.unadjusted(svm.beta) if svm.gamma is None else None
     points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
-    return svm.rule(threshold, points.rows(fold.training), weights), points, loadings
+    return svm.rule(threshold, points.rows(fold.training), weights, *sigmoids), points, loadings
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> SvmFit:
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, target, threads)
-        rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold)
+        rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold, chosen.sigmoid)
         return SvmFit(fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen)
 
     def cross_validate(self, problem: Problem) -> NestedResult:
@@ -153,11 +157,11 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         grid, target, svm = self.grid, problem.target, final.chosen.svm
         is_loo = grid.leaves_one_out(target.size, problem.sample.design is not None)
         settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
-        settings["class_weight"] = grid.class_weight or "none"
+        settings |= {"class_weight": grid.class_weight or "none", "platt": "inner"}
         result = replace(
             result.with_settings(**settings, inner_cv="loo" if is_loo else str(INNER_FOLDS)),
             plain=target.metrics(held_out.by_repeat(held_out.plain_score), problem.sampling),
-            final_model=FinalModel(final.rule.threshold, C=svm.C, gamma=svm.gamma),
+            final_model=replace(final.choices, C=svm.C, gamma=svm.gamma),
         )
         if result.model and held_out.pair_wins is not None:
             auc = pair_mean(held_out.pair_wins, target.values, problem.sampling)
@@ -166,7 +170,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             collapsed = Count(int(held_out.all_tied.sum()), held_out.all_tied.size)
             result = replace(result, collapsed=collapsed).with_warning(
                 f"{grid.tie_warning} It held for {collapsed.count} of {collapsed.of} held-out "
-                "scores, which say nothing of their subjects."
+                "scores, which cannot be trusted."
             )
         return result
 
@@ -199,7 +203,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             )
         yield (
             f"Within each training set, an inner {inner} gave the threshold that "
-            f"{CRITERIA_IN_WORDS[analysis.criterion]}."
+            f"{criterion_in_words(analysis.criterion)}."
         )
         yield _candidates(
             "The cost C", analysis.C, DEFAULT_CS, "the mean diagonal of the centred kernel"
@@ -218,6 +222,12 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             "reveals the class of a left-out subject. For comparison, a plain SVM kept its own "
             "threshold and was tuned for inner accuracy."
         )
+        if analysis.platt:
+            yield (
+                "A sigmoid (Platt, 1999; Lin et al., 2007), fitted on the chosen model's inner "
+                "held-out values and held flat if its slope came out reversed, gave probabilities "
+                "at the training prevalence."
+            )
         if analysis.group:
             yield (
                 "Wherever groups differed in size and their members were measurably alike, that "
@@ -283,6 +293,7 @@ def _pass_over_pairs(
     gram, design, subjects = problem.sample.gram, problem.sample.design, np.arange(blocks.size)
     assert gram is not None
     tried, centred, plain = [], [], []
+    inner, leading = np.empty(summed.shape), np.full(len(summed), -np.inf)
     for trial, scores in trials(
         gram,
         problem.target.values,
@@ -297,6 +308,10 @@ def _pass_over_pairs(
         centred.append(scores.centred[blocks, subjects])
         plain.append(scores.plain[blocks, subjects])
         summed += scores.centred
+        leads = trial.standing > leading
+        inner[leads], leading[leads] = scores.centred[leads], trial.standing[leads]
+    seen = blocks != np.arange(len(inner))[:, None]
+    slope, intercept = fit_sigmoids(inner, problem.target.values, seen)[blocks].T
     best, best_plain = (index[blocks] for index in choose(tried))
     offset = np.array([trial.cuts.threshold for trial in tried])[best, blocks]
     merit = np.array([trial.cuts.merit for trial in tried])[best, blocks]
@@ -307,5 +322,7 @@ def _pass_over_pairs(
         "C": np.array([trial.svm.C for trial in tried])[best],
         "gamma": np.array([trial.svm.gamma or np.nan for trial in tried])[best],
         "plain_score": snap(np.array(plain)[best_plain, subjects], ties[best_plain]),
+        "probability": expit(slope * decision + intercept),
+        "flat_sigmoids": (slope == 0) * 1,
         "all_tied": (merit < 0) | (np.abs(decision) <= ties[best]),
     }, float(ties.sum())

@@ -14,24 +14,27 @@ from svmclass.metrics.intervals import (
     mean_estimate,
     pair_mean,
     proportion,
+    wilson,
 )
 from svmclass.selection.sigmoid import fit_logistic
 
 BINS = 6
+SPAN = 0.75  # the share of the subjects behind each point of the smooth curve
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Calibration:
     """How good the probabilities are."""
 
     brier: Estimate
     constant_brier: Estimate  # of giving everyone the prevalence
-    vote_brier: Estimate
+    vote_brier: Estimate | None = None
     mean_risk: Estimate
     prevalence: Estimate
     calibration_slope: Estimate
     calibration_intercept: Estimate  # with the slope held at one
     probability_auc: Estimate
+    observed_over_expected: Estimate | None = None  # None in the results of 0.1.0
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,25 @@ class RiskBin:
     observed: Estimate
 
 
+@dataclass(frozen=True)
+class CurvePoint:
+    """The smoothed share of positives at one predicted risk."""
+
+    predicted: float
+    observed: Estimate
+
+
+@dataclass(frozen=True)
+class NetBenefit:
+    """Of acting on risks above a threshold, in true positives a subject (Vickers and Elkin)."""
+
+    threshold: float
+    model: float
+    everyone: float
+
+
 def calibration(
-    positive: Bools, probability: Floats, votes: Floats, sampling: Sampling
+    positive: Bools, probability: Floats, votes: Floats | None, sampling: Sampling
 ) -> Calibration:
     """Of the probabilities, beside a constant and the share of votes."""
 
@@ -58,13 +78,22 @@ def calibration(
     return Calibration(
         brier=brier(probability),
         constant_brier=brier(ones * positive.mean(), no_model),
-        vote_brier=brier(votes),
+        vote_brier=None if votes is None else brier(votes),
         mean_risk=mean_estimate(probability.mean(axis=0), sampling),
         prevalence=proportion(positive * 1.0, ones[0], no_model),
         calibration_slope=_first_coefficient(positive, [log_odds, ones], 0 * ones, sampling),
         calibration_intercept=_first_coefficient(positive, [ones], log_odds, sampling),
         probability_auc=pair_mean(wins(positive, probability), positive, sampling),
+        observed_over_expected=observed_over_expected(positive, probability, sampling),
     )
+
+
+def observed_over_expected(positive: Bools, probability: Floats, sampling: Sampling) -> Estimate:
+    """The prevalence and its exact interval, over the mean risk."""
+    no_model = replace(sampling, cross_validated=False)
+    found = proportion(positive * 1.0, np.ones(positive.size), no_model)
+    expected = max(float(probability.mean()), 1e-12)
+    return Estimate(found.value / expected, found.low / expected, found.high / expected)
 
 
 def _first_coefficient(
@@ -95,3 +124,33 @@ def risk_bins(positive: Bools, risk: Floats, scores: Floats, sampling: Sampling)
         observed = proportion(share * positive, share, sampling)
         bins.append(RiskBin(positions.shape[1], predicted, observed))
     return bins
+
+
+def calibration_curve(positive: Bools, risk: Floats, sampling: Sampling) -> list[CurvePoint]:
+    """Loess: a local straight line with tricube weights, over the middle 95% of the risks."""
+    points, (low, high) = [], np.quantile(risk, [0.025, 0.975])
+    for at in np.unique(np.linspace(low, high, 25).round(9)):
+        gap = risk - at
+        near = (1 - np.minimum(abs(gap) / (np.quantile(abs(gap), SPAN) + 1e-8), 1) ** 3) ** 3
+        near /= near.sum()
+        centred = gap - (middle := (near * gap).sum())
+        tilt = middle * centred / ((near * centred**2).sum() + 1e-14)
+        weights = (near * (1 - tilt)).sum(axis=0)
+        value = float(np.clip(weights @ positive, 0, 1))
+        spread = max(value * (1 - value), 1e-6)
+        resampled = sampling.totals(
+            weights * (positive - value), np.full(positive.size, 1 / positive.size)
+        )
+        worth = spread / sampling.variance(spread * (weights @ weights), resampled)
+        points.append(CurvePoint(float(at), wilson(value, worth)))
+    return points
+
+
+def net_benefit(positive: Bools, risk: Floats) -> list[NetBenefit]:
+    """At each whole percentage."""
+    benefits = []
+    for threshold in np.arange(1, 100) / 100:
+        gain = np.where(positive, 1.0, -threshold / (1 - threshold))
+        acting = float(((risk > threshold) * gain).mean())
+        benefits.append(NetBenefit(float(threshold), acting, float(gain.mean())))
+    return benefits

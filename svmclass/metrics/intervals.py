@@ -117,13 +117,13 @@ class Sampling:
     def covering_normal(
         self, share: Estimate, variance: float, resampled: Resampled | None
     ) -> Estimate:
-        """Stretch a fraction's interval over the plain normal one, which ignores the folds.
+        """Stretch a fraction's interval over the plain normal one.
 
         Wilson's and the logit interval are short on the side of 1. Yet that is where the truth lies
-        when classes nearly separate, since the folds' few errors then come of leaving out a support
-        vector, which the final model has.
+        when classes nearly separate, or the folds' choices of C differ: the folds then make errors
+        that the final model does not.
         """
-        half = Z * float(np.sqrt(self.variance(variance, resampled) / 2))
+        half = Z * float(np.sqrt(self.variance(variance, resampled)))
         low, high = max(share.value - half, 0.0), min(share.value + half, 1.0)
         return share.covering(Estimate(share.value, low, high))
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from svmclass.errors import Faults, InputError
 from svmclass.options.kinds import (
+    CRITERION,
     DESIGN,
     POSITIVE,
     SWITCH,
@@ -46,12 +47,15 @@ class Options:
     label: str | None = _cohort(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
     positive: str | None = _cohort(VALUE, "The label's value in the positive class.")
     negative: str | None = _cohort(VALUE, "Its value in the other class, among three or more.")
+    time: str | None = _cohort(COLUMN, "Follow-up: the time to the event, or to the last contact.")
+    horizon: float | None = _cohort(POSITIVE, "Positive means that the event came by this time.")
     rename: Texts = _cohort(text("VALUE=NAME"), "What to call a class, such as 1=autism.", ())
     where: Texts = _cohort(text("CONDITION"), "Keep rows that meet it, such as 'site!=B'.", ())
     exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
     na: Texts = _cohort(text("[GLOB=]TEXT"), "Another missing-value marker, such as -9999.", ())
     skip_missing: bool = _cohort(SWITCH, "Leave out those who lack a file, row or label.", False)
     group: str | None = _cohort(COLUMN, "Subjects with one value (visits, twins) are never split.")
+    describe: Texts = _cohort(COLUMN, "More rows for the table that describes the cohort.", ())
 
     subjects_dir: Path | None = _source(path("DIR"), "FreeSurfer subjects.")
     measure: Texts = _source(text("NAME"), "thickness (the default), area, ..., aparc or aseg.", ())
@@ -94,13 +98,17 @@ class Options:
     size_study: int = _ensemble(whole(0), "Compare 1, 3, 5 and 10 members over N foldings.", 0)
 
     criterion: str = _evidence(
-        choice("balance", "youden"),
-        "Equal sensitivity and specificity, or their best sum.",
+        CRITERION,
+        "balance (equal rates), youden (their best sum), sensitivity=0.9 or specificity=0.9.",
         "balance",
     )
     cv: Design | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
     adjust: bool = _evidence(SWITCH, "Regress the confounds out, afresh for every model.", False)
     seed: int = _evidence(whole(0, 2**32 - 1), "Seeds every random choice.", 0)
+
+    shareable: bool = _group("model")(
+        SWITCH, "Save a model with nothing of any one subject.", False
+    )
 
     permutations: int = _test(whole(0), "Repeat everything on shuffled labels, for p-values.", 0)
     permute_within: str | None = _test(COLUMN, "Shuffle labels only within this column's levels.")
@@ -130,6 +138,8 @@ class Options:
             "--reference-region and --intensity both set the scale. Choose one.": self.intensity
             and self.reference_region,
             "--gamma needs --kernel rbf.": self.gamma and self.kernel != "rbf",
+            "--shareable needs the linear kernel: with --kernel rbf, the model is its subjects' "
+            "features.": self.shareable and self.kernel == "rbf",
             "--permute-within needs --permutations.": self.permute_within and not self.permutations,
         }
         return Faults(message for message, holds in lacking.items() if holds)
@@ -176,14 +186,15 @@ class Command:
 
 
 _INPUTS = ("cohort", "sources", "features", "preprocessing")
-_ANALYSIS = (*_INPUTS, "evidence", "test", "running")
+_ANALYSIS = (*_INPUTS, "evidence", "model", "test", "running")
+_APPLYING = ("cohort", "sources", "confound", "categorical", "running")
 COMMANDS = {
     "demo": Command(names_in("permutations", "seed", "running"), {"permutations": 999}),
     "check": Command(names_in(*_INPUTS, "jobs")),
     "rethreshold": Command(names_in(*_ANALYSIS, "rethreshold"), {"cv": Design("loo")}),
     "ensemble": Command(names_in(*_ANALYSIS, "ensemble"), {"cv": Design(10)}),
-    "predict": Command(names_in("cohort", "sources", "running")),
-    "adapt": Command(names_in("cohort", "sources", "running")),
+    "predict": Command(names_in(*_APPLYING)),
+    "adapt": Command(names_in(*_APPLYING)),
     "compare": Command(names_in("running")),
     "rerun": Command(names_in("running")),
 }

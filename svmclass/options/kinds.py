@@ -31,6 +31,23 @@ class Design(str):
         return design
 
 
+class Criterion(str):
+    """How the threshold is set: ``balance``, ``youden``, or a rate as in ``sensitivity=0.9``."""
+
+    rate: str | None
+    level: float
+
+    def __new__(cls, given: object) -> Self:
+        """Raises `ValueError` for text that is no criterion."""
+        form = r"balance|youden|(sensitivity|specificity) *= *(0?\.\d*[1-9]\d*)"
+        if (match := re.fullmatch(form, str(given))) is None:
+            raise ValueError(given)
+        level = float(match[2] or "nan")
+        criterion = super().__new__(cls, f"{match[1]}={match[2]}" if match[1] else match[0])
+        criterion.rate, criterion.level = match[1], level
+        return criterion
+
+
 @dataclass(frozen=True)
 class Kind:
     """``read`` returns the value in its one form, or raises `ValueError` or `TypeError`."""
@@ -84,6 +101,11 @@ def number(metavar: str, wanted: str, allows: Callable[[float], bool]) -> Kind:
 
 SWITCH = Kind("", "True or False", lambda value: bool(_only(value, value in (False, True))))
 POSITIVE = number("NUMBER", "a finite number above 0", lambda value: value > 0)
+CRITERION = Kind(
+    "CRITERION",
+    "balance, youden, or a rate between 0 and 1 as in sensitivity=0.9 or specificity=0.9",
+    lambda value: str(Criterion(value)),
+)
 DESIGN = Kind(
     "DESIGN",
     "loo, a number of folds from 2 up, folds and repeats such as 10x5, or by:COLUMN",

@@ -16,7 +16,7 @@ from svmclass.report.wording import (
     with_interval,
 )
 from svmclass.results import Compared, Comparison, CrossValidation
-from svmclass.words import quoted
+from svmclass.words import joined, quoted
 
 
 def _runs(comparison: Comparison) -> dict[str, Compared]:
@@ -50,7 +50,31 @@ def comparison_verdict(comparison: Comparison) -> Iterator[str]:
     ]
     if not (auc.p <= ALPHA or balanced.p <= ALPHA):
         findings.append("That does not make them equal: the intervals show the gaps that remain.")
-    yield " ".join(findings)
+    yield " ".join([*findings, *_unequal_preparation(comparison)])
+
+
+def _unequal_preparation(comparison: Comparison) -> Iterator[str]:
+    runs = _runs(comparison)
+    first, second = ({*run.analysis.adjusted_for} for run in runs.values())
+    if first == second:
+        return
+    yield (
+        f"Only one run had the effect of {joined(sorted(first ^ second))} removed, so the other is "
+        "credited with whatever that says of the label, such as a site's prevalence."
+    )
+    a, b = comparison.a, comparison.b
+    if (
+        a.matched_auc
+        and b.matched_auc
+        and {*(a.analysis.matched_for or ())} == {*(b.analysis.matched_for or ())}
+    ):
+        yield (
+            "Among subjects alike in the confounds, the AUC was "
+            f"{with_interval(a.matched_auc, '.2f')} for A and "
+            f"{with_interval(b.matched_auc, '.2f')} for B."
+        )
+    else:
+        yield "Give both the same --confound, and compare their matched AUCs."
 
 
 def comparison_table(comparison: Comparison) -> Table:

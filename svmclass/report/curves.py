@@ -31,11 +31,3 @@ def rates_by_cut(positive: Bools, scores: Floats, cuts: Floats) -> dict[str, Flo
     specificity = 1 - share_above(scores[:, ~positive], cuts)
     accuracy = sensitivity * positive.mean() + specificity * (1 - positive.mean())
     return {"Sensitivity": sensitivity, "Specificity": specificity, "Accuracy": accuracy}
-
-
-def net_benefit(positive: Bools, risks: Floats, thresholds: Floats) -> Floats:
-    """Of acting on risks above each threshold, in true positives a subject (Vickers and Elkin)."""
-    found = share_above(risks[:, positive], thresholds) * positive.mean()
-    false_alarms = share_above(risks[:, ~positive], thresholds) * (1 - positive.mean())
-    benefit: Floats = found - false_alarms * thresholds / (1 - thresholds)
-    return benefit

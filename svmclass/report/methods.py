@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from svmclass.cohort.subjects_dir import QCACHE
 from svmclass.evaluation.matching import CALIPER
 from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.donors import DONORS
+from svmclass.metrics.calibration import SPAN
+from svmclass.report.risk_verdict import recalibration_in_words
 from svmclass.report.wording import design_name, method_of
 from svmclass.results import Analysis, CohortSummary, CrossValidation, Result, Validation
 from svmclass.selection.subsets import INNER_FOLDS
@@ -30,6 +33,7 @@ def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[st
             *method_of(analysis).describe(analysis),
         ]
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(analysis)]
+    model += _outcome_and_gaps(result)
     evaluation += _matching(result)
     evaluation += _maps(has_pattern, has_p_maps)
     return [" ".join(sentences) for sentences in (model, evaluation) if sentences]
@@ -118,9 +122,19 @@ def _saved_model(result: Result, analysis: Validation) -> Iterator[str]:
         f"We used svmclass {analysis.version} to apply a saved {method_of(analysis).noun} "
         f"({details}), trained on {counted(analysis.trained_on, 'subject')}, to "
         f"{counted(cohort.subjects, 'subject')}. It used {features_in_words(analysis)}, with "
-        f"{quoted(analysis.trained_classes[1])} as the positive class. Nothing was refitted: "
-        "the preprocessing, the model and its threshold were those of training."
+        f"{quoted(analysis.trained_classes[1])} as the positive class."
     )
+    changed = analysis.adapted_to or analysis.recalibrations
+    yield (
+        f"{'Except as follows, nothing' if changed else 'Nothing'} was refitted: the "
+        "preprocessing, the model and its threshold were those of training."
+    )
+    for one in analysis.recalibrations or ():
+        folds = f" Their figures come from a {INNER_FOLDS}-fold cross-validation of that step."
+        yield (
+            "The risks were recalibrated by a logistic regression on their log odds, "
+            f"{recalibration_in_words(one)}.{folds * one.cross_validated}"
+        )
     if analysis.harmonise:
         yield (
             f"Features were harmonised over {analysis.harmonise} by the model's ComBat parameters "
@@ -137,6 +151,21 @@ def _saved_model(result: Result, analysis: Validation) -> Iterator[str]:
         yield (
             f"Performance was measured on the {cohort.positives:,} positive and "
             f"{cohort.negatives:,} negative subjects with a known label."
+        )
+
+
+def _outcome_and_gaps(result: Result) -> Iterator[str]:
+    if follow_up := result.cohort.follow_up:
+        yield (
+            f"The outcome was the event by a {follow_up.time} of {follow_up.horizon:g}, and "
+            "subjects followed that long without it were negative. Those censored earlier "
+            f"(n = {follow_up.censored:,}) counted only in the estimate of the overall risk "
+            "(Kaplan and Meier, 1958)."
+        )
+    if result.analysis.averaged_gaps:
+        yield (
+            "Where a scored subject lacked predictors, the score and risk were averaged over the "
+            f"values of the {DONORS} training subjects nearest in the others."
         )
 
 
@@ -173,6 +202,8 @@ def _baselines(result: Result) -> Iterator[str]:
             f"As a baseline we used {joined(rivals)}, on the same outer folds, {adjusted}centred "
             f"and re-thresholded by an inner {INNER_FOLDS}-fold cross-validation."
         )
+    if "unranked_ensemble" in keys:
+        yield "The same ensemble on all the columns, without ranking, was a further baseline."
     if confounds := result.confounds:
         yield (
             f"We also described, without cross-validation, how well "
@@ -213,6 +244,13 @@ def _risks(result: Result) -> Iterator[str]:
             f"intercept, observed rates in {len(result.risk_bins.platt)} bins of "
             "near-equal size, and a decision curve (Vickers and Elkin, 2006)."
         )
+        if result.calibration_curve:
+            yield (
+                "We also give observed over expected events, and a loess calibration curve (local "
+                f"linear, with a span of {SPAN})."
+            )
+        if result.risk_by_predictor:
+            yield "The final model's risk is shown by partial dependence (Friedman, 2001)."
 
 
 def _permutations(analysis: CrossValidation) -> Iterator[str]:

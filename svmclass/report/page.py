@@ -12,6 +12,7 @@ from svmclass.io.results import read_tsv
 from svmclass.report import canvas
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.comparison import comparison_methods, comparison_table, comparison_verdict
+from svmclass.report.journal import checklist_tables
 from svmclass.report.map_sections import map_sections
 from svmclass.report.methods import methods_text
 from svmclass.report.outputs import Outputs, read_outputs
@@ -56,6 +57,7 @@ def write_report(
     outputs = read_outputs(predictions_file, metrics_file, null_file)
     result, sections = outputs.result, performance_sections(outputs)
     sections += map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file)
+    sections.append(Section("For the authors", list(checklist_tables(result))))
     methods = methods_text(result, bool(pattern_files), bool(p_value_files))
     return _write_page(folder, _Page(_title(outputs), result, verdict(result), sections, methods))
 

@@ -32,6 +32,10 @@ REFERENCES = {
         "Fortin J-P, Cullen N, Sheline YI, et al. (2018). Harmonization of cortical thickness "
         "measurements across scanners and sites. NeuroImage 167, 104-120."
     ),
+    "Friedman, 2001": (
+        "Friedman JH (2001). Greedy function approximation: a gradient boosting machine. Annals of "
+        "Statistics 29(5), 1189-1232."
+    ),
     "Gaonkar et al., 2015": (
         "Gaonkar B et al. (2015). Interpreting support vector machine models for multivariate "
         "group wise analysis in neuroimaging. Medical Image Analysis 24(1), 190-204."
@@ -43,6 +47,14 @@ REFERENCES = {
     "Johnson et al., 2007": (
         "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression "
         "data using empirical Bayes methods. Biostatistics 8(1), 118-127."
+    ),
+    "Kaplan and Meier, 1958": (
+        "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal "
+        "of the American Statistical Association 53(282), 457-481."
+    ),
+    "Lepage, 1971": (
+        "Lepage Y (1971). A combination of Wilcoxon's and Ansari-Bradley's statistics. Biometrika "
+        "58(1), 213-217."
     ),
     "Lin et al., 2007": (
         "Lin H-T, Lin C-J, Weng RC (2007). A note on Platt's probabilistic outputs for support "

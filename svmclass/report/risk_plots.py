@@ -1,29 +1,48 @@
-"""Figures of the ensemble: calibration, the decision curve and the size study."""
+"""Figures of risks: calibration, the decision curve, each predictor, and the ensemble's size."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from svmclass.evaluation.size_study import SizeStudy
-from svmclass.report.canvas import GREY, MODEL, NEGATIVE, POSITIVE, blank, tidy
-from svmclass.report.curves import net_benefit
+from svmclass.metrics.calibration import net_benefit
+from svmclass.metrics.intervals import Estimate
+from svmclass.report.canvas import GREY, MODEL, NEGATIVE, POSITIVE, WIDTH, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
-from svmclass.results import RiskBins
+from svmclass.results import RiskByPredictor
 
 
-def calibration_figure(bins: RiskBins) -> Figure:
+def _ends(estimates: Sequence[Estimate]) -> np.ndarray:
+    return np.transpose([(one.value, one.low, one.high) for one in estimates])
+
+
+def calibration_figure(outputs: Outputs) -> Figure:
     """Observed against predicted risk."""
-    figure, titles = blank(3.6), {"platt": "Platt probabilities", "votes": "Share of votes"}
-    for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+    bins, curve = outputs.result.risk_bins, outputs.result.calibration_curve
+    assert bins is not None
+    panels = [(bins.platt, POSITIVE, "Predicted risk", "Platt probabilities")]
+    panels += (
+        [(bins.votes, NEGATIVE, "Mean share of votes", "Share of votes")] if bins.votes else []
+    )
+    figure = blank(3.6, WIDTH if bins.votes else 3.9)
+    for axes, (binned, colour, x_label, title) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+    ):
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
-        predicted = [risk_bin.predicted for risk_bin in getattr(bins, key)]
-        observed = [risk_bin.observed for risk_bin in getattr(bins, key)]
-        value, low, high = np.transpose([(one.value, one.low, one.high) for one in observed])
-        colour = POSITIVE if key == "platt" else NEGATIVE
+        predicted = [risk_bin.predicted for risk_bin in binned]
+        value, low, high = _ends([risk_bin.observed for risk_bin in binned])
         axes.vlines(predicted, low, high, color=colour, linewidth=1)
         axes.plot(predicted, value, "o", color=colour, markersize=4.5)
-        axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-        x_label = "Mean predicted risk" if key == "platt" else "Mean share of votes"
+        axes.set(xlim=(-0.03, 1.03), ylim=(-0.06, 1.06))
         tidy(axes, x_label, "Observed proportion positive", title)
+    axes, risks = figure.axes[0], outputs.labelled("probability").mean(axis=0)
+    axes.plot(risks, np.where(outputs.positive, 1.03, -0.03), "|", color=GREY, alpha=0.4)
+    if curve:
+        predicted = [point.predicted for point in curve]
+        value, low, high = _ends([point.observed for point in curve])
+        axes.fill_between(predicted, low, high, color=MODEL, alpha=0.1, linewidth=0)
+        axes.plot(predicted, value, color=MODEL, linewidth=1.2)
     return figure
 
 
@@ -31,19 +50,41 @@ def decision_figure(outputs: Outputs) -> Figure:
     """Net benefit at each threshold."""
     positive, risks = outputs.positive, outputs.labelled("probability")
     prevalence = positive.mean()
-    # Past the highest risk the model acts on no one, and past the prevalence "everyone" is a loss.
-    last = min(max(risks.max(), prevalence) + 0.1, 0.95)
-    thresholds = np.linspace(0, last, 200)
+    thresholds, acting, everyone = np.transpose(
+        [(one.threshold, one.model, one.everyone) for one in net_benefit(positive, risks)]
+    )
     figure = blank(3.1, 4.8)
     axes = figure.subplots()
-    everyone = net_benefit(positive, np.ones_like(risks), thresholds)
-    acting = net_benefit(positive, risks, thresholds)
     axes.plot(thresholds, acting, color=POSITIVE, linewidth=1.6, label="Act on the predicted risk")
     axes.plot(thresholds, everyone, "--", color=NEGATIVE, linewidth=1.1, label="Act on everyone")
     axes.axhline(0, color=MODEL, linestyle=":", linewidth=1.1, label="Act on no one")
+    # Past the highest risk the model acts on no one, and past the prevalence "everyone" is a loss.
+    last = min(max(risks.max(), prevalence) + 0.1, 0.95)
     axes.set(xlim=(0, last), ylim=(-0.3 * prevalence, 1.15 * prevalence))
-    axes.legend(frameon=False, loc="upper right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=3, columnspacing=1)
     tidy(axes, "Risk threshold", "Net benefit")
+    return figure
+
+
+def predictor_figure(predictors: Sequence[RiskByPredictor]) -> Figure:
+    """A panel each, on one scale."""
+    across = min(len(predictors), 4)
+    down = -(-len(predictors) // across)
+    figure = blank(0.3 + 1.7 * down, min(WIDTH, 1.2 + 1.8 * across))
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for position, (axes, found) in enumerate(zip(grid, predictors, strict=False)):
+        if levels := found.levels:
+            axes.plot(found.risks, "o", color=POSITIVE, markersize=4.5)
+            tilt = 90 if sum(map(len, levels)) > 14 else 0
+            axes.set_xticks(range(len(levels)), [drawable(x, 10) for x in levels], rotation=tilt)
+            axes.set_xlim(-0.5, len(levels) - 0.5)
+        else:
+            axes.plot(found.values, found.risks, ".-", color=POSITIVE, linewidth=1.3)
+            axes.locator_params("x", nbins=3)
+        tidy(axes, drawable(found.predictor, 22), "Mean risk" * (position % across == 0))
+    grid[0].set_ylim(0, min(1.15 * max(max(found.risks) for found in predictors), 1.03))
+    for axes in grid[len(predictors) :]:
+        axes.remove()
     return figure
 
 

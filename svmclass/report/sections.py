@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from svmclass.evaluation.confounds import Stratum
-from svmclass.metrics.calibration import Calibration
 from svmclass.report import risk_plots, score_plots, tables
 from svmclass.report.blocks import Block, Picture, Section, file_name
+from svmclass.report.description import description_table
 from svmclass.report.outputs import Outputs
+from svmclass.report.risk_sections import risk_blocks
 from svmclass.report.wording import number, p_value, with_interval
 from svmclass.results import Validation
 from svmclass.words import counted, joined, quoted
@@ -22,7 +23,7 @@ def performance_sections(outputs: Outputs) -> list[Section]:
         "Subjects": _subjects,
         "Results": _results,
         "Against chance": _chance,
-        "Predicted risk": _risk,
+        "Predicted risk": risk_blocks,
         "Confounds": _confounds,
         "Sites" if design and design.cv.column else "Folds": _folds,
         "Selected columns": _selection,
@@ -32,7 +33,22 @@ def performance_sections(outputs: Outputs) -> list[Section]:
 
 
 def _subjects(outputs: Outputs) -> Iterator[Block]:
-    yield tables.flow_table(outputs.result.cohort)
+    result = outputs.result
+    yield tables.flow_table(result.cohort)
+    if result.description:
+        yield description_table(result)
+    if found := result.events_per_predictor:
+        yield (
+            f"The smaller class has {counted(found.events, 'subject')} for "
+            f"{counted(found.predictors, 'candidate predictor')}, counting each indicator of a "
+            f"category: {found.value:.3g} events per predictor."
+        )
+    if result.design and result.design.shareable:
+        yield (
+            "model.npz is shareable: it holds the weights, the threshold and sigmoid, the class "
+            "sizes, each feature's mean, each column's SD and categories, and any site's mean and "
+            "spread. The other files of this folder do name subjects."
+        )
     yield from (f"Note: {note}" for note in outputs.result.notes)
 
 
@@ -69,7 +85,7 @@ def _roc_caption(outputs: Outputs) -> Iterator[str]:
             "The plain SVM's scores include a bias term that differs between folds, which can "
             "distort its pooled curve."
         )
-    if outputs.result.design and "probability" in outputs.predictions:
+    if outputs.result.design and "votes" in outputs.predictions:
         yield (
             "Risks carry each fold's training prevalence, which can pull their pooled curve down, "
             "so the score's AUC is the one to report."
@@ -89,38 +105,6 @@ def _chance(outputs: Outputs) -> Iterator[Block]:
         )
     elif outputs.result.design and outputs.result.permutation is None:
         yield "No permutation test was run. To get p-values, run again with --permutations 999."
-
-
-def _risk(outputs: Outputs) -> Iterator[Block]:
-    result = outputs.result
-    if not (result.risk_bins and isinstance(result.model, Calibration) and result.has_both_classes):
-        return
-    risk = result.final_model.risk_at_threshold if result.final_model else None
-    level = (
-        "usually a risk near the training prevalence"
-        if risk is None
-        else f"a risk of about {risk:.0%} in the final model"
-    )
-    yield f"A positive call means a score above the threshold, which is {level}, not a fixed 50%."
-    yield tables.calibration_table(result.model)
-    bins = result.risk_bins.platt
-    sizes = " or ".join(map(str, sorted({risk_bin.subjects for risk_bin in bins})))
-    yield Picture(
-        "calibration",
-        risk_plots.calibration_figure(result.risk_bins),
-        "Calibration.",
-        f"Observed against predicted risk in {len(bins)} bins of {sizes} subjects, with 95% "
-        "confidence intervals. Points on the diagonal are well calibrated. The share of members "
-        "voting positive is shown for comparison, and is not a risk.",
-    )
-    yield Picture(
-        "decision-curve",
-        risk_plots.decision_figure(outputs),
-        "Decision curve.",
-        "Net benefit, in true positives per subject, of acting on those whose predicted risk is "
-        "above each threshold. The model helps only where its curve is above both others. The "
-        "curve has no confidence band, and small gaps may be noise.",
-    )
 
 
 def _strata(outputs: Outputs, name: str, strata: Sequence[Stratum], file: str) -> Iterator[Block]:
@@ -166,8 +150,9 @@ def _harmonisation(outputs: Outputs) -> Iterator[Block]:
     if isinstance(analysis, Validation) and analysis.adapted_to:
         yield (
             f"The model was adapted to {joined(analysis.adapted_to)} from subjects there, without "
-            "their labels. That centres their scores, so the calls and any risks suit a mix of "
-            "classes like that of training. The order of a site's subjects does not depend on that."
+            "their labels. That centres their scores, so the calls and, unless recalibrated, "
+            "the risks suit a mix of classes like that of training. The order of a site's subjects "
+            "does not depend on that."
         )
 
 

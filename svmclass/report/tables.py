@@ -7,6 +7,7 @@ from svmclass.evaluation.confounds import Stratum
 from svmclass.evaluation.size_study import SizeStudy
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration
+from svmclass.metrics.intervals import UNDEFINED
 from svmclass.report.blocks import Table
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import (
@@ -21,6 +22,7 @@ from svmclass.report.wording import (
     with_interval,
 )
 from svmclass.results import CohortSummary, RankedFeature, Result
+from svmclass.words import listed
 
 MOST_ROWS = 20
 _MOST_REASONS = 6
@@ -128,6 +130,10 @@ def strata_table(caption: str, name: str, strata: Sequence[Stratum], folded: boo
         for row in strata
     ]
     header = [name, "Positive", "Negative", "Sensitivity %", "Specificity %", "AUC"]
+    if any(row.observed_over_expected for row in strata):
+        header.append("Observed / expected")
+        for cells, row in zip(rows, strata, strict=True):
+            cells.append(with_interval(row.observed_over_expected or UNDEFINED, ".2f"))
     return Table(f"{caption}, with 95% confidence intervals.", header, rows, folded=folded)
 
 
@@ -139,10 +145,15 @@ def calibration_table(model: Calibration) -> Table:
         "vote_brier": ("Brier score of the share of votes", ".3f"),
         "mean_risk": ("Mean predicted risk", ".3f"),
         "prevalence": ("Prevalence", ".3f"),
+        "observed_over_expected": ("Observed over expected (ideally 1)", ".2f"),
         "calibration_slope": ("Calibration slope (ideally 1)", ".2f"),
         "calibration_intercept": ("Calibration intercept (ideally 0)", ".2f"),
     }
-    rows = [(name, with_interval(getattr(model, key), form)) for key, (name, form) in names.items()]
+    rows = [
+        (name, with_interval(estimate, form))
+        for key, (name, form) in names.items()
+        if (estimate := getattr(model, key))
+    ]
     return Table("Quality of the predicted risks.", ("", "Estimate (95% CI)"), rows)
 
 
@@ -202,6 +213,10 @@ def predictions_table(outputs: Outputs) -> Table:
     }
     if "probability" in outputs.predictions:
         columns["Risk %"] = [f"{100 * risk:.1f}" for risk in outputs.column("probability")[0]]
+    if "missing" in outputs.predictions:
+        columns["Missing"] = [
+            listed(cell.split("; "), 3) for cell in outputs.predictions["missing"]
+        ]
     rows = list(zip(*columns.values(), strict=True))
     folded = len(rows) > MOST_ROWS
     return Table("Each subject's result.", list(columns), rows, text_columns=2, folded=folded)

@@ -8,6 +8,7 @@ from svmclass.evaluation.size_study import SizeStudy
 from svmclass.metrics.calibration import Calibration, RiskBin
 from svmclass.options.kinds import Design
 from svmclass.report.comparison import comparison_table, comparison_verdict
+from svmclass.report.risk_verdict import clinical_findings, what_positive_means
 from svmclass.report.tables import compared_models
 from svmclass.report.verdict import beyond_confounds
 from svmclass.report.wording import (
@@ -17,6 +18,7 @@ from svmclass.report.wording import (
     method_of,
     p_value,
     percent,
+    percent_in_prose,
     preparation,
     rival_notes,
     with_interval,
@@ -57,6 +59,11 @@ def of_check(checked: Checked) -> str:
             f"Left out: {listed(entry.subject for entry in alike)} "
             f"({'' if alike[0].reason == cause else f'{alike[0].subject} '}{alike[0].reason})"
             for cause, alike in causes.items()
+        ),
+        *(
+            [f"Kaplan-Meier risk by the horizon: {percent_in_prose(cohort.follow_up.kaplan_meier)}"]
+            if cohort.follow_up
+            else []
         ),
         *(f"Note: {note}" for note in checked.notes),
         *(f"Warning: {warning}" for warning in checked.warnings),
@@ -108,14 +115,15 @@ def _sections(result: Result) -> Iterator[str]:
             *rival_notes(result),
         ]
     )
-    if evidence := [*(_evidence(result, design) if design else ()), *beyond_confounds(result)]:
+    evidence = [*(_evidence(result, design) if design else ()), *beyond_confounds(result)]
+    if evidence := [*evidence, *clinical_findings(result)]:
         yield "\n".join(evidence)
     if design and design.cv.column and result.folds:
         yield _strata(design.cv.column, result.folds)
     for name, confound in (result.confounds or {}).items():
         yield _strata(name, confound.strata)
     if result.risk_bins and isinstance(result.model, Calibration):
-        yield from _risks(result.model, result.risk_bins)
+        yield from _risks(result, result.model, result.risk_bins)
     if design and design.selection and result.features:
         kept = [
             row.feature
@@ -190,16 +198,17 @@ def _strata(name: str, strata: Sequence[Stratum]) -> str:
     )
 
 
-def _risks(model: Calibration, bins: RiskBins) -> Iterator[str]:
+def _risks(result: Result, model: Calibration, bins: RiskBins) -> Iterator[str]:
+    votes = f", {model.vote_brier.value:.3f} for the share of votes" if model.vote_brier else ""
     yield (
         f"Brier score: {with_interval(model.brier)}; {model.constant_brier.value:.3f} for a "
-        f"constant risk, {model.vote_brier.value:.3f} for the share of votes.\n"
+        f"constant risk{votes}.\n"
         f"Mean risk {model.mean_risk.value:.1%}, prevalence {model.prevalence.value:.1%}. "
         f"Calibration slope {with_interval(model.calibration_slope, '.2f')}, intercept "
-        f"{with_interval(model.calibration_intercept, '.2f')}.\n"
-        "Positive means above the balanced threshold, usually a risk near the training "
-        "prevalence and not 50%."
+        f"{with_interval(model.calibration_intercept, '.2f')}.\n{what_positive_means(result)}"
     )
+    if bins.votes is None:
+        return
 
     def cells(risk_bin: RiskBin) -> tuple[str, str]:
         return f"{100 * risk_bin.predicted:.1f}", percent(risk_bin.observed)

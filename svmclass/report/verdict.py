@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator
 
 from svmclass.io.names import find_name
+from svmclass.report.risk_verdict import clinical_findings
 from svmclass.report.wording import (
     ALPHA,
     SIGNIFICANT,
+    baseline_noun,
     design_name,
     method_of,
     number,
@@ -27,6 +29,7 @@ def verdict(result: Result) -> list[str]:
         *_artefacts(result),
         _evidence(result),
         *beyond_confounds(result),
+        *clinical_findings(result),
     ]
 
 
@@ -50,6 +53,8 @@ def _result(result: Result) -> str:
         how = (
             f"Adapted to {joined(analysis.adapted_to)}"
             if analysis.adapted_to
+            else "Recalibrated"
+            if analysis.recalibrations
             else "Applied unchanged"
         )
         subject = f"{how}, the {method_of(analysis).noun} trained on {trained}"
@@ -82,7 +87,8 @@ def _artefacts(result: Result) -> Iterator[str]:
     if collapsed and 10 * collapsed.count >= collapsed.of:
         yield (
             f"The model collapsed: for {collapsed.count:,} of the {collapsed.of:,} held-out scores "
-            "it gave everyone one value, so these figures do not show what the features can do."
+            "it, or its inner loop, gave everyone one value, so these figures do not show what the "
+            "features can do."
         )
     if result.is_far_below_chance:
         yield (
@@ -116,6 +122,8 @@ def beyond_confounds(result: Result) -> Iterator[str]:
             " Report this AUC: a site that is harmonised by its own subjects loses its difference "
             "in prevalence, so scores compare only within sites."
         )
+    elif design and design.harmonise:
+        sentence += " Harmonising removes the sites' differences in prevalence from the scores too."
     yield sentence
 
 
@@ -180,9 +188,8 @@ def _against_chance(result: Result) -> str:
 
 
 def _against_baseline(key: str, baseline: Baseline) -> str:
-    rival = {"logistic_regression": "logistic regression", "mean": "the image mean alone"}.get(
-        key, f"the mean of {key.removeprefix('mean_')} alone"
-    )
+    rival = "the " * (key != "logistic_regression") + baseline_noun(key)
+    rival += " alone" * key.startswith("mean")
     if (auc := baseline.auc.value) < 0.5:  # a lead over that is no merit
         return f"{rival} did no better than chance (AUC {auc:.2f})"
     lead = baseline.auc_difference

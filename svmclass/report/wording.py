@@ -35,6 +35,13 @@ def percent(estimate: Estimate) -> str:
     return with_interval(estimate, ".1f", 100.0)
 
 
+def percent_in_prose(estimate: Estimate) -> str:
+    """As in 81.8% (48.2-97.7%)."""
+    if math.isnan(estimate.low + estimate.high):
+        return f"{estimate.value:.1%}"
+    return f"{estimate.value:.1%} ({100 * estimate.low:.1f}\N{EN DASH}{estimate.high:.1%})"
+
+
 def p_value(p: float) -> str:
     """To three decimals, or more where those would mislead."""
     if math.isnan(p):
@@ -46,9 +53,8 @@ def p_value(p: float) -> str:
 
 def baseline_name(key: str) -> str:
     """For a row of a table."""
-    if key == "logistic_regression":
-        return "Logistic regression"
-    return "Image mean" if key == "mean" else f"Mean of {key.removeprefix('mean_')}"
+    names = {"logistic_regression": "Logistic regression", "unranked_ensemble": "Unranked ensemble"}
+    return (names | {"mean": "Image mean"}).get(key, f"Mean of {key.removeprefix('mean_')}")
 
 
 def baseline_noun(key: str) -> str:

@@ -1,20 +1,24 @@
 """An ensemble of SVMs on balanced subsets, each with a Platt sigmoid (Schiller et al.)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.confounds import covering, estimator, residuals
 from svmclass.kernels.expansion import Expansion, Points, rbf
+from svmclass.options.kinds import Criterion
+from svmclass.selection.ranking import Ranker, Ranking
 from svmclass.selection.rule import Rule
-from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
+from svmclass.selection.sigmoid import fit_sigmoid
 from svmclass.selection.span import metric_for, tune
 from svmclass.selection.subsets import balanced_subsets, inner_folds, numbered
-from svmclass.selection.threshold import best_threshold
+from svmclass.selection.threshold import TIE, best_threshold
 from svmclass.solvers.squared_hinge import NO_FOLD, solve_squared_hinge
 from svmclass.threads import in_threads
 
+CROSS_FOLDS, CROSS_MEMBERS = 5, 5  # see `is_cross_fitted`
 _LEAST_SPREAD = 1e-6  # so that rounding is never scaled up into a score
 
 
@@ -26,6 +30,14 @@ class Ensemble:
     members: tuple[Expansion, ...]  # centred on their own subjects, in SDs of held-out scores
     Cs: Floats
     held_out_scores: Floats  # (members, n): what the threshold was chosen on
+    used: Bools  # the features that the rule takes
+    ranking: Ranking | None
+
+
+class _Member(NamedTuple):
+    expansion: Expansion
+    C: float
+    scores: Floats  # of every subject, by a model that was not trained on them
 
 
 def fit_ensemble(
@@ -34,24 +46,57 @@ def fit_ensemble(
     *,
     members: int,
     per_feature: bool,
+    ranker: Ranker | None = None,
     criterion: str = "balance",
     groups: Ints | None = None,
     seed: int = 0,
     threads: int = 1,
 ) -> Ensemble:
     """The first k members are the ensemble that ``members=k`` would give."""
-    blocks = numbered(groups, positive.size)
-    dealt = balanced_subsets(positive, members, np.random.default_rng([seed, 2]))
+    blocks, design = numbered(groups, positive.size), training.design
 
-    def fit(member: int) -> tuple[Expansion, Sigmoid, float, Floats]:
-        rng = np.random.default_rng([seed, 2, member + 1])
-        return _fit_member(training, positive, dealt[member], blocks, per_feature, rng)
+    def fit(among: Bools, count: int, *stream: int) -> tuple[list[_Member], Ranking | None]:
+        """Rank and tune on some of the subjects, and score them all."""
+        points, ranking, weights = training, None, None
+        if ranker:
+            regressed = among if design is None else covering(design, among)
+            adjusted = residuals(training.features, design, regressed)
+            ranking = ranker.rank(adjusted[among], positive[among], blocks[among], seed, threads)
+            points = training.columns(ranking.weights > 0)
+            weights = ranking.weights[ranking.weights > 0]
+        dealt = balanced_subsets(positive[among], count, np.random.default_rng([seed, *stream]))
 
-    fitted, sigmoids, Cs, scores = zip(*in_threads(fit, range(members), threads), strict=True)
-    held_out = np.array(scores)
+        def one(member: int) -> _Member:
+            rng = np.random.default_rng([seed, *stream, member + 1])
+            rows = np.flatnonzero(among)[dealt[member]]
+            return _fit_member(points, positive, rows, blocks, per_feature, weights, rng)
+
+        return list(in_threads(one, range(count), threads)), ranking
+
+    fitted, ranking = fit(np.ones(positive.size, bool), members, 2)
+    if is_cross_fitted(ranker is not None, criterion):
+        folds = inner_folds(positive, blocks, np.random.default_rng([seed, 3])) % CROSS_FOLDS
+        held_out = np.empty((min(members, CROSS_MEMBERS), positive.size))
+        for fold in np.unique(folds):
+            inner, _ = fit(folds != fold, len(held_out), 4 + fold)
+            held_out[:, folds == fold] = [member.scores[folds == fold] for member in inner]
+        sigmoids = (fit_sigmoid(held_out.mean(axis=0), positive),) * members
+    else:
+        held_out = np.array([_shift_outsiders(member, positive) for member in fitted])
+        sigmoids = tuple(fit_sigmoid(member.scores, positive) for member in fitted)
     threshold = best_threshold(held_out.mean(axis=0), positive, criterion)
-    rule = Rule(fitted, threshold, sigmoids=sigmoids, training=training)
-    return Ensemble(rule, fitted, np.array(Cs), held_out)
+    used = ranking.weights > 0 if ranking else np.ones(training.features.shape[1], bool)
+    expansions, Cs, _ = zip(*fitted, strict=True)
+    rule = Rule(expansions, threshold, TIE, sigmoids, training.columns(used), has_members=True)
+    return Ensemble(rule, expansions, np.array(Cs), held_out, used, ranking)
+
+
+def is_cross_fitted(is_ranked: bool, criterion: str) -> bool:
+    """Whether the sigmoids and threshold need scores that had no part in ranking and tuning.
+
+    Tuning flatters both classes alike, which a balanced threshold bears and a chosen rate does not.
+    """
+    return is_ranked or Criterion(criterion).rate is not None
 
 
 def _fit_member(
@@ -60,14 +105,19 @@ def _fit_member(
     rows: Ints,
     blocks: Ints,
     per_feature: bool,
+    weights: Floats | None,
     rng: np.random.Generator,
-) -> tuple[Expansion, Sigmoid, float, Floats]:
+) -> _Member:
     y, design, slopes = np.where(positive, 1.0, -1.0), training.design, None
     if design is not None:
         regressed = covering(design, rows)
         slopes = estimator(design, regressed) @ training.features[regressed]
     features = training.adjusted(slopes)
-    tuned = tune(metric_for(features[rows], per_feature), y[rows])
+    if weights is None:
+        tuned = tune(metric_for(features[rows], per_feature), y[rows])
+    else:
+        tuned = tune(metric_for(features[rows] * weights, False), y[rows])
+        tuned = replace(tuned, widths=tuned.widths / weights)
 
     # Each subject is scored by the model without its fold or, if it is in none, by the member.
     folds = inner_folds(positive[rows], blocks[rows], rng)
@@ -94,22 +144,17 @@ def _fit_member(
     spread = max(float(scores.std()), _LEAST_SPREAD)
     scores /= spread
     expansion = Expansion(rows, fits.beta[0] / spread, intercept / spread, tuned.widths, slopes)
-    return (
-        expansion,
-        fit_sigmoid(scores, positive),
-        tuned.C,
-        _shift_outsiders(scores, positive, rows),
-    )
+    return _Member(expansion, tuned.C, scores)
 
 
-def _shift_outsiders(scores: Floats, positive: Bools, rows: Ints) -> Floats:
+def _shift_outsiders(member: _Member, positive: Bools) -> Floats:
     """Move the subjects outside a member to the mean score of their classmates inside it.
 
     Tuning flatters the scores of a member's own subjects: all of the smaller class, but only some
     of the larger. Left so, they would put the threshold too near the smaller class.
     """
-    outside = np.ones(scores.size, bool)
-    outside[rows] = False
+    scores, outside = member.scores, np.ones(positive.size, bool)
+    outside[member.expansion.rows] = False
     if not outside.any():
         return scores
     classmates = ~outside & (positive == positive[outside][0])

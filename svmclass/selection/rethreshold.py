@@ -12,7 +12,13 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.centring import centring_weights
-from svmclass.kernels.confounds import centred_basis, covering, estimator, residual_gram
+from svmclass.kernels.confounds import (
+    centred_basis,
+    covering,
+    estimator,
+    holds_a_level,
+    residual_gram,
+)
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.kernels.gram import (
     double_centre,
@@ -23,6 +29,7 @@ from svmclass.kernels.gram import (
     unit_of,
 )
 from svmclass.selection.rule import Rule
+from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
 from svmclass.selection.subsets import inner_folds, numbered
 from svmclass.selection.threshold import TIE, Cuts, Prices, best_cuts, check_criterion
 from svmclass.solvers.leave_out import LeaveOut
@@ -82,10 +89,10 @@ class Grid:
     @property
     def tie_warning(self) -> str:
         """What to tell the user when every score ties."""
-        return "The best SVM gives every subject the same score (w = 0). " + (
+        return "The SVM, or its inner loop, gives every subject the same score (w = 0). " + (
             "The features may not vary, or gamma may be far from 1 over their squared distances."
             if self.kernel == "rbf"
-            else "The features may not vary."
+            else "The features may not vary, or the classes may follow the sites or groups."
             if self.class_weight == "balanced"
             else "That is common with few features and unequal classes: use --class-weight "
             "'balanced'."
@@ -122,7 +129,9 @@ class Svm:
     weights: Floats | None  # of the training subjects in that mean
     is_flat: bool  # it gives them all one score
 
-    def rule(self, threshold: float, training: Points, weights: Floats | None) -> Rule:
+    def rule(
+        self, threshold: float, training: Points, weights: Floats | None, *sigmoids: Sigmoid
+    ) -> Rule:
         """Its centred score less ``threshold``. A linear SVM needs its features' ``weights``."""
         function: Hyperplane | Expansion
         design = training.design
@@ -139,7 +148,7 @@ class Svm:
             function = Expansion(rows, self.beta[rows], 0.0, width, slopes)
         centre = float(np.average(function.decide(training, training), weights=self.weights))
         kept = None if self.gamma is None else training
-        return Rule((replace(function, intercept=-centre),), threshold, self.tie, training=kept)
+        return Rule((replace(function, intercept=-centre),), threshold, self.tie, sigmoids, kept)
 
 
 @dataclass(frozen=True)
@@ -150,6 +159,11 @@ class Trial:
     C_rank: int
     cuts: Cuts
     plain_correct: Ints
+
+    @property
+    def standing(self) -> Floats:
+        """For each row, higher is better: by balanced accuracy, then by the smaller C."""
+        return self.cuts.merit - self.C_rank / (self.C_rank + 1)
 
 
 def trials(
@@ -172,20 +186,22 @@ def trials(
     y = np.where(positive, 1.0, -1.0)
     gram = residual_gram(double_centre(gram), design, slice(None))
     outer = blocks == np.arange(blocks.max() + 1)[:, None] if pairs else None
+    basis = None if design is None else centred_basis(design)
+    must_cover = folds is not None or (basis is not None and holds_a_level(basis, blocks))
     for gamma in grid.gammas_for(gram):
         kernel = double_centre(kernel_from_gram(gram, gamma))
         unit = unit_of(kernel)
         Cs = DEFAULT_CS if grid.Cs is None else [float(C) * unit for C in np.unique(grid.Cs)]
         weights, refitted = centring_weights(kernel, blocks), None
         if design is not None:
-            refitted = partial(_refitted, gram, design, gamma, unit, folds is not None)
+            refitted = partial(_refitted, gram, design, gamma, unit, must_cover)
         leave_out = LeaveOut(
             kernel / unit,
             y,
             blocks if folds is None else folds,
             pairs=pairs,
             refitted=refitted,
-            basis=centred_basis(design) if design is not None and gamma is None else None,
+            basis=basis if gamma is None and not must_cover else None,
             weights=weights,
             costs=np.where(positive, costs[1], costs[0]),
             threads=threads,
@@ -204,9 +220,9 @@ def trials(
 
 
 def _refitted(
-    gram: Floats, design: Floats, gamma: float | None, unit: float, in_folds: bool, held_out: Bools
+    gram: Floats, design: Floats, gamma: float | None, unit: float, cover: bool, held_out: Bools
 ) -> Floats:
-    regressed = covering(design, ~held_out) if in_folds else ~held_out
+    regressed = covering(design, ~held_out) if cover else ~held_out
     return double_centre(kernel_from_gram(residual_gram(gram, design, regressed), gamma)) / unit
 
 
@@ -217,9 +233,8 @@ def choose(tried: Sequence[Trial]) -> tuple[Ints, Ints]:
     then the largest C. Remaining ties go to the smallest gamma, which was tried first.
     """
     ranks = np.array([[trial.C_rank] for trial in tried])
-    merit = np.array([trial.cuts.merit for trial in tried])
     correct = np.array([trial.plain_correct for trial in tried])
-    best = (merit * len(tried) - ranks).argmax(axis=0)
+    best = np.array([trial.standing for trial in tried]).argmax(axis=0)
     return best, (correct * len(tried) + ranks).argmax(axis=0)
 
 
@@ -229,6 +244,7 @@ class Rethresholded:
 
     svm: Svm
     threshold: float
+    sigmoid: Sigmoid  # of its inner held-out scores
     all_tied: bool  # it cannot tell any two subjects apart
     plain: Svm
 
@@ -258,7 +274,10 @@ def fit_rethresholded(
         folds=folds,
         threads=threads,
     )
-    tried = [trial for trial, _ in searched]
-    best, plain = (tried[index[0]] for index in choose(tried))
+    tried, inner = zip(*((trial, s.centred[0].copy()) for trial, s in searched), strict=True)
+    (chosen,), (plain,) = choose(tried)
+    best, sigmoid = tried[chosen], fit_sigmoid(inner[chosen], positive)
     all_tied = bool(best.cuts.merit[0] < 0) or best.svm.is_flat
-    return Rethresholded(best.svm, float(best.cuts.threshold[0]), all_tied, plain.svm)
+    return Rethresholded(
+        best.svm, float(best.cuts.threshold[0]), sigmoid, all_tied, tried[plain].svm
+    )

@@ -1,10 +1,12 @@
 """A fitted classifier. One rule scores for the estimators, the folds and the saved model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Floats, Ints
+from svmclass.kernels.donors import completions
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.selection.sigmoid import Sigmoid
 from svmclass.selection.threshold import TIE, snap
@@ -22,6 +24,15 @@ class Scores:
         """Those that the rule gives, by their names in ``predictions.tsv``."""
         return {name: values for name, values in vars(self).items() if values is not None}
 
+    def at(self, index: Any) -> "Scores":
+        """Each array, indexed so."""
+        return Scores(**{name: values[index] for name, values in self.columns().items()})
+
+    def by_class(self) -> Floats:
+        """The probability of the negative class, then of the positive, (n, 2)."""
+        assert self.probability is not None
+        return np.column_stack([1 - self.probability, self.probability])
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -32,6 +43,7 @@ class Rule:
     tie: float = TIE
     sigmoids: tuple[Sigmoid, ...] = ()
     training: Points | None = None  # the subjects that expansions sum over
+    has_members: bool = False  # who vote
 
     @property
     def flat_sigmoids(self) -> int:
@@ -40,13 +52,22 @@ class Rule:
 
     def decisions(self, new: Points) -> Floats:
         """Each function's values, (functions, subjects)."""
-        return np.array([function.decide(new, self.training) for function in self.functions])
+        return _mean_by_subject(*self._decisions(new))
+
+    def _decisions(self, new: Points) -> tuple[Floats, Ints]:
+        points, owner = completions(new, self.training)
+        return np.array([one.decide(points, self.training) for one in self.functions]), owner
 
     def apply(self, new: Points) -> Scores:
         """Nothing here depends on who else is scored."""
-        decisions = self.decisions(new)
-        score = snap(decisions.mean(axis=0) - self.threshold, self.tie)
-        if not self.sigmoids:
-            return Scores(score)
-        risks = [sigmoid(row) for sigmoid, row in zip(self.sigmoids, decisions, strict=True)]
-        return Scores(score, np.mean(risks, axis=0), (snap(decisions) > 0).mean(axis=0))
+        each, owner = self._decisions(new)
+        decisions, risk = _mean_by_subject(each, owner), None
+        if self.sigmoids:
+            risks = [sigmoid(row) for sigmoid, row in zip(self.sigmoids, each, strict=True)]
+            risk = _mean_by_subject(np.array(risks), owner).mean(axis=0)
+        votes = (snap(decisions) > 0).mean(axis=0) if self.has_members else None
+        return Scores(snap(decisions.mean(axis=0) - self.threshold, self.tie), risk, votes)
+
+
+def _mean_by_subject(values: Floats, owner: Ints) -> Floats:
+    return np.array([np.bincount(owner, row) for row in values]) / np.bincount(owner)

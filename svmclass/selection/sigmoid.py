@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats
 from svmclass.selection.threshold import TIE
+from svmclass.solvers.platt import fit_rows
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,22 @@ class Sigmoid:
         return probability
 
 
-def fit_sigmoid(scores: Floats, positive: Bools) -> Sigmoid:
-    """A sigmoid that would fall as the score rises is held flat, at the prevalence."""
-    positives, negatives = positive.sum(), (~positive).sum()
+def fit_sigmoids(scores: Floats, positive: Bools, seen: Bools) -> Floats:
+    """A slope and an intercept for each row of scores, from the subjects that it has ``seen``.
+
+    A sigmoid that would fall as the score rises is held flat, at the prevalence.
+    """
+    positives, negatives = ((seen & side).sum(axis=1)[:, None] for side in (positive, ~positive))
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    centre, spread = scores.mean(), scores.std()
-    # The loss is convex, so the best slope has the sign of this covariance.
-    if spread <= TIE or (scores - centre) @ targets <= 0:
-        return Sigmoid(0.0, float(logit(targets.mean())))
-    design = np.column_stack([(scores - centre) / spread, np.ones(scores.size)])
-    slope, intercept = fit_logistic(design, targets)
-    return Sigmoid(float(slope / spread), float(intercept - slope * centre / spread))
+    fitted = np.empty((len(scores), 2))
+    fit_rows(np.ascontiguousarray(scores), targets, seen, TIE, fitted)
+    return fitted
+
+
+def fit_sigmoid(scores: Floats, positive: Bools) -> Sigmoid:
+    """`fit_sigmoids` for one row."""
+    seen = np.ones((1, scores.size), bool)
+    return Sigmoid(*fit_sigmoids(scores[None], positive, seen)[0].tolist())
 
 
 def fit_logistic(

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.options.kinds import CRITERION, Criterion
 
-CRITERIA = ("balance", "youden")
 # Scores closer than this, times min(1, C per kernel unit), differ only by rounding.
 TIE = 1e-8
 Prices = tuple[float, float]  # in the negative class, then the positive
@@ -39,6 +40,11 @@ def best_cuts(
     ignored : (rows, n), scores that a row may not see
     prices : of a false positive and a false negative, whose totals then stand for the two rates
     """
+    if "=" in criterion:
+        # Candidates are still judged at balance: the one that did best at an extreme was lucky.
+        balanced = best_cuts(scores, positive, "balance", tie, ignored)
+        reaching = _reaching(Criterion(criterion), scores, positive, tie, ignored)
+        return Cuts(np.where(balanced.merit < 0, 0.0, reaching), balanced.merit)
     rows, n = scores.shape
     positives, seen = np.full((rows, 1), positive.sum()), np.full((rows, 1), n)
     if ignored is not None:
@@ -66,6 +72,23 @@ def best_cuts(
     return Cuts(np.where(found, midpoint, 0.0), np.where(found, total[each, best], -1))
 
 
+def _reaching(
+    criterion: Criterion, scores: Floats, positive: Bools, tie: float, ignored: Bools | None
+) -> Floats:
+    """The cuts at which new subjects can expect that rate.
+
+    A new score is below the r-th of m with chance r / (m + 1). Past the last, the tail is normal.
+    """
+    sign, side = (1, positive) if criterion.rate == "sensitivity" else (-1, ~positive)
+    cuts, missed = np.zeros(len(scores)), 1 - criterion.level
+    for row, values in enumerate(sign * scores):
+        if (seen := values[side if ignored is None else side & ~ignored[row]]).size:
+            within = np.clip(missed, 1 / (seen.size + 1), seen.size / (seen.size + 1))
+            beyond = seen.std() * (ndtri(missed) - ndtri(within))
+            cuts[row] = sign * (np.quantile(seen, missed, method="weibull") + beyond)
+    return cuts - 2 * tie * (sign > 0)  # a score on the threshold is negative
+
+
 def best_threshold(scores: Floats, positive: Bools, criterion: str) -> float:
     """`best_cuts` for one row."""
     return float(best_cuts(scores[None], positive, criterion).threshold[0])
@@ -78,5 +101,7 @@ def snap(scores: Floats, tie: float | Floats = TIE) -> Floats:
 
 def check_criterion(criterion: str) -> None:
     """Refuse one that is unknown."""
-    if criterion not in CRITERIA:
-        raise ValueError(f"criterion must be one of {CRITERIA}, not {criterion!r}.")
+    try:
+        Criterion(criterion)
+    except ValueError:
+        raise ValueError(f"criterion must be {CRITERION.wanted}, not {criterion!r}.") from None

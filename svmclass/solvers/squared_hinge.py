@@ -6,6 +6,7 @@ Minimises ``beta' (K + I / C) beta / 2 - y' beta`` subject to ``sum(beta) = 0`` 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from svmclass.solvers.jit import ZERO, compiled, helper
 from svmclass.solvers.tableau import (
     SWEEPS_PER_PASS,
     Pivots,
+    add_multiple,
     add_pivot,
     anchor_tableau,
     copy,
@@ -40,6 +42,34 @@ class Fits:
     tableau: Floats
 
 
+class Workspace(NamedTuple):
+    """All that `solve_into` writes, since compiled code allocates nothing."""
+
+    solutions: Floats  # a row a model, as in `Fits`: the betas, then the bias
+    decisions: Floats  # each model's kernel sum for each subject
+    tableau: Floats
+    spare: Floats
+    base_swept: Bools
+    swept: Bools
+    pivots: Pivots
+    found: Ints
+
+    @classmethod
+    def for_folds(cls, folds: Ints) -> "Workspace":
+        """For these subjects' folds."""
+        n, models = folds.size, folds.max() + 2
+        return cls(
+            np.empty((models, n + 1)),
+            np.empty((models, n)),
+            np.empty((n + 1, n + 1)),
+            np.empty((n + 1, n + 1)),
+            np.empty(n, bool),
+            np.empty(n, bool),
+            new_pivots(n + SWEEPS_PER_PASS, n + 1),
+            np.empty(n, np.int64),
+        )
+
+
 def solve_squared_hinge(
     kernel: Floats, y: Floats, C: float, folds: Ints | None = None, support: Bools | None = None
 ) -> Fits:
@@ -48,30 +78,49 @@ def solve_squared_hinge(
     ``support`` is a guess at the support vectors.
     """
     n = y.size
-    ridged = kernel.copy()
-    ridged.flat[:: n + 1] += 1 / C
+    folds = np.full(n, NO_FOLD) if folds is None else folds
     guess = np.arange(n) if support is None else np.flatnonzero(support)
-    tableau = np.empty((n + 1, n + 1))
-    anchor_tableau(ridged, int(guess[0]), tableau)
-    # The betas' sum never moves, so its row is free to carry the values through the pivots.
-    tableau[n, :n], tableau[n, n] = y[guess[0]] - y, y[guess[0]]
-    swept = np.arange(n) == guess[0]
-    pivots = new_pivots(n + SWEEPS_PER_PASS, n + 1)
-    sweep(tableau, guess[1:], swept, pivots)
-    if folds is None:
-        folds = np.full(n, NO_FOLD)
-    solutions = np.empty((folds.max() + 2, n + 1))
-    spare = np.empty_like(tableau)
-    _solve_folds(
-        tableau, spare, y, folds, swept, swept.copy(), pivots, np.empty(n, np.int64), solutions
-    )
-    beta, bias = solutions[:, :n], solutions[:, n]
-    # KKT against the kernel itself: no alpha or margin is negative, and one of the two is zero.
-    slackness = np.minimum(y * beta, y * (beta @ ridged + bias[:, None]) - 1)
-    slackness[1:][folds == np.arange(len(beta) - 1)[:, None]] = 0
-    if not np.abs(slackness).max() <= _CERTIFIED:
+    work = Workspace.for_folds(folds)
+    check_certified(solve_into(work, np.array(kernel, order="C"), y, float(C), folds, guess), C)
+    return Fits(work.solutions[:, :n], work.solutions[:, n], work.tableau[:n, :n])
+
+
+def check_certified(is_certified: bool, C: float) -> None:
+    """Stop the run otherwise."""
+    if not is_certified:
         raise SolverError(f"The SVM with C = {C:g} did not reach a certified optimum.")
-    return Fits(beta, bias, tableau[:n, :n])
+
+
+@compiled
+def solve_into(
+    work: Workspace, kernel: Floats, y: Floats, C: float, folds: Ints, guess: Ints
+) -> bool:
+    """Whether every model is certified. The ridge is added to ``kernel`` in place."""
+    n, tableau, anchor = y.size, work.tableau, guess[0]
+    for k in range(n):
+        kernel[k, k] += 1 / C
+    anchor_tableau(kernel, anchor, tableau)
+    # The betas' sum never moves, so its row is free to carry the values through the pivots.
+    for k in range(n):
+        tableau[n, k], work.base_swept[k] = y[anchor] - y[k], k == anchor
+    tableau[n, n] = y[anchor]
+    sweep(tableau, guess[1:], work.base_swept, work.pivots)
+    _solve_folds(work, y, folds)
+    # KKT against the kernel itself: no alpha or margin is negative, and one of the two is zero.
+    for model in range(work.solutions.shape[0]):
+        beta, decision = work.solutions[model], work.decisions[model]
+        for k in range(n):
+            decision[k] = 0.0
+        for k in range(n):
+            if beta[k] != 0:
+                add_multiple(decision, beta[k], kernel[k])
+        for k in range(n):
+            slackness = min(y[k] * beta[k], y[k] * (decision[k] + beta[n]) - 1)
+            is_sound = abs(slackness) <= _CERTIFIED and np.isfinite(decision[k] + beta[n])
+            if not (is_sound or (model and folds[k] == model - 1)):
+                return False
+            decision[k] -= beta[k] / C
+    return True
 
 
 @helper
@@ -91,19 +140,10 @@ def _misplaced(value: Floats, y: Floats, folds: Ints, fold: int, swept: Bools, f
     return count
 
 
-@compiled
-def _solve_folds(
-    tableau: Floats,
-    spare: Floats,
-    y: Floats,
-    folds: Ints,
-    base_swept: Bools,
-    swept: Bools,
-    pivots: Pivots,
-    found: Ints,
-    solutions: Floats,
-) -> None:
-    """Leave ``tableau`` at the whole sample's optimum, and fill ``solutions`` with (beta, bias)."""
+@helper
+def _solve_folds(work: Workspace, y: Floats, folds: Ints) -> None:
+    """Leave the tableau at the whole sample's optimum, and fill the solutions."""
+    solutions, _, tableau, spare, base_swept, swept, pivots, found = work
     n = y.size
     for model in range(solutions.shape[0]):
         fold = model - 1 if model else _NOBODY

@@ -1,5 +1,6 @@
-"""A new model for sites that a harmonised one has never seen, from their unlabelled subjects."""
+"""A new model for a new site or centre: harmonised from its subjects, recalibrated by labels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from svmclass import __version__
 from svmclass.arrays import Bools, Floats
 from svmclass.cohort.columns import read_confounds
+from svmclass.cohort.record import load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import SavedModel
@@ -19,25 +21,33 @@ from svmclass.kernels.expansion import Hyperplane, Points
 from svmclass.kernels.sites import LEAST_AT_NEW_SITE, image_blocks
 from svmclass.options.spelling import advice
 from svmclass.study.predict import open_together
+from svmclass.study.recalibration import LEAST_FOR_INTERCEPT, as_truth, recalibrable, recalibrate
 from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
 from svmclass.words import counted, listed
 
 
-def new_sites(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
-    """The subjects of each new site. Refuses if there is none, or one is too small."""
-    if (harmonisation := model.harmonisation) is None:
-        raise InputError(
-            "The model was not harmonised, so it has nothing to adapt to a new site. Train it with "
-            "--harmonise, or use `svmclass predict` as it is."
+def new_sites(
+    model: SavedModel, confounds: Columns | None, labels: Sequence[int | None]
+) -> dict[str, Bools]:
+    """The subjects of each new site. Refuses if one is too small, or there is nothing to adapt."""
+    new, column = {}, None
+    if harmonisation := model.harmonisation:
+        column, names = harmonisation.column, site_names(harmonisation, confounds)
+        is_new = sites_of(model, confounds)[0] == UNSEEN
+        new = {str(name): names == name for name in dict.fromkeys(names[is_new])}
+    if not (new or any(recalibrable(model, confounds, as_truth(labels)))):
+        sites = (
+            f"The model knows these subjects' {column} already ({listed(np.unique(names))}); a new "
+            "scanner there needs a new name"
+            if harmonisation
+            else "The model was not harmonised, so it has no site to learn"
         )
-    column, is_new = harmonisation.column, sites_of(model, confounds)[0] == UNSEEN
-    names = site_names(harmonisation, confounds)
-    new = {str(name): names == name for name in dict.fromkeys(names[is_new])}
-    if not new:
-        raise InputError(
-            f"The model knows these subjects' {column} already ({listed(np.unique(names))}). Use "
-            "`svmclass predict` or, for a new scanner there, give it a new name."
+        risks = (
+            f"Recalibrating its risks needs labels, at least {LEAST_FOR_INTERCEPT} in each class"
+            if model.rule.sigmoids
+            else "It has no risks to recalibrate: `svmclass rerun` gives it those"
         )
+        raise InputError(f"{sites}. {risks}. To apply it as it is, use `svmclass predict`.")
     Faults(
         f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and estimating a site "
         f"needs at least {LEAST_AT_NEW_SITE}. Add more, or {advice('where', f'{column}!={name}')}."
@@ -48,13 +58,34 @@ def new_sites(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
 
 
 def adapt_model(
-    model_file: Path, features_file: Path, folder: Path, confounds_file: Path | None = None
+    model_file: Path,
+    features_file: Path,
+    folder: Path,
+    confounds_file: Path | None = None,
+    labels: Sequence[int | None] = (),
 ) -> Path:
-    """Write a model that knows the new sites too, and scores the old ones as before."""
+    """Write the new model. Other sites keep their scores and their risks."""
     model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
-    new, harmonisation = new_sites(model, confounds), model.harmonisation
+    labels = labels or [None] * len(ids)
+    load_cohort(None, ids, labels)  # refuses labels of other subjects
+    if new := new_sites(model, confounds, labels):
+        model = _with_sites(model, new, store, confounds)
+    points, _ = as_points(model, len(ids), store.read, table, confounds)
+    model = recalibrate(model, points, confounds, as_truth(labels), ids)
+    return write_model(folder / "model.npz", replace(model, written_by=f"svmclass {__version__}"))
+
+
+def _with_sites(
+    model: SavedModel, new: dict[str, Bools], store: FeatureStore, confounds: Columns | None
+) -> SavedModel:
+    """No label is used."""
+    ids, table, harmonisation = (
+        store.contents.subject_ids,
+        store.contents.table,
+        model.harmonisation,
+    )
     assert harmonisation is not None
     covariates, images, columns = (
         sites_of(model, confounds)[1],
@@ -76,12 +107,7 @@ def adapt_model(
     if earlier is None:
         earlier = np.zeros((len(sites) - len(new), points.features.shape[1]))
     offsets = np.vstack([earlier, *(_mean_residual(model, points.rows(m)) for m in new.values())])
-    model = replace(
-        model,
-        harmonisation=replace(harmonisation, offsets=offsets),
-        written_by=f"svmclass {__version__}",
-    )
-    return write_model(folder / "model.npz", model)
+    return replace(model, harmonisation=replace(harmonisation, offsets=offsets))
 
 
 def _centre_last_site(

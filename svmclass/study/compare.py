@@ -34,7 +34,12 @@ def compare_runs(
     scores = [run.labelled("score") for run in (a, b)]
     # Measured again, since version 0.1.0's intervals did not allow for the folds.
     first, second = (
-        Compared(_name(file), measure(positive, own > 0, own, sampling), run.result.analysis)
+        Compared(
+            _name(file),
+            measure(positive, own > 0, own, sampling),
+            run.result.analysis,
+            run.result.model.matched_auc if run.result.model else None,
+        )
         for run, own, file in zip((a, b), scores, (a_metrics_file, b_metrics_file), strict=True)
     )
     comparison = Comparison(

@@ -58,6 +58,7 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         gamma=chosen.gamma if chosen else None,
         na=study.cohort.na,
         harmonisation=harmonisation,
+        class_sizes=(result.cohort.negatives, result.cohort.positives),
     )
 
 

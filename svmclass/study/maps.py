@@ -49,6 +49,10 @@ def export_maps(
 ) -> MapFiles:
     """Write the maps of a model, under ``folder/maps``."""
     model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
+    if model.is_shareable:
+        raise InputError(
+            f"{model_file} is shareable, and cannot give maps. Connect full_model_file."
+        )
     check_same_subjects(features_file, store.contents.subject_ids, model.subject_ids)
     space, table = store.space, store.contents.table
     if set(space.sources) != set(model.loadings.source_scales) - {TABLE_SOURCE} or (

@@ -19,6 +19,7 @@ from svmclass.io.tables import as_levels, blank_missing
 from svmclass.kernels.coding import Columns
 from svmclass.selection.rule import Scores
 from svmclass.study.given_images import masked_images
+from svmclass.study.recalibration import recalibrated_scores
 from svmclass.study.scoring import as_points
 from svmclass.words import listed
 
@@ -51,11 +52,13 @@ class Model:
         return (self.decision_function(X, columns) > 0).astype(int)
 
     def predict_proba(self, X: Any, columns: Any = None) -> Floats:
-        """The ensemble's probabilities: a column for the negative class, then the positive."""
-        risk = self._scores(X, columns).probability
-        if risk is None:
-            raise InputError("Only a model from `svmclass ensemble` gives probabilities.")
-        return np.column_stack([1 - risk, risk])
+        """A column for the negative class, then one for the positive."""
+        if not self._saved.rule.sigmoids:
+            raise InputError(
+                "Only the ensembles of svmclass 0.1.0 gave probabilities. Train this model again, "
+                "with `svmclass rerun`."
+            )
+        return self._scores(X, columns).by_class()
 
     def _file(self, spare: Path) -> Path:
         """The file that it came from or, if that has gone or changed, a copy at ``spare``."""
@@ -93,7 +96,7 @@ class Model:
                 "their order, units and processing.",
                 stacklevel=3,
             )
-        return saved.rule.apply(points)
+        return recalibrated_scores(saved, points, confounds)
 
 
 def _from_named(

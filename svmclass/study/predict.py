@@ -1,7 +1,9 @@
 """Applying a saved model to new subjects, and validating it where they have labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +13,29 @@ from svmclass.arrays import Floats
 from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import InputError
+from svmclass.evaluation.confounds import report_confounds
 from svmclass.evaluation.matching import Matching
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import SavedModel
+from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
-from svmclass.io.results import write_tsv
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
 from svmclass.metrics.intervals import Sampling
-from svmclass.results import Performance, Result, Validation
+from svmclass.results import Performance, Recalibrated, Result, Validation
 from svmclass.selection.rule import Scores
+from svmclass.study.clinical import beside_training, missing_column
+from svmclass.study.recalibration import (
+    as_truth,
+    cross_validated_scores,
+    recalibrable,
+    recalibrated_scores,
+)
 from svmclass.study.run import ResultFiles
 from svmclass.study.scoring import as_points, as_trained
+from svmclass.targets import Target
 from svmclass.words import listed
+
+_NO_IDS = "The model holds no IDs, so check yourself that none of these subjects trained it."
 
 
 def open_together(model_file: Path, features_file: Path) -> tuple[SavedModel, FeatureStore]:
@@ -45,80 +57,135 @@ def apply_model(
     groups: Sequence[object] | None = None,
     confounds_file: Path | None = None,
     cohort_file: Path | None = None,
+    just_adapted: bool = False,
 ) -> ResultFiles:
     """Score the subjects of a store, and measure the results against any labels."""
     model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
     labels = labels or [None] * len(ids)
-    cohort = load_cohort(cohort_file, ids, labels)
+    cohort, truth = load_cohort(cohort_file, ids, labels), as_truth(labels)
     if cohort_file is None:
         cohort = replace(cohort, label=model.label)
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     points, distances = as_points(model, len(ids), store.read, table, confounds)
-    scores = model.rule.apply(points)
+    everyones = None if groups is None else np.asarray(groups)
+    if refitted := dict(recalibrable(model, confounds, truth)) if just_adapted else {}:
+        scores = cross_validated_scores(model, points, confounds, truth, everyones)
+    else:
+        scores = recalibrated_scores(model, points, confounds)
 
-    known, target = np.array([label is not None for label in labels]), cohort.label.target(labels)
-    grouped = None if groups is None else np.asarray(groups)[known]
-    classes = cohort.label if model.label.label is None else model.label
-    space = model.space or FeatureSpace()
-    analysis = Validation(
-        method=model.method,
-        kernel="linear" if model.is_linear else "rbf",
-        members=len(model.rule.sigmoids),
-        trained_on=len(model.subject_ids),
-        trained_classes=(classes.negative_name, classes.positive_name),
-        also_in_training=_in_training(model, ids),
+    known, target = ~np.isnan(truth), cohort.label.target(labels)
+    sampling = Sampling(everyones).among(known)
+    missing = _missing(model, table)
+    analysis = replace(
+        _analysis(model, cohort.label, ids, refitted),
         group=None if groups is None else cohort.group or "group",
-        adjusted_for=model.confounds.summary.names if model.confounds else (),
-        **_harmonised(model),
         predicted_positive=int((scores.score > 0).sum()),
-        **space.described(model.table.summary if model.table else None),
+        averaged_gaps=bool(missing and not model.is_linear) or None,
     )
     result = Result(
-        cohort=cohort.summary(target, grouped),
+        cohort=cohort.summary(target, sampling.groups),
         analysis=analysis,
-        warnings=(*cohort.warnings, *_warnings(model, distances, np.array(ids), table, confounds)),
-        notes=cohort.notes,
+        warnings=(
+            *cohort.warnings,
+            *_overlap(analysis.also_in_training),
+            *_warnings(model, distances, np.array(ids), table, confounds),
+        ),
+        notes=(*cohort.notes, *[_NO_IDS] * model.is_shareable),
+        description=(
+            *beside_training(model, Columns.joined(cohort.described, confounds), table, truth),
+        ),
     )
     columns: dict[str, Any] = {"subject": ids}
     if known.any():
         columns |= {"label": [entry.label for entry in cohort.used], "truth": labels}
-        labelled = Scores(
-            **{name: values[None, known] for name, values in scores.columns().items()}
-        )
-        sampling = Sampling(grouped)
-        matched = None
-        if confounds and model.needed_confounds and result.has_both_classes:
-            matching = Matching.fit(confounds.rows(known), target.values)
-            matched = matching.auc(target.values, labelled.score, sampling)
-            result = result.with_settings(matched_for=confounds.names)
-        performance = Performance(
-            **vars(target.metrics(labelled.score, sampling)), matched_auc=matched
-        )
-        result = replace(result, model=performance).with_risks(target, labelled, sampling)
+        labelled = scores.at((None, known))
+        result = _validated(result, target, labelled, confounds and confounds.rows(known), sampling)
+        of_risks = replace(sampling, cross_validated=bool(refitted))
+        result = result.with_risks(target, labelled, of_risks)
     columns |= {"predicted": scores.score > 0, "score": scores.score}
     columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
-    return ResultFiles(
-        write_tsv(folder / "predictions.tsv", columns), result.write(folder / "metrics.json")
+    return ResultFiles.write(folder, columns | missing, result)
+
+
+def _validated(
+    result: Result, target: Target, scores: Scores, confounds: Columns | None, sampling: Sampling
+) -> Result:
+    matched = None
+    if confounds and result.has_both_classes:
+        matched = Matching.fit(confounds, target.values).auc(target.values, scores.score, sampling)
+        result = result.with_settings(matched_for=confounds.names)
+        with suppress(InputError):  # a class too small to shuffle
+            result = replace(
+                result, confounds=report_confounds(confounds, target, scores, sampling)
+            )
+    metrics = target.metrics(scores.score, sampling)
+    return replace(result, model=Performance(**vars(metrics), matched_auc=matched))
+
+
+def _missing(model: SavedModel, table: Columns | None) -> dict[str, list[str]]:
+    if model.table is None:
+        return {}
+    values, trained = as_trained(table, model.table.summary), model.table.summary
+    are_text = np.array(list(map(bool, trained.levels)))
+    return missing_column(trained.names, np.isnan(values) | (are_text & (values == UNSEEN)))
+
+
+def _analysis(
+    model: SavedModel, label: Label, ids: Sequence[str], refitted: Collection[str | None]
+) -> Validation:
+    """What the model says of itself. The centres in ``refitted`` were just recalibrated."""
+    classes, space = (
+        label if model.label.label is None else model.label,
+        model.space or FeatureSpace(),
+    )
+    earlier = (one.subject_ids for one in model.recalibrations if one.site not in refitted)
+    # Another BIDS session of a person counts as that person.
+    people = {subject.partition("_ses-")[0] for subject in chain(model.subject_ids, *earlier)}
+    return Validation(
+        method=model.method,
+        kernel="linear" if model.is_linear else "rbf",
+        members=len(model.rule.sigmoids) * model.rule.has_members,
+        trained_on=len(model.subject_ids) or sum(model.class_sizes),
+        trained_positives=model.class_sizes[1] if model.class_sizes else None,
+        trained_classes=(classes.negative_name, classes.positive_name),
+        also_in_training=tuple(str(one) for one in ids if one.partition("_ses-")[0] in people),
+        group=None,
+        adjusted_for=model.confounds.summary.names if model.confounds else (),
+        predicted_positive=0,
+        shareable=model.is_shareable or None,
+        recalibrations=tuple(
+            Recalibrated(
+                one.site,
+                one.subjects,
+                one.sigmoid.intercept,
+                one.sigmoid.slope,
+                one.site in refitted,
+            )
+            for one in model.recalibrations
+        )
+        or None,
+        **_harmonised(model),
+        **space.described(model.table.summary if model.table else None),
     )
 
 
-def _in_training(model: SavedModel, ids: Iterable[str]) -> tuple[str, ...]:
-    """Those whose person was, in any BIDS session."""
-    people = {subject.partition("_ses-")[0] for subject in model.subject_ids}
-    return tuple(str(subject) for subject in ids if subject.partition("_ses-")[0] in people)
+def _overlap(seen: Sequence[str]) -> Iterator[str]:
+    if seen:
+        yield (
+            f"Also in the model's training set: {listed(seen, 6)} (metrics.json lists all). "
+            "If they are the same people, their scores are no test of it: --exclude them."
+        )
 
 
 def _harmonised(model: SavedModel) -> dict[str, Any]:
     """The fields of the analysis that say so."""
-    harmonisation, confounds = model.harmonisation, model.confounds
-    if harmonisation is None or confounds is None:
+    if (harmonisation := model.harmonisation) is None:
         return {}
-    trained = confounds.summary.levels[confounds.summary.names.index(harmonisation.column)]
     return {
         "harmonise": harmonisation.column,
-        "adapted_to": harmonisation.sites[len(trained) :] or None,
+        "adapted_to": harmonisation.sites[len(model.training_sites) :] or None,
     }
 
 
@@ -129,11 +196,6 @@ def _warnings(
     table: Columns | None,
     confounds: Columns | None,
 ) -> Iterator[str]:
-    if (seen := np.isin(ids, _in_training(model, ids))).any():
-        yield (
-            f"Also in the model's training set: {listed(ids[seen], 6)} (metrics.json lists all). "
-            "If they are the same people, their scores are no test of it: --exclude them."
-        )
     if model.images and (far := model.images.are_far(distances)).any():
         yield (
             f"Images far outside the training range: {listed(ids[far])}. Check their units and "
@@ -161,11 +223,14 @@ def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> It
             new_levels.append(f"{name} ({listed(ids[column == UNSEEN], 3)})")
         if levels or not known.size or sd == 0:
             continue
+        was = f"{low:g} to {high:g}"
+        if np.isnan(low):  # a shareable model holds no extremes
+            was, low, high = f"{mean:.4g} on average", mean - 3 * sd, mean + 3 * sd
         now_flags = np.isin(known, (0, 1)).all() and known.any() and high >= 10
         shrunk = known.size >= 10 and 0 < known.std() < sd / 20
         shifted = known.size >= 5 and abs(np.median(known) - mean) > 3 * sd
         if now_flags or shrunk or shifted:
-            recoded.append(f"{name} ({known.min():g} to {known.max():g}, was {low:g} to {high:g})")
+            recoded.append(f"{name} ({known.min():g} to {known.max():g}, was {was})")
         elif (far := np.maximum(low - column, column - high) > min(2 * sd, high - low)).any():
             outside.append(f"{name} ({listed(ids[far], 3)})")
     for found, message in (
@@ -184,7 +249,8 @@ def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> It
         ),
         (
             missing,
-            "Missing values, filled in from the training set: {}. Supply them, or use --exclude.",
+            "Missing values, for which the results are averages over the training set's: {}. "
+            "predictions.tsv lists them all.",
         ),
     ):
         if found:

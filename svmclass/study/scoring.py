@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.io.model import Coding, Harmonisation, SavedModel
 from svmclass.io.names import Names
@@ -43,14 +43,21 @@ def as_trained(given: Columns | None, trained: Columns) -> Floats:
     return np.column_stack(aligned)
 
 
-def design_of(saved: SavedModel, coding: Coding, confounds: Columns | None) -> Floats:
-    """The subjects' terms in one of the model's regressions. Refuses those who lack a value."""
+def design_of(
+    saved: SavedModel, coding: Coding, confounds: Columns | None, excused: Bools | bool = False
+) -> Floats:
+    """The subjects' terms in one of the model's regressions.
+
+    Refuses those who lack a value and, unless ``excused``, those of a category that is new.
+    """
     values, trained = as_trained(confounds, coding.summary), coding.summary
     for name, levels, column in zip(trained.names, trained.levels, values.T, strict=True):
         is_site = saved.harmonisation is not None and name == saved.harmonisation.column
-        if np.isnan(column).any() or (levels and not is_site and (column == UNSEEN).any()):
+        is_new = (column == UNSEEN) & np.logical_not(excused)
+        if np.isnan(column).any() or (levels and not is_site and is_new.any()):
+            use = "is adjusted for" if coding is saved.confounds else "keeps the effect of"
             raise InputError(
-                f"The model is adjusted for {name}, so every subject needs a value of it"
+                f"The model {use} {name}, so every subject needs a value of it"
                 + (f" among {listed(levels)}" if levels and not is_site else "")
                 + ". Leave the others out."
             )
@@ -73,7 +80,9 @@ def sites_of(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats
     sites, kept = as_trained(confounds, known), harmonisation.covariates
     if np.isnan(sites).any():
         raise InputError(f"Every subject needs a value of {harmonisation.column}.")
-    covariates = design_of(saved, kept, confounds)[:, 1:] if kept else sites[:, :0]
+    # A new site's own mean takes up the effect of a new category, such as its scanner's make.
+    is_new = ~np.isin(sites[:, 0], np.arange(len(saved.training_sites)))
+    covariates = design_of(saved, kept, confounds, is_new)[:, 1:] if kept else sites[:, :0]
     return sites[:, 0].astype(int), covariates
 
 
@@ -124,7 +133,8 @@ def as_points(
         remainder = norms - (products**2).sum(axis=1)
     elif not saved.is_linear:
         products = products[:, :0]
-    return Points(np.hstack([products, coded]) - offsets, design, remainder), np.sqrt(norms)
+    points = Points(np.hstack([products, coded]) - offsets, design, remainder)
+    return points.with_gaps(saved.table.coder.gaps(values) if saved.table else None), np.sqrt(norms)
 
 
 def _image_products(

@@ -23,6 +23,7 @@ FEATURE_FIELDS = (
     *("subject_ids", "in_files", "stack_files", "table_files", "mask_files", "layout_file"),
 )
 RESULT_FIELDS = ("predictions_file", "metrics_file")
+TABLE_FIELDS = ("description_file", "journal_files")
 REPORT_FIELDS = ("report_file", "figure_files")
 
 

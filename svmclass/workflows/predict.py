@@ -7,6 +7,7 @@ from svmclass.workflows.nodes import (
     FEATURE_FIELDS,
     REPORT_FIELDS,
     RESULT_FIELDS,
+    TABLE_FIELDS,
     Nodes,
     checked,
     reporting,
@@ -32,7 +33,7 @@ def init_predict_wf(
 
     Outputs
     -------
-    predictions_file, metrics_file, report_file, figure_files
+    predictions_file, metrics_file, description_file, journal_files, report_file, figure_files
     """
     return _wire(Nodes(locals()), adapts=False)
 
@@ -41,7 +42,7 @@ def init_predict_wf(
 def init_adapt_wf(
     *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "adapt_wf"
 ) -> Any:
-    """Adapt a harmonised model to new sites, then score their subjects with it.
+    """Adapt a model to new sites and, given labels, recalibrate it; then score their subjects.
 
     Inputs and outputs are those of `init_predict_wf`, and the output ``model_file``.
     """
@@ -52,10 +53,12 @@ def _wire(node: Nodes, adapts: bool) -> Any:
     features = [field for field in FEATURE_FIELDS if field != "mask_files"]
     known = ("labels", "groups", "confounds_file")
     inputnode = terminal("inputnode", *features, *known, "model_file", "cohort_file")
-    outputnode = terminal("outputnode", *RESULT_FIELDS, *REPORT_FIELDS, *["model_file"] * adapts)
+    outputnode = terminal(
+        "outputnode", *RESULT_FIELDS, *TABLE_FIELDS, *REPORT_FIELDS, *["model_file"] * adapts
+    )
     gather = node(interfaces.GatherFeatures, "gather")
     audit = node(interfaces.AuditInputs, "audit", threaded=False)
-    apply = node(interfaces.ApplyModel, "apply", threaded=False)
+    apply = node(interfaces.ApplyModel, "apply", threaded=False, just_adapted=adapts)
     connections = [
         (inputnode, gather, same(*features, "model_file")),
         (inputnode, audit, same("model_file", "labels", "cohort_file", "layout_file")),
@@ -63,11 +66,12 @@ def _wire(node: Nodes, adapts: bool) -> Any:
         (gather, audit, same("features_file")),
         (gather, apply, same("features_file")),
         (audit, apply, same("cohort_file")),
+        (apply, outputnode, same(*TABLE_FIELDS)),
     ]
     model = node(interfaces.AdaptModel, "adapt", threaded=False) if adapts else inputnode
     if adapts:
         connections += [
-            (inputnode, model, same("model_file", "confounds_file")),
+            (inputnode, model, same("model_file", "confounds_file", "labels")),
             (gather, model, same("features_file")),
             (model, outputnode, same("model_file")),
         ]

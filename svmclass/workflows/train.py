@@ -26,6 +26,7 @@ def init_rethreshold_wf(
     harmonise: str | None = None,
     spline: str | Sequence[str] = (),
     seed: int = 0,
+    shareable: bool = False,
     intensity: str | None = None,
     reference_region: str | PathLike[str] | None = None,
     smooth: float | None = None,
@@ -55,6 +56,7 @@ def init_rethreshold_wf(
     Outputs
     -------
     predictions_file, metrics_file, model_file, pattern_files, weight_files
+    description_file, journal_files
     null_file, p_value_files, regions_file, report_file, figure_files
         Where asked for.
     """
@@ -75,6 +77,7 @@ def init_ensemble_wf(
     harmonise: str | None = None,
     spline: str | Sequence[str] = (),
     seed: int = 0,
+    shareable: bool = False,
     intensity: str | None = None,
     reference_region: str | PathLike[str] | None = None,
     smooth: float | None = None,
@@ -111,7 +114,8 @@ def _permutation_nodes(method: str, node: Nodes) -> list[Any]:
 
 def _wire(kind: Any, node: Nodes) -> Any:
     method, tests = node(kind, kind.method), _permutation_nodes(kind.method, node)
-    results = [field for field in method.outputs.copyable_trait_names() if field != "metrics_file"]
+    internal = ("metrics_file", "full_model_file")
+    results = [field for field in method.outputs.copyable_trait_names() if field not in internal]
     inputnode = terminal(
         "inputnode", *FEATURE_FIELDS, *_DESIGN_FIELDS, "strata", "atlas_files", "cohort_file"
     )
@@ -136,7 +140,7 @@ def _wire(kind: Any, node: Nodes) -> Any:
         *((inputnode, step, same(*_DESIGN_FIELDS)) for step in (method, *tests)),
         *((audit, step, same("cohort_file")) for step in (method, maps, *tests)),
         *((kernel, step, same("kernel_file")) for step in (method, *tests)),
-        (method, maps, same("model_file")),
+        (method, maps, [("full_model_file", "model_file")]),
         (method, outputnode, same(*results)),
         (maps, outputnode, same(*_MAP_FIELDS)),
     ]

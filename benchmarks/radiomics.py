@@ -1,0 +1,60 @@
+"""The ensemble at its defaults on six radiomics cohorts, beside two peers on the same ten folds."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import svmclass
+from benchmarks.measure import DATA, in_processes, print_table
+
+PEERS = {
+    "ridge logistic regression": make_pipeline(
+        StandardScaler(), LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000)
+    ),
+    "random forest": RandomForestClassifier(500, random_state=0),
+}
+
+
+def _figures(y, score, risk):
+    log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))[:, None]
+    slope = LogisticRegression(C=np.inf).fit(log_odds, y).coef_[0, 0]
+    return roc_auc_score(y, score), brier_score_loss(y, risk), slope
+
+
+def cohort(path):
+    """Its classes, a constant's Brier score, and each model's AUC, Brier score and slope."""
+    warnings.simplefilter("ignore")
+    table, found = pd.read_csv(path), []
+    X, y = table.drop(columns=["ID", "Target"]), table.Target.to_numpy()
+    asked = {"id": "ID", "label": "Target", "positive": 1, "columns": "*", "quiet": True}
+    for unranked in (False, True):
+        ours = svmclass.ensemble(path, **asked, no_selection=unranked).predictions
+        found.append(_figures(y, ours.score, ours.probability.to_numpy()))
+    for peer in PEERS.values():
+        risk = cross_val_predict(peer, X, y, cv=PredefinedSplit(ours.fold), method="predict_proba")
+        found.append(_figures(y, risk[:, 1], risk[:, 1]))
+    return f"{path.stem}, {y.sum()} v {(1 - y).sum()}", y.var(), np.array(found)
+
+
+def main():
+    paths = sorted((DATA / "radiomics").glob("*.csv"))
+    names, constants, found = zip(*in_processes(cohort, paths), strict=True)
+    aucs, briers, slopes = np.moveaxis(found, 2, 0)
+    rows = {
+        **{f"AUC: {name}": row for name, row in zip(names, aucs, strict=True)},
+        "mean AUC": aucs.mean(axis=0),
+        f"mean Brier score (a constant's: {np.mean(constants):.3f})": briers.mean(axis=0),
+        "median calibration slope": np.median(slopes, axis=0),
+    }
+    print_table(
+        ["", "ranked", "unranked", *PEERS],
+        ([name, *(f"{figure:.3f}" for figure in row)] for name, row in rows.items()),
+    )

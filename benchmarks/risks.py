@@ -1,0 +1,73 @@
+"""Risks and operating points on new, simulated patients. The tests run the same on fewer cohorts."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.measure import in_processes, print_table
+from svmclass import BalancedEnsembleSVC, RethresholdedSVC
+
+PATIENTS, EVENTS, NEW = 70, 21, 2000
+# What four of the columns add to the liability, whose noise has an SD of one.
+SIGNALS = {
+    "noise": lambda X: 0 * X[:, 0],
+    "four straight predictors": lambda X: 0.7 * X[:, :4].sum(axis=1),
+    "three straight, one U-shaped": lambda X: 2 * (X[:, :3].sum(axis=1) + X[:, 3] ** 2),
+}
+MODELS = {
+    "ranked ensemble": lambda **asked: BalancedEnsembleSVC(features_per_subset=5, **asked),
+    "unranked ensemble": BalancedEnsembleSVC,
+    "re-thresholded SVM": RethresholdedSVC,
+}
+
+
+def draw(seed, signal, columns=80):
+    """A cohort with 30% events, and new patients from the same population."""
+    rng = np.random.default_rng([seed, 12])
+    X = rng.normal(size=(NEW + 1000, columns))
+    liability = SIGNALS[signal](X) + rng.normal(size=len(X))
+    y = liability > np.quantile(liability, 1 - EVENTS / PATIENTS)
+    cases, controls = NEW + np.flatnonzero(y[NEW:]), NEW + np.flatnonzero(~y[NEW:])
+    cohort = np.r_[cases[:EVENTS], controls[: PATIENTS - EVENTS]]
+    return X[cohort], y[cohort], X[:NEW], y[:NEW]
+
+
+def on_new_patients(model, signal, cohorts=40):
+    """The means of the AUC, and of the Brier score less a constant's."""
+
+    def one(seed):
+        X, y, new, truth = draw(seed, signal)
+        risk = model.fit(X, y).predict_proba(new)[:, 1]
+        excess = ((risk - truth) ** 2 - (y.mean() - truth) ** 2).mean()
+        return roc_auc_score(truth, model.decision_function(new)), excess
+
+    return np.mean(list(map(one, range(cohorts))), axis=0)
+
+
+def rate_reached(model, cohorts=100):
+    """The mean and SD, over cohorts, of the rate that the model's criterion names."""
+    side = model.criterion.startswith("sensitivity")
+
+    def one(seed):
+        X, y, new, truth = draw(seed, "four straight predictors", 8)
+        return (model.fit(X, y).predict(new[truth == side]) == side).mean()
+
+    rates = list(map(one, range(cohorts)))
+    return np.mean(rates), np.std(rates)
+
+
+def _risk_row(name):
+    found = (on_new_patients(MODELS[name](), signal) for signal in SIGNALS)
+    return name, *("{:.3f} / {:+.4f}".format(*figures) for figures in found)
+
+
+def _rate_row(name):
+    fewer = {"members": 5} if "ensemble" in name else {}
+    models = (
+        MODELS[name](criterion=f"{rate}=0.9", **fewer) for rate in ("sensitivity", "specificity")
+    )
+    return name, *("{:.3f} ({:.3f})".format(*rate_reached(model)) for model in models)
+
+
+def main():
+    print_table(["AUC / Brier score less a constant's", *SIGNALS], in_processes(_risk_row, MODELS))
+    print_table(["Asked for 0.9", "Sensitivity", "Specificity"], in_processes(_rate_row, MODELS))

@@ -1,0 +1,109 @@
+"""A paper's Table 1, for the page and as ``cohort.tsv``."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from svmclass.evaluation.description import Characteristic, Summary
+from svmclass.io.results import write_tsv
+from svmclass.report.blocks import Table
+from svmclass.report.wording import NOT_DEFINED, number
+from svmclass.results import Result, Validation
+
+_MOST_ROWS = 60
+
+
+def _sets(result: Result) -> dict[str, tuple[str, int]]:
+    """Each column's heading and size."""
+    cohort, analysis = result.cohort, result.analysis
+    sets = {
+        "all": ("all", cohort.subjects),
+        "positive": (cohort.positive, cohort.positives),
+        "negative": (cohort.negative, cohort.negatives),
+        "training": ("training", analysis.trained_on if isinstance(analysis, Validation) else 0),
+    }
+    if len({heading for heading, _ in sets.values()} | {"variable", "level", "missing"}) < 7:
+        sets = {key: (key, size) for key, (_, size) in sets.items()}  # a class is called so too
+    return {key: found for key, found in sets.items() if found[1]}
+
+
+def _share(summary: Summary) -> str:
+    share = NOT_DEFINED if math.isnan(summary.mean) else f"{summary.mean:.1%}"
+    return share if summary.count is None else f"{summary.count} ({share})"
+
+
+def _rows_of(found: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
+    if numbers := found.numbers:
+        # Enough decimals for two figures of the spread, and never fewer than suit an age.
+        first = next(iter(numbers.values()))
+        scale = next((abs(x) for x in (first.sd, first.mean) if x and math.isfinite(x)), 1.0)
+        decimals = max(1 - math.floor(math.log10(scale)), int(scale < 100))
+        form = f".{decimals}f" if decimals <= 6 and scale < 1e9 else ".2e"
+
+        def each(cell: Callable[[Summary], str]) -> dict[str, str]:
+            return {key: cell(summary) for key, summary in numbers.items()}
+
+        def quartiles(summary: Summary) -> str:
+            figures = [number(value, form) for value in summary.quartiles or ()]
+            return "{1} ({0} to {2})".format(*figures) if figures else ""
+
+        yield (
+            "mean (SD)",
+            each(
+                lambda s: (
+                    f"{number(s.mean, form)} ({number(math.nan if s.sd is None else s.sd, form)})"
+                )
+            ),
+        )
+        yield "median (IQR)", each(quartiles)
+    for level, cells in (found.levels or {}).items():
+        yield level, {key: _share(summary) for key, summary in cells.items()}
+    if found.missing["all"]:
+        yield "missing", {key: str(count) for key, count in found.missing.items()}
+
+
+def _rows(result: Result) -> Iterator[list[str]]:
+    """The variable, its level or statistic, a cell for each set, and the count missing."""
+    sets, analysis, cohort = _sets(result), result.analysis, result.cohort
+    yield ["subjects", "n", *(str(size) for _, size in sets.values()), "0"]
+    if isinstance(analysis, Validation) and (positives := analysis.trained_positives):
+        cells = {"training": _share(Summary(positives / analysis.trained_on, positives))}
+        if labelled := cohort.positives + cohort.negatives:
+            cells["all"] = _share(Summary(cohort.positives / labelled, cohort.positives))
+        unlabelled = str(cohort.subjects - labelled)
+        yield ["outcome", "positive", *(cells.get(key, "") for key in sets), unlabelled]
+    for found in result.description or ():
+        for level, row in _rows_of(found):
+            yield [
+                found.name,
+                level,
+                *(row.get(key, "") for key in sets),
+                str(found.missing["all"]),
+            ]
+
+
+def write_description(path: Path, result: Result) -> Path:
+    """Its cells are text, ready for a paper. ``metrics.json`` has the numbers."""
+    header = ["variable", "level", *(heading for heading, _ in _sets(result).values()), "missing"]
+    return write_tsv(path, dict(zip(header, zip(*_rows(result), strict=True), strict=True)))
+
+
+def description_table(result: Result) -> Table:
+    """For the page, where a variable is named once."""
+    rows = [row[:-1] for row in _rows(result)]
+    names = ["", *(row[0] for row in rows)]
+    rows = [
+        [row[0] * (row[0] != before), *row[1:]] for row, before in zip(rows, names, strict=False)
+    ]
+    headings = (
+        name.capitalize() if name == key else name for key, (name, _) in _sets(result).items()
+    )
+    is_new = isinstance(result.analysis, Validation)
+    return Table(
+        "These subjects beside those that trained the model." if is_new else "The subjects.",
+        ["", "", *headings],
+        rows,
+        "Percentages are of the known values. cohort.tsv has this table, and --describe adds rows.",
+        text_columns=2,
+        folded=len(rows) > _MOST_ROWS,
+    )

@@ -1,0 +1,89 @@
+"""What the verdict says of risks, follow-up and a chosen operating point."""
+
+from collections.abc import Iterator
+
+from svmclass.metrics.calibration import Calibration
+from svmclass.options.kinds import Criterion
+from svmclass.report.wording import percent_in_prose, with_interval
+from svmclass.results import Recalibrated, Result, Validation
+from svmclass.words import counted
+
+
+def clinical_findings(result: Result) -> Iterator[str]:
+    """A paragraph for each that there is."""
+    yield from _operating_point(result)
+    yield from _censoring(result)
+    if isinstance(result.analysis, Validation):
+        for one in result.analysis.recalibrations or ():
+            yield from _recalibration(one)
+        yield from _miscalibration(result, result.analysis)
+
+
+def _operating_point(result: Result) -> Iterator[str]:
+    if result.design and result.model and (aim := Criterion(result.design.criterion)).rate:
+        yield (
+            f"The threshold was set for a {aim.rate} of {100 * aim.level:g}%, and the held-out "
+            f"subjects reached {percent_in_prose(getattr(result.model, aim.rate))}."
+        )
+
+
+def _censoring(result: Result) -> Iterator[str]:
+    cohort = result.cohort
+    if not ((follow_up := cohort.follow_up) and (labelled := cohort.positives + cohort.negatives)):
+        return
+    if not follow_up.censored:
+        yield "Nobody was censored before the horizon, so the prevalence is the Kaplan-Meier risk."
+        return
+    yield (
+        f"{counted(follow_up.censored, 'subject')} censored before the horizon could be put in "
+        f"neither class. Without them {cohort.positives / labelled:.1%} had the event, and the "
+        "predicted risks refer to that; with them, the Kaplan-Meier risk is "
+        f"{percent_in_prose(follow_up.kaplan_meier)}."
+    )
+
+
+def recalibration_in_words(one: Recalibrated) -> str:
+    """As in "on 49 subjects at Leeds (intercept +0.78)"."""
+    slope = f", slope {one.slope:.2f}" if one.slope != 1 else ""
+    site = f" at {one.site}" if one.site else ""
+    return f"on {counted(one.subjects, 'subject')}{site} (intercept {one.intercept:+.2f}{slope})"
+
+
+def _recalibration(one: Recalibrated) -> Iterator[str]:
+    honest = " The risks here are cross-validated." * one.cross_validated
+    yield (
+        f"The risks were recalibrated {recalibration_in_words(one)}, which changes no score, call "
+        f"or AUC.{honest}"
+    )
+
+
+def _miscalibration(result: Result, analysis: Validation) -> Iterator[str]:
+    model = result.model
+    if not (isinstance(model, Calibration) and result.has_both_classes):
+        return
+    ratio, slope, faults = model.observed_over_expected, model.calibration_slope, []
+    if ratio and (ratio.low > 1 or ratio.high < 1):
+        faults.append(
+            f"too {'low' if ratio.value > 1 else 'high'} here: {model.mean_risk.value:.1%} on "
+            f"average, where {model.prevalence.value:.1%} were positive, so observed over expected "
+            f"is {with_interval(ratio, '.2f')}"
+        )
+    if slope.low > 1 or slope.high < 1:
+        faults.append(
+            f"too {'cautious' if slope.value > 1 else 'extreme'}, with a calibration slope of "
+            f"{with_interval(slope, '.2f')}"
+        )
+    if faults:
+        is_done = any(one.cross_validated for one in analysis.recalibrations or ())
+        advice = "" if is_done else " `svmclass adapt` recalibrates them for this centre."
+        yield f"The risks are {'. They are also '.join(faults)}.{advice}"
+
+
+def what_positive_means(result: Result) -> str:
+    """The call is not a risk of one half, and the risks need a cohort like the training one."""
+    risk = result.final_model.risk_at_threshold if result.final_model else None
+    level = (
+        "set in training" if risk is None else f"at a risk of about {risk:.0%} in the final model"
+    )
+    prevalence = " The risks hold only at this cohort's prevalence." * bool(result.design)
+    return f"Positive means above the threshold, which is {level}, not at a fixed 50%.{prevalence}"

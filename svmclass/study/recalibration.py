@@ -1,0 +1,113 @@
+"""Risks for a new centre: a logistic regression of its labels on the model's log odds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from svmclass.arrays import Bools, Floats
+from svmclass.io.model import Recalibration, SavedModel
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.expansion import Points
+from svmclass.selection.rule import Scores
+from svmclass.selection.sigmoid import Sigmoid, fit_logistic
+from svmclass.selection.subsets import inner_folds
+from svmclass.study.scoring import site_names, sites_of
+
+# The fewest subjects in each class.
+LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE = 5, 50
+
+
+def as_truth(labels: Sequence[int | None]) -> Floats:
+    """1, 0, or NaN for no label."""
+    return np.array(labels, float)
+
+
+def _centres(model: SavedModel, confounds: Columns | None, count: int) -> np.ndarray:
+    """Each subject's site as a harmonised model spells it. Any other model has one centre."""
+    if (harmonisation := model.harmonisation) is None:
+        return np.full(count, None)
+    codes, given = sites_of(model, confounds)[0], site_names(harmonisation, confounds)
+    return np.where(codes < 0, given, np.array(harmonisation.sites)[codes]).astype(object)
+
+
+def recalibrable(
+    model: SavedModel, confounds: Columns | None, truth: Floats
+) -> Iterator[tuple[str | None, Bools]]:
+    """Each centre that has labels enough, with its labelled subjects."""
+    centres = _centres(model, confounds, truth.size)
+    for centre in dict.fromkeys(centres) if model.rule.sigmoids else ():
+        members = (centres == centre) & ~np.isnan(truth)
+        if _smaller_class(truth[members]) >= LEAST_FOR_INTERCEPT:
+            yield centre, members
+
+
+def _smaller_class(truth: Floats) -> int:
+    return int(min(truth.sum(), (1 - truth).sum()))
+
+
+def _log_odds(risk: Floats | None) -> Floats:
+    assert risk is not None
+    return np.asarray(logit(risk.clip(1e-12, 1 - 1e-12)))
+
+
+def _fit(log_odds: Floats, truth: Floats, with_slope: bool) -> Sigmoid:
+    """A slope that is not above zero would undo the subjects' order, and is left at one."""
+    ones = np.ones((truth.size, 1))
+    if with_slope and np.ptp(log_odds) > 1e-9:
+        slope, intercept = fit_logistic(np.column_stack([log_odds, ones]), truth)
+        if slope > 0:
+            return Sigmoid(float(slope), float(intercept))
+    return Sigmoid(1.0, float(np.nan_to_num(fit_logistic(ones, truth, log_odds)[0])))
+
+
+def recalibrate(
+    model: SavedModel, points: Points, confounds: Columns | None, truth: Floats, ids: Sequence[str]
+) -> SavedModel:
+    """A centre's earlier recalibration is replaced."""
+    found = {one.site: one for one in model.recalibrations}
+    for centre, members in recalibrable(model, confounds, truth):
+        log_odds, known = (
+            _log_odds(model.rule.apply(points.rows(members)).probability),
+            truth[members],
+        )
+        sigmoid = _fit(log_odds, known, _smaller_class(known) >= LEAST_FOR_SLOPE)
+        named = () if model.is_shareable else tuple(np.array(ids)[members].tolist())
+        found[centre] = Recalibration(centre, sigmoid, known.size, named)
+    return replace(model, recalibrations=tuple(found.values()))
+
+
+def recalibrated_scores(model: SavedModel, points: Points, confounds: Columns | None) -> Scores:
+    """What the model says of these subjects. Recalibration changes only the risk."""
+    scores = model.rule.apply(points)
+    if scores.probability is None or not model.recalibrations:
+        return scores
+    risk, centres = scores.probability, _centres(model, confounds, scores.score.size)
+    for one in model.recalibrations:
+        risk = np.where(centres == one.site, one.sigmoid(_log_odds(scores.probability)), risk)
+    return replace(scores, probability=risk)
+
+
+def cross_validated_scores(
+    model: SavedModel,
+    points: Points,
+    confounds: Columns | None,
+    truth: Floats,
+    groups: np.ndarray | None,
+) -> Scores:
+    """For the subjects that it was recalibrated on: each gets the recalibration of other folds."""
+    scores = recalibrated_scores(model, points, confounds)
+    for _, members in recalibrable(model, confounds, truth):
+        log_odds, known = (
+            _log_odds(model.rule.apply(points.rows(members)).probability),
+            truth[members],
+        )
+        among = None if groups is None else groups[members]
+        folds, risk = inner_folds(known == 1, among, np.random.default_rng(0)), np.empty(known.size)
+        for out in folds == np.unique(folds)[:, None]:
+            sigmoid = _fit(log_odds[~out], known[~out], _smaller_class(known) >= LEAST_FOR_SLOPE)
+            risk[out] = sigmoid(log_odds[out])
+        assert scores.probability is not None
+        scores.probability[members] = risk
+    return scores

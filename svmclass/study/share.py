@@ -1,0 +1,81 @@
+"""A model that holds nothing of any one subject."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.errors import Faults
+from svmclass.io.model import Coding, SavedModel
+from svmclass.kernels.coding import Columns
+from svmclass.study.study import Study
+from svmclass.words import counted, listed
+
+LEAST_BEHIND = 3  # subjects behind any figure: a mean and an SD would give two away
+
+
+def check_shareable(study: Study) -> None:
+    """Refuse a cohort in which a mean, or a category's name, would be that of one or two."""
+    Faults(f"--shareable: {fault}" for fault in _faults(study)).raise_any()
+
+
+def _faults(study: Study) -> Iterator[str]:
+    confounding, store = study.confounding, study.store
+    if confounding and confounding.curved:
+        yield "a spline's knots are subjects' own values. Leave out --spline."
+    saved = (confounding.adjusted, confounding.kept) if confounding else ()
+    table = Columns.joined(study.kernel.table, *saved)
+    if table and (rare := [table.names[k] for k in np.flatnonzero(_have_rare_values(table))]):
+        yield (
+            f"the model would give away what only one or two subjects have in {listed(rare, 6)}. "
+            "Merge rare categories, or leave out those columns or subjects."
+        )
+    if store and (count := sum(_stand_out(store.read(b)).sum() for _, b in store.blocks())):
+        yield (
+            f"at {counted(count, 'image value')} only one or two subjects differ from the rest, "
+            "and the mean image would give theirs away. Give a tighter --mask."
+        )
+
+
+def _have_rare_values(table: Columns) -> Bools:
+    rare = np.zeros(len(table.names), bool)
+    for k, (values, levels) in enumerate(zip(table.values.T, table.levels, strict=True)):
+        known = values[~np.isnan(values)]
+        counts = np.unique(known, return_counts=True)[1] if levels else [known.size]
+        rare[k] = min(counts) < LEAST_BEHIND or _stand_out(known[:, None])[0]
+    return rare
+
+
+def _stand_out(values: Floats) -> Bools:
+    others = (values != np.median(values, axis=0)).sum(axis=0)
+    return np.asarray((others > 0) & (others < LEAST_BEHIND))
+
+
+def shareable(model: SavedModel) -> SavedModel:
+    """Of a linear model: the same scores, without IDs, loadings or extremes."""
+    assert model.rule.training is None
+    harmonisation, images = model.harmonisation, model.images
+    if harmonisation:
+        covariates = _without_extremes(harmonisation.covariates)
+        harmonisation = replace(harmonisation, covariates=covariates)
+    if images:  # only its order of size is needed, to warn of images in other units
+        distance = 2.0 ** np.ceil(np.log2(images.largest_distance or 1.0))
+        images = replace(images, largest_distance=float(distance))
+    return replace(
+        model,
+        subject_ids=(),
+        loadings=replace(model.loadings, weights=np.empty(0), pattern=np.empty(0)),
+        table=_without_extremes(model.table),
+        confounds=_without_extremes(model.confounds),
+        harmonisation=harmonisation,
+        images=images,
+    )
+
+
+def _without_extremes(coding: Coding | None) -> Coding | None:
+    if coding is None:
+        return None
+    summary = coding.summary.values.copy()
+    summary[:2] = np.nan
+    return replace(coding, summary=replace(coding.summary, values=summary))
