@@ -4,9 +4,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import brier_score_loss, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import svmclass
 from benchmarks.measure import DATA, in_processes, print_table
+from benchmarks.reference import calibration_slope
 
 PEERS = {
     "ridge logistic regression": make_pipeline(
@@ -24,9 +24,7 @@ PEERS = {
 
 
 def _figures(y, score, risk):
-    log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))[:, None]
-    slope = LogisticRegression(C=np.inf).fit(log_odds, y).coef_[0, 0]
-    return roc_auc_score(y, score), brier_score_loss(y, risk), slope
+    return roc_auc_score(y, score), brier_score_loss(y, risk), calibration_slope(y, risk)
 
 
 def cohort(path):

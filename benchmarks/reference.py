@@ -8,6 +8,8 @@ from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 TIGHT = 1e-10
@@ -117,3 +119,10 @@ def leave_one_out(gram, y, Cs, subjects=None, **options):
     everyone = np.arange(y.size)
     chosen = everyone if subjects is None else subjects
     return [outer_fold(gram, y, everyone == subject, Cs, **options) for subject in chosen]
+
+
+def calibration_slope(y, risk):
+    log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))
+    spread = log_odds.std()
+    standard = (log_odds - log_odds.mean())[:, None] / spread
+    return LogisticRegression(C=1e12).fit(standard, y).coef_[0, 0] / spread

@@ -1,9 +1,10 @@
-"""Risks and operating points on new, simulated patients. The tests run the same on fewer cohorts."""
+"""Risks and operating points on new, simulated patients. The tests use fewer cohorts."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import in_processes, print_table
+from benchmarks.reference import calibration_slope
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC
 
 PATIENTS, EVENTS, NEW = 70, 21, 2000
@@ -32,15 +33,17 @@ def draw(seed, signal, columns=80):
 
 
 def on_new_patients(model, signal, cohorts=40):
-    """The means of the AUC, and of the Brier score less a constant's."""
+    """The mean AUC, the mean Brier score less a constant's, and the median calibration slope."""
 
     def one(seed):
         X, y, new, truth = draw(seed, signal)
         risk = model.fit(X, y).predict_proba(new)[:, 1]
         excess = ((risk - truth) ** 2 - (y.mean() - truth) ** 2).mean()
-        return roc_auc_score(truth, model.decision_function(new)), excess
+        slope = calibration_slope(truth, risk) if np.ptp(risk) > 1e-9 else np.inf
+        return roc_auc_score(truth, model.decision_function(new)), excess, slope
 
-    return np.mean(list(map(one, range(cohorts))), axis=0)
+    aucs, excesses, slopes = zip(*map(one, range(cohorts)), strict=True)
+    return np.mean(aucs), np.mean(excesses), np.median(slopes)
 
 
 def rate_reached(model, cohorts=100):
@@ -57,7 +60,7 @@ def rate_reached(model, cohorts=100):
 
 def _risk_row(name):
     found = (on_new_patients(MODELS[name](), signal) for signal in SIGNALS)
-    return name, *("{:.3f} / {:+.4f}".format(*figures) for figures in found)
+    return name, *("{:.3f} / {:+.4f} / {:.2f}".format(*figures) for figures in found)
 
 
 def _rate_row(name):
@@ -69,5 +72,7 @@ def _rate_row(name):
 
 
 def main():
-    print_table(["AUC / Brier score less a constant's", *SIGNALS], in_processes(_risk_row, MODELS))
+    print_table(
+        ["AUC / Brier score less a constant's / slope", *SIGNALS], in_processes(_risk_row, MODELS)
+    )
     print_table(["Asked for 0.9", "Sensitivity", "Specificity"], in_processes(_rate_row, MODELS))

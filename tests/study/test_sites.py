@@ -255,3 +255,34 @@ def test_ixis_hospitals_are_no_longer_told_apart_and_age_still_is(data):
         people, label="age>=50", table=tables, cv="by:site", harmonise="site"
     )
     assert min(fold.metrics.auc.value for fold in age.metrics.folds) > 0.75
+
+
+def test_groups_that_are_whole_sites_give_one_result_in_any_order():
+    X, y, site = sites.multi_site_cohort(np.random.default_rng(0), features=6, effect=0.5)
+    table = pd.DataFrame(X).add_prefix("x").assign(ill=1 * y, place=site).rename_axis("subject")
+    asked = {"label": "ill", "positive": 1, "columns": "x*", "harmonise": "place", "group": "place"}
+    first, second = (
+        svmclass.rethreshold(rows, **asked, cv="by:place").predictions.set_index("subject")
+        for rows in (table, table.sample(frac=1, random_state=0))
+    )
+    assert second.score[first.index].to_numpy() == pytest.approx(first.score.to_numpy(), abs=1e-6)
+    assert (first.offset.abs() < 2 * first.score.std()).all()
+
+
+def test_a_comparison_says_when_only_one_run_lost_the_sites_prevalence():
+    X, y, site = sites.multi_site_cohort(np.random.default_rng(0), features=6, effect=0.5)
+    table = pd.DataFrame(X).add_prefix("x").assign(ill=1 * y, place=site)
+    table = table.assign(make=np.array(["GE", "GE", "Philips"])[site]).rename_axis("subject")
+    asked = {"label": "ill", "positive": 1, "columns": "x*", "cv": 2, "categorical": "place"}
+    a, b = (svmclass.rethreshold(table, **asked, **{k: "place"}) for k in ("harmonise", "confound"))
+    said = repr(svmclass.compare(a, b))
+    assert "Only one run had the effect of place removed" in said
+    assert f"the AUC was {a.metrics.model.matched_auc.value:.2f}" in said
+    with pytest.raises(svmclass.InputError, match="needs a column of sites"):
+        svmclass.rethreshold(table, **asked, harmonise="x0")
+    # A new site may have a scanner that training lacked.
+    model = svmclass.rethreshold(table, **asked, harmonise="place", confound="make")
+    new = table[site == 0].assign(place=9, make="Siemens").drop(columns="ill")
+    assert svmclass.adapt(model, new).predictions.score.mean() == pytest.approx(
+        -model.model.threshold
+    )
