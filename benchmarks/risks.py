@@ -17,7 +17,7 @@ SIGNALS = {
 MODELS = {
     "ranked ensemble": lambda **asked: BalancedEnsembleSVC(features_per_subset=5, **asked),
     "unranked ensemble": BalancedEnsembleSVC,
-    "re-thresholded SVM": RethresholdedSVC,
+    "re-thresholded SVM": lambda **asked: RethresholdedSVC(probability=True, **asked),
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmclass.arrays import Floats
@@ -39,6 +40,9 @@ class RethresholdedSVC(BinaryClassifier):
         A factor on C for each class; "balanced" is inverse to its size. Use that with few features
         and unequal classes, where the SVM may otherwise give every subject one score. A dictionary
         prices the two errors, so the criterion then weighs their counts in place of their rates.
+    probability : bool
+        Offer ``predict_proba``, by a sigmoid on the leave-one-out scores. It is off by default, as
+        in ``SVC``, since scikit-learn expects the class to follow a probability of 50%.
 
     Attributes
     ----------
@@ -68,12 +72,14 @@ class RethresholdedSVC(BinaryClassifier):
         gammas: Sequence[float] | None = None,
         criterion: str = "balance",
         class_weight: str | Mapping[Any, float] | None = None,
+        probability: bool = False,
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
         self.gammas = gammas
         self.criterion = criterion
         self.class_weight = class_weight
+        self.probability = probability
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
@@ -110,8 +116,9 @@ class RethresholdedSVC(BinaryClassifier):
         """The centred score less the threshold: above zero is ``classes_[1]``."""
         return self._scores(X).score
 
+    @available_if(lambda self: self.probability)
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """A column a class, at the training prevalence. The class follows the score, not 50%."""
+        """A column a class, at the training prevalence."""
         return self._scores(X).by_class()
 
     def _scores(self, X: ArrayLike) -> Scores:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from svmclass.cohort.patterns import Pattern
@@ -84,6 +86,6 @@ def test_odd_ids_and_column_names_stay_text_in_the_outputs(tmp_path):
     out = train(save(table, tmp_path / "cohort.csv"), *columns, out=tmp_path / "out")
     assert list(predictions(out).subject[:4]) == ["'=SUM(A1)", "../up", "{subject}", "007"]
     assert "\n'=1+1\t" in (out / "maps/weights.tsv").read_text()
-    cells = [cell for path in out.rglob("*.tsv") for cell in path.read_text().split()]
+    cells = re.split("[\t\n]", "".join(path.read_text() for path in out.rglob("*.tsv")))
     assert not [cell for cell in cells if cell.startswith("=")]
     assert {path.name for path in tmp_path.iterdir()} == {"cohort.csv", "out"}

@@ -6,6 +6,7 @@ from benchmarks.simulated import labels
 from svmclass.evaluation.confounds import report_confound
 from svmclass.kernels.coding import Columns
 from svmclass.metrics.intervals import Sampling
+from svmclass.selection.rule import Scores
 from svmclass.targets import TwoClasses
 
 Y = labels(16, 32)
@@ -14,7 +15,7 @@ SCORES = np.random.default_rng(0).normal(size=(1, Y.size))
 
 def report(values, levels=()):
     column = Columns(("confound",), np.asarray(values, float)[:, None], (levels,))
-    return report_confound(column, TwoClasses(Y), SCORES, Sampling(), "balance")
+    return report_confound(column, TwoClasses(Y), Scores(SCORES), Sampling(), "balance")
 
 
 @pytest.mark.parametrize("levels", [(), tuple("abcd")])

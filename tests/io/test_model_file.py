@@ -19,6 +19,7 @@ from tests.support import ROOT, predictions, refusal
 FOLDER = ROOT / "tests/release/0.1.0/small"
 NEW = pd.read_csv(FOLDER / "new.csv")
 SCANS = NEW.filter(like="vertex").to_numpy()
+COMPLETE = NEW.notna().all(axis=1).to_numpy()  # 0.1.0's ensembles were wrong for a row with a gap
 
 
 @pytest.mark.parametrize("kind", ["linear", "rbf", "ensemble"])
@@ -27,23 +28,26 @@ def test_a_model_of_format_1_gives_the_scores_that_it_always_gave(tmp_path, kind
     with np.load(path, allow_pickle=False) as archive:
         assert dict(archive)["format_version"] == 1
     model, given = load_model(path), SCANS if kind == "rbf" else NEW
-    np.testing.assert_allclose(model.decision_function(given), expected, atol=1e-9)
+    rows = COMPLETE | (kind != "ensemble")
+    np.testing.assert_allclose(model.decision_function(given)[rows], expected[rows], atol=1e-9)
     assert list(model.predict(given)) == list(expected > 0)
     images = ("--images", write_scans(tmp_path, NEW, SCANS)) if kind == "rbf" else ()
     out = apply(path, FOLDER / "new.csv", *images, out=tmp_path / "out")
-    np.testing.assert_allclose(predictions(out).score, expected, atol=1e-9)
+    np.testing.assert_allclose(predictions(out).score[rows], expected[rows], atol=1e-9)
 
 
 def test_a_model_takes_frames_mappings_rows_and_arrays():
     model = load_model(str(FOLDER / "ensemble.npz"))
     assert model.positive_class == "dx = AD"
     ordered = NEW[list(model.feature_names)]
+    risk = model.predict_proba(NEW)[:, 1]
+    np.testing.assert_allclose(risk[COMPLETE], NEW.ensemble_risk[COMPLETE], atol=1e-9)
     for given in (
         NEW.convert_dtypes(),
         NEW.rename(columns=str.upper).to_dict("list"),
         ordered.to_numpy(),
     ):
-        np.testing.assert_allclose(model.predict_proba(given)[:, 1], NEW.ensemble_risk, atol=1e-9)
+        np.testing.assert_allclose(model.predict_proba(given)[:, 1], risk, atol=1e-9)
     assert model.decision_function(NEW.iloc[2]) == pytest.approx([NEW.ensemble_score[2]])
 
 
@@ -64,8 +68,8 @@ def test_wrong_input_from_python_is_refused(kind, given, words):
         load_model(FOLDER / f"{kind}.npz").predict(given)
 
 
-def test_only_an_ensemble_gives_probabilities():
-    with pytest.raises(InputError, match="Only a model from"):
+def test_a_rethresholded_model_of_the_first_release_has_no_probabilities():
+    with pytest.raises(InputError, match="Train this model again"):
         load_model(FOLDER / "linear.npz").predict_proba(NEW)
 
 

@@ -5,11 +5,10 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
 
 from benchmarks.arrays import cross_validate
 from benchmarks.simulated import clinical_table
-from svmclass import BalancedEnsembleSVC, ForwardRanker
+from svmclass import BalancedEnsembleSVC
 from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
@@ -27,9 +26,9 @@ def test_every_step_is_fitted_inside_the_fold():
     result = cross_validate(
         SAMPLE, Y, EnsembleMethod(members=3, features_per_subset=2), Splitting(3)
     )
-    pipeline = make_pipeline(ForwardRanker(2), BalancedEnsembleSVC(members=3))
+    estimator = BalancedEnsembleSVC(members=3, features_per_subset=2)
     folds = PredefinedSplit(result.fold)
-    expected = cross_val_predict(pipeline, X, Y, cv=folds, method="predict_proba")[:, 1]
+    expected = cross_val_predict(estimator, X, Y, cv=folds, method="predict_proba")[:, 1]
     assert result.probability == pytest.approx(expected, abs=1e-6)
 
 

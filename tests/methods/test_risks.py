@@ -22,7 +22,7 @@ def test_the_sigmoid_is_platts_on_libsvms_leave_one_out_scores():
 
     inner = [centred(np.arange(24) != k)[k] for k in range(24)]
     a, b = _sigmoid_calibration(np.array(inner), Y)
-    found = RethresholdedSVC(Cs=[0.1]).fit(X, Y).predict_proba(X)[:, 1]
+    found = RethresholdedSVC(Cs=[0.1], probability=True).fit(X, Y).predict_proba(X)[:, 1]
     assert found == pytest.approx(expit(-(a * centred(slice(None)) + b)), abs=1e-4)
 
 
@@ -32,13 +32,13 @@ def test_shared_pairs_give_what_each_fold_would_alone(criterion, groups):
     asked = {"Cs": [0.003, 0.1], "criterion": criterion}
     found = nested_cv(X @ X.T, Y, groups=groups, **asked)
     for out in groups == np.unique(groups)[:, None]:
-        svm = RethresholdedSVC(**asked).fit(X[~out], Y[~out], groups[~out])
+        svm = RethresholdedSVC(**asked, probability=True).fit(X[~out], Y[~out], groups[~out])
         assert found.probability[out] == pytest.approx(svm.predict_proba(X[out])[:, 1], abs=1e-6)
         assert found.score[out] == pytest.approx(svm.decision_function(X[out]), abs=1e-6)
 
 
 def test_noise_gives_new_patients_the_prevalence():
-    _, excess, _ = risks.on_new_patients(RethresholdedSVC(), "noise")
+    _, excess, _ = risks.on_new_patients(RethresholdedSVC(probability=True), "noise")
     assert excess < 0.008
 
 

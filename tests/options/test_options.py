@@ -80,7 +80,7 @@ def test_a_workflows_signature_has_each_option_with_its_default(method):
     assert found == {
         name: OPTIONS[name].default
         for name in names_in(
-            method, "evidence", "preprocessing", "permutations", "harmonise", "spline"
+            method, "evidence", "preprocessing", "model", "permutations", "harmonise", "spline"
         )
     }
 

@@ -35,13 +35,7 @@ def test_a_folder_opens_whole(command):
 @pytest.mark.filterwarnings("error:Inputs that have changed")
 def test_its_run_is_repeated_where_the_study_now_is(command, monkeypatch):
     monkeypatch.chdir(RELEASE)
-    found, expected = (
-        svmclass.rerun(f"results/{command}/run.json"),
-        predictions(RELEASE / "results" / command),
-    )
-    pd.testing.assert_frame_equal(
-        found.predictions[expected.columns], expected, check_dtype=False, atol=1e-6
-    )
+    assert_as_pinned(svmclass.rerun(f"results/{command}/run.json").predictions, command)
 
 
 def test_its_report_is_written_from_it(command, tmp_path):

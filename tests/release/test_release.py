@@ -30,16 +30,36 @@ def flattened(source):
     return np.hstack([grid.reshape(-1, 6, order="F").T for grid in grids])
 
 
-def assert_holds(found, pinned, where="metrics"):
+def unaffected_by_gaps(found):
+    """0.1.0 scored a missing value as the mean, which is wrong for an RBF kernel."""
+    return (
+        found.missing.fillna("").eq("").to_numpy()
+        if "missing" in found
+        else found.subject.notna().to_numpy()
+    )
+
+
+def assert_as_pinned(found, command):
+    """But for two corrections: that one, and the ranked ensemble's scores and risks."""
+    expected, rows = predictions(RELEASE / "results" / command), unaffected_by_gaps(found)
+    assert set(expected) <= set(found)
+    if command == "ensemble":
+        expected = expected[["subject", "label", "truth", "repeat", "fold"]]
+    pd.testing.assert_frame_equal(
+        found[rows][expected.columns], expected[rows], check_dtype=False, atol=1e-6
+    )
+
+
+def assert_holds(found, pinned, where="metrics", values=True):
     """``found`` may have more keys. Intervals and wording are free to be corrected."""
     if isinstance(pinned, dict):
         assert pinned.keys() <= found.keys(), where
         for key in pinned.keys() - {"low", "high", "warnings", "notes", "version", "fingerprint"}:
-            assert_holds(found[key], pinned[key], f"{where}.{key}")
+            assert_holds(found[key], pinned[key], f"{where}.{key}", values or key == "cohort")
     elif isinstance(pinned, list):
         for one, other in zip(found, pinned, strict=True):
-            assert_holds(one, other, where)
-    else:
+            assert_holds(one, other, where, values)
+    elif values:
         assert found == pytest.approx(pinned, abs=1e-6), where
 
 
@@ -49,12 +69,14 @@ def test_a_saved_model_gives_the_scores_that_it_gave(tmp_path, name):
     expected = SCORES[SCORES.model == name].drop(columns="model").dropna(axis=1)
     stack = ("--stack", RELEASE / STACKS[source]) if source in STACKS else ()
     found = predictions(apply(path, RELEASE / "new.csv", *stack, out=tmp_path))
+    rows = np.array([True] * 6) if name.startswith("linear") else unaffected_by_gaps(found)
+    expected = expected.reset_index(drop=True)[rows]
     pd.testing.assert_frame_equal(
-        found[expected.columns], expected.reset_index(drop=True), check_dtype=False, atol=1e-9
+        found[rows][expected.columns], expected, check_dtype=False, atol=1e-9
     )
     model, table = svmclass.load_model(path), pd.read_csv(RELEASE / "new.csv")
     given = (flattened(source), table) if stack else (table,)
-    np.testing.assert_allclose(model.decision_function(*given), expected.score, atol=1e-5)
+    np.testing.assert_allclose(model.decision_function(*given)[rows], expected.score, atol=1e-5)
 
 
 @pytest.mark.parametrize("command", ["rethreshold", "ensemble", "predict"])
@@ -69,9 +91,8 @@ def test_a_recorded_command_writes_what_it_wrote(tmp_path, monkeypatch, command)
         for one in value if isinstance(value, list) else [value]:
             words += [] if one is None or one is False else [flag] if one is True else [flag, one]
     run(command, *words)
-    expected = predictions(pinned)
-    pd.testing.assert_frame_equal(predictions(tmp_path)[expected.columns], expected, atol=1e-6)
-    assert_holds(metrics(tmp_path), metrics(pinned))
+    assert_as_pinned(predictions(tmp_path), command)
+    assert_holds(metrics(tmp_path), metrics(pinned), values=command == "rethreshold")
     assert [name for name in record["outputs"] if not (tmp_path / name).is_file()] == []
 
 

@@ -81,7 +81,7 @@ def test_the_decision_curve_is_vickers_and_elkins(ensemble):
 
 def test_calibration_points_average_to_the_mean_risk_and_the_prevalence(ensemble):
     table = predictions(ensemble)
-    figure = risk_plots.calibration_figure(results_of(ensemble).result.risk_bins)
+    figure = risk_plots.calibration_figure(results_of(ensemble))
     for axes, column in zip(figure.axes, ("probability", "votes"), strict=True):
         centre = axes.lines[1].get_xydata().mean(axis=0)  # the six bins are of five subjects each
         assert centre == pytest.approx([table[column].mean(), table.truth.mean()])

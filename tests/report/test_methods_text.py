@@ -31,7 +31,7 @@ def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):
         "19 random permutations of the labels;",
     ):
         assert words in text
-    assert not re.search("gamma|regressed|leave-pair-out|bootstrap|Platt|stratified", text)
+    assert not re.search("gamma|regressed|leave-pair-out|bootstrap|member|stratified", text)
 
 
 def test_an_ensemble_is_described_by_its_own_settings(ensemble):

@@ -63,10 +63,15 @@ class Fitted:
             self.file, cohort, *self.images, *options, "--overwrite", out=self.folder / "new"
         )
 
-    def assert_scores(self, expected, atol):
-        """Together, shuffled with the columns reversed, alone, and from Python."""
+    def assert_scores(self, expected, atol, filled=False):
+        """Together, shuffled with the columns reversed, alone, and from Python.
+
+        ``filled``: a gap had the mean in ``expected``, which is right only for a linear model.
+        """
         together = predictions(self.apply(NEW)).set_index("subject").score
-        np.testing.assert_allclose(together, expected, atol=atol)
+        is_linear = metrics(self.out)["analysis"].get("kernel") == "linear"
+        rows = NEW.c.notna().to_numpy() | is_linear | (not filled)
+        np.testing.assert_allclose(together[rows], np.asarray(expected)[rows], atol=atol)
         for batch in (NEW.iloc[[5, 0, 3], ::-1], NEW.iloc[[3]]):
             found = predictions(self.apply(batch)).score
             np.testing.assert_allclose(found, together[batch.subject], atol=1e-10)
@@ -95,7 +100,8 @@ def test_scores_equal_the_estimators(tmp_path, kind, source):
         estimator = make_pipeline(*steps, RethresholdedSVC(kind, class_weight=weight))
     features, fitted = features_of(source), Fitted(tmp_path, kind, source)
     estimator.fit(features[OLD], ILL[OLD])
-    fitted.assert_scores(estimator.decision_function(features[~OLD]), atol=1e-6)
+    filled = (kind, source) == ("rbf", "table")
+    fitted.assert_scores(estimator.decision_function(features[~OLD]), 1e-6, filled)
     if kind == "ensemble":
         risks = estimator.predict_proba(features[~OLD])
         np.testing.assert_allclose(
@@ -140,7 +146,7 @@ CONFOUNDS = pd.get_dummies(EVERYONE[["age", "site"]], drop_first=True).to_numpy(
 def test_an_adjusted_model_equals_libsvm_on_residuals(tmp_path, kind, source):
     features, fitted = prepared(source, True), Fitted(tmp_path, kind, source, *ADJUST)
     features -= LinearRegression().fit(CONFOUNDS[OLD], features[OLD]).predict(CONFOUNDS)
-    fitted.assert_scores(libsvm_scores(fitted, features), atol=1e-5)
+    fitted.assert_scores(libsvm_scores(fitted, features), 1e-5, source != "images")
     if (kind, source) == ("linear", "table"):
         weights = read_maps_table(fitted.out / "maps/weights.tsv")
         np.testing.assert_allclose(weights, libsvm(fitted, features).coef_[0], atol=1e-5)
@@ -168,7 +174,7 @@ def test_a_model_of_repeated_scans_is_centred_on_people(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["linear", "rbf"])
 def test_a_model_of_images_and_columns_equals_libsvm(tmp_path, kind):
     fitted = Fitted(tmp_path, kind, "both")
-    fitted.assert_scores(libsvm_scores(fitted, prepared("both")), atol=1e-5)
+    fitted.assert_scores(libsvm_scores(fitted, prepared("both")), 1e-5, filled=True)
 
 
 @pytest.mark.parametrize("source", ["table", "images"])
@@ -194,7 +200,7 @@ def test_a_ranked_ensemble_needs_only_the_columns_that_it_kept(tmp_path):
     table = Columns(tuple(names), values, ((), ("Leeds", "UCL", "York"), (), (), ()))
     ensemble = EnsembleMethod(members=3, features_per_subset=1, keep=(1,))
     fit = ensemble.fit(Fold(Sample(table=table), OLD, scaling="range"), TwoClasses(ILL[OLD]))
-    kept = list(np.array(names)[fit.ranking.kept])
+    kept = list(np.array(names)[fit.columns])
     assert len(kept) < len(names)
     new = save(NEW[["subject", *kept]].assign(site=NEW.site.str.upper()), tmp_path / "new.csv")
     found = predictions(apply(out / "model.npz", new, out=tmp_path / "new")).score
@@ -270,7 +276,7 @@ def test_the_missing_value_markers_of_training_are_reused(of_columns):
         (NEW.assign(b=NEW.b / 1000), "Columns that look recoded since training: b ("),
         (NEW.assign(a=[99.5, *NEW.a[1:]]), "far outside the training range: a (s31)"),
         (NEW.assign(site=["Hull", *NEW.site[1:]]), "never saw, taken as missing: site (s31)"),
-        (NEW, "filled in from the training set: c (s34)"),
+        (NEW, "averages over the training set's: c (s34)"),
         (EVERYONE[29:], "Also in the model's training set: s30 ("),
         (EVERYONE[29:].replace("s30", "s30_ses-2"), "training set: s30_ses-2 ("),
     ],

@@ -176,7 +176,7 @@ def test_adapt_refuses_a_small_site_a_known_one_and_a_plain_model():
         (plain, TABLE, "not harmonised"),
     ):
         with pytest.raises(InputError, match=message):
-            svmclass.adapt(model, table)
+            svmclass.adapt(model, table.drop(columns="dx"))
 
 
 @pytest.mark.parametrize("told", ["cohort", "workflow"])

@@ -109,8 +109,8 @@ def test_two_designs_are_refused(study, tmp_path, cv):
 def test_a_cohort_for_a_model_takes_no_training_options(tmp_path):
     release = ROOT / "tests/release/0.1.0"
     given = {"table_file": release / "new.csv", "model_file": release / "models/rbf-columns.npz"}
-    with pytest.raises(InputError, match="cv= and confound= cannot be given with a model"):
-        ReadCohort(**given, cv=3, confound="age").run(tmp_path)
+    with pytest.raises(InputError, match="cv= and harmonise= cannot be given with a model"):
+        ReadCohort(**given, cv=3, harmonise="site").run(tmp_path)
     analysis = init_predict_wf(report=False)
     analysis.inputs.inputnode.model_file = given["model_file"]
     graph_of(tmp_path, Node(ReadCohort(**given, group="family"), "read"), analysis).run()
