@@ -116,7 +116,7 @@ class RethresholdedSVC(BinaryClassifier):
         """The centred score less the threshold: above zero is ``classes_[1]``."""
         return self._scores(X).score
 
-    @available_if(lambda self: self.probability)
+    @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
         """A column a class, at the training prevalence."""
         return self._scores(X).by_class()

@@ -31,7 +31,7 @@ def roc_figure(outputs: Outputs) -> Figure:
     ]
     if plain := outputs.result.plain:
         panels.insert(0, ("Plain SVM", "plain_score", plain.auc, plain))
-    if isinstance(model, Calibration):
+    if isinstance(model, Calibration) and model.vote_brier:
         panels.append(("Ensemble's predicted risk", "probability", model.probability_auc, None))
     figure = blank(4.1, 3.6 * len(panels))
     entries: dict[str, Artist] = {}

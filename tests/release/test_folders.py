@@ -6,6 +6,7 @@ import pytest
 import svmclass
 from svmclass.interfaces import WriteReport
 from svmclass.io.results import plain
+from tests.release.test_release import assert_as_pinned
 from tests.support import ROOT, metrics, predictions
 
 RELEASE = ROOT / "tests/release/0.1.0"
