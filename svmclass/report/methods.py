@@ -232,7 +232,10 @@ def _intervals(result: Result) -> Iterator[str]:
         yield "Intervals were widened where needed to cover a bootstrap over whole groups."
     if allows_for_folds:
         yield CROSS_VALIDATED_VARIANCE
-        yield "No interval was left narrower, on either side, than for independent results."
+        yield (
+            "Intervals were stretched to include the exact one for a proportion, and the "
+            "untransformed normal one for the AUC and balanced accuracy."
+        )
     elif result.design:
         yield "The intervals ignore that the folds share subjects, so they can be too narrow."
 

@@ -81,6 +81,8 @@ def predictor_figure(predictors: Sequence[RiskByPredictor]) -> Figure:
         else:
             axes.plot(found.values, found.risks, ".-", color=POSITIVE, linewidth=1.3)
             axes.locator_params("x", nbins=3)
+            if len(found.risks) <= 3:
+                axes.set_xticks(found.values or ())
         tidy(axes, drawable(found.predictor, 22), "Mean risk" * (position % across == 0))
     grid[0].set_ylim(0, min(1.15 * max(max(found.risks) for found in predictors), 1.03))
     for axes in grid[len(predictors) :]:
