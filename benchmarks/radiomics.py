@@ -30,11 +30,11 @@ def _figures(y, score, risk):
 def cohort(path):
     """Its classes, a constant's Brier score, and each model's AUC, Brier score and slope."""
     warnings.simplefilter("ignore")
-    table, found = pd.read_csv(path), []
+    table, found = pd.read_csv(path).astype({"Target": int}), []
     X, y = table.drop(columns=["ID", "Target"]), table.Target.to_numpy()
     asked = {"id": "ID", "label": "Target", "positive": 1, "columns": "*", "quiet": True}
     for unranked in (False, True):
-        ours = svmclass.ensemble(path, **asked, no_selection=unranked).predictions
+        ours = svmclass.ensemble(table, **asked, no_selection=unranked).predictions
         found.append(_figures(y, ours.score, ours.probability.to_numpy()))
     for peer in PEERS.values():
         risk = cross_val_predict(peer, X, y, cv=PredefinedSplit(ours.fold), method="predict_proba")

@@ -166,6 +166,11 @@ class Validation(Analysis):
     trained_positives: int | None = None
     recalibrations: tuple[Recalibrated, ...] | None = None
 
+    @property
+    def was_just_recalibrated(self) -> bool:
+        """On these subjects, whose risks are then cross-validated."""
+        return any(one.cross_validated for one in self.recalibrations or ())
+
 
 @dataclass(frozen=True, kw_only=True)
 class FoldResult(Stratum):

@@ -39,11 +39,6 @@ class Outcomes:
                 f"--time {given.time} is below 0 for {listed(negative, 6)}. Correct it or, if that "
                 "is a code for a missing value, give it to --na."
             )
-        if times and given.horizon > max(times.values()):
-            raise InputError(
-                f"Nobody was followed to --horizon {given.horizon:g}: the longest {given.time} is "
-                f"{max(times.values()):g}. Give the horizon in that column's units."
-            )
         return cls(column, given.horizon, times, had_event)
 
     @property
@@ -68,7 +63,12 @@ class Outcomes:
         return replace(label, time=time, horizon=self.horizon, **names)
 
     def leave_out(self, roster: Roster) -> None:
-        """Of training, those in neither class."""
+        """Of training, those in neither class. Refuses a horizon that nobody reached."""
+        if self.horizon > (longest := max(self.times.values(), default=np.inf)):
+            raise InputError(
+                f"Nobody was followed to --horizon {self.horizon:g}: the longest time is "
+                f"{longest:g}. Give the horizon in the units of {roster.table.header[self.column]}."
+            )
         for row in self.had_event.keys() - self.times.keys():
             roster.lacks(row, f"a time in {roster.table.header[self.column]}")
         for row in self.censored:

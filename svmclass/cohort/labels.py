@@ -148,6 +148,14 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
                 "Drop any that do not belong with --where."
             )
     truth = {row: bool(side) for row, side in zip(rows, tested, strict=True) if side is not None}
+    if given.time and (
+        rivals := {row: cell for row, cell in cells.items() if cell and row not in truth}
+    ):
+        truth |= dict.fromkeys(rivals, False)
+        roster.warnings.append(
+            f"{_counts([*rivals.values()])} counted as censored at their time. If that rules the "
+            "event out, as death does, the risks and the Kaplan-Meier figure are too high."
+        )
     for row in rows:
         if row not in truth and training:
             if cells[row] is None:

@@ -75,6 +75,7 @@ class _AdaptModelInput(Spec):
     features_file = InputFile(mandatory=True, desc="of subjects at the new sites")
     confounds_file = InputFile(desc="their sites, and the model's other confounds")
     labels = labels_trait("to recalibrate the risks; None where unknown")
+    cohort_file = InputFile(desc="tells what the labels mean")
 
 
 class _AdaptModelOutput(TraitedSpec):

@@ -126,6 +126,11 @@ class SavedModel:
     recalibrations: tuple[Recalibration, ...] = ()
 
     @property
+    def trained_on(self) -> int:
+        """How many subjects."""
+        return len(self.subject_ids) or sum(self.class_sizes)
+
+    @property
     def is_shareable(self) -> bool:
         """Whether all that belongs to single subjects was taken out."""
         return not self.subject_ids

@@ -19,6 +19,8 @@ from svmclass.metrics.intervals import (
 from svmclass.selection.sigmoid import fit_logistic
 
 BINS = 6
+# The fewest subjects in each class on which risks are recalibrated.
+LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE = 5, 50
 SPAN = 0.75  # the share of the subjects behind each point of the smooth curve
 
 

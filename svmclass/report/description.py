@@ -41,7 +41,8 @@ def _rows_of(found: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
         form = f".{decimals}f" if decimals <= 6 and scale < 1e9 else ".2e"
 
         def each(cell: Callable[[Summary], str]) -> dict[str, str]:
-            return {key: cell(summary) for key, summary in numbers.items()}
+            """With a true minus sign, which no spreadsheet takes for a formula."""
+            return {key: cell(one).replace("-", "\N{MINUS SIGN}") for key, one in numbers.items()}
 
         def quartiles(summary: Summary) -> str:
             figures = [number(value, form) for value in summary.quartiles or ()]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from svmclass.metrics.calibration import Calibration
+from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, Calibration
 from svmclass.options.kinds import Criterion
 from svmclass.report.wording import percent_in_prose, with_interval
 from svmclass.results import Recalibrated, Result, Validation
@@ -34,11 +34,16 @@ def _censoring(result: Result) -> Iterator[str]:
     if not follow_up.censored:
         yield "Nobody was censored before the horizon, so the prevalence is the Kaplan-Meier risk."
         return
+    estimate = follow_up.kaplan_meier
+    with_them = (
+        f"with them, the Kaplan-Meier risk is {percent_in_prose(estimate)}"
+        if estimate.is_defined
+        else "nobody was followed to the horizon, so that says little"
+    )
     yield (
         f"{counted(follow_up.censored, 'subject')} censored before the horizon could be put in "
-        f"neither class. Without them {cohort.positives / labelled:.1%} had the event, and the "
-        "predicted risks refer to that; with them, the Kaplan-Meier risk is "
-        f"{percent_in_prose(follow_up.kaplan_meier)}."
+        f"neither class. Without them {cohort.positives / labelled:.1%} had the event"
+        f"{', and the predicted risks refer to that' * bool(result.design)}; {with_them}."
     )
 
 
@@ -53,7 +58,7 @@ def _recalibration(one: Recalibrated) -> Iterator[str]:
     honest = " The risks here are cross-validated." * one.cross_validated
     yield (
         f"The risks were recalibrated {recalibration_in_words(one)}, which changes no score, call "
-        f"or AUC.{honest}"
+        f"or order of subjects.{honest}"
     )
 
 
@@ -61,22 +66,28 @@ def _miscalibration(result: Result, analysis: Validation) -> Iterator[str]:
     model = result.model
     if not (isinstance(model, Calibration) and result.has_both_classes):
         return
-    ratio, slope, faults = model.observed_over_expected, model.calibration_slope, []
+    ratio, slope, cohort = model.observed_over_expected, model.calibration_slope, result.cohort
+    is_done, events = analysis.was_just_recalibrated, min(cohort.positives, cohort.negatives)
+
+    def remedy(least: int) -> str:
+        if events < least:
+            return f" `svmclass adapt` needs {least} subjects in each class to mend that."
+        return "" if is_done else " `svmclass adapt` recalibrates them for this centre."
+
     if ratio and (ratio.low > 1 or ratio.high < 1):
-        faults.append(
-            f"too {'low' if ratio.value > 1 else 'high'} here: {model.mean_risk.value:.1%} on "
-            f"average, where {model.prevalence.value:.1%} were positive, so observed over expected "
-            f"is {with_interval(ratio, '.2f')}"
+        yield (
+            f"The risks are too {'low' if ratio.value > 1 else 'high'} here: "
+            f"{model.mean_risk.value:.1%} on average, where {model.prevalence.value:.1%} were "
+            f"positive, so observed over expected is {with_interval(ratio, '.2f')}."
+            + remedy(LEAST_FOR_INTERCEPT)
         )
     if slope.low > 1 or slope.high < 1:
-        faults.append(
-            f"too {'cautious' if slope.value > 1 else 'extreme'}, with a calibration slope of "
-            f"{with_interval(slope, '.2f')}"
-        )
-    if faults:
-        is_done = any(one.cross_validated for one in analysis.recalibrations or ())
-        advice = "" if is_done else " `svmclass adapt` recalibrates them for this centre."
-        yield f"The risks are {'. They are also '.join(faults)}.{advice}"
+        found = f"The calibration slope is {with_interval(slope, '.2f')}, so the risks"
+        if slope.value <= 0:
+            yield f"{found} do not rise with the outcome here, which no recalibration mends."
+        else:
+            fault = "cautious" if slope.value > 1 else "extreme"
+            yield f"{found} are too {fault}.{remedy(LEAST_FOR_SLOPE)}"
 
 
 def what_positive_means(result: Result) -> str:

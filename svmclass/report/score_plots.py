@@ -17,7 +17,7 @@ from svmclass.report import curves
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import model_title, p_value, with_interval
-from svmclass.results import Comparison
+from svmclass.results import Comparison, Validation
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, without randomness
 
@@ -31,7 +31,9 @@ def roc_figure(outputs: Outputs) -> Figure:
     ]
     if plain := outputs.result.plain:
         panels.insert(0, ("Plain SVM", "plain_score", plain.auc, plain))
-    if isinstance(model, Calibration) and model.vote_brier:
+    analysis = outputs.result.analysis
+    is_pooled = isinstance(analysis, Validation) and analysis.was_just_recalibrated
+    if isinstance(model, Calibration) and model.vote_brier and not is_pooled:
         panels.append(("Ensemble's predicted risk", "probability", model.probability_auc, None))
     figure = blank(4.1, 3.6 * len(panels))
     entries: dict[str, Artist] = {}

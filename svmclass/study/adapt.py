@@ -19,10 +19,12 @@ from svmclass.kernels.combat import Combat
 from svmclass.kernels.confounds import estimator
 from svmclass.kernels.expansion import Hyperplane, Points
 from svmclass.kernels.sites import LEAST_AT_NEW_SITE, image_blocks
+from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT
 from svmclass.options.spelling import advice
 from svmclass.study.predict import open_together
-from svmclass.study.recalibration import LEAST_FOR_INTERCEPT, as_truth, recalibrable, recalibrate
+from svmclass.study.recalibration import as_truth, recalibrable, recalibrate
 from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
+from svmclass.study.share import site_faults
 from svmclass.words import counted, listed
 
 
@@ -63,14 +65,23 @@ def adapt_model(
     folder: Path,
     confounds_file: Path | None = None,
     labels: Sequence[int | None] = (),
+    cohort_file: Path | None = None,
 ) -> Path:
     """Write the new model. Other sites keep their scores and their risks."""
     model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     labels = labels or [None] * len(ids)
-    load_cohort(None, ids, labels)  # refuses labels of other subjects
+    label = load_cohort(cohort_file, ids, labels).label
+    if label.horizon not in (None, model.label.horizon):
+        raise InputError(
+            f"The model predicts {model.label.positive_name}, and recalibrating it to "
+            f"{label.positive_name} would change what its risks mean. Leave out --horizon."
+        )
     if new := new_sites(model, confounds, labels):
+        if model.is_shareable:
+            faults = site_faults(table, store, new.values())
+            Faults(f"The model is shareable, but {fault}" for fault in faults).raise_any()
         model = _with_sites(model, new, store, confounds)
     points, _ = as_points(model, len(ids), store.read, table, confounds)
     model = recalibrate(model, points, confounds, as_truth(labels), ids)

@@ -97,17 +97,19 @@ def beside_training(
     for found in describe(shown, by_class(truth)) if shown else ():
         for coding in filter(None, (model.table, model.confounds, kept)):
             if position := find_name(found.name, coding.summary.names):
-                found = _with_training(found, coding, position[0])
+                found = _with_training(found, coding, position[0], model.trained_on)
         yield found
 
 
-def _with_training(found: Characteristic, coding: Coding, column: int) -> Characteristic:
+def _with_training(found: Characteristic, coding: Coding, column: int, n: int) -> Characteristic:
     (low, high, mean, sd), levels = coding.summary.values[:, column], coding.summary.levels[column]
     if np.isnan(low) and found.levels and not levels:  # a shareable model holds no extremes
         low, high = min(map(float, found.levels)), max(map(float, found.levels))
     has_two_values = high > low and np.isclose(sd**2, (mean - low) * (high - mean))
     if found.numbers or not (levels or has_two_values):
-        numbers = (found.numbers or {}) | {"training": Summary(float(mean), sd=float(sd))}
+        numbers = (found.numbers or {}) | {
+            "training": Summary(float(mean), sd=float(sd * np.sqrt(n / (n - 1))))
+        }
         return replace(found, numbers=numbers)
     if levels:
         coder = coding.coder.pick([column])

@@ -20,8 +20,9 @@ from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
-from svmclass.metrics.intervals import Sampling
-from svmclass.results import Performance, Recalibrated, Result, Validation
+from svmclass.metrics.binary import wins
+from svmclass.metrics.intervals import Sampling, pair_mean
+from svmclass.results import Performance, Recalibrated, Result, RiskPerformance, Validation
 from svmclass.selection.rule import Scores
 from svmclass.study.clinical import beside_training, missing_column
 from svmclass.study.recalibration import (
@@ -103,6 +104,11 @@ def apply_model(
         result = _validated(result, target, labelled, confounds and confounds.rows(known), sampling)
         of_risks = replace(sampling, cross_validated=bool(refitted))
         result = result.with_risks(target, labelled, of_risks)
+        if refitted and isinstance(result.model, RiskPerformance):
+            # The folds' intercepts would shuffle an order that the new model keeps.
+            final = recalibrated_scores(model, points, confounds).by_class()[known, 1]
+            auc = pair_mean(wins(target.values, final), target.values, sampling)
+            result = replace(result, model=replace(result.model, probability_auc=auc))
     columns |= {"predicted": scores.score > 0, "score": scores.score}
     columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
@@ -147,7 +153,7 @@ def _analysis(
         method=model.method,
         kernel="linear" if model.is_linear else "rbf",
         members=len(model.rule.sigmoids) * model.rule.has_members,
-        trained_on=len(model.subject_ids) or sum(model.class_sizes),
+        trained_on=model.trained_on,
         trained_positives=model.class_sizes[1] if model.class_sizes else None,
         trained_classes=(classes.negative_name, classes.positive_name),
         also_in_training=tuple(str(one) for one in ids if one.partition("_ses-")[0] in people),

@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from svmclass.arrays import Bools, Floats
+from svmclass.errors import InputError
 from svmclass.io.model import Recalibration, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
+from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE
 from svmclass.selection.rule import Scores
 from svmclass.selection.sigmoid import Sigmoid, fit_logistic
 from svmclass.selection.subsets import inner_folds
 from svmclass.study.scoring import site_names, sites_of
-
-# The fewest subjects in each class.
-LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE = 5, 50
 
 
 def as_truth(labels: Sequence[int | None]) -> Floats:
@@ -54,12 +53,15 @@ def _log_odds(risk: Floats | None) -> Floats:
 
 def _fit(log_odds: Floats, truth: Floats, with_slope: bool) -> Sigmoid:
     """A slope that is not above zero would undo the subjects' order, and is left at one."""
-    ones = np.ones((truth.size, 1))
+    from scipy.optimize import brentq
+
     if with_slope and np.ptp(log_odds) > 1e-9:
-        slope, intercept = fit_logistic(np.column_stack([log_odds, ones]), truth)
+        slope, intercept = fit_logistic(np.column_stack([log_odds, np.ones(truth.size)]), truth)
         if slope > 0:
             return Sigmoid(float(slope), float(intercept))
-    return Sigmoid(1.0, float(np.nan_to_num(fit_logistic(ones, truth, log_odds)[0])))
+    return Sigmoid(
+        1.0, float(brentq(lambda shift: (expit(log_odds + shift) - truth).sum(), -60, 60))
+    )
 
 
 def recalibrate(
@@ -106,6 +108,11 @@ def cross_validated_scores(
         among = None if groups is None else groups[members]
         folds, risk = inner_folds(known == 1, among, np.random.default_rng(0)), np.empty(known.size)
         for out in folds == np.unique(folds)[:, None]:
+            if not _smaller_class(known[~out]):
+                raise InputError(
+                    "The recalibration cannot be cross-validated, since one group holds all of a "
+                    "class. Check --group."
+                )
             sigmoid = _fit(log_odds[~out], known[~out], _smaller_class(known) >= LEAST_FOR_SLOPE)
             risk[out] = sigmoid(log_odds[out])
         assert scores.probability is not None

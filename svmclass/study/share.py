@@ -1,14 +1,17 @@
 """A model that holds nothing of any one subject."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults
+from svmclass.features.store import FeatureStore
 from svmclass.io.model import Coding, SavedModel
 from svmclass.kernels.coding import Columns
+from svmclass.kernels.sites import MultiSiteSample
 from svmclass.study.study import Study
 from svmclass.words import counted, listed
 
@@ -26,30 +29,50 @@ def _faults(study: Study) -> Iterator[str]:
         yield "a spline's knots are subjects' own values. Leave out --spline."
     saved = (confounding.adjusted, confounding.kept) if confounding else ()
     table = Columns.joined(study.kernel.table, *saved)
-    if table and (rare := [table.names[k] for k in np.flatnonzero(_have_rare_values(table))]):
-        yield (
-            f"the model would give away what only one or two subjects have in {listed(rare, 6)}. "
-            "Merge rare categories, or leave out those columns or subjects."
-        )
-    if store and (count := sum(_stand_out(store.read(b)).sum() for _, b in store.blocks())):
-        yield (
-            f"at {counted(count, 'image value')} only one or two subjects differ from the rest, "
-            "and the mean image would give theirs away. Give a tighter --mask."
+    sample = study.problem.sample
+    yield from _given_away(table, store, np.ones(len(study.subject_ids), bool), "")
+    if isinstance(sample, MultiSiteSample):
+        yield from site_faults(
+            study.kernel.table, store, sample.sites == np.unique(sample.sites)[:, None]
         )
 
 
-def _have_rare_values(table: Columns) -> Bools:
-    rare = np.zeros(len(table.names), bool)
-    for k, (values, levels) in enumerate(zip(table.values.T, table.levels, strict=True)):
+def site_faults(
+    table: Columns | None, store: FeatureStore | None, sites: Iterable[Bools]
+) -> list[str]:
+    """ComBat keeps each site's own mean and spread of every number."""
+    numeric = [k for k, levels in enumerate(table.levels) if not levels] if table else []
+    numbers = table.pick(numeric) if table else None
+    found = (fault for site in sites for fault in _given_away(numbers, store, site, " at a site"))
+    return list(dict.fromkeys(found))
+
+
+def _given_away(
+    table: Columns | None, store: FeatureStore | None, among: Bools, where: str
+) -> Iterator[str]:
+    if table and (rare := [*compress(table.names, _have_rare_values(table.rows(among)))]):
+        yield (
+            f"the model would give away what only one or two subjects{where} have in "
+            f"{listed(rare, 6)}. Merge rare categories, or leave out those columns or subjects."
+        )
+    blocks = (store.read(block)[among] for _, block in store.blocks()) if store else ()
+    if count := sum(_stand_out(values).sum() for values in blocks):
+        yield (
+            f"at {counted(count, 'image value')} only one or two subjects{where} differ from the "
+            "rest, and the mean image would give theirs away. Give a tighter --mask."
+        )
+
+
+def _have_rare_values(table: Columns) -> Iterator[bool]:
+    for values, levels in zip(table.values.T, table.levels, strict=True):
         known = values[~np.isnan(values)]
         counts = np.unique(known, return_counts=True)[1] if levels else [known.size]
-        rare[k] = min(counts) < LEAST_BEHIND or _stand_out(known[:, None])[0]
-    return rare
+        yield bool(known.size and (min(counts) < LEAST_BEHIND or _stand_out(known[:, None])[0]))
 
 
 def _stand_out(values: Floats) -> Bools:
     others = (values != np.median(values, axis=0)).sum(axis=0)
-    return np.asarray((others > 0) & (others < LEAST_BEHIND))
+    return np.asarray((others > 0) & (others < min(LEAST_BEHIND, len(values) - 1)))
 
 
 def shareable(model: SavedModel) -> SavedModel:

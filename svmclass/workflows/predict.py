@@ -73,6 +73,7 @@ def _wire(node: Nodes, adapts: bool) -> Any:
         connections += [
             (inputnode, model, same("model_file", "confounds_file", "labels")),
             (gather, model, same("features_file")),
+            (audit, model, same("cohort_file")),
             (model, outputnode, same("model_file")),
         ]
     workflow = reporting(node, connections, apply, outputnode)

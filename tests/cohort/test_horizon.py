@@ -85,3 +85,21 @@ def test_hypothyroidism_at_three_years_agrees_with_scipy(data):
     assert cohort.follow_up.kaplan_meier.value == pytest.approx(
         1 - stats.ecdf(times).sf.evaluate(3)
     )
+
+
+def test_new_patients_with_short_follow_up_are_scored(trained):
+    results = svmclass.predict(trained, TABLE[TABLE.years < 2])
+    assert results.predictions.probability.notna().all()
+    assert "nobody was followed to the horizon" in repr(results)
+
+
+def test_a_third_state_is_censored_at_its_time():
+    table = TABLE.assign(died=TABLE.died.mask((TABLE.died == 0) & (TABLE.index % 2 == 0), 2))
+    found = svmclass.check(table, **ASKED, negative=0)
+    assert found.cohort.follow_up == svmclass.check(TABLE, **ASKED).cohort.follow_up
+    assert any("counted as censored" in warning for warning in found.warnings)
+
+
+def test_a_model_is_not_recalibrated_to_another_horizon(trained):
+    with pytest.raises(InputError, match="would change what its risks mean"):
+        svmclass.adapt(trained, TABLE, horizon=3)

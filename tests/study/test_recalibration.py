@@ -57,7 +57,7 @@ def test_many_events_refit_the_slope_as_logistic_regression_does(trained):
 
 def test_where_the_model_knows_nothing_recalibration_finds_nothing(trained):
     model = svmclass.adapt(trained, centre("new", 400, -1.0, 0.0)).metrics.model
-    assert model.probability_auc.low < 0.5 < model.probability_auc.high
+    assert model.brier.value > model.constant_brier.value - 0.008  # four standard errors of luck
     assert model.mean_risk.value == pytest.approx(model.prevalence.value, abs=0.01)
 
 
@@ -93,3 +93,15 @@ def test_the_hypothyroidism_model_at_the_external_centre(data):
     sexes = np.sort([trained.model.predict_proba(new.assign(Sex=sex))[:, 1] for sex in (1, 2)], 0)
     assert ((sexes[0] - 1e-9 <= blank.probability) & (blank.probability <= sexes[1] + 1e-9)).all()
     assert set(blank.missing) == {"Sex"}
+
+
+def test_groups_that_hold_a_whole_class_are_refused(trained):
+    with pytest.raises(InputError, match="one group holds all of a class"):
+        svmclass.adapt(trained, centre("new", 60, 0.0), group="site")
+
+
+def test_adapt_is_offered_only_for_what_it_would_mend(trained):
+    said = repr(svmclass.predict(trained, centre("new", 60, 0.0, -2.0)))
+    assert "which no recalibration mends" in said
+    said = repr(svmclass.predict(trained, centre("new", 4000, 0.0, 0.3)))
+    assert "are too extreme. `svmclass adapt` recalibrates them" in said

@@ -70,3 +70,12 @@ def test_a_voxel_that_one_subject_has_is_refused(tmp_path):
     given = (save(TABLE, tmp_path / "cohort.csv"), "--images", write_scans(tmp_path, TABLE, scans))
     message = refusal("rethreshold", *given, *LABEL, "--shareable", "--out", tmp_path / "out")
     assert "at 1 image value only one or two" in message
+
+
+def test_a_value_that_one_subject_of_a_site_has_is_refused_in_training_and_by_adapt(tmp_path):
+    table = TABLE.assign(b=TABLE.b.mask((TABLE.site == "York") & (TABLE.index != 2)))
+    options = ("--columns", "?", "--harmonise", "site", "--shareable", "--cv", 2)
+    cohort, out = save(table, tmp_path / "cohort.csv"), ("--out", tmp_path / "out")
+    model = train(cohort, *options, "--where", "site!=York", out=tmp_path / "two") / "model.npz"
+    for command in (("rethreshold", cohort, *LABEL, *options), ("adapt", model, cohort)):
+        assert "one or two subjects at a site have in b" in refusal(*command, *out)
