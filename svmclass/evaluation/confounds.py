@@ -160,19 +160,6 @@ def _correlation_ratio(codes: Floats, scores: Floats) -> float:
     return float(means[level].std() / scores.std()) if np.ptp(scores) else np.nan
 
 
-def gaps_that_follow(table: Columns, design: Floats) -> list[str]:
-    """Columns whose missing values the confounds predict, by a Bonferroni score test."""
-    from scipy.stats import chi2
-
-    missing, basis = np.isnan(table.values), centred_basis(design)
-    tested = missing.any(axis=0) & ~missing.all(axis=0)
-    if not (tested.any() and basis.size):
-        return []
-    statistic = ((basis.T @ missing[:, tested]) ** 2).sum(axis=0) / missing[:, tested].var(axis=0)
-    follows = chi2.sf(statistic, basis.shape[1]) <= 0.05 / tested.sum()
-    return [table.names[k] for k in np.flatnonzero(tested)[follows]]
-
-
 def check_levels(confounds: Columns, target: Target, splitting: Splitting) -> None:
     """Refuse to adjust for a level that some outer or inner model would never have seen."""
     folds, faults = splitting.folds(target), Faults()

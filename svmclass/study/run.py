@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from svmclass.evaluation.baselines import cross_validate_baseline
-from svmclass.evaluation.confounds import gaps_that_follow, report_confounds, stratum
+from svmclass.evaluation.confounds import report_confounds, stratum
 from svmclass.evaluation.folds import HeldOut, HeldOutRisks
 from svmclass.io.model_file import write_model
 from svmclass.io.results import write_rows, write_tsv
@@ -24,7 +24,6 @@ from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
 from svmclass.study.share import check_shareable, shareable
 from svmclass.study.study import Study
-from svmclass.words import listed
 
 
 @dataclass(frozen=True)
@@ -170,15 +169,7 @@ def _baselines(study: Study, held_out: HeldOut) -> Iterator[tuple[str, Baseline]
 
 def _rbf_warnings(sample: Sample) -> Iterator[str]:
     """What regression leaves of a confound, and only a nonlinear kernel can read."""
-    if sample.design is None:
-        return
-    if sample.table and (gaps := gaps_that_follow(sample.table, sample.design)):
-        yield (
-            f"Which values are missing follows the confounds in {listed(gaps, 6)}. An RBF kernel "
-            "reads that despite their regression, so this result may be the confounds' alone. Use "
-            "--drop-columns, or the linear SVM."
-        )
-    if sample.gram is not None:
+    if sample.design is not None and sample.gram is not None:
         yield (
             "With confounds or sites regressed out, an RBF kernel can score below chance on images "
             "of thousands of independent values, such as unsmoothed ones. Compare with the linear "

@@ -185,15 +185,6 @@ def test_published_columns_that_leak_the_label(data):
     assert "nearly are the label: SDx, AO, DURILL." in printed
 
 
-def test_gaps_that_give_an_adjusted_confound_to_an_rbf_kernel(tmp_path):
-    table = with_cell("a", None, TABLE.assign(b=TABLE.b.mask(TABLE.site == "York")))
-    cohort = save(table, tmp_path / "cohort.csv")
-    options = ("--columns", "?", "--confound", "site", "--adjust", "--cv", 3)
-    (warning,) = metrics(train(cohort, *options, "--kernel", "rbf", out=tmp_path / "a"))["warnings"]
-    assert "missing follows the confounds in b." in warning
-    assert not metrics(train(cohort, *options, out=tmp_path / "b"))["warnings"]
-
-
 def test_a_person_on_several_rows(tmp_path):
     table = TABLE.assign(patient_id=[f"p{k % 15}" for k in range(30)])
     options = (save(table, tmp_path / "cohort.csv"), "--columns", "?")

@@ -3,9 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import svmclass
+from benchmarks import sites
+from benchmarks.arrays import cross_validate, rethresholding
 from svmclass import BalancedEnsembleSVC
+from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.donors import DONORS, completions
 from svmclass.kernels.expansion import Points
 from tests.support import ROOT
@@ -55,3 +59,14 @@ def test_a_model_of_the_first_release_averages_too():
     rows = old.iloc[[0] * (len(old) + 1)].assign(a=[np.nan, *old.a])
     risk = model.predict_proba(rows)[:, 1]
     assert risk[0] == pytest.approx(risk[1:].mean())
+
+
+@pytest.mark.parametrize("sizes", [sites.EVEN, sites.UNEVEN])
+def test_columns_that_a_site_lacks_do_not_give_its_prevalence_away(sizes):
+    def auc(seed):
+        X, y, site = sites.multi_site_cohort(np.random.default_rng(seed), sizes, 8, differ=False)
+        X[site == 2, :4] = np.nan
+        sample, method = sites.prepared(X, site, "adjusted", True), rethresholding("rbf", [1.0])
+        return roc_auc_score(y, cross_validate(sample, y, method, Splitting(3)).score)
+
+    assert np.mean(list(map(auc, range(25)))) == pytest.approx(0.5, abs=0.05)
