@@ -8,9 +8,8 @@ The data are the Wisconsin diagnostic breast cancer set, by Wolberg, Street and 
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
 
-from svmclass import BalancedEnsembleSVC, ForwardRanker, binary_metrics
+from svmclass import BalancedEnsembleSVC, binary_metrics
 
 cancer = load_breast_cancer()
 malignant = cancer.target == 0
@@ -18,13 +17,10 @@ X, new_X, y, new_y = train_test_split(
     cancer.data, malignant, train_size=200, stratify=malignant, random_state=0
 )
 
-# In a pipeline, the ranking sees only the training patients.
-model = make_pipeline(ForwardRanker(), BalancedEnsembleSVC()).fit(X, y)
+# The ensemble ranks the columns itself, so that the ranking does not flatter its risks.
+model = BalancedEnsembleSVC(features_per_subset=5).fit(X, y)
 
-ranker = model[0]
-print("Selected, with the share of subsets that picked each:")
-for column in sorted(ranker.get_support(indices=True), key=lambda k: -ranker.frequencies_[k]):
-    print(f"  {cancer.feature_names[column]}: {ranker.frequencies_[column]:.0%}")
+print("Selected:", ", ".join(cancer.feature_names[model.support_]))
 
 print(f"On {new_y.size} new patients:")
 found = binary_metrics(new_y, model.predict(new_X), model.decision_function(new_X))
