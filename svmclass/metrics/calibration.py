@@ -65,6 +65,11 @@ class NetBenefit:
     everyone: float
 
 
+def log_odds_of(risk: Floats) -> Floats:
+    """Finite, even for a risk of 0 or 1."""
+    return np.asarray(logit(np.clip(risk, 1e-12, 1 - 1e-12)))
+
+
 def calibration(
     positive: Bools, probability: Floats, votes: Floats | None, sampling: Sampling
 ) -> Calibration:
@@ -74,7 +79,7 @@ def calibration(
         estimate = mean_estimate(((risk - positive) ** 2).mean(axis=0), sampling)
         return replace(estimate, low=max(estimate.low, 0.0))
 
-    log_odds = logit(np.clip(probability, 1e-12, 1 - 1e-12))
+    log_odds = log_odds_of(probability)
     ones = np.ones_like(log_odds)
     no_model = replace(sampling, cross_validated=False)
     return Calibration(

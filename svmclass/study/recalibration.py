@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.io.model import Recalibration, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
-from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE
+from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, log_odds_of
 from svmclass.selection.rule import Scores
 from svmclass.selection.sigmoid import Sigmoid, fit_logistic
 from svmclass.selection.subsets import inner_folds
@@ -46,9 +46,9 @@ def _smaller_class(truth: Floats) -> int:
     return int(min(truth.sum(), (1 - truth).sum()))
 
 
-def _log_odds(risk: Floats | None) -> Floats:
-    assert risk is not None
-    return np.asarray(logit(risk.clip(1e-12, 1 - 1e-12)))
+def _log_odds(model: SavedModel, points: Points) -> Floats:
+    """Before any recalibration."""
+    return log_odds_of(model.rule.apply(points).by_class()[:, 1])
 
 
 def _fit(log_odds: Floats, truth: Floats, with_slope: bool) -> Sigmoid:
@@ -70,10 +70,7 @@ def recalibrate(
     """A centre's earlier recalibration is replaced."""
     found = {one.site: one for one in model.recalibrations}
     for centre, members in recalibrable(model, confounds, truth):
-        log_odds, known = (
-            _log_odds(model.rule.apply(points.rows(members)).probability),
-            truth[members],
-        )
+        log_odds, known = _log_odds(model, points.rows(members)), truth[members]
         sigmoid = _fit(log_odds, known, _smaller_class(known) >= LEAST_FOR_SLOPE)
         named = () if model.is_shareable else tuple(np.array(ids)[members].tolist())
         found[centre] = Recalibration(centre, sigmoid, known.size, named)
@@ -87,7 +84,7 @@ def recalibrated_scores(model: SavedModel, points: Points, confounds: Columns | 
         return scores
     risk, centres = scores.probability, _centres(model, confounds, scores.score.size)
     for one in model.recalibrations:
-        risk = np.where(centres == one.site, one.sigmoid(_log_odds(scores.probability)), risk)
+        risk = np.where(centres == one.site, one.sigmoid(log_odds_of(scores.probability)), risk)
     return replace(scores, probability=risk)
 
 
@@ -101,10 +98,7 @@ def cross_validated_scores(
     """For the subjects that it was recalibrated on: each gets the recalibration of other folds."""
     scores = recalibrated_scores(model, points, confounds)
     for _, members in recalibrable(model, confounds, truth):
-        log_odds, known = (
-            _log_odds(model.rule.apply(points.rows(members)).probability),
-            truth[members],
-        )
+        log_odds, known = _log_odds(model, points.rows(members)), truth[members]
         among = None if groups is None else groups[members]
         folds, risk = inner_folds(known == 1, among, np.random.default_rng(0)), np.empty(known.size)
         for out in folds == np.unique(folds)[:, None]:
