@@ -97,7 +97,7 @@ def baseline_on_noise(columns, cohorts=100):
         table = Columns.numeric(rng.normal(size=(y.size, columns)))
         return y, cross_validate_baseline(
             Sample(table=table), TwoClasses(y), Splitting(), "balance"
-        ).score
+        ).score[0]
 
     return mean_rates(cohorts, analyse)
 

@@ -19,8 +19,9 @@ from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.methods.ensemble import EnsembleMethod
-from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference
 from svmclass.metrics.intervals import Sampling
+from svmclass.selection.rule import Scores
+from svmclass.targets import TwoClasses
 
 COHORTS = 400
 SIGNALS = {"none": 0.5, "weak": 0.7, "strong": 0.9}  # the AUC of the classes' mean difference
@@ -146,10 +147,8 @@ def rejections(first, second, cohorts=COHORTS):
     def one(seed):
         rng = np.random.default_rng([seed, 3])
         (y, groups, ours, true), (_, _, theirs, rival) = first.analyse(rng), second.analyse(rng)
-        found = [
-            difference(y, ours, theirs, Sampling(groups, cross_validated=True))
-            for difference in (auc_difference, balanced_accuracy_difference)
-        ]
+        sampling = Sampling(groups, cross_validated=True)
+        found = TwoClasses(y).differences(Scores(ours), Scores(theirs), sampling).values()
         gaps = zip(found, true - rival, strict=True)
         return [[one.p <= 0.05, one.low <= gap <= one.high] for one, gap in gaps]
 

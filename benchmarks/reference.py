@@ -5,10 +5,11 @@ It shares no code with svmclass. The tests use it as an oracle, and the benchmar
 
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.special import logit
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
@@ -126,3 +127,57 @@ def calibration_slope(y, risk):
     spread = log_odds.std()
     standard = (log_odds - log_odds.mean())[:, None] / spread
     return LogisticRegression(C=1e12).fit(standard, y).coef_[0, 0] / spread
+
+
+def pair_scores(gram, classes, held_out, Cs=None, **options):
+    """(held out, pairs): each pair's SVM, tuned and trained on its own other subjects."""
+    folds = []
+    for pair in combinations(range(classes.max() + 1), 2):
+        members = np.isin(classes, pair)
+        own = default_Cs(gram[np.ix_(members, members)]) if Cs is None else Cs
+        unused = held_out | ~members
+        fold = outer_fold(gram, classes == pair[1], unused, own, **options)
+        folds.append([fold.score[held_out[unused]], fold.plain_score[held_out[unused]]])
+    return np.transpose(folds, (1, 2, 0))
+
+
+def voted(scores):
+    """The class with the most votes and, among those, the highest summed score."""
+    count = round((1 + (1 + 8 * len(scores)) ** 0.5) / 2)
+    votes, sums = np.zeros((2, count))
+    for (first, second), score in zip(combinations(range(count), 2), scores, strict=True):
+        votes[second if score > 0 else first] += 1
+        sums[[first, second]] += -score, score
+    return max(range(count), key=lambda k: (votes[k], sums[k]))
+
+
+def ridge_predictions(kernel, y, training, C):
+    """Everyone's, from one ``KernelRidge`` on the kernel centred by ``training``."""
+    kernel = kernel[:, training] - kernel[np.ix_(training, training)].mean(axis=0)
+    kernel -= kernel.mean(axis=1, keepdims=True)
+    model = KernelRidge(alpha=1 / C, kernel="precomputed")
+    mean = y[training].mean()
+    return model.fit(kernel[training], y[training] - mean).predict(kernel) + mean
+
+
+def ridge_fold(gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None):
+    """Columns of ``predictions.tsv`` for ``held_out``, tuned by the others' leave-one-out error."""
+    groups, training = np.arange(y.size) if groups is None else groups, ~held_out
+    inner, means = np.zeros((len(Cs), y.size)), np.zeros(y.size)
+    for group in np.unique(groups[training]):
+        leaving = groups == group
+        kernel = kernel_for(gram, kept := training & ~leaving, gamma, confounds)
+        means[leaving] = y[kept].mean()
+        for row, C in zip(inner, Cs, strict=True):
+            row[leaving] = ridge_predictions(kernel, y, kept, C)[leaving]
+    best = ((inner - y)[:, training] ** 2).sum(axis=1).argmin()
+    kernel = kernel_for(gram, training, gamma, confounds)
+    predicted = ridge_predictions(kernel, y, training, Cs[best])[held_out]
+    line = np.polyfit(y[training], (inner[best] - y)[training], 1)
+    spread = np.sqrt(((inner[best] - means)[training] ** 2).mean())
+    return {
+        "predicted": predicted,
+        "corrected_gap": predicted - y[held_out] - np.polyval(line, y[held_out]),
+        "score": (predicted - y[training].mean()) / spread,
+        "C": np.full(predicted.size, Cs[best]),
+    }

@@ -11,13 +11,13 @@ from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import in_processes, print_table
 from svmclass.cohort.confounding import Confounding
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.matching import Matching
 from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.methods.base import Problem
 from svmclass.methods.ensemble import EnsembleMethod
 from svmclass.metrics.binary import auc_value
+from svmclass.metrics.matching import Matching
 from svmclass.study.permute import conditional_null
 from svmclass.targets import TwoClasses
 
@@ -71,7 +71,7 @@ def mean_auc(method, treatment, cohorts=100, cv=5, as_table=False, **cohort):
         score = cross_validate(
             prepared(X, site, treatment, as_table), y, method_named(method), splitting
         ).score
-        return auc_value(y, score), Matching(site, 0.0 * site).auc_value(y, score)
+        return auc_value(y, score), Matching(site, 0.0 * site[:, None], None).auc_value(y, score)
 
     return np.mean(list(map(one, range(cohorts))), axis=0)
 
@@ -86,7 +86,7 @@ def harmonised_false_positives(cohorts=400, permutations=19):
         problem = problem.for_permutations()
         shuffler = Shuffler(problem.target, problem.splitting, None)
         targets = (problem.target, *map(shuffler.draw, range(permutations)))
-        real, *null = (auc_value(t.values, method.scores_for(problem, t)) for t in targets)
+        real, *null = (auc_value(t.values, method.scores_for(problem, t).score) for t in targets)
         return p_value(real, np.array(null))
 
     return np.mean(np.array(list(map(p, range(cohorts)))) <= 0.05)
@@ -117,8 +117,8 @@ def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
             Problem(Sample(X @ X.T), TwoClasses(y), Splitting(seed=seed)),
         )
         matching, scores = (
-            Matching.fit(Columns.numeric(age[:, None]), y),
-            method.scores_for(problem, problem.target),
+            TwoClasses(y).matching(Columns.numeric(age[:, None])),
+            method.scores_for(problem, problem.target).score,
         )
         null = np.array(list(map(conditional_null(method, problem, matching), range(permutations))))
         matched = matching.auc_value(y, scores)

@@ -1,13 +1,24 @@
-"""Exact, leak-free SVM classification for small neuroimaging and clinical cohorts."""
+"""Exact, leak-free SVMs for small neuroimaging and clinical cohorts."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svmclass.api import adapt, check, compare, demo, ensemble, predict, rerun, rethreshold
+    from svmclass.api import (
+        adapt,
+        check,
+        compare,
+        demo,
+        ensemble,
+        predict,
+        regress,
+        rerun,
+        rethreshold,
+    )
     from svmclass.errors import InputError
     from svmclass.estimators.combat import ComBat
     from svmclass.estimators.ensemble import BalancedEnsembleSVC
+    from svmclass.estimators.least_squares import LeastSquaresSVR
     from svmclass.estimators.ranker import ForwardRanker
     from svmclass.estimators.rethresholded import RethresholdedSVC
     from svmclass.estimators.span import SpanSVC
@@ -23,6 +34,7 @@ __all__ = [
     "ComBat",
     "ForwardRanker",
     "InputError",
+    "LeastSquaresSVR",
     "RethresholdedSVC",
     "SpanSVC",
     "adapt",
@@ -35,6 +47,7 @@ __all__ = [
     "load_results",
     "nested_cv",
     "predict",
+    "regress",
     "rerun",
     "rethreshold",
 ]
@@ -45,6 +58,7 @@ _HOMES = {
     "ComBat": "estimators.combat",
     "ForwardRanker": "estimators.ranker",
     "InputError": "errors",
+    "LeastSquaresSVR": "estimators.least_squares",
     "RethresholdedSVC": "estimators.rethresholded",
     "SpanSVC": "estimators.span",
     "binary_metrics": "metrics.binary",

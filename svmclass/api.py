@@ -23,7 +23,7 @@ from svmclass.execution.results import Results, load_results
 from svmclass.io.model_file import read_model
 from svmclass.methods import METHODS
 from svmclass.options import COMMANDS, OPTIONS, Options
-from svmclass.results import Checked
+from svmclass.results.files import Checked
 from svmclass.study.model import Model
 
 TableLike: TypeAlias = pd.DataFrame | str | PathLike[str]
@@ -72,7 +72,7 @@ def _with_options(function: Function) -> Function:
 
 @_with_options
 def rethreshold(table_file: TableLike, **options: Any) -> Results:
-    """Cross-validate an SVM that balances sensitivity and specificity.
+    """Cross-validate an SVM that balances sensitivity and specificity, or several ``classes``.
 
     ``table_file`` and ``table`` take data frames or paths. Without ``out``, no file is kept.
     """
@@ -86,6 +86,15 @@ def ensemble(table_file: TableLike, **options: Any) -> Results:
     ``table_file`` and ``table`` take data frames or paths. Without ``out``, no file is kept.
     """
     return _run(lambda scratch: _request("ensemble", options, scratch, table_file))
+
+
+@_with_options
+def regress(table_file: TableLike, **options: Any) -> Results:
+    """Cross-validate a least-squares SVM that predicts the number ``target``.
+
+    ``table_file`` and ``table`` take data frames or paths. Without ``out``, no file is kept.
+    """
+    return _run(lambda scratch: _request("regress", options, scratch, table_file))
 
 
 @_with_options

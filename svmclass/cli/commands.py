@@ -11,7 +11,7 @@ from svmclass.cli.interrupts import stopping_cleanly
 from svmclass.cli.options import flags_of
 from svmclass.errors import InputError, RunError
 from svmclass.options import COMMANDS
-from svmclass.options.spelling import check_names, flag
+from svmclass.options.spelling import flag
 
 _MOST_FAULTS = 40
 _PATH = click.Path(path_type=Path)
@@ -45,11 +45,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.NoSuchOption as error:
             if error.option_name.startswith("--") and ctx.invoked_subcommand:
-                name, known = (
-                    error.option_name[2:].replace("-", "_"),
-                    COMMANDS[ctx.invoked_subcommand].names,
-                )
-                check_names([name], known, flag)
+                name = error.option_name[2:].replace("-", "_")
+                COMMANDS[ctx.invoked_subcommand].parse({name: None}, flag)
             raise
 
 
@@ -59,7 +56,7 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="svmclass")
 def main() -> None:
-    """Classify small, unbalanced cohorts from images or tables, with honest cross-validation."""
+    """Predict a class or a number from images or tables, with honest cross-validation."""
     # Imports and wide tables make millions of lasting objects, which each collection would visit.
     gc.set_threshold(50_000)
 
@@ -108,6 +105,8 @@ def check(table_file: Path, **given: Any) -> None:
 def rethreshold(table_file: Path, **given: Any) -> None:
     """Cross-validate an SVM that balances sensitivity and specificity.
 
+    For three or more classes, give --class for each in place of --positive.
+
     \b
     svmclass rethreshold participants.tsv --label diagnosis --positive AD \\
         --subjects-dir $SUBJECTS_DIR --out ad
@@ -126,6 +125,18 @@ def ensemble(table_file: Path, **given: Any) -> None:
         --columns Age --columns 'Dose_*' --out risk
     """
     _run("ensemble", given, table_file=table_file)
+
+
+@main.command()
+@flags_of("regress")
+@click.argument("table_file", metavar="TABLE", type=_PATH)
+def regress(table_file: Path, **given: Any) -> None:
+    """Cross-validate a least-squares SVM that predicts a number.
+
+    \b
+    svmclass regress participants.tsv --target age --subjects-dir $SUBJECTS_DIR --out age
+    """
+    _run("regress", given, table_file=table_file)
 
 
 @main.command()

@@ -32,16 +32,17 @@ _COMMON_WORDS = {"lh", "rh", "left", "right", "mean", "score", "total", "the", "
 def audit_store(
     features_file: Path,
     folder: Path,
-    labels: Sequence[int | None] | None = None,
+    labels: Sequence[float | None] | None = None,
     cohort_file: Path | None = None,
     atlas_files: Sequence[Path] = (),
     model_file: Path | None = None,
     layout_file: Path | None = None,
+    continuous: bool = False,
 ) -> Path:
     """Write the cohort file again, with the audit's findings."""
     contents = load_record(features_file, Contents)
     ids = contents.subject_ids
-    cohort = load_cohort(cohort_file, ids, labels or [None] * len(ids))
+    cohort = load_cohort(cohort_file, ids, labels or [None] * len(ids), continuous)
     if layout_file and not cohort_file:
         cohort = as_asked_in(layout_file, cohort)
         cohort.check_connected(["cohort_file"], ())
@@ -55,7 +56,7 @@ def audit_store(
 def audit(
     cohort: Cohort,
     contents: Contents,
-    labels: Sequence[int | None] | None,
+    labels: Sequence[float | None] | None,
     atlas_files: Sequence[Path] = (),
 ) -> Cohort:
     """The cohort with the features' warnings added. ``labels`` is None when applying a model."""
@@ -67,6 +68,8 @@ def audit(
     )
     for source, scans in contents.scans.items():
         warnings += _scan_warnings(source, scans, ids)
+    if labels and cohort.label.is_number and not cohort.label.label:  # ReadCohort did not see it
+        warnings += value_warnings(Columns(("labels",), np.array([labels], float).T, ((),)), [*ids])
     if (table := contents.table) is not None:
         warnings += _value_warnings(table, ids)
         if labels is not None and None not in labels:

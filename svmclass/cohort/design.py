@@ -14,6 +14,7 @@ from svmclass.evaluation.permutation import Shuffler
 from svmclass.io.identifiers import PERSON_NAME
 from svmclass.options.spelling import advice
 from svmclass.targets import Target
+from svmclass.targets.base import Categories
 from svmclass.words import listed
 
 _MOST_CODES = 12
@@ -53,10 +54,20 @@ def confound_warnings(confounding: Confounding) -> Iterator[str]:
             )
 
 
+def sparse_folds(target: Target, splitting: Splitting) -> Iterator[str]:
+    """Refuses folds that leave too little to train on, and notes those that lack a class."""
+    folds = splitting.folds(target)
+    for name, members in target.classes.items() if isinstance(target, Categories) else ():
+        if splitting.k and (held := np.unique(folds[0, members]).size) < splitting.k:
+            yield (
+                f"{name} is in only {held} of the {splitting.k} folds, so it has figures only "
+                "over all of them together."
+            )
+
+
 def strata_warnings(target: Target, splitting: Splitting, strata: Sequence[str]) -> Iterator[str]:
     """If few labels can move within the strata."""
-    shuffler = Shuffler(target, splitting, np.array(strata))
-    movable = np.isin(shuffler.leader, np.concatenate(shuffler.pools)).sum()
+    movable = Shuffler(target, splitting, np.array(strata)).movable
     if 2 * movable < target.size:
         yield (
             f"Only {movable} of {target.size} subjects share a level of --permute-within with "

@@ -9,7 +9,7 @@ from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
 from svmclass.metrics.survival import kaplan_meier_risk
-from svmclass.results import FollowUp
+from svmclass.results.two_classes import FollowUp
 from svmclass.words import listed
 
 _CENSORED = "censored before the horizon"
@@ -59,8 +59,8 @@ class Outcomes:
         """The label of the event, with the horizon."""
         time = roster.table.header[self.column]
         by = f"by {time} {self.horizon:g}"
-        names = {"positive_name": f"{label.positive_name} {by}", "negative_name": f"no event {by}"}
-        return replace(label, time=time, horizon=self.horizon, **names)
+        label = replace(label, time=time, horizon=self.horizon, negative_name=f"no event {by}")
+        return replace(label, positive_name=f"{label.positive_name} {by}")
 
     def leave_out(self, roster: Roster) -> None:
         """Of training, those in neither class. Refuses a horizon that nobody reached."""

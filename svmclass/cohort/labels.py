@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -16,10 +16,12 @@ from svmclass.io.model import Label
 from svmclass.io.names import tidy
 from svmclass.io.numerals import MISSING, censoring, comparable, level_key, same_level, spellings
 from svmclass.io.tables import Table
+from svmclass.limits import MOST_CLASSES
 from svmclass.options.spelling import advice
 from svmclass.words import listed
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MANY_VALUES = 6
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
@@ -104,14 +106,14 @@ class Labelling:
 
     label: Label
     column: int
-    truth: dict[int, bool]  # by row; absent where the subject is in neither class
+    truth: Mapping[int, float]  # by row; absent where the subject has no value or class
     outcomes: Outcomes | None = None
 
     @property
     def roles(self) -> dict[int, str]:
         """The columns that make the label, which can be nothing else."""
         time = {self.outcomes.column: "the follow-up time"} if self.outcomes else {}
-        return time | {self.column: "the label"}
+        return time | {self.column: "the target" if self.label.is_number else "the label"}
 
 
 def label_column(table: Table, label: str) -> str:
@@ -144,7 +146,7 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
         others = [cell for cell in cells.values() if cell and level_key(cell) != wanted]
         if comparison.relation not in _ORDERINGS and len(spellings(others)) > 1:
             roster.warnings.append(
-                f"--label '{given.label}' pools {_counts(others)} in one class. "
+                f"--label '{given.label}' pools {value_counts(others)} in one class. "
                 "Drop any that do not belong with --where."
             )
     truth = {row: bool(side) for row, side in zip(rows, tested, strict=True) if side is not None}
@@ -153,15 +155,12 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
     ):
         truth |= dict.fromkeys(rivals, False)
         roster.warnings.append(
-            f"{_counts([*rivals.values()])} counted as censored at their time. If that rules the "
-            "event out, as death does, the risks and the Kaplan-Meier figure are too high."
+            f"{value_counts([*rivals.values()])} counted as censored at their time. If that "
+            "rules the event out, as death does, the risks and the Kaplan-Meier figure are too "
+            "high."
         )
-    for row in rows:
-        if row not in truth and training:
-            if cells[row] is None:
-                roster.lacks(row, f"a label in {table.header[column]}")
-            else:
-                roster.left_out[row] = f"{table.header[column]} is {cells[row]}"
+    if training:
+        leave_out_others(roster, column, truth)
     outcomes = None
     if given.time or given.horizon:
         outcomes = Outcomes.read(roster, given, truth)
@@ -172,6 +171,17 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
             outcomes.leave_out(roster)
     label = renamed(label, roster.options.rename) if training else label
     return Labelling(label, column, truth, outcomes)
+
+
+def leave_out_others(roster: Roster, column: int, labelled: Collection[int]) -> None:
+    """Those of another class. One with no value at all is a fault, or is skipped."""
+    name, rows = roster.table.header[column], roster.rows
+    for row, cell in zip(rows, roster.table.cells(column, rows), strict=True):
+        if cell is None:
+            if row not in labelled:
+                roster.lacks(row, f"a label in {name}")
+        elif row not in labelled:
+            roster.left_out[row] = f"{name} is {cell}"
 
 
 def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling | None:
@@ -226,7 +236,13 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
 def renamed(label: Label, pairs: Sequence[str]) -> Label:
     """``--rename``. The classes of a comparison are 1 and 0."""
     values = (label.positive, label.negative or "") if label.positive else ("1", "0")
-    keys, names = list(map(level_key, values)), [label.positive_name, label.negative_name]
+    positive, negative = new_names(values, [label.positive_name, label.negative_name], pairs)
+    return replace(label, positive_name=positive, negative_name=negative)
+
+
+def new_names(values: Sequence[str], old: Sequence[str], pairs: Sequence[str]) -> list[str]:
+    """Of the classes with these values, after ``--rename``."""
+    keys, names = list(map(level_key, values)), list(old)
     for pair in pairs:
         splits = [
             (tidy(pair[:k]), tidy(pair[k + 1 :])) for k, sign in enumerate(pair) if sign == "="
@@ -239,9 +255,10 @@ def renamed(label: Label, pairs: Sequence[str]) -> Label:
                 f"--rename {pair}: give VALUE=NAME, where VALUE is {' or '.join(values)}."
             )
         names[keys.index(fitting[0][0])] = fitting[0][1]
-    if names[0] == names[1]:
-        raise InputError(f"--rename calls both classes {names[0]}. Give each its own name.")
-    return replace(label, positive_name=names[0], negative_name=names[1])
+    if shared := [name for name in names if names.count(name) > 1]:
+        which = "both" if len(names) == 2 else "two"
+        raise InputError(f"--rename calls {which} classes {shared[0]}. Give each its own name.")
+    return names
 
 
 def _meanings(label: Label) -> list[tuple[str, str, object]]:
@@ -264,28 +281,45 @@ def _meanings(label: Label) -> list[tuple[str, str, object]]:
     ]
 
 
-def _counts(cells: Sequence[str]) -> str:
+def value_counts(cells: Sequence[str]) -> str:
+    """As in "CN (23), AD (11)"."""
     spelling = spellings(cells)
     counts = Counter(spelling[level_key(cell)] for cell in cells)
     return listed(f"{value} ({count})" for value, count in counts.most_common())
 
 
+def _other_analyses(column: str, spelling: Mapping[str, str]) -> str:
+    """For a column of more than two values."""
+    values = list(spelling.values())
+    if len(values) > _MANY_VALUES and not any(isinstance(comparable(v), str) for v in values):
+        return f" Or predict the number, with `svmclass regress` and {advice('target', column)}."
+    if not 2 < len(values) <= MOST_CLASSES:
+        return ""
+    each = " ".join(advice("classes", value) for value in values)
+    return f" Or tell them all apart, with `svmclass rethreshold` and {each}."
+
+
 def _name_classes(column: str, given: Label, cells: list[str], training: bool) -> Label:
     spelling = spellings(cells)
-    found = f"Column {column!r} holds {_counts(cells)}."
+    found = f"Column {column!r} holds {value_counts(cells)}."
+    others = _other_analyses(column, spelling)
     if given.positive is None:
-        raise InputError(f"Name the positive class with --positive. {found}")
+        which = "Name the positive class with --positive"
+        which += ", and the other with --negative" * bool(others)
+        raise InputError(f"{which}. {found}{others * training}")
     positive, negative = tidy(given.positive), given.negative and tidy(given.negative)
     for option, value in (("--positive", positive), ("--negative", negative)):
         if training and value is not None and same_level(value, spelling) is None:
             raise InputError(f"{option} {value} is not in the column. {found}")
     if negative is None:
-        others = [cell for key, cell in spelling.items() if key != same_level(positive, spelling)]
-        if len(others) > 1:
-            raise InputError(f"{found} Pick the class to compare with by --negative.")
-        if training and not others:
+        rest = [cell for key, cell in spelling.items() if key != same_level(positive, spelling)]
+        if len(rest) > 1:
+            raise InputError(
+                f"{found} Pick the class to compare with by --negative.{others * training}"
+            )
+        if training and not rest:
             raise InputError(f"{found} A second class is needed.")
-        negative = others[0] if others else ""
+        negative = rest[0] if rest else ""
     positive, negative = (
         spelling.get(same_level(value, spelling) or "", value) for value in (positive, negative)
     )

@@ -6,7 +6,8 @@ from pathlib import Path
 from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
 from svmclass.cohort.confounding import Confounding
-from svmclass.cohort.labels import Labelling, apply_where, read_labels, validation_labels
+from svmclass.cohort.labelling import read_labelling
+from svmclass.cohort.labels import Labelling, apply_where
 from svmclass.cohort.locate import SubjectFiles
 from svmclass.cohort.odd_values import value_warnings
 from svmclass.cohort.record import Cohort, Entry, save_layout
@@ -33,7 +34,7 @@ class Inputs:
     """All that a workflow's ``inputnode`` takes."""
 
     cohort: Cohort
-    labels: list[int | None]
+    labels: list[float | None]
     scans: Scans
     layout: Layout
     atlas_files: list[Path]
@@ -86,13 +87,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             apply_where(roster, condition)
     labelling = None
     with faults.collect():
-        given = Label(options.label, options.positive, options.negative)
-        given = replace(given, time=options.time, horizon=options.horizon)
-        labelling = (
-            validation_labels(roster, given, model.label)
-            if model
-            else read_labels(roster, given, training=True)
-        )
+        labelling = read_labelling(roster, model.label if model else None)
     if model is None:
         check_subjects(len(roster.rows))
     roster.take_sessions()
@@ -153,7 +148,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     truth = labelling.truth if labelling else {}
     inputs = Inputs(
         cohort=Cohort((), Label(), described=described),  # the rest, once the design is checked
-        labels=[int(truth[row]) if row in truth else None for row in rows],
+        labels=[truth[row] + 0 if row in truth else None for row in rows],
         scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
         layout=replace(files.layout(rows), table=table),
         atlas_files=files.atlases,
@@ -196,8 +191,8 @@ def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
 def _compared_column(
     roster: Roster, labelling: Labelling | None, rows: list[int]
 ) -> Columns | None:
-    """The numbers behind a label such as AGE>=26, where -9999 would count as young."""
-    if labelling is None or labelling.label.positive is not None:
+    """A target, or the numbers behind a label such as AGE>=26, where -9999 would be young."""
+    if labelling is None or labelling.label.positive is not None or labelling.label.classes:
         return None
     name = roster.table.header[labelling.column]
     try:
@@ -262,7 +257,7 @@ def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
     target, options, layout = labelling.label.target(inputs.labels), roster.options, inputs.layout
     # With no design given, leave-one-out's demands are only those that every design makes.
     splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
-    splitting.folds(target)
+    roster.notes += design.sparse_folds(target, splitting)
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
         outcome = [roster.table.header[column] for column in labelling.roles]

@@ -14,8 +14,11 @@ from svmclass.io.codec import to_tree
 from svmclass.io.model import Label
 from svmclass.io.records import load_record, open_archive, read_array, save_tree
 from svmclass.kernels.coding import Columns
+from svmclass.limits import MOST_CLASSES
 from svmclass.options.kinds import Design
-from svmclass.results import CohortSummary, FollowUp, LeftOut
+from svmclass.results.base import CohortSummary, LeftOut
+from svmclass.results.files import RESULTS
+from svmclass.results.two_classes import FollowUp
 from svmclass.targets import Target
 
 GATHERED = ("layout_file", "mask_files")  # the outputs of ReadCohort that shape the features
@@ -70,35 +73,43 @@ class Cohort:
     def summary(self, target: Target, groups: np.ndarray | None) -> CohortSummary:
         """For the results."""
         rows = [entry for entry in self.entries if entry.in_table]
-        return CohortSummary(
-            positive=self.label.positive_name,
-            negative=self.label.negative_name,
-            positives=int(target.values.sum()),
-            negatives=int((~target.values).sum()),
+        return RESULTS[type(target)].cohort_type.of(
+            self.label,
+            target,
             subjects=len(self.used),
             groups=None if groups is None else np.unique(groups).size,
             rows=len(rows),
             left_out=tuple(LeftOut(e.subject, e.reason, e.cause) for e in rows if e.reason),
             simulated=self.simulated,
-            follow_up=self.follow_up,
+            **({"follow_up": self.follow_up} if self.follow_up else {}),
         )
 
 
 def load_cohort(
-    path: Path | None, subject_ids: Sequence[str], labels: Sequence[int | None]
+    path: Path | None,
+    subject_ids: Sequence[str],
+    labels: Sequence[float | None],
+    is_number: bool = False,
 ) -> Cohort:
     """The file or, where the subjects came from another node than ReadCohort, a bare cohort."""
     if len(labels) != len(subject_ids):
         raise InputError(f"There are {len(labels)} labels for {len(subject_ids)} subjects.")
     if path is None:
-        typed = ("" if label is None else str(int(label)) for label in labels)
-        return Cohort(tuple(map(Entry, subject_ids, typed)), Label())
+        typed = ("" if label is None else f"{label:.12g}" for label in labels)
+        label = Label(is_number=True) if is_number else _of_codes(labels)
+        return Cohort(tuple(map(Entry, subject_ids, typed)), label)
     cohort = load_record(path, Cohort)
     if [entry.subject for entry in cohort.used] != list(subject_ids):
         raise InputError(
             f"{path} lists other subjects than the features do. Use one cohort's files."
         )
     return cohort
+
+
+def _of_codes(labels: Sequence[float | None]) -> Label:
+    count = len(set(labels) - {None})
+    classes = tuple(map(str, range(count))) if 2 < count <= MOST_CLASSES else ()
+    return Label(classes=classes, class_names=classes)
 
 
 def save_layout(path: Path, layout: Layout, cohort: Cohort) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.selection.subsets import numbered
@@ -19,7 +19,14 @@ def two_classes(y: np.ndarray, groups: Ints | None = None) -> tuple[np.ndarray, 
     kind = type_of_target(y, input_name="y", raise_unknown=True)
     if kind != "binary":
         raise ValueError(f"Only binary classification is supported. The target is {kind}.")
-    classes = np.unique(y)
+    classes, codes = coded_classes(y, groups)
+    return classes, codes == 1
+
+
+def coded_classes(y: np.ndarray, groups: Ints | None) -> tuple[np.ndarray, Ints]:
+    """The sorted classes, and each subject's place among them."""
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
     if classes.size < 2:
         raise ValueError("y has one class; two are needed.")
     blocks = numbered(groups, y.size)
@@ -28,8 +35,8 @@ def two_classes(y: np.ndarray, groups: Ints | None = None) -> tuple[np.ndarray, 
             continue
         if groups is not None:
             raise ValueError(f"Class {label} is all in one group; it needs at least two.")
-        warnings.warn(f"Class {label} has one subject: too few to tune on.", stacklevel=3)
-    return classes, y == classes[1]
+        warnings.warn(f"Class {label} has one subject: too few to tune on.", stacklevel=4)
+    return classes, codes
 
 
 def group_codes(groups: ArrayLike | None, y: np.ndarray) -> Ints | None:

@@ -6,26 +6,30 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmclass.arrays import Floats
-from svmclass.estimators.contract import BinaryClassifier, forget_fit, group_codes, two_classes
-from svmclass.kernels.expansion import Points
-from svmclass.kernels.gram import (
-    blockwise_gram,
-    centred_columns,
-    column_blocks,
+from svmclass.estimators.contract import (
+    coded_classes,
+    forget_fit,
+    group_codes,
 )
+from svmclass.estimators.kernel_input import KernelInput
+from svmclass.kernels.expansion import Points
 from svmclass.options.catalogue import Options
-from svmclass.selection.rethreshold import Grid, as_class_weight, fit_rethresholded
+from svmclass.options.kinds import Criterion
+from svmclass.selection.rethreshold import Grid, as_class_weight, fit_rethresholded, voting_rule
 from svmclass.selection.rule import Scores
+from svmclass.selection.voting import class_scores, pairs_of
 
 
-class RethresholdedSVC(BinaryClassifier):
+class RethresholdedSVC(ClassifierMixin, BaseEstimator):
     """An SVM whose C, gamma and threshold are chosen by exact leave-one-out.
 
-    Features are not rescaled: put a scaler before it for table columns.
+    Features are not rescaled: put a scaler before it for table columns. With three or more classes
+    there is one SVM for each pair, in the order (0, 1), (0, 2), ..., and most votes wins.
 
     Parameters
     ----------
@@ -41,20 +45,20 @@ class RethresholdedSVC(BinaryClassifier):
         and unequal classes, where the SVM may otherwise give every subject one score. A dictionary
         prices the two errors, so the criterion then weighs their counts in place of their rates.
     probability : bool
-        Offer ``predict_proba``, by a sigmoid on the leave-one-out scores. It is off by default, as
-        in ``SVC``, since scikit-learn expects the class to follow a probability of 50%.
+        For two classes: offer ``predict_proba``, by a sigmoid on the leave-one-out scores. It is
+        off, as in ``SVC``, since scikit-learn expects the class to follow a probability of 50%.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
-        The second is the positive class.
-    C_, gamma_, threshold_ : float
+    classes_ : ndarray of shape (n_classes,)
+        The later of a pair is its positive class.
+    C_, gamma_, threshold_ : float or, for several pairs, ndarray of shape (n_pairs,)
         What was chosen. ``gamma_`` is None without "rbf".
-    dual_coef_ : ndarray of shape (1, n_samples)
+    dual_coef_ : ndarray of shape (n_pairs, n_samples)
         ``y * alpha`` of every training subject.
-    coef_ : ndarray of shape (1, n_features)
+    coef_ : ndarray of shape (n_pairs, n_features)
         The weights, for "linear".
-    intercept_ : ndarray of shape (1,)
+    intercept_ : ndarray of shape (n_pairs,)
         What is added to the kernel sum to give the score, threshold included.
 
     Examples
@@ -86,35 +90,58 @@ class RethresholdedSVC(BinaryClassifier):
         forget_fit(self)
         features, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         codes = group_codes(groups, labels)
-        self.classes_, positive = two_classes(labels, codes)
-        weight = as_class_weight(self.class_weight, self.classes_.tolist())
-        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion, weight)
-        blocks = column_blocks(len(features), 0, features.shape[1])
-        if self.kernel != "precomputed":
-            gram = blockwise_gram(lambda columns: features[:, columns], blocks)
-        elif features.shape[0] == features.shape[1]:
-            gram = (features.astype(np.float64) + features.T) / 2
-        else:
-            raise ValueError(f"A precomputed kernel must be square, not {features.shape}.")
-
-        fit = fit_rethresholded(gram, positive, grid, codes)
-        if fit.all_tied:
-            warnings.warn(Options().as_keywords(grid.tie_warning), stacklevel=2)
-        svm, weights = fit.svm, fit.svm.beta
-        self.C_, self.gamma_, self.threshold_ = svm.C, svm.gamma, fit.threshold
-        self.dual_coef_ = svm.beta[None]
+        self.classes_, classes = coded_classes(labels, codes)
+        if self.probability and self.classes_.size > 2:
+            raise ValueError("Only binary classification is supported with probability=True.")
+        given, pairs = KernelInput(features, self.kernel), pairs_of(self.classes_.size)
+        members = [np.isin(classes, pair) for pair in pairs]
+        fits, self.dual_coef_ = [], np.zeros((len(pairs), classes.size))
+        for pair, among, beta in zip(pairs, members, self.dual_coef_, strict=True):
+            grid, gram = self._grid(pair), given.gram[np.ix_(among, among)]
+            blocks = None if codes is None else codes[among]
+            fits.append(fit := fit_rethresholded(gram, classes[among] == pair[1], grid, blocks))
+            beta[among] = fit.svm.beta
+            if fit.all_tied:
+                warnings.warn(Options().as_keywords(grid.tie_warning), stacklevel=2)
+        weights = given.weights(self.dual_coef_)
         if self.kernel == "linear":
-            weights = np.hstack([svm.beta @ centred_columns(features[:, b]) for b in blocks])
-            self.coef_ = weights[None]
-        training = gram if self.kernel == "precomputed" else features
-        training = training.astype(np.float64) if self.kernel == "rbf" else training
-        self._rule = svm.rule(fit.threshold, Points(training), weights, fit.sigmoid)
-        self.intercept_ = np.array([self._rule.functions[0].intercept - fit.threshold])
+            self.coef_ = weights
+        svms, thresholds = [fit.svm for fit in fits], [fit.threshold for fit in fits]
+        chosen: list[Any] = [[svm.C for svm in svms], [svm.gamma for svm in svms], thresholds]
+        if len(pairs) == 1:
+            self._rule = svms[0].rule(thresholds[0], given.points, weights[0], fits[0].sigmoid)
+            self.C_, self.gamma_, self.threshold_ = (values[0] for values in chosen)
+        else:
+            fitted = zip(svms, thresholds, members, weights, strict=True)
+            self._rule = voting_rule(fitted, given.points)
+            self.C_, self.gamma_, self.threshold_ = (
+                None if None in values else np.array(values) for values in chosen
+            )
+        intercepts = [function.intercept for function in self._rule.functions]
+        self.intercept_ = np.array(intercepts) - self._rule.threshold
         return self
 
+    def _grid(self, pair: tuple[int, int]) -> Grid:
+        weight = as_class_weight(self.class_weight, self.classes_.tolist())
+        if isinstance(self.class_weight, Mapping):
+            weight = weight[pair[0]], weight[pair[1]]
+        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion, weight)
+        if self.classes_.size > 2 and Criterion(self.criterion).rate:
+            raise ValueError(f"criterion={self.criterion!r} has no meaning for several classes.")
+        return grid
+
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The centred score less the threshold: above zero is ``classes_[1]``."""
-        return self._scores(X).score
+        """The centred score less the threshold: above zero is ``classes_[1]``.
+
+        With more classes, each one's votes, and a fraction for its summed scores.
+        """
+        score = self._scores(X).score
+        return score if score.ndim == 1 else class_scores(score)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the most votes."""
+        score = self.decision_function(X)
+        return self.classes_.take((score > 0) * 1 if score.ndim == 1 else score.argmax(axis=1))
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -128,4 +155,5 @@ class RethresholdedSVC(BinaryClassifier):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.classifier_tags.multi_class = not self.probability
         return tags

@@ -1,6 +1,5 @@
 """What a confound, or a site, has to do with the label and the score."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +12,9 @@ from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import Curve, centred_basis
 from svmclass.metrics.binary import BinaryMetrics, column_auc
 from svmclass.metrics.calibration import observed_over_expected
+from svmclass.metrics.classes import ClassMetrics
 from svmclass.metrics.intervals import Estimate, Sampling
+from svmclass.metrics.number import NumberMetrics
 from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
@@ -27,16 +28,17 @@ class Stratum:
     """The results in one fold, site or level of a confound."""
 
     name: str
-    positives: int
-    negatives: int
-    metrics: BinaryMetrics
+    subjects: int | None = None
+    positives: int | None = None
+    negatives: int | None = None
+    metrics: BinaryMetrics | ClassMetrics | NumberMetrics
     mean_risk: float | None = None
     observed_over_expected: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class ConfoundReport:
-    """What one confound has to do with the label and the score."""
+    """What one confound has to do with two classes and the score."""
 
     alone: BinaryMetrics  # how this column separates the classes, with no cross-validation
     shuffled_auc: float  # the mean of its AUC for shuffled labels, which grows with the levels
@@ -47,39 +49,27 @@ class ConfoundReport:
     strata: list[Stratum]
 
 
+@dataclass(frozen=True)
+class Association:
+    """What one confound has to do with any target."""
+
+    with_target: float  # their canonical correlation, of ranks where either is a number
+    p: float  # against shuffled labels
+    strata: list[Stratum]
+
+
 def stratum(
     name: str, members: Bools, target: Target, scores: Scores, sampling: Sampling
 ) -> Stratum:
     """The results among some of the subjects."""
     among, sampling = target.take(members), sampling.among(members)
-    found = Stratum(
-        name=name,
-        positives=int(among.values.sum()),
-        negatives=int((~among.values).sum()),
-        metrics=among.metrics(scores.score[:, members], sampling),
-    )
+    metrics = among.metrics(scores.at((slice(None), members)), sampling)
+    found = Stratum(name=name, subjects=among.size, **among.counts, metrics=metrics)
     if scores.probability is None:
         return found
     risk = scores.probability[:, members]
     ratio = observed_over_expected(among.values, risk, sampling)
     return replace(found, mean_risk=float(risk.mean()), observed_over_expected=ratio)
-
-
-def report_confounds(
-    confounds: Columns,
-    target: Target,
-    scores: Scores,
-    sampling: Sampling,
-    criterion: str = "balance",
-    curved: Collection[str] = (),
-) -> dict[str, ConfoundReport]:
-    """`report_confound` for each."""
-    return {
-        name: report_confound(
-            confounds.pick([k]), target, scores, sampling, criterion, name in curved
-        )
-        for k, name in enumerate(confounds.names)
-    }
 
 
 def report_confound(
@@ -111,17 +101,42 @@ def report_confound(
         association(values[side], scores.score.mean(axis=0)[side]) for side in (positive, ~positive)
     ]
     return ConfoundReport(
-        alone=target.metrics(alone, replace(sampling, cross_validated=False)),
+        alone=target.metrics(Scores(alone), replace(sampling, cross_validated=False)),
         shuffled_auc=float(np.mean(null)),
         p=p_value(real, np.array(null)),
         statistic="correlation ratio" if levels else "Spearman correlation",
         within_positives=within[0],
         within_negatives=within[1],
-        strata=[
-            stratum(name, members, target, scores, sampling)
-            for name, members in _strata(values, levels).items()
-        ],
+        strata=_by_level(confound, target, scores, sampling),
     )
+
+
+def _by_level(
+    confound: Columns, target: Target, scores: Scores, sampling: Sampling
+) -> list[Stratum]:
+    strata = _strata(confound.values[:, 0], confound.levels[0]).items()
+    return [stratum(name, members, target, scores, sampling) for name, members in strata]
+
+
+def association(
+    confound: Columns, target: Target, scores: Scores, sampling: Sampling, curved: bool = False
+) -> Association:
+    """For one column, and held-out scores (repeats, n)."""
+    from scipy.stats import rankdata
+
+    terms = rankdata(values := confound.values, axis=0)
+    if confound.levels[0] or curved:
+        terms = Curve.fit(0, values).terms(values) if curved else values == np.unique(values)
+    basis = centred_basis(terms * 1.0)
+
+    def closeness(labels: Target) -> float:
+        products = basis.T @ centred_basis(rankdata(labels.indicators, axis=0))
+        return float(np.linalg.norm(products, 2)) if products.size else np.nan
+
+    shuffler = Shuffler(target, Splitting(groups=sampling.groups), None)
+    real, *null = map(closeness, (target, *map(shuffler.draw, range(_SHUFFLES))))
+    strata = _by_level(confound, target, scores, sampling)
+    return Association(real, p_value(real, np.array(null)), strata)
 
 
 def _score_alone(values: Floats, is_text: bool, positive: Bools) -> Floats:

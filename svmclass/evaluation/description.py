@@ -24,7 +24,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Characteristic:
-    """One column. Each dictionary is by ``all``, ``positive``, ``negative`` or ``training``."""
+    """One column. Each dictionary is by ``all``, the target's subsets, or ``training``."""
 
     name: str
     missing: dict[str, int]
@@ -68,7 +68,6 @@ def _of_flags(flags: Bools) -> Summary:
     return Summary(float(flags.mean()) if flags.size else np.nan, int(flags.sum()))
 
 
-def by_class(truth: Floats) -> dict[str, Bools]:
-    """Everyone, and each class that there is. ``truth`` is NaN for those with no label."""
-    classes = {"positive": truth == 1, "negative": truth == 0}
-    return {"all": np.ones(truth.size, bool)} | {k: v for k, v in classes.items() if v.any()}
+def with_everyone(subsets: Mapping[str, Bools], count: int) -> dict[str, Bools]:
+    """Everyone, and each of the subsets that has subjects."""
+    return {"all": np.ones(count, bool)} | {key: one for key, one in subsets.items() if one.any()}

@@ -115,9 +115,9 @@ class Splitting:
     def _stratified(self, target: Target, blocks: Ints) -> Ints:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-        strata = target.strata
-        most = min(blocks.max() + 1, np.bincount(strata).max())
         assert self.k is not None
+        strata = target.strata(self.k)
+        most = min(blocks.max() + 1, np.bincount(strata).max())
         if self.k > most:
             raise InputError(
                 f"--cv {self.k} asks for more folds than this cohort allows ({most}). "
@@ -155,24 +155,20 @@ class HeldOut:
     subject: Ints
     repeat: Ints
     fold: Ints
-    truth: Ints
-    score: Floats  # above zero is positive
-    offset: Floats  # the threshold, already taken off the score
+    truth: np.ndarray
+    score: Floats
 
-    COLUMNS: ClassVar[tuple[str, ...]] = (
-        *("subject", "truth", "predicted", "score", "offset", "repeat", "fold"),
-    )
+    # Those that ``predictions.tsv`` has, besides the target's own.
+    COLUMNS: ClassVar[tuple[str, ...]] = ("repeat", "fold")
+    scored: ClassVar[type[Scores]] = Scores
 
-    @property
-    def predicted(self) -> Ints:
-        """1 where the score is above zero."""
-        return (self.score > 0).astype(int)
+    def scores(self) -> Scores:
+        """By repeat."""
+        return scores_by_repeat(vars(self), self.scored)
 
     def by_repeat(self, column: np.ndarray) -> np.ndarray:
         """A column as (repeats, subjects)."""
-        if np.ptp(np.bincount(self.repeat)):
-            raise ValueError("The repeats hold out different numbers of subjects.")
-        return column.reshape(self.repeat[-1] + 1, -1)
+        return _by_repeat(column, self.repeat)
 
     def per_fold(self, column: np.ndarray) -> np.ndarray:
         """One entry for each fold, of a column that its subjects share."""
@@ -192,16 +188,38 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class HeldOutRisks(HeldOut):
-    """Those of a method that gives probabilities."""
+    """Those of two classes. A score above zero is positive."""
 
+    offset: Floats  # the threshold, already taken off the score
     probability: Floats
     flat_sigmoids: Ints  # how many of the fold's came out reversed
 
-    def scores(self) -> Scores:
-        """By repeat."""
-        votes = self.columns().get("votes")
-        score, risk = self.by_repeat(self.score), self.by_repeat(self.probability)
-        return Scores(score, risk, None if votes is None else self.by_repeat(votes))
+    COLUMNS: ClassVar[tuple[str, ...]] = (
+        "subject",
+        "truth",
+        "predicted",
+        "score",
+        "offset",
+        "repeat",
+        "fold",
+    )
+
+    @property
+    def predicted(self) -> Ints:
+        """1 where the score is above zero."""
+        return (self.score > 0).astype(int)
+
+
+def _by_repeat(column: np.ndarray, repeat: Ints) -> np.ndarray:
+    if np.ptp(np.bincount(repeat)):
+        raise ValueError("The repeats hold out different numbers of subjects.")
+    return column.reshape(repeat[-1] + 1, -1, *column.shape[1:])
+
+
+def scores_by_repeat(columns: Mapping[str, Any], kind: type[Scores]) -> Scores:
+    """Of the columns that `pooled` gives."""
+    flat = kind.among(columns).columns()
+    return kind(**{name: _by_repeat(one, columns["repeat"]) for name, one in flat.items()})
 
 
 def pooled(

@@ -7,7 +7,7 @@ import numpy as np
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.matching import Matching
+from svmclass.metrics.matching import Matching
 from svmclass.selection.subsets import numbered
 from svmclass.targets import Target
 
@@ -18,8 +18,8 @@ _WHOLE_GROUPS = -1  # in place of the group that a pool of subjects lies in
 class Shuffler:
     """Permutes labels only among subjects that are exchangeable under the null.
 
-    Groups with one label trade it with other such groups; a group with both is shuffled inside.
-    Nothing crosses ``strata``.
+    Groups with one label trade it with other such groups. A group with several is shuffled inside
+    and, if the target allows, trades them with a group of its size. Nothing crosses ``strata``.
     """
 
     _stream = 3  # of random numbers
@@ -30,7 +30,7 @@ class Shuffler:
         layer = np.zeros_like(blocks) if strata is None else numbered(strata, target.size)
         # Each subject takes its label from a leader: itself, or the first of its group.
         self.leader = np.arange(target.size)
-        pools = defaultdict(list)
+        pools, alike = defaultdict(list), defaultdict(list)
         for block in range(blocks.max() + 1):
             members = np.flatnonzero(blocks == block)
             if (labels[members] == labels[members[0]]).all():
@@ -39,14 +39,24 @@ class Shuffler:
             else:
                 for member in members:
                     pools[block, layer[member]].append(member)
+                if target.trades_mixed_groups:
+                    members = members[layer[members].argsort(kind="stable")]
+                    alike[*layer[members]].append(members)
+        self.mixed: list[Ints] = [np.array(groups) for groups in alike.values() if len(groups) > 1]
         self.pools: list[Ints] = [
             np.array(pool) for pool in pools.values() if np.unique(labels[pool]).size > 1
         ]
-        if not self.pools:
+        if not (self.pools or self.mixed):
             raise InputError(
-                "No labels can be exchanged: each level of --permute-within has only one class. "
+                "No labels can be exchanged: each level of --permute-within has only one value. "
                 "Permute within another column, or none."
             )
+
+    @property
+    def movable(self) -> int:
+        """How many subjects can get another's label."""
+        moving = np.concatenate([*self.pools, *(groups.ravel() for groups in self.mixed)])
+        return int(np.isin(self.leader, moving).sum())
 
     def draw(self, index: int) -> Target:
         """Permutation ``index``, which is the same whichever job computes it."""
@@ -58,12 +68,14 @@ class Shuffler:
             except InputError:
                 continue  # the real labels met this condition too, so the test stays exact
             return shuffled
-        raise InputError("Almost no shuffled labels leave both classes in every training fold.")
+        raise InputError("Almost no shuffled labels leave every training fold enough.")
 
     def _order(self, rng: np.random.Generator) -> Ints:
         order = np.arange(self.target.size)
         for pool in self.pools:
             order[pool] = rng.permutation(pool)
+        for groups in self.mixed:
+            order[groups] = order[rng.permutation(groups)]
         return order
 
 
@@ -81,10 +93,10 @@ class ConditionalShuffler(Shuffler):
     ) -> None:
         layer = 0 if strata is None else numbered(strata, target.size)
         super().__init__(target, splitting, matching.strata * target.size + layer)
-        followers = np.maximum(np.bincount(self.leader), 1)
-        self._log_odds = np.bincount(self.leader, matching.log_odds) / followers
-        self._movable = np.concatenate(self.pools)
-        self._pool = np.repeat(np.arange(len(self.pools)), [pool.size for pool in self.pools])
+        self._leaning = np.zeros(matching.leaning.shape)
+        np.add.at(self._leaning, self.leader, matching.leaning)
+        self._leaning /= np.maximum(np.bincount(self.leader, minlength=target.size), 1)[:, None]
+        self._indicators = target.indicators
         self._hub = self._swapped(
             np.arange(target.size), np.random.default_rng([splitting.seed, 5])
         )
@@ -93,19 +105,32 @@ class ConditionalShuffler(Shuffler):
         return self._swapped(self._hub.copy(), rng)
 
     def _swapped(self, order: Ints, rng: np.random.Generator) -> Ints:
-        labels, pool = self.target.values * 1.0, self._pool
-        starts = np.flatnonzero(np.diff(pool, prepend=-1))
-        is_even = (np.arange(pool.size) - starts[pool]) % 2 == 0
-        firsts = np.flatnonzero(is_even[:-1] & (pool[:-1] == pool[1:]))
-        for _ in range(_SWEEPS):
-            mixed = self._movable[np.argsort(pool + rng.random(pool.size))]
-            one, other = mixed[firsts], mixed[firsts + 1]
-            gain = (self._log_odds[one] - self._log_odds[other]) * (
-                labels[order[other]] - labels[order[one]]
+        moves = [_Pairing([pool[:, None] for pool in self.pools])] if self.pools else []
+        moves += [_Pairing([groups]) for groups in self.mixed]
+        for _ in range(_SWEEPS * len(moves)):
+            # Chosen at random, so that the chain runs the same way backwards.
+            one, other = moves[rng.integers(len(moves)) if len(moves) > 1 else 0].draw(rng)
+            gain = (self._leaning[one] - self._leaning[other]) * (
+                self._indicators[order[other]] - self._indicators[order[one]]
             )
-            swaps = rng.logistic(size=firsts.size) < gain
+            swaps = rng.logistic(size=len(one)) < gain.sum(axis=(1, 2))
             order[one[swaps]], order[other[swaps]] = order[other[swaps]], order[one[swaps]]
         return order
+
+
+class _Pairing:
+    """Random pairs of rows, (rows, subjects), within each of some pools."""
+
+    def __init__(self, pools: list[Ints]) -> None:
+        self._rows = np.concatenate(pools)
+        self._pool = pool = np.repeat(np.arange(len(pools)), list(map(len, pools)))
+        starts = np.flatnonzero(np.diff(pool, prepend=-1))
+        is_even = (np.arange(pool.size) - starts[pool]) % 2 == 0
+        self._firsts = np.flatnonzero(is_even[:-1] & (pool[:-1] == pool[1:]))
+
+    def draw(self, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        mixed = self._rows[np.argsort(self._pool + rng.random(self._pool.size))]
+        return mixed[self._firsts], mixed[self._firsts + 1]
 
 
 def p_value(observed: float, null: Floats) -> float:

@@ -14,7 +14,7 @@ from svmclass.cohort.audit import audit
 from svmclass.cohort.new_subjects import read_new_cohort
 from svmclass.cohort.read import Inputs, read_cohort
 from svmclass.cohort.record import Cohort
-from svmclass.errors import Faults
+from svmclass.errors import Faults, InputError
 from svmclass.execution import slurm
 from svmclass.execution.folder import ResultsFolder
 from svmclass.execution.plugin import Plugin
@@ -24,10 +24,11 @@ from svmclass.execution.runner import run_workflow
 from svmclass.features.gather import gather_features
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_model
-from svmclass.methods import METHODS
+from svmclass.methods import METHODS, method_for
 from svmclass.methods.rethreshold import RethresholdMethod
-from svmclass.options import Design
-from svmclass.results import Checked, Comparison, Result, read_metrics
+from svmclass.options import COMMANDS, Design
+from svmclass.results.base import Result
+from svmclass.results.files import Checked, Comparison, read_metrics
 from svmclass.study.adapt import new_sites
 from svmclass.study.cost import COMPARISON_GB, forecast, memory_gb
 from svmclass.study.scoring import known_sites
@@ -75,12 +76,17 @@ class _Task(ABC):
 class _Training(_Task):
     def read(self) -> Inputs:
         assert self.request.table_file is not None
+        if "label" not in COMMANDS[self.workflow].names and not self.options.target:
+            raise InputError("Name the number to predict: --target COLUMN.")
         return read_cohort(self.request.table_file, self.options)
 
     def prepare(self, plugin: Plugin | None) -> _Prepared:
         inputs, options = self.read(), self.options
         layout, at_once = inputs.layout, plugin.permutation_jobs if plugin and plugin.submits else 1
-        method = METHODS[self.workflow].from_options(options, layout.table, bool(layout.slots))
+        kind = inputs.cohort.label.kind
+        method = method_for(self.workflow, kind).from_options(
+            options, layout.table, bool(layout.slots)
+        )
         return _Prepared(
             input_files(inputs, None),
             inputs.write,

@@ -34,6 +34,7 @@ def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str])
     name = tidy(str(frame.columns[0]))
     design = [
         options.label,
+        options.target,
         options.time,
         options.group,
         options.permute_within,
@@ -54,7 +55,7 @@ def category_columns(frame: pd.DataFrame, options: Options, *, is_cohort: bool) 
         return {position for glob in globs for position in matching(glob, names)}
 
     features = named(*options.columns) if is_cohort else named("*")
-    features -= named(*options.drop_columns, options.label or "", *options.id)
+    features -= named(*options.drop_columns, options.label or options.target or "", *options.id)
     return [
         names[k]
         for k in sorted(features | named(*options.confound, *options.describe))

@@ -14,12 +14,13 @@ from svmclass.io.results import as_numbers, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.options import Options
 from svmclass.report.notebook import as_html
+from svmclass.report.outputs import TEXT_COLUMNS
 from svmclass.report.terminal import of_result
-from svmclass.results import read_metrics
+from svmclass.results.files import read_metrics
+from svmclass.results.number import NumberCohort
 from svmclass.study.model import Model, load_model
 
 _SMALL_MODEL_BYTES = 100_000_000
-_TEXT_COLUMNS = ("subject", "label", "group", "missing")
 
 
 class Results:
@@ -38,7 +39,9 @@ class Results:
     def __init__(self, folder: Path, model_file: Path | None) -> None:
         self.folder: Path | None = folder.absolute()
         self.metrics = read_metrics(folder / "metrics.json")
-        self.predictions = _read_frame(folder / "predictions.tsv")
+        self.predictions = _read_frame(
+            folder / "predictions.tsv", isinstance(self.metrics.cohort, NumberCohort)
+        )
         self.warnings = [Options().as_keywords(warning) for warning in self.metrics.warnings]
         self._contents = [file.read_bytes() for file in result_files(folder)]
         self._model_file = model_file and model_file.absolute()
@@ -75,12 +78,12 @@ class Results:
         return as_html(self.metrics, self.warnings)
 
 
-def _read_frame(path: Path) -> pd.DataFrame:
+def _read_frame(path: Path, is_number: bool) -> pd.DataFrame:
     try:
         cells = read_tsv(path)
         frame = pd.DataFrame(
             {
-                name: column if name in _TEXT_COLUMNS else as_numbers(column)
+                name: column if name in TEXT_COLUMNS else as_numbers(column)
                 for name, column in cells.items()
             }
         )
@@ -89,7 +92,9 @@ def _read_frame(path: Path) -> pd.DataFrame:
     counts = frame.filter(
         ["truth", "predicted", "plain_predicted", "predicted_a", "predicted_b", "repeat", "fold"]
     ).dropna(axis=1)
-    return frame.astype(dict.fromkeys(counts, int))
+    return frame.astype(
+        dict.fromkeys(counts.filter(["repeat", "fold"]) if is_number else counts, int)
+    )
 
 
 def load_results(folder: str | PathLike[str]) -> Results:

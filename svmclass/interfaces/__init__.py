@@ -8,6 +8,7 @@ os.environ.setdefault("NIPYPE_NO_ET", "1")
 
 from svmclass.interfaces.inputs import AuditInputs, ComputeKernel, GatherFeatures, ReadCohort
 from svmclass.interfaces.methods import (
+    NestedRegression,
     NestedRethreshold,
     PermutationTest,
     PlattEnsemble,
@@ -23,6 +24,7 @@ __all__ = [
     "ComputeKernel",
     "ExportMaps",
     "GatherFeatures",
+    "NestedRegression",
     "NestedRethreshold",
     "PermutationTest",
     "PlattEnsemble",

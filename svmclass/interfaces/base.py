@@ -1,7 +1,9 @@
 """What all the nodes share: checked options, a cache key that can be trusted, and clear faults."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -190,6 +192,16 @@ class Step(SimpleInterface):
         return self._results
 
 
-def labels_trait(desc: str = "1 for the positive class and 0 for the other", **more: Any) -> Any:
-    """A label a subject."""
-    return PerSubject(traits.Enum(0, 1, None), desc=desc, **more)
+class _Label(traits.TraitType):
+    info_text = "a number, or None"
+
+    def validate(self, spec: Any, name: str, value: Any) -> Any:
+        """NaN is how a data frame says None."""
+        if value is not None and (not isinstance(value, Real) or math.isinf(value)):
+            self.error(spec, name, value)
+        return None if value is None or math.isnan(value) else plain(value) + 0
+
+
+def labels_trait(desc: str = "each subject's class, counted from 0, or number", **more: Any) -> Any:
+    """A label a subject. Of two classes, 1 is the positive one."""
+    return PerSubject(_Label(), desc=desc, **more)

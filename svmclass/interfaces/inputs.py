@@ -23,7 +23,7 @@ from svmclass.io.records import load_record
 from svmclass.options.catalogue import Options
 
 
-@with_options("cohort", "sources", "features", "cv", "permute_within")
+@with_options("cohort", "label", "classes", "target", "sources", "features", "cv", "permute_within")
 class _ReadCohortInput(Spec):
     table_file = InputFile(desc="the cohort table; optional with model_file")
     model_file = InputFile(desc="read subjects for this model to score, with its own settings")
@@ -118,6 +118,7 @@ class _AuditInputsInput(Spec):
     atlas_files = InputMultiObject(InputFile(), desc="checked now, before the long work")
     model_file = InputFile(desc="the model that will score these subjects, if they are new")
     layout_file = InputFile(desc="without cohort_file, this tells what ReadCohort was asked for")
+    continuous = traits.Bool(desc="without cohort_file, this tells that the labels are a number")
 
 
 class _AuditInputsOutput(TraitedSpec):

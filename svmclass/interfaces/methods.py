@@ -17,6 +17,7 @@ from svmclass.interfaces.base import (
 )
 from svmclass.methods import METHODS
 from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.methods.regression import RegressionMethod
 from svmclass.methods.rethreshold import RethresholdMethod
 from svmclass.options import Option
 from svmclass.options.catalogue import Options
@@ -37,12 +38,17 @@ class _StudyInput(Spec):
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
 
 
-@with_options("rethreshold", "model")
+@with_options("criterion", "svm", "rethreshold", "model")
 class _RethresholdInput(_StudyInput):
     pass
 
 
-@with_options("ensemble", "model")
+@with_options("svm", "model")
+class _RegressionInput(_StudyInput):
+    pass
+
+
+@with_options("criterion", "ensemble", "model")
 class _EnsembleInput(_StudyInput):
     pass
 
@@ -71,6 +77,12 @@ class NestedRethreshold(_MethodStep):
     method, input_spec, output_spec = RethresholdMethod.name, _RethresholdInput, _MethodOutput
 
 
+class NestedRegression(_MethodStep):
+    """Cross-validate the least-squares SVM on a number, then fit it on everyone."""
+
+    method, input_spec, output_spec = RegressionMethod.name, _RegressionInput, _MethodOutput
+
+
 class _PlattEnsembleOutput(_MethodOutput):
     ranking_file = File(exists=True, desc="features.tsv, for table columns")
 
@@ -81,7 +93,7 @@ class PlattEnsemble(_MethodStep):
     method, input_spec, output_spec = EnsembleMethod.name, _EnsembleInput, _PlattEnsembleOutput
 
 
-@with_options(*METHODS)
+@with_options("criterion", "svm", *METHODS)
 class _PermutationTestInput(_StudyInput):
     method = OptionTrait(Option(choice(*METHODS), "The method to test.", RethresholdMethod.name))
     n_permutations = OptionTrait(Option(whole(1), "How many this job does."), mandatory=True)
@@ -90,7 +102,7 @@ class _PermutationTestInput(_StudyInput):
 
 
 class _PermutationTestOutput(TraitedSpec):
-    null_file = File(exists=True, desc="an .npz with balanced_accuracy and auc")
+    null_file = File(exists=True, desc="an .npz with each figure of each permutation")
 
 
 class PermutationTest(Step):

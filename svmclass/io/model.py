@@ -7,18 +7,20 @@ from typing import Self
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
+from svmclass.errors import InputError
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.confounds import Curve, design_matrix
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
-from svmclass.targets import Target, TwoClasses
+from svmclass.targets import Number, SeveralClasses, Target, TwoClasses
+from svmclass.words import listed
 
 
 @dataclass(frozen=True)
 class Label:
-    """The label as the user gave it, and the two classes in words."""
+    """What is predicted, as the user gave it and in words."""
 
     label: str | None = None
     positive: str | None = None
@@ -27,13 +29,35 @@ class Label:
     negative_name: str = "0"
     time: str | None = None  # with a horizon, the label is an event that must have come by then
     horizon: float | None = None
+    classes: tuple[str, ...] = ()  # three or more, as the table spells them
+    class_names: tuple[str, ...] = ()
+    is_number: bool | None = None
 
-    def target(self, labels: Sequence[int | None]) -> Target:
+    @property
+    def kind(self) -> type[Target]:
+        """Of its target."""
+        return Number if self.is_number else SeveralClasses if self.classes else TwoClasses
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the classes, in the order of their codes."""
+        two = (self.negative_name, self.positive_name)
+        return () if self.is_number else self.class_names or two
+
+    def target(self, labels: Sequence[float | None]) -> Target:
         """Of the subjects who have a label."""
+        known = np.array([label for label in labels if label is not None], float)
+        if self.is_number:
+            return Number(known, self.label or Number.name)
+        if strange := set(known.tolist()) - {*range(len(self.names))}:
+            raise InputError(
+                f"labels must count the {len(self.names)} classes from 0, but hold "
+                f"{listed((f'{value:g}' for value in sorted(strange)), 4)}."
+            )
+        if self.classes:
+            return SeveralClasses(known.astype(int), self.class_names, self.classes)
         names = (f"The class {self.positive_name}", f"The class {self.negative_name}")
-        return TwoClasses(
-            np.array([label == 1 for label in labels if label is not None], bool), names
-        )
+        return TwoClasses(known == 1, names)
 
 
 @dataclass(frozen=True)
@@ -80,7 +104,10 @@ class Recalibration:
 
 @dataclass(frozen=True)
 class Loadings:
-    """A number a training subject. Their product with the centred features gives each map."""
+    """A number a training subject. Their product with the centred features gives each map.
+
+    With several classes, there is a row for each pair.
+    """
 
     weights: Floats | None
     pattern: Floats
@@ -93,7 +120,7 @@ class Images:
 
     centre: Floats
     largest_distance: float  # of a training subject from the centre
-    weights: Floats | None  # of a linear model
+    weights: Floats | None  # of a linear model: (features,) or (pairs, features)
     scans: Floats | None  # of any other: (features, training subjects)
 
     def are_far(self, distances: Floats) -> Bools:
@@ -109,8 +136,8 @@ class SavedModel:
     method: str
     label: Label
     subject_ids: tuple[str, ...]
-    # A linear rule's first feature is the product of the images with their weights. Any other's
-    # first features are the products with the training images, times ``image_axes``.
+    # A linear rule's first features are the products of the images with each function's weights.
+    # Any other's are the products with the training images, times ``image_axes``.
     rule: Rule
     image_axes: Floats | None
     loadings: Loadings
@@ -122,7 +149,7 @@ class SavedModel:
     gamma: float | None = None
     na: tuple[str, ...] = ()  # the missing-value markers of training, which scoring reuses
     harmonisation: Harmonisation | None = None
-    class_sizes: tuple[int, ...] = ()  # negative, then positive; 0.1.0 did not save them
+    class_sizes: tuple[int, ...] = ()  # by code, or one for a number; 0.1.0 did not save them
     recalibrations: tuple[Recalibration, ...] = ()
 
     @property

@@ -6,6 +6,8 @@ needs a new format number, and is the only one to get it.
 Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines,
 harmonisation, a horizon and recalibrations; and models with no ``subject_ids``.
 
+Format 3 added several classes and a number, whose ``rule`` is stored as it is.
+
 What format 1's first reader can do without is in members beside the header, which it never opens:
 ``sigmoid``, ``class_sizes`` and ``gaps``.
 """
@@ -35,10 +37,12 @@ from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.confounds import Curve
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
+from svmclass.selection.predictions import GapLine, NumberRule
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
+from svmclass.selection.voting import VotingRule
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KIND = "SavedModel"
 _BESIDE = ("sigmoid", "class_sizes", "gaps")
 
@@ -63,6 +67,7 @@ def _keys(unchanged: str, **renamed: str) -> dict[str, str]:
     return {key: key.rstrip("?") for key in unchanged.split()} | renamed
 
 
+_RULE = "functions threshold tie sigmoids training has_members"
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
@@ -70,7 +75,14 @@ _SCHEMA: Schema = {
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),
-    Label: _keys("label positive negative positive_name negative_name time? horizon?"),
+    Label: _keys(
+        "label positive negative positive_name negative_name time? horizon? classes? "
+        "class_names? is_number?"
+    ),
+    VotingRule: _keys(_RULE),
+    NumberRule: _keys(f"{_RULE} offset spread line extent"),
+    GapLine: _keys("intercept slope scatter subjects centre spread"),
+    Hyperplane: _keys("weights confound_weights intercept"),
     Recalibration: _keys("site sigmoid subjects subject_ids"),
     Loadings: _keys("weights pattern source_scales"),
     Images: _keys("centre largest_distance weights scans"),
@@ -94,19 +106,8 @@ _SCHEMA: Schema = {
 
 
 def write_model(path: Path, model: SavedModel) -> Path:
-    """The rule is stored as ``threshold``, ``tie``, and either ``linear`` or ``rbf``."""
-    rule, first, linear, rbf = model.rule, model.rule.functions[0], None, None
+    """In the earliest format that can hold it."""
     beside: dict[str, Any] = {"class_sizes": np.array(model.class_sizes, np.int64)}
-    if rule.sigmoids and not rule.has_members:
-        beside["sigmoid"] = np.array([rule.sigmoids[0].slope, rule.sigmoids[0].intercept])
-    if isinstance(first, Hyperplane):
-        linear = _Linear(first.weights[1:], first.confound_weights, first.intercept)
-    else:
-        assert rule.training is not None
-        expansions = cast(tuple[Expansion, ...], rule.functions)
-        training, sigmoids = replace(rule.training, gaps=None), rule.sigmoids * rule.has_members
-        rbf = _Rbf(training, model.image_axes, expansions, sigmoids)
-        beside |= {} if rule.training.gaps is None else {"gaps": rule.training.gaps}
     stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
     stored = {key.rstrip("?"): item for key, item in stored.items() if key[-1] != "?" or item}
     curves = model.confounds and model.confounds.curves
@@ -119,11 +120,30 @@ def write_model(path: Path, model: SavedModel) -> Path:
         stored["space"] = replace(space, parts=parts)
         if space.reference_region or space.smooth or any(part.geometry.names for part in parts):
             version = 2
-    del stored["rule"], stored["image_axes"], stored["class_sizes"]
-    stored |= {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
+    del stored["class_sizes"]
+    if type(model.rule) is Rule:
+        stored |= _of_two_classes(stored.pop("rule"), stored.pop("image_axes"), beside)
+    else:
+        version = 3
     return save_tree(
         path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(version), **beside
     )
+
+
+def _of_two_classes(rule: Rule, axes: Floats | None, beside: dict[str, Any]) -> dict[str, Any]:
+    """``threshold``, ``tie``, and either ``linear`` or ``rbf``. Adds to the members ``beside``."""
+    first, linear, rbf = rule.functions[0], None, None
+    if rule.sigmoids and not rule.has_members:
+        beside["sigmoid"] = np.array([rule.sigmoids[0].slope, rule.sigmoids[0].intercept])
+    if isinstance(first, Hyperplane):
+        linear = _Linear(first.weights[1:], first.confound_weights, first.intercept)
+    else:
+        assert rule.training is not None
+        expansions = cast(tuple[Expansion, ...], rule.functions)
+        training, sigmoids = replace(rule.training, gaps=None), rule.sigmoids * rule.has_members
+        rbf = _Rbf(training, axes, expansions, sigmoids)
+        beside |= {} if rule.training.gaps is None else {"gaps": rule.training.gaps}
+    return {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:
@@ -136,29 +156,32 @@ def read_model(path: Path, with_scans: bool = True) -> SavedModel:
                 f"{FORMAT_VERSION}. Upgrade svmclass."
             )
         stored = read_tree(archive, _KIND, skip=() if with_scans else ("images.scans",))
-        rule, axes = Rule((), stored["threshold"], stored["tie"]), None
-        if linear := from_tree(stored["linear"], _Linear, _SCHEMA):
-            weights = np.append(1.0, linear.table_weights)
-            rule = replace(
-                rule, functions=(Hyperplane(weights, linear.confound_weights, linear.intercept),)
-            )
+        if "rule" in stored:
+            kind = NumberRule if stored["label"].get("is_number") else VotingRule
+            stored["rule"] = from_tree(stored["rule"], kind, _SCHEMA)
         else:
-            rbf = from_tree(stored["rbf"], _Rbf, _SCHEMA)
-            rule = replace(
-                rule, functions=rbf.expansions, sigmoids=rbf.sigmoids, training=rbf.training
-            )
-            rule = replace(rule, has_members=bool(rbf.sigmoids))
-            axes = rbf.image_axes
-        model = from_tree(stored | {"rule": rule, "image_axes": axes}, SavedModel, _SCHEMA)
+            stored["rule"], stored["image_axes"] = _rule_of_two_classes(stored)
         names = (name for name in _BESIDE if f"{name}.npy" in archive.namelist())
-        return _with_members(model, {name: read_array(archive, name) for name in names})
+        beside = {name: read_array(archive, name) for name in names}
+        return _with_members(from_tree(stored, SavedModel, _SCHEMA), beside)
+
+
+def _rule_of_two_classes(stored: dict[str, Any]) -> tuple[Rule, Floats | None]:
+    rule = Rule((), stored["threshold"], stored["tie"])
+    if linear := from_tree(stored["linear"], _Linear, _SCHEMA):
+        weights = np.append(1.0, linear.table_weights)
+        function = Hyperplane(weights, linear.confound_weights, linear.intercept)
+        return replace(rule, functions=(function,)), None
+    rbf = from_tree(stored["rbf"], _Rbf, _SCHEMA)
+    rule = replace(rule, functions=rbf.expansions, sigmoids=rbf.sigmoids, training=rbf.training)
+    return replace(rule, has_members=bool(rbf.sigmoids)), rbf.image_axes
 
 
 def _with_members(model: SavedModel, beside: dict[str, Any]) -> SavedModel:
     rule = model.rule
     if "sigmoid" in beside:
         rule = replace(rule, sigmoids=(Sigmoid(*beside["sigmoid"].tolist()),))
-    if (training := rule.training) and model.table:
+    if (training := rule.training) and model.table and training.gaps is None:
         gaps = beside.get("gaps")
         if gaps is None:  # 0.1.0 kept no record, but its fills can be told by their value
             coder, blank = model.table.coder, np.full((1, len(model.table.summary.names)), np.nan)

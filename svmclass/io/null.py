@@ -5,19 +5,23 @@ from dataclasses import dataclass
 from svmclass.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Null:
-    """An entry for each permutation."""
+    """An entry for each permutation, of whichever figures the target has."""
 
     index: Ints
-    balanced_accuracy: Floats
-    auc: Floats
-    # (permutations, subjects) and (subjects,): their products with the features are the
-    # margin-normalised weights. They have no entries for a model without weights.
+    balanced_accuracy: Floats | None = None
+    auc: Floats | None = None
+    mae: Floats | None = None
+    r2: Floats | None = None
+    correlation: Floats | None = None
+    # (permutations, subjects) and (subjects,), with an axis between for any pairs of classes: their
+    # products with the features are the margin-normalised weights. Empty for a model without any.
     loadings: Floats
     observed_loadings: Floats
     within: str | None
     fingerprint: str  # of the analysis that was permuted
     # For labels permuted given the confounds, which are named.
     matched_auc: Floats | None = None
+    partial_correlation: Floats | None = None
     confounds: tuple[str, ...] | None = None

@@ -48,6 +48,14 @@ def estimator(design: Floats, training: Bools | Ints | slice = slice(None)) -> F
     return np.linalg.pinv(design[training], rcond=_RANK_TOLERANCE)
 
 
+def slopes_among(values: Floats, design: Floats, among: Bools | None) -> Floats:
+    """Of the regression ``among`` some subjects. What they cannot estimate comes from everyone."""
+    slopes: Floats = estimator(design) @ values
+    if among is None:
+        return slopes
+    return slopes + estimator(design, among) @ (values - design @ slopes)[among]
+
+
 def covering(design: Floats, rows: Bools | Ints) -> Bools:
     """``rows``, and any other subject whose confounds they cannot stand for, as at a rare site."""
     gaps = design - design @ (estimator(design, rows) @ design[rows])

@@ -108,12 +108,16 @@ class Fold:
         return self._points(np.hstack([*images, *columns]))
 
     def projected(self, loadings: Floats) -> tuple[Points, Floats]:
-        """For a linear model: points with one coordinate for all the images, and their weights."""
-        gram, spread = self.sample.gram, np.zeros(self.training.size)
-        spread[self.training] = loadings
-        images = np.zeros(spread.size) if gram is None else gram @ spread
-        columns = np.empty((spread.size, 0)) if self.table is None else self.table.features
-        return self._points(np.column_stack([images, columns])), np.append(1.0, spread @ columns)
+        """For a linear model: points with one coordinate for all the images, and their weights.
+
+        Loadings (models, training) give a coordinate, and a row of weights, for each model.
+        """
+        gram, spread = self.sample.gram, np.zeros((*loadings.shape[:-1], self.training.size))
+        spread[..., self.training] = loadings
+        images = np.zeros(spread.T.shape) if gram is None else gram @ spread.T
+        columns = np.empty((self.training.size, 0)) if self.table is None else self.table.features
+        own = np.eye(len(loadings)) if loadings.ndim == 2 else np.ones(1)
+        return self._points(np.column_stack([images, columns])), np.hstack([own, spread @ columns])
 
     def _points(self, features: Floats) -> Points:
         points = Points(self.sample.aligned(features, self.training), self.sample.design)

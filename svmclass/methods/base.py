@@ -9,18 +9,17 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
-from svmclass.evaluation.folds import HeldOutRisks, Split, Splitting, pooled
+from svmclass.evaluation.folds import HeldOut, HeldOutRisks, Split, Splitting, pooled
 from svmclass.kernels.coding import Columns, Scaling
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold, Sample
 from svmclass.kernels.sites import MultiSiteSample
 from svmclass.metrics.intervals import Sampling
 from svmclass.options.catalogue import Options
-from svmclass.options.kinds import Criterion
-from svmclass.results import CrossValidation, FinalModel, Result, Validation
-from svmclass.selection.rule import Rule
-from svmclass.targets import Target
-from svmclass.words import joined
+from svmclass.results.base import Count, CrossValidation, FinalModel, Result, Validation
+from svmclass.results.two_classes import BinaryResult
+from svmclass.selection.rule import Rule, Scores
+from svmclass.targets import Target, TwoClasses
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,12 @@ class Problem:
     target: Target
     splitting: Splitting
     threads: int = 1
+
+    @property
+    def has_one_kernel(self) -> bool:
+        """Whether it is leave-one-out on a kernel that no fold changes, so folds can share work."""
+        sample = self.sample
+        return self.splitting.leaves_one_out and sample.is_fixed and sample.table is None
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -50,7 +55,7 @@ class Workload:
     """The size of a problem, as known before its features are read."""
 
     subjects: int
-    smallest_class: int
+    class_sizes: tuple[int, ...]
     columns: int
     has_images: bool
     adjusted: bool
@@ -70,29 +75,58 @@ class Fit:
 
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """The results of these subjects, by the names of the method's `HeldOut` fields."""
-        scores = self.rule.apply(self.points.rows(subjects))
+        return self.rule.apply(self.points.rows(subjects)).columns()
+
+    @property
+    def pattern(self) -> Floats:
+        """Loadings that give each feature's covariance with the score (Haufe et al.)."""
+        scores = self.rule.decisions(self.points).mean(axis=0)
+        return self.fold.unadjusted((scores - scores.mean()) / (scores.size - 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskFit(Fit):
+    """Of two classes, with a threshold and sigmoids."""
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With those."""
         rule = {"offset": self.rule.threshold, "flat_sigmoids": self.rule.flat_sigmoids}
-        return scores.columns() | rule
+        return super().held_out(subjects) | rule
+
+    def noting_flat_sigmoids(self, result: Result, held_out: HeldOutRisks) -> BinaryResult:
+        """The result with their count over the folds, and what that means."""
+        assert isinstance(result, BinaryResult)
+        flat = held_out.per_fold(held_out.flat_sigmoids)
+        count = Count(int(flat.sum()), flat.size * len(self.rule.sigmoids))
+        result = replace(result, flat_sigmoids=count)
+        said = (
+            f"{count.count} of the folds' {count.of} sigmoids came out reversed, a sign of weak "
+            "data, and were held flat at the prevalence."
+        )
+        if self.rule.has_members and 4 * count.count > count.of:  # risks are what it is for
+            return result.with_warning(said)
+        return replace(result, notes=(*result.notes, said)) if count.count else result
 
     @property
     def choices(self) -> FinalModel:
-        """What any rule has chosen."""
+        """What its rule has chosen."""
         rule = self.rule
         risk = float(np.mean([sigmoid(np.array(rule.threshold)) for sigmoid in rule.sigmoids]))
         return FinalModel(rule.threshold, risk_at_threshold=risk, flat_sigmoids=rule.flat_sigmoids)
 
 
 Fitted = TypeVar("Fitted", bound=Fit)
-Scored = TypeVar("Scored", bound=HeldOutRisks)
+Scored = TypeVar("Scored", bound=HeldOut)
 
 
 class Method(ABC, Generic[Fitted, Scored]):
-    """A way to classify. A subclass holds its settings, and its ``repr`` tells them apart."""
+    """A way to predict. A subclass holds its settings, and its ``repr`` tells them apart."""
 
     name: ClassVar[str]  # of its command, and in result files
     noun: ClassVar[str]  # in a sentence
     heading: ClassVar[str]  # in the terminal's table
     scaling: ClassVar[Scaling]  # of table columns
+    target_type: ClassVar[type[Target]] = TwoClasses
     held_out_type: ClassVar[type[Any]]
 
     @classmethod
@@ -125,10 +159,9 @@ class Method(ABC, Generic[Fitted, Scored]):
         )
         return cast(Scored, self.held_out_type(**columns))
 
-    def scores_for(self, problem: Problem, target: Target) -> Floats:
+    def scores_for(self, problem: Problem, target: Target) -> Scores:
         """Held-out scores (repeats, n) of the whole procedure for other labels, on one thread."""
-        held_out = self.cross_validate(replace(problem, target=target, threads=1))
-        return held_out.by_repeat(held_out.score)
+        return self.cross_validate(replace(problem, target=target, threads=1)).scores()
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """The loadings of the map that permutations test; empty where there is none."""
@@ -151,23 +184,3 @@ class Method(ABC, Generic[Fitted, Scored]):
     @abstractmethod
     def describe_saved(analysis: Validation) -> str:
         """A saved model's settings and source, to stand in brackets."""
-
-
-def criterion_in_words(criterion: str) -> str:
-    """Completes "the threshold that"."""
-    if (aim := Criterion(criterion)).rate:
-        return f"gave an expected {aim.rate} of {100 * aim.level:g}%"
-    return {
-        "balance": "minimised the difference between sensitivity and specificity",
-        "youden": "maximised the sum of sensitivity and specificity (Youden's index)",
-    }[criterion]
-
-
-def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterator[str]:
-    """The sentence on confound regression, if there was any."""
-    if analysis.adjusted_for:
-        straight = "" if set(analysis.spline or ()) & {*analysis.adjusted_for} else "linear "
-        yield (
-            f"The {straight}effects of {joined(analysis.adjusted_for)} were regressed out of the "
-            f"features, with the regression refitted on the training subjects of {refitted_for}."
-        )

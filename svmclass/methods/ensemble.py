@@ -8,22 +8,22 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
-from svmclass.evaluation.folds import HeldOut, HeldOutRisks, Split, pooled
+from svmclass.evaluation.folds import HeldOutRisks, Split, pooled
 from svmclass.evaluation.size_study import SIZES, SizeStudy, compare_sizes
 from svmclass.io.names import find_name
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Fold
 from svmclass.methods.base import (
-    Fit,
     Method,
     Problem,
+    RiskFit,
     Workload,
-    adjustment_in_words,
-    criterion_in_words,
 )
+from svmclass.methods.sentences import adjustment_in_words, criterion_in_words
 from svmclass.metrics.binary import auc_value
 from svmclass.options.catalogue import Options
-from svmclass.results import Baseline, CrossValidation, RankedFeature, Result, Validation
+from svmclass.results.base import CrossValidation, Result, Validation
+from svmclass.results.two_classes import RankedFeature
 from svmclass.selection.ensemble import (
     CROSS_FOLDS,
     CROSS_MEMBERS,
@@ -45,11 +45,11 @@ class EnsembleResult(HeldOutRisks):
     votes: Floats
     kept: Bools | None = None  # (rows, columns): what ranking kept
 
-    COLUMNS = (*HeldOut.COLUMNS, "probability", "votes")
+    COLUMNS = (*HeldOutRisks.COLUMNS, "probability", "votes")
 
 
 @dataclass(frozen=True, kw_only=True)
-class EnsembleFit(Fit):
+class EnsembleFit(RiskFit):
     """The members, and the ranking that chose their columns."""
 
     ensemble: Ensemble
@@ -125,11 +125,13 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         self, result: Result, problem: Problem, held_out: EnsembleResult, final: EnsembleFit
     ) -> Result:
         """With the selected columns, the same ensemble without ranking, and any size study."""
-        table, ranking, baselines = problem.sample.table, final.ensemble.ranking, result.baselines
+        table, ranking = problem.sample.table, final.ensemble.ranking
+        result = final.noting_flat_sigmoids(result, held_out)
         if ranking:
-            unranked = replace(self, selection=False).cross_validate(problem)
-            rival = Baseline.of(unranked, held_out, problem.target, problem.sampling)
-            baselines = {**(baselines or {}), "unranked_ensemble": rival}
+            unranked = replace(self, selection=False).cross_validate(problem).scores()
+            result = result.with_baseline(
+                "unranked_ensemble", unranked, problem.target, held_out.scores(), problem.sampling
+            )
         result = result.with_settings(
             members=self.members,
             selection=ranking is not None,
@@ -140,7 +142,6 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         )
         return replace(
             result,
-            baselines=baselines,
             final_model=final.choices,
             features=_ranked_features(table.names, ranking, held_out) if table else None,
             size_study=self.study_sizes(problem) if self.size_study else None,
@@ -170,7 +171,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
 
     def seconds(self, work: Workload, permutations: float) -> float:
         """A fit for each candidate of the ranking, and some thirty for each member."""
-        fit = 3e-4 + 3e-10 * (2 * work.smallest_class) ** 3
+        fit = 3e-4 + 3e-10 * (2 * min(work.class_sizes)) ** 3
         ranks = bool(work.columns) and not work.has_images and self.selection
         steps = ranks * SUBSETS * (min(work.columns, SHORTLIST) + 10)
         ranking, again = steps * min(self.features_per_subset, 4) * (fit - 2.5e-4), 0.0

@@ -1,5 +1,7 @@
 """How well predictions and scores match the truth."""
 
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,43 +105,50 @@ def measure(
         accuracy=proportion(found + cleared, np.ones(positive.size), sampling),
         sensitivity=sensitivity,
         specificity=specificity,
-        balanced_accuracy=_balanced(sensitivity, specificity, found + cleared, positive, sampling),
+        balanced_accuracy=balanced(
+            [sensitivity, specificity], found + cleared, [positive, ~positive], sampling
+        ),
         ppv=proportion(found, called, sampling),
         npv=proportion(cleared, 1 - called, sampling),
         auc=UNDEFINED if scores is None else pair_mean(wins(positive, scores), positive, sampling),
     )
 
 
-def _class_means(values: Floats, positive: Bools, sampling: Sampling) -> Resampled | None:
-    """The mean of the two classes' means, in each resample of the groups."""
-    first, second = (sampling.totals(values * side, side) for side in (positive, ~positive))
-    if first is None or second is None:
+def mean_of_ratios(ratios: Iterable[Resampled | None]) -> Resampled | None:
+    """In each resample of the groups that defines them all."""
+    if not (found := [one for one in ratios if one is not None]):
         return None
-    return first[0] * second[1] + second[0] * first[1], 2 * first[1] * second[1]
+    numerators, denominators = np.array(found).swapaxes(0, 1)
+    defined = (denominators > 0).all(axis=0)
+    return (numerators / np.where(defined, denominators, 1)).mean(axis=0), defined * 1.0
 
 
-def _balanced(
-    first: Estimate, second: Estimate, correct: Floats, positive: Bools, sampling: Sampling
+def _class_means(values: Floats, classes: Sequence[Bools], sampling: Sampling) -> Resampled | None:
+    return mean_of_ratios(sampling.totals(values * side, side) for side in classes)
+
+
+def balanced(
+    recalls: Sequence[Estimate], correct: Floats, classes: Sequence[Bools], sampling: Sampling
 ) -> Estimate:
-    if not (first.is_defined and second.is_defined):
+    """The mean of the classes' recalls."""
+    if not all(recall.is_defined for recall in recalls):
         return UNDEFINED
-    resampled = _class_means(correct, positive, sampling)
-    exact = (Estimate(r.value, r.exact_low or 0.0, r.exact_high or 1.0) for r in (first, second))
-    independent = widened(_mean_of_two(*exact), resampled)
+    resampled = _class_means(correct, classes, sampling)
+    exact = [Estimate(r.value, r.exact_low or 0.0, r.exact_high or 1.0) for r in recalls]
+    independent = widened(_mean_of(exact), resampled)
     if not sampling.cross_validated:
         return independent.with_exact(independent)
-    rates = ((first.value, positive.sum()), (second.value, (~positive).sum()))
-    variance = sum(abs(rate * (1 - rate)) / count for rate, count in rates) / 4
-    estimate = sampling.covering_normal(_mean_of_two(first, second), variance, resampled)
-    return estimate.with_exact(independent)
+    rates = zip((recall.value for recall in recalls), classes, strict=True)
+    variance = sum(abs(rate * (1 - rate)) / side.sum() for rate, side in rates) / len(classes) ** 2
+    return sampling.covering_normal(_mean_of(recalls), variance, resampled).with_exact(independent)
 
 
-def _mean_of_two(first: Estimate, second: Estimate) -> Estimate:
-    """Combine two independent intervals by squaring and adding their half-widths (Newcombe)."""
-    value = (first.value + second.value) / 2
-    below = np.hypot(first.value - first.low, second.value - second.low) / 2
-    above = np.hypot(first.high - first.value, second.high - second.value) / 2
-    return Estimate(value, float(value - below), float(value + above))
+def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    """Combine independent intervals by squaring and adding their half-widths (Newcombe)."""
+    value = sum(one.value for one in estimates) / len(estimates)
+    below = math.hypot(*(one.value - one.low for one in estimates)) / len(estimates)
+    above = math.hypot(*(one.high - one.value for one in estimates)) / len(estimates)
+    return Estimate(value, value - below, value + above)
 
 
 def wins(positive: Bools, scores: Floats) -> Floats:
@@ -177,16 +186,13 @@ def auc_difference(
     return pair_difference(wins(positive, scores) - wins(positive, rival), positive, sampling)
 
 
-def balanced_accuracy_difference(
-    positive: Bools, scores: Floats, rival: Floats, sampling: Sampling
-) -> Difference:
-    """Likewise. Each class gets one more disagreement, so that few give no false certainty.
+def balanced_difference(leads: Floats, classes: Sequence[Bools], sampling: Sampling) -> Difference:
+    """In balanced accuracy, from how much more often each subject is called rightly.
 
-    That is Agresti and Min's adjustment of the variance.
+    Each class gets one more disagreement, so that few give no false certainty (Agresti and Min).
     """
-    ours, theirs = (((np.atleast_2d(one) > 0) == positive).mean(axis=0) for one in (scores, rival))
-    sides = [(ours - theirs)[side] for side in (positive, ~positive)]
-    variance = sum((side.size * side.var() + 1) / (2 * side.size) ** 2 for side in sides)
-    resampled = _class_means(ours - theirs, positive, sampling)
+    sides = [leads[side] for side in classes]
+    variance = sum((side.size * side.var() + 1) / (len(sides) * side.size) ** 2 for side in sides)
     value = float(np.mean([side.mean() for side in sides]))
+    resampled = _class_means(leads, classes, sampling)
     return Difference.normal(value, sampling.variance(variance, resampled))

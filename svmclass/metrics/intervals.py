@@ -1,5 +1,6 @@
 """Estimates with 95% intervals. Each takes one entry a subject, so repeats add no confidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -207,7 +208,19 @@ def pair_mean(
     value, variance, resampled = _over_pairs(pairs, counted, positive, sampling)
     paired = np.zeros(positive.size, bool)
     paired[positive], paired[~positive] = counted.any(axis=1), counted.any(axis=0)
-    sides = paired & positive, paired & ~positive
+    return auc_estimate(
+        value, variance, resampled, [paired & positive, paired & ~positive], sampling
+    )
+
+
+def auc_estimate(
+    value: float,
+    variance: float,
+    resampled: Resampled | None,
+    sides: Sequence[Bools],
+    sampling: Sampling,
+) -> Estimate:
+    """With its interval. ``sides`` are the subjects of each class who are in some pair."""
     fewest = min(int(side.sum()) for side in sides)
     if variance > _NO_SPREAD and fewest > 1:
         return sampling.interval(value, variance, resampled, logistic=True)

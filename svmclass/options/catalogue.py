@@ -36,6 +36,7 @@ def _group(name: str) -> Any:
 
 _cohort, _source, _feature = _group("cohort"), _group("sources"), _group("features")
 _prepare, _evidence, _test = _group("preprocessing"), _group("evidence"), _group("test")
+_label, _svm = _group("label"), _group("svm")
 _rethreshold, _ensemble, _running = _group("rethreshold"), _group("ensemble"), _group("running")
 
 
@@ -44,12 +45,14 @@ class Options:
     """The checked value of every option. A field here is all that defines one."""
 
     id: Texts = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.", ())
-    label: str | None = _cohort(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
-    positive: str | None = _cohort(VALUE, "The label's value in the positive class.")
-    negative: str | None = _cohort(VALUE, "Its value in the other class, among three or more.")
-    time: str | None = _cohort(COLUMN, "Follow-up: the time to the event, or to the last contact.")
-    horizon: float | None = _cohort(POSITIVE, "Positive means that the event came by this time.")
-    rename: Texts = _cohort(text("VALUE=NAME"), "What to call a class, such as 1=autism.", ())
+    label: str | None = _label(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
+    positive: str | None = _label(VALUE, "The label's value in the positive class.")
+    negative: str | None = _label(VALUE, "Its value in the other class, among three or more.")
+    classes: Texts = _group("classes")(VALUE, "Each of three or more classes to tell apart.", ())
+    target: str | None = _group("target")(COLUMN, "The number to predict, such as age.")
+    time: str | None = _label(COLUMN, "Follow-up: the time to the event, or to the last contact.")
+    horizon: float | None = _label(POSITIVE, "Positive means that the event came by this time.")
+    rename: Texts = _label(text("VALUE=NAME"), "What to call a class, such as 1=autism.", ())
     where: Texts = _cohort(text("CONDITION"), "Keep rows that meet it, such as 'site!=B'.", ())
     exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
     na: Texts = _cohort(text("[GLOB=]TEXT"), "Another missing-value marker, such as -9999.", ())
@@ -82,9 +85,9 @@ class Options:
     reference_region: Path | None = _prepare(path("MASK"), "Divide each volume by its mean there.")
     smooth: float | None = _prepare(_WIDTH, "Smooth volumes with a Gaussian of this FWHM.")
 
-    kernel: str = _rethreshold(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
-    C: tuple[float, ...] = _rethreshold(POSITIVE, "As in libsvm. Default: five that suit.", ())
-    gamma: tuple[float, ...] = _rethreshold(POSITIVE, "For rbf. Default: three that suit.", ())
+    kernel: str = _svm(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
+    C: tuple[float, ...] = _svm(POSITIVE, "The cost of an error. Default: a grid that suits.", ())
+    gamma: tuple[float, ...] = _svm(POSITIVE, "For rbf. Default: three that suit.", ())
     class_weight: str = _rethreshold(
         choice("auto", "none", "balanced"),
         "A cost for each class. auto: balanced, given fewer features than subjects.",
@@ -97,7 +100,7 @@ class Options:
     keep: Texts = _ensemble(COLUMN, "A feature that ranking may not drop.", ())
     size_study: int = _ensemble(whole(0), "Compare 1, 3, 5 and 10 members over N foldings.", 0)
 
-    criterion: str = _evidence(
+    criterion: str = _group("criterion")(
         CRITERION,
         "balance (equal rates), youden (their best sum), sensitivity=0.9 or specificity=0.9.",
         "balance",
@@ -180,21 +183,34 @@ class Command:
     def parse(self, given: Mapping[str, Any], spell: Spelling = keyword) -> Options:
         """Refuses a name that this command does not take."""
         aliases = {alias: name for name in self.names if (alias := OPTIONS[name].alias)}
-        check_names(given, [*self.names, *aliases], spell)
+        aliases |= {"class": "classes", "class_": "classes"} if "classes" in self.names else {}
+        check_names(given, [*self.names, *aliases], spell, _homes())
         chosen = {aliases.get(key, key): value for key, value in given.items() if value is not None}
         return Options.among({**self.defaults, **chosen}, spell)
 
 
 _INPUTS = ("cohort", "sources", "features", "preprocessing")
 _ANALYSIS = (*_INPUTS, "evidence", "model", "test", "running")
-_APPLYING = ("cohort", "sources", "confound", "categorical", "running")
+_ANY_TARGET = ("label", "classes", "target")
+_APPLYING = ("cohort", *_ANY_TARGET, "sources", "confound", "categorical", "running")
+_LOO = {"cv": Design("loo")}
 COMMANDS = {
     "demo": Command(names_in("permutations", "seed", "running"), {"permutations": 999}),
-    "check": Command(names_in(*_INPUTS, "jobs")),
-    "rethreshold": Command(names_in(*_ANALYSIS, "rethreshold"), {"cv": Design("loo")}),
-    "ensemble": Command(names_in(*_ANALYSIS, "ensemble"), {"cv": Design(10)}),
+    "check": Command(names_in(*_INPUTS, *_ANY_TARGET, "jobs")),
+    "rethreshold": Command(
+        names_in(*_ANALYSIS, "label", "classes", "criterion", "svm", "rethreshold"), _LOO
+    ),
+    "ensemble": Command(names_in(*_ANALYSIS, "label", "criterion", "ensemble"), {"cv": Design(10)}),
+    "regress": Command(names_in(*_ANALYSIS, "target", "svm"), _LOO),
     "predict": Command(names_in(*_APPLYING)),
     "adapt": Command(names_in(*_APPLYING)),
     "compare": Command(names_in("running")),
     "rerun": Command(names_in("running")),
 }
+
+
+def _homes() -> dict[str, list[str]]:
+    """The analyses that take each option."""
+    analyses = {name: one.names for name, one in COMMANDS.items() if "cv" in one.names}
+    homes = {name: [key for key, names in analyses.items() if name in names] for name in OPTIONS}
+    return homes | dict.fromkeys(("class", "class_"), homes["classes"])

@@ -3,9 +3,10 @@
 import difflib
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from svmclass.errors import InputError
+from svmclass.words import joined
 
 Spelling = Callable[[str, object], str]
 
@@ -16,7 +17,8 @@ class UnknownOptionError(InputError, TypeError):
 
 def flag(name: str, value: object = None) -> str:
     """As in ``--skip-missing`` or ``--exclude s04``."""
-    dashed = f"--{name.replace('_', '-')}"
+    # Python keeps the word "class" for itself.
+    dashed = "--class" if name == "classes" else f"--{name.replace('_', '-')}"
     return dashed if value is None else f"{dashed} {shlex.quote(str(value))}"
 
 
@@ -34,21 +36,31 @@ def advice(name: str, value: object) -> str:
 
 
 def unknown_names(
-    given: Iterable[str], known: Collection[str], spell: Spelling = keyword
+    given: Iterable[str],
+    known: Collection[str],
+    spell: Spelling = keyword,
+    homes: Mapping[str, Sequence[str]] | None = None,
 ) -> list[str]:
-    """A fault for each name that is not known, with the nearest that is."""
+    """A fault for each name that is not known, with the commands that take it, or a near one."""
     faults = []
     for name in given:
         if name not in known:
             near = difflib.get_close_matches(name, list(known), 1)
             hint = f" Did you mean {spell(near[0], None)}?" if near else ""
+            if commands := (homes or {}).get(name):
+                hint = f" It belongs to {joined(f'`svmclass {one}`' for one in commands)}."
             faults.append(f"There is no option {spell(name, None)} here.{hint}")
     return faults
 
 
-def check_names(given: Iterable[str], known: Collection[str], spell: Spelling = keyword) -> None:
+def check_names(
+    given: Iterable[str],
+    known: Collection[str],
+    spell: Spelling = keyword,
+    homes: Mapping[str, Sequence[str]] | None = None,
+) -> None:
     """Refuse the names that are not known."""
-    if faults := unknown_names(given, known, spell):
+    if faults := unknown_names(given, known, spell, homes):
         raise UnknownOptionError(*faults)
 
 

@@ -46,3 +46,8 @@ def file_name(kind: str, number: int, text: str) -> str:
     """Safe on any file system. The number keeps apart names that differ only in what is dropped."""
     words = "".join(c if c.isascii() and c.isalnum() else " " for c in text[:40].lower()).split()
     return "-".join([kind, str(number), *words])
+
+
+def pair_folder(number: int, name: str) -> str:
+    """Of the maps of a pair of classes, counted from 1."""
+    return file_name("pair", number, name)

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 from svmclass.metrics.intervals import Difference
 from svmclass.report.blocks import Table
-from svmclass.report.methods import CROSS_VALIDATED_VARIANCE, features_in_words
-from svmclass.report.verdict import classes_in_words
+from svmclass.report.methods import features_in_words
+from svmclass.report.views import Measure, view_of
+from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE
 from svmclass.report.wording import (
     ALPHA,
     design_name,
     method_of,
     p_value,
-    percent,
     preparation,
     with_interval,
 )
-from svmclass.results import Compared, Comparison, CrossValidation
+from svmclass.results.base import CrossValidation
+from svmclass.results.files import Compared, Comparison
+from svmclass.targets import LOWER_IS_BETTER
 from svmclass.words import joined, quoted
 
 
@@ -32,71 +34,67 @@ def _described(letter: str, run: Compared) -> str:
     )
 
 
-def _finding(name: str, difference: Difference, figure: str) -> str:
+def _differences(comparison: Comparison) -> dict[Measure, Difference]:
+    measures, found = view_of(comparison.cohort).compared, comparison.difference
+    return {one: one.of(found) for one in measures if getattr(found, one.key, None)}
+
+
+def _finding(measure: Measure, difference: Difference) -> str:
+    figure = measure.signed(difference) + " points" * (measure.form == "%")
     found = f"A minus B: {figure}, p = {p_value(difference.p)}"
     if not difference.p <= ALPHA:
-        return f"There is no evidence that they differ in {name} ({found})."
-    return f"{'A' if difference.value > 0 else 'B'} has the higher {name} ({found})."
+        return f"There is no evidence that they differ in {measure.noun} ({found})."
+    sign, side = (-1, "lower") if measure.key in LOWER_IS_BETTER else (1, "higher")
+    return f"{'A' if sign * difference.value > 0 else 'B'} has the {side} {measure.noun} ({found})."
 
 
 def comparison_verdict(comparison: Comparison) -> Iterator[str]:
     """Who and what was compared, and what was found."""
-    auc, balanced = comparison.difference.auc, comparison.difference.balanced_accuracy
-    yield classes_in_words(comparison.cohort, with_counts=True)
+    differences = _differences(comparison)
+    yield view_of(comparison.cohort).who(with_counts=True)
     yield "; ".join(_described(*run) for run in _runs(comparison).items()) + "."
-    findings = [
-        _finding("AUC", auc, with_interval(auc, "+.2f")),
-        _finding("balanced accuracy", balanced, f"{with_interval(balanced, '+.1f', 100)} points"),
-    ]
-    if not (auc.p <= ALPHA or balanced.p <= ALPHA):
+    findings = [_finding(*item) for item in differences.items()]
+    if not any(one.p <= ALPHA for one in differences.values()):
         findings.append("That does not make them equal: the intervals show the gaps that remain.")
     yield " ".join([*findings, *_unequal_preparation(comparison)])
 
 
 def _unequal_preparation(comparison: Comparison) -> Iterator[str]:
-    runs = _runs(comparison)
+    runs, view = _runs(comparison), view_of(comparison.cohort)
     first, second = ({*run.analysis.adjusted_for} for run in runs.values())
     if first == second:
         return
     yield (
         f"Only one run had the effect of {joined(sorted(first ^ second))} removed, so the other is "
-        "credited with whatever that says of the label, such as a site's prevalence."
+        f"credited with whatever that says of the label, such as a site's {view.site_loss}."
     )
-    a, b = comparison.a, comparison.b
-    if (
-        a.matched_auc
-        and b.matched_auc
-        and {*(a.analysis.matched_for or ())} == {*(b.analysis.matched_for or ())}
-    ):
-        yield (
-            "Among subjects alike in the confounds, the AUC was "
-            f"{with_interval(a.matched_auc, '.2f')} for A and "
-            f"{with_interval(b.matched_auc, '.2f')} for B."
-        )
+    a, b = (view.beyond.of(run) for run in runs.values())
+    ours, theirs = ({*(run.analysis.matched_for or ())} for run in runs.values())
+    if a and b and ours == theirs:
+        found = view.beyond_found("the confounds", a)
+        yield f"{found} for A and {with_interval(b, '.2f')} for B." if a.is_defined else f"{found}."
     else:
-        yield "Give both the same --confound, and compare their matched AUCs."
+        yield f"Give both the same --confound, and compare their {view.beyond.noun}s."
 
 
 def comparison_table(comparison: Comparison) -> Table:
     """Each run, and the difference."""
-    auc, balanced = comparison.difference.auc, comparison.difference.balanced_accuracy
+    measures, differences = view_of(comparison.cohort).compared, _differences(comparison)
     rows = [
         [
             f"{letter}: {run.name}" if run.name else letter,
-            with_interval(run.model.auc, ".2f"),
-            *map(
-                percent, (run.model.balanced_accuracy, run.model.sensitivity, run.model.specificity)
-            ),
+            *(one.cell(run.model) for one in measures),
         ]
         for letter, run in _runs(comparison).items()
     ]
+    blanks = [""] * (len(measures) - len(differences))
     rows += [
-        ["A minus B", with_interval(auc, "+.2f"), with_interval(balanced, "+.1f", 100), "", ""],
-        ["p", p_value(auc.p), p_value(balanced.p), "", ""],
+        ["A minus B", *(one.signed(found) for one, found in differences.items()), *blanks],
+        ["p", *(p_value(found.p) for found in differences.values()), *blanks],
     ]
     return Table(
         "The two runs on the same subjects, with 95% confidence intervals.",
-        ["Run", "AUC", "Balanced accuracy %", "Sensitivity %", "Specificity %"],
+        ["Run", *(one.heading for one in measures)],
         rows,
         "The p-values are two-sided, and not corrected for any other comparisons.",
         stressed=2,
@@ -105,23 +103,17 @@ def comparison_table(comparison: Comparison) -> Table:
 
 def comparison_methods(comparison: Comparison) -> Iterator[str]:
     """Sentences for a paper."""
-    design, subjects = (
-        comparison.a.analysis,
-        comparison.cohort.positives + comparison.cohort.negatives,
-    )
+    design, subjects = comparison.a.analysis, sum(comparison.cohort.sizes)
+    test, distribution = view_of(comparison.cohort).comparison_methods()
     folds = (
         f", in the same folds of a {design_name(design)}"
         if isinstance(design, CrossValidation)
         else ""
     )
     yield f"Two models were compared on the same {subjects:,} subjects{folds}."
-    yield (
-        "The paired difference in the area under the ROC curve (AUC) was tested with DeLong's "
-        "variance (DeLong et al., 1988), and that in balanced accuracy with the variance of each "
-        "class's paired differences, adjusted for small counts (Agresti and Min, 2005)."
-    )
+    yield test
     if comparison.cohort.groups:
         yield "The variance over a bootstrap of whole groups was used where it was larger."
     if folds:
         yield CROSS_VALIDATED_VARIANCE
-    yield "Intervals and two-sided p-values are from the normal distribution."
+    yield f"Intervals and two-sided p-values are from {distribution}."

@@ -8,7 +8,7 @@ from svmclass.evaluation.description import Characteristic, Summary
 from svmclass.io.results import write_tsv
 from svmclass.report.blocks import Table
 from svmclass.report.wording import NOT_DEFINED, number
-from svmclass.results import Result, Validation
+from svmclass.results.base import Result, Validation
 
 _MOST_ROWS = 60
 
@@ -18,11 +18,13 @@ def _sets(result: Result) -> dict[str, tuple[str, int]]:
     cohort, analysis = result.cohort, result.analysis
     sets = {
         "all": ("all", cohort.subjects),
-        "positive": (cohort.positive, cohort.positives),
-        "negative": (cohort.negative, cohort.negatives),
+        **cohort.subsets,
         "training": ("training", analysis.trained_on if isinstance(analysis, Validation) else 0),
     }
-    if len({heading for heading, _ in sets.values()} | {"variable", "level", "missing"}) < 7:
+    if (
+        len({heading for heading, _ in sets.values()} | {"variable", "level", "missing"})
+        < len(sets) + 3
+    ):
         sets = {key: (key, size) for key, (_, size) in sets.items()}  # a class is called so too
     return {key: found for key, found in sets.items() if found[1]}
 
@@ -69,8 +71,8 @@ def _rows(result: Result) -> Iterator[list[str]]:
     yield ["subjects", "n", *(str(size) for _, size in sets.values()), "0"]
     if isinstance(analysis, Validation) and (positives := analysis.trained_positives):
         cells = {"training": _share(Summary(positives / analysis.trained_on, positives))}
-        if labelled := cohort.positives + cohort.negatives:
-            cells["all"] = _share(Summary(cohort.positives / labelled, cohort.positives))
+        if labelled := sum(cohort.sizes):
+            cells["all"] = _share(Summary(cohort.sizes[1] / labelled, cohort.sizes[1]))
         unlabelled = str(cohort.subjects - labelled)
         yield ["outcome", "positive", *(cells.get(key, "") for key in sets), unlabelled]
     for found in result.description or ():

@@ -27,7 +27,7 @@ from svmclass.report.map_plots import (
 )
 from svmclass.report.maps import SourceMap
 from svmclass.report.wording import number
-from svmclass.results import Analysis, CrossValidation
+from svmclass.results.base import Analysis, CrossValidation
 from svmclass.surface.mesh import FSAVERAGE_SIZES
 
 _OUTSIDE = "#9a9a9a"

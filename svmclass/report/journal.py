@@ -7,14 +7,24 @@ from typing import Any
 from svmclass.io.results import write_rows
 from svmclass.metrics.intervals import Estimate
 from svmclass.report.blocks import Table
-from svmclass.results import Result
+from svmclass.report.views import view_of
+from svmclass.results.base import Result
+from svmclass.results.two_classes import BinaryResult
 
 Row = dict[str, Any]
 
 
 def write_journal_tables(folder: Path, result: Result) -> list[Path]:
     """Those that the result has figures for."""
-    tables: dict[str, list[Row]] = {
+    tables = _of_risks(result) if isinstance(result, BinaryResult) else {}
+    tables["subgroups"] = list(_subgroups(result))
+    if any(tables.values()):
+        folder.mkdir(exist_ok=True)
+    return [write_rows(folder / f"{name}.tsv", rows) for name, rows in tables.items() if rows]
+
+
+def _of_risks(result: BinaryResult) -> dict[str, list[Row]]:
+    return {
         "calibration_curve": [
             {"predicted": point.predicted, **_cells("observed", point.observed)}
             for point in result.calibration_curve or ()
@@ -25,12 +35,8 @@ def write_journal_tables(folder: Path, result: Result) -> list[Path]:
             for found in result.risk_by_predictor or ()
             for value, risk in zip(found.levels or found.values or (), found.risks, strict=True)
         ],
-        "subgroups": list(_subgroups(result)),
         "checklist": [{"item": item, "where": where} for item, where in _checklist(result)],
     }
-    if any(tables.values()):
-        folder.mkdir(exist_ok=True)
-    return [write_rows(folder / f"{name}.tsv", rows) for name, rows in tables.items() if rows]
 
 
 def _cells(name: str, estimate: Estimate | None) -> Row:
@@ -39,26 +45,25 @@ def _cells(name: str, estimate: Estimate | None) -> Row:
 
 
 def _subgroups(result: Result) -> Iterator[Row]:
+    measures, is_binary = view_of(result.cohort).in_strata, isinstance(result, BinaryResult)
     for name, confound in (result.confounds or {}).items():
         for found in confound.strata:
             row = {"confound": name, "level": found.name}
-            counts = {"positives": found.positives, "negatives": found.negatives}
-            yield {
-                **row,
-                **counts,
-                **_cells("sensitivity", found.metrics.sensitivity),
-                **_cells("specificity", found.metrics.specificity),
-                **_cells("auc", found.metrics.auc),
-                "mean_risk": found.mean_risk,
-                **_cells("observed_over_expected", found.observed_over_expected),
-            }
+            counts = ("positives", "negatives") if is_binary else ("subjects",)
+            row |= {count: getattr(found, count) for count in counts}
+            for measure in measures:
+                row |= _cells(measure.key, measure.of(found.metrics))
+            if is_binary:
+                row["mean_risk"] = found.mean_risk
+                row |= _cells("observed_over_expected", found.observed_over_expected)
+            yield row
 
 
 _YOURS = "left to the authors"
 
 
-def _checklist(result: Result) -> list[tuple[str, str]]:
-    if not (result.net_benefit and result.has_both_classes):
+def _checklist(result: BinaryResult) -> list[tuple[str, str]]:
+    if not (result.net_benefit and result.cohort.is_testable):
         return []
     done = {
         "Who was left out, and why": "Subjects; subjects.tsv",
@@ -96,7 +101,7 @@ def _checklist(result: Result) -> list[tuple[str, str]]:
 
 def checklist_tables(result: Result) -> Iterator[Table]:
     """Where each topic is covered, or that it is not."""
-    if rows := _checklist(result):
+    if isinstance(result, BinaryResult) and (rows := _checklist(result)):
         yield Table(
             "Topics of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378).",
             ("Topic", "Where"),

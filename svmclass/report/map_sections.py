@@ -1,7 +1,10 @@
 """The sections on the final model: its pattern, then its weights and their p-values."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,89 +15,132 @@ from svmclass.report.drawings import drawing_of
 from svmclass.report.maps import SourceMap, read_maps
 from svmclass.report.outputs import Outputs
 from svmclass.report.tables import MOST_ROWS
+from svmclass.report.views import Contrast, view_of
 from svmclass.report.wording import ALPHA, SIGNIFICANT, number, p_value
+from svmclass.results.base import CrossValidation, Validation
+
+_MOST_CONTRASTS = 6
+_ON_PATTERNS = (
+    "The pattern shows how the features differ along the score of the model fitted on all "
+    "subjects. It is descriptive and not thresholded: a model no better than chance has a pattern "
+    "too."
+)
+_ON_WEIGHTS = (
+    "Weights show how the model computes its score, not where the subjects differ: a feature can "
+    "get weight of either sign just to cancel noise in others. Read anatomy from the pattern."
+)
 
 
 def map_sections(
-    outputs: Outputs,
+    outputs: Outputs[Any],
     pattern_files: Sequence[Path],
     weight_files: Sequence[Path],
     p_value_files: Sequence[Path],
     regions_file: Path | None,
 ) -> list[Section]:
     """From whichever of the files there are."""
-    sources = list(outputs.result.analysis.features)
-    patterns = read_maps(pattern_files, "pattern", sources)
-    weights = read_maps(weight_files, "weights", sources)
-    # Without the pattern, the weights' own zeros show the mask.
-    weights = {name: found.masked_as(patterns.get(name, found)) for name, found in weights.items()}
-    patterns = {name: found.masked_as(found) for name, found in patterns.items()}
-    first, second = list(_patterns(outputs, patterns)), list(_weights(outputs, weights))
-    if regions_file:
-        first += _regions(read_tsv(regions_file))
-    if patterns and not weights and outputs.result.analysis.kernel != "linear":
+    analysis, contrasts = outputs.result.analysis, view_of(outputs.result.cohort).contrasts()
+    first: list[Block] = [_ON_PATTERNS] * bool(pattern_files)
+    second: list[Block] = [_ON_WEIGHTS] * bool(weight_files)
+    regions = read_tsv(regions_file) if regions_file else None
+    for contrast in contrasts[:_MOST_CONTRASTS]:
+        maps = Maps(analysis, contrast)
+        patterns, weights = maps.read(pattern_files, "pattern"), maps.read(weight_files, "weights")
+        # Without the pattern, the weights' own zeros show the mask.
+        weights = {name: one.masked_as(patterns.get(name, one)) for name, one in weights.items()}
+        first += _patterns(maps, {name: one.masked_as(one) for name, one in patterns.items()})
+        first += _regions(regions, contrast) if regions else ()
+        second += _weights(maps, weights)
+        for source, p_values in maps.read(p_value_files, "p_fwe").items():
+            if source in weights:
+                second += _significant(maps, source, weights[source], p_values)
+    if pattern_files and len(contrasts) > _MOST_CONTRASTS:
+        first.append(
+            f"The first {_MOST_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}."
+        )
+    if pattern_files and not weight_files and analysis.kernel != "linear":
         first.append("The model is not linear, so it has no weights to show.")
-    for source, p_values in read_maps(p_value_files, "p_fwe", sources).items():
-        if source in weights:
-            second += _significant(outputs, source, weights[source], p_values)
     return [Section("Pattern", first), Section("Weights", second)]
 
 
-def _patterns(outputs: Outputs, patterns: dict[str, SourceMap]) -> Iterator[Block]:
-    positive = outputs.positive_name
-    if patterns:
-        yield (
-            "The pattern shows how the features differ along the score of the model fitted on all "
-            "subjects. It is descriptive and not thresholded: a model no better than chance has "
-            "a pattern too."
-        )
+@dataclass(frozen=True)
+class Maps:
+    """Reads and draws those of one contrast."""
+
+    analysis: CrossValidation | Validation
+    contrast: Contrast
+
+    def read(self, files: Sequence[Path], name: str) -> dict[str, SourceMap]:
+        """By source."""
+        folder = self.contrast.folder
+        own = [file for file in files if not folder or folder in file.parts[-3:-1]]
+        return read_maps(own, name, list(self.analysis.features))
+
+    def of(self, source: str) -> str:
+        """Completes a title, where there are several sources or contrasts."""
+        pair = f", {self.contrast.title}" * bool(self.contrast.title)
+        return f" of {source}" * (len(self.analysis.features) > 1) + pair
+
+    def drawn(
+        self, kind: str, title: str, source: str, found: SourceMap, label: str, caption: str
+    ) -> Iterator[Block]:
+        """Its picture and any listing, or why there is none."""
+        title += self.of(source)
+        drawing = drawing_of(found)
+        if reason := drawing.obstacle():
+            yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
+            return
+        sources = list(self.analysis.features)
+        kind = "-".join(filter(None, (kind, self.contrast.folder)))
+        if len(sources) > 1:
+            kind = file_name(kind, sources.index(source) + 1 if source in sources else 0, source)
+        caption = " ".join([caption, *drawing.caption(self.analysis, source)])
+        yield Picture(kind, drawing.figure(label), f"{title}.", caption)
+        yield from drawing.listing(title)
+
+
+def _patterns(maps: Maps, patterns: dict[str, SourceMap]) -> Iterator[Block]:
+    scored, output = maps.contrast.scored, maps.contrast.output
     label = (
-        f"Covariance with the score\nRed: higher in subjects scored as {drawable(positive, 40)}. "
-        "Blue: lower."
+        f"Covariance with the {output}\n"
+        f"Red: higher in subjects {drawable(scored, 64)}. Blue: lower."
     )
-    adjusted = ", after adjustment" if outputs.result.analysis.adjusted_for else ""
+    adjusted = ", after adjustment" if maps.analysis.adjusted_for else ""
     caption = (
-        f"Each feature's covariance with the score{adjusted}. Red features are higher, and blue "
-        f"ones lower, in subjects whose score points to {positive}."
+        f"Each feature's covariance with the {output}{adjusted}. Red features are higher, and blue "
+        f"ones lower, in subjects {scored}."
     )
     for source, found in patterns.items():
-        yield from _drawn(outputs, "pattern", "Pattern", source, found, label, caption)
+        yield from maps.drawn("pattern", "Pattern", source, found, label, caption)
 
 
-def _weight_label(outputs: Outputs) -> str:
-    positive = drawable(outputs.positive_name, 40)
-    return f"Weight\nRed: higher values favour {positive}. Blue: lower values do."
+def _weight_label(maps: Maps) -> str:
+    return (
+        f"Weight\nRed: higher values {drawable(maps.contrast.favour, 60)}. Blue: lower values do."
+    )
 
 
-def _weights(outputs: Outputs, weights: dict[str, SourceMap]) -> Iterator[Block]:
-    if weights:
-        yield (
-            "Weights show how the model computes its score, not where the classes differ: a "
-            "feature can get weight of either sign just to cancel noise in others. Read anatomy "
-            "from the pattern."
-        )
+def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
     caption = (
-        "With all else fixed, a higher value of a red feature, or a lower value of a blue one, "
-        f"moves the score towards {outputs.positive_name}."
+        "With all else fixed, higher values of a red feature, or lower values of a blue one, "
+        f"{maps.contrast.favour}."
     )
     for source, found in weights.items():
-        yield from _drawn(
-            outputs, "weights", "Weights", source, found, _weight_label(outputs), caption
-        )
+        yield from maps.drawn("weights", "Weights", source, found, _weight_label(maps), caption)
 
 
 def _significant(
-    outputs: Outputs, source: str, weights: SourceMap, p_values: SourceMap
+    maps: Maps, source: str, weights: SourceMap, p_values: SourceMap
 ) -> Iterator[Block]:
     # p-values are stored as float32, in which 0.05 is a little more than 0.05.
     level = ALPHA * (1 + 1e-6)
     count, total = (p_values.flat <= level).sum(), len(weights.names)
-    total = total or outputs.result.analysis.features[source]
+    total = total or maps.analysis.features[source]
     drawing = drawing_of(weights)
     yield (
         f"The margin-normalised weight reaches family-wise {SIGNIFICANT} at "
         f"{f'{count:,}' if count else 'none'} of the {total:,} "
-        f"{drawing.unit}{_of(outputs, source)}; the smallest "
+        f"{drawing.unit}{maps.of(source)}; the smallest "
         f"corrected p is {p_value(float(p_values.flat.min()))}."
     )
     if count:
@@ -106,38 +152,14 @@ def _significant(
     if not count or drawing.obstacle() or not drawing.shows_single_features:
         return
     caption = f"Only weights with family-wise {SIGNIFICANT} are coloured."
-    label, title = _weight_label(outputs), "Significant weights"
-    yield from _drawn(outputs, "weights-significant", title, source, kept, label, caption)
+    label, title = _weight_label(maps), "Significant weights"
+    yield from maps.drawn("weights-significant", title, source, kept, label, caption)
 
 
-def _of(outputs: Outputs, source: str) -> str:
-    return f" of {source}" if len(outputs.result.analysis.features) > 1 else ""
-
-
-def _drawn(
-    outputs: Outputs,
-    kind: str,
-    title: str,
-    source: str,
-    found: SourceMap,
-    label: str,
-    caption: str,
-) -> Iterator[Block]:
-    title += _of(outputs, source)
-    drawing = drawing_of(found)
-    if reason := drawing.obstacle():
-        yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
-        return
-    sources = list(outputs.result.analysis.features)
-    if len(sources) > 1:
-        position = sources.index(source) + 1 if source in sources else 0
-        kind = file_name(kind, position, source)
-    caption = " ".join([caption, *drawing.caption(outputs.result.analysis, source)])
-    yield Picture(kind, drawing.figure(label), f"{title}.", caption)
-    yield from drawing.listing(title)
-
-
-def _regions(columns: dict[str, list[str]]) -> Iterator[Table]:
+def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[Table]:
+    if contrast.title:
+        own = [pair == contrast.title for pair in columns["pair"]]
+        columns = {name: list(compress(cells, own)) for name, cells in columns.items()}
     pattern, sources = as_numbers(columns["pattern"]), np.array(columns["source"])
     for source in dict.fromkeys(columns["source"]):
         rows = np.flatnonzero(sources == source)
@@ -155,6 +177,7 @@ def _regions(columns: dict[str, list[str]]) -> Iterator[Table]:
                 p_value(float(columns["min_p_fwe"][k])) for k in shown
             ]
         of_source = f" of {source}" if rows.size < sources.size else ""
+        of_source += f", {contrast.title}" * bool(contrast.title)
         yield Table(
             f"Regions with the strongest mean pattern{of_source}.",
             list(cells),

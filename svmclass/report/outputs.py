@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -10,30 +11,40 @@ from svmclass.errors import InputError
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
 from svmclass.io.results import as_numbers, read_tsv
-from svmclass.results import Comparison, Result, Validation, read_metrics
-from svmclass.words import quoted
+from svmclass.results.base import Result, Validation
+from svmclass.results.files import read_result
+from svmclass.selection.rule import Scores
+from svmclass.targets import Target
+
+TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "missing")
+Found = TypeVar("Found", bound=Result)
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Outputs(Generic[Found]):
     """The result, the cells of ``predictions.tsv``, and any null distribution."""
 
-    result: Result
+    result: Found
     predictions: dict[str, list[str]]
     null: Null | None = None
 
     @property
-    def positive_name(self) -> str:
-        """In quotation marks."""
-        return quoted(self.result.cohort.positive)
+    def calls(self) -> tuple[str, ...]:
+        """What the model means by each code, whatever it is validated against."""
+        if isinstance(analysis := self.result.analysis, Validation):
+            return analysis.trained_classes
+        return self.result.cohort.names
 
     @property
-    def calls(self) -> tuple[str, str]:
-        """What the model means by negative and by positive, whatever it is validated against."""
-        analysis, cohort = self.result.analysis, self.result.cohort
-        if isinstance(analysis, Validation):
-            return analysis.trained_classes
-        return cohort.negative, cohort.positive
+    def target(self) -> Target:
+        """Of the subjects with a label."""
+        return self.result.cohort.target_of(self.truth[~np.isnan(self.truth)])
+
+    @property
+    def scores(self) -> Scores:
+        """Theirs, by repeat."""
+        numeric = self.predictions.keys() - {*TEXT_COLUMNS}
+        return self.target.scores_in({name: self.labelled(name) for name in numeric})
 
     @property
     def repeats(self) -> int:
@@ -47,7 +58,7 @@ class Outputs:
 
     @property
     def truth(self) -> Floats:
-        """A subject's 1, 0, or NaN where it has no label."""
+        """Each subject's code or number; NaN where it has no label."""
         if "truth" not in self.predictions:
             return np.full(self.result.cohort.subjects, np.nan)
         truth: Floats = self.column("truth")[0]
@@ -55,7 +66,7 @@ class Outputs:
 
     @property
     def positive(self) -> Bools:
-        """Of the subjects with a label."""
+        """Of two classes' subjects with a label."""
         positive: Bools = self.truth[~np.isnan(self.truth)] == 1
         return positive
 
@@ -68,16 +79,17 @@ class Outputs:
         return self.column(name)[:, ~np.isnan(self.truth)]
 
 
-def read_outputs(predictions_file: Path, metrics_file: Path, null_file: Path | None) -> Outputs:
+def read_outputs(
+    predictions_file: Path, metrics_file: Path, null_file: Path | None
+) -> Outputs[Any]:
     """Refuses the files of two runs."""
     null = load_record(null_file, Null) if null_file else None
-    if isinstance(result := read_metrics(metrics_file), Comparison):
-        raise InputError(f"{metrics_file} is of a comparison. Give the results of one run.")
+    result = read_result(metrics_file)
     try:
         outputs = Outputs(result, read_tsv(predictions_file), null)
     except (OSError, ValueError) as error:
         raise InputError(f"{predictions_file} is missing or cut short. Copy it again.") from error
-    if len(outputs.predictions.get("score", ())) != outputs.repeats * result.cohort.subjects:
+    if len(outputs.predictions.get("predicted", ())) != outputs.repeats * result.cohort.subjects:
         raise InputError(
             f"{predictions_file} and {metrics_file} hold different numbers of subjects. "
             "Give the files of one run."

@@ -1,15 +1,16 @@
 """``report.html``: one file that works offline, with its figures saved beside it too."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmclass import __version__
 from svmclass.io.results import read_tsv
-from svmclass.report import canvas
+from svmclass.report import binary_sections, canvas, number_sections
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.comparison import comparison_methods, comparison_table, comparison_verdict
 from svmclass.report.journal import checklist_tables
@@ -17,11 +18,19 @@ from svmclass.report.map_sections import map_sections
 from svmclass.report.methods import methods_text
 from svmclass.report.outputs import Outputs, read_outputs
 from svmclass.report.references import cited_in
-from svmclass.report.score_plots import paired_roc_figure
 from svmclass.report.sections import performance_sections
 from svmclass.report.verdict import verdict
+from svmclass.report.views import view_of
 from svmclass.report.wording import model_title
-from svmclass.results import Comparison, Result, read_metrics
+from svmclass.results.base import Result
+from svmclass.results.files import Comparison, read_metrics
+from svmclass.results.number import NumberCohort
+from svmclass.results.two_classes import BinaryCohort
+
+_COMPARED: dict[type, Callable[[Comparison, dict[str, list[str]]], Iterable[Block]]] = {
+    BinaryCohort: binary_sections.compared,
+    NumberCohort: number_sections.compared,
+}
 
 
 @dataclass(frozen=True)
@@ -63,17 +72,11 @@ def write_report(
 
 
 def _of_comparison(comparison: Comparison, predictions_file: Path) -> _Page:
-    cohort, roc = comparison.cohort, paired_roc_figure(comparison, read_tsv(predictions_file))
-    caption = (
-        "Each circle is a run's operating point, set without the subjects scored. With repeats, "
-        "each line is one, and the AUC is their mean. AUCs have 95% confidence intervals."
-    )
-    blocks: list[Block] = [
-        comparison_table(comparison),
-        Picture("roc", roc, "ROC curves.", caption),
-    ]
+    blocks: list[Block] = [comparison_table(comparison)]
+    if drawn := _COMPARED.get(type(comparison.cohort)):
+        blocks += drawn(comparison, read_tsv(predictions_file))
     return _Page(
-        f"Comparison of two runs: {cohort.positive} against {cohort.negative}",
+        f"Comparison of two runs: {view_of(comparison.cohort).title}",
         comparison,
         list(comparison_verdict(comparison)),
         [Section("Results", blocks)],
@@ -119,8 +122,8 @@ def _save_figures(sections: list[Section], folder: Path, simulated: bool) -> dic
     return files
 
 
-def _title(outputs: Outputs) -> str:
+def _title(outputs: Outputs[Any]) -> str:
     kind = model_title(outputs.result.analysis)
     if not outputs.result.design:
         kind = "Validation" if outputs.result.model else "Predictions"
-    return f"{kind}: {outputs.result.cohort.positive} against {outputs.result.cohort.negative}"
+    return f"{kind}: {view_of(outputs.result.cohort).title}"

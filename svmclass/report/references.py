@@ -10,6 +10,10 @@ REFERENCES = {
         "comparison of cross-validation techniques for estimating the area under the ROC curve. "
         "Computational Statistics & Data Analysis 55(4), 1828-1844."
     ),
+    "Beheshti et al., 2019": (
+        "Beheshti I, Nugent S, Potvin O, Duchesne S (2019). Bias-adjustment in neuroimaging-based "
+        "brain age frameworks: a robust scheme. NeuroImage: Clinical 24, 102063."
+    ),
     "Berrett et al., 2020": (
         "Berrett TB, Wang Y, Barber RF, Samworth RJ (2020). The conditional permutation test for "
         "independence while controlling for confounders. Journal of the Royal Statistical Society "
@@ -39,6 +43,10 @@ REFERENCES = {
     "Gaonkar et al., 2015": (
         "Gaonkar B et al. (2015). Interpreting support vector machine models for multivariate "
         "group wise analysis in neuroimaging. Medical Image Analysis 24(1), 190-204."
+    ),
+    "Hand and Till, 2001": (
+        "Hand DJ, Till RJ (2001). A simple generalisation of the area under the ROC curve for "
+        "multiple class classification problems. Machine Learning 45(2), 171-186."
     ),
     "Haufe et al., 2014": (
         "Haufe S, Meinecke F, Görgen K, et al. (2014). On the interpretation of weight vectors of "
@@ -80,6 +88,10 @@ REFERENCES = {
     "Spisak, 2022": (
         "Spisak T (2022). Statistical quantification of confounding bias in machine learning "
         "models. GigaScience 11, giac082."
+    ),
+    "Suykens et al., 2002": (
+        "Suykens JAK, Van Gestel T, De Brabanter J, De Moor B, Vandewalle J (2002). Least Squares "
+        "Support Vector Machines. World Scientific."
     ),
     "Vickers and Elkin, 2006": (
         "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating "

@@ -10,14 +10,14 @@ from svmclass.metrics.calibration import net_benefit
 from svmclass.metrics.intervals import Estimate
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, POSITIVE, WIDTH, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
-from svmclass.results import RiskByPredictor
+from svmclass.results.two_classes import BinaryResult, RiskByPredictor
 
 
 def _ends(estimates: Sequence[Estimate]) -> np.ndarray:
     return np.transpose([(one.value, one.low, one.high) for one in estimates])
 
 
-def calibration_figure(outputs: Outputs) -> Figure:
+def calibration_figure(outputs: Outputs[BinaryResult]) -> Figure:
     """Observed against predicted risk."""
     bins, curve = outputs.result.risk_bins, outputs.result.calibration_curve
     assert bins is not None
@@ -46,7 +46,7 @@ def calibration_figure(outputs: Outputs) -> Figure:
     return figure
 
 
-def decision_figure(outputs: Outputs) -> Figure:
+def decision_figure(outputs: Outputs[BinaryResult]) -> Figure:
     """Net benefit at each threshold."""
     positive, risks = outputs.positive, outputs.labelled("probability")
     prevalence = positive.mean()

@@ -7,13 +7,15 @@ from svmclass.report import risk_plots, tables
 from svmclass.report.blocks import Block, Picture
 from svmclass.report.outputs import Outputs
 from svmclass.report.risk_verdict import what_positive_means
-from svmclass.results import Result
+from svmclass.results.two_classes import BinaryResult
 
 
-def risk_blocks(outputs: Outputs) -> Iterator[Block]:
+def risk_blocks(outputs: Outputs[BinaryResult]) -> Iterator[Block]:
     """Calibration, net benefit, and how the risk follows each predictor."""
     result = outputs.result
-    if not (result.risk_bins and isinstance(result.model, Calibration) and result.has_both_classes):
+    if not (
+        result.risk_bins and isinstance(result.model, Calibration) and result.cohort.is_testable
+    ):
         return
     yield what_positive_means(result)
     yield tables.calibration_table(result.model)
@@ -38,7 +40,7 @@ def risk_blocks(outputs: Outputs) -> Iterator[Block]:
         )
 
 
-def _calibration_caption(result: Result) -> Iterator[str]:
+def _calibration_caption(result: BinaryResult) -> Iterator[str]:
     assert result.risk_bins is not None
     bins = result.risk_bins.platt
     sizes = " or ".join(map(str, sorted({risk_bin.subjects for risk_bin in bins})))

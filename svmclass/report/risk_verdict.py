@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, Calibration
 from svmclass.options.kinds import Criterion
 from svmclass.report.wording import percent_in_prose, with_interval
-from svmclass.results import Recalibrated, Result, Validation
+from svmclass.results.base import Recalibrated, Validation
+from svmclass.results.two_classes import BinaryResult
 from svmclass.words import counted
 
 
-def clinical_findings(result: Result) -> Iterator[str]:
+def clinical_findings(result: BinaryResult) -> Iterator[str]:
     """A paragraph for each that there is."""
     yield from _operating_point(result)
     yield from _censoring(result)
@@ -19,7 +20,7 @@ def clinical_findings(result: Result) -> Iterator[str]:
         yield from _miscalibration(result, result.analysis)
 
 
-def _operating_point(result: Result) -> Iterator[str]:
+def _operating_point(result: BinaryResult) -> Iterator[str]:
     if result.design and result.model and (aim := Criterion(result.design.criterion)).rate:
         yield (
             f"The threshold was set for a {aim.rate} of {100 * aim.level:g}%, and the held-out "
@@ -27,7 +28,7 @@ def _operating_point(result: Result) -> Iterator[str]:
         )
 
 
-def _censoring(result: Result) -> Iterator[str]:
+def _censoring(result: BinaryResult) -> Iterator[str]:
     cohort = result.cohort
     if not ((follow_up := cohort.follow_up) and (labelled := cohort.positives + cohort.negatives)):
         return
@@ -62,9 +63,9 @@ def _recalibration(one: Recalibrated) -> Iterator[str]:
     )
 
 
-def _miscalibration(result: Result, analysis: Validation) -> Iterator[str]:
+def _miscalibration(result: BinaryResult, analysis: Validation) -> Iterator[str]:
     model = result.model
-    if not (isinstance(model, Calibration) and result.has_both_classes):
+    if not (isinstance(model, Calibration) and result.cohort.is_testable):
         return
     ratio, slope, cohort = model.observed_over_expected, model.calibration_slope, result.cohort
     is_done, events = analysis.was_just_recalibrated, min(cohort.positives, cohort.negatives)
@@ -90,7 +91,7 @@ def _miscalibration(result: Result, analysis: Validation) -> Iterator[str]:
             yield f"{found} are too {fault}.{remedy(LEAST_FOR_SLOPE)}"
 
 
-def what_positive_means(result: Result) -> str:
+def what_positive_means(result: BinaryResult) -> str:
     """The call is not a risk of one half, and the risks need a cohort like the training one."""
     risk = result.final_model.risk_at_threshold if result.final_model else None
     level = (

@@ -1,202 +1,74 @@
-"""Figures of the held-out scores: ROC curves, cut-points, the permutation null and strata."""
+"""Figures that every target has: the permutation null, and results by stratum."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Floats
 from svmclass.evaluation.confounds import Stratum
-from svmclass.io.results import as_numbers
-from svmclass.metrics.binary import BinaryMetrics
-from svmclass.metrics.calibration import Calibration
-from svmclass.metrics.intervals import Estimate
-from svmclass.report import curves
-from svmclass.report.canvas import GREY, MODEL, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
+from svmclass.report.canvas import GREY, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
-from svmclass.report.wording import model_title, p_value, with_interval
-from svmclass.results import Comparison, Validation
-
-_GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, without randomness
+from svmclass.report.views import Measure, view_of
+from svmclass.report.wording import number, p_value
 
 
-def roc_figure(outputs: Outputs) -> Figure:
-    """A panel for each kind of score."""
-    model, title = outputs.result.model, model_title(outputs.result.analysis)
-    assert model is not None
-    panels: list[tuple[str, str, Estimate, BinaryMetrics | None]] = [
-        (title, "score", model.auc, model)
-    ]
-    if plain := outputs.result.plain:
-        panels.insert(0, ("Plain SVM", "plain_score", plain.auc, plain))
-    analysis = outputs.result.analysis
-    is_pooled = isinstance(analysis, Validation) and analysis.was_just_recalibrated
-    if isinstance(model, Calibration) and model.vote_brier and not is_pooled:
-        panels.append(("Ensemble's predicted risk", "probability", model.probability_auc, None))
-    figure = blank(4.1, 3.6 * len(panels))
-    entries: dict[str, Artist] = {}
-    for axes, (name, column, auc, metrics) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-    ):
-        _draw_roc(axes, outputs.positive, outputs.labelled(column), metrics)
-        heading = f"{name}\nAUC {with_interval(auc, '.2f')}"
-        tidy(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity", heading)
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(
-        handles=entries.values(), loc="outside lower center", ncols=len(panels), frameon=False
-    )
-    return figure
-
-
-def _draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: BinaryMetrics | None) -> None:
-    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
-    alone = len(scores) == 1
-    for row in scores:
-        axes.plot(
-            *curves.roc(positive, row),
-            color=MODEL,
-            linewidth=1.4 if alone else 0.7,
-            alpha=1 if alone else 0.5,
-        )
-    if metrics and alone:
-        axes.plot(
-            *curves.most_accurate_point(positive, scores[0]),
-            "s",
-            color=NEGATIVE,
-            markerfacecolor="none",
-            markersize=10,
-            label="Best accuracy in hindsight (optimistic)",
-            clip_on=False,
-        )
-    if metrics:
-        point = 1 - metrics.specificity.value, metrics.sensitivity.value
-        axes.plot(*point, "o", color=POSITIVE, markersize=7, label="A priori operating point")
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-
-
-def paired_roc_figure(comparison: Comparison, predictions: dict[str, list[str]]) -> Figure:
-    """Two runs' curves on one pair of axes."""
-    shape, figure = (-1, comparison.cohort.subjects), blank(4.2, 4.4)
-    axes, truth = figure.subplots(), as_numbers(predictions["truth"]).reshape(shape)[0]
-    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
-    for key, run, colour, line in (
-        ("a", comparison.a, POSITIVE, "-"),
-        ("b", comparison.b, NEGATIVE, "--"),
-    ):
-        scores = as_numbers(predictions[f"score_{key}"]).reshape(shape)[:, ~np.isnan(truth)]
-        for row in scores:
-            curve = curves.roc(truth[~np.isnan(truth)] == 1, row)
-            (drawn,) = axes.plot(
-                *curve, line, color=colour, linewidth=1.4 if len(scores) == 1 else 0.7
-            )
-        drawn.set_label(f"{key.upper()}: AUC {with_interval(run.model.auc, '.2f')}")
-        axes.plot(1 - run.model.specificity.value, run.model.sensitivity.value, "o", color=colour)
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    axes.legend(frameon=False, loc="lower right")
-    tidy(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity")
-    return figure
-
-
-def scores_figure(outputs: Outputs) -> Figure:
-    """The scores by class and, where there are both classes, the rates at every cut-point."""
-    figure = blank(4.4 if outputs.result.has_both_classes else 2.0)
-    x_label = "Score (above 0 is called positive)"
-    if not outputs.result.has_both_classes:
-        _draw_scores(axes := figure.subplots(), outputs)
-        tidy(axes, x_label)
-        return figure
-    above, below = figure.subplots(2, sharex=True, height_ratios=(2, 3))
-    _draw_scores(above, outputs)
-    tidy(above)
-    scores = outputs.labelled("score")
-    every = np.append(outputs.column("score"), 0.0)
-    margin = 0.04 * (np.ptp(every) or 1.0)
-    cuts = np.concatenate([[every.min() - margin], np.unique(scores), [every.max() + margin]])
-    rates = curves.rates_by_cut(outputs.positive, scores, cuts)
-    styles = ((POSITIVE, "--", 1.1), (NEGATIVE, "-.", 1.1), (MODEL, "-", 1.5))
-    for (name, rate), (colour, line, width) in zip(rates.items(), styles, strict=True):
-        below.step(cuts, rate, where="post", color=colour, ls=line, linewidth=width, label=name)
-    below.axvline(0, color=GREY, linewidth=0.8)
-    below.set(xlim=cuts[[0, -1]], ylim=(-0.03, 1.03))
-    tidy(below, "Score, or cut-point on it (0 is the a priori threshold)", "Proportion")
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure
-
-
-def _draw_scores(axes: Axes, outputs: Outputs) -> None:
-    scores, truth, cohort = (
-        outputs.column("score").mean(axis=0),
-        outputs.truth,
-        outputs.result.cohort,
-    )
-    rows = [
-        (drawable(name, 30), members, colour, marker)
-        for name, members, colour, marker in (
-            ("No label", np.isnan(truth), GREY, "D"),
-            (cohort.negative, truth == 0, NEGATIVE, "o"),
-            (cohort.positive, truth == 1, POSITIVE, "^"),
-        )
-        if members.any()
-    ]
-    size = 22 if scores.size < 100 else 9
-    for height, (_, members, colour, marker) in enumerate(rows):
-        spread = (np.arange(members.sum()) * _GOLDEN_RATIO + 0.5) % 1 - 0.5
-        axes.scatter(
-            scores[members], height + 0.6 * spread, size, colour, marker=marker, alpha=0.8, lw=0
-        )
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set_yticks(range(len(rows)), [f"{row[0]}\n(n = {row[1].sum():,})" for row in rows])
-    axes.set_ylim(-0.55, len(rows) - 0.45)
-
-
-def null_figure(outputs: Outputs) -> Figure:
+def null_figure(outputs: Outputs[Any]) -> Figure:
     """The permutations' results beside the real one."""
-    figure, names = blank(2.7), {"balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
-    for axes, (key, name) in zip(figure.subplots(1, 2, sharey=True), names.items(), strict=True):
-        observed = getattr(outputs.result.model, key).value
+    figure, result = blank(2.7), outputs.result
+    for axes, one in zip(
+        figure.subplots(1, 2, sharey=True), view_of(result.cohort).tested, strict=True
+    ):
         _draw_null(
-            axes,
-            name,
-            getattr(outputs.null, key),
-            observed,
-            getattr(outputs.result.permutation, key),
+            axes, one, one.of(outputs.null), one.of(result.model).value, one.of(result.permutation)
         )
     figure.axes[1].set_ylabel("")
     return figure
 
 
-def conditional_null_figure(null: Floats, observed: float, p: float) -> Figure:
-    """The matched AUCs of labels permuted given the confounds, beside the real one."""
+def conditional_null_figure(measure: Measure, null: Floats, observed: float, p: float) -> Figure:
+    """The results of labels permuted given the confounds, beside the real one."""
     figure = blank(2.7, 4.2)
-    _draw_null(figure.subplots(), "Matched AUC", null[~np.isnan(null)], observed, p)
+    _draw_null(figure.subplots(), measure, null, observed, p)
     return figure
 
 
-def _draw_null(axes: Axes, name: str, null: Floats, observed: float, p: float) -> None:
-    axes.hist(null, 25, range=(0, 1), color=PALE, edgecolor="white")
+def _draw_null(axes: Axes, measure: Measure, null: Floats, observed: float, p: float) -> None:
+    span = measure.limits or (min(null.min(), observed), max(null.max(), observed))
+    axes.hist(null[~np.isnan(null)], 25, range=span, color=PALE, edgecolor="white")
     axes.axvline(observed, color=POSITIVE, linewidth=1.6)
-    axes.set_xlim(-0.02, 1.02)
+    _frame(axes, measure)
     axes.locator_params("y", integer=True)
-    tidy(axes, name, "Permutations", f"Observed {observed:.2f}, p = {p_value(p)}")
+    found = number(observed, ".2f" if measure.limits else measure.form)
+    tidy(axes, measure.name, "Permutations", f"Observed {found}, p = {p_value(p)}")
 
 
-def strata_figure(name: str, strata: Sequence[Stratum], overall: BinaryMetrics) -> Figure:
-    """Sensitivity and specificity in each stratum."""
+def _frame(axes: Axes, measure: Measure) -> None:
+    if measure.limits:
+        axes.set_xlim(measure.limits[0] - 0.03, measure.limits[1] + 0.03)
+
+
+def strata_figure(
+    name: str, strata: Sequence[Stratum], overall: Any, measures: Sequence[Measure]
+) -> Figure:
+    """Two figures in each stratum."""
     figure = blank(0.9 + 0.3 * len(strata))
-    left, right = figure.subplots(1, 2, sharey=True)
-    for axes, key, colour in ((left, "sensitivity", POSITIVE), (right, "specificity", NEGATIVE)):
-        axes.axvline(getattr(overall, key).value, color=GREY, linestyle="--", linewidth=0.8)
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, measure, colour in zip(panels, measures, (POSITIVE, NEGATIVE), strict=True):
+        axes.axvline(measure.of(overall).value, color=GREY, linestyle="--", linewidth=0.8)
         for height, level in enumerate(strata):
-            rate = getattr(level.metrics, key)
-            if not rate.is_defined:
-                axes.text(0.02, height, "no such subjects", color=GREY, va="center")
+            found, margin = measure.of(level.metrics), axes.get_yaxis_transform()
+            if not found.is_defined:
+                axes.text(
+                    0.05, height, "no such subjects", color=GREY, va="center", transform=margin
+                )
             else:
-                axes.plot([rate.low, rate.high], [height, height], color=colour)
-                axes.plot(rate.value, height, "o", color=colour)
-        axes.set(xlim=(-0.03, 1.03), ylim=(len(strata) - 0.5, -0.5))
-        tidy(axes, key.capitalize(), drawable(name, 10 + 3 * len(strata)) if axes is left else "")
-    left.set_yticks(range(len(strata)), [drawable(level.name) for level in strata])
+                axes.plot([found.low, found.high], [height, height], color=colour)
+                axes.plot(found.value, height, "o", color=colour)
+        _frame(axes, measure)
+        axes.set_ylim(len(strata) - 0.5, -0.5)
+        tidy(axes, measure.name, drawable(name, 10 + 3 * len(strata)) * (axes is panels[0]))
+    panels[0].set_yticks(range(len(strata)), [drawable(level.name) for level in strata])
     return figure

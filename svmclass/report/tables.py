@@ -2,36 +2,29 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from svmclass.evaluation.confounds import Stratum
 from svmclass.evaluation.size_study import SizeStudy
-from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration
 from svmclass.metrics.intervals import UNDEFINED
 from svmclass.report.blocks import Table
 from svmclass.report.outputs import Outputs
+from svmclass.report.views import Measure, View, view_of
 from svmclass.report.wording import (
     baseline_noun,
     interval_note,
-    method_of,
     model_title,
     number,
     p_value,
-    percent,
-    rival_notes,
     with_interval,
 )
-from svmclass.results import CohortSummary, RankedFeature, Result
+from svmclass.results.base import CohortSummary, Result
+from svmclass.results.two_classes import RankedFeature
 from svmclass.words import listed
 
 MOST_ROWS = 20
 _MOST_REASONS = 6
-_SHARES = {
-    "accuracy": "Accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "balanced_accuracy": "Balanced accuracy",
-}
 
 
 def flow_table(cohort: CohortSummary) -> Table:
@@ -43,10 +36,9 @@ def flow_table(cohort: CohortSummary) -> Table:
     counts += [(f"Left out: {reason}", count) for reason, count in reasons]
     analysed = len(counts)
     counts.append(("Analysed", cohort.subjects))
-    unlabelled = cohort.subjects - cohort.positives - cohort.negatives
+    unlabelled = cohort.subjects - sum(cohort.sizes)
     if unlabelled < cohort.subjects:
-        counts.append((f"Positive: {cohort.positive}", cohort.positives))
-        counts.append((f"Negative: {cohort.negative}", cohort.negatives))
+        counts += view_of(cohort).counts()
     if unlabelled:
         counts.append(("Scored without a label", unlabelled))
     note = "subjects.tsv gives each subject's reason." if reasons else ""
@@ -54,16 +46,14 @@ def flow_table(cohort: CohortSummary) -> Table:
     return Table("Subject flow.", ("", "Subjects"), rows, note, stressed=analysed)
 
 
-def compared_models(
-    result: Result, name: str, baseline: Callable[[str], str]
-) -> dict[str, BinaryMetrics]:
+def compared_models(result: Result, name: str, baseline: Callable[[str], str]) -> dict[str, Any]:
     """The rows of a table of results: the model under ``name``, among its rivals."""
     assert result.model is not None
     return {
         **({"Plain SVM": result.plain} if result.plain else {}),
         name: result.model,
         **{baseline(key): found for key, found in (result.baselines or {}).items()},
-        **{f"{key} alone*": found.alone for key, found in (result.confounds or {}).items()},
+        **view_of(result.cohort).other_rows(result),
     }
 
 
@@ -71,14 +61,12 @@ def results_table(result: Result) -> Table:
     """The model beside its rivals."""
     title = model_title(result.analysis)
     models = compared_models(result, title, lambda key: f"Baseline: {baseline_noun(key)}")
-    rows = [
-        [name, *(percent(getattr(found, key)) for key in _SHARES), with_interval(found.auc, ".2f")]
-        for name, found in models.items()
-    ]
+    measures = view_of(result.cohort).measures
+    rows = [[name, *(one.cell(found) for one in measures)] for name, found in models.items()]
     where = "held-out subjects" if result.design else "the labelled subjects"
     return Table(
         f"Performance on {where}, with 95% confidence intervals.",
-        ["Method", *(f"{name}\N{NO-BREAK SPACE}%" for name in _SHARES.values()), "AUC"],
+        ["Method", *(one.heading.replace(" %", "\N{NO-BREAK SPACE}%") for one in measures)],
         rows,
         " ".join(_result_notes(result)),
         stressed=list(models).index(title),
@@ -86,27 +74,9 @@ def results_table(result: Result) -> Table:
 
 
 def _result_notes(result: Result) -> Iterator[str]:
-    model, cohort = result.model, result.cohort
-    assert model is not None
-    if pairs := model.leave_pair_out_auc:
-        yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
-    if model.matched_auc and model.matched_auc.is_defined:
-        yield f"Matched AUC: {with_interval(model.matched_auc, '.2f')}."
-    if result.design and result.design.class_weight == "balanced":
-        yield "Both SVMs had balanced class weights."
-    if result.has_both_classes:
-        prevalence = cohort.positives / (cohort.positives + cohort.negatives)
-        yield (
-            f"The {method_of(result.analysis).noun}'s positive predictive value, in %, is "
-            f"{percent(model.ppv)}, and its negative one {percent(model.npv)}; both hold only at "
-            f"this cohort's prevalence, {prevalence:.1%}."
-        )
-    if result.plain and result.plain.auc.value < 0.5:
-        yield (
-            "The plain SVM can fall below chance because its bias term leans away from the class "
-            "that was left out; that is an artefact, not a finding."
-        )
-    yield from rival_notes(result)
+    cohort, view = result.cohort, view_of(result.cohort)
+    yield from view.notes(result)
+    yield from view.rival_notes(result)
     if result.design and result.design.cv.repeats > 1:
         yield (
             f"Figures are means over {result.design.cv.repeats} repeats, and the intervals count "
@@ -116,20 +86,28 @@ def _result_notes(result: Result) -> Iterator[str]:
         yield note
 
 
-def strata_table(caption: str, name: str, strata: Sequence[Stratum], folded: bool = False) -> Table:
-    """A row for each fold, site or level."""
-    rows = [
-        [
-            row.name,
-            f"{row.positives:,}",
-            f"{row.negatives:,}",
-            percent(row.metrics.sensitivity),
-            percent(row.metrics.specificity),
-            with_interval(row.metrics.auc, ".2f"),
-        ]
-        for row in strata
+def strata_rows(
+    view: View[Any, Any], name: str, strata: Sequence[Stratum], measures: Sequence[Measure]
+) -> list[list[str]]:
+    """The header, then a row for each fold, site or level."""
+    return [
+        [name, *view.stratum_counts(strata[0]), *(one.heading for one in measures)],
+        *(
+            [
+                row.name,
+                *(f"{count:,}" for count in view.stratum_counts(row).values()),
+                *(one.cell(row.metrics) for one in measures),
+            ]
+            for row in strata
+        ),
     ]
-    header = [name, "Positive", "Negative", "Sensitivity %", "Specificity %", "AUC"]
+
+
+def strata_table(
+    view: View[Any, Any], caption: str, name: str, strata: Sequence[Stratum], folded: bool = False
+) -> Table:
+    """For the page."""
+    header, *rows = strata_rows(view, name, strata, view.in_strata)
     if any(row.observed_over_expected for row in strata):
         header.append("Observed / expected")
         for cells, row in zip(rows, strata, strict=True):
@@ -203,20 +181,15 @@ def size_tables(study: SizeStudy) -> list[Table]:
     ]
 
 
-def predictions_table(outputs: Outputs) -> Table:
+def predictions_table(outputs: Outputs[Any]) -> Table:
     """A row a subject."""
-    calls, scores = outputs.calls, outputs.column("score")[0]
-    columns = {
-        "Subject": outputs.predictions["subject"],
-        "Called": [calls[int(score > 0)] for score in scores],
-        "Score": [number(score, "+.3f") for score in scores],
-    }
-    if "probability" in outputs.predictions:
-        columns["Risk %"] = [f"{100 * risk:.1f}" for risk in outputs.column("probability")[0]]
+    own = view_of(outputs.result.cohort).each_subject(outputs)
+    columns = {"Subject": outputs.predictions["subject"], **own}
     if "missing" in outputs.predictions:
         columns["Missing"] = [
             listed(cell.split("; "), 3) for cell in outputs.predictions["missing"]
         ]
     rows = list(zip(*columns.values(), strict=True))
     folded = len(rows) > MOST_ROWS
-    return Table("Each subject's result.", list(columns), rows, text_columns=2, folded=folded)
+    texts = 1 + ("Called" in columns)
+    return Table("Each subject's result.", list(columns), rows, text_columns=texts, folded=folded)

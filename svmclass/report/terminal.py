@@ -1,44 +1,26 @@
 """Results as text for the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from svmclass.evaluation.confounds import Stratum
-from svmclass.evaluation.size_study import SizeStudy
-from svmclass.metrics.calibration import Calibration, RiskBin
 from svmclass.options.kinds import Design
 from svmclass.report.comparison import comparison_table, comparison_verdict
-from svmclass.report.risk_verdict import clinical_findings, what_positive_means
-from svmclass.report.tables import compared_models
-from svmclass.report.verdict import beyond_confounds
+from svmclass.report.tables import compared_models, strata_rows
+from svmclass.report.verdict import beyond_confounds, p_values_in_words
+from svmclass.report.views import View, view_of
 from svmclass.report.wording import (
+    aligned,
     baseline_name,
     baseline_noun,
     interval_note,
     method_of,
-    p_value,
-    percent,
-    percent_in_prose,
     preparation,
-    rival_notes,
-    with_interval,
 )
-from svmclass.results import (
-    Checked,
-    CohortSummary,
-    Comparison,
-    CrossValidation,
-    Result,
-    RiskBins,
-    Validation,
-)
+from svmclass.results.base import CohortSummary, CrossValidation, Result, Validation
+from svmclass.results.files import Checked, Comparison
 from svmclass.words import counted, listed
-
-
-def _table(rows: Iterable[Sequence[object]]) -> str:
-    cells = [list(map(str, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _features(counts: dict[str, int]) -> str:
@@ -52,18 +34,12 @@ def of_check(checked: Checked) -> str:
         causes[entry.cause].append(entry)
     lines = [
         f"Matched: {cohort.subjects} of {counted(cohort.rows, 'row')}",
-        f"Positive: {cohort.positives} with {cohort.positive}",
-        f"Negative: {cohort.negatives} with {cohort.negative}",
+        *view_of(cohort).checked(),
         f"Features: {_features(checked.features)}",
         *(
             f"Left out: {listed(entry.subject for entry in alike)} "
             f"({'' if alike[0].reason == cause else f'{alike[0].subject} '}{alike[0].reason})"
             for cause, alike in causes.items()
-        ),
-        *(
-            [f"Kaplan-Meier risk by the horizon: {percent_in_prose(cohort.follow_up.kaplan_meier)}"]
-            if cohort.follow_up
-            else []
         ),
         *(f"Note: {note}" for note in checked.notes),
         *(f"Warning: {warning}" for warning in checked.warnings),
@@ -75,72 +51,46 @@ def of_result(result: Result | Comparison) -> str:
     """The figures of a run."""
     if isinstance(result, Comparison):
         table, (*setting, finding) = comparison_table(result), comparison_verdict(result)
-        return "\n\n".join(["\n".join(setting), _table([table.header, *table.rows]), finding])
+        return "\n\n".join(["\n".join(setting), aligned([table.header, *table.rows]), finding])
     return "\n\n".join(_sections(result))
 
 
 def _sections(result: Result) -> Iterator[str]:
     cohort, analysis, design = result.cohort, result.analysis, result.design
+    view = view_of(cohort)
     if cohort.simulated:
         yield "This cohort is simulated: the figures show the method, not any real patients."
     if isinstance(analysis, Validation):
+        adapted = f" The model is adapted to {listed(analysis.adapted_to or ())}."
         yield (
-            f"Scored {counted(cohort.subjects, 'subject')}: {analysis.predicted_positive} "
-            f"predicted positive ({analysis.trained_classes[1]})."
-            + (
-                f" The model is adapted to {listed(analysis.adapted_to)}."
-                if analysis.adapted_to
-                else ""
-            )
+            f"Scored {counted(cohort.subjects, 'subject')}: {view.calls(analysis)}."
+            + adapted * bool(analysis.adapted_to)
         )
     if result.model is None:
         return
-    yield "\n".join(_setting(cohort, analysis))
-    shares = ("accuracy", "sensitivity", "specificity")
-    header = ["Method", *(f"{share.capitalize()} % (CI)" for share in shares), "AUC (CI)"]
-    rows = (
-        [
-            name,
-            *(percent(getattr(found, share)) for share in shares),
-            with_interval(found.auc, ".2f"),
-        ]
-        for name, found in compared_models(
-            result, method_of(analysis).heading, baseline_name
-        ).items()
-    )
+    yield "\n".join([view.setting(), *_setting(cohort, analysis)])
+    header = ["Method", *(f"{one.heading} (CI)" for one in view.brief)]
+    models = compared_models(result, method_of(analysis).heading, baseline_name)
+    rows = ([name, *(one.cell(found) for one in view.brief)] for name, found in models.items())
     yield "\n".join(
         [
-            _table([header, *rows]),
+            aligned([header, *rows]),
             f"CI: 95% confidence interval. {interval_note(result)}".strip(),
-            *rival_notes(result),
+            *view.rival_notes(result),
         ]
     )
-    evidence = [*(_evidence(result, design) if design else ()), *beyond_confounds(result)]
-    if evidence := [*evidence, *clinical_findings(result)]:
+    yield from (aligned([table.header, *table.rows]) for table in view.tables(result))
+    evidence = [*(_evidence(result, view, design) if design else ()), *beyond_confounds(result)]
+    if evidence := [*evidence, *view.findings(result)]:
         yield "\n".join(evidence)
     if design and design.cv.column and result.folds:
-        yield _strata(design.cv.column, result.folds)
+        yield _strata(view, design.cv.column, result.folds)
     for name, confound in (result.confounds or {}).items():
-        yield _strata(name, confound.strata)
-    if result.risk_bins and isinstance(result.model, Calibration):
-        yield from _risks(result, result.model, result.risk_bins)
-    if design and design.selection and result.features:
-        kept = [
-            row.feature
-            + (" (--keep)" if row.feature in (design.keep or ()) else f" ({row.frequency:.0%})")
-            for row in result.features
-            if row.selected
-        ]
-        yield f"Selected, with the share of subsets that picked each: {listed(kept, 20)}."
-    if result.size_study:
-        yield from _size_study(result.size_study)
+        yield _strata(view, name, confound.strata)
+    yield from view.details(result)
 
 
 def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> Iterator[str]:
-    yield (
-        f"Positive: {cohort.positive} ({cohort.positives}). "
-        f"Negative: {cohort.negative} ({cohort.negatives})."
-    )
     if cohort.left_out:
         rows = counted(cohort.rows, "row")
         yield f"Left out: {len(cohort.left_out)} of {rows}; see subjects.tsv."
@@ -165,76 +115,20 @@ def _design(cv: Design, group: str | None) -> str:
     return f"{design}, with each {group} kept together" if group else design
 
 
-def _evidence(result: Result, design: CrossValidation) -> Iterator[str]:
-    if result.model and (pairs := result.model.leave_pair_out_auc):
-        yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
+def _evidence(result: Result, view: View[Any, Any], design: CrossValidation) -> Iterator[str]:
+    yield from view.evidence(result)
     for key, baseline in (result.baselines or {}).items():
-        lead = with_interval(baseline.auc_difference, "+.2f")
-        yield f"AUC minus the baseline's ({baseline_noun(key)}): {lead}."
-    if (test := result.permutation) and design.permutations:
+        lead = view.lead.signed(view.lead_over(baseline))
+        yield f"{view.lead.name} minus the baseline's ({baseline_noun(key)}): {lead}."
+    if result.permutation and design.permutations:
         within = f" within {design.permute_within}" if design.permute_within else ""
-        yield (
-            f"{counted(design.permutations, 'permutation')}{within}: "
-            f"p = {p_value(test.balanced_accuracy)} for balanced accuracy, "
-            f"p = {p_value(test.auc)} for AUC."
-        )
+        found = ", ".join(p_values_in_words(result))
+        yield f"{counted(design.permutations, 'permutation')}{within}: {found}."
     else:
         yield "Not tested against chance. For a p-value, add --permutations 999."
 
 
-def _strata(name: str, strata: Sequence[Stratum]) -> str:
-    rows = (
-        [
-            s.name,
-            s.positives,
-            s.negatives,
-            percent(s.metrics.sensitivity),
-            percent(s.metrics.specificity),
-        ]
-        for s in strata
-    )
-    return _table(
-        [[name, "Positive", "Negative", "Sensitivity % (CI)", "Specificity % (CI)"], *rows]
-    )
-
-
-def _risks(result: Result, model: Calibration, bins: RiskBins) -> Iterator[str]:
-    votes = f", {model.vote_brier.value:.3f} for the share of votes" if model.vote_brier else ""
-    yield (
-        f"Brier score: {with_interval(model.brier)}; {model.constant_brier.value:.3f} for a "
-        f"constant risk{votes}.\n"
-        f"Mean risk {model.mean_risk.value:.1%}, prevalence {model.prevalence.value:.1%}. "
-        f"Calibration slope {with_interval(model.calibration_slope, '.2f')}, intercept "
-        f"{with_interval(model.calibration_intercept, '.2f')}.\n{what_positive_means(result)}"
-    )
-    if bins.votes is None:
-        return
-
-    def cells(risk_bin: RiskBin) -> tuple[str, str]:
-        return f"{100 * risk_bin.predicted:.1f}", percent(risk_bin.observed)
-
-    rows = (
-        [position, platt.subjects, *cells(platt), *cells(votes)]
-        for position, (platt, votes) in enumerate(zip(bins.platt, bins.votes, strict=True), 1)
-    )
-    yield _table(
-        [["Bin", "Subjects", "Platt %", "Observed % (CI)", "Votes %", "Observed % (CI)"], *rows]
-    )
-
-
-def _size_study(study: SizeStudy) -> Iterator[str]:
-    sizes = (
-        [s.members, *(f"{auc:.4f}" for auc in (s.minimum, s.mean, s.maximum))] for s in study.sizes
-    )
-    table = _table([["Members", "Minimum", "Mean", "Maximum"], *sizes])
-    yield f"AUC by ensemble size, over {study.trials} foldings:\n{table}"
-    pairs = (
-        [
-            " v ".join(map(str, dict.fromkeys((c.larger, c.smaller)))),
-            p_value(c.jarque_bera_p),
-            p_value(c.t_test_p),
-        ]
-        for c in study.comparisons
-    )
-    table = _table([["Members", "Jarque-Bera p", "One-tailed paired t-test p"], *pairs])
-    yield f"{table}\n{study.note}"
+def _strata(view: View[Any, Any], name: str, strata: Sequence[Stratum]) -> str:
+    header, *rows = strata_rows(view, name, strata, view.drawn)
+    header[-2:] = (f"{heading} (CI)" for heading in header[-2:])
+    return aligned([header, *rows])

@@ -1,13 +1,13 @@
 """How figures and names are written, on the page and in the terminal."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from svmclass.methods import METHODS
 from svmclass.methods.base import Method
 from svmclass.metrics.intervals import Estimate
-from svmclass.results import Analysis, CrossValidation, Result
+from svmclass.results.base import Analysis, CrossValidation, Result
 from svmclass.words import joined
 
 NOT_DEFINED = "n/a"
@@ -53,8 +53,9 @@ def p_value(p: float) -> str:
 
 def baseline_name(key: str) -> str:
     """For a row of a table."""
-    names = {"logistic_regression": "Logistic regression", "unranked_ensemble": "Unranked ensemble"}
-    return (names | {"mean": "Image mean"}).get(key, f"Mean of {key.removeprefix('mean_')}")
+    if key.startswith("mean"):
+        return "Image mean" if key == "mean" else f"Mean of {key.removeprefix('mean_')}"
+    return key.replace("_", " ").capitalize()
 
 
 def baseline_noun(key: str) -> str:
@@ -85,16 +86,11 @@ def design_name(analysis: CrossValidation) -> str:
     return f"{cv.folds}-fold cross-validation{again}"
 
 
-def rival_notes(result: Result) -> Iterator[str]:
-    """How to read the rows below the model's in a table of results."""
-    if confounds := result.confounds:
-        chance = joined(f"{found.shuffled_auc:.2f} for {name}" for name, found in confounds.items())
-        yield f"*Not cross-validated, so shuffled labels give a mean AUC of {chance}."
-    if any(baseline.auc.value < 0.5 for baseline in (result.baselines or {}).values()):
-        yield (
-            "A baseline with nothing to learn can fall well below chance when it is "
-            "cross-validated; that is an artefact, and no standard to beat."
-        )
+def aligned(rows: Iterable[Sequence[object]]) -> str:
+    """A table for the terminal."""
+    cells = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def preparation(analysis: Analysis) -> str:

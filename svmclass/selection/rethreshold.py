@@ -3,7 +3,7 @@
 The estimator and the nested cross-validation both choose through `trials` and `choose`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,9 +15,9 @@ from svmclass.kernels.centring import centring_weights
 from svmclass.kernels.confounds import (
     centred_basis,
     covering,
-    estimator,
     holds_a_level,
     residual_gram,
+    slopes_among,
 )
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.kernels.gram import (
@@ -32,6 +32,7 @@ from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
 from svmclass.selection.subsets import inner_folds, numbered
 from svmclass.selection.threshold import TIE, Cuts, Prices, best_cuts, check_criterion
+from svmclass.selection.voting import VotingRule
 from svmclass.solvers.leave_out import LeaveOut
 from svmclass.solvers.walk import LeaveOutScores
 from svmclass.words import listed
@@ -129,26 +130,36 @@ class Svm:
     weights: Floats | None  # of the training subjects in that mean
     is_flat: bool  # it gives them all one score
 
+    def function(
+        self, training: Points, weights: Floats | None, among: Bools | None = None
+    ) -> Hyperplane | Expansion:
+        """Its centred score, if it was fitted ``among`` these subjects or on them all.
+
+        A linear SVM needs its features' ``weights``.
+        """
+        function: Hyperplane | Expansion
+        design, fitted = training.design, np.arange(len(training.features))
+        fitted = fitted if among is None else fitted[among]
+        if self.gamma is None:
+            assert weights is not None
+            shifts: Floats = np.empty(0)
+            if design is not None:
+                shifts = -slopes_among(training.features @ weights, design, among)
+            function = Hyperplane(weights, shifts, 0.0)
+        else:
+            slopes = None if design is None else slopes_among(training.features, design, among)
+            rows, width = np.flatnonzero(self.beta), np.array([(2 * self.gamma) ** -0.5])
+            rows = rows if rows.size else np.arange(1)
+            function = Expansion(fitted[rows], self.beta[rows], 0.0, width, slopes)
+        centre = np.average(function.decide(training, training)[fitted], weights=self.weights)
+        return replace(function, intercept=-float(centre))
+
     def rule(
         self, threshold: float, training: Points, weights: Floats | None, *sigmoids: Sigmoid
     ) -> Rule:
-        """Its centred score less ``threshold``. A linear SVM needs its features' ``weights``."""
-        function: Hyperplane | Expansion
-        design = training.design
-        if self.gamma is None:
-            assert weights is not None
-            shifts = np.empty(0)
-            if design is not None:
-                shifts = -estimator(design) @ (training.features @ weights)
-            function = Hyperplane(weights, shifts, 0.0)
-        else:
-            slopes = None if design is None else estimator(design) @ training.features
-            rows, width = np.flatnonzero(self.beta), np.array([(2 * self.gamma) ** -0.5])
-            rows = rows if rows.size else np.arange(1)
-            function = Expansion(rows, self.beta[rows], 0.0, width, slopes)
-        centre = float(np.average(function.decide(training, training), weights=self.weights))
+        """That function less ``threshold``."""
         kept = None if self.gamma is None else training
-        return Rule((replace(function, intercept=-centre),), threshold, self.tie, sigmoids, kept)
+        return Rule((self.function(training, weights),), threshold, self.tie, sigmoids, kept)
 
 
 @dataclass(frozen=True)
@@ -194,7 +205,7 @@ def trials(
         Cs = DEFAULT_CS if grid.Cs is None else [float(C) * unit for C in np.unique(grid.Cs)]
         weights, refitted = centring_weights(kernel, blocks), None
         if design is not None:
-            refitted = partial(_refitted, gram, design, gamma, unit, must_cover)
+            refitted = partial(refitted_kernel, gram, design, gamma, unit, must_cover)
         leave_out = LeaveOut(
             kernel / unit,
             y,
@@ -219,9 +230,10 @@ def trials(
             yield Trial(svm, rank, cuts, correct.sum(axis=1)), scores
 
 
-def _refitted(
+def refitted_kernel(
     gram: Floats, design: Floats, gamma: float | None, unit: float, cover: bool, held_out: Bools
 ) -> Floats:
+    """After the confound regression without ``held_out``, but for any that it must ``cover``."""
     regressed = covering(design, ~held_out) if cover else ~held_out
     return double_centre(kernel_from_gram(residual_gram(gram, design, regressed), gamma)) / unit
 
@@ -275,9 +287,26 @@ def fit_rethresholded(
         threads=threads,
     )
     tried, inner = zip(*((trial, s.centred[0].copy()) for trial, s in searched), strict=True)
+    return best_of(tried, inner, positive)
+
+
+def best_of(tried: Sequence[Trial], inner: Sequence[Floats], positive: Bools) -> Rethresholded:
+    """Of one training set's trials, each with its inner held-out scores."""
     (chosen,), (plain,) = choose(tried)
     best, sigmoid = tried[chosen], fit_sigmoid(inner[chosen], positive)
     all_tied = bool(best.cuts.merit[0] < 0) or best.svm.is_flat
     return Rethresholded(
         best.svm, float(best.cuts.threshold[0]), sigmoid, all_tied, tried[plain].svm
     )
+
+
+def voting_rule(
+    fitted: Iterable[tuple[Svm, float, Bools, Floats | None]], training: Points
+) -> VotingRule:
+    """From each pair's SVM, threshold, subjects and, if it is linear, weights."""
+    functions, ties, is_linear = [], [], True
+    for svm, threshold, members, weights in fitted:
+        function, is_linear = svm.function(training, weights, members), svm.gamma is None
+        functions.append(replace(function, intercept=function.intercept - threshold))
+        ties.append(svm.tie)
+    return VotingRule(tuple(functions), tie=min(ties), training=None if is_linear else training)

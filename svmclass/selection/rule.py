@@ -1,7 +1,8 @@
-"""A fitted classifier. One rule scores for the estimators, the folds and the saved model."""
+"""A fitted model. One rule scores for the estimators, the folds and the saved model."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,19 +15,24 @@ from svmclass.selection.threshold import TIE, snap
 
 @dataclass(frozen=True)
 class Scores:
-    """What a rule says of some subjects. Above zero is positive."""
+    """What a rule says of some subjects. With two classes, above zero is positive."""
 
-    score: Floats
+    score: Floats  # with several classes, its last axis is the pairs
     probability: Floats | None = None
     votes: Floats | None = None  # the share of decision values above zero
 
-    def columns(self) -> dict[str, Floats]:
-        """Those that the rule gives, by their names in ``predictions.tsv``."""
-        return {name: values for name, values in vars(self).items() if values is not None}
+    @classmethod
+    def among(cls, columns: Mapping[str, Any]) -> Self:
+        """From those of ``columns`` that are its fields."""
+        return cls(**{one.name: columns[one.name] for one in fields(cls) if one.name in columns})
 
-    def at(self, index: Any) -> "Scores":
+    def columns(self) -> dict[str, Floats]:
+        """Its arrays, by name."""
+        return {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
+
+    def at(self, index: Any) -> Self:
         """Each array, indexed so."""
-        return Scores(**{name: values[index] for name, values in self.columns().items()})
+        return replace(self, **{name: values[index] for name, values in self.columns().items()})
 
     def by_class(self) -> Floats:
         """The probability of the negative class, then of the positive, (n, 2)."""
@@ -39,7 +45,7 @@ class Rule:
     """The mean of some decision functions less a threshold and, with a sigmoid each, a risk."""
 
     functions: tuple[Hyperplane | Expansion, ...]
-    threshold: float
+    threshold: float = 0.0
     tie: float = TIE
     sigmoids: tuple[Sigmoid, ...] = ()
     training: Points | None = None  # the subjects that expansions sum over

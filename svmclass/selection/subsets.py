@@ -16,10 +16,10 @@ def numbered(groups: np.ndarray | None, n: int) -> Ints:
     return renumbered
 
 
-def inner_folds(positive: Bools, groups: Ints | None, rng: np.random.Generator) -> Ints:
-    """Deal whole groups to up to ten folds, one class after the other."""
-    blocks = numbered(groups, positive.size)
-    share = np.bincount(blocks, positive) / np.bincount(blocks)
+def inner_folds(target: np.ndarray, groups: Ints | None, rng: np.random.Generator) -> Ints:
+    """Deal whole groups to up to ten folds, in the order of their class or value."""
+    blocks = numbered(groups, target.size)
+    share = np.bincount(blocks, target) / np.bincount(blocks)
     place = np.lexsort((rng.random(share.size), share)).argsort()
     folds: Ints = (place % INNER_FOLDS)[blocks]
     return folds

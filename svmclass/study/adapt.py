@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -25,11 +26,12 @@ from svmclass.study.predict import open_together
 from svmclass.study.recalibration import as_truth, recalibrable, recalibrate
 from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
 from svmclass.study.share import site_faults
+from svmclass.targets import TwoClasses
 from svmclass.words import counted, listed
 
 
 def new_sites(
-    model: SavedModel, confounds: Columns | None, labels: Sequence[int | None]
+    model: SavedModel, confounds: Columns | None, labels: Sequence[float | None]
 ) -> dict[str, Bools]:
     """The subjects of each new site. Refuses if one is too small, or there is nothing to adapt."""
     new, column = {}, None
@@ -47,7 +49,8 @@ def new_sites(
         risks = (
             f"Recalibrating its risks needs labels, at least {LEAST_FOR_INTERCEPT} in each class"
             if model.rule.sigmoids
-            else "It has no risks to recalibrate: `svmclass rerun` gives it those"
+            else "It has no risks to recalibrate"
+            + ": `svmclass rerun` gives it those" * (model.label.kind is TwoClasses)
         )
         raise InputError(f"{sites}. {risks}. To apply it as it is, use `svmclass predict`.")
     Faults(
@@ -64,7 +67,7 @@ def adapt_model(
     features_file: Path,
     folder: Path,
     confounds_file: Path | None = None,
-    labels: Sequence[int | None] = (),
+    labels: Sequence[float | None] = (),
     cohort_file: Path | None = None,
 ) -> Path:
     """Write the new model. Other sites keep their scores and their risks."""
@@ -138,10 +141,9 @@ def _mean_residual(model: SavedModel, site: Points) -> Floats:
     """What the regression on site would have taken off these points, had it known the site."""
     assert site.design is not None
     mean, design = site.features.mean(axis=0), site.design.mean(axis=0)
-    if isinstance(function := model.rule.functions[0], Hyperplane):
-        mean[0] += design @ function.confound_weights  # the first weight is 1
+    if (training := model.rule.training) is None:
+        for position, function in enumerate(cast(Sequence[Hyperplane], model.rule.functions)):
+            mean[position] += design @ function.confound_weights  # its own weight there is 1
         return np.asarray(mean)
-    training = model.rule.training
-    assert training is not None
     assert training.design is not None
     return np.asarray(mean - design @ estimator(training.design) @ training.features)

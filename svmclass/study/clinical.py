@@ -10,31 +10,34 @@ from svmclass.evaluation.description import (
     MOST_FEATURES,
     Characteristic,
     Summary,
-    by_class,
     describe,
+    with_everyone,
 )
 from svmclass.io.model import Coding, SavedModel
 from svmclass.io.names import find_name
 from svmclass.io.numerals import level_key
 from svmclass.kernels.coding import Columns
 from svmclass.methods.base import Fit
-from svmclass.results import EventsPerPredictor, Result, RiskByPredictor
+from svmclass.results.base import Result
+from svmclass.results.two_classes import BinaryResult, EventsPerPredictor, RiskByPredictor
+from svmclass.selection.predictions import NumberRule
 from svmclass.study.study import Study
+from svmclass.targets import Number, Target
 
 MOST_PREDICTORS, MOST_SUBJECTS, _MOST_VALUES = 12, 100, 7
 
 
 def with_clinical_figures(result: Result, study: Study, final: Fit) -> Result:
     """Table 1, events per predictor, and the risk by predictor."""
-    table, truth = study.kernel.table, study.problem.target.values * 1.0
+    table, target = study.kernel.table, study.problem.target
     features = table
     if table and len(table.names) > MOST_FEATURES:
         kept = [] if final.columns is None else np.flatnonzero(final.columns).tolist()
         features = table.pick(kept) if 0 < len(kept) <= MOST_FEATURES else None
     confounds = study.confounding.columns if study.confounding else None
-    shown = Columns.joined(study.cohort.described, confounds, features)
-    result = replace(result, description=(*describe(shown, by_class(truth)),) if shown else ())
-    if final.fold.table is None:
+    shown = (study.cohort.described, confounds, features)
+    result = replace(result, description=(*_described(target, target.values * 1.0, *shown),))
+    if final.fold.table is None or not isinstance(result, BinaryResult):
         return result
     if study.problem.sample.gram is None:
         events = min(result.cohort.positives, result.cohort.negatives)
@@ -43,6 +46,15 @@ def with_clinical_figures(result: Result, study: Study, final: Fit) -> Result:
             result, events_per_predictor=EventsPerPredictor(events, count, events / count)
         )
     return replace(result, risk_by_predictor=tuple(_risk_by_predictor(final)))
+
+
+def _described(target: Target, truth: Floats, *tables: Columns | None) -> Iterator[Characteristic]:
+    """A target that does not divide the subjects is a row itself."""
+    subsets = target.subsets(truth)
+    if isinstance(target, Number) and not np.isnan(truth).all():
+        tables = (Columns((target.name,), truth[:, None], ((),)), *tables)
+    if shown := Columns.joined(*tables):
+        yield from describe(shown, with_everyone(subsets, truth.size))
 
 
 def _risk_by_predictor(fit: Fit) -> Iterator[RiskByPredictor]:
@@ -89,15 +101,19 @@ def _values_to_try(column: Floats, is_text: bool) -> Floats:
 
 
 def beside_training(
-    model: SavedModel, others: Columns | None, table: Columns | None, truth: Floats
+    model: SavedModel, others: Columns | None, table: Columns | None, target: Target, truth: Floats
 ) -> Iterator[Characteristic]:
     """New subjects' ``others``, and features if few, with what the model holds of its own."""
-    shown = Columns.joined(others, table if table and len(table.names) <= MOST_FEATURES else None)
+    features = table if table and len(table.names) <= MOST_FEATURES else None
     kept = model.harmonisation.covariates if model.harmonisation else None
-    for found in describe(shown, by_class(truth)) if shown else ():
+    for position, found in enumerate(_described(target, truth, others, features)):
+        if isinstance(rule := model.rule, NumberRule) and position == 0 < target.size:
+            sd = rule.line.spread * np.sqrt(model.trained_on / (model.trained_on - 1))
+            trained = {"training": Summary(rule.line.centre, sd=float(sd))}
+            found = replace(found, numbers=(found.numbers or {}) | trained)
         for coding in filter(None, (model.table, model.confounds, kept)):
-            if position := find_name(found.name, coding.summary.names):
-                found = _with_training(found, coding, position[0], model.trained_on)
+            if place := find_name(found.name, coding.summary.names):
+                found = _with_training(found, coding, place[0], model.trained_on)
         yield found
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from svmclass.errors import Faults, InputError
 from svmclass.io.results import as_numbers, write_tsv
-from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference, measure
 from svmclass.metrics.intervals import Sampling
 from svmclass.report.outputs import Outputs, read_outputs
+from svmclass.report.views import view_of
 from svmclass.report.wording import design_name
-from svmclass.results import Compared, Comparison, Differences
+from svmclass.results.files import AnyCohort, Compared, Comparison, Differences
 from svmclass.selection.subsets import numbered
 from svmclass.study.run import ResultFiles
 from svmclass.words import counted, listed, quoted
@@ -29,32 +30,29 @@ def compare_runs(
     a = read_outputs(a_predictions_file, a_metrics_file, None)
     b = _in_order_of(a, read_outputs(b_predictions_file, b_metrics_file, None))
     Faults([*_label_faults(a, b), *_fold_faults(a, b)]).raise_any()
-    groups, positive = _groups(a, b), a.positive
+    groups, target = _groups(a, b), a.target
     sampling = Sampling(groups, cross_validated=a.result.design is not None)
-    scores = [run.labelled("score") for run in (a, b)]
     # Measured again, since version 0.1.0's intervals did not allow for the folds.
     first, second = (
         Compared(
             _name(file),
-            measure(positive, own > 0, own, sampling),
+            target.metrics(run.scores, sampling),
             run.result.analysis,
-            run.result.model.matched_auc if run.result.model else None,
+            **{target.beyond: run.result.beyond},
         )
-        for run, own, file in zip((a, b), scores, (a_metrics_file, b_metrics_file), strict=True)
+        for run, file in ((a, a_metrics_file), (b, b_metrics_file))
     )
+    cohort = replace(a.result.cohort, groups=None if groups is None else np.unique(groups).size)
     comparison = Comparison(
-        Differences(
-            auc_difference(positive, scores[0], scores[1], sampling),
-            balanced_accuracy_difference(positive, scores[0], scores[1], sampling),
-        ),
+        Differences(**target.differences(a.scores, b.scores, sampling)),
         first,
         second,
-        replace(a.result.cohort, groups=None if groups is None else np.unique(groups).size),
+        cast(AnyCohort, cohort),
         (*_warnings("A", a), *_warnings("B", b)),
     )
     shared = ("subject", "label", "truth", "repeat", "fold")
     columns = {name: a.predictions[name] for name in shared if name in a.predictions}
-    for name in ("score", "predicted"):
+    for name in filter(a.predictions.__contains__, ("score", "predicted")):
         columns |= {f"{name}_a": a.predictions[name], f"{name}_b": b.predictions[name]}
     numbers = {name: as_numbers(cells) for name, cells in columns.items() if name not in shared[:2]}
     return ResultFiles(
@@ -67,7 +65,7 @@ def _name(metrics_file: Path) -> str:
     return metrics_file.parent.name if metrics_file.name == "metrics.json" else ""
 
 
-def _in_order_of(a: Outputs, b: Outputs) -> Outputs:
+def _in_order_of(a: Outputs[Any], b: Outputs[Any]) -> Outputs[Any]:
     """Refuses runs of different subjects."""
     ours, theirs = a.ids.tolist(), b.ids.tolist()
     only = {"A": set(ours) - set(theirs), "B": set(theirs) - set(ours)}
@@ -82,20 +80,23 @@ def _in_order_of(a: Outputs, b: Outputs) -> Outputs:
     return replace(b, predictions=cells)
 
 
-def _label_faults(a: Outputs, b: Outputs) -> Iterator[str]:
-    lacking = [name for name, run in (("A", a), ("B", b)) if not run.result.has_both_classes]
-    differ = np.nan_to_num(a.truth, nan=-1) != np.nan_to_num(b.truth, nan=-1)
-    if lacking:
-        yield f"{' and '.join(lacking)} must have labelled subjects of both classes."
+def _label_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
+    views = [view_of(run.result.cohort) for run in (a, b)]
+    lacking = [name for name, run in (("A", a), ("B", b)) if not run.result.cohort.is_testable]
+    differ = (a.truth != b.truth) & ~(np.isnan(a.truth) & np.isnan(b.truth))
+    meanings = f"A predicts {views[0].title}, and B {views[1].title}"
+    if type(a.result) is not type(b.result):
+        yield f"The runs' targets differ: {meanings}."
+    elif lacking:
+        yield f"{' and '.join(lacking)} must have {views[0].needs}."
     elif differ.any():
         yield (
             f"The runs' labels differ for {counted(differ.sum(), 'subject')}: "
-            f"{listed(a.ids[differ], 6)}. The positive class is {a.positive_name} in A and "
-            f"{b.positive_name} in B. Run both with the same --label and --positive."
+            f"{listed(a.ids[differ], 6)}. {meanings}. Run both with the same {views[0].options}."
         )
 
 
-def _fold_faults(a: Outputs, b: Outputs) -> Iterator[str]:
+def _fold_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
     designs = [run.result.design for run in (a, b)]
     if not any(designs):
         return
@@ -118,12 +119,12 @@ def _fold_faults(a: Outputs, b: Outputs) -> Iterator[str]:
     )
 
 
-def _folds(run: Outputs) -> list[np.ndarray]:
+def _folds(run: Outputs[Any]) -> list[np.ndarray]:
     """Who left together, however the folds were numbered."""
     return [numbered(row, row.size) for row in run.column("fold")]
 
 
-def _groups(a: Outputs, b: Outputs) -> np.ndarray | None:
+def _groups(a: Outputs[Any], b: Outputs[Any]) -> np.ndarray | None:
     """Of the labelled subjects. Either run may know them."""
     for run in (a, b):
         if "group" in run.predictions:
@@ -139,6 +140,6 @@ def _groups(a: Outputs, b: Outputs) -> np.ndarray | None:
     return None
 
 
-def _warnings(name: str, run: Outputs) -> Iterator[str]:
+def _warnings(name: str, run: Outputs[Any]) -> Iterator[str]:
     """What made a run's own figures doubtful does the same to a difference."""
     return (f"In {name}: {warning}" for warning in run.result.warnings)

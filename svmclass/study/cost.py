@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from svmclass.cohort.read import Inputs
 from svmclass.methods.base import Method, Workload
 from svmclass.options.catalogue import Options
@@ -40,10 +38,8 @@ def forecast(
 ) -> str | None:
     """How long a long run will take. ``permutations`` is how many will run one after another."""
     layout, target = inputs.layout, inputs.cohort.label.target(inputs.labels)
-    smallest, columns = (
-        int(np.bincount(target.strata).min()),
-        len(layout.table.names) if layout.table else 0,
-    )
+    sizes = inputs.cohort.summary(target, None).sizes
+    columns = len(layout.table.names) if layout.table else 0
     harmonised, harmonising = bool(options.harmonise), 0.0
     if harmonised:  # a value is taken to be four bytes of its file
         files = [
@@ -57,7 +53,7 @@ def forecast(
     def seconds(folds: int) -> float:
         adjusted = options.adjust or harmonised
         work = Workload(
-            target.size, smallest, columns, bool(layout.slots), adjusted, folds, harmonised
+            target.size, sizes, columns, bool(layout.slots), adjusted, folds, harmonised
         )
         return (method.seconds(work, permutations) + folds * harmonising) / options.jobs
 

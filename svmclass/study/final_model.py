@@ -11,7 +11,7 @@ from svmclass.io.records import Streamed
 from svmclass.io.space import TABLE_SOURCE
 from svmclass.kernels.sites import HarmonisedImages, HarmonisedSample, ImageBlocks
 from svmclass.methods.base import Fit
-from svmclass.results import Result
+from svmclass.results.base import Result
 from svmclass.study.study import Study
 
 
@@ -36,10 +36,7 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
     if given and coded:
         table = Coding.of(given.pick(kept), coded.coder.pick(kept))
         scales = scales | {TABLE_SOURCE: 1 / coded.unit}
-    # The pattern is each feature's covariance with the score (Haufe et al.).
-    scores = fit.rule.decisions(fit.points).mean(axis=0)
-    pattern = fit.fold.unadjusted((scores - scores.mean()) / (scores.size - 1))
-    loadings = Loadings(fit.loadings, pattern, scales)
+    loadings = Loadings(fit.loadings, fit.pattern, scales)
     return SavedModel(
         written_by=f"svmclass {__version__}",
         method=study.method.name,
@@ -58,20 +55,20 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         gamma=chosen.gamma if chosen else None,
         na=study.cohort.na,
         harmonisation=harmonisation,
-        class_sizes=(result.cohort.negatives, result.cohort.positives),
+        class_sizes=result.cohort.sizes,
     )
 
 
 def _images(store: FeatureStore, images: ImageBlocks, loadings: Loadings) -> Images:
     size, distances = store.space.size, np.zeros(store.n_subjects)
-    centre, weights = np.empty(size), np.empty(size)
+    centre, weights = np.empty(size), np.empty((*loadings.pattern.shape[:-1], size))
     for source, block in store.blocks():
         values, scale = images.read(block).astype(np.float64), loadings.source_scales[source]
         centre[block] = values.mean(axis=0)
         values -= centre[block]
         distances += scale * np.einsum("ij,ij->i", values, values)
         if loadings.weights is not None:
-            weights[block] = scale * (loadings.weights @ values)
+            weights[..., block] = scale * (loadings.weights @ values)
     farthest = float(np.sqrt(distances.max()))
     if loadings.weights is not None:
         return Images(centre, farthest, weights, None)

@@ -1,5 +1,6 @@
 """Weights, pattern and p-values in the input's own geometry, in one pass over the features."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +25,8 @@ from svmclass.kernels.coding import Coder
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.gram import centred_columns
 from svmclass.kernels.sites import table_blocks
+from svmclass.metrics.classes import pair_names
+from svmclass.report.blocks import pair_folder
 from svmclass.study.scoring import design_of, harmonising, sites_of
 
 _COLUMN_NAMES = {"weights": "weight"}
@@ -72,43 +75,59 @@ def export_maps(
     coder = None if table is None else Coder.fit(table, "standard", design)
     standard = coder.transform(table.values, design) if coder and table else None
     null = load_record(null_file, Null) if null_file else None
-    maps = _compute(
-        store, harmonising(model, store.read, confounds), standard, model.loadings, null
-    )
-
-    files, several = {}, len(space.counts(table)) > 1
-    for name, values in maps.items():
-        # A p-value of zero outside the mask would read as the strongest evidence on the map.
-        outside, files[name] = float(name.startswith("p_")), list[Path]()
-        for part, span in space.spans():
-            whole = np.full(part.mask.size, outside, np.float32)
-            whole[part.mask] = values[span]
-            stem = _map_path(folder, part.source * several, f"{part.hemi}.{name}".lstrip("."))
-            files[name] += write_map(stem, whole, part.geometry, part.hemi, outside)
-        if coder and table:
-            columns: dict[str, Any] = {"feature": coder.feature_names(table)}
-            columns[_COLUMN_NAMES.get(name, name)] = values[space.size :]
-            files[name].append(
-                write_tsv(_map_path(folder, TABLE_SOURCE * several, f"{name}.tsv"), columns)
-            )
-    regions = list(_region_rows(space, maps, atlas_files))
+    read = harmonising(model, store.read, confounds)
+    files, regions = defaultdict[str, list[Path]](list), list[dict[str, Any]]()
+    names = coder.feature_names(table) if coder and table else None
+    pairs = pair_names(model.label.names) if model.label.classes else [""]
+    computed = _compute(store, read, standard, model.loadings, null, len(pairs))
+    for number, (pair, maps) in enumerate(zip(pairs, computed, strict=True), 1):
+        home = pair and pair_folder(number, pair)
+        for name, values in maps.items():
+            files[name] += write_maps(folder, home, name, values, space, names)
+        named = {"pair": pair} if pair else {}
+        regions += (named | row for row in _region_rows(space, maps, atlas_files))
     return MapFiles(
         files["pattern"],
-        files.get("weights", []),
-        files.get("p_uncorrected", []) + files.get("p_fwe", []),
-        write_rows(_map_path(folder, "", "regions.tsv"), regions) if regions else None,
+        files["weights"],
+        files["p_uncorrected"] + files["p_fwe"],
+        write_rows(_map_path(folder, "regions.tsv"), regions) if regions else None,
     )
 
 
-def _map_path(folder: Path, source: str, name: str) -> Path:
-    """One of several sources is in the name too, since Nipype's DataSink keeps no folders."""
-    (home := folder / "maps" / source).mkdir(parents=True, exist_ok=True)
-    return home / (f"{source}.{name}" if source else name)
+def write_maps(
+    folder: Path,
+    pair: str,
+    name: str,
+    values: Floats,
+    space: FeatureSpace,
+    columns: Sequence[str] | None,
+) -> list[Path]:
+    """One value for each image feature and then for each of ``columns``, as each source's files."""
+    # A p-value of zero outside the mask would read as the strongest evidence on the map.
+    outside, files = float(name.startswith("p_")), list[Path]()
+    several = len(space.sources) + bool(columns) > 1
+    for part, span in space.spans():
+        whole = np.full(part.mask.size, outside, np.float32)
+        whole[part.mask] = values[span]
+        stem = _map_path(folder, f"{part.hemi}.{name}".lstrip("."), pair, part.source * several)
+        files += write_map(stem, whole, part.geometry, part.hemi, outside)
+    if columns:
+        cells = {"feature": columns, _COLUMN_NAMES.get(name, name): values[space.size :]}
+        files.append(
+            write_tsv(_map_path(folder, f"{name}.tsv", pair, TABLE_SOURCE * several), cells)
+        )
+    return files
+
+
+def _map_path(folder: Path, name: str, *subfolders: str) -> Path:
+    """The subfolders are in the name too, since Nipype's DataSink keeps none."""
+    (home := folder.joinpath("maps", *subfolders)).mkdir(parents=True, exist_ok=True)
+    return home / ".".join([*filter(None, subfolders), name])
 
 
 def published_name(name: Path) -> Path:
-    """Where a node's file goes in a results folder, in which a map's subfolder says enough."""
-    return name.with_name(name.name.removeprefix(f"{name.parent.name}."))
+    """Where a node's file goes in a results folder, in which a map's subfolders say enough."""
+    return name.with_name(name.name.removeprefix("".join(f"{part}." for part in name.parts[1:-1])))
 
 
 def _compute(
@@ -117,34 +136,34 @@ def _compute(
     table: Floats | None,
     loadings: Loadings,
     null: Null | None,
-) -> dict[str, Floats]:
-    """Each map as one vector: the image features, then the table's."""
-    shuffled = test = None
+    count: int,
+) -> Iterator[dict[str, Floats]]:
+    """The maps of each of ``count`` functions, as vectors: the images' features, then columns."""
+    shuffled, tests = np.empty((0, count, store.n_subjects)), []
     if null is not None and null.loadings.size:
-        shuffled, test = (
-            np.vstack([null.observed_loadings, null.loadings]),
-            MapTest(null.index.size),
-        )
+        shuffled = np.vstack([null.observed_loadings[None], null.loadings])
+        shuffled = shuffled.reshape(-1, count, store.n_subjects)
+        tests = [MapTest(null.index.size) for _ in range(count)]
 
     def blocks() -> Iterator[tuple[str, Floats]]:
-        for source, block in store.blocks(0 if shuffled is None else len(shuffled)):
+        for source, block in store.blocks(len(shuffled)):
             yield source, centred_columns(read(block))
         if table is not None:
             yield TABLE_SOURCE, table
 
-    pattern, weights = [], []
+    found = defaultdict(list)
     for source, values in blocks():
-        pattern.append(loadings.pattern @ values)
+        found["pattern"].append(np.atleast_2d(loadings.pattern @ values))
         if loadings.weights is not None:
-            weights.append(loadings.source_scales[source] * (loadings.weights @ values))
-        if test is not None and shuffled is not None:
-            test.add(shuffled @ values)
-    maps: dict[str, Floats] = {"pattern": np.concatenate(pattern)}
-    if weights:
-        maps["weights"] = np.concatenate(weights)
-    if test is not None:
-        maps["p_uncorrected"], maps["p_fwe"] = test.p_values()
-    return maps
+            weights = loadings.source_scales[source] * (loadings.weights @ values)
+            found["weights"].append(np.atleast_2d(weights))
+        for position, test in enumerate(tests):
+            test.add(shuffled[:, position] @ values)
+    for position in range(count):
+        maps = {name: np.hstack([one[position] for one in parts]) for name, parts in found.items()}
+        if tests:
+            maps["p_uncorrected"], maps["p_fwe"] = tests[position].p_values()
+        yield maps
 
 
 def _region_rows(

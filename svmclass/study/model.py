@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model, write_model
@@ -17,10 +17,13 @@ from svmclass.io.numerals import censoring
 from svmclass.io.stamps import stamp
 from svmclass.io.tables import as_levels, blank_missing
 from svmclass.kernels.coding import Columns
+from svmclass.selection.predictions import Predictions
 from svmclass.selection.rule import Scores
+from svmclass.selection.voting import class_scores
 from svmclass.study.given_images import masked_images
 from svmclass.study.recalibration import recalibrated_scores
 from svmclass.study.scoring import as_points
+from svmclass.targets import TwoClasses
 from svmclass.words import listed
 
 
@@ -37,28 +40,42 @@ class Model:
     def __init__(self, saved: SavedModel, path: Path) -> None:
         self._saved, self._path, self._stamp = saved, path.absolute(), stamp(path)
         self.method = saved.method
-        self.threshold = saved.rule.threshold
-        self.positive_class = saved.label.positive_name
+        is_binary = saved.label.kind is TwoClasses
+        self.threshold = saved.rule.threshold if is_binary else None
+        self.positive_class = saved.label.positive_name if is_binary else None
+        self.classes = saved.label.names
         self.feature_names = saved.table.summary.names if saved.table else ()
         self.confound_names = saved.needed_confounds.names if saved.needed_confounds else ()
         self.sites = saved.harmonisation.sites if saved.harmonisation else ()
 
     def decision_function(self, X: Any, columns: Any = None) -> Floats:
-        """The score. Above zero is positive."""
-        return self._scores(X, columns).score
+        """The score, above zero for positive. Of several classes, each one's ``score_<class>``."""
+        score = self._scores(X, columns).score
+        return score if score.ndim == 1 else class_scores(score)
 
-    def predict(self, X: Any, columns: Any = None) -> Ints:
-        """1 for ``positive_class``, otherwise 0."""
-        return (self.decision_function(X, columns) > 0).astype(int)
+    def predict(self, X: Any, columns: Any = None) -> np.ndarray:
+        """The number, or the place among ``classes``: of two, 1 is ``positive_class``."""
+        scores, target = self._scores(X, columns), self._saved.label.target([])
+        return np.asarray(target.calls(scores, np.full(len(scores.score), np.nan))["predicted"] * 1)
 
     def predict_proba(self, X: Any, columns: Any = None) -> Floats:
         """A column for the negative class, then one for the positive."""
+        if (kind := self._saved.label.kind) is not TwoClasses:
+            raise InputError(f"A model of {kind.kind} gives no probabilities.")
         if not self._saved.rule.sigmoids:
             raise InputError(
                 "Only the ensembles of svmclass 0.1.0 gave probabilities. Train this model again, "
                 "with `svmclass rerun`."
             )
         return self._scores(X, columns).by_class()
+
+    def corrected_gap(self, X: Any, y: Any, columns: Any = None) -> Floats:
+        """Of a number whose true values are ``y``: predicted less true, less training's line."""
+        if not isinstance(found := self._scores(X, columns), Predictions):
+            raise InputError("Only a model of a number has gaps.")
+        if (truth := np.asarray(y, float)).shape != found.score.shape:
+            raise InputError("y must have a value for each subject.")
+        return np.asarray(found.corrected_gaps(truth))
 
     def _file(self, spare: Path) -> Path:
         """The file that it came from or, if that has gone or changed, a copy at ``spare``."""

@@ -13,8 +13,6 @@ from svmclass.arrays import Floats
 from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import InputError
-from svmclass.evaluation.confounds import report_confounds
-from svmclass.evaluation.matching import Matching
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
@@ -22,8 +20,11 @@ from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
 from svmclass.metrics.binary import wins
 from svmclass.metrics.intervals import Sampling, pair_mean
-from svmclass.results import Performance, Recalibrated, Result, RiskPerformance, Validation
-from svmclass.selection.rule import Scores
+from svmclass.results.base import Recalibrated, Result, Validation
+from svmclass.results.files import RESULTS
+from svmclass.results.two_classes import RiskPerformance
+from svmclass.selection.predictions import NumberRule
+from svmclass.selection.rule import Rule, Scores
 from svmclass.study.clinical import beside_training, missing_column
 from svmclass.study.recalibration import (
     as_truth,
@@ -33,7 +34,7 @@ from svmclass.study.recalibration import (
 )
 from svmclass.study.run import ResultFiles
 from svmclass.study.scoring import as_points, as_trained
-from svmclass.targets import Target
+from svmclass.targets import Target, TwoClasses
 from svmclass.words import listed
 
 _NO_IDS = "The model holds no IDs, so check yourself that none of these subjects trained it."
@@ -54,7 +55,7 @@ def apply_model(
     model_file: Path,
     features_file: Path,
     folder: Path,
-    labels: Sequence[int | None] | None = None,
+    labels: Sequence[float | None] | None = None,
     groups: Sequence[object] | None = None,
     confounds_file: Path | None = None,
     cohort_file: Path | None = None,
@@ -67,6 +68,7 @@ def apply_model(
     cohort, truth = load_cohort(cohort_file, ids, labels), as_truth(labels)
     if cohort_file is None:
         cohort = replace(cohort, label=model.label)
+    _check_same_target(cohort.label, model.label)
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     points, distances = as_points(model, len(ids), store.read, table, confounds)
     everyones = None if groups is None else np.asarray(groups)
@@ -76,58 +78,76 @@ def apply_model(
         scores = recalibrated_scores(model, points, confounds)
 
     known, target = ~np.isnan(truth), cohort.label.target(labels)
-    sampling = Sampling(everyones).among(known)
-    missing = _missing(model, table)
-    analysis = replace(
-        _analysis(model, cohort.label, ids, refitted),
-        group=None if groups is None else cohort.group or "group",
-        predicted_positive=int((scores.score > 0).sum()),
-        averaged_gaps=bool(missing and not model.is_linear) or None,
-    )
-    result = Result(
+    sampling, calls = Sampling(everyones).among(known), target.calls(scores, truth)
+    missing, group = _missing(model, table), None if groups is None else cohort.group or "group"
+    analysis = _analysis(model, cohort.label, ids, refitted, group, bool(missing))
+    others = Columns.joined(cohort.described, confounds)
+    result = RESULTS[type(target)](
         cohort=cohort.summary(target, sampling.groups),
         analysis=analysis,
         warnings=(
             *cohort.warnings,
             *_overlap(analysis.also_in_training),
             *_warnings(model, distances, np.array(ids), table, confounds),
+            *_beyond_training(model.rule, truth, np.array(ids)),
         ),
         notes=(*cohort.notes, *[_NO_IDS] * model.is_shareable),
-        description=(
-            *beside_training(model, Columns.joined(cohort.described, confounds), table, truth),
-        ),
-    )
+        description=(*beside_training(model, others, table, target, truth),),
+    ).with_calls(calls["predicted"], model.label)
     columns: dict[str, Any] = {"subject": ids}
     if known.any():
         columns |= {"label": [entry.label for entry in cohort.used], "truth": labels}
         labelled = scores.at((None, known))
         result = _validated(result, target, labelled, confounds and confounds.rows(known), sampling)
-        of_risks = replace(sampling, cross_validated=bool(refitted))
-        result = result.with_risks(target, labelled, of_risks)
         if refitted and isinstance(result.model, RiskPerformance):
             # The folds' intercepts would shuffle an order that the new model keeps.
             final = recalibrated_scores(model, points, confounds).by_class()[known, 1]
             auc = pair_mean(wins(target.values, final), target.values, sampling)
             result = replace(result, model=replace(result.model, probability_auc=auc))
-    columns |= {"predicted": scores.score > 0, "score": scores.score}
-    columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
+    columns |= calls
+    if isinstance(target, TwoClasses):
+        columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
     return ResultFiles.write(folder, columns | missing, result)
+
+
+def _check_same_target(given: Label, trained: Label) -> None:
+    """Only a node can be given a cohort that was not read for the model."""
+    if (given.kind, len(given.names)) != (trained.kind, len(trained.names)):
+        raise InputError(
+            f"The model predicts {listed(trained.names) or trained.kind.kind}, and the cohort was "
+            "read for another target. Give model_file to ReadCohort too."
+        )
 
 
 def _validated(
     result: Result, target: Target, scores: Scores, confounds: Columns | None, sampling: Sampling
 ) -> Result:
-    matched = None
-    if confounds and result.has_both_classes:
-        matched = Matching.fit(confounds, target.values).auc(target.values, scores.score, sampling)
-        result = result.with_settings(matched_for=confounds.names)
-        with suppress(InputError):  # a class too small to shuffle
-            result = replace(
-                result, confounds=report_confounds(confounds, target, scores, sampling)
-            )
-    metrics = target.metrics(scores.score, sampling)
-    return replace(result, model=Performance(**vars(metrics), matched_auc=matched))
+    matching = None
+    if confounds and result.cohort.is_testable:
+        matching, result = (
+            target.matching(confounds),
+            result.with_settings(matched_for=confounds.names),
+        )
+        with suppress(InputError):  # too few to shuffle
+            result = result.with_confounds(confounds, target, scores, sampling)
+    for name, rival in target.trivial_rivals(scores):
+        result = result.with_baseline(name, rival, target, scores, sampling)
+    return result.with_model(target, scores, sampling, matching)
+
+
+def _beyond_training(rule: Rule, truth: Floats, ids: np.ndarray) -> Iterator[str]:
+    """A gap's line holds only over the range that it was fitted on."""
+    if not isinstance(rule, NumberRule):
+        return
+    centre, spread = rule.line.centre, rule.line.spread
+    low, high = rule.extent or (centre - 2.5 * spread, centre + 2.5 * spread)
+    if (far := np.maximum(low - truth, truth - high) > spread / 2).any():
+        yield (
+            f"True values well outside the training range ({'about ' * (not rule.extent)}{low:.4g} "
+            f"to {high:.4g}): {listed(ids[far], 6)}. Check their units. Their corrected gaps rest "
+            "on a line that training did not test there."
+        )
 
 
 def _missing(model: SavedModel, table: Columns | None) -> dict[str, list[str]]:
@@ -139,7 +159,12 @@ def _missing(model: SavedModel, table: Columns | None) -> dict[str, list[str]]:
 
 
 def _analysis(
-    model: SavedModel, label: Label, ids: Sequence[str], refitted: Collection[str | None]
+    model: SavedModel,
+    label: Label,
+    ids: Sequence[str],
+    refitted: Collection[str | None],
+    group: str | None,
+    has_gaps: bool,
 ) -> Validation:
     """What the model says of itself. The centres in ``refitted`` were just recalibrated."""
     classes, space = (
@@ -154,12 +179,12 @@ def _analysis(
         kernel="linear" if model.is_linear else "rbf",
         members=len(model.rule.sigmoids) * model.rule.has_members,
         trained_on=model.trained_on,
-        trained_positives=model.class_sizes[1] if model.class_sizes else None,
-        trained_classes=(classes.negative_name, classes.positive_name),
+        trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
+        trained_classes=classes.names,
         also_in_training=tuple(str(one) for one in ids if one.partition("_ses-")[0] in people),
-        group=None,
+        group=group,
         adjusted_for=model.confounds.summary.names if model.confounds else (),
-        predicted_positive=0,
+        averaged_gaps=(has_gaps and not model.is_linear) or None,
         shareable=model.is_shareable or None,
         recalibrations=tuple(
             Recalibrated(

@@ -18,8 +18,8 @@ from svmclass.selection.subsets import inner_folds
 from svmclass.study.scoring import site_names, sites_of
 
 
-def as_truth(labels: Sequence[int | None]) -> Floats:
-    """1, 0, or NaN for no label."""
+def as_truth(labels: Sequence[float | None]) -> Floats:
+    """With NaN for no label."""
     return np.array(labels, float)
 
 

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from svmclass.evaluation.baselines import cross_validate_baseline
-from svmclass.evaluation.confounds import report_confounds, stratum
-from svmclass.evaluation.folds import HeldOut, HeldOutRisks
+from svmclass.evaluation.confounds import stratum
 from svmclass.io.model_file import write_model
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import FeatureSpace
@@ -18,12 +17,15 @@ from svmclass.kernels.fold import Sample
 from svmclass.methods.base import Problem
 from svmclass.report.description import write_description
 from svmclass.report.journal import write_journal_tables
-from svmclass.results import Baseline, Count, CrossValidation, FoldResult, Performance, Result
-from svmclass.selection.rule import Rule, Scores
+from svmclass.report.views import view_of
+from svmclass.results.base import CrossValidation, FoldResult, Result
+from svmclass.results.files import RESULTS
+from svmclass.selection.rule import Scores
 from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
 from svmclass.study.share import check_shareable, shareable
 from svmclass.study.study import Study
+from svmclass.targets.base import Categories
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,17 @@ class ResultFiles:
     @classmethod
     def write(cls, folder: Path, predictions: Mapping[str, Any], result: Result) -> Self:
         """All but the model."""
-        return cls(
+        files = cls(
             write_tsv(folder / "predictions.tsv", predictions),
             result.write(folder / "metrics.json"),
-            ranking_file=write_rows(folder / "features.tsv", map(vars, result.features))
-            if result.features
-            else None,
             description_file=write_description(folder / "cohort.tsv", result),
             journal_files=write_journal_tables(folder / "tables", result),
         )
+        if ranked := getattr(result, "features", None):
+            return replace(
+                files, ranking_file=write_rows(folder / "features.tsv", map(vars, ranked))
+            )
+        return files
 
 
 def run_study(study: Study, folder: Path) -> ResultFiles:
@@ -59,25 +63,21 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
         check_shareable(study)
     held_out = method.cross_validate(problem)
     final = method.fit(method.fold(problem), problem.target, problem.threads)
-    result = _with_flat_sigmoids(_evaluate(study, held_out), held_out, final.rule)
-    result = with_clinical_figures(result, study, final)
+    result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
     if final.loadings is None:
         result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
         if study.kernel.table and np.isnan(study.kernel.table.values).any():
             result = result.with_settings(averaged_gaps=True)
     result = method.report(result, problem, held_out, final)
     if result.model and result.is_far_below_chance:
-        result = result.with_warning(
-            f"The {method.noun}'s whole row is an artefact of the folds, and no finding: its AUC, "
-            f"{result.model.auc.value:.2f}, is far below chance. A model with little to learn "
-            "leans away from whoever was left out. Do not reverse its scores."
-        )
+        result = result.with_warning(view_of(result.cohort).below_chance(result, method.noun))
 
-    predictions = {
+    named = {
         "subject": [entries[k].subject for k in held_out.subject],
         "label": [entries[k].label for k in held_out.subject],
     }
-    columns = predictions | held_out.columns() | predictions
+    calls = problem.target.calls(held_out.scored.among(vars(held_out)), held_out.truth * 1.0)
+    columns = named | {"truth": held_out.truth} | calls | held_out.columns() | named
     if (groups := problem.splitting.groups) is not None:
         columns["group"] = list(map(str, groups[held_out.subject]))
     if table := study.kernel.table:
@@ -92,30 +92,17 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
     return replace(files, model_file=shared, full_model_file=full)
 
 
-def _with_flat_sigmoids(result: Result, held_out: HeldOutRisks, rule: Rule) -> Result:
-    flat = held_out.per_fold(held_out.flat_sigmoids)
-    count = Count(int(flat.sum()), flat.size * len(rule.sigmoids))
-    result = replace(result, flat_sigmoids=count)
-    said = (
-        f"{count.count} of the folds' {count.of} sigmoids came out reversed, a sign of weak data, "
-        "and were held flat at the prevalence."
-    )
-    if rule.has_members and 4 * count.count > count.of:  # its risks are what an ensemble is for
-        return result.with_warning(said)
-    return replace(result, notes=(*result.notes, said)) if count.count else result
-
-
-def _evaluate(study: Study, held_out: HeldOutRisks) -> Result:
+def _evaluate(study: Study, scores: Scores) -> Result:
     """The figures that every method has."""
     cohort, options, target = study.cohort, study.options, study.problem.target
-    scores, groups = held_out.scores(), study.problem.splitting.groups
+    groups, sampling = study.problem.splitting.groups, study.problem.sampling
     space, confounding = study.store.space if study.store else FeatureSpace(), study.confounding
     analysis = CrossValidation(
         method=study.method.name,
         cv=study.cv,
         group=None if groups is None else cohort.group or "group",
         fingerprint=study.fingerprint,
-        criterion=options.criterion,
+        criterion=options.criterion if isinstance(target, Categories) else None,
         adjusted_for=confounding.adjusted.names if confounding and confounding.adjusted else (),
         harmonise=confounding.site if confounding else None,
         spline=confounding.curved or None if confounding else None,
@@ -125,22 +112,19 @@ def _evaluate(study: Study, held_out: HeldOutRisks) -> Result:
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
         **space.described(study.kernel.table),
     )
-    sampling, confounds, matched = study.problem.sampling, None, None
-    if confounding and study.matching:
-        matched = study.matching.auc(target.values, scores.score, sampling)
-        confounds = report_confounds(
-            confounding.columns, target, scores, sampling, options.criterion, confounding.curved
-        )
-    return Result(
-        model=Performance(**vars(target.metrics(scores.score, sampling)), matched_auc=matched),
-        baselines=dict(_baselines(study, held_out)),
+    result = RESULTS[type(target)](
         cohort=cohort.summary(target, groups),
         analysis=analysis,
         warnings=cohort.warnings,
         notes=cohort.notes,
+        baselines={},
         folds=tuple(_folds(study.problem, scores)) or None,
-        confounds=confounds,
-    ).with_risks(target, scores, sampling)
+    ).with_model(target, scores, sampling, study.matching)
+    for name, rival in (*target.trivial_rivals(scores), *_baselines(study)):
+        result = result.with_baseline(name, rival, target, scores, sampling)
+    if confounding:
+        return result.with_confounds(confounding.columns, target, scores, sampling)
+    return result
 
 
 def _folds(problem: Problem, scores: Scores) -> Iterator[FoldResult]:
@@ -153,18 +137,18 @@ def _folds(problem: Problem, scores: Scores) -> Iterator[FoldResult]:
         yield FoldResult(**vars(found), repeat=repeat, fold=fold)
 
 
-def _baselines(study: Study, held_out: HeldOut) -> Iterator[tuple[str, Baseline]]:
+def _baselines(study: Study) -> Iterator[tuple[str, Scores]]:
     means, table, problem = study.kernel.image_means, study.kernel.table, study.problem
     rivals = {
         "mean" if len(means) == 1 else f"mean_{source}": Columns.numeric(values[:, None])
         for source, values in means.items()
-    } | ({"logistic_regression": table} if table else {})
+    } | ({problem.target.baseline: table} if table else {})
     for name, columns in rivals.items():
         sample = replace(problem.sample, gram=None, table=columns)
         rival = cross_validate_baseline(
             sample, problem.target, problem.splitting, study.options.criterion, problem.threads
         )
-        yield name, Baseline.of(rival, held_out, problem.target, problem.sampling)
+        yield name, rival
 
 
 def _rbf_warnings(sample: Sample) -> Iterator[str]:

@@ -140,8 +140,11 @@ def as_points(
 def _image_products(
     saved: SavedModel, count: int, read: Callable[[slice], Floats]
 ) -> tuple[Floats, Floats]:
-    """Products with the weights (count, 1) or the training images (count, n), and squared norms."""
-    images, width = saved.images, 1 if saved.is_linear else len(saved.subject_ids)
+    """Products with each function's weights, or with the training images, and squared norms."""
+    images, width = (
+        saved.images,
+        len(saved.rule.functions if saved.is_linear else saved.subject_ids),
+    )
     products, norms = np.zeros((count, width)), np.zeros(count)
     if images is None or saved.space is None:
         return products, norms
@@ -152,7 +155,7 @@ def _image_products(
             centred[np.isnan(centred)] = 0.0  # a gap counts as the training mean
             norms += scale * np.einsum("ij,ij->i", centred, centred)
             if images.weights is not None:
-                products += centred @ images.weights[block, None]
+                products += centred @ np.atleast_2d(images.weights)[:, block].T
             elif images.scans is not None:
                 products += scale * (centred @ (images.scans[block] - images.centre[block, None]))
     return products, norms

@@ -12,6 +12,7 @@ from svmclass.features.store import FeatureStore
 from svmclass.io.model import Coding, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.sites import MultiSiteSample
+from svmclass.selection.predictions import NumberRule
 from svmclass.study.study import Study
 from svmclass.words import counted, listed
 
@@ -85,6 +86,8 @@ def shareable(model: SavedModel) -> SavedModel:
     if images:  # only its order of size is needed, to warn of images in other units
         distance = 2.0 ** np.ceil(np.log2(images.largest_distance or 1.0))
         images = replace(images, largest_distance=float(distance))
+    if isinstance(model.rule, NumberRule):
+        model = replace(model, rule=replace(model.rule, extent=()))
     return replace(
         model,
         subject_ids=(),

@@ -13,25 +13,26 @@ from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.record import GATHERED, load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.matching import Matching
 from svmclass.features.kernel import Kernel, kernel_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.names import find_name
 from svmclass.io.records import load_record
 from svmclass.kernels.fold import Sample
 from svmclass.kernels.sites import MultiSiteSample
-from svmclass.methods import METHODS
+from svmclass.methods import METHODS, method_for
 from svmclass.methods.base import Problem
+from svmclass.metrics.matching import Matching
 from svmclass.options.catalogue import COMMANDS, Options
 from svmclass.options.kinds import Design
 from svmclass.options.spelling import flag, keyword
+from svmclass.targets import Number
 
 
 @dataclass(frozen=True)
 class StudyInputs:
     """The data of a study, as a node is given them."""
 
-    labels: Sequence[int]
+    labels: Sequence[float]
     kernel_file: Path | None = None
     features_file: Path | None = None
     cohort_file: Path | None = None
@@ -55,12 +56,15 @@ class Study:
         ids = self.subject_ids = tuple(self.kernel.subject_ids.tolist())
         if self.store:
             check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
-        self.options, self.cohort = options, load_cohort(inputs.cohort_file, ids, inputs.labels)
+        is_number = METHODS[method].target_type is Number
+        self.options = options
+        self.cohort = load_cohort(inputs.cohort_file, ids, inputs.labels, is_number)
         self.cohort.check_connected(GATHERED, self.kernel.made_with)
-        self.method = METHODS[method].from_options(options, self.kernel.table, self.kernel.is_wide)
+        kind = method_for(method, self.cohort.label.kind)
+        self.method = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
         self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         if None in inputs.labels:
-            raise InputError("labels must be 0 or 1 for every subject.")
+            raise InputError("labels must have a value for every subject.")
         target = self.cohort.label.target(inputs.labels)
         splitting = Splitting.parse(inputs.folds or self.cv, inputs.groups, options.seed)
         self.strata = None if inputs.strata is None else np.asarray(inputs.strata)
@@ -97,7 +101,7 @@ class Study:
         """Who is alike in the confounds, if there are any."""
         if (confounding := self.confounding) is None:
             return None
-        return Matching.fit(confounding.columns, self.problem.target.values, confounding.curved)
+        return self.problem.target.matching(confounding.columns, confounding.curved)
 
     @property
     def fingerprint(self) -> str:

@@ -1,4 +1,4 @@
-"""The two methods' workflows, which differ in one node."""
+"""The methods' workflows, which differ in one node."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -47,7 +47,7 @@ def init_rethreshold_wf(
     Inputs
     ------
     subject_ids, labels
-        Required. Labels are 1 for the positive class and 0 for the other.
+        Required. Labels are 1 for the positive class and 0 for the other, or count several from 0.
     in_files, stack_files, table_files
         The features: any of these.
     mask_files, atlas_files, groups, folds, strata, confounds_file, layout_file, cohort_file
@@ -96,6 +96,36 @@ def init_ensemble_wf(
     return _wire(interfaces.PlattEnsemble, Nodes(locals()))
 
 
+@checked
+def init_regress_wf(
+    *,
+    kernel: str = "linear",
+    C: float | Sequence[float] | None = None,
+    gamma: float | Sequence[float] | None = None,
+    cv: str | int | None = None,
+    adjust: bool = False,
+    harmonise: str | None = None,
+    spline: str | Sequence[str] = (),
+    seed: int = 0,
+    shareable: bool = False,
+    intensity: str | None = None,
+    reference_region: str | PathLike[str] | None = None,
+    smooth: float | None = None,
+    permutations: int = 0,
+    permutation_jobs: int = 1,
+    report: bool = True,
+    num_threads: int = 1,
+    mem_gb: float = 1.0,
+    name: str = "regress_wf",
+) -> Any:
+    """Nested cross-validation of the least-squares SVM, with maps, a model and a report.
+
+    The arguments are the options of ``svmclass regress``. Inputs and outputs are those of
+    `init_rethreshold_wf`, with the numbers to predict as ``labels``.
+    """
+    return _wire(interfaces.NestedRegression, Nodes(locals()))
+
+
 def _permutation_nodes(method: str, node: Nodes) -> list[Any]:
     total = node.arguments["permutations"]
     jobs = min(node.arguments["permutation_jobs"], total)
@@ -129,7 +159,8 @@ def _wire(kind: Any, node: Nodes) -> Any:
         "figure_files",
     )
     gather = node(interfaces.GatherFeatures, "gather")
-    audit = node(interfaces.AuditInputs, "audit", threaded=False)
+    continuous = kind is interfaces.NestedRegression
+    audit = node(interfaces.AuditInputs, "audit", threaded=False, continuous=continuous)
     kernel = node(interfaces.ComputeKernel, "kernel")
     maps = node(interfaces.ExportMaps, "maps", threaded=False)
     connections = [

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import svmclass
 from benchmarks import reference, thickness
 from tests.runs import HEMISPHERES, read_overlays
 from tests.support import metrics, predictions, run
@@ -58,3 +59,22 @@ def test_hypothyroidism_risks_are_calibrated_and_beat_a_constant(data, tmp_path)
     assert found.probability.mean() == pytest.approx(event.mean(), abs=0.02)
     assert ((found.probability - event) ** 2).mean() < event.var(ddof=0)
     assert values(metrics(tmp_path)["model"])["auc"] == pytest.approx(0.60, abs=0.03)
+
+
+def test_age_from_ixis_tables_is_within_seven_years(data):
+    names = ("lh.aparc.thickness", "rh.aparc.thickness", "aseg")
+    tables = [data / f"ixi/{name}.tsv" for name in names]
+    found = svmclass.regress(data / "ixi/participants.tsv", target="age", table=tables, cv=10)
+    assert found.metrics.model.mae.value <= 7.0
+    assert abs(found.predictions.corrected_gap.corr(found.predictions.truth)) < 0.1
+    assert found.predictions.gap.corr(found.predictions.truth) < -0.4
+
+
+def test_four_strains_of_mice_are_told_apart(data):
+    found = svmclass.rethreshold(
+        data / "mice/participants.tsv",
+        label="genotype",
+        classes=["B6", "BTBR", "CAST", "DBA2"],
+        images=data / "mice/{subject}_connectome.csv",
+    )
+    assert found.metrics.model.balanced_accuracy.value > 0.9

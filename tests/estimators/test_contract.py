@@ -4,7 +4,14 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from svmclass import BalancedEnsembleSVC, ComBat, ForwardRanker, RethresholdedSVC, SpanSVC
+from svmclass import (
+    BalancedEnsembleSVC,
+    ComBat,
+    ForwardRanker,
+    LeastSquaresSVR,
+    RethresholdedSVC,
+    SpanSVC,
+)
 
 REASON = "the ensemble's class follows its score, not a probability of 50%"
 
@@ -15,6 +22,7 @@ REASON = "the ensemble's class follows its score, not a probability of 50%"
     [
         *(RethresholdedSVC(kernel) for kernel in ("linear", "rbf", "precomputed")),
         RethresholdedSVC(class_weight="balanced"),
+        *(LeastSquaresSVR(kernel) for kernel in ("linear", "rbf", "precomputed")),
         ComBat(),
         SpanSVC(),
         SpanSVC(metric="precomputed"),

@@ -7,11 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import sites
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.matching import Matching
 from svmclass.evaluation.permutation import ConditionalShuffler
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.confounds import Curve, design_matrix, residuals
 from svmclass.metrics.intervals import Sampling
+from svmclass.metrics.matching import Matching
 from svmclass.targets import TwoClasses
 
 
@@ -23,7 +23,7 @@ def test_for_categories_it_is_the_auc_within_their_levels():
     expected = np.average(
         [roc_auc_score(y[site == k], score[site == k]) for k in range(3)], weights=pairs
     )
-    matching = Matching.fit(Columns(("site",), site[:, None] * 1.0, (tuple("abc"),)), y)
+    matching = TwoClasses(y).matching(Columns(("site",), site[:, None] * 1.0, (tuple("abc"),)))
     assert matching.auc(y, score, Sampling()).value == pytest.approx(expected)
 
 
@@ -33,7 +33,7 @@ def test_a_score_that_is_all_age_gets_one_half(shape, power):
         rng = np.random.default_rng(seed)
         age = rng.normal(size=200)
         y = rng.random(200) < sites.SHAPES[shape](age)
-        matching = Matching.fit(Columns.numeric(age[:, None]), y)
+        matching = TwoClasses(y).matching(Columns.numeric(age[:, None]))
         return roc_auc_score(y, age**power), matching.auc_value(y, age**power)
 
     plain, matched = np.mean(list(map(aucs, range(30))), axis=0)
@@ -44,14 +44,14 @@ def test_a_score_that_is_all_age_gets_one_half(shape, power):
 @pytest.mark.parametrize("n", [34, 3000])
 def test_classes_that_age_decides_have_no_matched_auc(n):
     age = np.random.default_rng(0).normal(size=n)
-    matching = Matching.fit(Columns.numeric(age[:, None]), age > 0.4)
+    matching = TwoClasses(age > 0.4).matching(Columns.numeric(age[:, None]))
     assert not matching.auc(age > 0.4, age, Sampling()).is_defined
 
 
 def test_conditional_permutations_come_in_proportion_to_their_odds():
     y, log_odds = np.arange(7) < 3, np.linspace(1.5, -1.5, 7)
     shuffler = ConditionalShuffler(
-        TwoClasses(y), Splitting(), None, Matching(np.zeros(7, int), log_odds)
+        TwoClasses(y), Splitting(), None, Matching(np.zeros(7, int), log_odds[:, None], None)
     )
     sets = np.array([np.isin(np.arange(7), chosen) for chosen in combinations(range(7), 3)])
     expected = np.average(sets, axis=0, weights=np.exp(sets @ log_odds))
@@ -64,7 +64,7 @@ def test_conditional_permutations_keep_groups_and_categories():
     site, log_odds = groups % 3, rng.normal(size=30)[groups]
     y = (rng.random(30) < expit(log_odds[::2]))[groups]
     shuffler = ConditionalShuffler(
-        TwoClasses(y), Splitting(groups=groups), None, Matching(site, log_odds)
+        TwoClasses(y), Splitting(groups=groups), None, Matching(site, log_odds[:, None], None)
     )
     drawn = shuffler.draw(0).values
     assert (drawn != y).any()

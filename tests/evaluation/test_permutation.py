@@ -37,7 +37,7 @@ def test_groups_with_both_labels_are_shuffled_inside():
 def test_labels_never_cross_strata():
     first = (np.arange(24) >= 2) & (np.arange(24) < 10)
     assert (draws(Y, strata=first)[:, first].sum(axis=1) == 6).all()
-    with pytest.raises(InputError, match="only one class"):
+    with pytest.raises(InputError, match="only one value"):
         draws(Y, strata=Y)
 
 

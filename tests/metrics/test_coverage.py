@@ -7,7 +7,7 @@ from scipy.stats import binomtest, norm
 from benchmarks.coverage import SMALL, Setting, coverage, rejections
 from benchmarks.simulated import labels
 from svmclass import binary_metrics
-from svmclass.metrics.binary import auc_difference, balanced_accuracy_difference
+from svmclass.metrics.binary import auc_difference, balanced_difference
 from svmclass.metrics.intervals import Sampling
 
 Y = labels(40, 60)
@@ -59,6 +59,6 @@ def test_copies_of_each_subject_in_a_group_add_no_confidence():
 
 
 def test_models_that_make_the_same_calls_are_not_certainly_equal():
-    found = balanced_accuracy_difference(Y, SCORES, SCORES * 2, Sampling())
+    found = balanced_difference(0.0 * Y, [Y, ~Y], Sampling())
     assert (found.value, found.p) == (0, 1)
     assert found.low < 0 < found.high

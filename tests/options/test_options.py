@@ -11,7 +11,11 @@ from svmclass import InputError, interfaces, workflows
 from svmclass.options import COMMANDS, OPTIONS, Design, Options, names_in
 from tests.support import refusal
 
-NODES = {"rethreshold": interfaces.NestedRethreshold, "ensemble": interfaces.PlattEnsemble}
+NODES = {
+    "rethreshold": interfaces.NestedRethreshold,
+    "ensemble": interfaces.PlattEnsemble,
+    "regress": interfaces.NestedRegression,
+}
 
 
 def python_messages(command, given, tmp_path):
@@ -77,12 +81,9 @@ def test_a_workflows_signature_has_each_option_with_its_default(method):
         name: OPTIONS[name].parse(name, parameters[name].default)
         for name in parameters.keys() & OPTIONS
     }
-    assert found == {
-        name: OPTIONS[name].default
-        for name in names_in(
-            method, "evidence", "preprocessing", "model", "permutations", "harmonise", "spline"
-        )
-    }
+    read = names_in("cohort", "label", "classes", "target", "sources", "features", "permute_within")
+    taken = {*COMMANDS[method].names} - {*read, *names_in("running")} | {"harmonise", "spline"}
+    assert found == {name: OPTIONS[name].default for name in taken}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score, roc_curve
 
-from svmclass.report import curves, risk_plots, score_plots
+from svmclass.report import binary_plots, curves, risk_plots, score_plots
 from svmclass.report.outputs import read_outputs
 from tests.support import predictions
 
@@ -36,7 +36,7 @@ def test_hindsight_picks_the_most_accurate_cut():
 
 
 def test_each_roc_panel_shows_its_own_model(rethresholded):
-    table, figure = predictions(rethresholded), score_plots.roc_figure(results_of(rethresholded))
+    table, figure = predictions(rethresholded), binary_plots.roc_figure(results_of(rethresholded))
     for axes, prefix in zip(figure.axes, ("plain_", ""), strict=True):
         false, true, _ = roc_curve(table.truth, table[f"{prefix}score"], drop_intermediate=False)
         np.testing.assert_allclose(axes.lines[1].get_data(), (false, true), atol=1e-12)
@@ -48,21 +48,21 @@ def test_each_roc_panel_shows_its_own_model(rethresholded):
 
 def test_repeats_get_a_curve_each_and_a_point_a_subject(ensemble):
     table, results = predictions(ensemble), results_of(ensemble)
-    axes = score_plots.roc_figure(results).axes[0]
+    axes = binary_plots.roc_figure(results).axes[0]
     areas = [np.trapezoid(own.get_ydata(), own.get_xdata()) for own in axes.lines[1:-1]]
     expected = [roc_auc_score(own.truth, own.score) for _, own in table.groupby("repeat")]
     assert areas == pytest.approx(expected)
     assert f"AUC {np.mean(expected):.2f}" in axes.get_title()
 
     means = table.groupby("subject", sort=False)[["truth", "score"]].mean()
-    classes = score_plots.scores_figure(results).axes[0].collections
+    classes = binary_plots.scores_figure(results).axes[0].collections
     for truth, points in enumerate(classes):
         np.testing.assert_allclose(points.get_offsets()[:, 0], means.score[means.truth == truth])
     assert sum(len(points.get_offsets()) for points in classes) == len(table) / 2
 
 
 def test_the_cut_point_curves_count_calls_above_each_cut(ensemble):
-    table, axes = predictions(ensemble), score_plots.scores_figure(results_of(ensemble)).axes[1]
+    table, axes = predictions(ensemble), binary_plots.scores_figure(results_of(ensemble)).axes[1]
     rows = {"Accuracy": table, "Sensitivity": table[table.truth == 1]}
     for name, own in (rows | {"Specificity": table[table.truth == 0]}).items():
         cuts, drawn = line(axes, name).T

@@ -12,13 +12,13 @@ from svmclass.report import cortex
 from svmclass.report.blocks import Picture
 from svmclass.report.map_sections import map_sections
 from svmclass.report.outputs import Outputs
-from svmclass.results import Result
+from svmclass.results.files import read_result
 from tests.support import ROOT
 
 
 def drawn(pattern_files, weight_files=(), p_value_files=(), regions_file=None, source="images"):
     """The pictures by name, and all other blocks."""
-    result = Result.read(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
+    result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
     results = Outputs(result.with_settings(features={source: 1}), {})
     sections = map_sections(results, pattern_files, weight_files, p_value_files, regions_file)
@@ -59,7 +59,7 @@ def test_a_left_lateral_patch_is_drawn_there_alone(tmp_path, size):
     red = {axes.get_title(): (redness(axes) > 0.15).any() for axes in picture.figure.axes[:4]}
     assert [title for title, found in red.items() if found] == ["Left lateral"]
     assert ("10,242 of each hemisphere's" in picture.caption) == (size > 10242)
-    assert "higher, and blue ones lower, in subjects whose score points to “ill”" in picture.caption
+    assert "higher, and blue ones lower, in subjects scored as “ill”" in picture.caption
 
 
 @pytest.mark.parametrize(

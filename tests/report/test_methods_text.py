@@ -2,10 +2,9 @@ import re
 
 import pytest
 
-from svmclass.io.codec import from_tree
 from svmclass.report.methods import methods_text
 from svmclass.report.references import cited_in
-from svmclass.results import Result
+from svmclass.results.files import from_metrics
 from tests.support import metrics
 
 
@@ -13,9 +12,7 @@ def text_of(out, **settings):
     own = metrics(out)
     own["analysis"] |= settings
     return " ".join(
-        methods_text(
-            from_tree(own, Result), has_pattern=True, has_p_maps=out.name == "rethresholded"
-        )
+        methods_text(from_metrics(own), has_pattern=True, has_p_maps=out.name == "rethresholded")
     )
 
 

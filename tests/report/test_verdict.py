@@ -4,12 +4,11 @@ from dataclasses import fields
 
 import pytest
 
-from svmclass.io.codec import from_tree
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.intervals import Estimate
 from svmclass.report import verdict as sentences
 from svmclass.report.wording import p_value, with_interval
-from svmclass.results import Result
+from svmclass.results.files import from_metrics
 
 
 def estimate(value=None, low=None, high=None):
@@ -32,7 +31,7 @@ def verdict(metrics):
     rows = [*whole.get("baselines", {}).values(), *filter(None, [whole.get("model")])]
     for row in rows + [confound["alone"] for confound in whole.get("confounds", {}).values()]:
         row |= rates | row
-    return sentences.verdict(from_tree(whole, Result))
+    return sentences.verdict(from_metrics(whole))
 
 
 @pytest.fixture

@@ -75,7 +75,7 @@ def test_groups_are_allowed_for():
     ("options", "message"),
     [
         ({"exclude": "s07"}, "subjects differ: only A has s07"),
-        ({"positive": "CN"}, "labels differ for 60 subjects.*dx = AD.* in A and .*dx = CN"),
+        ({"positive": "CN"}, "labels differ for 60 subjects.*A predicts dx = AD.* and B dx = CN"),
         ({"seed": 1}, r"folds differ: A used 4-fold cross-validation \(seed 0\), and B .*seed 1"),
         ({"cv": "4x2"}, "folds differ.*repeated 2 times"),
         ({"group": "family"}, "folds differ.*family"),

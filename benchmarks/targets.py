@@ -1,0 +1,251 @@
+"""Several classes and a number, in simulated cohorts: chance, p-values and coverage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.arrays import measured, of_classes, of_number
+from benchmarks.measure import in_processes, print_table
+from svmclass import LeastSquaresSVR, RethresholdedSVC
+from svmclass.evaluation.folds import Splitting
+from svmclass.evaluation.permutation import Shuffler, p_value
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.fold import Sample
+from svmclass.metrics.intervals import Sampling
+from svmclass.selection.rule import Scores
+from svmclass.selection.voting import class_scores
+from svmclass.study.permute import conditional_null
+
+COHORTS, PERMUTATIONS = 400, 39
+UNEQUAL, VERY_UNEQUAL = (24, 14, 9), (60, 12, 8, 6)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """``sizes`` are the classes', or a count for a number. Classes lie in a line, as stages do."""
+
+    sizes: tuple | int
+    features: int
+    signal: float = 0.0  # one step's distance, or one SD's, in SDs of the noise along it
+    cv: str = "loo"  # or "groups", "uneven": two scans of everyone, or of the higher half
+    skewed: bool = False
+    adjusted: bool = False
+    kernel: str = "linear"
+
+    def __str__(self):
+        flags = ["skewed"] * self.skewed + ["adjusted"] * self.adjusted
+        flags += ["RBF"] * (self.kernel == "rbf")
+        return ", ".join(map(str, [self.sizes, self.features, self.signal, self.cv, *flags]))
+
+    @property
+    def is_number(self):
+        return isinstance(self.sizes, int)
+
+    @property
+    def sd(self):
+        return np.arange(1, self.features + 1) ** -0.5
+
+    @property
+    def effect(self):
+        return self.signal * self.sd**2 / np.linalg.norm(self.sd)
+
+    def values(self, rng, count):
+        return rng.exponential(size=count) if self.skewed else rng.normal(size=count)
+
+    def draw(self, rng):
+        """Features, the target and any groups. Scans of a person correlate by 0.7."""
+        if self.is_number:
+            y = self.values(rng, self.sizes)
+        else:
+            y = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        noise, groups = rng.normal(size=(y.size, self.features)), None
+        if self.cv in ("groups", "uneven"):
+            groups = np.repeat(
+                np.arange(y.size), 1 + (y > np.median(y)) if self.cv == "uneven" else 2
+            )
+            y, noise = y[groups], 0.7**0.5 * noise[groups]
+            noise += 0.3**0.5 * rng.normal(size=noise.shape)
+        return noise * self.sd + np.outer(y, self.effect), y, groups
+
+    @property
+    def weight(self):
+        return "balanced" if self.features < np.sum(self.sizes) else None
+
+    def pose(self, X, y, groups, design=None):
+        sample = Sample(X @ X.T, design=design)
+        splitting = Splitting.parse("loo" if groups is not None else self.cv, groups)
+        if self.is_number:
+            return of_number(sample, y, splitting, kernel=self.kernel)
+        return of_classes(sample, y, splitting, kernel=self.kernel, class_weight=self.weight)
+
+    def problem(self, rng):
+        """With ``adjusted``, the features follow a confound that follows the target."""
+        X, y, groups = self.draw(rng)
+        if not self.adjusted:
+            return self.pose(X, y, groups)
+        age = y + rng.normal(size=y.size)
+        X += np.outer(age, rng.normal(size=self.features) * self.sd)
+        return self.pose(X, y, groups, np.column_stack([np.ones(y.size), age]))
+
+    def truth(self, rng, X, y, groups):
+        """The figures of the model of everyone, on many new subjects, along its own axes."""
+        if self.is_number:
+            model, new = LeastSquaresSVR().fit(X, y, groups), self.values(rng, 50_000)
+            noise = np.linalg.norm(model.coef_ * self.sd) * rng.normal(size=new.size)
+            predicted = model.intercept_ + model.coef_ @ self.effect * new + noise
+            squares = ((predicted - new) ** 2).mean()
+            r2 = 1 - squares / ((y.mean() - new) ** 2).mean()
+            return (
+                np.abs(predicted - new).mean(),
+                squares**0.5,
+                r2,
+                np.corrcoef(predicted, new)[0, 1],
+            )
+        model = RethresholdedSVC(class_weight=self.weight).fit(X, y, groups)
+        new, along = np.repeat(np.arange(len(self.sizes)), 1000), model.coef_ * self.sd
+        noise = rng.multivariate_normal(0 * model.intercept_, along @ along.T, new.size)
+        scores = model.intercept_ + np.outer(new, model.coef_ @ self.effect) + noise
+        auc = of_classes(None, new)[1].target.statistics(Scores(scores[None]))["auc"]
+        return (class_scores(scores).argmax(axis=1) == new).mean(), auc
+
+    @property
+    def figures(self):
+        return (
+            ("mae", "rmse", "r2", "correlation") if self.is_number else ("balanced_accuracy", "auc")
+        )
+
+
+def _each(one, cohorts, stream):
+    return np.array([one(np.random.default_rng([seed, stream])) for seed in range(cohorts)])
+
+
+def on_noise(setting, cohorts=200):
+    """The mean of each recall and of the mean AUC; or of the correlation and R squared."""
+
+    def one(rng):
+        found = measured(*setting.problem(rng))
+        if setting.is_number:
+            return found.correlation.value, found.r2.value
+        return *(recall.value for recall in found.recall.values()), found.auc.value
+
+    return _each(one, cohorts, 20).mean(axis=0)
+
+
+def coverage(setting, cohorts=COHORTS):
+    """For each figure, how often its interval holds that of the model of everyone."""
+
+    def one(rng):
+        drawn = setting.draw(rng)
+        found, true = measured(*setting.pose(*drawn)), setting.truth(rng, *drawn)
+        estimates = (getattr(found, name) for name in setting.figures)
+        return [e.low <= value <= e.high for e, value in zip(estimates, true, strict=True)]
+
+    return _each(one, cohorts, 21).mean(axis=0)
+
+
+def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
+    """How often each permutation p-value is 0.05 or less."""
+
+    def one(rng):
+        method, problem = setting.problem(rng)
+        splitting = Splitting(groups=problem.splitting.groups, seed=int(rng.integers(2**31)))
+        shuffled = map(Shuffler(problem.target, splitting, None).draw, range(permutations))
+        real, *null = (
+            t.statistics(method.scores_for(problem, t)) for t in (problem.target, *shuffled)
+        )
+        signs = {name: -1 if name == "mae" else 1 for name in real}
+        return [
+            p_value(sign * real[name], sign * np.array([one[name] for one in null])) <= 0.05
+            for name, sign in signs.items()
+        ]
+
+    return _each(one, cohorts, 22).mean(axis=0)
+
+
+def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
+    """Likewise beyond an age that the features and the target both follow."""
+
+    def one(rng):
+        X, y, groups = setting.draw(rng)
+        age = y + rng.normal(size=y.size)
+        X += np.outer(age, rng.normal(size=setting.features) * setting.sd)
+        method, problem = setting.pose(X, y, groups)
+        matching = problem.target.matching(Columns.numeric(age[:, None]))
+        real = problem.target.beyond_value(matching, method.scores_for(problem, problem.target))
+        null = map(conditional_null(method, problem, matching), range(permutations))
+        return [p_value(real, np.array(list(null))) <= 0.05]
+
+    return _each(one, cohorts, 23).mean(axis=0)
+
+
+def false_differences(setting, cohorts=COHORTS):
+    """How often two equal models, on features of their own, are called different."""
+
+    def one(rng):
+        X, y, groups = setting.draw(rng)
+        other = rng.normal(size=X.shape) * setting.sd + np.outer(y, setting.effect)
+        (method, problem), (_, rival) = (setting.pose(own, y, groups) for own in (X, other))
+        scores = (method.cross_validate(posed).scores() for posed in (problem, rival))
+        found = problem.target.differences(*scores, Sampling(groups, cross_validated=True))
+        return [difference.p <= 0.05 for difference in found.values()]
+
+    return _each(one, cohorts, 24).mean(axis=0)
+
+
+NOISE = [
+    *(Setting(sizes, features) for sizes in (UNEQUAL, VERY_UNEQUAL) for features in (4, 400)),
+    Setting(UNEQUAL, 400, cv="uneven"),
+    Setting(UNEQUAL, 400, adjusted=True),
+    Setting(UNEQUAL, 400, kernel="rbf"),
+    *(Setting(n, features) for n in (34, 100) for features in (4, 2000)),
+    Setting(34, 400, skewed=True),
+    Setting(34, 400, cv="uneven"),
+    Setting(34, 400, adjusted=True),
+    Setting(34, 400, kernel="rbf"),
+]
+COVERED = [
+    *(
+        Setting(n, features, signal, cv, skewed)
+        for n, features, cv, skewed in (
+            (34, 4, "loo", False),
+            (34, 2000, "loo", False),
+            (34, 400, "loo", True),
+            (34, 400, "groups", False),
+            (80, 400, "10", False),
+            (200, 8, "loo", True),
+        )
+        for signal in (0.0, 0.5, 2.0)
+    ),
+    *(
+        Setting(sizes, features, signal, cv)
+        for sizes, features, cv in (
+            (UNEQUAL, 4, "loo"),
+            (UNEQUAL, 400, "loo"),
+            (VERY_UNEQUAL, 400, "5"),
+        )
+        for signal in (0.0, 0.7, 2.0)
+    ),
+]
+NULL = [Setting((12, 8, 6), 400), Setting(34, 400), Setting(20, 400, cv="groups", skewed=True)]
+CONDITIONAL = [
+    Setting(sizes, 400, signal, skewed=skewed)
+    for sizes, skewed in (((18, 12, 10), False), (50, False), (50, True))
+    for signal in (0.0, 2.0)
+]
+EQUAL = [Setting(sizes, 400, signal) for sizes in (UNEQUAL, 34) for signal in (0.0, 1.0)]
+
+
+def _table(heading, work, settings, form):
+    rows = zip(settings, in_processes(work, settings), strict=True)
+    print_table(
+        ["Sizes, features, signal, design", heading],
+        ((setting, " / ".join(format(value, form) for value in found)) for setting, found in rows),
+    )
+
+
+def main():
+    _table("On noise: recalls, mean AUC; or correlation, R squared", on_noise, NOISE, ".3f")
+    _table("Covered: MAE, RMSE, R squared, correlation; or BA, AUC", coverage, COVERED, ".1%")
+    _table("p <= 0.05: BA, AUC; or MAE, R squared, correlation", rejections, NULL, ".1%")
+    _table("p <= 0.05 beyond age", conditional_rejections, CONDITIONAL, ".1%")
+    _table("Equal models differ: AUC, BA; or MAE", false_differences, EQUAL, ".1%")

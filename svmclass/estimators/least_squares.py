@@ -1,0 +1,98 @@
+"""The least-squares SVM as a scikit-learn regressor."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from svmclass.arrays import Floats
+from svmclass.estimators.contract import forget_fit, group_codes
+from svmclass.estimators.kernel_input import KernelInput
+from svmclass.kernels.expansion import Points
+from svmclass.selection.least_squares import fit_least_squares
+from svmclass.selection.predictions import Predictions
+from svmclass.selection.rethreshold import Grid
+
+
+class LeastSquaresSVR(RegressorMixin, BaseEstimator):
+    """Kernel ridge with a free intercept, whose C and gamma are chosen by exact leave-one-out.
+
+    It minimises ``|w|^2 + C sum(e^2)``, so ``Ridge``'s alpha is 1 / C. Features are not rescaled:
+    put a scaler before it for table columns.
+
+    Parameters
+    ----------
+    kernel : {"linear", "rbf", "precomputed"}
+    Cs : sequence of float, optional
+        Absolute values of C. By default the powers of 4 from 1/256 to 1024, over the kernel's unit.
+    gammas : sequence of float, optional
+        For "rbf". By default 1/4, 1 and 4 over the median squared distance.
+
+    Attributes
+    ----------
+    C_, gamma_ : float
+        What was chosen. ``gamma_`` is None without "rbf".
+    dual_coef_ : ndarray of shape (n_samples,)
+    coef_ : ndarray of shape (n_features,)
+        The weights, for "linear".
+    intercept_ : float
+        What is added to the kernel sum to give the prediction.
+    gap_intercept_, gap_slope_ : float
+        The line that the leave-one-out gaps, predicted less true, follow against the truth.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0], [4.0]], [20.0, 30.0, 40.0, 50.0, 60.0]
+    >>> LeastSquaresSVR().fit(X, y).predict([[2.5]]).round(1).tolist()
+    [45.0]
+    """
+
+    def __init__(
+        self,
+        kernel: str = "linear",
+        Cs: Sequence[float] | None = None,
+        gammas: Sequence[float] | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.Cs = Cs
+        self.gammas = gammas
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit. Subjects that share a value of ``groups`` are left out together."""
+        forget_fit(self)
+        features, values = validate_data(
+            self, X, y, dtype=[np.float64, np.float32], y_numeric=True, ensure_min_samples=2
+        )
+        grid, codes = Grid(self.kernel, self.Cs, self.gammas), group_codes(groups, values)
+        if codes is not None and not codes.any():
+            raise ValueError("The subjects are all in one group; at least two are needed.")
+        given = KernelInput(features, self.kernel)
+        fit = fit_least_squares(given.gram, values.astype(np.float64), grid, codes)
+        self.C_, self.gamma_, self.dual_coef_ = fit.svm.C, fit.svm.gamma, fit.svm.beta
+        self.gap_intercept_, self.gap_slope_ = fit.line.intercept, fit.line.slope
+        weights = given.weights(fit.svm.beta)
+        if self.kernel == "linear":
+            self.coef_ = weights
+        self._rule = fit.rule(given.points, weights)
+        self.intercept_ = self._rule.functions[0].intercept + self._rule.offset
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """A number for each row."""
+        return self._predictions(X).predicted
+
+    def corrected_gap(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """Predicted less true, less the training set's line. It uses ``y``, so is no accuracy."""
+        return np.asarray(self._predictions(X).corrected_gaps(column_or_1d(y, dtype=np.float64)))
+
+    def _predictions(self, X: ArrayLike) -> Predictions:
+        check_is_fitted(self)
+        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

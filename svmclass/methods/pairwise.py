@@ -1,0 +1,241 @@
+"""Several classes: a re-thresholded SVM for each pair of them, on one kernel."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import InputError
+from svmclass.evaluation.folds import HeldOut
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.confounds import covering, residuals
+from svmclass.kernels.expansion import Points
+from svmclass.kernels.fold import Fold
+from svmclass.methods.base import Fit, Method, Problem, Workload
+from svmclass.methods.rethreshold import (
+    RethresholdMethod,
+    grid_settings,
+    margin_normalised,
+    noting_collapse,
+)
+from svmclass.metrics.classes import pair_names
+from svmclass.options.catalogue import Options
+from svmclass.options.kinds import Criterion
+from svmclass.options.spelling import advice
+from svmclass.results.base import FinalModel, Result
+from svmclass.selection.rethreshold import Grid, Rethresholded, Svm, fit_rethresholded, voting_rule
+from svmclass.selection.rule import Rule, Scores
+from svmclass.selection.shared import SharedFolds
+from svmclass.selection.subsets import numbered
+from svmclass.selection.voting import class_scores, pairs_of
+from svmclass.targets import SeveralClasses, Target
+
+_COLUMNS = ("score", "plain_score", "all_tied")
+
+
+@dataclass(frozen=True)
+class PairwiseResult(HeldOut):
+    """Each of these has a column for each pair."""
+
+    plain_score: Floats
+    all_tied: Bools
+
+    COLUMNS = (*HeldOut.COLUMNS, "plain_predicted")
+
+    @property
+    def plain_predicted(self) -> Ints:
+        """The class that the plain SVMs vote for."""
+        return np.asarray(class_scores(self.plain_score).argmax(axis=1))
+
+
+def _spread(fold: Fold, values: Floats, members: Bools) -> Floats:
+    """Loadings on a pair's residuals, as loadings on the features of all the training subjects."""
+    spread = np.zeros(members.size)
+    design = None if fold.design is None else fold.design[members]
+    spread[members] = residuals(values, design, slice(None))
+    return spread
+
+
+def _voting(
+    fold: Fold, members: Sequence[Bools], svms: Sequence[Svm], thresholds: Sequence[float]
+) -> tuple[Rule, Points, Floats | None]:
+    weights: Any = [None] * len(svms)
+    if svms[0].gamma is None:
+        pairs = zip(svms, members, strict=True)
+        loadings = np.array([_spread(fold, svm.beta, among) for svm, among in pairs])
+        points, weights = fold.projected(loadings)
+    else:
+        points, loadings = fold.points(), None
+    fitted = zip(svms, thresholds, members, weights, strict=True)
+    return voting_rule(fitted, points.rows(fold.training)), points, loadings
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairwiseFit(Fit):
+    """Each pair's choice, and which of the training subjects it was fitted on."""
+
+    chosen: Sequence[Rethresholded]
+    members: Sequence[Bools]
+
+    @classmethod
+    def of(cls, fold: Fold, members: Sequence[Bools], chosen: Sequence[Rethresholded]) -> Self:
+        """With the rule that they make."""
+        svms, thresholds = [one.svm for one in chosen], [one.threshold for one in chosen]
+        rule, points, loadings = _voting(fold, members, svms, thresholds)
+        return cls(
+            fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen, members=members
+        )
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With the plain SVMs' scores."""
+        svms = [one.plain for one in self.chosen]
+        plain, points, _ = _voting(self.fold, self.members, svms, [-s.mean_decision for s in svms])
+        return super().held_out(subjects) | {
+            "plain_score": plain.apply(points.rows(subjects)).score,
+            "all_tied": np.tile([one.all_tied for one in self.chosen], (subjects.sum(), 1)),
+        }
+
+    @property
+    def pattern(self) -> Floats:
+        """For each pair, among its own subjects."""
+        pairs = zip(self.rule.decisions(self.points), self.members, strict=True)
+        return np.array(
+            [
+                _spread(self.fold, (row[among] - row[among].mean()) / (among.sum() - 1), among)
+                for row, among in pairs
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
+    """Most votes wins. Each pair has its own C, gamma, threshold and confound regression."""
+
+    grid: Grid = field(default_factory=Grid)
+
+    name, noun, heading = RethresholdMethod.name, RethresholdMethod.noun, RethresholdMethod.heading
+    scaling, target_type, held_out_type = "standard", SeveralClasses, PairwiseResult
+    describe = staticmethod(RethresholdMethod.describe)
+    describe_saved = staticmethod(RethresholdMethod.describe_saved)
+
+    @classmethod
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
+        """Refuses a criterion that needs a positive class."""
+        if Criterion(options.criterion).rate:
+            raise InputError(
+                f"{advice('criterion', options.criterion)} has no meaning for several classes, of "
+                "which none is positive. Leave it out."
+            )
+        return cls(RethresholdMethod.from_options(options, table, is_wide).grid)
+
+    def _choose(self, fold: Fold, members: Bools, positive: Bools, threads: int) -> Rethresholded:
+        return fit_rethresholded(
+            fold.gram[np.ix_(members, members)],
+            positive,
+            self.grid,
+            fold.blocks[members],
+            None if fold.design is None else fold.design[members],
+            seed=fold.seed,
+            threads=threads,
+        )
+
+    def fit(self, fold: Fold, target: Target, threads: int = 1) -> PairwiseFit:
+        """Each pair, by its own inner loop."""
+        pairs = list(cast(SeveralClasses, target).pairs())
+        chosen = [self._choose(fold, members, pair.values, threads) for members, pair in pairs]
+        return PairwiseFit.of(fold, [members for members, _ in pairs], chosen)
+
+    def cross_validate(self, problem: Problem) -> PairwiseResult:
+        """On a fixed kernel, each pair's own subjects share their inner models."""
+        target = cast(SeveralClasses, problem.target)
+        blocks, shared = problem.splitting.blocks(target), list(self._shared(problem, target))
+        if len(shared) < len(pairs_of(len(target.names))):
+            return super().cross_validate(problem)
+        nested = [folds.held_out(problem.threads) for _, folds in shared]
+        members = [among for among, _ in shared]
+        # A pair's model of everyone never held the other classes' subjects.
+        whole = PairwiseFit.of(self.fold(problem), members, [f.of_everyone() for _, f in shared])
+        columns = whole.held_out(np.ones(target.size, bool))
+        for position, (among, found) in enumerate(zip(members, nested, strict=True)):
+            for name in _COLUMNS:
+                columns[name][among, position] = found[name]
+            for block in np.intersect1d(blocks[among], blocks[~among]):
+                others, training = (blocks == block) & ~among, (blocks != block) & among
+                found = self._without(
+                    problem, training, shared[position][1].positive, among, others
+                )
+                for name in _COLUMNS:
+                    columns[name][others, position] = found[name][:, 0]
+        subjects = np.arange(target.size)
+        return PairwiseResult(subjects, 0 * subjects, blocks, target.values, **columns)
+
+    def _shared(
+        self, problem: Problem, target: SeveralClasses
+    ) -> Iterator[tuple[Bools, SharedFolds]]:
+        """For each pair whose folds can share their work, and regress out all the confounds."""
+        gram, design = problem.sample.gram, problem.sample.design
+        blocks = problem.splitting.blocks(target)
+        for members, pair in target.pairs() if problem.has_one_kernel and gram is not None else ():
+            assert gram is not None
+            if design is None or not covering(design, members)[~members].any():
+                folds = SharedFolds(
+                    gram[np.ix_(members, members)],
+                    None if design is None else design[members],
+                    pair.values,
+                    self.grid,
+                    numbered(blocks[members], pair.size),
+                )
+                if folds.is_worthwhile:
+                    yield members, folds
+
+    def _without(
+        self, problem: Problem, training: Bools, positive: Bools, members: Bools, others: Bools
+    ) -> dict[str, Any]:
+        """One pair's results for ``others``, who share a group with some of its ``members``."""
+        fold, everyone = replace(self.fold(problem), training=training), training[training]
+        chosen = self._choose(fold, everyone, positive[training[members]], problem.threads)
+        return PairwiseFit.of(fold, [everyone], [chosen]).held_out(others)
+
+    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
+        """Of each pair's margin-normalised weights."""
+        if self.grid.kernel == "rbf":
+            return super().tested_loadings(fold, target)
+        rows = []
+        for members, pair in cast(SeveralClasses, target).pairs():
+            chosen = self._choose(fold, members, pair.values, 1)
+            rows.append(
+                _spread(fold, margin_normalised(chosen.svm) * (not chosen.all_tied), members)
+            )
+        return np.array(rows)
+
+    def report(
+        self, result: Result, problem: Problem, held_out: PairwiseResult, final: PairwiseFit
+    ) -> Result:
+        """With the plain SVMs' vote, and each pair's choices."""
+        target = cast(SeveralClasses, problem.target)
+        largest = max(int(members.sum()) for members in final.members)
+        choices = (FinalModel(one.threshold, one.svm.C, one.svm.gamma) for one in final.chosen)
+        result = replace(
+            result.with_settings(
+                **grid_settings(self.grid, largest, problem.sample.design is not None)
+            ),
+            plain=target.metrics(
+                Scores(held_out.by_repeat(held_out.plain_score)), problem.sampling
+            ),
+            final_model=FinalModel(pairs=dict(zip(pair_names(target.names), choices, strict=True))),
+        )
+        return noting_collapse(result, self.grid, held_out.all_tied)
+
+    def seconds(self, work: Workload, permutations: float) -> float:
+        """The sum over pairs."""
+        sizes, single = work.class_sizes, RethresholdMethod(self.grid)
+        subjects = (sizes[first] + sizes[second] for first, second in pairs_of(len(sizes)))
+        shares = work.folds == work.subjects and not (work.columns or work.harmonised)
+        return sum(
+            single.seconds(
+                replace(work, subjects=n, folds=n if shares else work.folds), permutations
+            )
+            for n in subjects
+        )

@@ -1,0 +1,140 @@
+"""The least-squares SVM, for a number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.evaluation.folds import HeldOut
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.fold import Fold
+from svmclass.methods.base import Fit, Method, Problem, Workload
+from svmclass.methods.rethreshold import grid_settings, margin_normalised
+from svmclass.methods.sentences import adjustment_in_words, grid_in_words, inner_loop_in_words
+from svmclass.options.catalogue import Options
+from svmclass.results.base import CrossValidation, FinalModel, Result, Validation
+from svmclass.selection.least_squares import (
+    DEFAULT_CS,
+    LeastSquares,
+    fit_least_squares,
+    nested_least_squares,
+)
+from svmclass.selection.predictions import Predictions
+from svmclass.selection.rethreshold import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
+from svmclass.targets import Number, Target
+
+
+@dataclass(frozen=True)
+class RegressionResult(HeldOut):
+    """The fields of `Predictions`, and each fold's choices."""
+
+    predicted: Floats
+    training_mean: Floats
+    gap_intercept: Floats
+    gap_slope: Floats
+    C: Floats
+    gamma: Floats  # NaN for the linear kernel
+
+    COLUMNS, scored = (*HeldOut.COLUMNS, "C", "gamma"), Predictions
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionFit(Fit):
+    """The chosen model."""
+
+    chosen: LeastSquares
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With the fold's choices."""
+        svm = self.chosen.svm
+        return super().held_out(subjects) | {"C": svm.C, "gamma": svm.gamma or np.nan}
+
+
+@dataclass(frozen=True)
+class RegressionMethod(Method[RegressionFit, RegressionResult]):
+    """Kernel ridge with a free intercept, whose C and gamma are chosen by inner leave-one-out."""
+
+    grid: Grid = field(default_factory=Grid)
+
+    name, noun, heading = "regress", "least-squares SVM", "Least-squares SVM"
+    scaling, target_type, held_out_type = "standard", Number, RegressionResult
+
+    @classmethod
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
+        """With the default grids where none is given."""
+        return cls(Grid(options.kernel, options.C or None, options.gamma or None))
+
+    def _choose(self, fold: Fold, target: Target) -> LeastSquares:
+        return fit_least_squares(
+            fold.gram, target.values, self.grid, fold.blocks, fold.design, seed=fold.seed
+        )
+
+    def fit(self, fold: Fold, target: Target, threads: int = 1) -> RegressionFit:
+        """Choose among the candidates by the inner loop."""
+        chosen = self._choose(fold, target)
+        loadings = fold.unadjusted(chosen.svm.beta) if chosen.svm.gamma is None else None
+        points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
+        rule = chosen.rule(points.rows(fold.training), weights)
+        return RegressionFit(fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen)
+
+    def cross_validate(self, problem: Problem) -> RegressionResult:
+        """Leave-one-out on a fixed kernel needs no fit for any fold."""
+        sample, y = problem.sample, problem.target.values
+        if problem.has_one_kernel and sample.gram is not None:
+            blocks, subjects = problem.splitting.blocks(problem.target), np.arange(y.size)
+            if found := nested_least_squares(sample.gram, y, self.grid, blocks, sample.design):
+                return RegressionResult(subjects, 0 * subjects, blocks, y, **found)
+        return super().cross_validate(problem)
+
+    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
+        """Of the weights, normalised as a classifier's are."""
+        if self.grid.kernel == "rbf":
+            return super().tested_loadings(fold, target)
+        return fold.unadjusted(margin_normalised(self._choose(fold, target).svm))
+
+    def report(
+        self, result: Result, problem: Problem, held_out: RegressionResult, final: RegressionFit
+    ) -> Result:
+        """With the final model's choices."""
+        chosen, adjusted = final.chosen, problem.sample.design is not None
+        result = replace(
+            result.with_settings(**grid_settings(self.grid, problem.target.size, adjusted)),
+            final_model=FinalModel(C=chosen.svm.C, gamma=chosen.svm.gamma, gap_line=chosen.line),
+        )
+        if chosen.spread:
+            return result
+        return result.with_warning(
+            "The model predicts one value for everyone. The features may not vary, or gamma may "
+            "be far from 1 over their squared distances."
+        )
+
+    def seconds(self, work: Workload, permutations: float) -> float:
+        """An eigendecomposition for each kernel of each fold, or of the one that they share."""
+        n, is_rbf = work.subjects, self.grid.kernel == "rbf"
+        kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
+        each = (1 + permutations) * kernels * (2e-3 + 1.5e-7 * n**2 + 1.5e-10 * n**3)
+        if work.adjusted and is_rbf:
+            return each * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 8)
+        return each * (
+            5 if work.folds == n and not (work.columns or work.harmonised) else work.folds
+        )
+
+    @staticmethod
+    def describe(analysis: CrossValidation) -> Iterator[str]:
+        """The kernel, the candidates and the gap's correction."""
+        yield (
+            "The model was a least-squares support vector machine (SVM; Suykens et al., 2002), "
+            "which is kernel ridge regression with a free intercept and a penalty of 1 / C, with "
+            f"a {'Gaussian (RBF)' if analysis.kernel == 'rbf' else 'linear'} kernel."
+        )
+        yield f"It was tuned within each training set by an inner {inner_loop_in_words(analysis)}."
+        yield from grid_in_words(analysis, DEFAULT_CS, "mean squared error")
+        yield from adjustment_in_words(analysis, "every outer and inner model")
+
+    @staticmethod
+    def describe_saved(analysis: Validation) -> str:
+        """Its kernel."""
+        kernel = "linear" if analysis.kernel == "linear" else "Gaussian"
+        return f"{kernel} kernel; Suykens et al., 2002"

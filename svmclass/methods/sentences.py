@@ -1,0 +1,59 @@
+"""Sentences that several methods' descriptions share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from svmclass.options.kinds import Criterion
+from svmclass.results.base import CrossValidation
+from svmclass.selection.rethreshold import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT
+from svmclass.selection.subsets import INNER_FOLDS
+from svmclass.words import joined
+
+
+def criterion_in_words(criterion: str | None) -> str:
+    """Completes "the threshold that"."""
+    if (aim := Criterion(criterion)).rate:
+        return f"gave an expected {aim.rate} of {100 * aim.level:g}%"
+    return {
+        "balance": "minimised the difference between sensitivity and specificity",
+        "youden": "maximised the sum of sensitivity and specificity (Youden's index)",
+    }[aim]
+
+
+def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterator[str]:
+    """The sentence on confound regression, if there was any."""
+    if analysis.adjusted_for:
+        straight = "" if set(analysis.spline or ()) & {*analysis.adjusted_for} else "linear "
+        yield (
+            f"The {straight}effects of {joined(analysis.adjusted_for)} were regressed out of the "
+            f"features, with the regression refitted on the training subjects of {refitted_for}."
+        )
+
+
+def _candidates(
+    name: str, given: Sequence[float] | None, usual: Iterable[float], scale: str, by: str
+) -> str:
+    if given and len(set(given)) == 1:
+        return f"{name} was fixed at {given[0]:g}."
+    among = joined(f"{value:g}" for value in (sorted(set(given)) if given else usual))
+    among += "" if given else f", each divided by {scale} (rounded to a power of two)"
+    return f"{name} was chosen by inner {by} from {among}."
+
+
+def grid_in_words(analysis: CrossValidation, Cs: Iterable[float], by: str) -> Iterator[str]:
+    """How C, whose default candidates are ``Cs``, and any gamma were chosen."""
+    unit = "the mean diagonal of the centred kernel"
+    yield _candidates("The cost C", analysis.C, Cs, unit, by)
+    if analysis.kernel == "rbf":
+        unit = "the median squared distance between subjects"
+        yield _candidates("The kernel's gamma", analysis.gamma, DEFAULT_GAMMAS, unit, by)
+
+
+def inner_loop_in_words(analysis: CrossValidation) -> str:
+    """Completes "an inner"."""
+    loo = f"leave-one-{'group-' if analysis.group else ''}out cross-validation"
+    if analysis.inner_cv == "loo":
+        return loo
+    return (
+        f"{INNER_FOLDS}-fold cross-validation ({loo} in training sets of up to "
+        f"{MOST_SUBJECTS_REBUILT} subjects)"
+    )

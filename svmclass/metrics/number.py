@@ -1,0 +1,132 @@
+"""How well predictions of a number match the truth.
+
+Each interval is Student's, on a scale where the figure is nearly normal, with the variance of each
+subject's influence on it there.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from svmclass.arrays import Floats
+from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
+from svmclass.selection.predictions import Predictions
+
+
+@dataclass(frozen=True)
+class NumberMetrics:
+    """Errors are in the target's units. R squared is against predicting the training mean."""
+
+    mae: Estimate
+    rmse: Estimate
+    r2: Estimate
+    correlation: Estimate
+    mean_gap: Estimate
+    mean_corrected_gap: Estimate | None = None
+
+
+def _variance(influence: Floats, sampling: Sampling) -> float:
+    """Of the mean of a value a subject."""
+    if influence.size < 2:
+        return np.nan
+    resampled = sampling.totals(influence, np.ones(influence.size))
+    return sampling.variance(float(influence.var(ddof=1)) / influence.size, resampled)
+
+
+def _freedom(size: int, sampling: Sampling) -> int:
+    return (size if sampling.groups is None else np.unique(sampling.groups).size) - 1
+
+
+def _interval(
+    centre: float, variance: float, freedom: int, back: Callable[[Floats], Floats] = np.asarray
+) -> Estimate:
+    half = stdtrit(freedom, 0.975) * np.sqrt(variance) if freedom > 0 else np.nan
+    value, *ends = back(centre + np.array([0, -half, half])).tolist()
+    return Estimate(value, min(ends), max(ends))
+
+
+def _mean_loss(
+    losses: Floats, normal_variance: float, sampling: Sampling, power: float = 1.0
+) -> Estimate:
+    """On the log scale. A sample that missed the tail is held to the variance of normal errors."""
+    if not (mean := losses.mean()):
+        return Estimate(0.0, np.nan, np.nan)
+    least = sampling.variance(normal_variance / losses.size, None)
+    variance = np.maximum(_variance(losses / mean, sampling), least)
+    freedom = _freedom(losses.size, sampling)
+    return _interval(np.log(mean), variance, freedom, lambda logs: np.exp(power * logs))
+
+
+def _r2(squares: Floats, constant: Floats, sampling: Sampling) -> Estimate:
+    if not constant.any():
+        return UNDEFINED
+    if not squares.any() or np.array_equal(squares, constant):
+        return Estimate(float(not squares.any()), np.nan, np.nan)
+    variance = _variance(squares / squares.mean() - constant / constant.mean(), sampling)
+    if sampling.cross_validated:
+        # A model that shrinks to the mean has next to no spread, but the final one may not shrink.
+        variance += (_UNSTABLE / squares.size) ** 2
+    ratio, freedom = squares.mean() / constant.mean(), _freedom(squares.size, sampling)
+    return _interval(np.log(ratio), variance, freedom, lambda logs: 1 - np.exp(logs))
+
+
+_UNSTABLE = 2.0
+
+
+def _z_scores(values: Floats) -> Floats:
+    """Along the last axis; NaN where they do not vary."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    spread = centred.std(axis=-1, keepdims=True)
+    return np.asarray(centred / np.where(spread > 1e-12 * np.abs(values).max(), spread, np.nan))
+
+
+def correlation_value(truth: Floats, scores: Floats) -> float:
+    """Pearson's, as the mean over repeats (repeats, n)."""
+    return float((_z_scores(scores) * _z_scores(truth)).mean())
+
+
+def correlation(truth: Floats, scores: Floats, sampling: Sampling, removed: int = 0) -> Estimate:
+    """On Fisher's scale. ``removed`` counts any terms that were regressed out of both."""
+    value, spare = correlation_value(truth, scores), truth.size - 3 - removed
+    if np.isnan(value) or spare < 1 or abs(value) > 1 - 1e-12:
+        return Estimate(value, np.nan, np.nan) if spare >= 0 else UNDEFINED
+    ours, theirs = _z_scores(scores), _z_scores(truth)
+    influence = (ours * theirs - value * (ours**2 + theirs**2) / 2).mean(axis=0) / (1 - value**2)
+    variance = max(_variance(influence, sampling), sampling.variance(1 / spare, None))
+    return _interval(np.arctanh(value), variance, _freedom(truth.size, sampling), np.tanh)
+
+
+def _mean(values: Floats, sampling: Sampling, more_variance: float = 0.0) -> Estimate:
+    variance = _variance(values, sampling) + more_variance
+    return _interval(values.mean(), variance, _freedom(values.size, sampling))
+
+
+def measure_number(truth: Floats, found: Predictions, sampling: Sampling) -> NumberMetrics:
+    """Of predictions (repeats, n)."""
+    gaps, corrected = found.predicted - truth, found.corrected_gaps(truth)
+    squares = (gaps**2).mean(axis=0)
+    # New subjects share the error of the line, which their own scatter does not show.
+    of_line = found.line.variance_at(float(truth.mean())) if found.line else 0.0
+    return NumberMetrics(
+        mae=_mean_loss(np.abs(gaps).mean(axis=0), np.pi / 2 - 1, sampling),
+        rmse=_mean_loss(squares, 2.0, sampling, power=0.5),
+        r2=_r2(squares, ((found.training_mean - truth) ** 2).mean(axis=0), sampling),
+        correlation=correlation(truth, found.score, sampling),
+        mean_gap=_mean(gaps.mean(axis=0), sampling),
+        mean_corrected_gap=None
+        if corrected is None
+        else _mean(corrected.mean(axis=0), sampling, of_line),
+    )
+
+
+def mae_difference(truth: Floats, ours: Floats, theirs: Floats, sampling: Sampling) -> Difference:
+    """Of two sets of predictions (repeats, n). Below zero, ours are the better."""
+    leads = np.abs(ours - truth).mean(axis=0) - np.abs(theirs - truth).mean(axis=0)
+    if np.abs(leads).max() <= 1e-9 * truth.std():
+        return Difference(0.0, np.nan, np.nan, p=1.0)
+    found, freedom = _mean(leads, sampling), _freedom(leads.size, sampling)
+    error = np.sqrt(_variance(leads, sampling))
+    p = float(2 * stdtr(freedom, -abs(found.value) / error)) if error else np.nan
+    return Difference(found.value, found.low, found.high, p=p)

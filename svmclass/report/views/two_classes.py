@@ -1,0 +1,231 @@
+"""Two classes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from svmclass.evaluation.confounds import Stratum
+from svmclass.metrics.intervals import Estimate
+from svmclass.report.outputs import Outputs
+from svmclass.report.risk_text import risk_details, risk_methods
+from svmclass.report.risk_verdict import clinical_findings
+from svmclass.report.views.base import Contrast, Measure
+from svmclass.report.views.classes import ACCURACY, BALANCED, CategoriesView
+from svmclass.report.wording import (
+    ALPHA,
+    method_of,
+    number,
+    p_value,
+    percent,
+    percent_in_prose,
+    with_interval,
+)
+from svmclass.results.base import Validation
+from svmclass.results.two_classes import BinaryCohort, BinaryResult
+from svmclass.words import counted, joined, quoted
+
+_AUC = Measure("auc", "AUC", ".2f")
+_RATES = Measure("sensitivity", "sensitivity"), Measure("specificity", "specificity")
+
+
+class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
+    """One is positive."""
+
+    needs, options = "labelled subjects of both classes", "--label and --positive"
+    measures, brief = (ACCURACY, *_RATES, BALANCED, _AUC), (ACCURACY, *_RATES, _AUC)
+    in_strata, drawn, tested = (*_RATES, _AUC), _RATES, (BALANCED, _AUC)
+    compared, lead, chance = (_AUC, BALANCED, *_RATES), _AUC, (_AUC, 0.5)
+    beyond, averaged = Measure("matched_auc", "matched AUC", ".2f"), "sensitivity and specificity"
+
+    def _who(self, with_counts: bool) -> str:
+        positive, negative = (
+            quoted(name) + f" ({counted(size, 'subject')})" * with_counts
+            for name, size in self.cohort.subsets.values()
+        )
+        return f"positive class is {positive} and the negative class is {negative}"
+
+    @property
+    def title(self) -> str:
+        """The positive class first."""
+        return f"{self.cohort.positive} against {self.cohort.negative}"
+
+    def aim(self, subjects: str) -> str:
+        """With the classes' sizes."""
+        cohort = self.cohort
+        return (
+            f"classify {subjects} as {quoted(cohort.positive)} (the positive class, "
+            f"n = {cohort.positives:,}) or {quoted(cohort.negative)} (n = {cohort.negatives:,})"
+        )
+
+    def counts(self) -> list[tuple[str, int]]:
+        """Of each class."""
+        sides = self.cohort.subsets.items()
+        return [(f"{side.capitalize()}: {name}", size) for side, (name, size) in sides]
+
+    def setting(self) -> str:
+        """Both, with their sizes."""
+        return " ".join(f"{name} ({size})." for name, size in self.counts())
+
+    def checked(self) -> Iterator[str]:
+        """And any follow-up."""
+        for side, (name, size) in self.cohort.subsets.items():
+            yield f"{side.capitalize()}: {size} with {name}"
+        if follow_up := self.cohort.follow_up:
+            yield f"Kaplan-Meier risk by the horizon: {percent_in_prose(follow_up.kaplan_meier)}"
+
+    def contrasts(self) -> list[Contrast]:
+        """Towards the positive class."""
+        return [Contrast.towards(self.cohort.positive)]
+
+    def stratum_counts(self, stratum: Stratum) -> dict[str, int | None]:
+        """Of each class."""
+        return {"Positive": stratum.positives, "Negative": stratum.negatives}
+
+    def figures(self, result: BinaryResult) -> list[str]:
+        """Those of the two rates and the AUC that are defined."""
+        rates = [(one.noun, one.of(result.model)) for one in _RATES]
+        figures = [
+            f"a {name} of {rate.value:.1%} ({'' if position else '95% CI '}"
+            f"{100 * rate.low:.1f}\N{EN DASH}{rate.high:.1%})"
+            for position, (name, rate) in enumerate(item for item in rates if item[1].is_defined)
+        ]
+        auc = _AUC.of(result.model)
+        return [*figures, f"an AUC of {with_interval(auc, '.2f')}"] if auc.is_defined else figures
+
+    def calls(self, analysis: Validation) -> str:
+        """How many are positive."""
+        return f"{analysis.predicted_positive} predicted positive ({analysis.trained_classes[1]})"
+
+    def called(self, analysis: Validation) -> str:
+        """Of how many."""
+        scored = counted(self.cohort.subjects, "subject")
+        return f"called {analysis.predicted_positive:,} of {scored} positive"
+
+    def trained_for(self, analysis: Validation) -> str:
+        """Its own positive class."""
+        target = analysis.trained_classes[1]
+        return f" to find {quoted(target)}" * (target != self.cohort.positive)
+
+    def trained_with(self, analysis: Validation) -> str:
+        """The same."""
+        return f"with {quoted(analysis.trained_classes[1])} as the positive class"
+
+    @property
+    def labelled(self) -> str:
+        """By class."""
+        cohort = self.cohort
+        return f"{cohort.positives:,} positive and {cohort.negatives:,} negative subjects"
+
+    def untestable(self) -> str:
+        """One class is absent."""
+        absent, lost = (
+            ("negative", "specificity") if self.cohort.positives else ("positive", "sensitivity")
+        )
+        return f"With no {absent} subjects, {lost} and AUC cannot be estimated"
+
+    def doubts(self, result: BinaryResult) -> Iterator[str]:
+        """A confound that does as well alone."""
+        if rivals := [
+            f"{name} alone"
+            for name, confound in (result.confounds or {}).items()
+            if name not in result.analysis.adjusted_for
+            and confound.p <= ALPHA
+            and confound.alone.auc.value >= _AUC.of(result.model).value
+        ]:
+            yield f"the AUC of {joined(rivals)}, not adjusted for, was at least as high"
+
+    def beyond_meaning(self, estimate: Estimate) -> str:
+        """The matched AUC."""
+        return (
+            f"The matched AUC, {with_interval(estimate, '.2f')}, counts only the pairs of a "
+            "positive and a negative subject who are alike in the confounds. A score that held "
+            "nothing but the confounds would get 0.5, however well they separate the classes."
+        )
+
+    def confound(self, name: str, found: Any, adjusted: bool) -> str:
+        """Its own AUC, and how the score follows it in each class."""
+        return (
+            f"On its own, {name} separates this cohort's classes with an AUC of "
+            f"{_AUC.cell(found.alone)}, against {found.shuffled_auc:.2f} for shuffled labels "
+            f"(p = {p_value(found.p)}). It was {'' if adjusted else 'not '}regressed out of the "
+            f"features. Its {found.statistic} with the score is "
+            f"{number(found.within_positives, '.2f')} among positive subjects and "
+            f"{number(found.within_negatives, '.2f')} among negative ones."
+        )
+
+    def findings(self, result: BinaryResult) -> Iterator[str]:
+        """On the operating point, follow-up and calibration."""
+        return clinical_findings(result)
+
+    def other_rows(self, result: BinaryResult) -> dict[str, Any]:
+        """Each confound alone."""
+        return {f"{key} alone*": found.alone for key, found in (result.confounds or {}).items()}
+
+    def notes(self, result: BinaryResult) -> Iterator[str]:
+        """With the predictive values."""
+        yield from self.evidence(result)
+        yield from super().notes(result)
+        if (model := result.model) and self.cohort.is_testable:
+            prevalence = self.cohort.positives / sum(self.cohort.sizes)
+            yield (
+                f"The {method_of(result.analysis).noun}'s positive predictive value, in %, is "
+                f"{percent(model.ppv)}, and its negative one {percent(model.npv)}; both hold only "
+                f"at this cohort's prevalence, {prevalence:.1%}."
+            )
+
+    def rival_notes(self, result: BinaryResult) -> Iterator[str]:
+        """Of the confounds' rows too."""
+        if confounds := result.confounds:
+            chance = joined(f"{one.shuffled_auc:.2f} for {name}" for name, one in confounds.items())
+            yield f"*Not cross-validated, so shuffled labels give a mean AUC of {chance}."
+        yield from super().rival_notes(result)
+
+    def evidence(self, result: BinaryResult) -> Iterator[str]:
+        """The leave-pair-out AUC."""
+        if result.model and (pairs := result.model.leave_pair_out_auc):
+            yield f"Leave-pair-out AUC: {with_interval(pairs, '.2f')}."
+
+    def details(self, result: BinaryResult) -> Iterator[str]:
+        """The risks, and what an ensemble chose."""
+        return risk_details(result)
+
+    def each_subject(self, outputs: Outputs[BinaryResult]) -> dict[str, Sequence[str]]:
+        """The call, the score and any risk."""
+        scores = outputs.column("score")[0]
+        columns: dict[str, Sequence[str]] = {
+            "Called": [outputs.calls[int(score > 0)] for score in scores],
+            "Score": [number(score, "+.3f") for score in scores],
+        }
+        if "probability" in outputs.predictions:
+            columns["Risk %"] = [f"{100 * risk:.1f}" for risk in outputs.column("probability")[0]]
+        return columns
+
+    def model_methods(self, result: BinaryResult) -> Iterator[str]:
+        """Any horizon."""
+        if follow_up := self.cohort.follow_up:
+            yield (
+                f"The outcome was the event by a {follow_up.time} of {follow_up.horizon:g}, and "
+                "subjects followed that long without it were negative. Those censored earlier "
+                f"(n = {follow_up.censored:,}) counted only in the estimate of the overall risk "
+                "(Kaplan and Meier, 1958)."
+            )
+
+    def baseline_methods(self, result: BinaryResult) -> Iterator[str]:
+        """With the unranked ensemble, and the confounds alone."""
+        if result.model and result.model.leave_pair_out_auc:
+            yield (
+                "Because a pooled AUC can be biased, we also give the leave-pair-out AUC (Airola "
+                "et al., 2011), from decision values summed over all candidate settings."
+            )
+        yield from super().baseline_methods(result)
+        if "unranked_ensemble" in (result.baselines or ()):
+            yield "The same ensemble on all the columns, without ranking, was a further baseline."
+        if confounds := result.confounds:
+            yield (
+                f"We also described, without cross-validation, how well "
+                f"{joined(f'{name} alone' for name in confounds)} separated the classes."
+            )
+
+    def figure_methods(self, result: BinaryResult) -> Iterator[str]:
+        """With those of the risks."""
+        yield from super().figure_methods(result)
+        yield from risk_methods(result)

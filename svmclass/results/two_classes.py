@@ -1,0 +1,192 @@
+"""The figures of two classes, and of risks."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.evaluation.confounds import ConfoundReport, report_confound
+from svmclass.evaluation.size_study import SizeStudy
+from svmclass.io.model import Label
+from svmclass.kernels.coding import Columns
+from svmclass.metrics.binary import BinaryMetrics
+from svmclass.metrics.calibration import (
+    Calibration,
+    CurvePoint,
+    NetBenefit,
+    RiskBin,
+    calibration,
+    calibration_curve,
+    net_benefit,
+    risk_bins,
+)
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.matching import Matching
+from svmclass.results.base import CohortSummary, Count, Result, Validation
+from svmclass.selection.rule import Scores
+from svmclass.targets import Target, TwoClasses
+
+
+@dataclass(frozen=True, kw_only=True)
+class Performance(BinaryMetrics):
+    """The model's estimates."""
+
+    leave_pair_out_auc: Estimate | None = None
+    matched_auc: Estimate | None = None  # over the pairs that are alike in the confounds
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskPerformance(Calibration, Performance):
+    """Those of a model that gives probabilities."""
+
+
+@dataclass(frozen=True)
+class Baseline(BinaryMetrics):
+    """A simple rival's estimates."""
+
+    auc_difference: Difference  # the model's AUC less this one's
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Of an outcome at a horizon."""
+
+    time: str
+    horizon: float
+    censored: int  # before the horizon, and so in neither class
+    kaplan_meier: Estimate  # the risk by the horizon, with those counted too
+
+
+@dataclass(frozen=True)
+class RiskBins:
+    """Observed against predicted risk, for the probabilities and for the share of votes."""
+
+    platt: list[RiskBin]
+    votes: list[RiskBin] | None = None
+
+
+@dataclass(frozen=True)
+class RiskByPredictor:
+    """The final model's mean risk, were everyone given each of these values."""
+
+    predictor: str
+    risks: tuple[float, ...]
+    values: tuple[float, ...] | None = None
+    levels: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class EventsPerPredictor:
+    """The smaller class, over the candidate predictors with their indicators."""
+
+    events: int
+    predictors: int
+    value: float
+
+
+@dataclass(frozen=True)
+class RankedFeature:
+    """A row of ``features.tsv``."""
+
+    feature: str
+    frequency: float
+    selected: int
+    fold_share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryCohort(CohortSummary):
+    """The two classes."""
+
+    positive: str
+    negative: str
+    positives: int
+    negatives: int
+    follow_up: FollowUp | None = None
+
+    @classmethod
+    def of(cls, label: Label, target: Target, **common: Any) -> Self:
+        """With their names and sizes."""
+        names: dict[str, Any] = {"positive": label.positive_name, "negative": label.negative_name}
+        return cls(**names, **target.counts, **common)
+
+    def target_of(self, truth: Floats) -> Target:
+        """1 is positive."""
+        return TwoClasses(truth == 1)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Negative, then positive."""
+        return self.negatives, self.positives
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Likewise."""
+        return self.negative, self.positive
+
+    @property
+    def subsets(self) -> dict[str, tuple[str, int]]:
+        """Positive, then negative."""
+        return {
+            "positive": (self.positive, self.positives),
+            "negative": (self.negative, self.negatives),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryResult(Result):
+    """Of two classes."""
+
+    model: RiskPerformance | Performance | None = None
+    plain: BinaryMetrics | None = None
+    baselines: dict[str, Baseline] | None = None
+    cohort: BinaryCohort
+    confounds: dict[str, ConfoundReport] | None = None
+    events_per_predictor: EventsPerPredictor | None = None
+    risk_bins: RiskBins | None = None
+    calibration_curve: list[CurvePoint] | None = None
+    net_benefit: list[NetBenefit] | None = None
+    risk_by_predictor: tuple[RiskByPredictor, ...] | None = None
+    flat_sigmoids: Count | None = None
+    features: tuple[RankedFeature, ...] | None = None
+    size_study: SizeStudy | None = None
+
+    target_type, cohort_type = TwoClasses, BinaryCohort
+    model_type, baseline_type = Performance, Baseline
+
+    @property
+    def has_narrow_intervals(self) -> bool:
+        """Those of 0.1.0 have no exact interval beside them."""
+        return bool(self.design and self.model and self.model.accuracy.exact_low is None)
+
+    def with_model(
+        self, target: Target, scores: Scores, sampling: Sampling, matching: Matching | None
+    ) -> Self:
+        """With the calibration of any risks, too."""
+        result = super().with_model(target, scores, sampling, matching)
+        if (risk := scores.probability) is None:
+            return result
+        if isinstance(self.analysis, Validation) and self.analysis.was_just_recalibrated:
+            sampling = replace(sampling, cross_validated=True)
+        positive, binned = target.values, (one for one in (risk, scores.votes) if one is not None)
+        calibrated = calibration(positive, risk, scores.votes, sampling)
+        return replace(
+            result,
+            model=RiskPerformance(**vars(result.model), **vars(calibrated)),
+            risk_bins=RiskBins(
+                *(risk_bins(positive, one, scores.score, sampling) for one in binned)
+            ),
+            calibration_curve=calibration_curve(positive, risk, sampling),
+            net_benefit=net_benefit(positive, risk),
+        )
+
+    def _of_confound(
+        self, confound: Columns, target: Target, scores: Scores, sampling: Sampling, curved: bool
+    ) -> ConfoundReport:
+        criterion = (self.design.criterion if self.design else None) or "balance"
+        return report_confound(confound, target, scores, sampling, criterion, curved)
+
+    def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
+        """How many are positive."""
+        return self.with_settings(predicted_positive=int(predicted.sum()))

@@ -1,0 +1,194 @@
+"""Choosing a least-squares SVM's C and gamma by its squared error in an inner loop."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.centring import centring_weights
+from svmclass.kernels.confounds import centred_basis, holds_a_level, residual_gram
+from svmclass.kernels.expansion import Points
+from svmclass.kernels.gram import double_centre, kernel_from_gram, unit_of
+from svmclass.selection.predictions import GapLine, NumberRule, standardised
+from svmclass.selection.rethreshold import Grid, Svm, refitted_kernel
+from svmclass.selection.subsets import inner_folds, numbered
+from svmclass.solvers.ridge import Blocks, Spectrum
+
+DEFAULT_CS = tuple(4.0**power for power in range(-4, 6))  # over the kernel's unit
+_ROUNDING = 1e-12  # of a prediction, in SDs of the target
+
+
+@dataclass(frozen=True)
+class _Trial:
+    svm: Svm
+    centred: Floats  # held-out predictions less their models' training means, (rows, n)
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """What the inner loop chose, and how its held-out predictions went."""
+
+    svm: Svm
+    spread: float
+    line: GapLine
+    extent: tuple[float, float]
+
+    def rule(self, training: Points, weights: Floats | None) -> NumberRule:
+        """A linear model needs its features' ``weights``."""
+        return NumberRule(
+            (self.svm.function(training, weights),),
+            training=None if self.svm.gamma is None else training,
+            offset=self.line.centre + self.svm.mean_decision,
+            spread=self.spread,
+            line=self.line,
+            extent=self.extent,
+        )
+
+
+def _has_closed_form(grid: Grid, design: Floats | None, blocks: Ints) -> bool:
+    """An RBF kernel changes with each confound regression."""
+    if design is None:
+        return True
+    return grid.kernel != "rbf" and not holds_a_level(centred_basis(design), blocks)
+
+
+def _trials(
+    gram: Floats,
+    y: Floats,
+    grid: Grid,
+    blocks: Ints,
+    design: Floats | None,
+    *,
+    pairs: bool,
+    folds: Ints,
+) -> Iterator[_Trial]:
+    """With ``pairs``, row g belongs to the outer fold that holds out block g. ``y`` is centred.
+
+    Ridge on residual features has the weights of ridge with the confounds as free terms. So its
+    prediction is the difference between the errors of those terms alone and of that whole model.
+    """
+    gram, leaving = residual_gram(double_centre(gram), design, slice(None)), Blocks(blocks)
+    errors = leaving.two_out if pairs else leaving.one_out
+    is_closed, free = _has_closed_form(grid, design, blocks), None
+    if is_closed and design is not None:
+        free = np.column_stack([np.full(y.size, y.size**-0.5), centred_basis(design)])
+    for gamma in grid.gammas_for(gram):
+        kernel = double_centre(kernel_from_gram(gram, gamma))
+        unit, weights = unit_of(kernel), centring_weights(kernel, blocks)
+        Cs = DEFAULT_CS if grid.Cs is None else [float(C) * unit for C in np.unique(grid.Cs)]
+        spectrum = Spectrum(kernel / unit, free)
+        if is_closed:
+            unexplained = errors(spectrum.root(0.0), y)
+            inner = (unexplained - errors(spectrum.root(C), y) for C in Cs)
+        else:
+            assert design is not None
+            inner = (row[None] for row in _refitted(gram, design, y, folds, gamma, unit, Cs))
+        for C, centred in zip(Cs, inner, strict=True):
+            beta = spectrum.beta(y, C) / unit
+            centre = float(np.average(kernel @ beta, weights=weights))
+            yield _Trial(
+                Svm(C / unit, gamma, beta, centre, 0.0, weights, not kernel.any()), centred
+            )
+
+
+def _refitted(
+    gram: Floats,
+    design: Floats,
+    y: Floats,
+    folds: Ints,
+    gamma: float | None,
+    unit: float,
+    Cs: Sequence[float],
+) -> Floats:
+    """(Cs, n), with the confound regression and the model solved afresh without each fold."""
+    centred = np.empty((len(Cs), y.size))
+    for out in folds == np.unique(folds)[:, None]:
+        kernel = refitted_kernel(gram, design, gamma, unit, True, out)[:, ~out]
+        spectrum = Spectrum(kernel[~out])
+        betas = np.array([spectrum.beta(y[~out], C) for C in Cs])
+        centred[:, out] = betas @ (kernel[out] - kernel[~out].mean(axis=0)).T
+    return centred
+
+
+def _lines(gaps: Floats, y: Floats, seen: Bools) -> tuple[Floats, Floats]:
+    """The intercept and slope of each row's gaps on the true values that it has ``seen``."""
+    count = seen.sum(axis=1)
+    centre, mean_gap = seen @ y / count, (gaps * seen).sum(axis=1) / count
+    deviations = (y - centre[:, None]) * seen
+    squares = (deviations**2).sum(axis=1)
+    slope = (deviations * gaps).sum(axis=1) / np.where(
+        squares > _ROUNDING * y.var(), squares, np.inf
+    )
+    return mean_gap - slope * centre, slope
+
+
+def _spreads(centred: Floats, y: Floats, seen: Bools) -> Floats:
+    spreads = np.sqrt((centred**2 * seen).sum(axis=1) / seen.sum(axis=1))
+    return np.where(spreads > _ROUNDING * y.std(), spreads, 0.0)
+
+
+def fit_least_squares(
+    gram: Floats,
+    y: Floats,
+    grid: Grid,
+    groups: np.ndarray | None = None,
+    design: Floats | None = None,
+    *,
+    seed: int = 0,
+) -> LeastSquares:
+    """Fit on a training set's linear Gram matrix (n, n), leaving out one group at a time."""
+    blocks, mean = numbered(groups, y.size), float(y.mean())
+    sizes, everyone = np.bincount(blocks), np.ones((1, y.size), bool)
+    inner = blocks
+    if not grid.leaves_one_out(y.size, design is not None):
+        inner = inner_folds(y, blocks, np.random.default_rng(seed))
+    shortfall = Blocks(inner).means(y - mean, pairs=False) - (y - mean)
+    best = min(
+        _trials(gram, y - mean, grid, blocks, design, pairs=False, folds=inner),
+        key=lambda trial: float(((trial.centred + shortfall) ** 2).sum()),
+    )
+    gaps = best.centred + shortfall
+    intercept, slope = (float(one[0]) for one in _lines(gaps, y, everyone))
+    scatter, worth = float((gaps - slope * y).std()), float(y.size**2 / (sizes @ sizes))
+    return LeastSquares(
+        best.svm,
+        float(_spreads(best.centred, y, everyone)[0]),
+        GapLine(intercept, slope, scatter, worth, mean, float(y.std()) or 1.0),
+        (float(y.min()), float(y.max())),
+    )
+
+
+def nested_least_squares(
+    gram: Floats, y: Floats, grid: Grid, blocks: Ints, design: Floats | None
+) -> dict[str, Any] | None:
+    """Every fold of leave-one-block-out from one eigendecomposition, if there is a closed form."""
+    if not _has_closed_form(grid, design, blocks):
+        return None
+    mean, subjects = y.mean(), np.arange(y.size)
+    means = Blocks(blocks).means(y - mean, pairs=True) + mean
+    seen = blocks != np.arange(len(means))[:, None]
+    best, least, chosen = (
+        np.empty(means.shape),
+        np.full(len(means), np.inf),
+        np.empty((2, len(means))),
+    )
+    for trial in _trials(gram, y - mean, grid, blocks, design, pairs=True, folds=blocks):
+        if trial.svm.weights is not None:  # each fold weighs its own groups
+            return None
+        loss = ((trial.centred + means - y) ** 2 * seen).sum(axis=1)
+        leads = loss < least
+        best[leads], least[leads] = trial.centred[leads], loss[leads]
+        chosen[:, leads] = [[trial.svm.C], [trial.svm.gamma or np.nan]]
+    intercept, slope = _lines(best + means - y, y, seen)
+    centred, training_mean = best[blocks, subjects], means[blocks, subjects]
+    return {
+        "score": standardised(centred, _spreads(best, y, seen)[blocks]),
+        "predicted": centred + training_mean,
+        "training_mean": training_mean,
+        "gap_intercept": intercept[blocks],
+        "gap_slope": slope[blocks],
+        "C": chosen[0, blocks],
+        "gamma": chosen[1, blocks],
+    }

@@ -1,0 +1,156 @@
+"""What the pipeline asks of a target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import InputError
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.expansion import Points
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.matching import Matching
+from svmclass.selection.rule import Scores
+from svmclass.words import counted
+
+LEAST_IN_CLASS = 3
+LOWER_IS_BETTER = ("mae",)
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """A value for each subject. Scores are (repeats, n) unless said otherwise."""
+
+    values: np.ndarray
+
+    kind: ClassVar[str]  # in messages and in metrics.json
+    scored: ClassVar[type[Scores]] = Scores
+    baseline: ClassVar[str] = "logistic_regression"  # of table columns
+    lead: ClassVar[str] = "auc"  # the figure by which a model is set against its baselines
+    beyond: ClassVar[str] = "matched_auc"  # the figure that leaves the confounds no credit
+    # Whether a group whose members' values differ may trade them all with another of its size.
+    trades_mixed_groups: ClassVar[bool] = False
+
+    @property
+    def size(self) -> int:
+        """The number of subjects."""
+        return len(self.values)
+
+    def take(self, subjects: Bools | Ints) -> Self:
+        """The target of some subjects or, in another order, a shuffled one."""
+        return replace(self, values=self.values[subjects])
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """What a stratum's results say of its subjects, besides how many they are."""
+        return {}
+
+    @property
+    @abstractmethod
+    def indicators(self) -> Floats:
+        """(n, d): the target as terms of a regression."""
+
+    @abstractmethod
+    def strata(self, folds: int) -> Ints:
+        """Codes from 0, over which so many folds are balanced."""
+
+    @abstractmethod
+    def check_cohort(self, blocks: Ints, unit: str) -> None:
+        """Refuse a cohort too small for any design. ``unit`` is what ``blocks`` numbers."""
+
+    @abstractmethod
+    def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
+        """What a training set has too little of, if anything."""
+
+    @abstractmethod
+    def given_away_by(self, table: Columns) -> Bools:
+        """Which columns nearly are the target."""
+
+    @abstractmethod
+    def subsets(self, truth: Floats) -> dict[str, Bools]:
+        """The columns of a cohort's table, but for everyone. ``truth`` is NaN where unknown."""
+
+    @abstractmethod
+    def calls(self, scores: Scores, truth: Floats) -> dict[str, Any]:
+        """Columns of ``predictions.tsv``, for flat scores of any subjects."""
+
+    def scores_in(self, columns: Mapping[str, Floats]) -> Scores:
+        """From those columns, read back."""
+        return self.scored.among(columns)
+
+    @abstractmethod
+    def simply_fitted(
+        self, everyone: Points, training: Bools, blocks: Ints, criterion: str, seed: int
+    ) -> Scores:
+        """Flat scores by the baseline of ``training``, whose target and blocks these are."""
+
+    def trivial_rivals(self, scores: Scores) -> Iterator[tuple[str, Scores]]:
+        """Baselines that need no features, on the folds of these scores."""
+        yield from ()
+
+    @abstractmethod
+    def statistics(self, scores: Scores) -> dict[str, float]:
+        """What a permutation test compares."""
+
+    @abstractmethod
+    def metrics(self, scores: Scores, sampling: Sampling) -> Any:
+        """The estimates that are reported."""
+
+    @abstractmethod
+    def differences(
+        self, ours: Scores, theirs: Scores, sampling: Sampling
+    ) -> dict[str, Difference]:
+        """Two models' figures, paired."""
+
+    @abstractmethod
+    def propensity(self, basis: Floats) -> tuple[Floats, float]:
+        """A `Propensity`."""
+
+    def matching(self, confounds: Columns, curved: Collection[str] = ()) -> Matching:
+        """What the confounds say of this target."""
+        return Matching.fit(confounds, self.propensity, curved)
+
+    @abstractmethod
+    def can_be_matched(self, matching: Matching) -> bool:
+        """Whether the confounds leave anything to compare."""
+
+    @abstractmethod
+    def beyond_value(self, matching: Matching, scores: Scores) -> float:
+        """The figure `beyond`; NaN where they do not."""
+
+    @abstractmethod
+    def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
+        """With its interval."""
+
+
+@dataclass(frozen=True)
+class Categories(Target):
+    """Classes, however many."""
+
+    @property
+    @abstractmethod
+    def classes(self) -> dict[str, Bools]:
+        """Each one's subjects, by how a message begins with it."""
+
+    def strata(self, folds: int) -> Ints:
+        """The class."""
+        return self.values.astype(int)
+
+    def check_cohort(self, blocks: Ints, unit: str) -> None:
+        """Each class needs three blocks: one for each loop to leave out, and one to train on."""
+        for name, members in self.classes.items():
+            if (count := np.unique(blocks[members]).size) < LEAST_IN_CLASS:
+                raise InputError(
+                    f"{name} has {counted(count, unit)}, and nested cross-validation needs at "
+                    f"least {LEAST_IN_CLASS} in each class. Check the label, and who is left out."
+                )
+
+    def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
+        """Each class needs two blocks."""
+        for name, members in self.classes.items():
+            if np.unique(blocks[training & members]).size < 2:
+                return f"fewer than 2 {unit}s of {name[0].lower()}{name[1:]}"
+        return None

@@ -1,0 +1,155 @@
+"""A continuous target, such as an age or a symptom score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from scipy.special import betainc
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import InputError
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.expansion import Points
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.matching import Matching, normal_propensity
+from svmclass.metrics.number import (
+    NumberMetrics,
+    correlation,
+    correlation_value,
+    mae_difference,
+    measure_number,
+)
+from svmclass.selection.baselines import linear_predictions
+from svmclass.selection.predictions import Predictions
+from svmclass.selection.rule import Scores
+from svmclass.targets.base import Target
+from svmclass.words import counted, listed
+
+LEAST_BLOCKS = 5
+_MOST_STRATA = 10
+_NEARLY = 0.95  # a rank correlation
+
+
+@dataclass(frozen=True)
+class Number(Target):
+    """Its scores are `Predictions`."""
+
+    name: str = "the target"
+
+    kind, scored, baseline = "a number", Predictions, "linear_regression"
+    lead, beyond = "mae", "partial_correlation"
+    trades_mixed_groups = True  # a person's age differs at each visit
+
+    @property
+    def indicators(self) -> Floats:
+        """The values themselves."""
+        return self.values[:, None]
+
+    def strata(self, folds: int) -> Ints:
+        """Up to ten quantiles, each with a subject for every fold."""
+        count = int(np.clip(self.size // folds, 1, _MOST_STRATA))
+        return np.asarray(self.values.argsort(kind="stable").argsort() * count // self.size)
+
+    def check_cohort(self, blocks: Ints, unit: str) -> None:
+        """Five blocks, and more than two values."""
+        if (count := blocks.max() + 1) < LEAST_BLOCKS:
+            raise InputError(
+                f"The cohort has {counted(count, unit)}, and nested cross-validation of a number "
+                f"needs at least {LEAST_BLOCKS}. Check who is left out."
+            )
+        if (distinct := np.unique(self.values)).size < 3:
+            way_out = "Classify them with `svmclass rethreshold`." * (distinct.size == 2)
+            raise InputError(
+                f"Regression needs three or more values of {self.name}, and the subjects have only "
+                f"{listed(f'{value:g}' for value in distinct)}. {way_out or 'Check --target.'}"
+            )
+
+    def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
+        """Two blocks, and two values."""
+        if np.unique(blocks[training]).size < 2:
+            return f"fewer than 2 {unit}s"
+        return None if np.ptp(self.values[training]) else f"only {unit}s of one value"
+
+    def given_away_by(self, table: Columns) -> Bools:
+        """A rank correlation of 0.95, or categories that are nearly ranges of it; not by chance."""
+        from scipy.stats import rankdata
+
+        near = np.zeros(len(table.names), bool)
+        known = ~np.isnan(table.values)
+        ranks, whole = rankdata(table.values, axis=0, nan_policy="omit"), rankdata(self.values)
+        for column in np.flatnonzero(known.sum(axis=0) > 3):
+            rows, terms = known[:, column], 1
+            ours = whole if rows.all() else rankdata(self.values[rows])
+            theirs = ranks[rows, column]
+            if table.levels[column]:
+                level = np.unique(theirs, return_inverse=True)[1]
+                theirs, terms = (np.bincount(level, ours) / np.bincount(level))[level], level.max()
+            value, spare = abs(correlation_value(ours, theirs)), ours.size - terms - 1
+            if value >= _NEARLY and spare > 0:
+                chance = betainc(spare / 2, terms / 2, max(1 - value**2, 1 / ours.size**2))
+                near[column] = chance * near.size < 0.05
+        return near
+
+    def subsets(self, truth: Floats) -> dict[str, Bools]:
+        """None."""
+        return {}
+
+    def calls(self, scores: Scores, truth: Floats) -> dict[str, Any]:
+        """The prediction and, where anyone's truth is known, the gaps."""
+        found = cast(Predictions, scores)
+        gaps = {"gap": found.predicted - truth, "corrected_gap": found.corrected_gaps(truth)}
+        return {
+            "predicted": found.predicted,
+            **({} if np.isnan(truth).all() else gaps),
+            **found.columns(),
+        }
+
+    def simply_fitted(
+        self, everyone: Points, training: Bools, blocks: Ints, criterion: str, seed: int
+    ) -> Scores:
+        """Linear regression."""
+        return linear_predictions(everyone, training, self.values)
+
+    def trivial_rivals(self, scores: Scores) -> Iterator[tuple[str, Scores]]:
+        """The training mean."""
+        mean = cast(Predictions, scores).training_mean
+        yield "constant", Predictions(0 * mean, predicted=mean, training_mean=mean)
+
+    def statistics(self, scores: Scores) -> dict[str, float]:
+        """The mean absolute error, R squared and the correlation."""
+        found = cast(Predictions, scores)
+        gaps, constant = found.predicted - self.values, found.training_mean - self.values
+        return {
+            "mae": float(np.abs(gaps).mean()),
+            "r2": float(1 - (gaps**2).sum() / (constant**2).sum()),
+            "correlation": correlation_value(self.values, found.score),
+        }
+
+    def metrics(self, scores: Scores, sampling: Sampling) -> NumberMetrics:
+        """Those, the root mean square error and the mean gaps."""
+        return measure_number(self.values, cast(Predictions, scores), sampling)
+
+    def differences(
+        self, ours: Scores, theirs: Scores, sampling: Sampling
+    ) -> dict[str, Difference]:
+        """In the mean absolute error."""
+        first, second = (cast(Predictions, one).predicted for one in (ours, theirs))
+        return {"mae": mae_difference(self.values, first, second, sampling)}
+
+    def propensity(self, basis: Floats) -> tuple[Floats, float]:
+        """By least squares."""
+        return normal_propensity(basis, self.values)
+
+    def can_be_matched(self, matching: Matching) -> bool:
+        """Unless they explain it all."""
+        return bool(matching.partialled(self.values).any())
+
+    def beyond_value(self, matching: Matching, scores: Scores) -> float:
+        """The correlation of what the confounds leave of the score and of the target."""
+        return correlation_value(*map(matching.partialled, (self.values, scores.score)))
+
+    def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
+        """The same."""
+        truth, left = map(matching.partialled, (self.values, scores.score))
+        return correlation(truth, left, sampling, matching.basis.shape[1])

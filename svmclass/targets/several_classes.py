@@ -1,0 +1,142 @@
+"""Three or more classes, told apart a pair at a time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.confounds import residuals
+from svmclass.kernels.expansion import Points
+from svmclass.metrics.binary import balanced_difference
+from svmclass.metrics.classes import Classes, ClassMetrics
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.matching import Matching, multinomial_propensity
+from svmclass.selection.rule import Scores
+from svmclass.selection.voting import class_scores, pairs_of
+from svmclass.targets.base import Categories
+from svmclass.targets.two_classes import TwoClasses
+
+
+@dataclass(frozen=True)
+class SeveralClasses(Categories):
+    """``values`` count from 0. A score has a last axis, for the pairs."""
+
+    names: tuple[str, ...]  # in the results
+    spelled: tuple[str, ...] = ()  # in the table
+
+    kind = "several classes"
+
+    @property
+    def classes(self) -> dict[str, Bools]:
+        """In their order."""
+        return {f"The class {name}": self.values == k for k, name in enumerate(self.names)}
+
+    @property
+    def indicators(self) -> Floats:
+        """Of each class."""
+        return np.asarray(np.eye(len(self.names))[self.values])
+
+    @property
+    def measured(self) -> Classes:
+        """For its figures."""
+        return Classes(self.values, len(self.names))
+
+    def pairs(self) -> Iterator[tuple[Bools, TwoClasses]]:
+        """Each pair's subjects, and their target, in which the later class is positive."""
+        for first, second in pairs_of(len(self.names)):
+            members = (self.values == first) | (self.values == second)
+            yield members, TwoClasses(self.values[members] == second)
+
+    @property
+    def _pair_columns(self) -> list[str]:
+        return [f"pair_{first}_{second}" for first, second in pairs_of(len(self.names))]
+
+    def given_away_by(self, table: Columns) -> Bools:
+        """Those that nearly set some class apart from each of the others."""
+        apart = np.ones((len(self.names), len(table.names)), bool)
+        for pair, (members, target) in zip(pairs_of(len(self.names)), self.pairs(), strict=True):
+            apart[list(pair)] &= target.given_away_by(table.rows(members))
+        return np.asarray(apart.any(axis=0))
+
+    def subsets(self, truth: Floats) -> dict[str, Bools]:
+        """Each class."""
+        return {f"class_{k}": truth == k for k in range(len(self.names))}
+
+    def calls(self, scores: Scores, truth: Floats) -> dict[str, Any]:
+        """The class, each class's votes, and each pair's score."""
+        by_class = class_scores(scores.score)
+        called = by_class.argmax(axis=1)
+        return {
+            "predicted": called,
+            "predicted_label": [(self.spelled or self.names)[k] for k in called],
+            **{f"score_{name}": one for name, one in zip(self.names, by_class.T, strict=True)},
+            **dict(zip(self._pair_columns, scores.score.T, strict=True)),
+        }
+
+    def scores_in(self, columns: Mapping[str, Floats]) -> Scores:
+        """The pairs'."""
+        return Scores(np.stack([columns[name] for name in self._pair_columns], axis=-1))
+
+    def simply_fitted(
+        self, everyone: Points, training: Bools, blocks: Ints, criterion: str, seed: int
+    ) -> Scores:
+        """That of two classes, for each pair."""
+        everyone = replace(
+            everyone, features=residuals(everyone.features, everyone.design, training)
+        )
+        scores = []
+        for members, target in self.pairs():
+            among = training.copy()
+            among[training] = members
+            scores.append(target.simply_fitted(everyone, among, blocks[members], criterion, seed))
+        return Scores(np.column_stack([one.score for one in scores]))
+
+    def statistics(self, scores: Scores) -> dict[str, float]:
+        """Balanced accuracy and the mean AUC."""
+        measured = self.measured
+        recalls = np.bincount(self.values, measured.correct(scores.score)) / np.bincount(
+            self.values
+        )
+        aucs = [table.mean() for table in measured.wins(scores.score)]
+        return {"balanced_accuracy": float(recalls.mean()), "auc": float(np.mean(aucs))}
+
+    def metrics(self, scores: Scores, sampling: Sampling) -> ClassMetrics:
+        """Each class's recall, each pair's AUC, and their means."""
+        return self.measured.measure(scores.score, self.names, sampling)
+
+    def differences(
+        self, ours: Scores, theirs: Scores, sampling: Sampling
+    ) -> dict[str, Difference]:
+        """In the mean AUC and balanced accuracy."""
+        measured = self.measured
+        leads = measured.correct(ours.score) - measured.correct(theirs.score)
+        return {
+            "auc": measured.auc_difference(ours.score, theirs.score, sampling),
+            "balanced_accuracy": balanced_difference(leads, measured.members, sampling),
+        }
+
+    def propensity(self, basis: Floats) -> tuple[Floats, float]:
+        """By multinomial regression."""
+        return multinomial_propensity(basis, self.indicators)
+
+    def _weights(self, matching: Matching) -> list[Floats]:
+        return [
+            matching.between(*pair, members).weights(target.values)
+            for pair, (members, target) in zip(pairs_of(len(self.names)), self.pairs(), strict=True)
+        ]
+
+    def can_be_matched(self, matching: Matching) -> bool:
+        """If every pair of classes can."""
+        return all(weights.any() for weights in self._weights(matching))
+
+    def beyond_value(self, matching: Matching, scores: Scores) -> float:
+        """The mean of the pairs' matched AUCs."""
+        return self.beyond_estimate(matching, scores, Sampling()).value
+
+    def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
+        """The same."""
+        measured = self.measured
+        return measured.mean_auc(measured.wins(scores.score), sampling, self._weights(matching))

@@ -1,0 +1,131 @@
+"""Two classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.coding import Columns
+from svmclass.kernels.expansion import Points
+from svmclass.metrics.binary import (
+    BinaryMetrics,
+    auc_difference,
+    auc_value,
+    balanced_accuracy_value,
+    balanced_difference,
+    column_auc,
+    measure,
+)
+from svmclass.metrics.intervals import Difference, Estimate, Sampling
+from svmclass.metrics.matching import Matching, logistic_propensity
+from svmclass.selection.baselines import logistic_scores
+from svmclass.selection.rule import Scores
+from svmclass.targets.base import Categories
+
+
+@dataclass(frozen=True)
+class TwoClasses(Categories):
+    """``values`` is True in the positive class, and a score above zero says so."""
+
+    names: tuple[str, str] = ("The positive class", "The negative class")
+
+    kind = "two classes"
+
+    @property
+    def classes(self) -> dict[str, Bools]:
+        """The positive, then the negative."""
+        return dict(zip(self.names, (self.values, ~self.values), strict=True))
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """Of each class."""
+        return {"positives": int(self.values.sum()), "negatives": int((~self.values).sum())}
+
+    @property
+    def indicators(self) -> Floats:
+        """Of the positive class."""
+        return self.values[:, None].astype(float)
+
+    def given_away_by(self, table: Columns) -> Bools:
+        """An AUC of 0.95, or missing in just one class, among too many for that to be chance."""
+        positive, n, k, values = self.values, self.size, self.values.sum(), table.values
+        if gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) < np.log(20 * len(table.names)):
+            return np.zeros(len(table.names), bool)
+        missing = np.isnan(values)
+        near: Bools = (
+            np.abs(missing[positive].mean(axis=0) - missing[~positive].mean(axis=0)) >= 0.9
+        )
+        # Such an AUC needs one class's median outside the other's middle half. Gaps make this NaN.
+        low, high = np.quantile(values[~positive], [0.25, 0.75], axis=0)
+        middle = np.median(values[positive], axis=0)
+        has_levels = np.array([bool(levels) for levels in table.levels])
+        for column in np.flatnonzero(~near & (has_levels | ~((low < middle) & (middle < high)))):
+            known = ~missing[:, column]
+            near[column] = _separates(values[known, column], positive[known], has_levels[column])
+        return near
+
+    def subsets(self, truth: Floats) -> dict[str, Bools]:
+        """Each class."""
+        return {"positive": truth == 1, "negative": truth == 0}
+
+    def calls(self, scores: Scores, truth: Floats) -> dict[str, Any]:
+        """The class and the score."""
+        return {"predicted": scores.score > 0, "score": scores.score}
+
+    def simply_fitted(
+        self, everyone: Points, training: Bools, blocks: Ints, criterion: str, seed: int
+    ) -> Scores:
+        """Logistic regression."""
+        return Scores(logistic_scores(everyone, training, self.values, blocks, criterion, seed))
+
+    def statistics(self, scores: Scores) -> dict[str, float]:
+        """Balanced accuracy and the AUC."""
+        return {
+            "balanced_accuracy": balanced_accuracy_value(self.values, scores.score),
+            "auc": auc_value(self.values, scores.score),
+        }
+
+    def metrics(self, scores: Scores, sampling: Sampling) -> BinaryMetrics:
+        """Sensitivity, specificity, the AUC and the rest."""
+        return measure(self.values, np.atleast_2d(scores.score) > 0, scores.score, sampling)
+
+    def differences(
+        self, ours: Scores, theirs: Scores, sampling: Sampling
+    ) -> dict[str, Difference]:
+        """In the AUC and balanced accuracy."""
+        first, second = (((one.score > 0) == self.values).mean(axis=0) for one in (ours, theirs))
+        classes = [self.values, ~self.values]
+        return {
+            "auc": auc_difference(self.values, ours.score, theirs.score, sampling),
+            "balanced_accuracy": balanced_difference(first - second, classes, sampling),
+        }
+
+    def propensity(self, basis: Floats) -> tuple[Floats, float]:
+        """By logistic regression."""
+        return logistic_propensity(basis, self.values)
+
+    def can_be_matched(self, matching: Matching) -> bool:
+        """If some pairs of subjects are alike."""
+        return bool(matching.weights(self.values).any())
+
+    def beyond_value(self, matching: Matching, scores: Scores) -> float:
+        """The AUC over pairs of subjects that are alike."""
+        return matching.auc_value(self.values, scores.score)
+
+    def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
+        """The same."""
+        return matching.auc(self.values, scores.score, sampling)
+
+
+def _separates(values: Floats, positive: Bools, is_text: bool) -> bool:
+    if min(positive.sum(), (~positive).sum()) < 3:
+        return False
+    if is_text:
+        codes = values.astype(int)
+        counts = np.bincount(codes)
+        if 4 * np.count_nonzero(counts) > codes.size:
+            return False
+        values = (np.bincount(codes, positive) / np.maximum(counts, 1))[codes]
+    return abs(column_auc(positive, values) - 0.5) >= 0.45
