@@ -140,7 +140,7 @@ def coverage(setting, cohorts=COHORTS):
         estimates = (getattr(found, name) for name in setting.figures)
         return [e.low <= value <= e.high for e, value in zip(estimates, true, strict=True)]
 
-    return _each(one, cohorts, 21).mean(axis=0)
+    return _each(one, cohorts, 25).mean(axis=0)
 
 
 def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):

@@ -1,7 +1,8 @@
 """How well predictions of a number match the truth.
 
 Each interval is Student's, on a scale where the figure is nearly normal, with the variance of each
-subject's influence on it there.
+subject's influence on it there. A small sample can miss the tail, so that is never less than it
+would be for normal errors.
 """
 
 from collections.abc import Callable
@@ -35,14 +36,15 @@ def _variance(influence: Floats, sampling: Sampling) -> float:
     return sampling.variance(float(influence.var(ddof=1)) / influence.size, resampled)
 
 
-def _freedom(size: int, sampling: Sampling) -> int:
-    return (size if sampling.groups is None else np.unique(sampling.groups).size) - 1
+def _worth(size: int, sampling: Sampling) -> float:
+    """How many independent results so many subjects count as."""
+    return sampling.effective(np.ones(size))
 
 
 def _interval(
-    centre: float, variance: float, freedom: int, back: Callable[[Floats], Floats] = np.asarray
+    centre: float, variance: float, worth: float, back: Callable[[Floats], Floats] = np.asarray
 ) -> Estimate:
-    half = stdtrit(freedom, 0.975) * np.sqrt(variance) if freedom > 0 else np.nan
+    half = stdtrit(worth - 1, 0.975) * np.sqrt(variance) if worth >= 2 else np.nan
     value, *ends = back(centre + np.array([0, -half, half])).tolist()
     return Estimate(value, min(ends), max(ends))
 
@@ -50,13 +52,12 @@ def _interval(
 def _mean_loss(
     losses: Floats, normal_variance: float, sampling: Sampling, power: float = 1.0
 ) -> Estimate:
-    """On the log scale. A sample that missed the tail is held to the variance of normal errors."""
+    """On the log scale."""
     if not (mean := losses.mean()):
         return Estimate(0.0, np.nan, np.nan)
-    least = sampling.variance(normal_variance / losses.size, None)
-    variance = np.maximum(_variance(losses / mean, sampling), least)
-    freedom = _freedom(losses.size, sampling)
-    return _interval(np.log(mean), variance, freedom, lambda logs: np.exp(power * logs))
+    worth = _worth(losses.size, sampling)
+    variance = max(_variance(losses / mean, sampling), normal_variance / worth)
+    return _interval(np.log(mean), variance, worth, lambda logs: np.exp(power * logs))
 
 
 def _r2(squares: Floats, constant: Floats, sampling: Sampling) -> Estimate:
@@ -64,15 +65,13 @@ def _r2(squares: Floats, constant: Floats, sampling: Sampling) -> Estimate:
         return UNDEFINED
     if not squares.any() or np.array_equal(squares, constant):
         return Estimate(float(not squares.any()), np.nan, np.nan)
+    ratio, worth = squares.mean() / constant.mean(), _worth(squares.size, sampling)
     variance = _variance(squares / squares.mean() - constant / constant.mean(), sampling)
+    variance = max(variance, 4 * (1 - ratio) / worth)
     if sampling.cross_validated:
-        # A model that shrinks to the mean has next to no spread, but the final one may not shrink.
-        variance += (_UNSTABLE / squares.size) ** 2
-    ratio, freedom = squares.mean() / constant.mean(), _freedom(squares.size, sampling)
-    return _interval(np.log(ratio), variance, freedom, lambda logs: 1 - np.exp(logs))
-
-
-_UNSTABLE = 2.0
+        # Folds that shrink to the mean show next to no spread, but the final model may not shrink.
+        variance += 1 / worth**2
+    return _interval(np.log(ratio), variance, worth, lambda logs: 1 - np.exp(logs))
 
 
 def _z_scores(values: Floats) -> Floats:
@@ -89,18 +88,21 @@ def correlation_value(truth: Floats, scores: Floats) -> float:
 
 def correlation(truth: Floats, scores: Floats, sampling: Sampling, removed: int = 0) -> Estimate:
     """On Fisher's scale. ``removed`` counts any terms that were regressed out of both."""
-    value, spare = correlation_value(truth, scores), truth.size - 3 - removed
-    if np.isnan(value) or spare < 1 or abs(value) > 1 - 1e-12:
-        return Estimate(value, np.nan, np.nan) if spare >= 0 else UNDEFINED
+    value, worth = correlation_value(truth, scores), _worth(truth.size, sampling)
+    if truth.size < 3 + removed:
+        return UNDEFINED
+    spare = worth * (1 - removed / truth.size) - 3
+    if np.isnan(value) or spare <= 0 or abs(value) > 1 - 1e-12:
+        return Estimate(value, np.nan, np.nan)
     ours, theirs = _z_scores(scores), _z_scores(truth)
     influence = (ours * theirs - value * (ours**2 + theirs**2) / 2).mean(axis=0) / (1 - value**2)
-    variance = max(_variance(influence, sampling), sampling.variance(1 / spare, None))
-    return _interval(np.arctanh(value), variance, _freedom(truth.size, sampling), np.tanh)
+    variance = max(_variance(influence, sampling), 1 / spare)
+    return _interval(np.arctanh(value), variance, worth, np.tanh)
 
 
 def _mean(values: Floats, sampling: Sampling, more_variance: float = 0.0) -> Estimate:
     variance = _variance(values, sampling) + more_variance
-    return _interval(values.mean(), variance, _freedom(values.size, sampling))
+    return _interval(values.mean(), variance, _worth(values.size, sampling))
 
 
 def measure_number(truth: Floats, found: Predictions, sampling: Sampling) -> NumberMetrics:
@@ -126,7 +128,7 @@ def mae_difference(truth: Floats, ours: Floats, theirs: Floats, sampling: Sampli
     leads = np.abs(ours - truth).mean(axis=0) - np.abs(theirs - truth).mean(axis=0)
     if np.abs(leads).max() <= 1e-9 * truth.std():
         return Difference(0.0, np.nan, np.nan, p=1.0)
-    found, freedom = _mean(leads, sampling), _freedom(leads.size, sampling)
+    found, freedom = _mean(leads, sampling), _worth(leads.size, sampling) - 1
     error = np.sqrt(_variance(leads, sampling))
-    p = float(2 * stdtr(freedom, -abs(found.value) / error)) if error else np.nan
+    p = float(2 * stdtr(freedom, -abs(found.value) / error)) if found.low < found.high else np.nan
     return Difference(found.value, found.low, found.high, p=p)

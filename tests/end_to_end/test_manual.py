@@ -15,7 +15,7 @@ REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/getting-started.md", "docs/inputs.md", "docs/sites.md", "docs/risks.md"],
+    ["README.md", *(f"docs/{n}.md" for n in ("getting-started", "inputs", "sites", "risks", "targets"))],
 )
 def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     move_into_a_study(tmp_path, monkeypatch)
