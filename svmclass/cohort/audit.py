@@ -14,6 +14,7 @@ from svmclass.cohort.record import GATHERED, Cohort, as_asked_in, load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.features.store import Contents, ScanSummary
 from svmclass.io.identifiers import ID_NAME
+from svmclass.io.meshes import Meshes
 from svmclass.io.model_file import read_model
 from svmclass.io.networks import Edges
 from svmclass.io.records import load_record, save_record
@@ -38,6 +39,7 @@ def audit_store(
     model_file: Path | None = None,
     layout_file: Path | None = None,
     continuous: bool = False,
+    mesh_files: Sequence[Path] = (),
 ) -> Path:
     """Write the cohort file again, with the audit's findings."""
     contents = load_record(features_file, Contents)
@@ -49,7 +51,7 @@ def audit_store(
     cohort.check_connected(() if model_file else GATHERED, contents.made_with)
     if model_file and not cohort_file:
         cohort = replace(cohort, label=read_model(model_file, with_scans=False).label)
-    audited = audit(cohort, contents, None if model_file else labels, atlas_files)
+    audited = audit(cohort, contents, None if model_file else labels, atlas_files, mesh_files)
     return save_record(folder / "cohort.npz", audited)
 
 
@@ -58,9 +60,11 @@ def audit(
     contents: Contents,
     labels: Sequence[float | None] | None,
     atlas_files: Sequence[Path] = (),
+    mesh_files: Sequence[Path] = (),
 ) -> Cohort:
     """The cohort with the features' warnings added. ``labels`` is None when applying a model."""
     _check_atlases(contents, atlas_files)
+    Meshes(mesh_files).check(contents.space.parts)
     ids, warnings, notes = (
         np.array(contents.subject_ids),
         list(contents.warnings),

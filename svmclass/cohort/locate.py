@@ -27,12 +27,13 @@ class SubjectFiles:
         self._head_size: list[Table] = []
         self.masks: list[Path] = []
         self.atlases: list[Path] = []
+        self.meshes: list[Path] = []
         self.freesurfer: SubjectsDir | None = None
         collect = roster.faults.collect
         if options.subjects_dir is not None:
             with collect():
                 self._find_in_subjects_dir(Path(options.subjects_dir).absolute(), options)
-        elif options.measure or options.fwhm is not None or options.template:
+        elif options.measure or options.fwhm or options.template:
             roster.faults.append("--measure, --fwhm and --template go with --subjects-dir.")
         patterns = [pattern for text in options.images for pattern in Pattern.by_hemisphere(text)]
         for position, slot in arrange([pattern.hemi for pattern in patterns], "images"):
@@ -46,6 +47,14 @@ class SubjectFiles:
             self.masks = [path for path, _ in shared_files(list(options.mask), "--mask")]
         with collect():
             self.atlases = [path for path, _ in shared_files(list(options.atlas), "--atlas")]
+        with collect():
+            self.meshes = [path for path, _ in shared_files(list(options.mesh), "--mesh")]
+        if (
+            self.freesurfer
+            and not options.mesh
+            and any(s.from_subjects_dir for s, _ in self.by_subject)
+        ):
+            self.meshes = [*filter(None, map(self.freesurfer.template.white, HEMISPHERES))]
         if self.freesurfer and not options.atlas and not patterns and not options.stack:
             aparc = [self.freesurfer.template.aparc(slot.hemi) for slot, _ in self.by_subject[:2]]
             self.atlases = [path for path in aparc if path]
@@ -53,15 +62,17 @@ class SubjectFiles:
     def _find_in_subjects_dir(self, path: Path, options: Options) -> None:
         name = options.template or "fsaverage"
         measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
-        fwhm = 10.0 if options.fwhm is None else float(options.fwhm)
-        settings = FreeSurferSettings(measures, fwhm, Path(name).name)
+        fwhm, *more = dict.fromkeys(options.fwhm or [10.0])
+        settings = FreeSurferSettings(measures, fwhm, Path(name).name, tuple(more) or None)
         folder = self.freesurfer = SubjectsDir(self.roster, path, settings, name)
         for measure in measures:
             if wanted := stats_files(measure):
                 self.stats += [folder.stats_table(file) for file in wanted]
             else:
                 self.by_subject += [
-                    (Slot(measure, hemi, True), folder.surface_files(measure, hemi))
+                    (Slot(source, hemi, True), folder.surface_files(measure, width, hemi))
+                    for source, (own, width) in settings.sources.items()
+                    if own == measure
                     for hemi in HEMISPHERES
                 ]
 

@@ -54,22 +54,25 @@ def _as_in_training(options: Options, model: SavedModel) -> Options:
     trained = model.space.freesurfer if model.space else None
     if trained is None or options.subjects_dir is None:
         return options
-    template = options.template or trained.template
+    template, widths = (
+        options.template or trained.template,
+        joined(f"{w:g}" for w in trained.widths),
+    )
     if (
         tuple(options.measure) not in ((), trained.measures)
-        or options.fwhm not in (None, trained.fwhm)
+        or options.fwhm not in ((), trained.widths)
         or Path(template).name != trained.template
     ):
         raise InputError(
-            f"The model was trained on {listed(trained.measures)} at {trained.fwhm:g} mm on "
+            f"The model was trained on {listed(trained.measures)} at {widths} mm on "
             f"{trained.template}. Leave out --measure, --fwhm and --template, and it uses those."
         )
-    return replace(options, measure=trained.measures, fwhm=trained.fwhm, template=template)
+    return replace(options, measure=trained.measures, fwhm=trained.widths, template=template)
 
 
 def _refuse_training_options(options: Options) -> None:
     """Only a node can be given these beside a model, and it would drop them."""
-    settled = ("cv", "permute_within", "mask", "atlas", "harmonise", "spline")
+    settled = ("cv", "permute_within", "mask", "mesh", "harmonise", "spline")
     if dropped := [name for name in settled if getattr(options, name)]:
         raise InputError(
             f"{joined(map(flag, dropped))} cannot be given with a model, which is applied as it "

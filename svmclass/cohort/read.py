@@ -38,6 +38,7 @@ class Inputs:
     scans: Scans
     layout: Layout
     atlas_files: list[Path]
+    mesh_files: list[Path]
     confounds: Columns | None
     groups: list[str] | None
     folds: list[str] | None
@@ -62,6 +63,7 @@ class Inputs:
             "stack_files": list(map(str, scans.stack_files)),
             "mask_files": list(map(str, scans.mask_files)),
             "atlas_files": list(map(str, self.atlas_files)),
+            "mesh_files": list(map(str, self.mesh_files)),
             "groups": self.groups,
             "folds": self.folds,
             "strata": self.strata,
@@ -152,6 +154,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
         scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
         layout=replace(files.layout(rows), table=table),
         atlas_files=files.atlases,
+        mesh_files=files.meshes,
         confounds=confounds,
         groups=groups,
         folds=folds,
@@ -237,7 +240,7 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
             )
         elif given := [
             name
-            for name in names_in("mask", "atlas", "preprocessing")
+            for name in names_in("mask", "atlas", "mesh", "preprocessing")
             if getattr(roster.options, name)
         ]:
             roster.faults.append(f"There are no images for {joined(map(flag, given))} to apply to.")
@@ -312,6 +315,7 @@ def needed_outputs(options: Options) -> dict[str, str]:
         **dict.fromkeys(("confound", "harmonise"), "confounds_file"),
         "mask": "mask_files",
         "atlas": "atlas_files",
+        "mesh": "mesh_files",
         **dict.fromkeys(("horizon", "describe"), "cohort_file"),
         **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),
         **({"cv": "folds"} if options.cv and options.cv.column else {}),

@@ -142,12 +142,12 @@ class SubjectsDir:
             )
         return names
 
-    def surface_files(self, measure: str, hemi: str) -> dict[int, Path]:
+    def surface_files(self, measure: str, fwhm: float, hemi: str) -> dict[int, Path]:
         """The qcache file where there is one, and otherwise the nearest step before it."""
         files, template = {}, self.settings.template
         for row, folder in self.folders.items():
             surf = folder / "surf"
-            ready = surf / f"{hemi}.{measure}.fwhm{self.settings.fwhm:g}.{template}.mgh"
+            ready = surf / f"{hemi}.{measure}.fwhm{fwhm:g}.{template}.mgh"
             unsmoothed = surf / f"{hemi}.{measure}.fwhm0.{template}.mgh"
             native, sphere = surf / f"{hemi}.{measure}", surf / self.template.registration(hemi)
             # Where the version is unknown, it is more likely a newer one.
@@ -178,7 +178,7 @@ class SubjectsDir:
                     f"{surf} has {listed(others, 6)}. Check --measure, --fwhm and --template."
                 )
         needs = {"sphere.reg": self.template.sphere(hemi)}
-        if self.settings.fwhm:
+        if fwhm:
             needs["cortex.label"] = self.template.cortex(hemi)
         if any(str(file) in self.unsmoothed for file in files.values()) and None in needs.values():
             self.roster.faults.append(

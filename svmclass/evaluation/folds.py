@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -157,6 +157,9 @@ class HeldOut:
     fold: Ints
     truth: np.ndarray
     score: Floats
+    # Where the sources' weights are tuned: how the fold's inner loop went, and what it chose.
+    merit: Floats | None = field(default=None, kw_only=True)
+    mixture: np.ndarray | None = field(default=None, kw_only=True)
 
     # Those that ``predictions.tsv`` has, besides the target's own.
     COLUMNS: ClassVar[tuple[str, ...]] = ("repeat", "fold")

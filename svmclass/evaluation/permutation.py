@@ -138,8 +138,13 @@ def p_value(observed: float, null: Floats) -> float:
     return float((1 + (~(null < observed - 1e-12)).sum()) / (1 + null.size))
 
 
+def share_reaching(null: Floats, values: Floats) -> Floats:
+    """For each value, the share of ``null`` that is at least as large."""
+    return np.asarray((null.size - np.searchsorted(np.sort(null), values)) / null.size)
+
+
 class MapTest:
-    """Two-sided p-values for each feature's statistic, a block of features at a time."""
+    """Two-sided p-values for each feature's weight, a block of features at a time."""
 
     def __init__(self, permutations: int) -> None:
         self.largest = np.zeros(1 + permutations)
@@ -158,5 +163,5 @@ class MapTest:
 
     def p_values(self) -> tuple[Floats, Floats]:
         """Uncorrected, and family-wise by the largest statistic of each permutation."""
-        below = np.searchsorted(np.sort(self.largest), np.concatenate(self.observed) * (1 - 1e-9))
-        return np.concatenate(self.uncorrected), 1 - below / self.largest.size
+        observed = np.concatenate(self.observed) * (1 - 1e-9)
+        return np.concatenate(self.uncorrected), share_reaching(self.largest, observed)

@@ -24,13 +24,17 @@ from svmclass.execution.runner import run_workflow
 from svmclass.features.gather import gather_features
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_model
+from svmclass.kernels.coding import TABLE_SOURCE
+from svmclass.kernels.mixtures import check_several
 from svmclass.methods import METHODS, method_for
 from svmclass.methods.rethreshold import RethresholdMethod
-from svmclass.options import COMMANDS, Design
+from svmclass.options import COMMANDS, Design, Options
 from svmclass.results.base import Result
 from svmclass.results.files import Checked, Comparison, read_metrics
 from svmclass.study.adapt import new_sites
 from svmclass.study.cost import COMPARISON_GB, forecast, memory_gb
+from svmclass.study.explain import check_explicable
+from svmclass.study.parts import NO_ATLAS
 from svmclass.study.scoring import known_sites
 from svmclass.words import listed
 from svmclass.workflows.compare import COMPARED_FIELDS
@@ -45,7 +49,7 @@ def check_inputs(request: Request, progress: Progress) -> Checked:
     options, inputs = request.options, _Training(request).read()
     with progress.step("Reading the features"):
         contents = gather_features(None, inputs.scans, inputs.layout, options)
-    cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files)
+    cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files, inputs.mesh_files)
     summary = cohort.summary(cohort.label.target(inputs.labels), None)
     return Checked(summary, contents.space.counts(contents.table), cohort.notes, cohort.warnings)
 
@@ -87,6 +91,7 @@ class _Training(_Task):
         method = method_for(self.workflow, kind).from_options(
             options, layout.table, bool(layout.slots)
         )
+        _check_parts(inputs, options)
         return _Prepared(
             input_files(inputs, None),
             inputs.write,
@@ -94,6 +99,19 @@ class _Training(_Task):
             inputs.cohort,
             forecast(method, options, inputs, options.permutations / at_once),
         )
+
+
+def _check_parts(inputs: Inputs, options: Options) -> None:
+    """Now, and not after the long work."""
+    layout = inputs.layout
+    sources = [
+        *dict.fromkeys(slot.source for slot in layout.slots),
+        *[TABLE_SOURCE] * bool(layout.table),
+    ]
+    if options.by_source or options.combine == "tuned":
+        check_several(sources, "--by-source" if options.by_source else "--combine 'tuned'")
+    if options.by_region and not inputs.atlas_files:
+        raise InputError(NO_ATLAS)
 
 
 class _Demo(_Training):
@@ -128,6 +146,10 @@ class _Prediction(_Task):
         """Before the images are read."""
         if model.harmonisation:
             known_sites(model, inputs.confounds)
+        if self.options.explain:
+            check_explicable(model)
+        elif self.options.atlas:
+            raise InputError("--atlas needs --explain, whose contributions it sums by region.")
 
     def prepare(self, plugin: Plugin | None) -> _Prepared:
         assert self.request.model_file is not None

@@ -25,6 +25,7 @@ _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXI
 _RESULTS = (
     *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", "model.npz"),
     *("null.npz", "report.html", "cohort.tsv", "tables", "maps", "figures", COPIES),
+    *("sources.tsv", "region_scores.tsv", "explanations"),
 )
 
 

@@ -79,6 +79,7 @@ def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
         *scans.stack_files,
         *scans.mask_files,
         *inputs.atlas_files,
+        *inputs.mesh_files,
         *map(Path, inputs.layout.side_files),
     ]
     return [part.absolute() for file in files for part in files_of(file) if part.is_file()]

@@ -23,7 +23,7 @@ from svmclass.interfaces.base import FAULTS_FILE
 from svmclass.io.records import load_record
 from svmclass.io.results import read_json
 from svmclass.methods import METHODS
-from svmclass.study.maps import published_name
+from svmclass.study.map_files import published_name
 
 _STEPS = {
     "gather": "Reading the features",
@@ -32,13 +32,25 @@ _STEPS = {
     **{name: f"Cross-validating the {method.noun}" for name, method in METHODS.items()},
     "permute": "Permuting the labels",
     "maps": "Writing the maps",
+    "differences": "Mapping the differences",
+    "parts": "Cross-validating each source or region alone",
     "adapt": "Adapting the model",
     "compare": "Comparing the runs",
     "apply": "Scoring the subjects",
     "report": "Drawing the report",
 }
 # Later nodes' files replace earlier ones of the same name.
-_PUBLISHED = (*METHODS, "adapt", "compare", "apply", "p_values", "maps", "report")
+_PUBLISHED = (
+    *METHODS,
+    "adapt",
+    "compare",
+    "apply",
+    "differences",
+    "parts",
+    "p_values",
+    "maps",
+    "report",
+)
 
 
 def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:

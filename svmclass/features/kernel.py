@@ -1,5 +1,6 @@
 """The linear Gram matrix of the stored images, with all else that evaluation needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,15 @@ class Kernel:
         return (self.image_features or 0) + columns >= self.subject_ids.size
 
 
+def source_grams(store: FeatureStore, threads: int = 1) -> Iterator[tuple[str, Floats]]:
+    """The Gram matrix of each source of images."""
+    for source in store.space.sources:
+        blocks = [block for name, block in store.blocks() if name == source]
+        with one_blas_thread():
+            gram = blockwise_gram(store.read, blocks, threads)
+        yield source, gram
+
+
 def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
     """The sum over sources, each divided by its unit where there are several."""
     contents, sources = store.contents, store.space.sources
@@ -43,10 +53,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
     if not sources and contents.table is None:
         raise InputError("There are no features: set in_files, stack_files or table_files.")
     total, scales = None, {}
-    for source in sources:
-        blocks = [block for name, block in store.blocks() if name == source]
-        with one_blas_thread():
-            gram = blockwise_gram(store.read, blocks, threads)
+    for source, gram in source_grams(store, threads):
         scales[source] = 1.0 if len(sources) == 1 and not contents.table else 1 / unit_of(gram)
         gram *= scales[source]
         total = gram if total is None else total + gram

@@ -29,7 +29,7 @@ class Files:
             assert layout.template_dir
             assert layout.freesurfer
             template = Template(Path(layout.template_dir))
-            self.qcache = Qcache(template, slot.hemi, slot.source, layout.freesurfer.fwhm)
+            self.qcache = Qcache(template, slot.hemi, *layout.freesurfer.sources[slot.source])
             self.geometry = self.qcache.geometry
             return
         # The commonest among the first few, so that an odd first subject is the one who is named.

@@ -105,3 +105,9 @@ class FeatureStore:
             source = next(name for name, span in self._sources.items() if block.start < span.stop)
             values /= self.contents.scans[source].means[:, None]
         return values
+
+    def read_subject(self, subject: int, block: slice) -> Floats:
+        """One subject's stored values of such a range."""
+        width = self.contents.in_mask.size
+        row = np.fromfile(self.path, np.float32, width, offset=subject * width * _BYTES)
+        return row[self._stored_at[block]]

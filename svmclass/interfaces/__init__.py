@@ -12,9 +12,17 @@ from svmclass.interfaces.methods import (
     NestedRethreshold,
     PermutationTest,
     PlattEnsemble,
+    ScoreParts,
     SummarisePermutations,
 )
-from svmclass.interfaces.outputs import AdaptModel, ApplyModel, CompareRuns, ExportMaps, WriteReport
+from svmclass.interfaces.outputs import (
+    AdaptModel,
+    ApplyModel,
+    CompareRuns,
+    DifferenceMaps,
+    ExportMaps,
+    WriteReport,
+)
 
 __all__ = [
     "AdaptModel",
@@ -22,6 +30,7 @@ __all__ = [
     "AuditInputs",
     "CompareRuns",
     "ComputeKernel",
+    "DifferenceMaps",
     "ExportMaps",
     "GatherFeatures",
     "NestedRegression",
@@ -29,6 +38,7 @@ __all__ = [
     "PermutationTest",
     "PlattEnsemble",
     "ReadCohort",
+    "ScoreParts",
     "SummarisePermutations",
     "WriteReport",
 ]

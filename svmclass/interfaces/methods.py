@@ -1,10 +1,12 @@
 """Nodes that cross-validate a method, and test it against chance."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from nipype.interfaces.base import File, InputMultiObject, TraitedSpec
+from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
+from svmclass.errors import InputError
 from svmclass.interfaces.base import (
     EvaluationOutput,
     InputFile,
@@ -22,6 +24,7 @@ from svmclass.methods.rethreshold import RethresholdMethod
 from svmclass.options import Option
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import choice, whole
+from svmclass.study.parts import score_parts
 from svmclass.study.permute import add_p_values, permute
 from svmclass.study.run import run_study
 from svmclass.study.study import Study, StudyInputs
@@ -94,11 +97,43 @@ class PlattEnsemble(_MethodStep):
 
 
 @with_options("criterion", "svm", *METHODS)
-class _PermutationTestInput(_StudyInput):
+class _AnyMethodInput(_StudyInput):
     method = OptionTrait(Option(choice(*METHODS), "The method to test.", RethresholdMethod.name))
+    strata = PerSubject(desc="labels are exchanged only among subjects with one value")
+
+
+@with_options("parts", "permutations")
+class _ScorePartsInput(_AnyMethodInput):
+    features_file = InputFile(mandatory=True)
+    atlas_files = InputMultiObject(InputFile(), desc="for by_region")
+    metrics_file = InputFile(desc="to write again, with the parts' results")
+
+
+class _ScorePartsOutput(TraitedSpec):
+    sources_file = File(exists=True)
+    region_scores_file = File(exists=True)
+    region_map_files = traits.List(File(exists=True))
+    metrics_file = File(exists=True)
+
+
+class ScoreParts(Step):
+    """Cross-validate each source, or each atlas region, alone; with p-values over them all."""
+
+    input_spec = _ScorePartsInput
+    output_spec = _ScorePartsOutput
+    honours = ("groups", "folds", "strata", "confounds_file")
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        if not (options.by_source or options.by_region):
+            raise InputError("Set --by-source, --by-region or both.")
+        more = {name: given.pop(name) for name in ("atlas_files", "metrics_file") if name in given}
+        study = _study(given.pop("method"), given, replace(options, combine="sum"))
+        return score_parts(study, folder, **more)
+
+
+class _PermutationTestInput(_AnyMethodInput):
     n_permutations = OptionTrait(Option(whole(1), "How many this job does."), mandatory=True)
     first = OptionTrait(Option(whole(0), "Where this job's share starts.", 0))
-    strata = PerSubject(desc="labels are exchanged only among subjects with one value")
 
 
 class _PermutationTestOutput(TraitedSpec):

@@ -5,6 +5,7 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
+from svmclass.features.store import FeatureStore
 from svmclass.interfaces.base import (
     EvaluationOutput,
     InputFile,
@@ -13,12 +14,15 @@ from svmclass.interfaces.base import (
     Spec,
     Step,
     labels_trait,
+    with_options,
 )
 from svmclass.options import Options
 from svmclass.study.adapt import adapt_model
 from svmclass.study.compare import compare_runs
+from svmclass.study.differences import map_differences
 from svmclass.study.maps import export_maps
 from svmclass.study.predict import apply_model
+from svmclass.study.study import StudyInputs, Subjects
 
 
 class _ExportMapsInput(Spec):
@@ -49,6 +53,46 @@ class ExportMaps(Step):
         return export_maps(folder=folder, **given)
 
 
+@with_options("harmonise", "spline", "seed", "permutations")
+class _DifferenceMapsInput(Spec):
+    features_file = InputFile(mandatory=True)
+    labels = labels_trait(mandatory=True)
+    continuous = traits.Bool(desc="without cohort_file, this tells that the labels are a number")
+    groups = PerSubject(desc="subjects with one value are not independent")
+    strata = PerSubject(desc="subjects are compared only with those of their own value")
+    confounds_file = InputFile(desc="each difference is given them all")
+    cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
+    atlas_files = InputMultiObject(InputFile(), desc="to name each cluster's region")
+    mesh_files = InputMultiObject(InputFile(), desc="for clusters on surfaces other than fsaverage")
+    metrics_file = InputFile(desc="to write again, with what the maps show")
+
+
+class _DifferenceMapsOutput(TraitedSpec):
+    difference_files = traits.List(File(exists=True))
+    difference_p_files = traits.List(File(exists=True), desc="empty without permutations")
+    cluster_files = traits.List(File(exists=True), desc="maps of each feature's cluster")
+    clusters_file = File(exists=True, desc="clusters.tsv")
+    metrics_file = File(exists=True)
+
+
+class DifferenceMaps(Step):
+    """Write each feature's t statistic, with family-wise p-values for features and clusters."""
+
+    input_spec = _DifferenceMapsInput
+    output_spec = _DifferenceMapsOutput
+    honours = ("groups", "confounds_file", "atlas_files", "mesh_files")
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        store, is_number = FeatureStore(given["features_file"]), given.pop("continuous", False)
+        more = {
+            n: given.pop(n) for n in ("atlas_files", "mesh_files", "metrics_file") if n in given
+        }
+        subjects = Subjects(store.contents.subject_ids, StudyInputs(**given), options, is_number)
+        subjects.cohort.check_connected(["strata"] * bool(options.permutations), given)
+        return map_differences(store, subjects, folder, **more)
+
+
+@with_options("explain")
 class _ApplyModelInput(Spec):
     model_file = InputFile(mandatory=True)
     features_file = InputFile(mandatory=True, desc="of the new subjects")
@@ -57,17 +101,24 @@ class _ApplyModelInput(Spec):
     confounds_file = InputFile(desc="for subgroups, and for a model that was adjusted")
     just_adapted = traits.Bool(desc="AdaptModel had these subjects' labels: cross-validate that")
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
+    atlas_files = InputMultiObject(InputFile(), desc="with explain, for sums by region")
+
+
+class _ApplyModelOutput(EvaluationOutput):
+    contributions_file = File(exists=True, desc="with explain")
+    region_contributions_file = File(exists=True)
+    contribution_files = traits.List(File(exists=True), desc="a map for each subject")
 
 
 class ApplyModel(Step):
     """Score new subjects with a saved model."""
 
     input_spec = _ApplyModelInput
-    output_spec = EvaluationOutput
+    output_spec = _ApplyModelOutput
     honours = ("groups", "confounds_file")
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        return apply_model(folder=folder, **given)
+        return apply_model(folder=folder, explains=options.explain, **given)
 
 
 class _AdaptModelInput(Spec):
@@ -117,6 +168,13 @@ class _WriteReportInput(Spec):
     weight_files = InputMultiObject(InputFile())
     p_value_files = InputMultiObject(InputFile())
     regions_file = InputFile()
+    difference_files = InputMultiObject(InputFile())
+    difference_p_files = InputMultiObject(InputFile())
+    cluster_files = InputMultiObject(InputFile())
+    region_map_files = InputMultiObject(InputFile())
+    mesh_files = InputMultiObject(InputFile())
+    contributions_file = InputFile()
+    region_contributions_file = InputFile()
 
 
 class _WriteReportOutput(TraitedSpec):

@@ -13,6 +13,7 @@ from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 
 HEMISPHERES = ("lh", "rh")
+CORTEX = {"CIFTI_STRUCTURE_CORTEX_LEFT": "lh", "CIFTI_STRUCTURE_CORTEX_RIGHT": "rh"}
 _HEMISPHERE_IN_NAME = re.compile(r"(?<![A-Za-z])([lr])h(?![A-Za-z])|(?:hemi-|\.)([LR])(?=[._])")
 # In a subject's file these could be part of an ID.
 _SIDE_IN_NAME = re.compile(r"(?<![A-Za-z])(?:([LR])|(?i:(l)eft|(r)ight))(?![A-Za-z\d])")
@@ -89,6 +90,10 @@ class Geometry:
         """Empty, unless each value has a name."""
         return []
 
+    def vertices(self) -> tuple[np.ndarray, Ints] | None:
+        """If any values are a mesh's: each one's hemisphere where it says, and its vertex or -1."""
+        return None
+
     def _shift_from(self, other: "Geometry") -> str | None:
         if self.affine is None or other.affine is None:
             return None
@@ -104,6 +109,10 @@ class Surface(Geometry):
 
     kind: str = field(default="surface", init=False)
     unit, portable = "vertices", ("mgh", "gifti")
+
+    def vertices(self) -> tuple[np.ndarray, Ints]:
+        """In the file's order."""
+        return np.full(self.size, ""), np.arange(self.size)
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,13 @@ class Grayordinates(Geometry):
 
     kind: str = field(default="grayordinates", init=False)
     unit = "grayordinates"
+
+    def vertices(self) -> tuple[np.ndarray, Ints]:
+        """Those of the cortex."""
+        models = self.brain_models
+        hemis = [CORTEX.get(model.structure, "") for model in models]
+        own = [m.indices if m.n_vertices else np.full(len(m.indices), -1) for m in models]
+        return np.repeat(hemis, list(map(len, own))), np.concatenate(own)
 
     def _places(self) -> list[tuple[object, ...]]:
         return [

@@ -6,7 +6,7 @@ needs a new format number, and is the only one to get it.
 Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines,
 harmonisation, a horizon and recalibrations; and models with no ``subject_ids``.
 
-Format 3 added several classes and a number, whose ``rule`` is stored as it is.
+Format 3 added several classes and a number, whose ``rule`` is stored as it is, and ``more_fwhm``.
 
 What format 1's first reader can do without is in members beside the header, which it never opens:
 ``sigmoid``, ``class_sizes`` and ``gaps``.
@@ -32,8 +32,8 @@ from svmclass.io.model import (
     SavedModel,
 )
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
-from svmclass.io.space import TABLE_SOURCE, FeatureSpace, FreeSurferSettings, Part
-from svmclass.kernels.coding import Coder, Columns
+from svmclass.io.space import FeatureSpace, FreeSurferSettings, Part
+from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.confounds import Curve
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
@@ -96,7 +96,7 @@ _SCHEMA: Schema = {
     Expansion: _keys("rows beta intercept widths slopes"),
     Sigmoid: _keys("slope intercept"),
     FeatureSpace: _keys("parts intensity freesurfer reference_region? smooth?"),
-    FreeSurferSettings: _keys("measures fwhm template"),
+    FreeSurferSettings: _keys("measures fwhm template more_fwhm?"),
     Part: _keys("source hemi geometry mask reference?"),
     Geometry: _keys(
         "kind format shape affine space_code brain_models volume_shape names? scaffold?"
@@ -120,6 +120,7 @@ def write_model(path: Path, model: SavedModel) -> Path:
         stored["space"] = replace(space, parts=parts)
         if space.reference_region or space.smooth or any(part.geometry.names for part in parts):
             version = 2
+        version = 3 if space.freesurfer and space.freesurfer.more_fwhm else version
     del stored["class_sizes"]
     if type(model.rule) is Rule:
         stored |= _of_two_classes(stored.pop("rule"), stored.pop("image_axes"), beside)

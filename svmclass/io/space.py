@@ -8,9 +8,7 @@ import numpy as np
 
 from svmclass.arrays import Bools
 from svmclass.io.geometry import Geometry
-from svmclass.kernels.coding import Columns
-
-TABLE_SOURCE = "table"
+from svmclass.kernels.coding import TABLE_SOURCE, Columns
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,27 @@ class FreeSurferSettings:
     """How files were taken from a subjects folder, so that a model can take new ones alike."""
 
     measures: tuple[str, ...]
-    fwhm: float
+    fwhm: float  # the first, where there are several
     template: str
+    more_fwhm: tuple[float, ...] | None = None
+
+    @property
+    def widths(self) -> tuple[float, ...]:
+        """Each smoothing."""
+        return self.fwhm, *(self.more_fwhm or ())
+
+    def is_on_fsaverage(self, source: str) -> bool:
+        """Whether it is one of these, and the template one of that family."""
+        return source in self.sources and self.template.rstrip("3456") == "fsaverage"
+
+    @property
+    def sources(self) -> dict[str, tuple[str, float]]:
+        """The measure and the width of each that is a surface map, by its name."""
+        return {
+            f"{measure}.fwhm{width:g}" if self.more_fwhm else measure: (measure, width)
+            for measure in self.measures
+            for width in self.widths
+        }
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,7 @@ class FeatureSpace:
 
     def is_pruned(self, part: Part) -> bool:
         """Whether it came from a subjects folder, in whose maps a few zeros stand for no value."""
-        return self.freesurfer is not None and part.source in self.freesurfer.measures
+        return self.freesurfer is not None and part.source in self.freesurfer.sources
 
     def described(self, table: Columns | None) -> dict[str, Any]:
         """The fields of a result's analysis that say what the features were."""

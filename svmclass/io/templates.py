@@ -16,7 +16,7 @@ from nibabel.freesurfer import io as freesurfer
 from svmclass.arrays import Ints
 from svmclass.errors import InputError
 from svmclass.io.images import reading
-from svmclass.surface.mesh import FSAVERAGE_SIZES, Mesh, coarse_icosahedron
+from svmclass.surface.mesh import FSAVERAGE_SIZES, Mesh, coarse_icosahedron, subdivide
 
 # The mean area of the surfaces that a template was averaged from. MRISwriteTriangularSurface puts
 # it after the faces: the tag 32 as int32, the length 4 as int64, then a float32, all big-endian.
@@ -25,10 +25,18 @@ _FSAVERAGE_VERTEX_AREA = {"lh": 0.5018, "rh": 0.5015}
 
 
 def read_mesh(path: Path) -> Mesh:
-    """A FreeSurfer surface."""
+    """A FreeSurfer or GIFTI surface."""
     with reading(path):
+        if path.suffix.lower() == ".gii":
+            image = nib.GiftiImage.from_filename(path)
+            vertices, faces = (image.agg_data(intent) for intent in ("pointset", "triangle"))
+            if not (len(vertices) and len(faces)):
+                raise InputError(f"{path} holds no mesh. Give a surface, such as a .surf.gii.")
+            return Mesh(vertices, faces.astype(int))
         vertices, faces = freesurfer.read_geometry(path)
-    return Mesh(vertices, faces.astype(int))
+        footer = path.read_bytes()[12 * (len(vertices) + len(faces)) :]
+    area = footer.partition(_GROUP_AREA_TAG)[2][:4]
+    return Mesh(vertices, faces.astype(int), struct.unpack(">f", area)[0] if area else None)
 
 
 @dataclass(frozen=True)
@@ -74,17 +82,14 @@ class Template:
 
     def vertex_area(self, hemi: str, n_vertices: int) -> float:
         """Of the white surface. Averaging shrinks a mesh, so the group's area comes first."""
-        white = self.white(hemi)
-        if white is not None:
-            mesh = read_mesh(white)
-            footer = white.read_bytes()[12 * (len(mesh.vertices) + len(mesh.faces)) :]
-            if area := footer.partition(_GROUP_AREA_TAG)[2][:4]:
-                return float(struct.unpack(">f", area)[0]) / n_vertices
+        mesh = read_mesh(white) if (white := self.white(hemi)) else None
+        if mesh and mesh.group_area:
+            return mesh.group_area / n_vertices
         if self.folder.name == "fsaverage" and n_vertices == FSAVERAGE_SIZES[-1]:
             return _FSAVERAGE_VERTEX_AREA[hemi]
-        if white is None:
+        if mesh is None:
             raise InputError(f"Smoothing needs {self.folder}/surf/{hemi}.white. Check --template.")
-        return mesh.area() / n_vertices
+        return float(mesh.vertex_areas().sum()) / n_vertices
 
 
 def fsaverage5(name: str, hemi: str) -> Any:
@@ -107,3 +112,19 @@ def in_fsaverage(size: int) -> Ints:
     sphere = fsaverage5("sphere", "lh")[0]
     nearest: Ints = KDTree(sphere).query(100 * coarse_icosahedron(size))[1]
     return nearest
+
+
+def fsaverage_white(size: int, hemi: str) -> Mesh:
+    """Of any fsaverage. Between the vertices of fsaverage5, a finer one's are interpolated."""
+    vertices, faces = fsaverage5("white", hemi)
+    if size < len(vertices):
+        from scipy.spatial import ConvexHull
+
+        vertices, faces = (
+            vertices[in_fsaverage(size)],
+            ConvexHull(coarse_icosahedron(size)).simplices,
+        )
+    while len(vertices) < size:
+        faces, ends = subdivide(faces)
+        vertices = np.vstack([vertices, vertices[ends].mean(axis=1)])
+    return Mesh(vertices, faces, _FSAVERAGE_VERTEX_AREA[hemi] * FSAVERAGE_SIZES[-1])

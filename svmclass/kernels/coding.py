@@ -8,6 +8,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 
+TABLE_SOURCE = "table"  # all columns are one source of features
 NUMERIC = -1  # in place of a level, for a feature that indicates none
 UNSEEN = -1  # the code of a level that training lacked
 Scaling = Literal["standard", "range"]

@@ -1,13 +1,14 @@
 """A cohort's features, and what one training set may know of them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.kernels.coding import Coder, Columns, Scaling
+from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns, Scaling
 from svmclass.kernels.confounds import residual_gram, residuals
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import double_centre, principal_axes, unit_of
@@ -20,12 +21,29 @@ class Sample:
     gram: Floats | None = None
     table: Columns | None = None
     design: Floats | None = None
+    # To tune the sources' weights: their terms of ``gram``, the candidates, and the one applied.
+    source_grams: Mapping[str, Floats] = field(default_factory=dict)
+    mixtures: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    mixture: str | None = None
 
     is_fixed: ClassVar[bool] = True  # its Gram matrix and columns are the same in every fold
 
     def known_to(self, training: Bools) -> "Sample":
         """The sample for a `Fold` of these training subjects."""
         return self
+
+    def mixed(self) -> Iterator[Self]:
+        """With each of the mixtures applied or, if there are none, as it is."""
+        if not self.mixtures or self.mixture:
+            yield self
+            return
+        for name, weights in self.mixtures.items():
+            terms = [weights[source] * gram for source, gram in self.source_grams.items()]
+            yield replace(self, gram=sum(terms[1:], terms[0]), mixture=name)
+
+    def weight(self, source: str) -> float:
+        """What its kernel is multiplied by, in the mixture."""
+        return self.mixtures[self.mixture][source] if self.mixture else 1.0
 
     def aligned(self, features: Floats, training: Bools) -> Floats:
         """Every subject's points, with any last step for those outside ``training``."""
@@ -45,7 +63,7 @@ class CodedTable:
     coder: Coder
     features: Floats
     gaps: Bools
-    unit: float  # what its Gram matrix was divided by
+    scale: float  # what its Gram matrix was multiplied by
 
 
 @dataclass(frozen=True)
@@ -78,13 +96,14 @@ class Fold:
         table = self.sample.table
         if table is None:
             return None
-        coder, unit = Coder.fit(table.rows(self.training), self.scaling, self.design), 1.0
+        coder, scale = Coder.fit(table.rows(self.training), self.scaling, self.design), 1.0
         if self.sample.gram is not None:
             coded = coder.transform(table.values[self.training], self.design)
             unit = unit_of(double_centre(coded @ coded.T))
-            coder = replace(coder, scale=coder.scale / np.sqrt(unit))
+            scale = self.sample.weight(TABLE_SOURCE) / unit
+            coder = replace(coder, scale=coder.scale * np.sqrt(scale))
         features = coder.transform(table.values, self.sample.design)
-        return CodedTable(coder, features, coder.gaps(table.values), unit)
+        return CodedTable(coder, features, coder.gaps(table.values), scale)
 
     @cached_property
     def gram(self) -> Floats:

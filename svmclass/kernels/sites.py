@@ -7,14 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.kernels.coding import Columns
+from svmclass.kernels.coding import TABLE_SOURCE, Columns
 from svmclass.kernels.combat import Blocks, Combat
 from svmclass.kernels.confounds import residuals
 from svmclass.kernels.fold import Sample
 from svmclass.kernels.gram import blockwise_gram, double_centre, unit_of
 
 LEAST_AT_NEW_SITE = 5
-_TABLE = "table"
 
 
 class ImageBlocks(Protocol):
@@ -57,7 +56,7 @@ def table_blocks(table: Columns, rows: Bools, training: bool = True) -> Blocks:
     if training:
         steps = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) > 0, axis=0)
         values = np.where((steps < 2) | np.array(list(map(bool, table.levels))), np.nan, values)
-    return [(_TABLE, values)]
+    return [(TABLE_SOURCE, values)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,10 +113,11 @@ class MultiSiteSample(Sample):
             return combat
 
         images, table = None if self.gram is None else self.images, self.table
-        gram, scales, of_images, of_table = None, dict[str, float](), None, None
+        gram, of_images, of_table = None, None, None
+        grams, scales = dict[str, Floats](), dict[str, float]()
         if images is not None:
             of_images = fit(lambda members: image_blocks(images, members))
-            gram, scales = self._gram(
+            gram, grams, scales = self._gram(
                 HarmonisedImages(images, of_images, rows, self.covariates), training
             )
         if (given := table) is not None:
@@ -127,6 +127,8 @@ class MultiSiteSample(Sample):
             gram,
             table,
             self._design(training, unseen),
+            source_grams=grams,
+            mixtures=self.mixtures,
             sites=rows,
             covariates=self.covariates,
             of_images=of_images,
@@ -134,16 +136,20 @@ class MultiSiteSample(Sample):
             source_scales=scales,
         )
 
-    def _gram(self, images: ImageBlocks, training: Bools) -> tuple[Floats, dict[str, float]]:
+    def _gram(
+        self, images: ImageBlocks, training: Bools
+    ) -> tuple[Floats, dict[str, Floats], dict[str, float]]:
+        """The sum, any that mixtures need of each source, and what each was multiplied by."""
         scales = dict.fromkeys((source for source, _ in images.blocks()), 1.0)
-        total = np.zeros((training.size, training.size))
+        total, grams = np.zeros((training.size, training.size)), dict[str, Floats]()
         for source in scales:
             blocks = [block for name, block in images.blocks() if name == source]
             gram = blockwise_gram(images.read, blocks)
             if len(scales) > 1 or self.table is not None:
                 scales[source] = 1 / unit_of(double_centre(gram[np.ix_(training, training)]))
             total += scales[source] * gram
-        return total, scales
+            grams |= {source: scales[source] * gram} if self.mixtures else {}
+        return total, grams, scales
 
     def _design(self, training: Bools, unseen: Ints) -> Floats:
         """An unseen site stands at the training sites' mean, where their regression holds."""

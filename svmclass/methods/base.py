@@ -71,6 +71,7 @@ class Fit:
     rule: Rule
     points: Points  # every subject, as the rule sees them
     loadings: Floats | None = None  # of a linear model: times the features, they are its weights
+    merit: float = 0.0  # of its inner loop: higher is better, among fits of one training set
     columns: Bools | None = None  # those of the table that the rule needs, if not all
 
     def held_out(self, subjects: Bools) -> dict[str, Any]:
@@ -145,19 +146,53 @@ class Method(ABC, Generic[Fitted, Scored]):
         sample = problem.sample.known_to(training)
         return Fold(sample, training, problem.splitting.groups, seed, self.scaling)
 
+    def fit_best(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:
+        """`fit`, for the mixture of sources that does best in its inner loop."""
+        folds = (replace(fold, sample=sample) for sample in fold.sample.mixed())
+        return max((self.fit(one, target, threads) for one in folds), key=lambda fit: fit.merit)
+
     def fit_without(self, problem: Problem, split: Split) -> Fitted:
         """The model of one outer fold. It is never given the held-out subjects' target."""
-        return self.fit(self.fold(problem, split), problem.target.take(split.training))
+        return self.fit_best(self.fold(problem, split), problem.target.take(split.training))
+
+    def shared_folds(self, problem: Problem) -> Scored | None:
+        """On one kernel: every fold at once, with its ``merit``, if there is a way."""
+        return None
 
     def cross_validate(self, problem: Problem) -> Scored:
         """Score each fold by a model that was fitted without it."""
-        columns = pooled(
-            problem.splitting.splits(problem.target),
-            problem.target,
-            lambda split: self.fit_without(problem, split).held_out(split.held_out),
-            problem.threads,
-        )
+        if problem.has_one_kernel and (shared := self._best_shared(problem)):
+            return shared
+        return self.fold_by_fold(problem)
+
+    def fold_by_fold(self, problem: Problem) -> Scored:
+        """The same, with no work shared."""
+
+        def score(split: Split) -> dict[str, Any]:
+            fit = self.fit_without(problem, split)
+            mixture = {"mixture": name} if (name := fit.fold.sample.mixture) else {}
+            return fit.held_out(split.held_out) | mixture
+
+        splits = problem.splitting.splits(problem.target)
+        columns = pooled(splits, problem.target, score, problem.threads)
         return cast(Scored, self.held_out_type(**columns))
+
+    def _best_shared(self, problem: Problem) -> Scored | None:
+        each = []
+        for sample in problem.sample.mixed():
+            if (found := self.shared_folds(replace(problem, sample=sample))) is None:
+                return None
+            each.append(found)
+        if not problem.sample.mixtures:
+            return each[0]
+        best, rows = np.argmax(np.array([one.merit for one in each]), axis=0), each[0].subject
+        columns = {
+            name: np.array([getattr(one, name) for one in each])[best, rows]
+            for name, values in vars(each[0]).items()
+            if values is not None and name != "pair_wins"  # which are of no one fold
+        }
+        mixture = np.array(list(problem.sample.mixtures))[best]
+        return cast(Scored, self.held_out_type(**columns, mixture=mixture))
 
     def scores_for(self, problem: Problem, target: Target) -> Scores:
         """Held-out scores (repeats, n) of the whole procedure for other labels, on one thread."""

@@ -32,7 +32,7 @@ from svmclass.selection.subsets import numbered
 from svmclass.selection.voting import class_scores, pairs_of
 from svmclass.targets import SeveralClasses, Target
 
-_COLUMNS = ("score", "plain_score", "all_tied")
+_COLUMNS = ("score", "plain_score", "all_tied", "merit")
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,15 @@ class PairwiseFit(Fit):
         """With the rule that they make."""
         svms, thresholds = [one.svm for one in chosen], [one.threshold for one in chosen]
         rule, points, loadings = _voting(fold, members, svms, thresholds)
+        merit = float(np.sum([one.merit for one in chosen]))
         return cls(
-            fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen, members=members
+            merit=merit,
+            fold=fold,
+            rule=rule,
+            points=points,
+            loadings=loadings,
+            chosen=chosen,
+            members=members,
         )
 
     def held_out(self, subjects: Bools) -> dict[str, Any]:
@@ -96,6 +103,11 @@ class PairwiseFit(Fit):
             "plain_score": plain.apply(points.rows(subjects)).score,
             "all_tied": np.tile([one.all_tied for one in self.chosen], (subjects.sum(), 1)),
         }
+
+    def by_pair(self, subjects: Bools) -> dict[str, Any]:
+        """With each pair's merit too."""
+        merits = np.tile([one.merit for one in self.chosen], (subjects.sum(), 1))
+        return self.held_out(subjects) | {"merit": merits}
 
     @property
     def pattern(self) -> Floats:
@@ -147,17 +159,17 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         chosen = [self._choose(fold, members, pair.values, threads) for members, pair in pairs]
         return PairwiseFit.of(fold, [members for members, _ in pairs], chosen)
 
-    def cross_validate(self, problem: Problem) -> PairwiseResult:
-        """On a fixed kernel, each pair's own subjects share their inner models."""
+    def shared_folds(self, problem: Problem) -> PairwiseResult | None:
+        """Each pair's own subjects share their inner models."""
         target = cast(SeveralClasses, problem.target)
         blocks, shared = problem.splitting.blocks(target), list(self._shared(problem, target))
         if len(shared) < len(pairs_of(len(target.names))):
-            return super().cross_validate(problem)
+            return None
         nested = [folds.held_out(problem.threads) for _, folds in shared]
         members = [among for among, _ in shared]
         # A pair's model of everyone never held the other classes' subjects.
         whole = PairwiseFit.of(self.fold(problem), members, [f.of_everyone() for _, f in shared])
-        columns = whole.held_out(np.ones(target.size, bool))
+        columns = whole.by_pair(np.ones(target.size, bool))
         for position, (among, found) in enumerate(zip(members, nested, strict=True)):
             for name in _COLUMNS:
                 columns[name][among, position] = found[name]
@@ -168,7 +180,7 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
                 )
                 for name in _COLUMNS:
                     columns[name][others, position] = found[name][:, 0]
-        subjects = np.arange(target.size)
+        subjects, columns["merit"] = np.arange(target.size), columns["merit"].sum(axis=1)
         return PairwiseResult(subjects, 0 * subjects, blocks, target.values, **columns)
 
     def _shared(
@@ -177,8 +189,8 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         """For each pair whose folds can share their work, and regress out all the confounds."""
         gram, design = problem.sample.gram, problem.sample.design
         blocks = problem.splitting.blocks(target)
-        for members, pair in target.pairs() if problem.has_one_kernel and gram is not None else ():
-            assert gram is not None
+        assert gram is not None
+        for members, pair in target.pairs():
             if design is None or not covering(design, members)[~members].any():
                 folds = SharedFolds(
                     gram[np.ix_(members, members)],
@@ -196,7 +208,7 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         """One pair's results for ``others``, who share a group with some of its ``members``."""
         fold, everyone = replace(self.fold(problem), training=training), training[training]
         chosen = self._choose(fold, everyone, positive[training[members]], problem.threads)
-        return PairwiseFit.of(fold, [everyone], [chosen]).held_out(others)
+        return PairwiseFit.of(fold, [everyone], [chosen]).by_pair(others)
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """Of each pair's margin-normalised weights."""

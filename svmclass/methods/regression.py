@@ -77,16 +77,22 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         loadings = fold.unadjusted(chosen.svm.beta) if chosen.svm.gamma is None else None
         points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
         rule = chosen.rule(points.rows(fold.training), weights)
-        return RegressionFit(fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen)
+        return RegressionFit(
+            fold=fold,
+            rule=rule,
+            points=points,
+            loadings=loadings,
+            merit=-chosen.loss,
+            chosen=chosen,
+        )
 
-    def cross_validate(self, problem: Problem) -> RegressionResult:
-        """Leave-one-out on a fixed kernel needs no fit for any fold."""
+    def shared_folds(self, problem: Problem) -> RegressionResult | None:
+        """In closed form, with no fit for any fold."""
         sample, y = problem.sample, problem.target.values
-        if problem.has_one_kernel and sample.gram is not None:
-            blocks, subjects = problem.splitting.blocks(problem.target), np.arange(y.size)
-            if found := nested_least_squares(sample.gram, y, self.grid, blocks, sample.design):
-                return RegressionResult(subjects, 0 * subjects, blocks, y, **found)
-        return super().cross_validate(problem)
+        assert sample.gram is not None
+        blocks, subjects = problem.splitting.blocks(problem.target), np.arange(y.size)
+        found = nested_least_squares(sample.gram, y, self.grid, blocks, sample.design)
+        return RegressionResult(subjects, 0 * subjects, blocks, y, **found) if found else None
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """Of the weights, normalised as a classifier's are."""

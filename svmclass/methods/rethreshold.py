@@ -146,19 +146,26 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, target, threads)
         rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold, chosen.sigmoid)
-        return SvmFit(fold=fold, rule=rule, points=points, loadings=loadings, chosen=chosen)
+        return SvmFit(
+            fold=fold,
+            rule=rule,
+            points=points,
+            loadings=loadings,
+            merit=chosen.merit,
+            chosen=chosen,
+        )
 
-    def cross_validate(self, problem: Problem) -> NestedResult:
-        """Leave-one-out on a fixed kernel shares each inner model between two outer folds."""
+    def shared_folds(self, problem: Problem) -> NestedResult | None:
+        """Each inner model serves two outer folds."""
         sample, positive = problem.sample, problem.target.values
-        if problem.has_one_kernel and sample.gram is not None:
-            blocks, subjects = problem.splitting.blocks(problem.target), np.arange(positive.size)
-            shared = SharedFolds(sample.gram, sample.design, positive, self.grid, blocks)
-            if shared.is_worthwhile:
-                found = shared.held_out(problem.threads)
-                found["pair_wins"] = shared.pair_wins()
-                return NestedResult(subjects, 0 * subjects, blocks, positive * 1, **found)
-        return super().cross_validate(problem)
+        assert sample.gram is not None
+        blocks, subjects = problem.splitting.blocks(problem.target), np.arange(positive.size)
+        shared = SharedFolds(sample.gram, sample.design, positive, self.grid, blocks)
+        if not shared.is_worthwhile:
+            return None
+        found = shared.held_out(problem.threads)
+        found["pair_wins"] = shared.pair_wins()
+        return NestedResult(subjects, 0 * subjects, blocks, positive * 1, **found)
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """Of the margin-normalised weights."""

@@ -62,7 +62,7 @@ class Options:
 
     subjects_dir: Path | None = _source(path("DIR"), "FreeSurfer subjects.")
     measure: Texts = _source(text("NAME"), "thickness (the default), area, ..., aparc or aseg.", ())
-    fwhm: float | None = _source(_WIDTH, "Smoothing. Default: 10.")
+    fwhm: tuple[float, ...] = _source(_WIDTH, "Smoothing, a source for each. Default: 10.", ())
     template: str | None = _source(text("NAME"), "A name or a folder. Default: fsaverage.")
     images: Texts = _source(PATTERN, "A file a subject, with {subject}, {hemi} or {Column}.", ())
     stack: Texts = _source(PATTERN, "A file, or one a {hemi}, with a frame for each row.", ())
@@ -73,6 +73,7 @@ class Options:
     categorical: Texts = _feature(GLOB, "Features or confounds whose numbers are categories.", ())
     mask: Texts = _feature(PATTERN, "Default: the template's cortex, else what varies.", ())
     atlas: Texts = _feature(PATTERN, "Regions for the maps. Default: the template's aparc.", ())
+    mesh: Texts = _feature(PATTERN, "The surfaces that images lie on, if not fsaverage.", ())
     confound: Texts = _feature(COLUMN, "Report the results against a column.", ())
     spline: Texts = _feature(COLUMN, "A confound whose effect may be curved, as age's is.", ())
     harmonise: str | None = _feature(
@@ -88,6 +89,9 @@ class Options:
     kernel: str = _svm(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
     C: tuple[float, ...] = _svm(POSITIVE, "The cost of an error. Default: a grid that suits.", ())
     gamma: tuple[float, ...] = _svm(POSITIVE, "For rbf. Default: three that suit.", ())
+    combine: str = _svm(
+        choice("sum", "tuned"), "tuned: the inner loop chooses the sources' weights.", "sum"
+    )
     class_weight: str = _rethreshold(
         choice("auto", "none", "balanced"),
         "A cost for each class. auto: balanced, given fewer features than subjects.",
@@ -115,6 +119,10 @@ class Options:
 
     permutations: int = _test(whole(0), "Repeat everything on shuffled labels, for p-values.", 0)
     permute_within: str | None = _test(COLUMN, "Shuffle labels only within this column's levels.")
+
+    by_source: bool = _group("parts")(SWITCH, "Also cross-validate each source alone.", False)
+    by_region: bool = _group("parts")(SWITCH, "Also each region of the atlas alone.", False)
+    explain: bool = _group("explain")(SWITCH, "Write what makes up each subject's result.", False)
 
     out: Path | None = _running(path("DIR"), "Where the results go.")
     jobs: int = _running(whole(1), "Threads. The results do not depend on it.", 1)
@@ -190,7 +198,7 @@ class Command:
 
 
 _INPUTS = ("cohort", "sources", "features", "preprocessing")
-_ANALYSIS = (*_INPUTS, "evidence", "model", "test", "running")
+_ANALYSIS = (*_INPUTS, "evidence", "model", "test", "parts", "running")
 _ANY_TARGET = ("label", "classes", "target")
 _APPLYING = ("cohort", *_ANY_TARGET, "sources", "confound", "categorical", "running")
 _LOO = {"cv": Design("loo")}
@@ -202,7 +210,7 @@ COMMANDS = {
     ),
     "ensemble": Command(names_in(*_ANALYSIS, "label", "criterion", "ensemble"), {"cv": Design(10)}),
     "regress": Command(names_in(*_ANALYSIS, "target", "svm"), _LOO),
-    "predict": Command(names_in(*_APPLYING)),
+    "predict": Command(names_in(*_APPLYING, "explain", "atlas")),
     "adapt": Command(names_in(*_APPLYING)),
     "compare": Command(names_in("running")),
     "rerun": Command(names_in("running")),

@@ -1,16 +1,18 @@
-"""Views of the inflated fsaverage5 cortex as pixel arrays: orthographic, with a depth buffer."""
+"""Views of an inflated cortex as pixel arrays: orthographic, with a depth buffer."""
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.io.templates import fsaverage5, in_fsaverage
+from svmclass.surface.mesh import Mesh
 
 VERTICES = 10242
-_PIXELS_ACROSS = 620
+_PIXELS_ACROSS, _VERTICES_A_STEP = 620, 130
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,37 @@ def on_fsaverage5(values: Floats, hemi: str) -> Floats:
 
 @cache
 def view(hemi: str, side: str) -> View:
-    """From the "lateral" or the "medial" side."""
-    vertices, faces = fsaverage5("infl", hemi)
+    """Of fsaverage5, from the "lateral" or the "medial" side."""
+    sulcal = np.tanh(4 * fsaverage5("sulc", hemi)) / 2 + 0.5
+    return view_of(Mesh(*fsaverage5("infl", hemi)), hemi, side, 1 - 0.1 * sulcal)
+
+
+def inflated(mesh: Mesh) -> Mesh:
+    """Smoothed until the sulci open, which takes more steps on a finer mesh."""
+    size, ends = len(mesh.vertices), mesh.edges().T
+    links = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (size, size))
+    links = links + links.T + sparse.eye_array(size)
+    mean, vertices = sparse.diags_array(1 / links.sum(axis=1)) @ links, mesh.vertices.astype(float)
+    for _ in range(size // _VERTICES_A_STEP):
+        vertices = mean @ vertices
+    return Mesh(vertices, mesh.faces)
+
+
+def view_of(mesh: Mesh, hemi: str, side: str, shade: Floats | float = 1.0) -> View:
+    """Of any mesh whose axes point right, front and up."""
+    vertices, faces = mesh.vertices, mesh.faces
     # Seen from the subject's right, the front of the brain is on the right of the picture.
     towards = 1 if (hemi == "rh") == (side == "lateral") else -1
     points = vertices[:, [1, 2, 0]].astype(float) * (towards, 1, towards)
     points = (points - points.min(axis=0)) * (_PIXELS_ACROSS - 1) / np.ptp(points[:, 0])
     first, second, third = points[faces.T]
     normals = np.cross(second - first, third - first)
-    covered, corners, shares = _rasterise(points, faces[normals[:, 2] > 1e-9])
+    covered, corners, shares = _rasterise(points, faces[np.abs(normals[:, 2]) > 1e-9])
 
     vertex_normals = np.zeros_like(points)
     np.add.at(vertex_normals, faces, normals[:, None])
-    facing = vertex_normals[:, 2] / np.linalg.norm(vertex_normals, axis=1)
-    sulcal = np.tanh(4 * fsaverage5("sulc", hemi)) / 2 + 0.5
-    light = (0.68 + 0.32 * facing.clip(0)) * (1 - 0.1 * sulcal)
+    facing = np.abs(vertex_normals[:, 2]) / np.linalg.norm(vertex_normals, axis=1).clip(1e-30)
+    light = (0.68 + 0.32 * facing) * shade
     return View(covered, corners, shares, (light[corners] * shares).sum(axis=1))
 
 

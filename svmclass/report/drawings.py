@@ -20,6 +20,7 @@ from svmclass.report.canvas import blank, drawable
 from svmclass.report.map_plots import (
     MOST_BARS,
     TICK_FORMAT,
+    Hemisphere,
     bars_figure,
     cortex_figure,
     slices_figure,
@@ -38,6 +39,7 @@ class Drawing(ABC):
 
     unit = "features"
     shows_single_features = True
+    outlines = False
 
     def __init__(self, found: SourceMap) -> None:
         self.found = found
@@ -126,14 +128,18 @@ class _OfImages(Drawing):
 class CortexViews(_OfImages):
     """Each hemisphere from both sides."""
 
+    outlines = True
+
     def _drawn(self) -> Floats:
         return np.concatenate([values[: cortex.VERTICES] for values in self.found.values.values()])
 
     def obstacle(self) -> str | None:
         """Only fsaverage's meshes are known."""
         for hemi, geometry in self.found.geometries.items():
-            if geometry.size not in FSAVERAGE_SIZES:
-                return f"its {geometry} are not those of an fsaverage surface"
+            if geometry.size not in FSAVERAGE_SIZES or not self.found.is_on_fsaverage:
+                return (
+                    f"its {geometry} are not those of an fsaverage surface, and no --mesh was given"
+                )
             if not hemi:
                 return "the names of the input files do not say which hemisphere they hold"
         too_fine = "none of its values lies on the coarser mesh that is drawn here"
@@ -141,16 +147,24 @@ class CortexViews(_OfImages):
 
     def figure(self, label: str) -> Figure:
         """On inflated fsaverage5."""
-        return self._coloured(partial(cortex_figure, self.found.values), self._drawn(), label)
+        marks = self.found.outlined
+        hemispheres = [
+            Hemisphere(
+                hemi,
+                partial(cortex.view, hemi),
+                cortex.on_fsaverage5(values, hemi),
+                cortex.on_fsaverage5(marks[hemi], hemi) if marks else None,
+            )
+            for hemi, values in self.found.values.items()
+        ]
+        return self._coloured(partial(cortex_figure, hemispheres), self._drawn(), label)
 
     def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
         """Which mesh is drawn, and whether that was a guess."""
         size, known = self.geometry.size, analysis.freesurfer
         part = f", which has {cortex.VERTICES:,} of each hemisphere's {size:,} vertices"
         yield f"Drawn on inflated fsaverage5{part if size > cortex.VERTICES else ''}."
-        if not (
-            known and source in known.measures and known.template.rstrip("3456") == "fsaverage"
-        ):
+        if not (known and known.is_on_fsaverage(source)):
             yield (
                 "That the data are on fsaverage is inferred from their number of vertices; another "
                 "mesh of that size would be drawn wrongly."
@@ -158,14 +172,46 @@ class CortexViews(_OfImages):
         yield from super().caption(analysis, source)
 
 
+class MeshViews(_OfImages):
+    """The same views, of the meshes that the user or the input gave."""
+
+    outlines = True
+
+    def _hemispheres(self) -> Iterator[Hemisphere]:
+        found = self.found
+        for key, sheets in found.sheets.items():
+            for sheet in sheets:
+                yield Hemisphere(
+                    sheet.hemi,
+                    partial(cortex.view_of, cortex.inflated(sheet.mesh), sheet.hemi),
+                    sheet.on_mesh(found.values[key]),
+                    sheet.on_mesh(found.outlined[key]) if found.outlined else None,
+                )
+
+    def figure(self, label: str) -> Figure:
+        """Inflated."""
+        return self._coloured(
+            partial(cortex_figure, [*self._hemispheres()]), self.found.flat, label
+        )
+
+    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+        """What is not shown."""
+        yield "Drawn on the images' own mesh, inflated."
+        if any(not model.n_vertices for model in self.geometry.brain_models):
+            yield "Structures below the cortex are not shown."
+        yield from super().caption(analysis, source)
+
+
 class Slices(_OfImages):
     """Axial slices through a volume."""
 
+    outlines = True
+
     def figure(self, label: str) -> Figure:
         """Of the levels that are not empty."""
-        return self._coloured(
-            partial(slices_figure, self.found.flat, self.geometry), self.found.flat, label
-        )
+        outlined = next(iter((self.found.outlined or {}).values()), None)
+        draw = partial(slices_figure, self.found.flat, self.geometry, outlined)
+        return self._coloured(draw, self.found.flat, label)
 
     def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
         """Which side is which."""
@@ -186,8 +232,8 @@ class StructureBars(_OfImages):
         """Why there is no picture of the brain."""
         yield (
             "A CIFTI file holds no surface to draw on, so each bar is the mean over one structure, "
-            f"in which opposite signs cancel; up to {MOST_BARS} are shown. Open the dscalar in "
-            "maps/ in Connectome Workbench to see the map itself."
+            f"in which opposite signs cancel; up to {MOST_BARS} are shown. To see the map itself, "
+            "give --mesh, or open the dscalar in maps/ in Connectome Workbench."
         )
 
 
@@ -252,5 +298,8 @@ _DRAWINGS: dict[type, Callable[[SourceMap], Drawing]] = {
 
 def drawing_of(found: SourceMap) -> Drawing:
     """The one for its geometry."""
+    sheets = found.sheets.values()
+    if sheets and all(own and all(sheet.hemi for sheet in own) for own in sheets):
+        return MeshViews(found)
     geometry = next(iter(found.geometries.values()), None)
     return _DRAWINGS.get(type(geometry), ColumnBars)(found)

@@ -1,11 +1,16 @@
 """A map on the cortex, on slices or as bars. NaN is outside the mask."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from scipy import ndimage
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Bools, Floats
 from svmclass.io.geometry import Geometry
 from svmclass.io.images import upright
 from svmclass.report import cortex
@@ -18,29 +23,56 @@ _SIDES = {"lh": "Left", "rh": "Right"}
 TICK_FORMAT = "{x:z.3g}"
 
 
-def cortex_figure(values: dict[str, Floats], colours: ScalarMappable) -> Figure:
-    """Each hemisphere from both sides."""
-    views = [(hemi, side) for hemi in values for side in ("lateral", "medial")]
+@dataclass(frozen=True)
+class Hemisphere:
+    """Values by vertex, any vertices to outline, and the view of its mesh from either side."""
+
+    hemi: str
+    view: Callable[[str], cortex.View]
+    values: Floats
+    outlined: Floats | None = None
+
+
+def cortex_figure(hemispheres: Sequence[Hemisphere], colours: ScalarMappable) -> Figure:
+    """Each from both sides."""
+    views = [(one, side) for one in hemispheres for side in ("lateral", "medial")]
     figure = blank(2.45 if len(views) == 4 else 3.4)
-    for axes, (hemi, side) in zip(figure.subplots(1, len(views)), views, strict=True):
-        view = cortex.view(hemi, side)
-        seen = colours.to_rgba(view.sample(cortex.on_fsaverage5(values[hemi], hemi)))
+    for axes, (one, side) in zip(figure.subplots(1, len(views)), views, strict=True):
+        view = one.view(side)
         picture = np.ones((*view.covered.shape, 3))
-        picture[view.covered] = seen[:, :3] * view.light[:, None]
+        picture[view.covered] = (
+            colours.to_rgba(view.sample(one.values))[:, :3] * view.light[:, None]
+        )
+        if one.outlined is not None:
+            inside = np.zeros(view.covered.shape, bool)
+            inside[view.covered] = view.sample(one.outlined) >= 0.5
+            picture[ndimage.binary_dilation(inside, iterations=3) & ~inside] = 0
         axes.imshow(picture.clip(0, 1), origin="lower")
-        axes.set_title(f"{_SIDES[hemi]} {side}")
+        axes.set_title(f"{_SIDES[one.hemi]} {side}")
         axes.set_axis_off()
     return figure
 
 
-def slices_figure(values: Floats, geometry: Geometry, colours: ScalarMappable) -> Figure:
-    """Up to twelve axial slices."""
+def _outline(axes: Axes, inside: Bools) -> None:
+    """Along the voxels' own edges."""
+    padded = np.pad(inside, 1)
+    (rows, columns), (above, along) = (np.nonzero(np.diff(padded, axis=axis)) for axis in (1, 0))
+    axes.vlines(columns - 0.5, rows - 1.5, rows - 0.5, color="black", linewidth=0.7)
+    axes.hlines(above - 0.5, along - 1.5, along - 0.5, color="black", linewidth=0.7)
+
+
+def slices_figure(
+    values: Floats, geometry: Geometry, outlined: Floats | None, colours: ScalarMappable
+) -> Figure:
+    """Up to twelve axial slices. Of each run of levels, that with the most to outline."""
     grid, affine = upright(values, geometry)
     across, along, _ = (
         slice(inside.min(), inside.max() + 1) for inside in np.nonzero(~np.isnan(grid))
     )
     filled = np.flatnonzero(np.nan_to_num(grid).any(axis=(0, 1)))
-    levels = [part[part.size // 2] for part in np.array_split(filled, _MOST_SLICES) if part.size]
+    marked = np.zeros(grid.shape, bool) if outlined is None else upright(outlined, geometry)[0] > 0
+    marks, runs = marked.sum(axis=(0, 1)), filter(len, np.array_split(filled, _MOST_SLICES))
+    levels = [run[marks[run].argmax() if marks[run].any() else run.size // 2] for run in runs]
     centre = [(span.start + span.stop - 1) / 2 for span in (across, along)]
     grid, voxel = grid[across, along], np.linalg.norm(affine[:3, :3], axis=0)
     aspect = voxel[1] / voxel[0]
@@ -55,6 +87,8 @@ def slices_figure(values: Floats, geometry: Geometry, colours: ScalarMappable) -
             aspect=aspect,
             interpolation="nearest",
         )
+        if marks[level]:
+            _outline(axes, marked[across, along, level].T)
         axes.set_title(f"z = {affine[2] @ [*centre, level, 1]:z.0f} mm", pad=3)
         axes.set_axis_off()
         for x, side in ((0.03, "left"), (0.97, "right")) if position == 0 else ():

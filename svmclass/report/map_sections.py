@@ -1,25 +1,24 @@
 """The sections on the final model: its pattern, then its weights and their p-values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from svmclass.io.meshes import Meshes
 from svmclass.io.results import as_numbers, read_tsv
-from svmclass.report.blocks import Block, Picture, Section, Table, file_name
+from svmclass.report.blocks import Block, Section, Table
 from svmclass.report.canvas import drawable
 from svmclass.report.drawings import drawing_of
-from svmclass.report.maps import SourceMap, read_maps
+from svmclass.report.map_blocks import MOST_CONTRASTS, Maps
+from svmclass.report.maps import SourceMap
 from svmclass.report.outputs import Outputs
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import Contrast, view_of
 from svmclass.report.wording import ALPHA, SIGNIFICANT, number, p_value
-from svmclass.results.base import CrossValidation, Validation
 
-_MOST_CONTRASTS = 6
 _ON_PATTERNS = (
     "The pattern shows how the features differ along the score of the model fitted on all "
     "subjects. It is descriptive and not thresholded: a model no better than chance has a pattern "
@@ -27,7 +26,7 @@ _ON_PATTERNS = (
 )
 _ON_WEIGHTS = (
     "Weights show how the model computes its score, not where the subjects differ: a feature can "
-    "get weight of either sign just to cancel noise in others. Read anatomy from the pattern."
+    "get weight of either sign just to cancel noise in others. Read anatomy from the differences."
 )
 
 
@@ -37,14 +36,15 @@ def map_sections(
     weight_files: Sequence[Path],
     p_value_files: Sequence[Path],
     regions_file: Path | None,
+    meshes: Meshes,
 ) -> list[Section]:
     """From whichever of the files there are."""
     analysis, contrasts = outputs.result.analysis, view_of(outputs.result.cohort).contrasts()
     first: list[Block] = [_ON_PATTERNS] * bool(pattern_files)
     second: list[Block] = [_ON_WEIGHTS] * bool(weight_files)
     regions = read_tsv(regions_file) if regions_file else None
-    for contrast in contrasts[:_MOST_CONTRASTS]:
-        maps = Maps(analysis, contrast)
+    for contrast in contrasts[:MOST_CONTRASTS]:
+        maps = Maps(outputs.result, contrast, meshes)
         patterns, weights = maps.read(pattern_files, "pattern"), maps.read(weight_files, "weights")
         # Without the pattern, the weights' own zeros show the mask.
         weights = {name: one.masked_as(patterns.get(name, one)) for name, one in weights.items()}
@@ -54,49 +54,13 @@ def map_sections(
         for source, p_values in maps.read(p_value_files, "p_fwe").items():
             if source in weights:
                 second += _significant(maps, source, weights[source], p_values)
-    if pattern_files and len(contrasts) > _MOST_CONTRASTS:
-        first.append(
-            f"The first {_MOST_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}."
-        )
+    if pattern_files and len(contrasts) > MOST_CONTRASTS:
+        first.append(f"The first {MOST_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}.")
+    if weight_files and outputs.result.mixtures and outputs.result.permutation:
+        second.append("With the sources' weights tuned, the features' weights are not tested.")
     if pattern_files and not weight_files and analysis.kernel != "linear":
         first.append("The model is not linear, so it has no weights to show.")
     return [Section("Pattern", first), Section("Weights", second)]
-
-
-@dataclass(frozen=True)
-class Maps:
-    """Reads and draws those of one contrast."""
-
-    analysis: CrossValidation | Validation
-    contrast: Contrast
-
-    def read(self, files: Sequence[Path], name: str) -> dict[str, SourceMap]:
-        """By source."""
-        folder = self.contrast.folder
-        own = [file for file in files if not folder or folder in file.parts[-3:-1]]
-        return read_maps(own, name, list(self.analysis.features))
-
-    def of(self, source: str) -> str:
-        """Completes a title, where there are several sources or contrasts."""
-        pair = f", {self.contrast.title}" * bool(self.contrast.title)
-        return f" of {source}" * (len(self.analysis.features) > 1) + pair
-
-    def drawn(
-        self, kind: str, title: str, source: str, found: SourceMap, label: str, caption: str
-    ) -> Iterator[Block]:
-        """Its picture and any listing, or why there is none."""
-        title += self.of(source)
-        drawing = drawing_of(found)
-        if reason := drawing.obstacle():
-            yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
-            return
-        sources = list(self.analysis.features)
-        kind = "-".join(filter(None, (kind, self.contrast.folder)))
-        if len(sources) > 1:
-            kind = file_name(kind, sources.index(source) + 1 if source in sources else 0, source)
-        caption = " ".join([caption, *drawing.caption(self.analysis, source)])
-        yield Picture(kind, drawing.figure(label), f"{title}.", caption)
-        yield from drawing.listing(title)
 
 
 def _patterns(maps: Maps, patterns: dict[str, SourceMap]) -> Iterator[Block]:
@@ -132,9 +96,7 @@ def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
 def _significant(
     maps: Maps, source: str, weights: SourceMap, p_values: SourceMap
 ) -> Iterator[Block]:
-    # p-values are stored as float32, in which 0.05 is a little more than 0.05.
-    level = ALPHA * (1 + 1e-6)
-    count, total = (p_values.flat <= level).sum(), len(weights.names)
+    count, total = (p_values.flat <= ALPHA).sum(), len(weights.names)
     total = total or maps.analysis.features[source]
     drawing = drawing_of(weights)
     yield (
@@ -145,10 +107,11 @@ def _significant(
     )
     if count:
         yield (
-            "The correction holds where there is no effect anywhere. An SVM's weights depend on "
-            "each other, so beside a strong effect some features that do not differ can pass too."
+            "That tests whether the model leans on a feature more than a model of shuffled labels "
+            "would. It is no evidence that the feature differs: weights depend on each other, so "
+            "beside a real effect others pass too, and with either sign."
         )
-    kept = drawing.only(p_values.combined(p_values, lambda p, _: 1.0 * (p <= level)))
+    kept = drawing.only(p_values.combined(p_values, lambda p, _: 1.0 * (p <= ALPHA)))
     if not count or drawing.obstacle() or not drawing.shows_single_features:
         return
     caption = f"Only weights with family-wise {SIGNIFICANT} are coloured."

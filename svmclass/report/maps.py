@@ -1,17 +1,18 @@
 """The map files of a run, read back and sorted by source."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.io.geometry import Geometry, hemisphere_in_name
+from svmclass.io.geometry import HEMISPHERES, Geometry
 from svmclass.io.images import read_map
+from svmclass.io.meshes import Sheet
 from svmclass.io.results import as_numbers, read_tsv
-from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.coding import TABLE_SOURCE
 
 # A map is written in several formats, of which the first found here is read.
 _SUFFIXES = (".tsv", ".csv", ".txt", "scalar.nii", ".pconn.nii", ".mgh", ".func.gii", ".nii.gz")
@@ -24,6 +25,9 @@ class SourceMap:
     values: dict[str, Floats]  # by hemisphere: "lh", "rh" or ""
     geometries: dict[str, Geometry]  # empty for table columns
     names: tuple[str, ...] = ()  # of table columns
+    sheets: dict[str, list[Sheet]] = field(default_factory=dict)  # meshes to draw it on
+    outlined: dict[str, Floats] | None = None  # 1 where it is
+    is_on_fsaverage: bool = True  # if it has as many vertices
 
     @property
     def flat(self) -> Floats:
@@ -45,11 +49,12 @@ class SourceMap:
 def read_maps(files: Sequence[Path], name: str, sources: Sequence[str]) -> dict[str, SourceMap]:
     """The maps called ``name``. Where there are several sources, each has its own folder."""
     found: dict[str, dict[str, Path]] = {}
-    for suffix in _SUFFIXES:
+    for suffix in (f"{name}.gii", *_SUFFIXES):  # the first holds its mesh
         for file in files:
             if file.name.endswith(suffix) and name in file.name.split(".")[-3:]:
+                hemi = file.name.rpartition(f".{name}.")[0].rpartition(".")[2]
                 source = sources[0] if len(sources) == 1 else file.parent.name
-                found.setdefault(source, {}).setdefault(hemisphere_in_name(file), file)
+                found.setdefault(source, {}).setdefault(hemi * (hemi in HEMISPHERES), file)
     order = {source: position for position, source in enumerate(sources)}
     ranked = sorted(found, key=lambda source: order.get(source, len(order)))
     return {source: _read(source, found[source]) for source in ranked}

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmclass.cohort.subjects_dir import QCACHE
-from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.donors import DONORS
+from svmclass.kernels.mixtures import LEADING_SHARE
 from svmclass.report.risk_verdict import recalibration_in_words
+from svmclass.report.signal_text import signal_methods
 from svmclass.report.views import View, view_of
 from svmclass.report.wording import design_name, method_of
 from svmclass.results.base import Analysis, CrossValidation, Result, Validation
@@ -17,7 +19,7 @@ _NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity
 
 
 def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[str]:
-    """Paragraphs: the data and the model, then the evaluation."""
+    """Paragraphs: the data and the model, the evaluation, and the maps."""
     analysis, view = result.analysis, view_of(result.cohort)
     evaluation = (
         [*view.baseline_methods(result), *view.figure_methods(result)] if result.model else []
@@ -25,12 +27,17 @@ def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[st
     if isinstance(analysis, Validation):
         model = [*_saved_model(result, view, analysis)]
     else:
-        model = [*_data(view, analysis), *_sites(analysis), *method_of(analysis).describe(analysis)]
+        model = [
+            *_data(view, analysis),
+            *_mixtures(result),
+            *_sites(analysis),
+            *method_of(analysis).describe(analysis),
+        ]
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(result, analysis)]
     model += [*view.model_methods(result), *_gaps(result)]
     evaluation += _matching(result, view)
-    evaluation += _maps(has_pattern, has_p_maps)
-    return [" ".join(sentences) for sentences in (model, evaluation) if sentences]
+    maps = [*signal_methods(result), *_maps(has_pattern, has_p_maps)]
+    return [" ".join(sentences) for sentences in (model, evaluation, maps) if sentences]
 
 
 def _image_sources(analysis: Analysis) -> dict[str, int]:
@@ -42,7 +49,7 @@ def features_in_words(analysis: Analysis) -> str:
     images, surfaces = _image_sources(analysis), analysis.freesurfer
     parts = [
         f"{name} at {count:,} vertices of {surfaces.template}"
-        if surfaces and name in surfaces.measures
+        if surfaces and name in surfaces.sources
         else counted(count, _NOUNS[(analysis.units or {}).get(name)])
         + (f" ({name})" if len(images) > 1 else "")
         for name, count in images.items()
@@ -60,8 +67,8 @@ def _data(view: View[Any, Any], analysis: CrossValidation) -> Iterator[str]:
         f"{features_in_words(analysis)}."
     )
     if (surfaces := analysis.freesurfer) and not cohort.simulated:
-        fwhm = surfaces.fwhm
-        smoothing = f"smoothed at {fwhm:g} mm FWHM" if fwhm else "not smoothed"
+        widths = joined(f"{width:g}" for width in surfaces.widths)
+        smoothing = f"smoothed at {widths} mm FWHM" if any(surfaces.widths) else "not smoothed"
         by_us = set(analysis.routes) - {QCACHE}
         made = "; those not already prepared by recon-all -qcache were prepared by svmclass"
         yield f"FreeSurfer's surface maps were {smoothing}{made if by_us else ''}."
@@ -86,6 +93,14 @@ def _data(view: View[Any, Any], analysis: CrossValidation) -> Iterator[str]:
         yield (
             "The sources' linear kernels were summed, each divided by its mean diagonal after "
             "centring, rounded to a power of two."
+        )
+
+
+def _mixtures(result: Result) -> Iterator[str]:
+    if result.mixtures:
+        yield (
+            "Their weights in that sum were further candidates of the inner loop: all equal, "
+            f"{LEADING_SHARE:.0%} on one source, or all on one."
         )
 
 
@@ -139,6 +154,14 @@ def _saved_model(result: Result, view: View[Any, Any], analysis: Validation) -> 
         yield (
             f"Those of {joined(analysis.adapted_to)} alone were new: they were estimated, and the "
             "features centred, from subjects there without their labels."
+        )
+    if analysis.explained:
+        yield (
+            "Each result was split into its features' terms, as weight times distance from the "
+            "training mean."
+            if analysis.kernel == "linear"
+            else "Each result was set against that with one predictor at a time averaged over the "
+            f"{DONORS} training subjects nearest in the others."
         )
     if adjusted := analysis.adjusted_for:
         yield f"The effects of {joined(adjusted)} were removed by the training set's regression."

@@ -16,7 +16,7 @@ from svmclass.results.files import read_result
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target
 
-TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "missing")
+TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "mixture", "missing")
 Found = TypeVar("Found", bound=Result)
 
 

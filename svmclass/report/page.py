@@ -9,16 +9,19 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmclass import __version__
+from svmclass.io.meshes import Meshes
 from svmclass.io.results import read_tsv
 from svmclass.report import binary_sections, canvas, number_sections
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.comparison import comparison_methods, comparison_table, comparison_verdict
+from svmclass.report.explanations import explanation_blocks
 from svmclass.report.journal import checklist_tables
 from svmclass.report.map_sections import map_sections
 from svmclass.report.methods import methods_text
 from svmclass.report.outputs import Outputs, read_outputs
 from svmclass.report.references import cited_in
 from svmclass.report.sections import performance_sections
+from svmclass.report.signal_sections import difference_section, part_sections
 from svmclass.report.verdict import verdict
 from svmclass.report.views import view_of
 from svmclass.report.wording import model_title
@@ -59,13 +62,26 @@ def write_report(
     weight_files: Sequence[Path] = (),
     p_value_files: Sequence[Path] = (),
     regions_file: Path | None = None,
+    difference_files: Sequence[Path] = (),
+    difference_p_files: Sequence[Path] = (),
+    cluster_files: Sequence[Path] = (),
+    region_map_files: Sequence[Path] = (),
+    mesh_files: Sequence[Path] = (),
+    contributions_file: Path | None = None,
+    region_contributions_file: Path | None = None,
 ) -> ReportFiles:
     """Write ``report.html`` and ``figures/`` in ``folder``, from one run's result files."""
     if isinstance(comparison := read_metrics(metrics_file), Comparison):
         return _write_page(folder, _of_comparison(comparison, predictions_file))
     outputs = read_outputs(predictions_file, metrics_file, null_file)
     result, sections = outputs.result, performance_sections(outputs)
-    sections += map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file)
+    meshes, explained = Meshes(mesh_files), (contributions_file, region_contributions_file)
+    sections += [
+        difference_section(result, meshes, difference_files, difference_p_files, cluster_files),
+        *part_sections(result, meshes, region_map_files),
+        *map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file, meshes),
+        Section("Explanations", list(explanation_blocks(result, *explained))),
+    ]
     sections.append(Section("For the authors", list(checklist_tables(result))))
     methods = methods_text(result, bool(pattern_files), bool(p_value_files))
     return _write_page(folder, _Page(_title(outputs), result, verdict(result), sections, methods))

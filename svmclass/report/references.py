@@ -36,6 +36,10 @@ REFERENCES = {
         "Fortin J-P, Cullen N, Sheline YI, et al. (2018). Harmonization of cortical thickness "
         "measurements across scanners and sites. NeuroImage 167, 104-120."
     ),
+    "Freedman and Lane, 1983": (
+        "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance "
+        "levels. Journal of Business & Economic Statistics 1(4), 292-298."
+    ),
     "Friedman, 2001": (
         "Friedman JH (2001). Greedy function approximation: a gradient boosting machine. Annals of "
         "Statistics 29(5), 1189-1232."
@@ -100,6 +104,10 @@ REFERENCES = {
     "Wilson, 1927": (
         "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
         "Journal of the American Statistical Association 22(158), 209-212."
+    ),
+    "Winkler et al., 2014": (
+        "Winkler AM, Ridgway GR, Webster MA, Smith SM, Nichols TE (2014). Permutation inference "
+        "for the general linear model. NeuroImage 92, 381-397."
     ),
 }
 

@@ -7,6 +7,8 @@ from typing import Any
 from svmclass.evaluation.confounds import Stratum
 from svmclass.options.kinds import Design
 from svmclass.report.comparison import comparison_table, comparison_verdict
+from svmclass.report.explanations import NOT_THE_DISEASE
+from svmclass.report.signal_text import signal_findings, signal_tables
 from svmclass.report.tables import compared_models, strata_rows
 from svmclass.report.verdict import beyond_confounds, p_values_in_words
 from svmclass.report.views import View, view_of
@@ -21,6 +23,8 @@ from svmclass.report.wording import (
 from svmclass.results.base import CohortSummary, CrossValidation, Result, Validation
 from svmclass.results.files import Checked, Comparison
 from svmclass.words import counted, listed
+
+_MOST_ROWS = 5
 
 
 def _features(counts: dict[str, int]) -> str:
@@ -66,6 +70,8 @@ def _sections(result: Result) -> Iterator[str]:
             f"Scored {counted(cohort.subjects, 'subject')}: {view.calls(analysis)}."
             + adapted * bool(analysis.adapted_to)
         )
+    if isinstance(analysis, Validation) and analysis.explained:
+        yield f"Each subject's terms are in explanations/. {NOT_THE_DISEASE}"
     if result.model is None:
         return
     yield "\n".join([view.setting(), *_setting(cohort, analysis)])
@@ -88,6 +94,9 @@ def _sections(result: Result) -> Iterator[str]:
     for name, confound in (result.confounds or {}).items():
         yield _strata(view, name, confound.strata)
     yield from view.details(result)
+    if findings := list(signal_findings(result)):
+        yield "\n".join(findings)
+    yield from (aligned([table.header, *table.rows]) for table in signal_tables(result, _MOST_ROWS))
 
 
 def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmclass.io.names import find_name
+from svmclass.report.signal_text import signal_findings
 from svmclass.report.views import View, view_of
 from svmclass.report.wording import (
     ALPHA,
@@ -30,6 +31,7 @@ def verdict(result: Result) -> list[str]:
         _evidence(result, view),
         *beyond_confounds(result),
         *view.findings(result),
+        *signal_findings(result),
     ]
 
 

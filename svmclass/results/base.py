@@ -19,6 +19,7 @@ from svmclass.kernels.coding import Columns
 from svmclass.metrics.intervals import UNDEFINED, Estimate, Sampling
 from svmclass.metrics.matching import Matching
 from svmclass.options.kinds import Design
+from svmclass.results.maps import DifferenceMap, Mixture, PartScore
 from svmclass.selection.predictions import GapLine
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target
@@ -146,6 +147,7 @@ class Validation(Analysis):
     trained_target: str | None = None  # a number's name
     mean_predicted: float | None = None
     adapted_to: tuple[str, ...] | None = None  # sites
+    explained: bool | None = None
     trained_positives: int | None = None
     recalibrations: tuple[Recalibrated, ...] | None = None
 
@@ -216,6 +218,10 @@ class Result(ABC):
     confounds: dict[str, Any] | None = None
     description: tuple[Characteristic, ...] | None = None
     collapsed: Count | None = None  # held-out scores from an SVM with w = 0
+    difference_map: DifferenceMap | None = None
+    sources: tuple[PartScore, ...] | None = None
+    regions: tuple[PartScore, ...] | None = None
+    mixtures: tuple[Mixture, ...] | None = None
 
     target_type: ClassVar[type[Target]]
     cohort_type: ClassVar[type[CohortSummary]]

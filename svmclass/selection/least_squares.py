@@ -31,6 +31,7 @@ class LeastSquares:
     """What the inner loop chose, and how its held-out predictions went."""
 
     svm: Svm
+    loss: float  # the sum of their squared errors
     spread: float
     line: GapLine
     extent: tuple[float, float]
@@ -154,6 +155,7 @@ def fit_least_squares(
     scatter, worth = float((gaps - slope * y).std()), float(y.size**2 / (sizes @ sizes))
     return LeastSquares(
         best.svm,
+        float((gaps**2).sum()),
         float(_spreads(best.centred, y, everyone)[0]),
         GapLine(intercept, slope, scatter, worth, mean, float(y.std()) or 1.0),
         (float(y.min()), float(y.max())),
@@ -189,6 +191,7 @@ def nested_least_squares(
         "training_mean": training_mean,
         "gap_intercept": intercept[blocks],
         "gap_slope": slope[blocks],
+        "merit": -least[blocks],
         "C": chosen[0, blocks],
         "gamma": chosen[1, blocks],
     }

@@ -259,6 +259,7 @@ class Rethresholded:
     sigmoid: Sigmoid  # of its inner held-out scores
     all_tied: bool  # it cannot tell any two subjects apart
     plain: Svm
+    merit: float  # its inner balanced accuracy
 
 
 def fit_rethresholded(
@@ -294,9 +295,10 @@ def best_of(tried: Sequence[Trial], inner: Sequence[Floats], positive: Bools) ->
     """Of one training set's trials, each with its inner held-out scores."""
     (chosen,), (plain,) = choose(tried)
     best, sigmoid = tried[chosen], fit_sigmoid(inner[chosen], positive)
+    merit = float(best.cuts.merit[0] / (2 * positive.sum() * (~positive).sum()))
     all_tied = bool(best.cuts.merit[0] < 0) or best.svm.is_flat
     return Rethresholded(
-        best.svm, float(best.cuts.threshold[0]), sigmoid, all_tied, tried[plain].svm
+        best.svm, float(best.cuts.threshold[0]), sigmoid, all_tied, tried[plain].svm, merit
     )
 
 

@@ -124,7 +124,12 @@ class SharedFolds:
         offset = np.array([trial.cuts.threshold for trial in tried])[best, blocks]
         merit = np.array([trial.cuts.merit for trial in tried])[best, blocks]
         ties, decision = np.array([trial.svm.tie for trial in tried]), done.centred[best, subjects]
+        positives, negatives = (
+            (side.sum() - np.bincount(blocks, side))[blocks]
+            for side in (self.positive, ~self.positive)
+        )
         return {
+            "merit": merit / (2 * positives * negatives),
             "score": snap(decision - offset, ties[best]),
             "offset": offset,
             "C": np.array([trial.svm.C for trial in tried])[best],

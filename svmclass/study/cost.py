@@ -9,6 +9,7 @@ from svmclass.options.catalogue import Options
 from svmclass.words import counted
 
 _LONG_SECONDS = 60
+_USUAL_REGIONS = 68
 COMPARISON_GB = 2.0
 
 
@@ -48,6 +49,10 @@ def forecast(
         ]
         values = sum(file.stat().st_size for file in files) / 4
         harmonising = values * (2.5e-8 + 2e-11 * target.size) * (1 + bool(permutations))
+    # Besides the analysis itself: each mixture, and each part with every one of its permutations.
+    sources = len({slot.source for slot in layout.slots}) + bool(columns)
+    mixtures = 2 * sources + 1 if options.combine == "tuned" else 1
+    parts = sources * (options.by_source + _USUAL_REGIONS * options.by_region)
     permutations *= 1 if inputs.confounds is None else 2  # the conditional test has its own
 
     def seconds(folds: int) -> float:
@@ -55,7 +60,9 @@ def forecast(
         work = Workload(
             target.size, sizes, columns, bool(layout.slots), adjusted, folds, harmonised
         )
-        return (method.seconds(work, permutations) + folds * harmonising) / options.jobs
+        fitting = mixtures * method.seconds(work, permutations)
+        fitting += parts * method.seconds(work, options.permutations)
+        return (fitting + folds * harmonising) / options.jobs
 
     expected = seconds(_fold_count(inputs, options))
     if expected <= _LONG_SECONDS:

@@ -8,7 +8,7 @@ from svmclass import __version__
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Coding, Harmonisation, Images, Loadings, SavedModel
 from svmclass.io.records import Streamed
-from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.sites import HarmonisedImages, HarmonisedSample, ImageBlocks
 from svmclass.methods.base import Fit
 from svmclass.results.base import Result
@@ -33,9 +33,10 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         harmonisation = Harmonisation(site, levels, covariates, sample.of_images, of_table)
         scales = sample.source_scales
         images = HarmonisedImages(images, sample.of_images, sample.sites, sample.covariates)
+    scales = {source: scale * sample.weight(source) for source, scale in scales.items()}
     if given and coded:
         table = Coding.of(given.pick(kept), coded.coder.pick(kept))
-        scales = scales | {TABLE_SOURCE: 1 / coded.unit}
+        scales = scales | {TABLE_SOURCE: coded.scale}
     loadings = Loadings(fit.loadings, fit.pattern, scales)
     return SavedModel(
         written_by=f"svmclass {__version__}",

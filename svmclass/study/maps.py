@@ -12,24 +12,19 @@ from svmclass.arrays import Floats
 from svmclass.cohort.columns import check_same_subjects, read_confounds
 from svmclass.errors import InputError
 from svmclass.evaluation.permutation import MapTest
+from svmclass.features.places import Region, regions_of
 from svmclass.features.store import FeatureStore
-from svmclass.io.images import write_map
 from svmclass.io.model import Loadings
 from svmclass.io.model_file import read_model
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
-from svmclass.io.regions import atlases_of, read_regions
-from svmclass.io.results import write_rows, write_tsv
-from svmclass.io.space import TABLE_SOURCE, FeatureSpace
-from svmclass.kernels.coding import Coder
+from svmclass.io.results import write_rows
+from svmclass.kernels.coding import TABLE_SOURCE, Coder
 from svmclass.kernels.combat import Combat
 from svmclass.kernels.gram import centred_columns
 from svmclass.kernels.sites import table_blocks
-from svmclass.metrics.classes import pair_names
-from svmclass.report.blocks import pair_folder
+from svmclass.study.map_files import contrasts_of, map_path, write_maps
 from svmclass.study.scoring import design_of, harmonising, sites_of
-
-_COLUMN_NAMES = {"weights": "weight"}
 
 
 @dataclass(frozen=True)
@@ -78,56 +73,19 @@ def export_maps(
     read = harmonising(model, store.read, confounds)
     files, regions = defaultdict[str, list[Path]](list), list[dict[str, Any]]()
     names = coder.feature_names(table) if coder and table else None
-    pairs = pair_names(model.label.names) if model.label.classes else [""]
+    home, pairs = folder / "maps", contrasts_of(model.label)
     computed = _compute(store, read, standard, model.loadings, null, len(pairs))
-    for number, (pair, maps) in enumerate(zip(pairs, computed, strict=True), 1):
-        home = pair and pair_folder(number, pair)
+    for (pair, subfolder), maps in zip(pairs.items(), computed, strict=True):
         for name, values in maps.items():
-            files[name] += write_maps(folder, home, name, values, space, names)
+            files[name] += write_maps(home, subfolder, name, values, space, names)
         named = {"pair": pair} if pair else {}
-        regions += (named | row for row in _region_rows(space, maps, atlas_files))
+        regions += (named | _region_row(one, maps) for one in regions_of(space, atlas_files))
     return MapFiles(
         files["pattern"],
         files["weights"],
         files["p_uncorrected"] + files["p_fwe"],
-        write_rows(_map_path(folder, "regions.tsv"), regions) if regions else None,
+        write_rows(map_path(home, "regions.tsv"), regions) if regions else None,
     )
-
-
-def write_maps(
-    folder: Path,
-    pair: str,
-    name: str,
-    values: Floats,
-    space: FeatureSpace,
-    columns: Sequence[str] | None,
-) -> list[Path]:
-    """One value for each image feature and then for each of ``columns``, as each source's files."""
-    # A p-value of zero outside the mask would read as the strongest evidence on the map.
-    outside, files = float(name.startswith("p_")), list[Path]()
-    several = len(space.sources) + bool(columns) > 1
-    for part, span in space.spans():
-        whole = np.full(part.mask.size, outside, np.float32)
-        whole[part.mask] = values[span]
-        stem = _map_path(folder, f"{part.hemi}.{name}".lstrip("."), pair, part.source * several)
-        files += write_map(stem, whole, part.geometry, part.hemi, outside)
-    if columns:
-        cells = {"feature": columns, _COLUMN_NAMES.get(name, name): values[space.size :]}
-        files.append(
-            write_tsv(_map_path(folder, f"{name}.tsv", pair, TABLE_SOURCE * several), cells)
-        )
-    return files
-
-
-def _map_path(folder: Path, name: str, *subfolders: str) -> Path:
-    """The subfolders are in the name too, since Nipype's DataSink keeps none."""
-    (home := folder.joinpath("maps", *subfolders)).mkdir(parents=True, exist_ok=True)
-    return home / ".".join([*filter(None, subfolders), name])
-
-
-def published_name(name: Path) -> Path:
-    """Where a node's file goes in a results folder, in which a map's subfolders say enough."""
-    return name.with_name(name.name.removeprefix("".join(f"{part}." for part in name.parts[1:-1])))
 
 
 def _compute(
@@ -166,28 +124,13 @@ def _compute(
         yield maps
 
 
-def _region_rows(
-    space: FeatureSpace, maps: dict[str, Floats], files: Sequence[Path]
-) -> Iterator[dict[str, object]]:
-    atlases = atlases_of(space.parts, files)
-    for (part, span), paths in zip(space.spans(), atlases, strict=True):
-        feature_at = np.cumsum(part.mask) - 1
-        for hemi, name, places in read_regions(paths, part.geometry):
-            if not (inside := feature_at[places[part.mask[places]]]).size:
-                continue
-            among = {name: values[span][inside] for name, values in maps.items()}
-            row = {
-                "source": part.source,
-                "hemi": hemi or part.hemi,
-                "region": name,
-                "features": inside.size,
-            }
-            row |= {
-                "pattern": among["pattern"].mean(),
-                "share_positive": (among["pattern"] > 0).mean(),
-            }
-            if "weights" in among:
-                row["weight"] = among["weights"].mean()
-            if "p_fwe" in among:
-                row["min_p_fwe"] = among["p_fwe"].min()
-            yield row
+def _region_row(region: Region, maps: dict[str, Floats]) -> dict[str, Any]:
+    among = {name: values[region.features] for name, values in maps.items()}
+    row = {"source": region.source, "hemi": region.hemi, "region": region.name}
+    figures = {"features": region.features.size, "pattern": among["pattern"].mean()}
+    figures["share_positive"] = (among["pattern"] > 0).mean()
+    if "weights" in among:
+        figures["weight"] = among["weights"].mean()
+    if "p_fwe" in among:
+        figures["min_p_fwe"] = among["p_fwe"].min()
+    return row | figures

@@ -26,6 +26,7 @@ from svmclass.results.two_classes import RiskPerformance
 from svmclass.selection.predictions import NumberRule
 from svmclass.selection.rule import Rule, Scores
 from svmclass.study.clinical import beside_training, missing_column
+from svmclass.study.explain import explain
 from svmclass.study.recalibration import (
     as_truth,
     cross_validated_scores,
@@ -60,7 +61,9 @@ def apply_model(
     confounds_file: Path | None = None,
     cohort_file: Path | None = None,
     just_adapted: bool = False,
-) -> ResultFiles:
+    explains: bool = False,
+    atlas_files: Sequence[Path] = (),
+) -> dict[str, Any]:
     """Score the subjects of a store, and measure the results against any labels."""
     model, store = open_together(model_file, features_file)
     ids, table = store.contents.subject_ids, store.contents.table
@@ -94,6 +97,7 @@ def apply_model(
         notes=(*cohort.notes, *[_NO_IDS] * model.is_shareable),
         description=(*beside_training(model, others, table, target, truth),),
     ).with_calls(calls["predicted"], model.label)
+    result = result.with_settings(explained=explains or None)
     columns: dict[str, Any] = {"subject": ids}
     if known.any():
         columns |= {"label": [entry.label for entry in cohort.used], "truth": labels}
@@ -108,7 +112,10 @@ def apply_model(
     if isinstance(target, TwoClasses):
         columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
-    return ResultFiles.write(folder, columns | missing, result)
+    files = vars(ResultFiles.write(folder, columns | missing, result))
+    if explains:
+        return files | vars(explain(model, store, points, confounds, folder, atlas_files))
+    return files
 
 
 def _check_same_target(given: Label, trained: Label) -> None:

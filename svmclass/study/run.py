@@ -9,6 +9,7 @@ import numpy as np
 
 from svmclass.evaluation.baselines import cross_validate_baseline
 from svmclass.evaluation.confounds import stratum
+from svmclass.evaluation.folds import HeldOut
 from svmclass.io.model_file import write_model
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import FeatureSpace
@@ -20,6 +21,7 @@ from svmclass.report.journal import write_journal_tables
 from svmclass.report.views import view_of
 from svmclass.results.base import CrossValidation, FoldResult, Result
 from svmclass.results.files import RESULTS
+from svmclass.results.maps import Mixture
 from svmclass.selection.rule import Scores
 from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
@@ -62,13 +64,15 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
     if study.options.shareable:
         check_shareable(study)
     held_out = method.cross_validate(problem)
-    final = method.fit(method.fold(problem), problem.target, problem.threads)
+    final = method.fit_best(method.fold(problem), problem.target, problem.threads)
     result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
     if final.loadings is None:
         result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
         if study.kernel.table and np.isnan(study.kernel.table.values).any():
             result = result.with_settings(averaged_gaps=True)
-    result = method.report(result, problem, held_out, final)
+    result = _with_mixtures(
+        method.report(result, problem, held_out, final), held_out, final.fold.sample
+    )
     if result.model and result.is_far_below_chance:
         result = result.with_warning(view_of(result.cohort).below_chance(result, method.noun))
 
@@ -80,6 +84,8 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
     columns = named | {"truth": held_out.truth} | calls | held_out.columns() | named
     if (groups := problem.splitting.groups) is not None:
         columns["group"] = list(map(str, groups[held_out.subject]))
+    if held_out.mixture is not None:
+        columns["mixture"] = held_out.mixture.tolist()
     if table := study.kernel.table:
         columns |= missing_column(table.names, np.isnan(table.values)[held_out.subject])
     model = saved_model(study, final, result)
@@ -90,6 +96,17 @@ def run_study(study: Study, folder: Path) -> ResultFiles:
         shared = write_model(folder / "model.npz", shareable(model))
     files = ResultFiles.write(folder, columns, result)
     return replace(files, model_file=shared, full_model_file=full)
+
+
+def _with_mixtures(result: Result, held_out: HeldOut, final: Sample) -> Result:
+    if held_out.mixture is None:
+        return result
+    chosen = held_out.per_fold(held_out.mixture)
+    mixtures = (
+        Mixture(name, dict(weights), int((chosen == name).sum()), name == final.mixture)
+        for name, weights in final.mixtures.items()
+    )
+    return replace(result, mixtures=tuple(mixtures))
 
 
 def _evaluate(study: Study, scores: Scores) -> Result:

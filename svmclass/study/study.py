@@ -13,11 +13,13 @@ from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.record import GATHERED, load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.evaluation.folds import Splitting
-from svmclass.features.kernel import Kernel, kernel_of
+from svmclass.features.kernel import Kernel, kernel_of, source_grams
 from svmclass.features.store import FeatureStore
 from svmclass.io.names import find_name
 from svmclass.io.records import load_record
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.fold import Sample
+from svmclass.kernels.mixtures import check_several, mixtures_of
 from svmclass.kernels.sites import MultiSiteSample
 from svmclass.methods import METHODS, method_for
 from svmclass.methods.base import Problem
@@ -42,43 +44,24 @@ class StudyInputs:
     strata: Sequence[object] | None = None
 
 
-class Study:
-    """Checks that the inputs belong together, and poses the method's problem."""
+class Subjects:
+    """Who is studied: their target, groups, strata and confounds. It needs no features."""
 
-    def __init__(self, method: str, inputs: StudyInputs, options: Options) -> None:
-        self.store = FeatureStore(inputs.features_file) if inputs.features_file else None
-        if inputs.kernel_file:
-            self.kernel = load_record(inputs.kernel_file, Kernel)
-        elif self.store:
-            self.kernel = kernel_of(self.store, options.jobs)
-        else:
-            raise InputError("Set kernel_file, features_file or both.")
-        ids = self.subject_ids = tuple(self.kernel.subject_ids.tolist())
-        if self.store:
-            check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
-        is_number = METHODS[method].target_type is Number
-        self.options = options
+    def __init__(
+        self, ids: Sequence[str], inputs: StudyInputs, options: Options, is_number: bool
+    ) -> None:
+        self.subject_ids, self.options = tuple(ids), options
         self.cohort = load_cohort(inputs.cohort_file, ids, inputs.labels, is_number)
-        self.cohort.check_connected(GATHERED, self.kernel.made_with)
-        kind = method_for(method, self.cohort.label.kind)
-        self.method = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
-        self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         if None in inputs.labels:
             raise InputError("labels must have a value for every subject.")
-        target = self.cohort.label.target(inputs.labels)
-        splitting = Splitting.parse(inputs.folds or self.cv, inputs.groups, options.seed)
-        self.strata = None if inputs.strata is None else np.asarray(inputs.strata)
-        if self.strata is not None and self.strata.shape != (len(ids),):
-            raise InputError(f"There are {self.strata.size} strata for {len(ids)} subjects.")
-
-        sample = Sample(self.kernel.gram, self.kernel.table)
+        self.target = self.cohort.label.target(inputs.labels)
+        self.groups, self.strata = (
+            None if given is None else np.asarray(given) for given in (inputs.groups, inputs.strata)
+        )
+        for name, given in (("groups", self.groups), ("strata", self.strata)):
+            if given is not None and given.shape != (len(ids),):
+                raise InputError(f"There are {given.size} {name} for {len(ids)} subjects.")
         self.confounding = self._confounding(inputs.confounds_file)
-        if self.confounding:
-            self.confounding.check(target, splitting)
-            sample = self.confounding.sample(sample, self.store)
-        if not sample.is_fixed and sample.gram is not None and self.store is None:
-            raise InputError("--harmonise needs the images themselves: set features_file.")
-        self.problem = Problem(sample, target, splitting, options.jobs)
 
     def _confounding(self, file: Path | None) -> Confounding | None:
         """Either the method or the cohort may have been told of the site and the splines."""
@@ -95,6 +78,48 @@ class Study:
         asked = (name for name in ("adjust", "harmonise", "spline") if getattr(options, name))
         Faults(f"{flag(name)} needs confounds_file." for name in asked).raise_any()
         return None
+
+
+class Study(Subjects):
+    """Checks that the inputs belong together, and poses the method's problem."""
+
+    def __init__(self, method: str, inputs: StudyInputs, options: Options) -> None:
+        self.store = FeatureStore(inputs.features_file) if inputs.features_file else None
+        if inputs.kernel_file:
+            self.kernel = load_record(inputs.kernel_file, Kernel)
+        elif self.store:
+            self.kernel = kernel_of(self.store, options.jobs)
+        else:
+            raise InputError("Set kernel_file, features_file or both.")
+        ids = self.kernel.subject_ids.tolist()
+        if self.store:
+            check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
+        super().__init__(ids, inputs, options, METHODS[method].target_type is Number)
+        self.cohort.check_connected(GATHERED, self.kernel.made_with)
+        kind = method_for(method, self.cohort.label.kind)
+        self.method = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
+        self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
+        splitting = Splitting.parse(inputs.folds or self.cv, self.groups, options.seed)
+
+        sample = Sample(self.kernel.gram, self.kernel.table)
+        if self.confounding:
+            self.confounding.check(self.target, splitting)
+            sample = self.confounding.sample(sample, self.store)
+        if not sample.is_fixed and sample.gram is not None and self.store is None:
+            raise InputError("--harmonise needs the images themselves: set features_file.")
+        if options.combine == "tuned":
+            sample = self._with_mixtures(sample)
+        self.problem = Problem(sample, self.target, splitting, options.jobs)
+
+    def _with_mixtures(self, sample: Sample) -> Sample:
+        scales = self.kernel.source_scales
+        sources = [*scales, *[TABLE_SOURCE] * bool(self.kernel.table)]
+        check_several(sources, "--combine 'tuned'")
+        if self.store is None:
+            raise InputError("--combine 'tuned' needs the images themselves: set features_file.")
+        grams = source_grams(self.store, self.options.jobs) if sample.is_fixed else ()
+        scaled = {source: scales[source] * gram for source, gram in grams}
+        return replace(sample, source_grams=scaled, mixtures=mixtures_of(sources))
 
     @cached_property
     def matching(self) -> Matching | None:
@@ -116,7 +141,7 @@ class Study:
             sample.design,
             sample.covariates if isinstance(sample, MultiSiteSample) else None,
         ]
-        digest.update(type(sample).__name__.encode())
+        digest.update(f"{type(sample).__name__}{len(sample.mixtures) or ''}".encode())
         for values in fitted_on:
             if values is not None:  # in float32, which another machine's rounding does not reach
                 digest.update(np.asarray(values, np.float32).tobytes())

@@ -22,11 +22,20 @@ class Mesh:
 
     vertices: Floats
     faces: Ints
+    group_area: float | None = None  # of the surfaces that it is the mean of, which shrinks it
 
-    def area(self) -> float:
-        """Of all its triangles."""
-        first, second, third = self.vertices[self.faces.T]
-        return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2)
+    def vertex_areas(self) -> Floats:
+        """A third of each of its triangles, scaled to any group's area as FreeSurfer does."""
+        first, second, third = self.vertices[self.faces.T].astype(float)
+        triangles = np.linalg.norm(np.cross(second - first, third - first), axis=1) / 2
+        areas = np.bincount(self.faces.ravel(), np.repeat(triangles / 3, 3), len(self.vertices))
+        return areas * (self.group_area / areas.sum() if self.group_area else 1.0)
+
+    def edges(self) -> Ints:
+        """(edges, 2), each once."""
+        ends = np.sort(self.faces[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2).astype(np.int64))
+        size = len(self.vertices)
+        return np.column_stack(np.divmod(np.unique(ends @ [size, 1]), size))
 
 
 def _midpoints(faces: Ints, sides: list[list[int]]) -> tuple[Ints, Ints]:

@@ -30,6 +30,7 @@ class Target(ABC):
     scored: ClassVar[type[Scores]] = Scores
     baseline: ClassVar[str] = "logistic_regression"  # of table columns
     lead: ClassVar[str] = "auc"  # the figure by which a model is set against its baselines
+    ranked_by: ClassVar[str] = "auc"  # the figure by which regions and sources are tested
     beyond: ClassVar[str] = "matched_auc"  # the figure that leaves the confounds no credit
     # Whether a group whose members' values differ may trade them all with another of its size.
     trades_mixed_groups: ClassVar[bool] = False
@@ -52,6 +53,10 @@ class Target(ABC):
     @abstractmethod
     def indicators(self) -> Floats:
         """(n, d): the target as terms of a regression."""
+
+    def contrasts(self) -> Iterator[tuple[Bools, Floats]]:
+        """For each map of differences: its subjects, and their values of the regressor."""
+        yield np.ones(self.size, bool), self.values * 1.0
 
     @abstractmethod
     def strata(self, folds: int) -> Ints:

@@ -38,7 +38,7 @@ class Number(Target):
     name: str = "the target"
 
     kind, scored, baseline = "a number", Predictions, "linear_regression"
-    lead, beyond = "mae", "partial_correlation"
+    lead, ranked_by, beyond = "mae", "correlation", "partial_correlation"
     trades_mixed_groups = True  # a person's age differs at each visit
 
     @property

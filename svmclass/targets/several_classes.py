@@ -50,6 +50,10 @@ class SeveralClasses(Categories):
             members = (self.values == first) | (self.values == second)
             yield members, TwoClasses(self.values[members] == second)
 
+    def contrasts(self) -> Iterator[tuple[Bools, Floats]]:
+        """One for each pair."""
+        return ((members, pair.values * 1.0) for members, pair in self.pairs())
+
     @property
     def _pair_columns(self) -> list[str]:
         return [f"pair_{first}_{second}" for first, second in pairs_of(len(self.names))]

@@ -15,10 +15,17 @@ from svmclass.workflows.nodes import (
     terminal,
 )
 
+_EXPLAINED = ("contributions_file", "region_contributions_file")
+
 
 @checked
 def init_predict_wf(
-    *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "predict_wf"
+    *,
+    explain: bool = False,
+    report: bool = True,
+    num_threads: int = 1,
+    mem_gb: float = 1.0,
+    name: str = "predict_wf",
 ) -> Any:
     """Score new subjects in the model's own feature space, and validate it if they have labels.
 
@@ -28,12 +35,14 @@ def init_predict_wf(
         Required.
     in_files, stack_files, table_files
         The features that the model needs.
-    labels, groups, confounds_file, layout_file, cohort_file
+    labels, groups, confounds_file, layout_file, cohort_file, atlas_files
         Optional. `ReadCohort` has outputs of these names.
 
     Outputs
     -------
     predictions_file, metrics_file, description_file, journal_files, report_file, figure_files
+    contributions_file, region_contributions_file, contribution_files
+        With ``explain``.
     """
     return _wire(Nodes(locals()), adapts=False)
 
@@ -51,10 +60,16 @@ def init_adapt_wf(
 
 def _wire(node: Nodes, adapts: bool) -> Any:
     features = [field for field in FEATURE_FIELDS if field != "mask_files"]
-    known = ("labels", "groups", "confounds_file")
+    known = ("labels", "groups", "confounds_file", "atlas_files")
+    explained = (*_EXPLAINED, "contribution_files") * (not adapts)
     inputnode = terminal("inputnode", *features, *known, "model_file", "cohort_file")
     outputnode = terminal(
-        "outputnode", *RESULT_FIELDS, *TABLE_FIELDS, *REPORT_FIELDS, *["model_file"] * adapts
+        "outputnode",
+        *RESULT_FIELDS,
+        *TABLE_FIELDS,
+        *REPORT_FIELDS,
+        *explained,
+        *["model_file"] * adapts,
     )
     gather = node(interfaces.GatherFeatures, "gather")
     audit = node(interfaces.AuditInputs, "audit", threaded=False)
@@ -66,7 +81,7 @@ def _wire(node: Nodes, adapts: bool) -> Any:
         (gather, audit, same("features_file")),
         (gather, apply, same("features_file")),
         (audit, apply, same("cohort_file")),
-        (apply, outputnode, same(*TABLE_FIELDS)),
+        (apply, outputnode, same(*TABLE_FIELDS, *explained)),
     ]
     model = node(interfaces.AdaptModel, "adapt", threaded=False) if adapts else inputnode
     if adapts:
@@ -78,4 +93,6 @@ def _wire(node: Nodes, adapts: bool) -> Any:
         ]
     workflow = reporting(node, connections, apply, outputnode)
     workflow.connect([(model, apply, same("model_file"))])
+    if node.arguments["report"]:
+        workflow.connect([(apply, workflow.get_node("report"), same(*_EXPLAINED))])
     return workflow

@@ -1,16 +1,19 @@
 """The methods' workflows, which differ in one node."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from os import PathLike
 from typing import Any
 
 from nipype import Merge, Node, Workflow
 
 from svmclass import interfaces
-from svmclass.workflows.nodes import FEATURE_FIELDS, Nodes, checked, same, terminal
+from svmclass.workflows.nodes import FEATURE_FIELDS, REPORT_FIELDS, Nodes, checked, same, terminal
 
 _DESIGN_FIELDS = ("labels", "groups", "folds", "confounds_file")
 _MAP_FIELDS = ("pattern_files", "weight_files", "p_value_files", "regions_file")
+_DIFFERENCE_MAPS = ("difference_files", "difference_p_files", "cluster_files")
+_PART_FIELDS = ("sources_file", "region_scores_file", "region_map_files")
 
 
 @checked
@@ -19,6 +22,7 @@ def init_rethreshold_wf(
     kernel: str = "linear",
     C: float | Sequence[float] | None = None,
     gamma: float | Sequence[float] | None = None,
+    combine: str = "sum",
     class_weight: str = "auto",
     criterion: str = "balance",
     cv: str | int | None = None,
@@ -32,6 +36,8 @@ def init_rethreshold_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    by_source: bool = False,
+    by_region: bool = False,
     report: bool = True,
     num_threads: int = 1,
     mem_gb: float = 1.0,
@@ -50,14 +56,16 @@ def init_rethreshold_wf(
         Required. Labels are 1 for the positive class and 0 for the other, or count several from 0.
     in_files, stack_files, table_files
         The features: any of these.
-    mask_files, atlas_files, groups, folds, strata, confounds_file, layout_file, cohort_file
+    mask_files, atlas_files, mesh_files, groups, folds, strata
+    confounds_file, layout_file, cohort_file
         Optional. `ReadCohort` has outputs of these names.
 
     Outputs
     -------
-    predictions_file, metrics_file, model_file, pattern_files, weight_files
+    predictions_file, metrics_file, model_file, difference_files, pattern_files, weight_files
     description_file, journal_files
-    null_file, p_value_files, regions_file, report_file, figure_files
+    null_file, difference_p_files, cluster_files, clusters_file, p_value_files, regions_file
+    sources_file, region_scores_file, region_map_files, report_file, figure_files
         Where asked for.
     """
     return _wire(interfaces.NestedRethreshold, Nodes(locals()))
@@ -83,6 +91,8 @@ def init_ensemble_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    by_source: bool = False,
+    by_region: bool = False,
     report: bool = True,
     num_threads: int = 1,
     mem_gb: float = 1.0,
@@ -102,6 +112,7 @@ def init_regress_wf(
     kernel: str = "linear",
     C: float | Sequence[float] | None = None,
     gamma: float | Sequence[float] | None = None,
+    combine: str = "sum",
     cv: str | int | None = None,
     adjust: bool = False,
     harmonise: str | None = None,
@@ -113,6 +124,8 @@ def init_regress_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    by_source: bool = False,
+    by_region: bool = False,
     report: bool = True,
     num_threads: int = 1,
     mem_gb: float = 1.0,
@@ -146,58 +159,71 @@ def _wire(kind: Any, node: Nodes) -> Any:
     method, tests = node(kind, kind.method), _permutation_nodes(kind.method, node)
     internal = ("metrics_file", "full_model_file")
     results = [field for field in method.outputs.copyable_trait_names() if field not in internal]
+    places = ("atlas_files", "mesh_files")
     inputnode = terminal(
-        "inputnode", *FEATURE_FIELDS, *_DESIGN_FIELDS, "strata", "atlas_files", "cohort_file"
+        "inputnode", *FEATURE_FIELDS, *_DESIGN_FIELDS, *places, "strata", "cohort_file"
     )
     outputnode = terminal(
         "outputnode",
-        *results,
-        *_MAP_FIELDS,
-        "metrics_file",
-        "null_file",
-        "report_file",
-        "figure_files",
+        *(*results, *_MAP_FIELDS, *_DIFFERENCE_MAPS, *_PART_FIELDS, *REPORT_FIELDS),
+        *("clusters_file", "metrics_file", "null_file"),
     )
-    gather = node(interfaces.GatherFeatures, "gather")
     continuous = kind is interfaces.NestedRegression
+    gather = node(interfaces.GatherFeatures, "gather")
     audit = node(interfaces.AuditInputs, "audit", threaded=False, continuous=continuous)
     kernel = node(interfaces.ComputeKernel, "kernel")
     maps = node(interfaces.ExportMaps, "maps", threaded=False)
+    differences = node(interfaces.DifferenceMaps, "differences")
+    has_parts = node.arguments["by_source"] or node.arguments["by_region"]
+    parts = [node(interfaces.ScoreParts, "parts", method=kind.method)] if has_parts else []
+    fitting = (method, *tests, *parts)
+    # Each of these writes the metrics again, with its own findings.
+    chain = [method, differences, *parts]
     connections = [
         (inputnode, gather, same(*FEATURE_FIELDS)),
-        (inputnode, audit, same("labels", "cohort_file", "layout_file", "atlas_files")),
+        (inputnode, audit, same("labels", "cohort_file", "layout_file", *places)),
         (inputnode, maps, same("atlas_files", "confounds_file")),
-        *((gather, step, same("features_file")) for step in (audit, kernel, method, maps, *tests)),
-        *((inputnode, step, same(*_DESIGN_FIELDS)) for step in (method, *tests)),
-        *((audit, step, same("cohort_file")) for step in (method, maps, *tests)),
-        *((kernel, step, same("kernel_file")) for step in (method, *tests)),
+        (inputnode, differences, same("labels", "groups", "strata", "confounds_file", *places)),
+        *(
+            (gather, step, same("features_file"))
+            for step in (audit, kernel, maps, differences, *fitting)
+        ),
+        *((inputnode, step, same(*_DESIGN_FIELDS)) for step in fitting),
+        *((audit, step, same("cohort_file")) for step in (maps, differences, *fitting)),
+        *((kernel, step, same("kernel_file")) for step in fitting),
         (method, maps, [("full_model_file", "model_file")]),
         (method, outputnode, same(*results)),
         (maps, outputnode, same(*_MAP_FIELDS)),
+        (differences, outputnode, same(*_DIFFERENCE_MAPS, "clusters_file")),
+        *((step, outputnode, same(*_PART_FIELDS)) for step in parts),
     ]
-    scored, evidence = method, same("metrics_file")
+    evidence = same("metrics_file")
     if tests:
         nulls = Node(Merge(len(tests)), name="nulls", run_without_submitting=True)
-        scored = node(interfaces.SummarisePermutations, "p_values", threaded=False)
+        chain.append(node(interfaces.SummarisePermutations, "p_values", threaded=False))
         evidence += same("null_file")
         connections += [
-            *((inputnode, test, same("strata")) for test in tests),
             *((test, nulls, [("null_file", f"in{k}")]) for k, test in enumerate(tests, 1)),
-            (nulls, scored, [("out", "null_files")]),
-            (method, scored, same("metrics_file")),
-            (scored, maps, same("null_file")),
+            (nulls, chain[-1], [("out", "null_files")]),
+            (chain[-1], maps, same("null_file")),
         ]
     workflow = Workflow(name=node.arguments["name"])
     workflow.connect(connections)
-    workflow.connect([(scored, outputnode, evidence)])
+    workflow.connect([(inputnode, step, same("strata")) for step in (*tests, *parts)])
+    workflow.connect([(inputnode, step, same("atlas_files")) for step in parts])
+    workflow.connect([(*pair, same("metrics_file")) for pair in pairwise(chain)])
+    workflow.connect([(chain[-1], outputnode, evidence)])
     if node.arguments["report"]:
         page = node(interfaces.WriteReport, "report", threaded=False)
-        workflow.connect([(scored, page, evidence)])
+        workflow.connect([(chain[-1], page, evidence)])
         workflow.connect(
             [
+                (inputnode, page, same("mesh_files")),
                 (method, page, same("predictions_file")),
                 (maps, page, same(*_MAP_FIELDS)),
-                (page, outputnode, same("report_file", "figure_files")),
+                (differences, page, same(*_DIFFERENCE_MAPS)),
+                *((step, page, same("region_map_files")) for step in parts),
+                (page, outputnode, same(*REPORT_FIELDS)),
             ]
         )
     return workflow

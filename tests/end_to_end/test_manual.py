@@ -15,7 +15,10 @@ REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", *(f"docs/{n}.md" for n in ("getting-started", "inputs", "sites", "risks", "targets"))],
+    [
+        "README.md",
+        *(f"docs/{n}.md" for n in ("getting-started", "inputs", "sites", "risks", "targets")),
+    ],
 )
 def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     move_into_a_study(tmp_path, monkeypatch)

@@ -11,7 +11,6 @@ from benchmarks.targets import UNEQUAL, Setting, coverage, on_noise
 from svmclass import RethresholdedSVC
 from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.fold import Sample
-from svmclass.methods.base import Method
 from svmclass.selection.voting import class_scores
 
 RNG = np.random.default_rng(0)
@@ -55,7 +54,7 @@ def test_each_pairs_scores_equal_libsvms(cv, groups, adjusted, gamma, balanced):
 
 def test_sharing_inner_models_changes_no_score():
     method, problem = of_classes(Sample(GRAM, design=DESIGN), Y, Cs=[0.05, 2.0])
-    separately = Method.cross_validate(method, problem)
+    separately = method.fold_by_fold(problem)
     np.testing.assert_allclose(method.cross_validate(problem).score, separately.score, atol=1e-8)
 
 

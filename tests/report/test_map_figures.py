@@ -6,6 +6,7 @@ import pytest
 
 from svmclass.io.geometry import BrainModel, Grayordinates, Surface, Volume
 from svmclass.io.images import upright, write_map
+from svmclass.io.meshes import Meshes
 from svmclass.io.results import write_tsv
 from svmclass.io.templates import fsaverage5, in_fsaverage
 from svmclass.report import cortex
@@ -21,7 +22,9 @@ def drawn(pattern_files, weight_files=(), p_value_files=(), regions_file=None, s
     result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
     results = Outputs(result.with_settings(features={source: 1}), {})
-    sections = map_sections(results, pattern_files, weight_files, p_value_files, regions_file)
+    sections = map_sections(
+        results, pattern_files, weight_files, p_value_files, regions_file, Meshes()
+    )
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
     return pictures, [block for block in blocks if not isinstance(block, Picture)]

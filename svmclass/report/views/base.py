@@ -64,10 +64,11 @@ class Measure:
 
 @dataclass(frozen=True)
 class Contrast:
-    """What a set of maps is of. The phrases complete "higher in subjects" and "higher values"."""
+    """What a set of maps is of."""
 
-    scored: str
-    favour: str
+    higher: str  # completes "the feature is"
+    scored: str  # completes "higher in subjects"
+    favour: str  # completes "higher values"
     title: str = ""  # of one among several
     folder: str = ""
     output: str = "score"
@@ -75,7 +76,13 @@ class Contrast:
     @classmethod
     def towards(cls, name: str, title: str = "", folder: str = "") -> Self:
         """Of a score that rises with this class."""
-        return cls(f"scored as {quoted(name)}", f"favour {quoted(name)}", title, folder)
+        return cls(
+            f"higher in {quoted(name)}",
+            f"scored as {quoted(name)}",
+            f"favour {quoted(name)}",
+            title,
+            folder,
+        )
 
 
 class View(ABC, Generic[Cohort, Found]):

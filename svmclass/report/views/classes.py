@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.metrics.intervals import Estimate
 from svmclass.metrics.matching import CALIPER
 from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, Cohort, Found, Measure, View

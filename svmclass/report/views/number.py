@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from svmclass.io.space import TABLE_SOURCE
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.metrics.intervals import Estimate
 from svmclass.report.outputs import Outputs
 from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, Contrast, Measure, View
@@ -84,6 +84,7 @@ class NumberView(View[NumberCohort, NumberResult]):
         name = quoted(self.cohort.target)
         return [
             Contrast(
+                f"higher with a higher {name}",
                 f"with a higher predicted {name}",
                 f"raise the predicted {name}",
                 output="prediction",

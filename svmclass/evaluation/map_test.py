@@ -1,0 +1,150 @@
+"""Family-wise p-values of features and clusters, by the largest of each resample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import stdtrit
+
+from svmclass.arrays import Floats, Ints
+from svmclass.evaluation.clusters import NO_FAMILY, Topology
+from svmclass.evaluation.effects import Effect, Resampling
+from svmclass.evaluation.permutation import share_reaching
+from svmclass.threads import in_threads
+
+CLUSTER_FORMING_P = 0.001  # two-sided
+_STREAM = 6  # of random numbers
+_MOST_AT_ONCE, _ROW_VALUES = 1000, 16_000_000
+_ROUNDING = 1 - 1e-4  # a resample that is the real labels must count, although it is in float32
+
+
+@dataclass(frozen=True)
+class Features:
+    """Consecutive ranges, and what reads one of them as (subjects, features)."""
+
+    blocks: Sequence[slice]
+    read: Callable[[slice], Floats]
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One effect's map. Clusters are in no order."""
+
+    statistics: Floats
+    p: Floats | None = None
+    cluster_of: Ints | None = None  # each feature's, or -1
+    masses: Floats | None = None
+    cluster_p: Floats | None = None
+
+
+def cluster_threshold(effect: Effect) -> float:
+    """The t that a feature must pass to be in a cluster."""
+    return float(stdtrit(effect.freedom, 1 - CLUSTER_FORMING_P / 2))
+
+
+def map_effects(
+    effects: Sequence[Effect],
+    features: Features,
+    topology: Topology | None,
+    permutations: int,
+    seed: int,
+    threads: int = 1,
+) -> list[Tested]:
+    """The p-values are corrected over all the effects and features together."""
+
+    def observed(block: slice) -> Floats:
+        values = features.read(block)
+        return np.array([effect.statistics(effect.residuals(values)) for effect in effects])
+
+    maps = np.hstack(list(in_threads(observed, features.blocks, threads)))
+    if topology is None or not permutations:
+        return [Tested(one) for one in maps]
+    # Permuted, then flipped; the real labels come first in each.
+    peaks = np.zeros((2, 1 + permutations))
+    masses = np.zeros((2, 1 + permutations, len(effects), topology.families))
+    peaks[:, 0], found = np.abs(maps).max(), []
+    for position, (effect, statistics) in enumerate(zip(effects, maps, strict=True)):
+        threshold = cluster_threshold(effect)
+        inside = np.flatnonzero((np.abs(statistics) > threshold) & (topology.family != NO_FAMILY))
+        entries = 0 * inside, inside, statistics[inside] - threshold * np.sign(statistics[inside])
+        found.append((inside, *topology.clusters(*entries)))
+        masses[:, :1, position] = topology.largest(1, *entries)
+        if effect.is_defined:
+            nulls = [
+                Resampling(effect, flips, (seed, _STREAM, position)) for flips in (False, True)
+            ]
+            own, masses[:, 1:, position] = _resampled(
+                nulls, features, topology, permutations, threads
+            )
+            peaks[:, 1:] = np.maximum(peaks[:, 1:], own)
+
+    tested = []
+    for position, (statistics, (inside, cluster, mass)) in enumerate(zip(maps, found, strict=True)):
+        cluster_of, family = np.full(statistics.size, -1), np.empty(mass.size, int)
+        cluster_of[inside], family[cluster] = cluster, topology.family[inside]
+        family += position * topology.families
+        p = np.max([share_reaching(null, np.abs(statistics) * _ROUNDING) for null in peaks], axis=0)
+        of_clusters = [_over_families(null.reshape(len(null), -1), family, mass) for null in masses]
+        tested.append(Tested(statistics, p, cluster_of, mass, np.max(of_clusters, axis=0)))
+    return tested
+
+
+def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:
+    """Each mass gets its own family's p-value, which is then set against each resample's least."""
+    if not masses.size:
+        return masses
+    least = np.min([share_reaching(null, null * _ROUNDING) for null in largest.T], axis=0)
+    own = np.empty(masses.size)
+    for one in np.unique(family):
+        own[family == one] = share_reaching(largest[:, one], masses[family == one] * _ROUNDING)
+    return np.maximum(share_reaching(-least, -own), own)
+
+
+def _resampled(
+    nulls: Sequence[Resampling], features: Features, topology: Topology, count: int, threads: int
+) -> tuple[Floats, Floats]:
+    """Each null's largest t, and its largest masses. Memory is that of one batch of resamples."""
+    peaks, masses = np.zeros((len(nulls), count)), np.zeros((len(nulls), count, topology.families))
+    at_once = int(np.clip(_ROW_VALUES // sum(null.size for null in nulls), 8, _MOST_AT_ONCE))
+    for first in range(0, count, at_once):
+        batch = slice(first, first + at_once)
+        drawn = [null.draw(range(count)[batch]) for null in nulls]
+        work = partial(_of_block, nulls, drawn, features, topology)
+        passing: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in nulls]
+        for found in in_threads(work, features.blocks, threads):
+            for k, (largest, entries) in enumerate(found):
+                peaks[k, batch] = np.maximum(peaks[k, batch], largest)
+                passing[k] += entries
+        for k, entries in enumerate(passing):
+            if entries:
+                joined = map(np.concatenate, zip(*entries, strict=True))
+                masses[k, batch] = topology.largest(len(peaks[k, batch]), *joined)
+    return peaks, masses
+
+
+def _of_block(
+    nulls: Sequence[Resampling],
+    drawn: Sequence[tuple[Floats, Floats]],
+    features: Features,
+    topology: Topology,
+    block: slice,
+) -> list[tuple[Floats, list[tuple[Ints, Ints, Floats]]]]:
+    effect, found = nulls[0].effect, []
+    residuals, threshold = effect.residuals(features.read(block)), cluster_threshold(effect)
+    is_linked = topology.family[block] != NO_FAMILY
+    for null, rows in zip(nulls, drawn, strict=True):
+        largest, entries = np.zeros(rows[0].shape[1]), []
+        for first, squares, estimates in null.squares(rows, residuals):
+            largest = np.maximum(largest, most := squares.max(axis=1))
+            if is_linked.any():
+                some = np.flatnonzero(most > threshold**2)
+                row, column = np.nonzero(squares[some] > threshold**2)
+                kept = is_linked[first + column]
+                row, column = some[row[kept]], column[kept]
+                excess = np.copysign(
+                    np.sqrt(squares[row, column]) - threshold, estimates[row, column]
+                )
+                entries.append((row, block.start + first + column, excess))
+        found.append((np.sqrt(largest), entries))
+    return found

@@ -1,0 +1,70 @@
+"""Where the signal is: the map of differences, parts scored alone, and the sources' weights."""
+
+from dataclasses import dataclass
+
+from svmclass.metrics.intervals import Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    """A row of ``clusters.tsv``. One with no number is a single feature that has no neighbours."""
+
+    cluster: int | None = None
+    pair: str | None = None
+    source: str
+    hemi: str
+    sign: int
+    features: int
+    size: float | None = None
+    unit: str | None = None
+    mass: float | None = None
+    peak: float  # the largest statistic, whose place the next fields give
+    vertex: int | None = None
+    x: float | None = None
+    y: float | None = None
+    z: float | None = None
+    name: str | None = None  # of a column, parcel or edge
+    region: str | None = None
+    p_fwe: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifferenceMap:
+    """How the features were compared, and what was found."""
+
+    is_robust: bool  # to unequal variances
+    level: str
+    given: tuple[str, ...]
+    undefined: tuple[str, ...] = ()  # pairs, or "", whose effect the confounds leave nothing of
+    permutations: int = 0
+    features: int = 0  # tested, in all the pairs
+    significant: int = 0
+    smallest_p: float | None = None
+    has_clusters: bool = False  # whether any features have neighbours
+    without_mesh: tuple[str, ...] = ()  # sources
+    assumed_fsaverage: tuple[str, ...] = ()
+    clusters: tuple[Cluster, ...] = ()  # the first rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartScore:
+    """A source or region, cross-validated alone."""
+
+    source: str
+    hemi: str = ""
+    region: str | None = None
+    features: int
+    figure: Estimate  # the AUC or, for a number, the correlation
+    mae: float | None = None
+    p: float | None = None
+    p_fwe: float | None = None
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """One of the weightings of the sources that the inner loop chose among."""
+
+    name: str
+    weights: dict[str, float]
+    folds: int  # that chose it
+    is_final: bool

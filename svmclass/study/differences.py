@@ -1,0 +1,240 @@
+"""The map to publish: each feature's effect given the confounds, with its clusters."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from svmclass.arrays import Floats, Ints
+from svmclass.cohort.record import GATHERED
+from svmclass.evaluation.clusters import NO_FAMILY, Topology
+from svmclass.evaluation.effects import Effect
+from svmclass.evaluation.map_test import Features, Tested, map_effects
+from svmclass.features.places import Places, regions_of
+from svmclass.features.store import FeatureStore
+from svmclass.io.results import write_tsv
+from svmclass.kernels.coding import TABLE_SOURCE, Coder
+from svmclass.kernels.gram import column_blocks
+from svmclass.report.wording import ALPHA
+from svmclass.results.files import read_result
+from svmclass.results.maps import Cluster, DifferenceMap
+from svmclass.selection.subsets import numbered
+from svmclass.study.map_files import contrasts_of, map_path, write_maps
+from svmclass.study.study import Subjects
+from svmclass.targets.base import Categories
+
+_MOST_PEAKS, _MOST_RECORDED = 10, 20
+
+
+@dataclass(frozen=True)
+class DifferenceFiles:
+    """What was written."""
+
+    difference_files: list[Path]
+    difference_p_files: list[Path]
+    cluster_files: list[Path]
+    clusters_file: Path | None
+    metrics_file: Path | None
+
+
+def map_differences(
+    store: FeatureStore,
+    subjects: Subjects,
+    folder: Path,
+    atlas_files: Sequence[Path] = (),
+    mesh_files: Sequence[Path] = (),
+    metrics_file: Path | None = None,
+) -> DifferenceFiles:
+    """Write the maps under ``folder/maps``, and any ``metrics_file`` again with their summary."""
+    subjects.cohort.check_connected(GATHERED, store.contents.made_with)
+    options, space, table = subjects.options, store.space, store.contents.table
+    covariates, layers = _nuisance(subjects)
+    is_robust = isinstance(subjects.target, Categories)
+    effects = [
+        Effect.of(members, values, covariates, layers, subjects.groups, is_robust)
+        for members, values in subjects.target.contrasts()
+    ]
+    columns: Floats = np.empty((store.n_subjects, 0))
+    names: list[str] = []
+    if table:
+        coder = Coder.fit(table, "standard", covariates)
+        columns, names = coder.transform(table.values, covariates), coder.feature_names(table)
+
+    def read(block: slice) -> Floats:
+        if block.start < space.size:
+            return store.read(block)
+        return columns[:, block.start - space.size : block.stop - space.size]
+
+    blocks = [block for _, block in store.blocks()]
+    blocks += column_blocks(store.n_subjects, space.size, space.size + len(names))
+    places = Places(store, mesh_files, len(names)) if options.permutations else None
+    topology = places.topology() if places else None
+    tested = map_effects(
+        effects, Features(blocks, read), topology, options.permutations, options.seed, options.jobs
+    )
+
+    pairs, home = contrasts_of(subjects.cohort.label), folder / "maps"
+    files, rows = defaultdict[str, list[Path]](list), list[Cluster]()
+    lister = _Lister(store, names, places, topology, atlas_files) if places and topology else None
+    for (pair, subfolder), found in zip(pairs.items(), tested, strict=True):
+        maps = {"difference": found.statistics, "difference_p_fwe": found.p}
+        if lister:
+            own, numbers = lister.clusters(
+                found, 1 + max((r.cluster or 0 for r in rows), default=0)
+            )
+            rows += (replace(row, pair=pair or None) for row in (*own, *lister.peaks(found)))
+            maps["clusters"] = numbers[: space.size] if lister.topology.families else None
+        for name, values in maps.items():
+            if values is not None:
+                files[name] += write_maps(home, subfolder, name, values, space, names)
+    rows.sort(key=lambda row: row.p_fwe)
+
+    summary = DifferenceMap(
+        is_robust=is_robust,
+        level=effects[0].level,
+        given=_given(subjects),
+        undefined=tuple(
+            pair for pair, one in zip(pairs, effects, strict=True) if not one.is_defined
+        ),
+    )
+    if lister:
+        summary = lister.summarised(summary, tested, rows, options.permutations)
+    if metrics_file:
+        result = replace(read_result(metrics_file), difference_map=summary)
+        metrics_file = result.write(folder / "metrics.json")
+    listing = (
+        _write_clusters(map_path(home, "clusters.tsv"), rows, len(pairs) > 1) if lister else None
+    )
+    return DifferenceFiles(
+        files["difference"], files["difference_p_fwe"], files["clusters"], listing, metrics_file
+    )
+
+
+def _nuisance(subjects: Subjects) -> tuple[Floats, Ints]:
+    """Every confound's terms, adjusted for or not; and the sites and strata to permute within."""
+    size, confounding = subjects.target.size, subjects.confounding
+    layers = np.zeros(size, int) if subjects.strata is None else numbered(subjects.strata, size)
+    if confounding is None:
+        return np.ones((size, 1)), layers
+    columns, coding = confounding.columns, replace(confounding, adjust=True).codings[0]
+    assert coding is not None
+    if confounding.site:
+        layers = layers * size + columns.values[:, columns.names.index(confounding.site)].astype(
+            int
+        )
+    return coding.design(columns.values), layers
+
+
+def _given(subjects: Subjects) -> tuple[str, ...]:
+    names = subjects.confounding.columns.names if subjects.confounding else ()
+    strata = [subjects.cohort.permute_within or "the strata"] * (subjects.strata is not None)
+    return tuple(dict.fromkeys([*names, *strata]))
+
+
+def _write_clusters(path: Path, rows: Sequence[Cluster], has_pairs: bool) -> Path:
+    names = (one.name for one in fields(Cluster) if has_pairs or one.name != "pair")
+    return write_tsv(path, {name: [getattr(row, name) for row in rows] for name in names})
+
+
+class _Lister:
+    """Makes the rows of ``clusters.tsv``."""
+
+    def __init__(
+        self,
+        store: FeatureStore,
+        columns: Sequence[str],
+        places: Places,
+        topology: Topology,
+        atlas_files: Sequence[Path],
+    ) -> None:
+        space, self.places, self.topology = store.space, places, topology
+        table = {TABLE_SOURCE: slice(space.size, space.size + len(columns))} if columns else {}
+        self.sources = space.sources | table
+        self.names, self.regions = np.full((2, topology.family.size), None)
+        self.names[space.size :] = columns
+        for part, span in space.spans():
+            if named := part.geometry.feature_names():
+                self.names[span] = np.array(named, object)[part.mask]
+        for region in regions_of(space, atlas_files):
+            self.regions[region.features] = region.name
+
+    def _at(self, feature: int, found: Tested, p: float) -> Cluster:
+        places = self.places
+        x, y, z = (
+            None if np.isnan(one) else round(one, 1) for one in places.points[feature].tolist()
+        )
+        return Cluster(
+            source=next(name for name, span in self.sources.items() if feature < span.stop),
+            hemi=str(places.hemis[feature]),
+            sign=int(np.sign(found.statistics[feature])),
+            features=1,
+            peak=float(found.statistics[feature]),
+            vertex=int(places.vertices[feature]) if places.vertices[feature] >= 0 else None,
+            x=x,
+            y=y,
+            z=z,
+            name=self.names[feature],
+            region=self.regions[feature],
+            p_fwe=float(p),
+        )
+
+    def clusters(self, found: Tested, first: int) -> tuple[list[Cluster], Floats]:
+        """Numbered from ``first`` in the order of their p-values; and each feature's number."""
+        assert found.cluster_of is not None
+        assert found.masses is not None
+        assert found.cluster_p is not None
+        inside = np.flatnonzero(found.cluster_of >= 0)
+        inside = inside[np.argsort(-np.abs(found.statistics[inside]), kind="stable")]
+        cluster, order = found.cluster_of[inside], np.lexsort((-found.masses, found.cluster_p))
+        _, peaks, counts = np.unique(cluster, return_index=True, return_counts=True)
+        sizes = np.bincount(cluster, self.topology.sizes[inside])
+        rows = [
+            replace(
+                self._at(inside[peaks[k]], found, found.cluster_p[k]),
+                cluster=number,
+                features=int(counts[k]),
+                size=float(sizes[k]),
+                unit=self.places.families[self.topology.family[inside[peaks[k]]]][1],
+                mass=float(found.masses[k]),
+            )
+            for number, k in enumerate(order, first)
+        ]
+        numbers = np.zeros(found.statistics.size)
+        numbers[inside] = first + order.argsort()[cluster]
+        return rows, numbers
+
+    def peaks(self, found: Tested) -> Iterator[Cluster]:
+        """The strongest of each source's features that have no neighbours, one for each region."""
+        assert found.p is not None
+        for span in self.sources.values():
+            loose = (self.topology.family[span] == NO_FAMILY) & (found.statistics[span] != 0)
+            features = span.start + np.flatnonzero(loose)
+            best: dict[object, int] = {}
+            for feature in features[np.argsort(-np.abs(found.statistics[features]), kind="stable")]:
+                best.setdefault(
+                    (self.places.hemis[feature], self.regions[feature] or feature), feature
+                )
+                if len(best) == _MOST_PEAKS:
+                    break
+            yield from (self._at(feature, found, found.p[feature]) for feature in best.values())
+
+    def summarised(
+        self, summary: DifferenceMap, tested: Sequence[Tested], rows: list[Cluster], count: int
+    ) -> DifferenceMap:
+        """With what the test found."""
+        p = np.concatenate([one.p for one in tested if one.p is not None])
+        loose = (self.topology.family == NO_FAMILY) & (self.places.vertices >= 0)
+        kept = max(_MOST_RECORDED, sum(row.p_fwe <= ALPHA for row in rows))
+        return replace(
+            summary,
+            permutations=count,
+            features=p.size,
+            significant=int((p <= ALPHA).sum()),
+            smallest_p=float(p.min()),
+            has_clusters=bool(self.topology.families),
+            without_mesh=tuple(name for name, span in self.sources.items() if loose[span].any()),
+            assumed_fsaverage=tuple(dict.fromkeys(self.places.assumed)),
+            clusters=tuple(rows[:kept]),
+        )
