@@ -24,9 +24,9 @@ SIZES = (34, 340, 2000)
 HARMONISED = ("--harmonise", "site")
 
 
-def write_subjects(folder):
+def write_subjects(folder, count=SIZES[-1]):
     """Each subject's two files. A cohort of n is the first n, of whom about a third are ill."""
-    rng, ill = np.random.default_rng(0), np.arange(max(SIZES)) % 34 < 11
+    rng, ill = np.random.default_rng(0), np.arange(count) % 34 < 11
     files = []
     for subject, coarse in enumerate(image_features(rng, ill)):
         values = 2.5 + np.resize(coarse, VERTICES) + rng.normal(0, 0.02, VERTICES)
@@ -51,12 +51,16 @@ def command(folder, n, *options):
     )
 
 
+def gathered(folder, files):
+    scans, layout = infer_layout(Scans(files), [str(k) for k in range(len(files))])
+    (folder / "store").unlink(missing_ok=True)
+    gather_features(folder / "store", scans, layout)
+    return FeatureStore(folder / "store")
+
+
 def kernel_row(folder, files):
     def streamed():
-        scans, layout = infer_layout(Scans(files), [str(k) for k in range(len(files))])
-        (folder / "store").unlink(missing_ok=True)
-        gather_features(folder / "store", scans, layout)
-        return kernel_of(FeatureStore(folder / "store")).gram
+        return kernel_of(gathered(folder, files)).gram
 
     def in_memory():
         X = np.empty((len(files), 2, VERTICES // 2))

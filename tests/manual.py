@@ -30,6 +30,7 @@ def move_into_a_study(folder, monkeypatch):
         write_qcache(folder / "subjects" / subject, values)
         write_image(folder / "pet" / f"{subject}.nii.gz", np.resize(values, 120), "nifti")
     write_image(folder / "brain.nii.gz", np.arange(120) > 9, "nifti")
+    write_image(folder / "atlas.nii.gz", 1 + np.arange(120) // 40, "nifti")
     stage = np.where(study.labels, "AD", np.where(np.arange(30) % 6 < 4, "MCI", "control"))
     study.rows.assign(stage=stage).to_csv(study.table, sep="\t", index=False)
     followed = study.rows.assign(relapse=study.labels, years=np.arange(30) % 7 + 0.5)

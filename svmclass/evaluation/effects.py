@@ -36,6 +36,7 @@ class Effect:
     nuisance: Floats  # (rows, q), orthonormal
     contrast: Floats  # the unit vector that the regressor adds to those; zero if it adds none
     weights: Floats  # of the squared residuals, in the contrast's variance
+    leverages: Floats | None  # unless that variance is robust
     layers: Ints  # rows are permuted within these
     units: Ints  # and flipped together in these
 
@@ -63,25 +64,23 @@ class Effect:
             own = sparse.csr_array((1 / sizes[blocks], (blocks, np.arange(blocks.size))))
             values, terms, units = own @ values, own @ terms, numbered(None, sizes.size)
             # A group that lies in several layers is exchangeable only with those that do so too.
-            layers = np.unique(own @ _indicators(layers) > 0, axis=0, return_inverse=True)[
-                1
-            ].ravel()
+            spanned = own @ _indicators(layers) > 0
+            layers = np.unique(spanned, axis=0, return_inverse=True)[1].ravel()
         else:
             level, layers = WITHIN, numbered(blocks * blocks.size + layers, blocks.size)
             units = blocks if sizes.size >= _LEAST_TO_FLIP else rows
         basis = centred_basis(np.column_stack([terms, _indicators(layers)]))
         nuisance = np.column_stack([np.full(len(basis), len(basis) ** -0.5), basis])
-        contrast, freedom = (
-            values - nuisance @ (values @ nuisance),
-            len(basis) - nuisance.shape[1] - 1,
-        )
+        contrast = values - nuisance @ (values @ nuisance)
+        freedom = len(basis) - nuisance.shape[1] - 1
         is_free = freedom > 0 and np.linalg.norm(contrast) > 1e-8 * np.linalg.norm(values)
         contrast = contrast / np.linalg.norm(contrast) if is_free else 0 * contrast
         left = np.maximum(1 - (nuisance**2).sum(axis=1) - contrast**2, 1e-9)
         weights = contrast**2 / left if robust else np.full(contrast.size, 1 / max(freedom, 1))
         shares = 1 / np.bincount(rows)[rows]
         averaging = sparse.csr_array((shares, (rows, subjects)), (rows.max() + 1, members.size))
-        return cls(level, averaging, nuisance, contrast, weights, layers, units)
+        leverages = None if robust else 1 - left
+        return cls(level, averaging, nuisance, contrast, weights, leverages, layers, units)
 
     @property
     def is_defined(self) -> bool:
@@ -103,6 +102,17 @@ class Effect:
         return np.asarray(
             values / np.sqrt(np.where(after > 1e-12 * before, after / len(values), np.inf))
         )
+
+    def to_flip(self, residuals: Floats) -> Floats:
+        """Flips would take a real effect for unequal variances, unless t is robust to those.
+
+        So an ordinary t flips the errors of the whole model, each as if it were left out (HC3).
+        """
+        if self.leverages is None:
+            return residuals
+        errors = residuals - np.outer(self.contrast, self.contrast @ residuals)
+        errors /= 1 - self.leverages[:, None]
+        return np.asarray(errors - self.nuisance @ (self.nuisance.T @ errors))
 
     def statistics(self, residuals: Floats) -> Floats:
         """Of the real labels."""
@@ -167,6 +177,7 @@ class Resampling:
     ) -> Iterator[tuple[int, Floats, Floats]]:
         """For ranges of features: the first, each resample's t squared, and its estimate."""
         rows, weights = drawn
+        residuals = self.effect.to_flip(residuals) if self.flips else residuals
         flat, values = rows.reshape(-1, rows.shape[2]), residuals.astype(np.float32)
         width = max(_PRODUCT_VALUES // len(flat), 64)
         for first in range(0, values.shape[1], width):

@@ -28,7 +28,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Tested:
+class EffectMap:
     """One effect's map. Clusters are in no order."""
 
     statistics: Floats
@@ -50,7 +50,7 @@ def map_effects(
     permutations: int,
     seed: int,
     threads: int = 1,
-) -> list[Tested]:
+) -> list[EffectMap]:
     """The p-values are corrected over all the effects and features together."""
 
     def observed(block: slice) -> Floats:
@@ -59,7 +59,7 @@ def map_effects(
 
     maps = np.hstack(list(in_threads(observed, features.blocks, threads)))
     if topology is None or not permutations:
-        return [Tested(one) for one in maps]
+        return [EffectMap(one) for one in maps]
     # Permuted, then flipped; the real labels come first in each.
     peaks = np.zeros((2, 1 + permutations))
     masses = np.zeros((2, 1 + permutations, len(effects), topology.families))
@@ -86,7 +86,7 @@ def map_effects(
         family += position * topology.families
         p = np.max([share_reaching(null, np.abs(statistics) * _ROUNDING) for null in peaks], axis=0)
         of_clusters = [_over_families(null.reshape(len(null), -1), family, mass) for null in masses]
-        tested.append(Tested(statistics, p, cluster_of, mass, np.max(of_clusters, axis=0)))
+        tested.append(EffectMap(statistics, p, cluster_of, mass, np.max(of_clusters, axis=0)))
     return tested
 
 

@@ -11,7 +11,7 @@ from svmclass.arrays import Floats, Ints
 from svmclass.cohort.record import GATHERED
 from svmclass.evaluation.clusters import NO_FAMILY, Topology
 from svmclass.evaluation.effects import Effect
-from svmclass.evaluation.map_test import Features, Tested, map_effects
+from svmclass.evaluation.map_test import EffectMap, Features, map_effects
 from svmclass.features.places import Places, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.results import write_tsv
@@ -160,7 +160,7 @@ class _Lister:
         for region in regions_of(space, atlas_files):
             self.regions[region.features] = region.name
 
-    def _at(self, feature: int, found: Tested, p: float) -> Cluster:
+    def _at(self, feature: int, found: EffectMap, p: float) -> Cluster:
         places = self.places
         x, y, z = (
             None if np.isnan(one) else round(one, 1) for one in places.points[feature].tolist()
@@ -180,7 +180,7 @@ class _Lister:
             p_fwe=float(p),
         )
 
-    def clusters(self, found: Tested, first: int) -> tuple[list[Cluster], Floats]:
+    def clusters(self, found: EffectMap, first: int) -> tuple[list[Cluster], Floats]:
         """Numbered from ``first`` in the order of their p-values; and each feature's number."""
         assert found.cluster_of is not None
         assert found.masses is not None
@@ -205,7 +205,7 @@ class _Lister:
         numbers[inside] = first + order.argsort()[cluster]
         return rows, numbers
 
-    def peaks(self, found: Tested) -> Iterator[Cluster]:
+    def peaks(self, found: EffectMap) -> Iterator[Cluster]:
         """The strongest of each source's features that have no neighbours, one for each region."""
         assert found.p is not None
         for span in self.sources.values():
@@ -221,7 +221,7 @@ class _Lister:
             yield from (self._at(feature, found, found.p[feature]) for feature in best.values())
 
     def summarised(
-        self, summary: DifferenceMap, tested: Sequence[Tested], rows: list[Cluster], count: int
+        self, summary: DifferenceMap, tested: Sequence[EffectMap], rows: list[Cluster], count: int
     ) -> DifferenceMap:
         """With what the test found."""
         p = np.concatenate([one.p for one in tested if one.p is not None])

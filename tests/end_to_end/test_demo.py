@@ -34,7 +34,16 @@ def test_the_pattern_finds_the_planted_region(demo):
     assert (planted[thinnest] < planted.min() / 4).all()
     core, p = planted < planted.min() / 2, both(out / "maps", "p_uncorrected")
     assert (p[core] <= 0.05).mean() > 0.9
-    significant = both(out / "maps", "p_fwe") <= 0.05
+
+
+def test_the_differences_mark_the_planted_region_and_nothing_else(demo):
+    out, _ = demo
+    planted, t = both(out / "simulated", "planted"), both(out / "maps", "difference")
+    significant = both(out / "maps", "difference_p_fwe") <= 0.05
     assert significant.any()
-    # Beside a real effect the correction is not strict, so a few others may pass.
-    assert (planted[significant] < planted.min() / 4).mean() > 0.9
+    assert (planted[significant] < planted.min() / 4).all()
+    assert (t[significant] < 0).all()
+    rows = pd.read_csv(out / "maps" / "clusters.tsv", sep="\t").query("p_fwe <= 0.05")
+    inside = np.isin(both(out / "maps", "clusters"), rows.cluster)
+    assert inside[planted.argmin()]
+    assert (planted[inside] < planted.min() / 20).all()

@@ -11,14 +11,12 @@ from tests.manual import PAGES, blocks, commands, move_into_a_study
 from tests.support import ROOT, metrics, run
 
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+RUN_HERE = ("getting-started", "inputs", "sites", "risks", "targets", "signal")
 
 
 @pytest.mark.parametrize(
     "name",
-    [
-        "README.md",
-        *(f"docs/{n}.md" for n in ("getting-started", "inputs", "sites", "risks", "targets")),
-    ],
+    ["README.md", *(f"docs/{name}.md" for name in RUN_HERE)],
 )
 def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     move_into_a_study(tmp_path, monkeypatch)

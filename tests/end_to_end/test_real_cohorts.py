@@ -39,6 +39,20 @@ def test_rethresholding_balances_the_whole_thickness_cohort(tmp_path):
 
 
 @pytest.mark.usefixtures("data")
+def test_every_significant_vertex_has_the_sign_of_its_group_difference(tmp_path):
+    options = ("--cv", 3, "--C", 0.001, "--permutations", 39)
+    run("rethreshold", *EVERYONE, *FEATURES, *options, "--out", tmp_path)
+    t, p = (
+        read_overlays([tmp_path / f"maps/{h}.{name}.mgh" for h in HEMISPHERES])[thickness.cortex()]
+        for name in ("difference", "difference_p_fwe")
+    )
+    X, older = thickness.cohort()
+    difference = X[older].mean(axis=0) - X[~older].mean(axis=0)
+    assert (p <= 0.05).sum() > 1000
+    assert (np.sign(t) == np.sign(difference))[p <= 0.05].all()
+
+
+@pytest.mark.usefixtures("data")
 def test_the_ensembles_pattern_shows_the_cortex_thinning_with_age(tmp_path):
     run("ensemble", *EVERYONE, *FEATURES, "--members", 5, "--out", tmp_path)
     pattern = read_overlays([tmp_path / "maps" / f"{hemi}.pattern.mgh" for hemi in HEMISPHERES])
@@ -68,6 +82,18 @@ def test_age_from_ixis_tables_is_within_seven_years(data):
     assert found.metrics.model.mae.value <= 7.0
     assert abs(found.predictions.corrected_gap.corr(found.predictions.truth)) < 0.1
     assert found.predictions.gap.corr(found.predictions.truth) < -0.4
+
+
+def test_four_diagnoses_from_questionnaires_are_each_recalled(data):
+    found = svmclass.rethreshold(
+        data / "cnp/participants.tsv",
+        label="diagnosis",
+        classes=["CONTROL", "SCHZ", "BIPOLAR", "ADHD"],
+        table=sorted(data.glob("cnp/phenotype/*.tsv")),
+        cv=10,
+    ).metrics.model
+    assert found.balanced_accuracy.value == pytest.approx(0.6, abs=0.07)
+    assert min(recall.value for recall in found.recall.values()) > 0.3
 
 
 def test_four_strains_of_mice_are_told_apart(data):

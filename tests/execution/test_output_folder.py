@@ -52,7 +52,7 @@ def test_old_results_that_no_record_lists_are_pointed_out(study, out):
     (out / "run.json").unlink()
     printed = run(*study.command("rethreshold", out, "--overwrite", "--quiet"))
     assert "not from this run" in printed
-    assert "null.npz" in printed
+    assert "maps/clusters.tsv" in printed
 
 
 def test_a_fault_found_inside_the_workflow_spares_earlier_results(study, out):

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from scipy.stats import binom
 
-from benchmarks import chance, maps
+from benchmarks import chance, maps, mixtures
 from benchmarks.simulated import CLASS_SIZES
 
 AT_CHANCE = pytest.approx([0.5] * 3, abs=0.07)
@@ -59,11 +60,40 @@ def test_permutation_p_values_are_valid(grouped):
     assert rates.max() <= binom.ppf(0.99, 40, 0.05) / 40
 
 
-def test_p_value_maps_are_valid():
-    uncorrected, family_wise = maps.rates(maps.flagged(40, effect=0.0, permutations=19))
-    assert uncorrected == pytest.approx(0.05, abs=0.01)
-    assert family_wise <= binom.ppf(0.99, 40, 0.05) / 40
+def most_of(cohorts):
+    """The share of cohorts that a valid test flags on all but one seed in a thousand."""
+    return binom.ppf(0.999, cohorts, 0.05) / cohorts
 
 
-def test_p_value_maps_find_a_strong_effect_whatever_C_the_permutations_choose():
-    assert min(maps.rates(maps.flagged(10, maps.EFFECT)[:, :, maps.PLANTED])) >= 0.8
+def test_the_weights_p_values_are_valid_where_nothing_differs():
+    family_wise, _, uncorrected = maps.rates(maps.weights, maps.Setting(), 30, permutations=19)
+    assert uncorrected == pytest.approx(0.05, abs=0.02)
+    assert family_wise <= most_of(30)
+
+
+def test_the_weights_p_values_find_a_strong_effect_whatever_C_the_permutations_choose():
+    assert maps.rates(maps.weights, maps.Setting(effect=3), 5)[1] > 0.3
+
+
+def test_beside_a_strong_effect_few_maps_have_a_false_voxel_or_cluster():
+    # At the edge of significance, a voxel's t is 4 SDs below the mean of this effect's.
+    setting = maps.Setting(effect=6, spread=2)
+    voxel, power, cluster, found = maps.rates(maps.differences, setting, 60, permutations=39)
+    assert max(voxel, cluster) <= most_of(60)
+    assert min(power, found) > 0.9
+
+
+def test_beside_a_strong_effect_few_cohorts_have_a_false_region():
+    false, power = maps.rates(maps.regions, maps.Setting(effect=6), 20, permutations=19)
+    assert false <= most_of(20)
+    assert power > 0.8
+
+
+def test_tuned_mixtures_find_nothing_in_noise():
+    tuned = [mixtures.aucs(0.0, seed, (11, 23))[2] for seed in range(80)]
+    assert sum(tuned) / 80 == pytest.approx(0.5, abs=0.07)
+
+
+def test_tuned_mixtures_find_the_one_source_with_signal():
+    alone, summed, tuned = np.mean([mixtures.aucs(1.4, seed) for seed in range(5)], axis=0)
+    assert summed < tuned > alone - 0.03

@@ -39,11 +39,11 @@ def test_the_group_area_comes_before_the_meshs_own(tmp_path):
     points, faces = sphere(SIZE)
     assert Template(tmp_path / "tagged").vertex_area("lh", SIZE) == 50
     own = Template(tmp_path / "plain").vertex_area("lh", SIZE)
-    assert own == pytest.approx(Mesh(points / 10, faces).area() / SIZE)
+    assert own == pytest.approx(Mesh(points / 10, faces).vertex_areas().sum() / SIZE)
 
 
 def test_the_area_of_a_fine_sphere():
-    assert Mesh(*sphere(4000)).area() == pytest.approx(4 * np.pi * 100**2, rel=0.005)
+    assert Mesh(*sphere(4000)).vertex_areas().sum() == pytest.approx(4 * np.pi * 100**2, rel=0.005)
 
 
 @pytest.mark.parametrize("hemi", ["lh", "rh"])

@@ -57,8 +57,10 @@ def graph_of(tmp_path, read, analysis, wired=None, sunk=RESULTS):
 )
 def test_an_output_that_is_left_unconnected_is_refused(study, tmp_path, files, asked, output):
     analysis = init_rethreshold_wf(permutations=int(output == "strata"), report=False)
-    with pytest.raises(RuntimeError, match=f"connect {output}"):
+    with pytest.raises(RuntimeError) as raised:
         graph_of(tmp_path, reader(study, **asked), analysis, (*BARE, *files)).run()
+    # Where two nodes refuse, Nipype gives the first message as the cause.
+    assert f"connect {output}" in str(raised.value.__cause__ or raised.value)
 
 
 def test_columns_are_not_dropped_with_the_layout(study, tmp_path):
@@ -154,7 +156,7 @@ def test_files_that_a_data_sink_linked_are_not_taken_for_changed(study, tmp_path
     (tmp_path / "sunk.mgh").hardlink_to(study.folder / "all.mgh")
     assert (tmp_path / "out" / "model.npz").stat().st_nlink == 2
     assert run() == first
-    assert set(first) == {"gather", "audit", "kernel", "rethreshold", "maps"}
+    assert set(first) == {"gather", "audit", "kernel", "rethreshold", "maps", "differences"}
 
 
 @pytest.mark.parametrize("plugin", ["Linear", "MultiProc"])

@@ -35,11 +35,19 @@ def test_jobs_ask_for_their_needs_share_the_permutations_and_match_a_local_run(
 
     listing = slurm("squeue", "--noheader", "--states=all", "--format=%k %j %c %m")
     jobs = [line.split()[1:] for line in listing.splitlines() if line.startswith("whole")]
-    threaded = ("gather", "kernel", "rethreshold", "permute_1", "permute_2")
+    threaded = ("gather", "kernel", "rethreshold", "differences", "permute_1", "permute_2")
     assert {name.partition(".")[0]: (cpus, memory) for name, cpus, memory in jobs} == {
         **dict.fromkeys(threaded, ("2", "2G")),
         **dict.fromkeys(("audit", "p_values", "maps"), ("1", "2G")),
     }
+
+
+def test_a_number_and_its_parts_match_a_local_run(slurm, study, tmp_path):
+    command = ("regress", study.table, "--target", "age", *study.images, "--columns", "memory")
+    command += ("--cv", 3, "--by-source", "--no-report", "--out")
+    run(*command, tmp_path / "local")
+    run(*command, tmp_path / "cluster", *SLURM)
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
 
 
 def test_the_manuals_command_runs(slurm, tmp_path, monkeypatch):

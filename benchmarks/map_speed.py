@@ -1,0 +1,76 @@
+"""The map of differences against nilearn, and every region at once against a run for each."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+from nilearn.mass_univariate import permuted_ols
+
+from benchmarks import files, thickness
+from benchmarks.measure import DATA, duration, print_table, python, timed
+
+SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 20
+ATLAS = str(DATA / "formats" / "fsaverage" / "{hemi}.aparc.annot")
+_NODE = """
+import sys
+from svmclass.features.store import FeatureStore
+from svmclass.options.catalogue import Options
+from svmclass.study.differences import Path, Subjects, map_differences
+from svmclass.study.study import StudyInputs
+from benchmarks.measure import timed
+store = FeatureStore(Path(sys.argv[1]))
+ill = [k % 34 < 11 for k in range(store.n_subjects)]
+options = Options(permutations=int(sys.argv[2]))
+subjects = Subjects(store.contents.subject_ids, StudyInputs(ill), options, False)
+print(timed(lambda: map_differences(store, subjects, store.path.parent))[0])
+"""
+
+
+def map_rows(folder):
+    """Ours reads the store, runs both nulls and finds clusters. nilearn's data are in memory."""
+    paths = files.write_subjects(folder, SUBJECTS)
+    store = files.gathered(folder, paths)
+    for count in (99, PERMUTATIONS, 3 * PERMUTATIONS):
+        megabytes, (seconds,) = python("-c", _NODE, store.path, count)
+        yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
+    X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11
+    peer = partial(permuted_ols, ill * 1.0, X, random_state=0, verbose=0)
+    few, more = (timed(partial(peer, n_perm=count))[0] for count in (1, 1 + SAMPLED))
+    scaled = few + (more - few) / SAMPLED * (PERMUTATIONS - 1)
+    yield f"nilearn, {PERMUTATIONS} permutations, from {SAMPLED}", duration(scaled), ""
+
+
+def region_rows(folder):
+    def command(mask, *options):
+        return timed(
+            partial(
+                python,
+                *("-m", "svmclass", "rethreshold", thickness.FOLDER / "poster-sized.tsv"),
+                *("--label", "group", "--positive", "older", "--images", thickness.IMAGES),
+                *("--mask", mask, "--permutations", PERMUTATIONS, "--no-report", "--quiet"),
+                *("--out", folder / "out", "--overwrite", *options),
+            )
+        )[0]
+
+    together = command(thickness.MASK, "--atlas", ATLAS, "--by-region")
+    regions = pd.read_csv(folder / "out" / "region_scores.tsv", sep="\t")
+    yield f"--by-region, {len(regions)} regions", duration(together), ""
+    each, sampled = [], regions[:: len(regions) // 4]
+    for hemi, region in zip(sampled.hemi, sampled.region, strict=True):
+        codes, _, names = nib.freesurfer.read_annot(ATLAS.format(hemi=hemi))
+        for side in ("lh", "rh"):
+            inside = (codes[:10242] == names.index(region.encode())) & (side == hemi)
+            inside[0] = True  # neither hemisphere's mask may be empty
+            mask = nib.MGHImage(np.float32(inside[:, None, None]), np.eye(4))
+            mask.to_filename(folder / f"{side}.mask.mgh")
+        each.append(command(folder / "{hemi}.mask.mgh"))
+    yield f"a run for each, from {len(each)}", duration(np.median(each) * len(regions)), ""
+
+
+def main():
+    with TemporaryDirectory() as name:
+        print_table(["340 x 327,684", "Time", "Peak memory"], map_rows(Path(name)))
+        print_table(["11 v 23, 999 permutations", "Time", ""], region_rows(Path(name)))
