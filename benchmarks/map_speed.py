@@ -33,7 +33,7 @@ def map_rows(folder):
     """Ours reads the store, runs both nulls and finds clusters. nilearn's data are in memory."""
     paths = files.write_subjects(folder, SUBJECTS)
     store = files.gathered(folder, paths)
-    for count in (99, PERMUTATIONS, 3 * PERMUTATIONS):
+    for count in (99, PERMUTATIONS, 2 * PERMUTATIONS):
         megabytes, (seconds,) = python("-c", _NODE, store.path, count)
         yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
     X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11

@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 
 from svmclass.arrays import Floats, Ints
 from svmclass.evaluation.clusters import NO_FAMILY, Topology
-from svmclass.evaluation.effects import Effect, Resampling
+from svmclass.evaluation.effects import Effect
+from svmclass.evaluation.nulls import NULLS, Drawn, Null, nulls_for
 from svmclass.evaluation.permutation import share_reaching
 from svmclass.threads import in_threads
 
@@ -60,9 +61,9 @@ def map_effects(
     maps = np.hstack(list(in_threads(observed, features.blocks, threads)))
     if topology is None or not permutations:
         return [EffectMap(one) for one in maps]
-    # Permuted, then flipped; the real labels come first in each.
-    peaks = np.zeros((2, 1 + permutations))
-    masses = np.zeros((2, 1 + permutations, len(effects), topology.families))
+    # The real labels come first in each kind of null.
+    peaks = np.zeros((len(NULLS), 1 + permutations))
+    masses = np.zeros((len(NULLS), 1 + permutations, len(effects), topology.families))
     peaks[:, 0], found = np.abs(maps).max(), []
     for position, (effect, statistics) in enumerate(zip(effects, maps, strict=True)):
         threshold = cluster_threshold(effect)
@@ -71,13 +72,14 @@ def map_effects(
         found.append((inside, *topology.clusters(*entries)))
         masses[:, :1, position] = topology.largest(1, *entries)
         if effect.is_defined:
-            nulls = [
-                Resampling(effect, flips, (seed, _STREAM, position)) for flips in (False, True)
-            ]
-            own, masses[:, 1:, position] = _resampled(
-                nulls, features, topology, permutations, threads
+            nulls = [kind(effect, (seed, _STREAM, position)) for kind in nulls_for(effect)]
+            own, largest = _resampled(nulls, features, topology, permutations, threads)
+            # Permutation, the first, stands in for any kind that this effect does not have.
+            rows = [k if k < len(nulls) else 0 for k in range(len(NULLS))]
+            peaks[:, 1:], masses[:, 1:, position] = (
+                np.maximum(peaks[:, 1:], own[rows]),
+                largest[rows],
             )
-            peaks[:, 1:] = np.maximum(peaks[:, 1:], own)
 
     tested = []
     for position, (statistics, (inside, cluster, mass)) in enumerate(zip(maps, found, strict=True)):
@@ -102,7 +104,7 @@ def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:
 
 
 def _resampled(
-    nulls: Sequence[Resampling], features: Features, topology: Topology, count: int, threads: int
+    nulls: Sequence[Null], features: Features, topology: Topology, count: int, threads: int
 ) -> tuple[Floats, Floats]:
     """Each null's largest t, and its largest masses. Memory is that of one batch of resamples."""
     peaks, masses = np.zeros((len(nulls), count)), np.zeros((len(nulls), count, topology.families))
@@ -124,8 +126,8 @@ def _resampled(
 
 
 def _of_block(
-    nulls: Sequence[Resampling],
-    drawn: Sequence[tuple[Floats, Floats]],
+    nulls: Sequence[Null],
+    drawn: Sequence[Drawn],
     features: Features,
     topology: Topology,
     block: slice,

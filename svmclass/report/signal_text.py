@@ -198,10 +198,15 @@ def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
     yield f"Apart from the model, each feature was mapped by {test}{given_in_words(found)}{level}."
     if not found.permutations:
         return
+    others = {
+        "flipped": "as many flips of their signs (Winkler et al., 2014)",
+        "rescaled": "as many permutations in which each class kept its own spread",
+    }
+    permuted = f"{found.permutations:,} permutations of the residuals (Freedman and Lane, 1983)"
     yield (
         "Two-sided family-wise p-values came from the largest statistic in each of "
-        f"{found.permutations:,} permutations of the residuals (Freedman and Lane, 1983) and as "
-        "many flips of their signs (Winkler et al., 2014), taking the larger of the two p-values."
+        f"{joined([permuted, *map(others.__getitem__, found.nulls[1:])])}. Of the p-values that "
+        "these gave, the largest was kept."
     )
     if found.has_clusters:
         yield (

@@ -34,6 +34,7 @@ class DifferenceMap:
 
     is_robust: bool  # to unequal variances
     level: str
+    nulls: tuple[str, ...]  # "permuted", "flipped" and perhaps "rescaled"
     given: tuple[str, ...]
     undefined: tuple[str, ...] = ()  # pairs, or "", whose effect the confounds leave nothing of
     permutations: int = 0

@@ -12,6 +12,7 @@ from svmclass.cohort.record import GATHERED
 from svmclass.evaluation.clusters import NO_FAMILY, Topology
 from svmclass.evaluation.effects import Effect
 from svmclass.evaluation.map_test import EffectMap, Features, map_effects
+from svmclass.evaluation.nulls import nulls_for
 from svmclass.features.places import Places, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.results import write_tsv
@@ -94,6 +95,7 @@ def map_differences(
     summary = DifferenceMap(
         is_robust=is_robust,
         level=effects[0].level,
+        nulls=tuple(kind.__name__.lower() for kind in nulls_for(effects[0])),
         given=_given(subjects),
         undefined=tuple(
             pair for pair, one in zip(pairs, effects, strict=True) if not one.is_defined

@@ -6,8 +6,9 @@ from nilearn.mass_univariate import permuted_ols
 from scipy import ndimage, sparse, stats
 
 from svmclass.evaluation.clusters import NO_FAMILY, Topology
-from svmclass.evaluation.effects import BETWEEN, WITHIN, Effect, Resampling
+from svmclass.evaluation.effects import BETWEEN, WITHIN, Effect
 from svmclass.evaluation.map_test import Features, cluster_threshold, map_effects
+from svmclass.evaluation.nulls import NULLS, Flipped
 
 N, SIZE = 36, 300
 
@@ -74,26 +75,27 @@ def test_pairs_of_both_classes_give_the_paired_t(cohort):
 
 
 @pytest.mark.parametrize("robust", [False, True])
-@pytest.mark.parametrize("flips", [False, True])
-def test_the_one_product_gives_each_resamples_own_regression(cohort, flips, robust):
+@pytest.mark.parametrize("kind", NULLS)
+def test_the_one_product_gives_each_resamples_own_regression(cohort, kind, robust):
     X, y, age = cohort
     effect = effect_of(y, age, np.arange(N) % 2, robust=robust)
-    null, residuals = Resampling(effect, flips, (0,)), effect.residuals(X)
-    drawn = null.draw(range(3))
-    ((_, squares, _),) = null.squares(drawn, residuals)
-    for row, found in zip(drawn[0][0], squares, strict=True):
-        if flips:
-            resampled = effect.to_flip(residuals) * np.sign(row / effect.contrast)[:, None]
+    null, residuals = kind(effect, (0,)), effect.residuals(X)
+    ((_, squares, _),) = null.squares(null.draw(range(3)), residuals)
+    values, scales = null.prepared(residuals)
+    for index, found in enumerate(squares):
+        if kind is Flipped:
+            resampled = values * null.flips(range(3))[index, :, None]
         else:
-            resampled = residuals[row.argsort()][effect.contrast.argsort().argsort()]
+            resampled = values[null.orders(range(3))[index].argsort()]
+        resampled = resampled if scales is None else resampled * scales[y.astype(int)]
         expected = regression_t(resampled, y, age, np.arange(N) % 2, robust=robust)
         assert found == pytest.approx(expected**2, rel=1e-3, abs=1e-4)
 
 
 def test_corrected_p_values_agree_with_nilearns_for_equal_classes():
-    """Only then is Welch's t the one that nilearn uses."""
-    y = np.arange(N) % 2.0
-    X = np.random.default_rng(0).normal(size=(N, SIZE)) + np.outer(y, np.linspace(0, 1.5, SIZE))
+    """Only then is Welch's t the one that nilearn uses. Effects are few: they shorten its tails."""
+    y, X = np.arange(N) % 2.0, np.random.default_rng(0).normal(size=(N, SIZE))
+    X[:, :20] += np.outer(y, np.linspace(0.8, 2.4, 20))
     theirs = permuted_ols(y[:, None], X, n_perm=4000, random_state=0, output_type="dict")
     ours, expected = mapped(effect_of(y), X, 4000), 10 ** -theirs["logp_max_t"][0]
     assert (expected < 0.05).sum() > 5
@@ -106,6 +108,16 @@ def test_a_spread_that_grows_with_a_skewed_target_is_no_difference():
         y = rng.exponential(size=N)
         X = rng.normal(size=(N, SIZE)) * np.exp(0.3 * y / y.std())[:, None]
         return mapped(effect_of(y, robust=False), X, 39).p.min() <= 0.05
+
+    flagged = sum(map(is_flagged, np.random.default_rng(0).spawn(100)))
+    assert flagged <= stats.binom.ppf(0.999, 100, 0.05)
+
+
+def test_a_skewed_class_with_twice_the_spread_is_no_difference():
+    def is_flagged(rng):
+        y = np.arange(N) < 12
+        X = (rng.gamma(4, size=(N, SIZE)) - 4) * (1 + y[:, None])
+        return mapped(effect_of(y * 1.0), X, 39).p.min() <= 0.05
 
     flagged = sum(map(is_flagged, np.random.default_rng(0).spawn(100)))
     assert flagged <= stats.binom.ppf(0.999, 100, 0.05)

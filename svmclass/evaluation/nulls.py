@@ -1,0 +1,179 @@
+"""The null distributions of an effect's t statistics, by resampling residuals.
+
+Each is right where another fails, so a p-value is the largest that they give.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmclass.arrays import Floats, Ints
+from svmclass.evaluation.effects import WITHIN, Effect, indicators
+
+Drawn = tuple[Floats, Floats]  # each (rows, resamples, n): for the values, and for their squares
+_PRODUCT_VALUES = 300_000
+
+
+def _less_means(rows: Floats, sets: Ints) -> Floats:
+    members = indicators(sets)
+    return np.asarray(rows - (rows @ members / members.sum(axis=0)) @ members.T)
+
+
+class Null(ABC):
+    """A resample x has the variance ``weights @ x**2 - sum(signs * (directions @ x)**2)``.
+
+    So one matrix product serves all the resamples.
+    """
+
+    def __init__(self, effect: Effect, seed: tuple[int, ...]) -> None:
+        self.effect, self.seed = effect, (*seed, NULLS.index(type(self)))
+        model = np.column_stack([effect.nuisance, effect.contrast])
+        weighted = effect.weights[:, None] * model
+        both = np.hstack([model, weighted - model @ (model.T @ weighted) / 2])
+        basis, halves = np.linalg.qr(self._needed(both.T).T)
+        first, second = np.split(halves, 2, axis=1)
+        sizes, turned = np.linalg.eigh(first @ second.T + second @ first.T)
+        kept = np.abs(sizes) > 1e-10 * effect.weights.max()
+        directions = (basis @ turned[:, kept] * np.sqrt(np.abs(sizes[kept]))).T
+        # Without confounds these rows are mixtures of one or two, which are all that is multiplied.
+        rows = self._split(np.vstack([effect.contrast, directions]))
+        _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
+        self._rows, self._signs = axes[lengths > 1e-10].astype(np.float32), np.sign(sizes[kept])
+        self._mixing = (rows @ self._rows.T).astype(np.float32)
+        self._weights = effect.weights[None].astype(np.float32)
+
+    def _needed(self, rows: Floats) -> Floats:
+        """Less any part of them whose product with every resample is zero."""
+        return rows
+
+    def _split(self, rows: Floats) -> Floats:
+        return rows
+
+    @property
+    def size(self) -> int:
+        """How many values a resample's rows hold."""
+        return int(self._rows.size + self._weights.size)
+
+    def _generators(self, indices: range) -> Iterator[np.random.Generator]:
+        return (np.random.default_rng([*self.seed, index]) for index in indices)
+
+    @abstractmethod
+    def draw(self, indices: range) -> Drawn:
+        """The same, however the indices are split."""
+
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
+        """What is resampled, and any scales (2, features) that the classes then get."""
+        return residuals, None
+
+    def _terms(self, sums: Floats, squares: Floats, scales: Floats | None) -> tuple[Floats, Floats]:
+        """From the products: the estimate and each direction's, then the weighted squares."""
+        return np.einsum("jk,krf->jrf", self._mixing, sums), squares[0]
+
+    def squares(self, drawn: Drawn, residuals: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+        """For ranges of features: the first, each resample's t squared, and its estimate."""
+        values, scales = self.prepared(residuals)
+        width = max(_PRODUCT_VALUES // drawn[0][..., 0].size, 64)
+        for first in range(0, values.shape[1], width):
+            own = values[:, first : first + width].astype(np.float32)
+            sums, squares = (
+                (rows.reshape(-1, len(own)) @ powers).reshape(*rows.shape[:2], -1)
+                for rows, powers in zip(drawn, (own, own**2), strict=True)
+            )
+            scaled = None if scales is None else scales[:, first : first + width]
+            (estimates, *others), variances = self._terms(sums, squares, scaled)
+            for sign, other in zip(self._signs, others, strict=True):
+                other *= other
+                variances = variances - other if sign > 0 else variances + other
+            variances = np.maximum(variances, np.float32(self.effect.least_variance))
+            yield first, estimates**2 / variances, estimates
+
+
+class Permuted(Null):
+    """Freedman and Lane's: right where subjects are exchangeable, however skewed."""
+
+    def _needed(self, rows: Floats) -> Floats:
+        return _less_means(rows, self.effect.layers)
+
+    def orders(self, indices: range) -> Ints:
+        """(resamples, n): the row that each residual is moved to."""
+        layers = self.effect.layers
+        orders = np.empty((len(indices), layers.size), int)
+        orders[:, layers.argsort(kind="stable")] = [
+            np.argsort(layers + rng.random(layers.size)) for rng in self._generators(indices)
+        ]
+        return orders
+
+    def draw(self, indices: range) -> Drawn:
+        """Within layers."""
+        orders = self.orders(indices)
+        return self._rows.take(orders, axis=1), self._weights.take(orders, axis=1)
+
+
+class Rescaled(Permuted):
+    """Right where two classes' errors have one shape, however skewed, and a spread each.
+
+    The errors are standardised in their own class, and take the spread of the one that they join.
+    """
+
+    def __init__(self, effect: Effect, seed: tuple[int, ...]) -> None:
+        super().__init__(effect, seed)
+        self._weights = np.vstack([self._weights * ~effect.higher, self._weights * effect.higher])
+
+    def _needed(self, rows: Floats) -> Floats:
+        return rows
+
+    def _split(self, rows: Floats) -> Floats:
+        higher = self.effect.higher
+        return _less_means(np.vstack([rows * ~higher, rows * higher]), self.effect.layers)
+
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
+        """Those standardised errors, and the spreads."""
+        effect, members = self.effect, indicators(self.effect.higher * 1)
+        errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
+        errors /= np.sqrt(1 - effect.leverages)[:, None]
+        spreads = np.sqrt((members / members.sum(axis=0)).T @ errors**2)
+        errors /= members @ np.maximum(spreads, 1e-6)
+        return _less_means(errors.T, effect.layers).T, spreads.astype(np.float32)
+
+    def _terms(self, sums: Floats, squares: Floats, scales: Floats | None) -> tuple[Floats, Floats]:
+        assert scales is not None
+        mixing = np.einsum("cjk,cf->jkf", self._mixing.reshape(2, -1, len(sums)), scales)
+        return np.einsum("jkf,krf->jrf", mixing, sums), np.einsum("cf,crf->rf", scales**2, squares)
+
+
+class Flipped(Null):
+    """Right where errors are symmetric, whatever their variances follow."""
+
+    def _needed(self, rows: Floats) -> Floats:
+        units = self.effect.units
+        return _less_means(rows, units) if units.max() + 1 < units.size else rows
+
+    def flips(self, indices: range) -> Floats:
+        """(resamples, n) of -1 and +1."""
+        units = self.effect.units
+        signs = [rng.choice([-1, 1], units.max() + 1) for rng in self._generators(indices)]
+        return np.array(signs, np.float32)[:, units]
+
+    def draw(self, indices: range) -> Drawn:
+        """The weights are those of every resample."""
+        return self._rows[:, None] * self.flips(indices), self._weights[:, None]
+
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
+        """Flips would take a real effect for unequal variances, unless t is robust to those.
+
+        So an ordinary t flips the errors of the whole model, each as if it were left out (HC3).
+        """
+        if (effect := self.effect).is_robust:
+            return residuals, None
+        errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
+        errors /= 1 - effect.leverages[:, None]
+        return errors - effect.nuisance @ (effect.nuisance.T @ errors), None
+
+
+NULLS: tuple[type[Null], ...] = (Permuted, Flipped, Rescaled)
+
+
+def nulls_for(effect: Effect) -> tuple[type[Null], ...]:
+    """Only classes that are compared between subjects or groups have a spread each."""
+    return NULLS if effect.is_robust and effect.level != WITHIN else NULLS[:2]
