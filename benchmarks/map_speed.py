@@ -12,7 +12,7 @@ from nilearn.mass_univariate import permuted_ols
 from benchmarks import files, thickness
 from benchmarks.measure import DATA, duration, print_table, python, timed
 
-SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 20
+SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
 ATLAS = str(DATA / "formats" / "fsaverage" / "{hemi}.aparc.annot")
 _NODE = """
 import sys
@@ -38,6 +38,7 @@ def map_rows(folder):
         yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
     X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11
     peer = partial(permuted_ols, ill * 1.0, X, random_state=0, verbose=0)
+    peer(n_perm=1)  # the first call also waits for its memory
     few, more = (timed(partial(peer, n_perm=count))[0] for count in (1, 1 + SAMPLED))
     scaled = few + (more - few) / SAMPLED * (PERMUTATIONS - 1)
     yield f"nilearn, {PERMUTATIONS} permutations, from {SAMPLED}", duration(scaled), ""

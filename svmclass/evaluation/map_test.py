@@ -137,16 +137,14 @@ def _of_block(
     is_linked = topology.family[block] != NO_FAMILY
     for null, rows in zip(nulls, drawn, strict=True):
         largest, entries = np.zeros(rows[0].shape[1]), []
-        for first, squares, estimates in null.squares(rows, residuals):
-            largest = np.maximum(largest, most := squares.max(axis=1))
+        for first, signed in null.squares(rows, residuals):
+            squares = np.abs(signed)
+            largest = np.maximum(largest, squares.max(axis=1))
             if is_linked.any():
-                some = np.flatnonzero(most > threshold**2)
-                row, column = np.nonzero(squares[some] > threshold**2)
+                row, column = np.divmod(np.flatnonzero(squares > threshold**2), squares.shape[1])
                 kept = is_linked[first + column]
-                row, column = some[row[kept]], column[kept]
-                excess = np.copysign(
-                    np.sqrt(squares[row, column]) - threshold, estimates[row, column]
-                )
+                row, column = row[kept], column[kept]
+                excess = np.copysign(np.sqrt(squares[row, column]) - threshold, signed[row, column])
                 entries.append((row, block.start + first + column, excess))
         found.append((np.sqrt(largest), entries))
     return found

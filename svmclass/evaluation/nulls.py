@@ -5,14 +5,16 @@ Each is right where another fails, so a p-value is the largest that they give.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.evaluation.effects import WITHIN, Effect, indicators
+from svmclass.solvers.statistics import signed_squares
 
 Drawn = tuple[Floats, Floats]  # each (rows, resamples, n): for the values, and for their squares
-_PRODUCT_VALUES = 300_000
+_WIDTH = 512  # features, whose products then stay in cache
 
 
 def _less_means(rows: Floats, sets: Ints) -> Floats:
@@ -39,7 +41,8 @@ class Null(ABC):
         # Without confounds these rows are mixtures of one or two, which are all that is multiplied.
         rows = self._split(np.vstack([effect.contrast, directions]))
         _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
-        self._rows, self._signs = axes[lengths > 1e-10].astype(np.float32), np.sign(sizes[kept])
+        self._rows = axes[lengths > 1e-10].astype(np.float32)
+        self._signs = np.sign(sizes[kept], dtype=np.float32)
         self._mixing = (rows @ self._rows.T).astype(np.float32)
         self._weights = effect.weights[None].astype(np.float32)
 
@@ -62,31 +65,25 @@ class Null(ABC):
     def draw(self, indices: range) -> Drawn:
         """The same, however the indices are split."""
 
-    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
-        """What is resampled, and any scales (2, features) that the classes then get."""
-        return residuals, None
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """What is resampled, and the scale (1 or classes, features) that it then gets."""
+        return residuals, np.ones((1, residuals.shape[1]))
 
-    def _terms(self, sums: Floats, squares: Floats, scales: Floats | None) -> tuple[Floats, Floats]:
-        """From the products: the estimate and each direction's, then the weighted squares."""
-        return np.einsum("jk,krf->jrf", self._mixing, sums), squares[0]
-
-    def squares(self, drawn: Drawn, residuals: Floats) -> Iterator[tuple[int, Floats, Floats]]:
-        """For ranges of features: the first, each resample's t squared, and its estimate."""
-        values, scales = self.prepared(residuals)
-        width = max(_PRODUCT_VALUES // drawn[0][..., 0].size, 64)
-        for first in range(0, values.shape[1], width):
-            own = values[:, first : first + width].astype(np.float32)
+    def squares(self, drawn: Drawn, residuals: Floats) -> Iterator[tuple[int, Floats]]:
+        """For ranges of features: the first, and each resample's t times its size."""
+        values, scales = (one.astype(np.float32) for one in self.prepared(residuals))
+        mixings = self._mixing.reshape(len(scales), -1, len(self._rows))
+        least = cast(float, np.float32(self.effect.least_variance))
+        for first in range(0, values.shape[1], _WIDTH):
+            own, scale = values[:, first : first + _WIDTH], scales[:, first : first + _WIDTH]
             sums, squares = (
                 (rows.reshape(-1, len(own)) @ powers).reshape(*rows.shape[:2], -1)
                 for rows, powers in zip(drawn, (own, own**2), strict=True)
             )
-            scaled = None if scales is None else scales[:, first : first + width]
-            (estimates, *others), variances = self._terms(sums, squares, scaled)
-            for sign, other in zip(self._signs, others, strict=True):
-                other *= other
-                variances = variances - other if sign > 0 else variances + other
-            variances = np.maximum(variances, np.float32(self.effect.least_variance))
-            yield first, estimates**2 / variances, estimates
+            mixing = np.tensordot(mixings, scale, (0, 0))
+            work, found = np.empty((2, own.shape[1]), np.float32), np.empty_like(sums[0])
+            signed_squares(sums, mixing, squares, scale**2, self._signs, least, work, found)
+            yield first, found
 
 
 class Permuted(Null):
@@ -127,19 +124,14 @@ class Rescaled(Permuted):
         higher = self.effect.higher
         return _less_means(np.vstack([rows * ~higher, rows * higher]), self.effect.layers)
 
-    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Those standardised errors, and the spreads."""
         effect, members = self.effect, indicators(self.effect.higher * 1)
         errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
         errors /= np.sqrt(1 - effect.leverages)[:, None]
         spreads = np.sqrt((members / members.sum(axis=0)).T @ errors**2)
         errors /= members @ np.maximum(spreads, 1e-6)
-        return _less_means(errors.T, effect.layers).T, spreads.astype(np.float32)
-
-    def _terms(self, sums: Floats, squares: Floats, scales: Floats | None) -> tuple[Floats, Floats]:
-        assert scales is not None
-        mixing = np.einsum("cjk,cf->jkf", self._mixing.reshape(2, -1, len(sums)), scales)
-        return np.einsum("jkf,krf->jrf", mixing, sums), np.einsum("cf,crf->rf", scales**2, squares)
+        return _less_means(errors.T, effect.layers).T, spreads
 
 
 class Flipped(Null):
@@ -159,16 +151,16 @@ class Flipped(Null):
         """The weights are those of every resample."""
         return self._rows[:, None] * self.flips(indices), self._weights[:, None]
 
-    def prepared(self, residuals: Floats) -> tuple[Floats, Floats | None]:
+    def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Flips would take a real effect for unequal variances, unless t is robust to those.
 
         So an ordinary t flips the errors of the whole model, each as if it were left out (HC3).
         """
         if (effect := self.effect).is_robust:
-            return residuals, None
+            return super().prepared(residuals)
         errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
         errors /= 1 - effect.leverages[:, None]
-        return errors - effect.nuisance @ (effect.nuisance.T @ errors), None
+        return super().prepared(errors - effect.nuisance @ (effect.nuisance.T @ errors))
 
 
 NULLS: tuple[type[Null], ...] = (Permuted, Flipped, Rescaled)

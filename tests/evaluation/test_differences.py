@@ -80,16 +80,16 @@ def test_the_one_product_gives_each_resamples_own_regression(cohort, kind, robus
     X, y, age = cohort
     effect = effect_of(y, age, np.arange(N) % 2, robust=robust)
     null, residuals = kind(effect, (0,)), effect.residuals(X)
-    ((_, squares, _),) = null.squares(null.draw(range(3)), residuals)
+    squares = np.hstack([own for _, own in null.squares(null.draw(range(3)), residuals)])
     values, scales = null.prepared(residuals)
     for index, found in enumerate(squares):
         if kind is Flipped:
             resampled = values * null.flips(range(3))[index, :, None]
         else:
             resampled = values[null.orders(range(3))[index].argsort()]
-        resampled = resampled if scales is None else resampled * scales[y.astype(int)]
+        resampled = resampled * scales[y.astype(int) % len(scales)]
         expected = regression_t(resampled, y, age, np.arange(N) % 2, robust=robust)
-        assert found == pytest.approx(expected**2, rel=1e-3, abs=1e-4)
+        assert found == pytest.approx(expected * abs(expected), rel=1e-3, abs=1e-4)
 
 
 def test_corrected_p_values_agree_with_nilearns_for_equal_classes():
