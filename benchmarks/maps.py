@@ -127,6 +127,7 @@ SETTINGS = [
     Setting(spread=2, scans=2),
     Setting((30, 90), skewed=True),
     Setting((30, 90), spread=2, skewed=True),
+    Setting(spread=2, skewed=True),
 ]
 
 

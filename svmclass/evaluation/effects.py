@@ -68,13 +68,14 @@ class Effect:
         nuisance = np.column_stack([np.full(len(basis), len(basis) ** -0.5), basis])
         contrast = values - nuisance @ (values @ nuisance)
         freedom = len(basis) - nuisance.shape[1] - 1
+        higher = values > values.mean()
         is_free = freedom > 0 and np.linalg.norm(contrast) > 1e-8 * np.linalg.norm(values)
+        is_free &= not robust or min(higher.sum(), (~higher).sum()) > 1  # one has no spread
         contrast = contrast / np.linalg.norm(contrast) if is_free else 0 * contrast
         left = np.maximum(1 - (nuisance**2).sum(axis=1) - contrast**2, 1e-9)
         weights = contrast**2 / left if robust else np.full(contrast.size, 1 / max(freedom, 1))
         shares = 1 / np.bincount(rows)[rows]
         averaging = sparse.csr_array((shares, (rows, subjects)), (rows.max() + 1, members.size))
-        higher = values > values.mean()
         return cls(
             level, averaging, nuisance, contrast, weights, robust, 1 - left, higher, layers, units
         )

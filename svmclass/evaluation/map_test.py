@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,10 +22,15 @@ _ROUNDING = 1 - 1e-4  # a resample that is the real labels must count, although 
 
 @dataclass(frozen=True)
 class Features:
-    """Consecutive ranges, and what reads one of them as (subjects, features)."""
+    """Ascending ranges, and what reads one of them as (subjects, features)."""
 
     blocks: Sequence[slice]
     read: Callable[[slice], Floats]
+
+    @cached_property
+    def positions(self) -> Ints:
+        """Of them all."""
+        return np.concatenate([np.arange(0), *(np.arange(b.start, b.stop) for b in self.blocks)])
 
 
 @dataclass(frozen=True)
@@ -45,46 +50,41 @@ def cluster_threshold(effect: Effect) -> float:
 
 
 def map_effects(
-    effects: Sequence[Effect],
-    features: Features,
+    tests: Sequence[tuple[Effect, Features]],
     topology: Topology | None,
     permutations: int,
     seed: int,
     threads: int = 1,
 ) -> list[EffectMap]:
-    """The p-values are corrected over all the effects and features together."""
-
-    def observed(block: slice) -> Floats:
-        values = features.read(block)
-        return np.array([effect.statistics(effect.residuals(values)) for effect in effects])
-
-    maps = np.hstack(list(in_threads(observed, features.blocks, threads)))
+    """Each effect on its own features. The p-values are corrected over them all together."""
+    maps = [_observed(*test, threads) for test in tests]
     if topology is None or not permutations:
         return [EffectMap(one) for one in maps]
     # The real labels come first in each kind of null.
-    peaks = np.zeros((len(NULLS), 1 + permutations))
-    masses = np.zeros((len(NULLS), 1 + permutations, len(effects), topology.families))
-    peaks[:, 0], found = np.abs(maps).max(), []
-    for position, (effect, statistics) in enumerate(zip(effects, maps, strict=True)):
-        threshold = cluster_threshold(effect)
-        inside = np.flatnonzero((np.abs(statistics) > threshold) & (topology.family != NO_FAMILY))
-        entries = 0 * inside, inside, statistics[inside] - threshold * np.sign(statistics[inside])
-        found.append((inside, *topology.clusters(*entries)))
-        masses[:, :1, position] = topology.largest(1, *entries)
+    peaks, found = np.zeros((len(NULLS), 1 + permutations)), []
+    masses = np.zeros((len(NULLS), 1 + permutations, len(tests), topology.families))
+    peaks[:, 0] = max(np.abs(one).max(initial=0) for one in maps)
+    for position, ((effect, features), statistics) in enumerate(zip(tests, maps, strict=True)):
+        threshold, at = cluster_threshold(effect), features.positions
+        inside = np.flatnonzero(
+            (np.abs(statistics) > threshold) & (topology.family[at] != NO_FAMILY)
+        )
+        excess = statistics[inside] - threshold * np.sign(statistics[inside])
+        found.append((inside, *topology.clusters(0 * inside, at[inside], excess)))
+        masses[:, :1, position] = topology.largest(1, 0 * inside, at[inside], excess)
         if effect.is_defined:
             nulls = [kind(effect, (seed, _STREAM, position)) for kind in nulls_for(effect)]
             own, largest = _resampled(nulls, features, topology, permutations, threads)
             # Permutation, the first, stands in for any kind that this effect does not have.
             rows = [k if k < len(nulls) else 0 for k in range(len(NULLS))]
-            peaks[:, 1:], masses[:, 1:, position] = (
-                np.maximum(peaks[:, 1:], own[rows]),
-                largest[rows],
-            )
+            peaks[:, 1:] = np.maximum(peaks[:, 1:], own[rows])
+            masses[:, 1:, position] = largest[rows]
 
     tested = []
     for position, (statistics, (inside, cluster, mass)) in enumerate(zip(maps, found, strict=True)):
         cluster_of, family = np.full(statistics.size, -1), np.empty(mass.size, int)
-        cluster_of[inside], family[cluster] = cluster, topology.family[inside]
+        cluster_of[inside] = cluster
+        family[cluster] = topology.family[tests[position][1].positions[inside]]
         family += position * topology.families
         p = np.max([share_reaching(null, np.abs(statistics) * _ROUNDING) for null in peaks], axis=0)
         of_clusters = [_over_families(null.reshape(len(null), -1), family, mass) for null in masses]
@@ -92,15 +92,20 @@ def map_effects(
     return tested
 
 
+def _observed(effect: Effect, features: Features, threads: int) -> Floats:
+    def of(block: slice) -> Floats:
+        return effect.statistics(effect.residuals(features.read(block)))
+
+    return np.concatenate([[], *in_threads(of, features.blocks, threads)])
+
+
 def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:
-    """Each mass gets its own family's p-value, which is then set against each resample's least."""
+    """Each family's masses are on the scale of its own null, so that none sets the bar for all."""
     if not masses.size:
         return masses
-    least = np.min([share_reaching(null, null * _ROUNDING) for null in largest.T], axis=0)
-    own = np.empty(masses.size)
-    for one in np.unique(family):
-        own[family == one] = share_reaching(largest[:, one], masses[family == one] * _ROUNDING)
-    return np.maximum(share_reaching(-least, -own), own)
+    scales = np.quantile(largest, 0.9, axis=0, method="lower")
+    scales = np.where(scales > 0, scales, np.maximum(largest.mean(axis=0), 1e-300))
+    return share_reaching((largest / scales).max(axis=1), masses / scales[family] * _ROUNDING)
 
 
 def _resampled(

@@ -108,7 +108,7 @@ class Permuted(Null):
 
 
 class Rescaled(Permuted):
-    """Right where two classes' errors have one shape, however skewed, and a spread each.
+    """Nearly right where two classes' errors have one skewed shape, and a spread each.
 
     The errors are standardised in their own class, and take the spread of the one that they join.
     """
@@ -129,7 +129,13 @@ class Rescaled(Permuted):
         effect, members = self.effect, indicators(self.effect.higher * 1)
         errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
         errors /= np.sqrt(1 - effect.leverages)[:, None]
-        spreads = np.sqrt((members / members.sum(axis=0)).T @ errors**2)
+        sizes, squares = members.sum(axis=0), errors**2
+        pooled, variances = squares.mean(axis=0), (members / sizes).T @ squares
+        # In sparse features chance alone gives any ratio of spreads, and such resamples would
+        # hide every effect. So the gap loses the share that chance would give it.
+        chance = squares.var(axis=0) * (1 / sizes).sum()
+        gap = np.maximum((variances[1] - variances[0]) ** 2, np.maximum(chance, 1e-24))
+        spreads = np.sqrt(variances + (pooled - variances) * chance / gap)
         errors /= members @ np.maximum(spreads, 1e-6)
         return _less_means(errors.T, effect.layers).T, spreads
 

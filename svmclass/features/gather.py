@@ -44,6 +44,7 @@ def gather_features(
     else:
         _check_as_trained(readers, trained)
         stored, masks = trained, [_Mask(part.mask, True) for part in trained.parts]
+        stored = replace(stored, parts=tuple(map(_writable, trained.parts, readers)))
     check_limit(stored.size, MOST_IMAGE_FEATURES, "image features", "Use --mask, or resample.")
 
     writer = None if path is None else StoreWriter(path, ids.size, stored.size)
@@ -194,6 +195,16 @@ def _masks(
             with faults.collect():
                 masks[k] = _Mask(read_masks(paths, readers[k].geometry, warnings), bool(given))
     return masks
+
+
+def _writable(part: Part, reader: Reader) -> Part:
+    """A model keeps no scaffold, so maps of new subjects take that of their own files."""
+    own = reader.geometry
+    if not own.scaffold or (own.kind, own.shape) != (part.geometry.kind, part.geometry.shape):
+        return part
+    if own.names != part.geometry.names:  # its nodes are in another order
+        return part
+    return replace(part, geometry=replace(part.geometry, format=own.format, scaffold=own.scaffold))
 
 
 def _check_as_trained(readers: list[Reader], trained: FeatureSpace) -> None:

@@ -29,6 +29,11 @@ class BrainModel:
     indices: Ints  # vertices (n,), or voxels (n, 3)
     n_vertices: int  # of the whole surface; 0 for voxels
 
+    @property
+    def name(self) -> str:
+        """Such as "Thalamus right"."""
+        return self.structure.removeprefix("CIFTI_STRUCTURE_").replace("_", " ").capitalize()
+
 
 @dataclass(frozen=True)
 class Geometry:

@@ -102,8 +102,7 @@ def structure_means(values: Floats, geometry: Geometry) -> tuple[tuple[str, ...]
     ends = np.cumsum([len(model.indices) for model in geometry.brain_models])
     for model, part in zip(geometry.brain_models, np.split(values, ends[:-1]), strict=True):
         if not np.isnan(part).all():
-            name = model.structure.removeprefix("CIFTI_STRUCTURE_")
-            names.append(name.replace("_", " ").capitalize())
+            names.append(model.name)
             means.append(np.nanmean(part))
     return tuple(names), np.array(means)
 

@@ -122,7 +122,7 @@ def part_sections(
     for source, found in maps.read(region_map_files, "region_score").items():
         found = found.masked_as(found)
         found = found.combined(found, lambda score, _: score - chance)
-        caption = f"Each region's {measure.noun} alone, above chance. Below it there is only noise."
+        caption = f"Each region's {measure.noun} alone, less chance's. Blue is only noise."
         if (p := p_values.get(source)) and (p.flat <= ALPHA).any():
             found = replace(
                 found, outlined=p.combined(p, lambda own, _: 1.0 * (own <= ALPHA)).values
@@ -165,7 +165,7 @@ def _forest(result: Result, parts: Sequence[PartScore]) -> Figure:
     axes.axvline(chance, color=GREY, linestyle=":", linewidth=0.8)
     axes.axvline(measure.of(result.model).value, color=MODEL, linestyle="--", linewidth=0.8)
     axes.set_yticks(
-        range(len(shown)), [drawable(signal_text.part_name(one, parts), 40) for one in shown]
+        range(len(shown)), [drawable(signal_text.part_name(one, parts), 56) for one in shown]
     )
     axes.set_ylim(len(shown) - 0.4, -0.6)
     tidy(axes, measure.name)

@@ -88,7 +88,8 @@ def part_name(part: PartScore, among: Sequence[PartScore]) -> str:
     if part.region is None:
         return part.source
     several = len({one.source for one in among}) > 1
-    return f"{part.hemi} {part.region}".strip() + f" ({part.source})" * several
+    region = f"region {part.region}" if part.region.isdigit() else part.region
+    return f"{part.hemi} {region}".strip() + f" ({part.source})" * several
 
 
 def parts_table(
@@ -145,6 +146,7 @@ def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
         ],
         "t at the peak": [f"{row.peak:+.2f}" for row in rows],
         "Corrected p": [p_value(row.p_fwe) for row in rows],
+        "The peak's own": [p_value(row.peak_p_fwe) if row.cluster else "" for row in rows],
     }
     cells = {name: [cell or NOT_DEFINED for cell in own] for name, own in cells.items() if any(own)}
     note = (
@@ -163,7 +165,7 @@ def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
 def signal_tables(result: Result, most: int) -> Iterator[Table]:
     """For the terminal: the first rows of each."""
     found = result.difference_map
-    if found and (rows := [row for row in found.clusters if row.p_fwe <= ALPHA][:most]):
+    if found and (rows := [row for row in found.clusters if row.least_p <= ALPHA][:most]):
         yield clusters_table(result, rows)
     for noun, parts in (("source", result.sources), ("region", result.regions)):
         if parts:
@@ -196,6 +198,8 @@ def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
         test += " for each pair of classes" * (len(result.cohort.names) > 2)
     level = {BETWEEN: ", on each group's means", WITHIN: ", within groups"}.get(found.level, "")
     yield f"Apart from the model, each feature was mapped by {test}{given_in_words(found)}{level}."
+    if found.has_gaps:
+        yield "A column with missing values was compared among the subjects who had it."
     if not found.permutations:
         return
     others = {

@@ -26,6 +26,12 @@ class Cluster:
     name: str | None = None  # of a column, parcel or edge
     region: str | None = None
     p_fwe: float
+    peak_p_fwe: float
+
+    @property
+    def least_p(self) -> float:
+        """Its own, or its peak's."""
+        return min(self.p_fwe, self.peak_p_fwe)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +42,7 @@ class DifferenceMap:
     level: str
     nulls: tuple[str, ...]  # "permuted", "flipped" and perhaps "rescaled"
     given: tuple[str, ...]
+    has_gaps: bool = False  # so that some columns were compared among fewer subjects
     undefined: tuple[str, ...] = ()  # pairs, or "", whose effect the confounds leave nothing of
     permutations: int = 0
     features: int = 0  # tested, in all the pairs

@@ -7,24 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Floats
 from svmclass.cohort.record import GATHERED
 from svmclass.evaluation.clusters import NO_FAMILY, Topology
-from svmclass.evaluation.effects import Effect
-from svmclass.evaluation.map_test import EffectMap, Features, map_effects
+from svmclass.evaluation.map_test import EffectMap
 from svmclass.evaluation.nulls import nulls_for
 from svmclass.features.places import Places, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.results import write_tsv
-from svmclass.kernels.coding import TABLE_SOURCE, Coder
-from svmclass.kernels.gram import column_blocks
+from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.report.wording import ALPHA
 from svmclass.results.files import read_result
 from svmclass.results.maps import Cluster, DifferenceMap
-from svmclass.selection.subsets import numbered
+from svmclass.study.feature_tests import FeatureTests
 from svmclass.study.map_files import contrasts_of, map_path, write_maps
 from svmclass.study.study import Subjects
-from svmclass.targets.base import Categories
 
 _MOST_PEAKS, _MOST_RECORDED = 10, 20
 
@@ -50,31 +47,12 @@ def map_differences(
 ) -> DifferenceFiles:
     """Write the maps under ``folder/maps``, and any ``metrics_file`` again with their summary."""
     subjects.cohort.check_connected(GATHERED, store.contents.made_with)
-    options, space, table = subjects.options, store.space, store.contents.table
-    covariates, layers = _nuisance(subjects)
-    is_robust = isinstance(subjects.target, Categories)
-    effects = [
-        Effect.of(members, values, covariates, layers, subjects.groups, is_robust)
-        for members, values in subjects.target.contrasts()
-    ]
-    columns: Floats = np.empty((store.n_subjects, 0))
-    names: list[str] = []
-    if table:
-        coder = Coder.fit(table, "standard", covariates)
-        columns, names = coder.transform(table.values, covariates), coder.feature_names(table)
-
-    def read(block: slice) -> Floats:
-        if block.start < space.size:
-            return store.read(block)
-        return columns[:, block.start - space.size : block.stop - space.size]
-
-    blocks = [block for _, block in store.blocks()]
-    blocks += column_blocks(store.n_subjects, space.size, space.size + len(names))
+    options, space = subjects.options, store.space
+    tests = FeatureTests(store, subjects)
+    names, effects = tests.names, [own[0][0] for own in tests.by_contrast]
     places = Places(store, mesh_files, len(names)) if options.permutations else None
     topology = places.topology() if places else None
-    tested = map_effects(
-        effects, Features(blocks, read), topology, options.permutations, options.seed, options.jobs
-    )
+    tested = tests.run(topology)
 
     pairs, home = contrasts_of(subjects.cohort.label), folder / "maps"
     files, rows = defaultdict[str, list[Path]](list), list[Cluster]()
@@ -90,13 +68,14 @@ def map_differences(
         for name, values in maps.items():
             if values is not None:
                 files[name] += write_maps(home, subfolder, name, values, space, names)
-    rows.sort(key=lambda row: row.p_fwe)
+    rows.sort(key=lambda row: (row.p_fwe > ALPHA, row.least_p > ALPHA, row.p_fwe))
 
     summary = DifferenceMap(
-        is_robust=is_robust,
+        is_robust=effects[0].is_robust,
         level=effects[0].level,
         nulls=tuple(kind.__name__.lower() for kind in nulls_for(effects[0])),
         given=_given(subjects),
+        has_gaps=tests.has_gaps,
         undefined=tuple(
             pair for pair, one in zip(pairs, effects, strict=True) if not one.is_defined
         ),
@@ -112,21 +91,6 @@ def map_differences(
     return DifferenceFiles(
         files["difference"], files["difference_p_fwe"], files["clusters"], listing, metrics_file
     )
-
-
-def _nuisance(subjects: Subjects) -> tuple[Floats, Ints]:
-    """Every confound's terms, adjusted for or not; and the sites and strata to permute within."""
-    size, confounding = subjects.target.size, subjects.confounding
-    layers = np.zeros(size, int) if subjects.strata is None else numbered(subjects.strata, size)
-    if confounding is None:
-        return np.ones((size, 1)), layers
-    columns, coding = confounding.columns, replace(confounding, adjust=True).codings[0]
-    assert coding is not None
-    if confounding.site:
-        layers = layers * size + columns.values[:, columns.names.index(confounding.site)].astype(
-            int
-        )
-    return coding.design(columns.values), layers
 
 
 def _given(subjects: Subjects) -> tuple[str, ...]:
@@ -159,11 +123,15 @@ class _Lister:
         for part, span in space.spans():
             if named := part.geometry.feature_names():
                 self.names[span] = np.array(named, object)[part.mask]
+            if models := part.geometry.brain_models:
+                below = np.array([None if one.n_vertices else one.name for one in models])
+                self.regions[span] = np.repeat(below, [len(m.indices) for m in models])[part.mask]
         for region in regions_of(space, atlas_files):
             self.regions[region.features] = region.name
 
     def _at(self, feature: int, found: EffectMap, p: float) -> Cluster:
         places = self.places
+        assert found.p is not None
         x, y, z = (
             None if np.isnan(one) else round(one, 1) for one in places.points[feature].tolist()
         )
@@ -180,6 +148,7 @@ class _Lister:
             name=self.names[feature],
             region=self.regions[feature],
             p_fwe=float(p),
+            peak_p_fwe=float(found.p[feature]),
         )
 
     def clusters(self, found: EffectMap, first: int) -> tuple[list[Cluster], Floats]:
@@ -228,7 +197,7 @@ class _Lister:
         """With what the test found."""
         p = np.concatenate([one.p for one in tested if one.p is not None])
         loose = (self.topology.family == NO_FAMILY) & (self.places.vertices >= 0)
-        kept = max(_MOST_RECORDED, sum(row.p_fwe <= ALPHA for row in rows))
+        kept = max(_MOST_RECORDED, sum(row.least_p <= ALPHA for row in rows))
         return replace(
             summary,
             permutations=count,

@@ -192,7 +192,7 @@ def test_a_mesh_gives_clusters_where_there_were_only_peaks(cohort, tmp_path):
     assert list((tmp_path / "out/figures").glob("difference*.png"))
 
 
-def test_connected_edges_are_a_cluster(cohort, tmp_path):
+def test_connected_edges_are_a_cluster_and_can_be_explained(cohort, tmp_path):
     rng = np.random.default_rng(0)
     for subject, dx in zip(cohort.subject, cohort.dx, strict=True):
         upper = np.triu(rng.normal(size=(9, 9)), 1)
@@ -203,6 +203,31 @@ def test_connected_edges_are_a_cluster(cohort, tmp_path):
     )
     rows = table(out / "maps/clusters.tsv")[:2]
     assert rows[["size", "unit", "sign"]].to_numpy().tolist() == [[3, "edges", 1], [1, "edges", 1]]
+    images = ("--images", tmp_path / "{subject}.csv", "--explain")
+    new = cohorts.apply(out / "model.npz", cohort.attrs["table"], *images, out=tmp_path / "new")
+    (first,) = new.glob("explanations/subject-1-*/*.csv")
+    total = np.triu(np.loadtxt(first, delimiter=","), 1).sum()
+    assert total == pytest.approx(
+        table(new / "explanations/contributions.tsv").contribution[0], 1e-4
+    )
+
+
+def test_a_column_is_compared_among_those_who_have_it(cohort, tmp_path):
+    rows = cohort.assign(
+        a=cohort.a.where(cohort.index % 3 > 0), c=cohort.c.where(cohort.dx == "AD")
+    )
+    options = ("--columns", "[abc]", "--cv", 3, "--permutations", 19)
+    out = cohorts.train(save(rows, tmp_path / "rows.csv"), *options, out=tmp_path / "out")
+    classes = (rows.loc[rows.dx == dx, ["a", "b"]] for dx in ("AD", "CN"))
+    t = stats.ttest_ind(*classes, equal_var=False, nan_policy="omit").statistic
+    assert read_maps_table(out / "maps/difference.tsv").tolist() == pytest.approx([*t, 0], 1e-5)
+    assert read_maps_table(out / "maps/difference_p_fwe.tsv").c == 1
+
+
+def test_a_second_source_does_not_raise_the_least_p_of_a_cluster(cohort, tmp_path):
+    sources = ("--images", cohort.attrs["noise"], "--images", cohort.attrs["pet"])
+    out = train(cohort, tmp_path, *sources, "--cv", 3, "--permutations", 19)
+    assert table(out / "maps/clusters.tsv").p_fwe[0] == 0.05
 
 
 def test_columns_differ_given_the_confounds(cohort, tmp_path):

@@ -49,7 +49,7 @@ class TextMatrix(Format):
 
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """Names are text, also to a spreadsheet."""
-        suffix, delimiter, *corner = geometry.scaffold[0].tolist()
+        suffix, delimiter, *corner = geometry.scaffold[0].tolist() if geometry.scaffold else _PLAIN
         names, rows = (
             list(map(as_cell, geometry.names)),
             [[f"{v:.9g}" for v in row] for row in values.tolist()],
@@ -117,6 +117,7 @@ def _without_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[l
     return (None, first, rows[1:]) if is_header else (None, [], rows)
 
 
+_PLAIN = (".csv", ",")
 _NO_NUMBERS = {*MISSING, "inf", "-inf", "+inf", "infinity", "-infinity"}
 
 
