@@ -5,7 +5,7 @@ from svmclass.methods.base import Problem
 from svmclass.methods.pairwise import PairwiseMethod
 from svmclass.methods.regression import RegressionMethod
 from svmclass.methods.rethreshold import RethresholdMethod
-from svmclass.selection.rethreshold import Grid
+from svmclass.selection.grid import Grid
 from svmclass.targets import Number, SeveralClasses, TwoClasses
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from svmclass.arrays import Floats
+from svmclass.factored import Factored, Gram, formed, is_tall
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import blockwise_gram, centred_columns, column_blocks
 
@@ -18,17 +19,19 @@ class KernelInput:
         self.X, self.kernel, self._blocks = X, kernel, column_blocks(len(X), 0, X.shape[1])
 
     @cached_property
-    def gram(self) -> Floats:
+    def gram(self) -> Gram:
         """The linear Gram matrix."""
         if self.kernel == "precomputed":
             return (self.X.astype(np.float64) + self.X.T) / 2
+        if is_tall(*self.X.shape):
+            return Factored(centred_columns(self.X))
         return blockwise_gram(lambda columns: self.X[:, columns], self._blocks)
 
     @property
     def points(self) -> Points:
         """As a rule sees the training subjects. Only an RBF rule keeps them."""
         if self.kernel == "precomputed":
-            return Points(self.gram)
+            return Points(formed(self.gram))
         return Points(self.X.astype(np.float64) if self.kernel == "rbf" else self.X)
 
     def weights(self, beta: Floats) -> Floats:

@@ -12,9 +12,9 @@ from svmclass.arrays import Floats
 from svmclass.estimators.contract import forget_fit, group_codes
 from svmclass.estimators.kernel_input import KernelInput
 from svmclass.kernels.expansion import Points
+from svmclass.selection.grid import Grid
 from svmclass.selection.least_squares import fit_least_squares
 from svmclass.selection.predictions import Predictions
-from svmclass.selection.rethreshold import Grid
 
 
 class LeastSquaresSVR(RegressorMixin, BaseEstimator):
@@ -30,6 +30,8 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         Absolute values of C. By default the powers of 4 from 1/256 to 1024, over the kernel's unit.
     gammas : sequence of float, optional
         For "rbf". By default 1/4, 1 and 4 over the median squared distance.
+    inner : {"auto", "loo", 10}
+        The loop that chooses. "auto" is leave-one-out, which here costs less than ten folds.
 
     Attributes
     ----------
@@ -55,10 +57,12 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         kernel: str = "linear",
         Cs: Sequence[float] | None = None,
         gammas: Sequence[float] | None = None,
+        inner: str | int = "auto",
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
         self.gammas = gammas
+        self.inner = inner
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
@@ -66,7 +70,8 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         features, values = validate_data(
             self, X, y, dtype=[np.float64, np.float32], y_numeric=True, ensure_min_samples=2
         )
-        grid, codes = Grid(self.kernel, self.Cs, self.gammas), group_codes(groups, values)
+        grid = Grid(self.kernel, self.Cs, self.gammas, inner=str(self.inner))
+        codes = group_codes(groups, values)
         if codes is not None and not codes.any():
             raise ValueError("The subjects are all in one group; at least two are needed.")
         given = KernelInput(features, self.kernel)

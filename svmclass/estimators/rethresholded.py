@@ -17,10 +17,12 @@ from svmclass.estimators.contract import (
     group_codes,
 )
 from svmclass.estimators.kernel_input import KernelInput
+from svmclass.factored import restricted
 from svmclass.kernels.expansion import Points
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Criterion
-from svmclass.selection.rethreshold import Grid, as_class_weight, fit_rethresholded, voting_rule
+from svmclass.selection.grid import Grid, as_class_weight
+from svmclass.selection.rethreshold import fit_rethresholded, voting_rule
 from svmclass.selection.rule import Scores
 from svmclass.selection.voting import class_scores, pairs_of
 
@@ -47,6 +49,8 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
     probability : bool
         For two classes: offer ``predict_proba``, by a sigmoid on the leave-one-out scores. It is
         off, as in ``SVC``, since scikit-learn expects the class to follow a probability of 50%.
+    inner : {"auto", "loo", 10}
+        The loop that chooses. "auto" is leave-one-out for up to 1,000 subjects, else ten folds.
 
     Attributes
     ----------
@@ -77,6 +81,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         criterion: str = "balance",
         class_weight: str | Mapping[Any, float] | None = None,
         probability: bool = False,
+        inner: str | int = "auto",
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
@@ -84,6 +89,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         self.criterion = criterion
         self.class_weight = class_weight
         self.probability = probability
+        self.inner = inner
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
@@ -97,7 +103,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         members = [np.isin(classes, pair) for pair in pairs]
         fits, self.dual_coef_ = [], np.zeros((len(pairs), classes.size))
         for pair, among, beta in zip(pairs, members, self.dual_coef_, strict=True):
-            grid, gram = self._grid(pair), given.gram[np.ix_(among, among)]
+            grid, gram = self._grid(pair).affordable(classes.size), restricted(given.gram, among)
             blocks = None if codes is None else codes[among]
             fits.append(fit := fit_rethresholded(gram, classes[among] == pair[1], grid, blocks))
             beta[among] = fit.svm.beta
@@ -125,7 +131,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         weight = as_class_weight(self.class_weight, self.classes_.tolist())
         if isinstance(self.class_weight, Mapping):
             weight = weight[pair[0]], weight[pair[1]]
-        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion, weight)
+        grid = Grid(self.kernel, self.Cs, self.gammas, self.criterion, weight, str(self.inner))
         if self.classes_.size > 2 and Criterion(self.criterion).rate:
             raise ValueError(f"criterion={self.criterion!r} has no meaning for several classes.")
         return grid

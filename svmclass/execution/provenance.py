@@ -162,7 +162,9 @@ def request_again(path: Path, running: Options) -> Request:
     # An option that this version lacks must not be dropped. The demo recorded some that it sets.
     check_names(given, OPTIONS, flag)
     command = COMMANDS[record.command]
-    given.setdefault("class_weight", "none")  # as 0.1.0 ran, which had no such option
+    # As 0.1.0 ran, which had neither option.
+    is_rebuilt = given.get("kernel") == "rbf" and given.get("adjust")
+    given = {"class_weight": "none", "inner": "auto" if is_rebuilt else "loo"} | given
     options = command.parse({name: given[name] for name in command.names if name in given}, flag)
     directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
     return Request(

@@ -3,10 +3,11 @@
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
-from svmclass.kernels.gram import squared_distances
+from svmclass.factored import Gram
+from svmclass.kernels.gram import row_blocks
 
 
-def centring_weights(kernel: Floats, groups: Ints) -> Floats | None:
+def centring_weights(kernel: Gram, groups: Ints) -> Floats | None:
     """Each subject's weight in the mean score, or None where they all count alike.
 
     Two scans of one person say less about the mean than two people do. Counted in full, they make
@@ -16,11 +17,17 @@ def centring_weights(kernel: Floats, groups: Ints) -> Floats | None:
     sizes = np.bincount(groups)[groups]
     if np.ptp(sizes) == 0:
         return None
-    squared, together = squared_distances(kernel), groups == groups[:, None]
-    pairs, others = (sizes - 1).sum() / 2, squared[~together]
-    within = squared[together].sum() / (2 * pairs)
-    if others.mean() - within <= 2 * others.std() / np.sqrt(pairs):
+    norms, inside, outside, squares = kernel.diagonal(), 0.0, 0.0, 0.0
+    for rows in row_blocks(groups.size, groups.size):
+        squared = np.maximum(norms + norms[rows, None] - 2 * kernel[rows], 0.0)
+        together = groups == groups[rows, None]
+        others = squared[~together]
+        inside += squared[together].sum()
+        outside, squares = outside + others.sum(), squares + others @ others
+    pairs, strangers = (sizes - 1).sum() / 2, (groups.size - sizes).sum()
+    within, between = inside / (2 * pairs), outside / strangers
+    if between - within <= 2 * np.sqrt(max(squares / strangers - between**2, 0.0) / pairs):
         return None  # no more alike than strangers, within two standard errors
     # It uses no label, and rounding keeps it nearly the same across folds.
-    weights: Floats = 1 / (1 + (sizes - 1) * round(1 - within / others.mean(), 2))
+    weights: Floats = 1 / (1 + (sizes - 1) * round(1 - within / between, 2))
     return weights

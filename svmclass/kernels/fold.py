@@ -8,8 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.factored import Factored, Gram, formed, is_tall, restricted
 from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns, Scaling
-from svmclass.kernels.confounds import residual_gram, residuals
+from svmclass.kernels.confounds import residuals
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import double_centre, principal_axes, unit_of
 
@@ -106,15 +107,17 @@ class Fold:
         return CodedTable(coder, features, coder.gaps(table.values), scale)
 
     @cached_property
-    def gram(self) -> Floats:
-        """The training subjects' linear kernel: the sources' sum, less the confounds."""
+    def gram(self) -> Gram:
+        """The training subjects' linear kernel: the sources' sum."""
         kernels = []
         if self.sample.gram is not None:
-            kernels.append(self.sample.gram[np.ix_(self.training, self.training)])
+            kernels.append(formed(restricted(self.sample.gram, self.training)))
         if self.table is not None:
             features = self.table.features[self.training]
+            if not kernels and is_tall(*features.shape):
+                return Factored(features)
             kernels.append(features @ features.T)
-        return residual_gram(sum(kernels[1:], kernels[0]), self.design, slice(None))
+        return sum(kernels[1:], kernels[0])
 
     def unadjusted(self, loadings: Floats) -> Floats:
         """Loadings on the training subjects' residuals, as loadings on their features."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from svmclass.arrays import Floats
+from svmclass.factored import Gram
 from svmclass.threads import in_threads
 
 _BLOCK_VALUES = 2_000_000
@@ -15,6 +16,12 @@ def column_blocks(n_subjects: int, start: int, stop: int) -> list[slice]:
     """Ranges of features small enough to hold in float64, and wide enough to keep BLAS busy."""
     width = max(_BLOCK_VALUES // n_subjects, 2048)
     return [slice(first, min(first + width, stop)) for first in range(start, stop, width)]
+
+
+def row_blocks(rows: int, width: int) -> list[slice]:
+    """Ranges of the rows of a table of pairs, which is too large to hold whole."""
+    height = max(_BLOCK_VALUES // max(width, 1), 1)
+    return [slice(first, first + height) for first in range(0, rows, height)]
 
 
 def centred_columns(block: Floats) -> Floats:
@@ -44,7 +51,8 @@ def double_centre(kernel: Floats) -> Floats:
     """The kernel of the same points with their mean moved to the origin."""
     means = kernel.mean(axis=0)
     means -= means.mean() / 2
-    centred: Floats = kernel - (means + means[:, None])
+    centred: Floats = means + means[:, None]
+    np.subtract(kernel, centred, out=centred)
     if centred.trace() <= 8 * _EPSILON * len(kernel) * abs(means[0]):
         centred[:] = 0.0  # the points coincide, and all that is left is rounding
     return centred
@@ -55,7 +63,7 @@ def nearest_power_of_two(value: float) -> float:
     return float(2.0 ** round(np.log2(value))) if value > 0 else 1.0
 
 
-def unit_of(centred: Floats) -> float:
+def unit_of(centred: Gram) -> float:
     """The scale of a double-centred kernel. Rounding keeps it the same across folds."""
     return nearest_power_of_two(centred.trace() / len(centred))
 

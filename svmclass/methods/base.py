@@ -60,7 +60,13 @@ class Workload:
     has_images: bool
     adjusted: bool
     folds: int  # in all the repeats
+    leaves_one_out: bool
     harmonised: bool = False
+
+    @property
+    def has_one_kernel(self) -> bool:
+        """As a `Problem` has."""
+        return self.leaves_one_out and not (self.columns or self.harmonised)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +140,15 @@ class Method(ABC, Generic[Fitted, Scored]):
     @abstractmethod
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """Refuses columns that ``table`` lacks. ``is_wide``: no fewer features than subjects."""
+
+    def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
+        """With any settings that were left to the size of the problem."""
+        return self
+
+    def for_problem(self, problem: Problem) -> Self:
+        """`suited_to` its size."""
+        adjusted = problem.sample.design is not None
+        return self.suited_to(problem.target.size, problem.has_one_kernel, adjusted)
 
     @abstractmethod
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:

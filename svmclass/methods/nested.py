@@ -17,7 +17,7 @@ from svmclass.methods.base import Problem
 from svmclass.methods.rethreshold import NestedResult, RethresholdMethod
 from svmclass.metrics.binary import as_positive
 from svmclass.options.catalogue import Options
-from svmclass.selection.rethreshold import Grid, as_class_weight
+from svmclass.selection.grid import Grid, as_class_weight
 from svmclass.targets import TwoClasses
 from svmclass.threads import thread_count
 
@@ -31,6 +31,7 @@ def nested_cv(
     gammas: Sequence[float] | None = None,
     criterion: str = "balance",
     class_weight: str | Mapping[Any, float] | None = None,
+    inner: str | int = "auto",
     cv: Any = "loo",
     groups: ArrayLike | None = None,
     random_state: int = 0,
@@ -44,7 +45,7 @@ def nested_cv(
         The linear Gram matrix ``X @ X.T``, best of centred features in float64.
     y : array of shape (n,)
         Booleans, 0 and 1, or -1 and +1.
-    kernel, Cs, gammas, criterion, class_weight
+    kernel, Cs, gammas, criterion, class_weight, inner
         As for `RethresholdedSVC`. "rbf" is computed from ``gram``. Balanced weights come from
         each outer fold's training subjects.
     cv : "loo", a number of folds, "10x5", each subject's fold, or a scikit-learn splitter
@@ -66,7 +67,7 @@ def nested_cv(
     if target.values.ndim != 1:
         raise InputError("y must have one dimension.")
     classes = [np.min(y).item(), 1]
-    grid = Grid(kernel, Cs, gammas, criterion, as_class_weight(class_weight, classes))
+    grid = Grid(kernel, Cs, gammas, criterion, as_class_weight(class_weight, classes), str(inner))
     try:
         check_subjects(target.size)
         sample = Sample(_checked_gram(gram, target.size))
@@ -75,7 +76,8 @@ def nested_cv(
             if is_splitter(cv)
             else Splitting.parse(cv, groups, random_state)
         )
-        result = RethresholdMethod(grid).cross_validate(Problem(sample, target, splitting, threads))
+        problem = Problem(sample, target, splitting, threads)
+        result = RethresholdMethod(grid).for_problem(problem).cross_validate(problem)
     except InputError as error:
         raise Options().for_python(error) from None
     if result.all_tied.any():

@@ -9,6 +9,7 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import HeldOut
+from svmclass.factored import restricted
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import covering, residuals
 from svmclass.kernels.expansion import Points
@@ -25,7 +26,8 @@ from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Criterion
 from svmclass.options.spelling import advice
 from svmclass.results.base import FinalModel, Result
-from svmclass.selection.rethreshold import Grid, Rethresholded, Svm, fit_rethresholded, voting_rule
+from svmclass.selection.grid import Grid
+from svmclass.selection.rethreshold import Rethresholded, Svm, fit_rethresholded, voting_rule
 from svmclass.selection.rule import Rule, Scores
 from svmclass.selection.shared import SharedFolds
 from svmclass.selection.subsets import numbered
@@ -142,9 +144,13 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
             )
         return cls(RethresholdMethod.from_options(options, table, is_wide).grid)
 
+    def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
+        """As for two classes."""
+        return self if has_one_kernel else replace(self, grid=self.grid.affordable(subjects))
+
     def _choose(self, fold: Fold, members: Bools, positive: Bools, threads: int) -> Rethresholded:
         return fit_rethresholded(
-            fold.gram[np.ix_(members, members)],
+            restricted(fold.gram, members),
             positive,
             self.grid,
             fold.blocks[members],
@@ -244,10 +250,10 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         """The sum over pairs."""
         sizes, single = work.class_sizes, RethresholdMethod(self.grid)
         subjects = (sizes[first] + sizes[second] for first, second in pairs_of(len(sizes)))
-        shares = work.folds == work.subjects and not (work.columns or work.harmonised)
         return sum(
             single.seconds(
-                replace(work, subjects=n, folds=n if shares else work.folds), permutations
+                replace(work, subjects=n, folds=n if work.has_one_kernel else work.folds),
+                permutations,
             )
             for n in subjects
         )

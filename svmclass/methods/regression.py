@@ -15,6 +15,7 @@ from svmclass.methods.rethreshold import grid_settings, margin_normalised
 from svmclass.methods.sentences import adjustment_in_words, grid_in_words, inner_loop_in_words
 from svmclass.options.catalogue import Options
 from svmclass.results.base import CrossValidation, FinalModel, Result, Validation
+from svmclass.selection.grid import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
 from svmclass.selection.least_squares import (
     DEFAULT_CS,
     LeastSquares,
@@ -22,7 +23,6 @@ from svmclass.selection.least_squares import (
     nested_least_squares,
 )
 from svmclass.selection.predictions import Predictions
-from svmclass.selection.rethreshold import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
 from svmclass.targets import Number, Target
 
 
@@ -64,7 +64,14 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
     @classmethod
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """With the default grids where none is given."""
-        return cls(Grid(options.kernel, options.C or None, options.gamma or None))
+        return cls(
+            Grid(options.kernel, options.C or None, options.gamma or None, inner=options.inner)
+        )
+
+    def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
+        """Leave-one-out has a closed form, but for some regressions of confounds."""
+        is_cheap = has_one_kernel or not adjusted
+        return self if is_cheap else replace(self, grid=self.grid.affordable(subjects))
 
     def _choose(self, fold: Fold, target: Target) -> LeastSquares:
         return fit_least_squares(
@@ -123,9 +130,7 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         each = (1 + permutations) * kernels * (2e-3 + 1.5e-7 * n**2 + 1.5e-10 * n**3)
         if work.adjusted and is_rbf:
             return each * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 8)
-        return each * (
-            5 if work.folds == n and not (work.columns or work.harmonised) else work.folds
-        )
+        return each * (5 if work.has_one_kernel else work.folds)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

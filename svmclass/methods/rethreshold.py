@@ -26,15 +26,8 @@ from svmclass.methods.sentences import (
 from svmclass.metrics.intervals import pair_mean
 from svmclass.options.catalogue import Options
 from svmclass.results.base import Count, CrossValidation, Result, Validation
-from svmclass.selection.rethreshold import (
-    DEFAULT_CS,
-    DEFAULT_GAMMAS,
-    MOST_SUBJECTS_REBUILT,
-    Grid,
-    Rethresholded,
-    Svm,
-    fit_rethresholded,
-)
+from svmclass.selection.grid import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
+from svmclass.selection.rethreshold import DEFAULT_CS, Rethresholded, Svm, fit_rethresholded
 from svmclass.selection.rule import Rule, Scores
 from svmclass.selection.shared import SharedFolds
 from svmclass.selection.sigmoid import Sigmoid
@@ -99,8 +92,11 @@ def margin_normalised(svm: Svm) -> Floats:
 
 def grid_settings(grid: Grid, subjects: int, adjusted: bool) -> dict[str, Any]:
     """The fields of the analysis that say what was tried, and how."""
-    inner = "loo" if grid.leaves_one_out(subjects, adjusted) else str(INNER_FOLDS)
-    return {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas, "inner_cv": inner}
+    settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
+    if grid.leaves_one_out(subjects, adjusted):
+        return settings | {"inner_cv": "loo"}
+    up_to = MOST_SUBJECTS_REBUILT if grid.inner == "auto" else None
+    return settings | {"inner_cv": str(INNER_FOLDS), "inner_loo_up_to": up_to}
 
 
 def noting_collapse(result: Result, grid: Grid, all_tied: Bools) -> Result:
@@ -129,7 +125,12 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         """With the default grids where none is given."""
         is_weighted = {"auto": not is_wide, "balanced": True, "none": False}[options.class_weight]
         candidates = options.kernel, options.C or None, options.gamma or None
-        return cls(Grid(*candidates, options.criterion, "balanced" if is_weighted else None))
+        weight = "balanced" if is_weighted else None
+        return cls(Grid(*candidates, options.criterion, weight, options.inner))
+
+    def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
+        """Folds that share their leave-out models are quicker with them than without."""
+        return self if has_one_kernel else replace(self, grid=self.grid.affordable(subjects))
 
     def _choose(self, fold: Fold, target: Target, threads: int = 1) -> Rethresholded:
         return fit_rethresholded(
@@ -199,7 +200,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         pivoting, refit = 1e-8 * n * (1 + n / 1000), 1e-4 + 3e-8 * n**2 + 2e-10 * n**3
         if work.adjusted and is_rbf:
             return runs * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 11) * refit
-        if work.folds == n and not (work.columns or work.harmonised):
+        if work.has_one_kernel and self.grid.inner != "10":
             return runs * (2 if self.grid.class_weight else 1) * n**2 / 2 * pivoting
         return runs * work.folds * (refit + 3 * n * pivoting)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from svmclass.options.kinds import Criterion
 from svmclass.results.base import CrossValidation
-from svmclass.selection.rethreshold import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT
-from svmclass.selection.subsets import INNER_FOLDS
+from svmclass.selection.grid import DEFAULT_GAMMAS
 from svmclass.words import joined
 
 
@@ -53,7 +52,7 @@ def inner_loop_in_words(analysis: CrossValidation) -> str:
     loo = f"leave-one-{'group-' if analysis.group else ''}out cross-validation"
     if analysis.inner_cv == "loo":
         return loo
-    return (
-        f"{INNER_FOLDS}-fold cross-validation ({loo} in training sets of up to "
-        f"{MOST_SUBJECTS_REBUILT} subjects)"
-    )
+    folds = f"{analysis.inner_cv}-fold cross-validation"
+    if analysis.inner_loo_up_to is None:
+        return folds
+    return f"{folds} ({loo} in training sets of up to {analysis.inner_loo_up_to} subjects)"

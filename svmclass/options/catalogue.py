@@ -89,6 +89,9 @@ class Options:
     kernel: str = _svm(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
     C: tuple[float, ...] = _svm(POSITIVE, "The cost of an error. Default: a grid that suits.", ())
     gamma: tuple[float, ...] = _svm(POSITIVE, "For rbf. Default: three that suit.", ())
+    inner: str = _svm(
+        choice("auto", "loo", "10"), "The inner loop. auto: loo where it is affordable.", "auto"
+    )
     combine: str = _svm(
         choice("sum", "tuned"), "tuned: the inner loop chooses the sources' weights.", "sum"
     )

@@ -80,7 +80,7 @@ def path(metavar: str) -> Kind:
 
 def choice(*choices: str) -> Kind:
     """One of some words."""
-    return Kind("|".join(choices), " or ".join(choices), lambda v: str(_only(v, v in choices)))
+    return Kind("|".join(choices), " or ".join(choices), lambda v: _only(str(v), str(v) in choices))
 
 
 def whole(least: int, most: float = math.inf, metavar: str = "N") -> Kind:

@@ -112,6 +112,7 @@ class CrossValidation(Analysis):
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     gamma: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     inner_cv: str | None = None
+    inner_loo_up_to: int | None = None  # training sets of so few had leave-one-out instead
     class_weight: str | None = None
 
     members: int | None = None

@@ -6,40 +6,51 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.confounds import covering, residuals
 from svmclass.kernels.expansion import Points
 from svmclass.selection.predictions import Predictions, standardised
+from svmclass.selection.sigmoid import fit_logistic
 from svmclass.selection.subsets import inner_folds
 from svmclass.selection.threshold import best_threshold, snap
+
+_MOST_FOR_NEWTON = 100  # columns
 
 
 def logistic_scores(
     everyone: Points, training: Bools, truth: Bools, blocks: Ints, criterion: str, seed: int
 ) -> Floats:
     """Centred and re-thresholded, as the SVM is. ``truth`` and ``blocks`` are of ``training``."""
-    known = everyone.rows(training)
+    known, adjusted = (
+        everyone.rows(training),
+        residuals(everyone.features, everyone.design, training),
+    )
+    scores, whole = _centred_scores(adjusted, training, truth)
     folds, inner = inner_folds(truth, blocks, np.random.default_rng(seed)), np.zeros(truth.size)
     for fold in range(folds.max() + 1):
         kept = folds != fold
         regressed = kept if known.design is None else covering(known.design, kept)
         adjusted = residuals(known.features, known.design, regressed)
-        inner[~kept] = _centred_scores(adjusted, kept, truth[kept])[~kept]
-    adjusted = residuals(everyone.features, everyone.design, training)
-    return snap(
-        _centred_scores(adjusted, training, truth) - best_threshold(inner, truth, criterion)
-    )
+        inner[~kept] = _centred_scores(adjusted, kept, truth[kept], whole)[0][~kept]
+    return snap(scores - best_threshold(inner, truth, criterion))
 
 
-def _centred_scores(features: Floats, training: Bools, truth: Bools) -> Floats:
-    """A single column with the sign that training favours; several by logistic regression."""
+def _centred_scores(
+    features: Floats, training: Bools, truth: Bools, start: Floats | None = None
+) -> tuple[Floats, Floats | None]:
+    """A single column with the sign that training favours; several by logistic regression.
+
+    Also gives a ``start`` for fits on nearly the same subjects.
+    """
     features = features - features[training].mean(axis=0)
-    if features.shape[1] == 1 or np.ptp(truth * 1) == 0:
+    known, count = features[training], features.shape[1]
+    if count == 1 or np.ptp(truth * 1) == 0:
         # A fitted slope would add only its noise, which reveals who was left out.
-        weights = np.sign(snap(features[training][truth].sum(axis=0)))
-    else:
+        return features @ np.sign(snap(known[truth].sum(axis=0))), None
+    if count > _MOST_FOR_NEWTON:
         from sklearn.linear_model import LogisticRegression
 
-        solver = "newton-cholesky" if features.shape[1] < 100 else "newton-cg"
-        weights = LogisticRegression(solver=solver).fit(features[training], truth).coef_[0]
-    scores: Floats = features @ weights
-    return scores
+        return features @ LogisticRegression(solver="newton-cg").fit(known, truth).coef_[0], None
+    # The same model, without the checks that take most of scikit-learn's time on a small table.
+    design, ridge = np.column_stack([known, np.ones(truth.size)]), np.append(np.ones(count), 0.0)
+    weights = fit_logistic(design, truth * 1.0, ridge=ridge, start=start)
+    return features @ weights[:-1], weights
 
 
 def linear_predictions(everyone: Points, training: Bools, truth: Floats) -> Predictions:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.kernels.centring import centring_weights
-from svmclass.kernels.confounds import centred_basis, holds_a_level, residual_gram
+from svmclass.factored import Gram, restricted
+from svmclass.kernels.confounds import centred_basis, holds_a_level
 from svmclass.kernels.expansion import Points
-from svmclass.kernels.gram import double_centre, kernel_from_gram, unit_of
+from svmclass.selection.grid import Grid
+from svmclass.selection.kernels import Candidate, candidates
 from svmclass.selection.predictions import GapLine, NumberRule, standardised
-from svmclass.selection.rethreshold import Grid, Svm, refitted_kernel
-from svmclass.selection.subsets import inner_folds, numbered
+from svmclass.selection.rethreshold import Svm
+from svmclass.selection.subsets import numbered
 from svmclass.solvers.ridge import Blocks, Spectrum
 
 DEFAULT_CS = tuple(4.0**power for power in range(-4, 6))  # over the kernel's unit
@@ -56,7 +57,7 @@ def _has_closed_form(grid: Grid, design: Floats | None, blocks: Ints) -> bool:
 
 
 def _trials(
-    gram: Floats,
+    gram: Gram,
     y: Floats,
     grid: Grid,
     blocks: Ints,
@@ -70,47 +71,36 @@ def _trials(
     Ridge on residual features has the weights of ridge with the confounds as free terms. So its
     prediction is the difference between the errors of those terms alone and of that whole model.
     """
-    gram, leaving = residual_gram(double_centre(gram), design, slice(None)), Blocks(blocks)
+    leaving = Blocks(folds)
     errors = leaving.two_out if pairs else leaving.one_out
-    is_closed, free = _has_closed_form(grid, design, blocks), None
+    is_closed, free = _has_closed_form(grid, design, folds), None
     if is_closed and design is not None:
         free = np.column_stack([np.full(y.size, y.size**-0.5), centred_basis(design)])
-    for gamma in grid.gammas_for(gram):
-        kernel = double_centre(kernel_from_gram(gram, gamma))
-        unit, weights = unit_of(kernel), centring_weights(kernel, blocks)
-        Cs = DEFAULT_CS if grid.Cs is None else [float(C) * unit for C in np.unique(grid.Cs)]
-        spectrum = Spectrum(kernel / unit, free)
+    for one in candidates(gram, grid, blocks, design):
+        Cs, spectrum = grid.scaled_Cs(DEFAULT_CS, one.unit), Spectrum(one.kernel, free)
         if is_closed:
-            unexplained = errors(spectrum.root(0.0), y)
-            inner = (unexplained - errors(spectrum.root(C), y) for C in Cs)
+            unexplained = errors(spectrum.maker(0.0), y)
+            inner = (unexplained - errors(spectrum.maker(C), y) for C in Cs)
         else:
-            assert design is not None
-            inner = (row[None] for row in _refitted(gram, design, y, folds, gamma, unit, Cs))
+            inner = (row[None] for row in _refitted(one, y, folds, Cs))
         for C, centred in zip(Cs, inner, strict=True):
-            beta = spectrum.beta(y, C) / unit
-            centre = float(np.average(kernel @ beta, weights=weights))
-            yield _Trial(
-                Svm(C / unit, gamma, beta, centre, 0.0, weights, not kernel.any()), centred
-            )
+            beta, is_flat = spectrum.beta(y, C), not one.kernel.trace()
+            centre = float(np.average(one.kernel @ beta, weights=one.weights))
+            svm = Svm(C / one.unit, one.gamma, beta / one.unit, centre, 0.0, one.weights, is_flat)
+            yield _Trial(svm, centred)
 
 
-def _refitted(
-    gram: Floats,
-    design: Floats,
-    y: Floats,
-    folds: Ints,
-    gamma: float | None,
-    unit: float,
-    Cs: Sequence[float],
-) -> Floats:
+def _refitted(candidate: Candidate, y: Floats, folds: Ints, Cs: Sequence[float]) -> Floats:
     """(Cs, n), with the confound regression and the model solved afresh without each fold."""
-    centred = np.empty((len(Cs), y.size))
-    for out in folds == np.unique(folds)[:, None]:
-        kernel = refitted_kernel(gram, design, gamma, unit, True, out)[:, ~out]
-        spectrum = Spectrum(kernel[~out])
-        betas = np.array([spectrum.beta(y[~out], C) for C in Cs])
-        centred[:, out] = betas @ (kernel[out] - kernel[~out].mean(axis=0)).T
-    return centred
+    centred = np.empty((y.size, len(Cs)))
+    for fold in np.unique(folds):
+        kept, betas = folds != fold, np.zeros(centred.shape)
+        kernel = candidate.refitted(~kept)
+        spectrum = Spectrum(restricted(kernel, kept))
+        betas[kept] = np.transpose([spectrum.beta(y[kept], C) for C in Cs])
+        fitted = kernel @ betas
+        centred[~kept] = fitted[~kept] - fitted[kept].mean(axis=0)
+    return centred.T
 
 
 def _lines(gaps: Floats, y: Floats, seen: Bools) -> tuple[Floats, Floats]:
@@ -131,7 +121,7 @@ def _spreads(centred: Floats, y: Floats, seen: Bools) -> Floats:
 
 
 def fit_least_squares(
-    gram: Floats,
+    gram: Gram,
     y: Floats,
     grid: Grid,
     groups: np.ndarray | None = None,
@@ -142,9 +132,8 @@ def fit_least_squares(
     """Fit on a training set's linear Gram matrix (n, n), leaving out one group at a time."""
     blocks, mean = numbered(groups, y.size), float(y.mean())
     sizes, everyone = np.bincount(blocks), np.ones((1, y.size), bool)
-    inner = blocks
-    if not grid.leaves_one_out(y.size, design is not None):
-        inner = inner_folds(y, blocks, np.random.default_rng(seed))
+    folds = grid.folds(y, blocks, design is not None, seed)
+    inner = blocks if folds is None else folds
     shortfall = Blocks(inner).means(y - mean, pairs=False) - (y - mean)
     best = min(
         _trials(gram, y - mean, grid, blocks, design, pairs=False, folds=inner),
@@ -166,7 +155,7 @@ def nested_least_squares(
     gram: Floats, y: Floats, grid: Grid, blocks: Ints, design: Floats | None
 ) -> dict[str, Any] | None:
     """Every fold of leave-one-block-out from one eigendecomposition, if there is a closed form."""
-    if not _has_closed_form(grid, design, blocks):
+    if grid.inner == "10" or not _has_closed_form(grid, design, blocks):
         return None
     mean, subjects = y.mean(), np.arange(y.size)
     means = Blocks(blocks).means(y - mean, pairs=True) + mean

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import (
-    Grid,
     Rethresholded,
     Trial,
     best_of,

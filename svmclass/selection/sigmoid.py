@@ -42,28 +42,31 @@ def fit_sigmoid(scores: Floats, positive: Bools) -> Sigmoid:
 
 
 def fit_logistic(
-    design: Floats, targets: Floats, offset: Floats | float = 0.0, ridge: float = 0.0
+    design: Floats,
+    targets: Floats,
+    offset: Floats | float = 0.0,
+    ridge: Floats | float = 0.0,
+    start: Floats | None = None,
 ) -> Floats:
     """Minimise cross-entropy by Newton's method with backtracking. NaN if it has no minimum."""
 
-    def loss(weights: Floats) -> float:
+    def at(weights: Floats) -> tuple[Floats, Floats, float]:
         odds = design @ weights + offset
-        return float(
-            (np.logaddexp(0.0, odds) - targets * odds).sum() + ridge * weights @ weights / 2
-        )
+        penalty = (ridge * weights) @ weights / 2
+        return weights, odds, float(np.logaddexp(0.0, odds).sum() - targets @ odds + penalty)
 
-    weights = np.zeros(design.shape[1])
+    weights, odds, loss = at(np.zeros(design.shape[1]) if start is None else start)
     for _ in range(100):
-        fitted = expit(design @ weights + offset)
-        gradient = design.T @ (fitted - targets) + ridge * weights
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + (ridge + 1e-12) * np.eye(
-            weights.size
-        )
+        fitted = expit(odds)
+        gradient = (fitted - targets) @ design + ridge * weights
+        curvature = (design.T * (fitted * (1 - fitted))) @ design
+        curvature.flat[:: weights.size + 1] += ridge + 1e-12
         step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < 1e-6 * (1 + np.abs(weights).max()):
             return weights - step
-        before, least_gain, length = loss(weights), 1e-4 * gradient @ step, 1.0
-        while length > 1e-10 and loss(weights - length * step) > before - length * least_gain:
+        least_gain, length, tried = 1e-4 * gradient @ step, 1.0, at(weights - step)
+        while length > 1e-10 and tried[2] > loss - length * least_gain:
             length /= 2
-        weights = weights - length * step
+            tried = at(weights - length * step)
+        weights, odds, loss = tried
     return np.full(weights.size, np.nan)

@@ -33,6 +33,7 @@ class SolverError(ArithmeticError):
 class Solution:
     """``f(x) = sum(beta * K(x, .)) + bias``, optimal to within ``tolerance``."""
 
+    C: float
     beta: Floats
     bias: float
     decision: Floats  # f at every subject of the kernel, held out or not
@@ -42,6 +43,11 @@ class Solution:
 def box(y: Floats, C: float | Floats) -> tuple[Floats, Floats]:
     """The bounds on beta, for one cost or one a subject."""
     return np.minimum(y * C, 0.0), np.maximum(y * C, 0.0)
+
+
+def tolerance_for(beta: Floats, C: float, longest: float) -> float:
+    """Of the KKT gap, with what rounding may add. ``longest`` is the kernel's largest entry."""
+    return float(1e-9 * min(1.0, C) + EPSILON * (beta.size * longest * np.abs(beta).max() + 8))
 
 
 def solve(
@@ -67,18 +73,17 @@ def solve(
     beta = np.zeros(n) if start is None else start.copy()
     _make_feasible(beta, lower, upper)
     diagonal = kernel.diagonal().copy()
-    rounding = EPSILON * n * diagonal.max()
     burst = min(8 * n + 100, 100_000_000 // n)
     effort = 0
     for attempt in range(_MOST_ROUNDS):
         gradient = kernel @ beta - y
-        tolerance = 1e-9 * min(1.0, C) + rounding * np.abs(beta).max() + 8 * EPSILON
+        tolerance = tolerance_for(beta, C, diagonal.max())
         highest, lowest = gradient_range(beta, gradient, lower, upper, 0.0)
         # Leave-out models inherit this model's error, so first try for a margin of safety.
         if highest - lowest <= tolerance * (0.1 if attempt < 20 else 1.0):
             if abs(beta.sum()) <= tolerance:
                 bias = -sum(gradient_range(beta, gradient, lower, upper, tolerance)) / 2
-                return Solution(beta, bias, gradient + y + bias, tolerance)
+                return Solution(C, beta, bias, gradient + y + bias, tolerance)
             _make_feasible(beta, lower, upper)
         elif not _smo(kernel, diagonal, beta, gradient, lower, upper, 0.02 * tolerance, burst):
             free = np.flatnonzero((beta > lower) & (beta < upper))

@@ -4,16 +4,43 @@ It minimises ``|w|^2 / 2 + C sum(e^2) / 2``, with some terms free of the penalty
 ``R y``, and the model without the subjects S errs on them by ``inv(R[S, S]) (R y)[S]``.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
+from svmclass.factored import Factored, Gram
+
+
+@dataclass(frozen=True)
+class ResidualMaker:
+    """R, which is ``root @ root.T`` or, for a kernel of few features, the identity less that."""
+
+    root: Floats
+    is_complement: bool
+
+    def __matmul__(self, y: Floats) -> Floats:
+        product = self.root @ (y @ self.root)
+        return y - product if self.is_complement else product
+
+    def within(self, members: Ints | slice) -> Floats:
+        """Its square part for each set of members, (..., size)."""
+        rows = self.root[members]
+        product: Floats = rows @ rows.swapaxes(-1, -2)
+        return np.eye(product.shape[-1]) - product if self.is_complement else product
 
 
 class Spectrum:
     """A kernel (n, n) beyond the free terms, whose orthonormal basis (n, q) spans the constant."""
 
-    def __init__(self, kernel: Floats, free: Floats | None = None) -> None:
-        free = np.full((len(kernel), 1), len(kernel) ** -0.5) if free is None else free
+    def __init__(self, kernel: Gram, free: Floats | None = None) -> None:
+        self.free = free = np.full((len(kernel), 1), len(kernel) ** -0.5) if free is None else free
+        self.is_partial = isinstance(kernel, Factored)  # it lacks the directions of no variance
+        if isinstance(kernel, Factored):
+            beyond = kernel.features - free @ (free.T @ kernel.features)
+            self.directions, lengths, _ = np.linalg.svd(beyond, full_matrices=False)
+            self.variances = lengths**2
+            return
         projected = kernel - free @ (free.T @ kernel)
         # The free terms get the eigenvalue -1, which sets them apart from the kernel's zeros.
         projected -= (projected @ free + free) @ free.T
@@ -23,13 +50,17 @@ class Spectrum:
 
     def beta(self, y: Floats, C: float) -> Floats:
         """The dual coefficients."""
+        if self.is_partial:
+            return C * (self.maker(C) @ y)
         beta: Floats = self.directions @ (y @ self.directions * C / (1 + C * self.variances))
         return beta
 
-    def root(self, C: float) -> Floats:
-        """F, with ``R = F F'``. At C = 0, R is that of least squares on the free terms alone."""
-        root: Floats = self.directions / np.sqrt(1 + C * self.variances)
-        return root
+    def maker(self, C: float) -> ResidualMaker:
+        """At C = 0, it is that of least squares on the free terms alone."""
+        if not self.is_partial:
+            return ResidualMaker(self.directions / np.sqrt(1 + C * self.variances), False)
+        fitted = self.directions * np.sqrt(C * self.variances / (1 + C * self.variances))
+        return ResidualMaker(np.hstack([self.free, fitted]), True)
 
 
 class Blocks:
@@ -42,17 +73,17 @@ class Blocks:
             order[sizes[blocks[order]] == size].reshape(-1, size) for size in np.unique(sizes)
         ]
 
-    def one_out(self, root: Floats, y: Floats) -> Floats:
+    def one_out(self, maker: ResidualMaker, y: Floats) -> Floats:
         """(1, n): each subject's error by the model without its block."""
-        residuals, errors = root @ (y @ root), np.empty(y.size)
+        residuals, errors = maker @ y, np.empty(y.size)
         for members in self._by_size:
-            own = root[members] @ root[members].swapaxes(1, 2)
+            own = maker.within(members)
             errors[members] = np.linalg.solve(own, residuals[members, None])[..., 0]
         return errors[None]
 
-    def two_out(self, root: Floats, y: Floats) -> Floats:
+    def two_out(self, factors: ResidualMaker, y: Floats) -> Floats:
         """(blocks, n): the same, but the models of row g also lack block g."""
-        maker = root @ root.T
+        maker = factors.within(slice(None))
         residuals, errors = maker @ y, np.empty((self.blocks.max() + 1, y.size))
         if len(errors) == y.size:
             pivots = maker.diagonal()

@@ -55,16 +55,17 @@ def forecast(
     parts = sources * (options.by_source + _USUAL_REGIONS * options.by_region)
     permutations *= 1 if inputs.confounds is None else 2  # the conditional test has its own
 
-    def seconds(folds: int) -> float:
+    def seconds(folds: int, is_loo: bool = False) -> float:
         adjusted = options.adjust or harmonised
         work = Workload(
-            target.size, sizes, columns, bool(layout.slots), adjusted, folds, harmonised
+            target.size, sizes, columns, bool(layout.slots), adjusted, folds, is_loo, harmonised
         )
-        fitting = mixtures * method.seconds(work, permutations)
-        fitting += parts * method.seconds(work, options.permutations)
+        suited = method.suited_to(work.subjects, work.has_one_kernel, adjusted)
+        fitting = mixtures * suited.seconds(work, permutations)
+        fitting += parts * suited.seconds(work, options.permutations)
         return (fitting + folds * harmonising) / options.jobs
 
-    expected = seconds(_fold_count(inputs, options))
+    expected = seconds(_fold_count(inputs, options), options.cv == "loo")
     if expected <= _LONG_SECONDS:
         return None
     message = f"Estimated time: roughly {_duration(expected)}."

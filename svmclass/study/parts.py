@@ -160,7 +160,7 @@ def _scored(
         own = options if images is None else replace(options, keep=())
         method = study.method.from_options(
             own, sample.table, named["features"] >= whole.target.size
-        )
+        ).for_problem(whole)
         problem = replace(whole, sample=sample)
         metrics = whole.target.metrics(method.cross_validate(problem).scores(), whole.sampling)
         mae = getattr(metrics, "mae", None)

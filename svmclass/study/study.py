@@ -97,7 +97,7 @@ class Study(Subjects):
         super().__init__(ids, inputs, options, METHODS[method].target_type is Number)
         self.cohort.check_connected(GATHERED, self.kernel.made_with)
         kind = method_for(method, self.cohort.label.kind)
-        self.method = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
+        asked = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
         self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         splitting = Splitting.parse(inputs.folds or self.cv, self.groups, options.seed)
 
@@ -110,6 +110,7 @@ class Study(Subjects):
         if options.combine == "tuned":
             sample = self._with_mixtures(sample)
         self.problem = Problem(sample, self.target, splitting, options.jobs)
+        self.method = asked.for_problem(self.problem)
 
     def _with_mixtures(self, sample: Sample) -> Sample:
         scales = self.kernel.source_scales
