@@ -9,6 +9,7 @@ from svmclass.factored import Gram
 from svmclass.threads import in_threads
 
 _BLOCK_VALUES = 2_000_000
+_BLOCK_PAIRS = 400_000
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -20,7 +21,7 @@ def column_blocks(n_subjects: int, start: int, stop: int) -> list[slice]:
 
 def row_blocks(rows: int, width: int) -> list[slice]:
     """Ranges of the rows of a table of pairs, which is too large to hold whole."""
-    height = max(_BLOCK_VALUES // max(width, 1), 1)
+    height = max(_BLOCK_PAIRS // max(width, 1), 1)
     return [slice(first, first + height) for first in range(0, rows, height)]
 
 

@@ -23,7 +23,7 @@ from svmclass.methods.sentences import (
     grid_in_words,
     inner_loop_in_words,
 )
-from svmclass.metrics.intervals import pair_mean
+from svmclass.metrics.pairs import Pairs
 from svmclass.options.catalogue import Options
 from svmclass.results.base import Count, CrossValidation, Result, Validation
 from svmclass.selection.grid import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
@@ -188,7 +188,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             final_model=replace(final.choices, C=svm.C, gamma=svm.gamma),
         )
         if result.model and held_out.pair_wins is not None:
-            auc = pair_mean(held_out.pair_wins, target.values, problem.sampling)
+            auc = Pairs.of_table(target.values, held_out.pair_wins).auc(problem.sampling)
             result = replace(result, model=replace(result.model, leave_pair_out_auc=auc))
         return noting_collapse(result, grid, held_out.all_tied)
 

@@ -15,15 +15,11 @@ from svmclass.metrics.intervals import (
     Estimate,
     Resampled,
     Sampling,
-    pair_difference,
-    pair_mean,
     proportion,
     widened,
 )
+from svmclass.metrics.pairs import wins
 from svmclass.words import listed
-
-# Scores that agree this closely, relative to the largest, differ only by rounding.
-_RELATIVE_TIE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ def measure(
         ),
         ppv=proportion(found, called, sampling),
         npv=proportion(cleared, 1 - called, sampling),
-        auc=UNDEFINED if scores is None else pair_mean(wins(positive, scores), positive, sampling),
+        auc=UNDEFINED if scores is None else wins(positive, scores).auc(sampling),
     )
 
 
@@ -151,19 +147,9 @@ def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(value, value - below, value + above)
 
 
-def wins(positive: Bools, scores: Floats) -> Floats:
-    """(positives, negatives): the share of repeats in which a pair is ranked rightly, ties half."""
-    rows = np.atleast_2d(scores)
-    total = np.zeros((positive.sum(), (~positive).sum()))
-    for row in rows:
-        lead = row[positive, None] - row[~positive]
-        total += np.sign(lead) * (np.abs(lead) > _RELATIVE_TIE * np.abs(row).max())
-    return (total / len(rows) + 1) / 2
-
-
 def auc_value(positive: Bools, scores: Floats) -> float:
     """The mean over repeats, with no interval."""
-    return float(wins(positive, scores).mean())
+    return wins(positive, scores).value
 
 
 def column_auc(positive: Bools, values: Floats) -> float:
@@ -183,7 +169,7 @@ def auc_difference(
     positive: Bools, scores: Floats, rival: Floats, sampling: Sampling
 ) -> Difference:
     """The AUC of ``scores`` less that of ``rival`` on the same subjects."""
-    return pair_difference(wins(positive, scores) - wins(positive, rival), positive, sampling)
+    return wins(positive, scores).less(wins(positive, rival)).difference(sampling)
 
 
 def balanced_difference(leads: Floats, classes: Sequence[Bools], sampling: Sampling) -> Difference:

@@ -6,16 +6,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from svmclass.arrays import Bools, Floats
-from svmclass.metrics.binary import wins
 from svmclass.metrics.intervals import (
     UNDEFINED,
     Estimate,
     Sampling,
     mean_estimate,
-    pair_mean,
     proportion,
     wilson,
 )
+from svmclass.metrics.pairs import wins
 from svmclass.selection.sigmoid import fit_logistic
 
 BINS = 6
@@ -90,7 +89,7 @@ def calibration(
         prevalence=proportion(positive * 1.0, ones[0], no_model),
         calibration_slope=_first_coefficient(positive, [log_odds, ones], 0 * ones, sampling),
         calibration_intercept=_first_coefficient(positive, [ones], log_odds, sampling),
-        probability_auc=pair_mean(wins(positive, probability), positive, sampling),
+        probability_auc=wins(positive, probability).auc(sampling),
         observed_over_expected=observed_over_expected(positive, probability, sampling),
     )
 

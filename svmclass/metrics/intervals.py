@@ -180,39 +180,6 @@ def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:
     return sampling.interval(float(values.mean()), variance, resampled)
 
 
-def _over_pairs(
-    pairs: Floats, weights: Floats | Bools, positive: Bools, sampling: Sampling
-) -> tuple[float, float, Resampled | None]:
-    """The weighted mean over (positives, negatives), DeLong's variance, and its resamples."""
-    weighted, total = np.where(weights > 0, pairs, 0.0) * weights, float(weights.sum())
-    value = float(weighted.sum() / total)
-    variance = 0.0
-    for axis in (0, 1):
-        shares = weights.sum(axis=axis)
-        deviations, count = weighted.sum(axis=axis) - value * shares, int(np.count_nonzero(shares))
-        variance += float(deviations @ deviations) * count / max(count - 1, 1) / total**2
-    if sampling.resamples is None:
-        return value, variance, None
-    rows, columns = sampling.resamples[:, positive], sampling.resamples[:, ~positive]
-    numerators, denominators = (((rows @ one) * columns).sum(axis=1) for one in (weighted, weights))
-    return value, variance, (numerators, denominators)
-
-
-def pair_mean(
-    pairs: Floats, positive: Bools, sampling: Sampling, weights: Floats | None = None
-) -> Estimate:
-    """An AUC, with its interval formed on the logit scale. NaN pairs are left out."""
-    counted: Floats | Bools = ~np.isnan(pairs) if weights is None else weights
-    if not counted.any():
-        return UNDEFINED
-    value, variance, resampled = _over_pairs(pairs, counted, positive, sampling)
-    paired = np.zeros(positive.size, bool)
-    paired[positive], paired[~positive] = counted.any(axis=1), counted.any(axis=0)
-    return auc_estimate(
-        value, variance, resampled, [paired & positive, paired & ~positive], sampling
-    )
-
-
 def auc_estimate(
     value: float,
     variance: float,
@@ -228,9 +195,3 @@ def auc_estimate(
     if not sampling.cross_validated:
         return widened(replace(exact(value * fewest, fewest), value=value), resampled)
     return wilson(value, min(map(sampling.effective, sides)))
-
-
-def pair_difference(leads: Floats, positive: Bools, sampling: Sampling) -> Difference:
-    """One AUC less another, from the difference that they make to each pair."""
-    value, variance, resampled = _over_pairs(leads, np.ones(leads.shape, bool), positive, sampling)
-    return Difference.normal(value, sampling.variance(variance, resampled))

@@ -10,8 +10,9 @@ from scipy.special import expit, log_softmax
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.confounds import Curve, centred_basis
-from svmclass.metrics.binary import wins
-from svmclass.metrics.intervals import Estimate, Sampling, pair_mean
+from svmclass.kernels.gram import row_blocks
+from svmclass.metrics.intervals import Estimate, Sampling
+from svmclass.metrics.pairs import Pairs, Rows, wins
 from svmclass.selection.sigmoid import fit_logistic
 
 CALIPER = 0.5  # on the log odds of the label
@@ -61,29 +62,45 @@ class Matching:
         left = centred - centred @ self.basis @ self.basis.T
         return np.asarray(left * (np.abs(left).max() > 1e-9 * np.abs(centred).max()))
 
-    def weights(self, positive: Bools) -> Floats:
-        """(positives, negatives). All zero if the two classes hardly overlap in the confounds.
+    def weights(self, positive: Bools) -> Rows:
+        """Of each pair. All zero if the two classes hardly overlap in the confounds.
 
         Even in a close pair the one with the higher odds is likelier to be the positive. Weighting
         by the chance of the opposite order keeps a score that is all confound at one half.
         """
-        lead = self.leaning[positive] - self.leaning[~positive, 0]
-        alike = (self.strata[positive, None] == self.strata[~positive]) & (np.abs(lead) <= CALIPER)
-        matched = min(int(alike.any(axis=axis).sum()) for axis in (0, 1))
-        overlap = matched >= _LEAST_MATCHED and (lead[alike] <= 1e-9).any()
-        weights: Floats = np.where(alike & overlap, expit(-lead), 0.0)
-        return weights
+        odds, strata = self.leaning[positive], self.strata[positive, None]
+
+        def compared(rows: slice) -> tuple[Floats, Bools]:
+            lead = odds[rows] - self.leaning[~positive, 0]
+            return lead, (strata[rows] == self.strata[~positive]) & (np.abs(lead) <= CALIPER)
+
+        cases, others, crosses = 0, np.zeros((~positive).sum(), bool), False
+        for lead, alike in map(compared, row_blocks(len(odds), others.size)):
+            cases, others = cases + int(alike.any(axis=1).sum()), others | alike.any(axis=0)
+            crosses = crosses or bool((lead[alike] <= 1e-9).any())
+        overlap = crosses and min(cases, int(others.sum())) >= _LEAST_MATCHED
+
+        def of_rows(rows: slice) -> Floats:
+            lead, alike = compared(rows)
+            return np.where(alike & overlap, expit(-lead), 0.0)
+
+        return of_rows
+
+    def wins(self, positive: Bools, scores: Floats) -> Pairs:
+        """Of scores (repeats, n), with those weights."""
+        return wins(positive, scores, self.weights(positive))
+
+    def overlaps(self, positive: Bools) -> bool:
+        """Whether any pair has a weight."""
+        return not np.isnan(self.auc_value(positive, np.zeros(positive.size)))
 
     def auc(self, positive: Bools, scores: Floats, sampling: Sampling) -> Estimate:
         """Of scores (repeats, n)."""
-        return pair_mean(wins(positive, scores), positive, sampling, self.weights(positive))
+        return self.wins(positive, scores).auc(sampling)
 
     def auc_value(self, positive: Bools, scores: Floats) -> float:
         """With no interval."""
-        weights = self.weights(positive)
-        return (
-            float(np.average(wins(positive, scores), weights=weights)) if weights.any() else np.nan
-        )
+        return self.wins(positive, scores).value
 
 
 def logistic_propensity(basis: Floats, positive: Bools) -> tuple[Floats, float]:

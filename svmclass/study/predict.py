@@ -18,8 +18,8 @@ from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
-from svmclass.metrics.binary import wins
-from svmclass.metrics.intervals import Sampling, pair_mean
+from svmclass.metrics.intervals import Sampling
+from svmclass.metrics.pairs import wins
 from svmclass.results.base import Recalibrated, Result, Validation
 from svmclass.results.files import RESULTS
 from svmclass.results.two_classes import RiskPerformance
@@ -106,7 +106,7 @@ def apply_model(
         if refitted and isinstance(result.model, RiskPerformance):
             # The folds' intercepts would shuffle an order that the new model keeps.
             final = recalibrated_scores(model, points, confounds).by_class()[known, 1]
-            auc = pair_mean(wins(target.values, final), target.values, sampling)
+            auc = wins(target.values, final).auc(sampling)
             result = replace(result, model=replace(result.model, probability_auc=auc))
     columns |= calls
     if isinstance(target, TwoClasses):

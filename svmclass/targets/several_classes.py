@@ -104,7 +104,7 @@ class SeveralClasses(Categories):
         recalls = np.bincount(self.values, measured.correct(scores.score)) / np.bincount(
             self.values
         )
-        aucs = [table.mean() for table in measured.wins(scores.score)]
+        aucs = [table.value for table in measured.wins(scores.score)]
         return {"balanced_accuracy": float(recalls.mean()), "auc": float(np.mean(aucs))}
 
     def metrics(self, scores: Scores, sampling: Sampling) -> ClassMetrics:
@@ -126,15 +126,15 @@ class SeveralClasses(Categories):
         """By multinomial regression."""
         return multinomial_propensity(basis, self.indicators)
 
-    def _weights(self, matching: Matching) -> list[Floats]:
+    def _matchings(self, matching: Matching) -> list[tuple[Matching, Bools]]:
         return [
-            matching.between(*pair, members).weights(target.values)
+            (matching.between(*pair, members), target.values)
             for pair, (members, target) in zip(pairs_of(len(self.names)), self.pairs(), strict=True)
         ]
 
     def can_be_matched(self, matching: Matching) -> bool:
         """If every pair of classes can."""
-        return all(weights.any() for weights in self._weights(matching))
+        return all(own.overlaps(positive) for own, positive in self._matchings(matching))
 
     def beyond_value(self, matching: Matching, scores: Scores) -> float:
         """The mean of the pairs' matched AUCs."""
@@ -142,5 +142,5 @@ class SeveralClasses(Categories):
 
     def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
         """The same."""
-        measured = self.measured
-        return measured.mean_auc(measured.wins(scores.score), sampling, self._weights(matching))
+        weights = [own.weights(positive) for own, positive in self._matchings(matching)]
+        return self.measured.mean_auc(self.measured.wins(scores.score, weights), sampling)

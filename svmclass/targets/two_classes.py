@@ -108,7 +108,7 @@ class TwoClasses(Categories):
 
     def can_be_matched(self, matching: Matching) -> bool:
         """If some pairs of subjects are alike."""
-        return bool(matching.weights(self.values).any())
+        return matching.overlaps(self.values)
 
     def beyond_value(self, matching: Matching, scores: Scores) -> float:
         """The AUC over pairs of subjects that are alike."""
