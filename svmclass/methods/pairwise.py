@@ -18,8 +18,8 @@ from svmclass.methods.base import Fit, Method, Problem, Workload
 from svmclass.methods.rethreshold import (
     RethresholdMethod,
     grid_settings,
-    margin_normalised,
     noting_collapse,
+    tested_beta,
 )
 from svmclass.metrics.classes import pair_names
 from svmclass.options.catalogue import Options
@@ -223,9 +223,7 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         rows = []
         for members, pair in cast(SeveralClasses, target).pairs():
             chosen = self._choose(fold, members, pair.values, 1)
-            rows.append(
-                _spread(fold, margin_normalised(chosen.svm) * (not chosen.all_tied), members)
-            )
+            rows.append(_spread(fold, tested_beta(chosen), members))
         return np.array(rows)
 
     def report(

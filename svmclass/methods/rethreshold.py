@@ -90,6 +90,11 @@ def margin_normalised(svm: Svm) -> Floats:
     return svm.beta / (np.abs(svm.beta).sum() or 1.0)
 
 
+def tested_beta(chosen: Rethresholded) -> Floats:
+    """That of the chosen SVM, or zeros if it tells nobody apart."""
+    return margin_normalised(chosen.svm) * (not chosen.all_tied)
+
+
 def grid_settings(grid: Grid, subjects: int, adjusted: bool) -> dict[str, Any]:
     """The fields of the analysis that say what was tried, and how."""
     settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
@@ -156,24 +161,33 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
             chosen=chosen,
         )
 
+    def _shared(self, problem: Problem, target: Target) -> SharedFolds | None:
+        sample, blocks = problem.sample, problem.splitting.blocks(target)
+        assert sample.gram is not None
+        shared = SharedFolds(sample.gram, sample.design, target.values, self.grid, blocks)
+        return shared if shared.is_worthwhile else None
+
     def shared_folds(self, problem: Problem) -> NestedResult | None:
         """Each inner model serves two outer folds."""
-        sample, positive = problem.sample, problem.target.values
-        assert sample.gram is not None
-        blocks, subjects = problem.splitting.blocks(problem.target), np.arange(positive.size)
-        shared = SharedFolds(sample.gram, sample.design, positive, self.grid, blocks)
-        if not shared.is_worthwhile:
+        if (shared := self._shared(problem, problem.target)) is None:
             return None
-        found = shared.held_out(problem.threads)
+        found, subjects = shared.held_out(problem.threads), np.arange(problem.target.size)
         found["pair_wins"] = shared.pair_wins()
-        return NestedResult(subjects, 0 * subjects, blocks, positive * 1, **found)
+        return NestedResult(subjects, 0 * subjects, shared.blocks, shared.positive * 1, **found)
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """Of the margin-normalised weights."""
         if self.grid.kernel == "rbf":
             return super().tested_loadings(fold, target)
-        chosen = self._choose(fold, target)
-        return fold.unadjusted(margin_normalised(chosen.svm) * (not chosen.all_tied))
+        return fold.unadjusted(tested_beta(self._choose(fold, target)))
+
+    def permuted(self, problem: Problem, everyone: Fold, target: Target) -> tuple[Scores, Floats]:
+        """Shared folds have fitted the model of everyone already."""
+        is_linear = self.grid.kernel != "rbf"
+        if not (is_linear and problem.has_one_kernel and (shared := self._shared(problem, target))):
+            return super().permuted(problem, everyone, target)
+        scores = Scores(shared.scores()[None])
+        return scores, everyone.unadjusted(tested_beta(shared.of_everyone()))
 
     def report(
         self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit

@@ -1,6 +1,6 @@
 """Choosing C, gamma and the threshold from leave-one-out scores (Ridgway et al.).
 
-The estimator and the nested cross-validation both choose through `trials` and `choose`.
+The estimator and the nested cross-validation both choose through `trials`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,8 +24,8 @@ from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import TIE, Cuts, Prices, best_cuts
 from svmclass.selection.voting import VotingRule
+from svmclass.solvers.climb import Stretch
 from svmclass.solvers.leave_out import LeaveOut
-from svmclass.solvers.walk import LeaveOutScores
 
 DEFAULT_CS = (0.25, 1.0, 4.0, 16.0, 64.0)  # over the kernel's unit
 
@@ -75,18 +75,61 @@ class Svm:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """How a candidate did on the inner loop of each outer block, or of the one training set."""
+class Trials:
+    """How candidates did on the inner loop of each outer block, or of the one training set."""
 
-    svm: Svm
-    C_rank: int
+    svms: Sequence[Svm]
+    C_ranks: Ints
     cuts: Cuts
-    plain_correct: Ints
+    plain_correct: Ints  # (candidates, rows)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Trials"]) -> "Trials":
+        """Their candidates, in order."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = ((p.C_ranks, p.cuts.threshold, p.cuts.merit, p.plain_correct) for p in parts)
+        ranks, threshold, merit, correct = map(np.concatenate, zip(*columns, strict=True))
+        return cls(
+            [svm for part in parts for svm in part.svms], ranks, Cuts(threshold, merit), correct
+        )
+
+    @property
+    def ties(self) -> Floats:
+        """Of each candidate's scores."""
+        return np.array([svm.tie for svm in self.svms])
 
     @property
     def standing(self) -> Floats:
-        """For each row, higher is better: by balanced accuracy, then by the smaller C."""
-        return self.cuts.merit - self.C_rank / (self.C_rank + 1)
+        """Higher is better: by balanced accuracy, then by the smaller C."""
+        return self.cuts.merit - (self.C_ranks / (self.C_ranks + 1))[:, None]
+
+    def choose(self) -> tuple[Ints, Ints]:
+        """For each row, the candidate to re-threshold and that of the plain SVM.
+
+        The plain one has the best accuracy, then the largest C. Remaining ties go to the smallest
+        gamma, which was tried first.
+        """
+        plain = self.plain_correct * len(self.svms) + self.C_ranks[:, None]
+        return self.standing.argmax(axis=0), plain.argmax(axis=0)
+
+
+def judged(
+    svms: Sequence[Svm],
+    C_ranks: Ints,
+    centred: Floats,
+    plain: Floats,
+    positive: Bools,
+    grid: Grid,
+    outer: Bools | None = None,
+) -> Trials:
+    """By their held-out scores (candidates, rows, n), of which a row may not see its ``outer``."""
+    ties = np.array([svm.tie for svm in svms])
+    correct = (plain > ties[:, None, None]) == positive
+    if outer is not None:
+        correct &= ~outer
+    cuts = best_cuts(centred, positive, grid.criterion, ties, outer, grid.prices)
+    return Trials(svms, C_ranks, cuts, correct.sum(axis=2))
 
 
 def trials(
@@ -100,8 +143,8 @@ def trials(
     pairs: bool,
     folds: Ints | None = None,
     threads: int = 1,
-) -> Iterator[tuple[Trial, LeaveOutScores]]:
-    """Try each candidate. The scores are overwritten by the next.
+) -> Iterator[tuple[Trials, Stretch]]:
+    """Try the candidates, some at a time. The scores are overwritten by the next.
 
     With ``pairs``, row ``g`` of everything belongs to the outer fold that holds out block ``g``.
     The inner loop leaves out one block at a time or, given ``folds`` of blocks, one of those.
@@ -125,29 +168,16 @@ def trials(
             costs=np.where(positive, costs[1], costs[0]),
             threads=threads,
         )
-        scores = leave_out.scores
-        for rank, (C, whole) in enumerate(zip(Cs, leave_out.along(Cs), strict=True)):
-            tie = TIE * min(1.0, C)
-            correct = (scores.plain > tie) == positive
-            if outer is not None:
-                correct &= ~outer
-            centre = float(np.average(whole.decision, weights=weights))
-            is_flat = bool(np.ptp(whole.decision) <= tie)
-            svm = Svm(C / unit, gamma, whole.beta / unit, centre, tie, weights, is_flat)
-            cuts = best_cuts(scores.centred, positive, grid.criterion, tie, outer, grid.prices)
-            yield Trial(svm, rank, cuts, correct.sum(axis=1)), scores
-
-
-def choose(tried: Sequence[Trial]) -> tuple[Ints, Ints]:
-    """For each row, the trial to re-threshold and the trial for the plain SVM.
-
-    The first has the best balanced accuracy, then the smallest C; the second the best accuracy,
-    then the largest C. Remaining ties go to the smallest gamma, which was tried first.
-    """
-    ranks = np.array([[trial.C_rank] for trial in tried])
-    correct = np.array([trial.plain_correct for trial in tried])
-    best = np.array([trial.standing for trial in tried]).argmax(axis=0)
-    return best, (correct * len(tried) + ranks).argmax(axis=0)
+        first = 0
+        for found in leave_out.along(Cs):
+            ranks, decision = first + np.arange(len(found.beta)), found.decision
+            spreads = (decision.max(axis=1) - decision.min(axis=1)).tolist()
+            centres, svms = np.average(decision, 1, weights).tolist(), []
+            for beta, centre, spread in zip(found.beta / unit, centres, spreads, strict=True):
+                C, first = Cs[first], first + 1
+                tie = TIE * min(1.0, C)
+                svms.append(Svm(C / unit, gamma, beta, centre, tie, weights, spread <= tie))
+            yield judged(svms, ranks, found.centred, found.plain, positive, grid, outer), found
 
 
 @dataclass(frozen=True)
@@ -186,18 +216,21 @@ def fit_rethresholded(
         folds=folds,
         threads=threads,
     )
-    tried, inner = zip(*((trial, s.centred[0].copy()) for trial, s in searched), strict=True)
-    return best_of(tried, inner, positive)
+    tried, inner = zip(*((some, s.centred[:, 0].copy()) for some, s in searched), strict=True)
+    return best_of(Trials.joined(tried), np.concatenate(inner), positive)
 
 
-def best_of(tried: Sequence[Trial], inner: Sequence[Floats], positive: Bools) -> Rethresholded:
+def best_of(tried: Trials, inner: Floats, positive: Bools) -> Rethresholded:
     """Of one training set's trials, each with its inner held-out scores."""
-    (chosen,), (plain,) = choose(tried)
-    best, sigmoid = tried[chosen], fit_sigmoid(inner[chosen], positive)
-    merit = float(best.cuts.merit[0] / (2 * positive.sum() * (~positive).sum()))
-    all_tied = bool(best.cuts.merit[0] < 0) or best.svm.is_flat
+    (chosen,), (plain,) = tried.choose()
+    svm, merit = tried.svms[chosen], int(tried.cuts.merit[chosen, 0])
     return Rethresholded(
-        best.svm, float(best.cuts.threshold[0]), sigmoid, all_tied, tried[plain].svm, merit
+        svm,
+        float(tried.cuts.threshold[chosen, 0]),
+        fit_sigmoid(inner[chosen], positive),
+        merit < 0 or svm.is_flat,
+        tried.svms[plain],
+        float(merit / (2 * positive.sum() * (~positive).sum())),
     )
 
 

@@ -4,7 +4,8 @@ Only if their class weights agree, so there is a pass for each. The whole cohort
 a subject's label into its own score.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,25 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import (
     Rethresholded,
-    Trial,
+    Trials,
     best_of,
-    choose,
     fit_rethresholded,
+    judged,
     trials,
 )
 from svmclass.selection.sigmoid import fit_sigmoids
-from svmclass.selection.threshold import TIE, Prices, best_cuts, snap
+from svmclass.selection.threshold import TIE, Prices, snap
 
 # Groups of many sizes give many class weights, and then a fit for each fold is quicker.
 _MOST_PASSES = 4
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class _Pass:
     """Each candidate's trial, and its (candidates, n) held-out scores of the outer loop."""
 
-    tried: list[Trial]
+    tried: Trials
     centred: Floats
     plain: Floats
     inner: Floats  # (blocks, n): the inner scores of each outer fold's best candidate
@@ -59,46 +61,49 @@ class SharedFolds:
         return is_loo and len(set(self.costs)) <= _MOST_PASSES
 
     def held_out(self, threads: int = 1) -> dict[str, Any]:
-        """Each subject's results, and its fold's choices. Call this first, and once."""
-        columns: dict[str, Any] = {}
+        """Each subject's results, and its fold's choices."""
+        return self._by_own_pass(self._results, threads)
+
+    def scores(self) -> Floats:
+        """Those alone."""
+        found = self._by_own_pass(lambda done: {"score": self._scores(done)}, 1)
+        return found["score"]
+
+    def _by_own_pass(self, read: Callable[[_Pass], Columns], threads: int) -> Columns:
+        columns: Columns = {}
         for costs in dict.fromkeys(self.costs):
-            self._passes[costs] = self._pass(costs, threads)
-            found = self._results(self._passes[costs])
-            served = np.array([costs == other for other in self.costs])[self.blocks]
-            columns = {k: np.where(served, found[k], columns.get(k, found[k])) for k in found}
+            if costs not in self._passes:
+                self._passes[costs] = self._pass(costs, threads)
+            found = read(self._passes[costs])
+            if columns:
+                served = np.array([costs == other for other in self.costs])[self.blocks]
+                found = {name: np.where(served, found[name], columns[name]) for name in found}
+            columns = found
         return columns
 
     def pair_wins(self) -> Floats:
         """(positives, negatives), by the sum of all candidates: a tuned one saw their labels."""
         positive, blocks, summed = self.positive, self.blocks, self._summed
-        tie = sum(trial.svm.tie for one in self._passes.values() for trial in one.tried)
+        tie = sum(svm.tie for one in self._passes.values() for svm in one.tried.svms)
         lead = summed[blocks[~positive]][:, positive].T - summed[blocks[positive]][:, ~positive]
         wins: Floats = (np.sign(snap(lead, min(TIE, tie))) + 1) / 2
         wins[blocks[positive, None] == blocks[~positive]] = np.nan
         return wins
 
     def of_everyone(self) -> Rethresholded:
-        """The model that leaves nobody out. The outer loop is its inner one."""
+        """The model that leaves nobody out. The outer loop, once run, is its inner one."""
         grid, positive = self.grid, self.positive
         if (done := self._passes.get(grid.costs(positive))) is None:
             return fit_rethresholded(self.gram, positive, grid, self.blocks, self.design)
-        tried = [
-            replace(
-                trial,
-                cuts=best_cuts(
-                    centred[None], positive, grid.criterion, trial.svm.tie, None, grid.prices
-                ),
-                plain_correct=((plain > trial.svm.tie) == positive).sum(keepdims=True),
-            )
-            for trial, centred, plain in zip(done.tried, done.centred, done.plain, strict=True)
-        ]
-        return best_of(tried, list(done.centred), positive)
+        scores = done.centred[:, None], done.plain[:, None]
+        tried = judged(done.tried.svms, done.tried.C_ranks, *scores, positive, grid)
+        return best_of(tried, done.centred, positive)
 
     def _pass(self, costs: Prices, threads: int) -> _Pass:
         blocks, subjects = self.blocks, np.arange(self.blocks.size)
         tried, centred, plain = [], [], []
         inner, leading = np.empty(self._summed.shape), np.full(len(self._summed), -np.inf)
-        for trial, scores in trials(
+        for some, scores in trials(
             self.gram,
             self.positive,
             self.grid,
@@ -108,32 +113,39 @@ class SharedFolds:
             pairs=True,
             threads=threads,
         ):
-            tried.append(trial)
-            centred.append(scores.centred[blocks, subjects])
-            plain.append(scores.plain[blocks, subjects])
-            self._summed += scores.centred
-            leads = trial.standing > leading
-            inner[leads], leading[leads] = scores.centred[leads], trial.standing[leads]
-        return _Pass(tried, np.array(centred), np.array(plain), inner)
+            tried.append(some)
+            centred.append(scores.centred[:, blocks, subjects])
+            plain.append(scores.plain[:, blocks, subjects])
+            self._summed += scores.centred.sum(axis=0)
+            standing = some.standing
+            best, highest = standing.argmax(axis=0), standing.max(axis=0)
+            leads = np.flatnonzero(highest > leading)
+            inner[leads], leading[leads] = scores.centred[best[leads], leads], highest[leads]
+        return _Pass(Trials.joined(tried), np.concatenate(centred), np.concatenate(plain), inner)
 
-    def _results(self, done: _Pass) -> dict[str, np.ndarray]:
+    def _scores(self, done: _Pass) -> Floats:
+        blocks, tried = self.blocks, done.tried
+        best = tried.standing.argmax(axis=0)[blocks]
+        decision = done.centred[best, np.arange(blocks.size)]
+        return snap(decision - tried.cuts.threshold[best, blocks], tried.ties[best])
+
+    def _results(self, done: _Pass) -> Columns:
         blocks, subjects, tried = self.blocks, np.arange(self.blocks.size), done.tried
         seen = blocks != np.arange(len(done.inner))[:, None]
         slope, intercept = fit_sigmoids(done.inner, self.positive, seen)[blocks].T
-        best, best_plain = (index[blocks] for index in choose(tried))
-        offset = np.array([trial.cuts.threshold for trial in tried])[best, blocks]
-        merit = np.array([trial.cuts.merit for trial in tried])[best, blocks]
-        ties, decision = np.array([trial.svm.tie for trial in tried]), done.centred[best, subjects]
+        best, best_plain = (index[blocks] for index in tried.choose())
+        offset, merit = tried.cuts.threshold[best, blocks], tried.cuts.merit[best, blocks]
+        ties, decision = tried.ties, done.centred[best, subjects]
         positives, negatives = (
             (side.sum() - np.bincount(blocks, side))[blocks]
             for side in (self.positive, ~self.positive)
         )
         return {
             "merit": merit / (2 * positives * negatives),
-            "score": snap(decision - offset, ties[best]),
+            "score": self._scores(done),
             "offset": offset,
-            "C": np.array([trial.svm.C for trial in tried])[best],
-            "gamma": np.array([trial.svm.gamma or np.nan for trial in tried])[best],
+            "C": np.array([svm.C for svm in tried.svms])[best],
+            "gamma": np.array([svm.gamma or np.nan for svm in tried.svms])[best],
             "plain_score": snap(done.plain[best_plain, subjects], ties[best_plain]),
             "probability": expit(slope * decision + intercept),
             "flat_sigmoids": (slope == 0) * 1,

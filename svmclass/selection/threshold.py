@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.options.kinds import CRITERION, Criterion
+from svmclass.solvers.cuts import cut_rows
 
 # Scores closer than this, times min(1, C per kernel unit), differ only by rounding.
 TIE = 1e-8
@@ -15,7 +16,7 @@ Prices = tuple[float, float]  # in the negative class, then the positive
 
 @dataclass(frozen=True)
 class Cuts:
-    """The best cut of each row of scores."""
+    """The best cut of each row of scores, (candidates, rows)."""
 
     threshold: Floats
     # Balanced accuracy times 2 * positives * negatives, which is whole and so compares exactly.
@@ -27,7 +28,7 @@ def best_cuts(
     scores: Floats,
     positive: Bools,
     criterion: str,
-    tie: float = TIE,
+    ties: Floats | float = TIE,
     ignored: Bools | None = None,
     prices: Prices | None = None,
 ) -> Cuts:
@@ -35,41 +36,34 @@ def best_cuts(
 
     Parameters
     ----------
-    scores : (rows, n)
+    scores : (candidates, rows, n)
     positive : (n,)
+    ties : (candidates,)
     ignored : (rows, n), scores that a row may not see
     prices : of a false positive and a false negative, whose totals then stand for the two rates
     """
+    ties = ties * np.ones(len(scores))
     if "=" in criterion:
         # Candidates are still judged at balance: the one that did best at an extreme was lucky.
-        balanced = best_cuts(scores, positive, "balance", tie, ignored)
-        reaching = _reaching(Criterion(criterion), scores, positive, tie, ignored)
+        balanced = best_cuts(scores, positive, "balance", ties, ignored)
+        reaching = [
+            _reaching(Criterion(criterion), own, positive, tie, ignored)
+            for own, tie in zip(scores, ties, strict=True)
+        ]
         return Cuts(np.where(balanced.merit < 0, 0.0, reaching), balanced.merit)
-    rows, n = scores.shape
-    positives, seen = np.full((rows, 1), positive.sum()), np.full((rows, 1), n)
-    if ignored is not None:
-        scores = np.where(ignored, np.finfo(np.float64).max, scores)  # sorted past the last cut
-        positives -= (ignored & positive).sum(axis=1, keepdims=True)
-        seen -= ignored.sum(axis=1, keepdims=True)
-    order = scores.argsort(axis=1)
-    each = np.arange(rows)
-    ranked = scores[each[:, None], order]
-    below = np.arange(1, n)
-    missed = positive[order[:, :-1]].cumsum(axis=1)
-    sensitivity = (positives - missed) * (seen - positives)
-    specificity = (below - missed) * positives
-    total, gap = sensitivity + specificity, np.abs(sensitivity - specificity)
-    first = np.int64(n) * n  # more than any total or gap, so that the other only breaks ties
-    cost = gap * first - total if criterion == "balance" else gap - total * first
-    if prices is not None:
-        alarms, misses = prices[0] * (seen - positives - below + missed), prices[1] * missed
-        unequal, loss = np.abs(alarms - misses), alarms + misses
-        cost = unequal + 1e-9 * loss if criterion == "balance" else loss + 1e-9 * unequal
-    possible = (ranked[:, 1:] - ranked[:, :-1] > tie) & (below < seen)
-    best = np.where(possible, cost, np.iinfo(np.int64).max).argmin(axis=1)
-    found = possible[each, best]
-    midpoint = (ranked[each, best] + ranked[each, best + 1]) / 2
-    return Cuts(np.where(found, midpoint, 0.0), np.where(found, total[each, best], -1))
+    cuts = Cuts(np.empty(scores.shape[:2]), np.empty(scores.shape[:2], np.int64))
+    cut_rows(
+        np.ascontiguousarray(scores, float),
+        np.ascontiguousarray(positive),
+        np.zeros(scores.shape[1:], bool) if ignored is None else ignored,
+        ties,
+        criterion == "balance",
+        np.array(prices or (), float),
+        scores[0, 0].argsort(),
+        cuts.threshold,
+        cuts.merit,
+    )
+    return cuts
 
 
 def _reaching(
@@ -91,7 +85,7 @@ def _reaching(
 
 def best_threshold(scores: Floats, positive: Bools, criterion: str) -> float:
     """`best_cuts` for one row."""
-    return float(best_cuts(scores[None], positive, criterion).threshold[0])
+    return float(best_cuts(scores[None, None], positive, criterion).threshold[0, 0])
 
 
 def snap(scores: Floats, tie: float | Floats = TIE) -> Floats:

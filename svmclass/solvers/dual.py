@@ -9,20 +9,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats
-from svmclass.solvers.jit import ZERO, compiled, helper
+from svmclass.arrays import Bools, Floats, Ints
+from svmclass.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.solvers.tableau import (
     SMALLEST_PIVOT,
     Pivots,
     add_multiple,
     add_pivot,
     anchor_tableau,
+    largest,
     new_pivots,
+    total,
     write_out,
 )
 
 EPSILON = float(np.finfo(np.float64).eps)
-_MOST_ROUNDS = 2000
+_MOST_ROUNDS = 8000
+_WORK_PER_CALL = 100_000_000  # steps times subjects: a fraction of a second, so Ctrl-C is heard
+ROUNDS, EFFORT = range(2)  # a solver's progress
 
 
 class SolverError(ArithmeticError):
@@ -45,9 +49,10 @@ def box(y: Floats, C: float | Floats) -> tuple[Floats, Floats]:
     return np.minimum(y * C, 0.0), np.maximum(y * C, 0.0)
 
 
+@compiled
 def tolerance_for(beta: Floats, C: float, longest: float) -> float:
     """Of the KKT gap, with what rounding may add. ``longest`` is the kernel's largest entry."""
-    return float(1e-9 * min(1.0, C) + EPSILON * (beta.size * longest * np.abs(beta).max() + 8))
+    return float(1e-9 * min(1.0, C) + EPSILON * (beta.size * longest * largest(beta) + 8))
 
 
 def solve(
@@ -68,32 +73,89 @@ def solve(
     held_out : (n,), subjects that are scored but not trained on
     costs : (n,), what C is multiplied by for each subject
     """
-    n = y.size
     lower, upper = box(y if held_out is None else y * ~held_out, C * costs)
-    beta = np.zeros(n) if start is None else start.copy()
-    _make_feasible(beta, lower, upper)
-    diagonal = kernel.diagonal().copy()
-    burst = min(8 * n + 100, 100_000_000 // n)
-    effort = 0
-    for attempt in range(_MOST_ROUNDS):
-        gradient = kernel @ beta - y
-        tolerance = tolerance_for(beta, C, diagonal.max())
+    beta = np.zeros(y.size) if start is None else start.copy()
+    decision, progress = np.empty(y.size), np.zeros(2, np.int64)
+    kernel = np.ascontiguousarray(kernel)
+    while progress[ROUNDS] < _MOST_ROUNDS:
+        bias, tolerance = optimise(kernel, y, float(C), lower, upper, beta, decision, progress)
+        if tolerance:
+            return Solution(C, beta, bias, decision, tolerance)
+    raise SolverError(f"The SVM with C = {C:g} per kernel unit did not reach a certified optimum.")
+
+
+@allocating
+def optimise(
+    kernel: Floats,
+    y: Floats,
+    C: float,
+    lower: Floats,
+    upper: Floats,
+    beta: Floats,
+    decision: Floats,
+    progress: Ints,
+) -> tuple[float, float]:
+    """Improve ``beta`` for a while. Gives the bias and the tolerance met, or zeros if none is."""
+    n = y.size
+    diagonal, gradient = np.empty(n), np.empty(n)
+    for k in range(n):
+        diagonal[k] = kernel[k, k]
+    if progress[ROUNDS] == 0:
+        _make_feasible(beta, lower, upper)
+    burst = min(2 * n + 20, _WORK_PER_CALL // n)
+    for _ in range(min(_WORK_PER_CALL // (burst * n), 200)):
+        progress[ROUNDS] += 1
+        _fill_gradient(kernel, y, beta, gradient)
+        tolerance = tolerance_for(beta, C, largest(diagonal))
         highest, lowest = gradient_range(beta, gradient, lower, upper, 0.0)
         # Leave-out models inherit this model's error, so first try for a margin of safety.
-        if highest - lowest <= tolerance * (0.1 if attempt < 20 else 1.0):
-            if abs(beta.sum()) <= tolerance:
-                bias = -sum(gradient_range(beta, gradient, lower, upper, tolerance)) / 2
-                return Solution(C, beta, bias, gradient + y + bias, tolerance)
+        if highest - lowest <= tolerance * (0.1 if progress[ROUNDS] <= 80 else 1.0):
+            if abs(total(beta)) <= tolerance:
+                highest, lowest = gradient_range(beta, gradient, lower, upper, tolerance)
+                bias = -(highest + lowest) / 2
+                for k in range(n):
+                    decision[k] = gradient[k] + y[k] + bias
+                return bias, tolerance
             _make_feasible(beta, lower, upper)
         elif not _smo(kernel, diagonal, beta, gradient, lower, upper, 0.02 * tolerance, burst):
-            free = np.flatnonzero((beta > lower) & (beta < upper))
-            effort += 20 * burst * n
-            if free.size > 1 and effort >= free.size**3:  # SMO has had as long as Newton needs
-                effort = 0
-                beta[free] = _newton(
-                    kernel[np.ix_(free, free)], beta[free], gradient[free], lower[free], upper[free]
-                )
-    raise SolverError(f"The SVM with C = {C:g} per kernel unit did not reach a certified optimum.")
+            free = np.empty(n, np.int64)
+            count = list_free(beta, lower, upper, free)
+            progress[EFFORT] += 20 * burst * n
+            if count > 1 and progress[EFFORT] >= count**3:  # SMO has had as long as Newton needs
+                progress[EFFORT] = 0
+                _newton(kernel, free[:count], beta, gradient, lower, upper)
+    return 0.0, 0.0
+
+
+@helper
+def _fill_gradient(kernel: Floats, y: Floats, beta: Floats, gradient: Floats) -> None:
+    for k in range(y.size):
+        gradient[k] = -y[k]
+    for k in range(y.size):
+        if beta[k] != 0:
+            add_multiple(gradient, beta[k], kernel[k])
+
+
+@helper
+def list_free(beta: Floats, lower: Floats, upper: Floats, free: Ints) -> int:
+    """Put first those furthest from their bounds. Returns how many are at none."""
+    count = ZERO
+    for k in range(beta.size):
+        room = _room(beta, lower, upper, k)
+        if room > 0:
+            place = count
+            while place and _room(beta, lower, upper, free[place - 1]) < room:
+                free[place] = free[place - 1]
+                place -= 1
+            free[place] = k
+            count += 1
+    return count
+
+
+@helper
+def _room(beta: Floats, lower: Floats, upper: Floats, k: int) -> float:
+    below, above = beta[k] - lower[k], upper[k] - beta[k]
+    return float(below if below < above else above)
 
 
 @compiled
@@ -127,7 +189,7 @@ def _move(beta: Floats, k: int, step: float, lower: Floats, upper: Floats) -> No
         beta[k] += step
 
 
-@compiled
+@helper
 def _make_feasible(beta: Floats, lower: Floats, upper: Floats) -> None:
     excess = 0.0
     for k in range(beta.size):
@@ -141,7 +203,7 @@ def _make_feasible(beta: Floats, lower: Floats, upper: Floats) -> None:
                 excess += beta[k] - before
 
 
-@compiled
+@helper
 def _smo(
     kernel: Floats,
     diagonal: Floats,
@@ -177,20 +239,27 @@ def _smo(
     return False
 
 
-def _newton(kernel: Floats, beta: Floats, gradient: Floats, lower: Floats, upper: Floats) -> Floats:
+@allocating
+def _newton(
+    kernel: Floats, free: Ints, beta: Floats, gradient: Floats, lower: Floats, upper: Floats
+) -> None:
     """Minimise over the free subjects, leaving each at any bound that it meets."""
-    size = beta.size + 1
-    anchor = int(np.argmax(np.minimum(beta - lower, upper - beta)))
-    tableau = np.empty((size, size))
-    anchor_tableau(kernel, anchor, tableau)
-    swept = np.arange(beta.size) == anchor
-    _level_margins(
-        tableau, new_pivots(1, size), swept, beta, gradient - gradient[anchor], lower, upper
-    )
-    return beta
+    count = free.size
+    among, own, swept = np.empty((count, count)), np.empty((4, count)), np.empty(count, np.bool_)
+    for place in range(count):
+        k, swept[place] = free[place], place == 0
+        own[0, place], own[1, place] = beta[k], gradient[k] - gradient[free[0]]
+        own[2, place], own[3, place] = lower[k], upper[k]
+        for other in range(count):
+            among[place, other] = kernel[k, free[other]]
+    tableau = np.empty((count + 1, count + 1))
+    anchor_tableau(among, ZERO, tableau)
+    _level_margins(tableau, new_pivots(ZERO + 1, count + 1), swept, own[0], own[1], own[2], own[3])
+    for place in range(count):
+        beta[free[place]] = own[0, place]
 
 
-@compiled
+@helper
 def _level_margins(
     tableau: Floats,
     pivots: Pivots,

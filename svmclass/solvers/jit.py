@@ -24,30 +24,39 @@ _SOURCES = hashlib.sha256(
 
 def _compile(function: Function, **options: bool) -> Any:
     function.__qualname__ += f"_{_SOURCES}"
-    # Callers supply all workspace. Without Numba's runtime, passing an array costs no atomic
-    # reference count, which matters where a whole model takes a microsecond.
     return njit(
         function,
         nogil=True,
         error_model="numpy",
         fastmath={"contract"},
         no_cfunc_wrapper=True,
-        _nrt=False,
         **options,
     )
 
 
-def compiled(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk where there is room."""
-    dispatcher = _compile(function)
+def _cached(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
         dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+    return dispatcher
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk where there is room.
+
+    Callers supply all workspace. Without Numba's runtime, passing an array costs no atomic
+    reference count, which matters where a whole model takes a microsecond.
+    """
+    return cast(Function, _cached(_compile(function, _nrt=False)))
+
+
+def allocating(function: Function) -> Function:
+    """As `compiled`, for one that makes its own arrays, and so is in no inner loop."""
+    return cast(Function, _cached(_compile(function, _nrt=True)))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls; it is cached with its callers."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True))
+    return cast(Function, _compile(function, _nrt=False, no_cpython_wrapper=True))
 
 
 class _CompileNotice(event.Listener):
@@ -59,7 +68,7 @@ class _CompileNotice(event.Listener):
         if not self.told and started.data["dispatcher"].__module__.startswith(__package__):
             self.told = True
             logging.getLogger("svmclass").info(
-                "Compiling the solver that this analysis needs. It takes a few seconds, once."
+                "Compiling the solver that this analysis needs. It can take half a minute, once."
             )
 
     def on_end(self, ended: Any) -> None:

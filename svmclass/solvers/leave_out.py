@@ -6,8 +6,9 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.factored import Factored, Gram, formed
-from svmclass.solvers.certificate import Base, prepare_base
-from svmclass.solvers.confound_refit import new_refit
+from svmclass.solvers.certificate import Base, Optimum, prepare_base
+from svmclass.solvers.climb import Stretch, climb
+from svmclass.solvers.confound_refit import Refit, new_refit
 from svmclass.solvers.dual import Solution, box, solve
 from svmclass.solvers.tall import solve_tall
 from svmclass.solvers.walk import (
@@ -23,6 +24,7 @@ from svmclass.threads import in_threads, one_ahead
 
 # Models times subjects in one compiled call: a fraction of a second, so Ctrl-C is heard.
 _WORK_PER_CALL = 10_000_000
+_MOST_SUBJECTS_AT_ONCE = 64
 
 
 class LeaveOut:
@@ -55,10 +57,12 @@ class LeaveOut:
         costs: Floats | float = 1.0,
         threads: int = 1,
     ) -> None:
-        self.kernel, self.y, self.block_of, self.costs = kernel, y, blocks, costs
+        self.kernel = kernel if isinstance(kernel, Factored) else np.ascontiguousarray(kernel)
+        self.y, self.block_of = y, blocks
+        self.costs = costs * np.ones(y.size)
         self.pairs, self.refitted, self.threads = pairs, refitted, threads
         self.pivots = pivots
-        self.basis = np.empty((y.size, 0)) if basis is None else basis
+        self.basis = np.empty((y.size, 0)) if basis is None else np.ascontiguousarray(basis)
         self.weights = np.empty(0) if weights is None else weights
         sizes = np.bincount(blocks)
         self.blocks = Blocks(np.argsort(blocks, kind="stable"), np.append(0, sizes.cumsum()))
@@ -69,16 +73,40 @@ class LeaveOut:
         self.scores = LeaveOutScores(np.empty((rows, y.size)), np.empty((rows, y.size)), status)
         self.solved_afresh = 0
 
-    def along(self, Cs: Sequence[float]) -> Iterator[Solution]:
-        """Update ``scores`` for each C in ascending order, yielding the whole cohort's model."""
-        status = self.scores.status
+    def along(self, Cs: Sequence[float]) -> Iterator[Stretch]:
+        """The results for each C in ascending order. A stretch is overwritten by the next."""
+        if self.pivots and self.y.size <= _MOST_SUBJECTS_AT_ONCE:
+            yield from self._at_once(Cs)
+            return
         for whole, base in one_ahead(self._whole_cohort(Cs), self.threads):
-            status[status == SOLVED] = PENDING
-            if base is not None and not status.all():
+            self.scores.status[self.scores.status == SOLVED] = PENDING
+            if base is not None and not self.scores.status.all():
                 self._pivot(whole.C, base)
-            if not status.all():
-                self._fall_back(whole)
-            yield whole
+            yield self._completed(whole)
+
+    def _at_once(self, Cs: Sequence[float]) -> Iterator[Stretch]:
+        kernel, y, scores, left = formed(self.kernel), self.y, self.scores, np.array(Cs, float)
+        beta, outer = np.zeros(y.size), np.arange(scores.status.shape[1])
+        models = self.basis, self.weights, self.blocks, outer, scores, self._new_refit()
+        while left.size:
+            whole, held_out = (left.size, y.size), (left.size, *scores.centred.shape)
+            found = Stretch(*map(np.empty, (whole, whole, held_out, held_out)))
+            if done := climb(kernel, y, left, self.costs, beta, *models, found):
+                yield Stretch(*(values[:done] for values in found))
+            if done < left.size:
+                yield self._completed(solve(kernel, y, left[done], beta, None, self.costs))
+            left = left[done + 1 :]
+
+    def _completed(self, whole: Solution) -> Stretch:
+        if not self.scores.status.all():
+            self._fall_back(whole)
+        scores = self.scores
+        return Stretch(
+            whole.beta[None], whole.decision[None], scores.centred[None], scores.plain[None]
+        )
+
+    def _new_refit(self) -> Refit | None:
+        return new_refit(self.basis, self.most_held_out) if self.basis.size else None
 
     def _solve(
         self, kernel: Gram, C: float, near: Solution | None, held_out: Bools | None = None
@@ -93,11 +121,13 @@ class LeaveOut:
         for C in Cs:
             whole, base = self._solve(self.kernel, C, whole), None
             if matrix is not None and (self.scores.status != FINAL).any():
-                base = prepare_base(matrix, self.y, C * self.costs, whole, self.basis)
+                bounds = box(self.y, C * self.costs)
+                optimum = Optimum(whole.beta, whole.bias, whole.decision, whole.tolerance, *bounds)
+                base = prepare_base(matrix, self.y, optimum, self.basis)
             yield whole, base
 
     def _pivot(self, C: float, base: Base) -> None:
-        y, status, basis = self.y, self.scores.status, self.basis
+        y, status = self.y, self.scores.status
         lower, upper = box(y, C * self.costs)
         outer = np.flatnonzero(~status.all(axis=1) if self.pairs else status[0] == PENDING)
         # Later blocks have fewer pairs left, so the last calls are short and threads end together.
@@ -106,7 +136,7 @@ class LeaveOut:
 
         def score(first: int) -> None:
             work = new_workspace(base, self.pairs)
-            refit = new_refit(basis, self.most_held_out) if basis.size else None
+            refit = self._new_refit()
             share = outer[first : first + step]
             walk(base, y, lower, upper, self.weights, self.blocks, share, self.scores, work, refit)
 

@@ -34,16 +34,20 @@ def _descend(
     slope, step_slope, step_level, least = 0.0, 0.0, 0.0, np.inf
     for _ in range(200):
         loss = by_slope = by_level = weight = first = second = 0.0
+        product = 1.0  # of terms whose logarithms the loss sums
         for k in range(x.size):
             if counts[k]:
                 z = (x[k] - centre) * scale
                 odds = (slope - step_slope) * z + level - step_level
                 small = np.exp(-abs(odds))
-                loss += max(odds, 0.0) + np.log1p(small) - t[k] * odds
+                loss, product = loss + max(odds, 0.0) - t[k] * odds, product * (1 + small)
+                if product > 1e100:
+                    loss, product = loss + np.log(product), 1.0
                 error = (1.0 if odds > 0 else small) / (1 + small) - t[k]
                 by_slope, by_level = by_slope + error * z, by_level + error
                 bend = small / (1 + small) ** 2
                 weight, first, second = weight + bend, first + bend * z, second + bend * z * z
+        loss += np.log(product)
         if loss > least + 1e-9:
             step_slope, step_level = step_slope / 2, step_level / 2
             continue

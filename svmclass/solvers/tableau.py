@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.solvers.jit import ZERO, compiled, helper
+from svmclass.solvers.jit import ZERO, allocating, helper
 
 # A subject with a smaller pivot depends linearly on those already swept.
 SMALLEST_PIVOT = 1e-9
@@ -29,6 +29,7 @@ class Pivots(NamedTuple):
     rows: Floats
 
 
+@allocating
 def new_pivots(capacity: int, size: int) -> Pivots:
     """With room for so many pivots."""
     return Pivots(np.empty(capacity, np.int64), np.empty((capacity, size)))
@@ -46,6 +47,24 @@ def add_multiple(target: Floats, factor: float, source: Floats) -> None:
     """Add a multiple of a row, in place."""
     for k in range(target.size):
         target[k] += factor * source[k]
+
+
+@helper
+def largest(values: Floats) -> float:
+    """In magnitude."""
+    found = 0.0
+    for value in values:
+        found = abs(value) if abs(value) > found else found
+    return found
+
+
+@helper
+def total(values: Floats) -> float:
+    """Their sum."""
+    found = 0.0
+    for value in values:
+        found += value
+    return found
 
 
 @helper
@@ -92,7 +111,7 @@ def write_out(tableau: Floats, pivots: Pivots, count: int, target: Floats) -> No
         current_row(tableau, pivots, count, control, target[control])
 
 
-@compiled
+@helper
 def sweep(tableau: Floats, subjects: Ints, swept: Bools, pivots: Pivots) -> None:
     """Pivot on each of ``subjects`` in place, passing over the linearly dependent ones."""
     count = ZERO
@@ -106,7 +125,7 @@ def sweep(tableau: Floats, subjects: Ints, swept: Bools, pivots: Pivots) -> None
             count = ZERO
 
 
-@compiled
+@helper
 def anchor_tableau(kernel: Floats, anchor: int, tableau: Floats) -> None:
     """Fill the first n + 1 rows and columns, with only ``anchor`` and the bias swept."""
     n = kernel.shape[0]

@@ -12,7 +12,7 @@ from svmclass.solvers.dual import Solution, SolverError, box, gradient_range, to
 from svmclass.solvers.jit import compiled
 
 _FIRST, _GROWTH, _LAST = 4.0, 3.0, 1e6  # of s, over C
-_MOST_STEPS = 3000
+_MOST_STEPS, _MOST_TURNS = 3000, 60
 
 
 def solve_tall(
@@ -82,7 +82,7 @@ def _search(
     The loss's slope is piecewise linear, so Newton's method, kept inside a bracket, ends on it.
     """
     length, short, long, crossed = 1.0, 0.0, np.inf, 0
-    for turn in range(60):
+    for turn in range(_MOST_TURNS):
         slope, curvature, crossed = start + length * bend, bend, 0
         for k in range(wanted.size):
             moved = wanted[k] - length * sharpness * shift[k]
@@ -95,10 +95,10 @@ def _search(
             break
         short, long = (length, long) if slope < 0 else (short, length)
         better = length - slope / curvature if curvature > 0 else np.inf
-        if not short <= better <= long or better == np.inf:
-            better = (short + long) / 2 if long < np.inf else 4 * length
-        if abs(better - length) <= 1e-3 * length or slope == 0:
+        if abs(better - length) <= 1e-3 * length or slope == 0 or turn == _MOST_TURNS - 1:
             break
+        if not short < better < long:
+            better = (short + long) / 2 if long < np.inf else 4 * length
         length = better
     for k in range(wanted.size):
         wanted[k] -= length * sharpness * shift[k]

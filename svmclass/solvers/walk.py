@@ -8,7 +8,7 @@ from svmclass.arrays import Floats, Ints
 from svmclass.solvers.certificate import Base, certify
 from svmclass.solvers.confound_refit import Refit, condition_error, refit_regression
 from svmclass.solvers.dual import gradient_range
-from svmclass.solvers.jit import ZERO, compiled, helper
+from svmclass.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.solvers.path import CONTROL, FAILED, SWEPT, VALUE, Path, drop
 from svmclass.solvers.tableau import Pivots, copy, new_pivots, write_out
 
@@ -49,14 +49,15 @@ class Workspace(NamedTuple):
     held_out: Ints
 
 
+@allocating
 def new_workspace(base: Base, pairs: bool) -> Workspace:
     """For models reached from ``base``."""
     size = len(base.tableau)
     return Workspace(
         pivots=new_pivots(min(2 * size + 8, _MOST_PIVOTS), size),
         outer_tableau=np.empty((size if pairs else 0, size)),
-        outer_state=np.empty_like(base.state),
-        state=np.empty_like(base.state),
+        outer_state=np.empty(base.state.shape),
+        state=np.empty(base.state.shape),
         vectors=np.empty((_UPPER + 1, size)),
         held_out=np.empty(size, np.int64),
     )

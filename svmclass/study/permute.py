@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.arrays import Floats
 from svmclass.errors import InputError
 from svmclass.evaluation.permutation import ConditionalShuffler, Shuffler, p_value
 from svmclass.io.null import Null
@@ -18,7 +17,7 @@ from svmclass.metrics.matching import Matching
 from svmclass.results.base import PValues
 from svmclass.results.files import read_result
 from svmclass.study.study import Study
-from svmclass.targets import LOWER_IS_BETTER, Target
+from svmclass.targets import LOWER_IS_BETTER
 from svmclass.threads import in_threads
 
 
@@ -29,20 +28,24 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     everyone = method.fold(problem)
     beyond = None if matching is None else conditional_null(method, problem, matching, study.strata)
 
-    def loadings(target: Target) -> Floats:
-        """Under another mixture a source has no weights at all, so they have no null."""
-        return np.empty(0) if everyone.sample.mixtures else method.tested_loadings(everyone, target)
+    is_mixed = bool(everyone.sample.mixtures)  # a source may get no weights, so they have no null
 
     def run(index: int) -> dict[str, Any]:
         target = shuffler.draw(index)
-        row = {"index": index, **target.statistics(method.scores_for(problem, target))}
-        row |= {target.beyond: beyond(index)} if beyond else {}
-        return row | {"loadings": loadings(target)}
+        scores, loadings = (
+            (method.scores_for(problem, target), np.empty(0))
+            if is_mixed
+            else method.permuted(problem, everyone, target)
+        )
+        row = {"index": index, **target.statistics(scores), "loadings": loadings}
+        return row | ({target.beyond: beyond(index)} if beyond else {})
 
     rows = list(in_threads(run, range(first, first + count), problem.threads))
     null = Null(
         **{name: np.array([row[name] for row in rows]) for name in rows[0]},
-        observed_loadings=loadings(problem.target),
+        observed_loadings=np.empty(0)
+        if is_mixed
+        else method.tested_loadings(everyone, problem.target),
         within=None if study.strata is None else study.cohort.permute_within or "the given strata",
         fingerprint=study.fingerprint,
         confounds=study.confounding.columns.names if study.confounding else None,

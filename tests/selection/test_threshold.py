@@ -18,9 +18,18 @@ def test_the_threshold_is_that_of_an_exhaustive_search(seed, criterion):
     assert best_threshold(scores, y, criterion) == expected
 
 
+def test_each_row_of_each_candidate_is_cut_without_the_scores_that_it_may_not_see():
+    rng, y = np.random.default_rng(0), labels(6, 9)
+    scores, ignored = rng.normal(size=(3, y.size, y.size)), np.eye(y.size, dtype=bool)
+    found = best_cuts(scores, y, "balance", ignored=ignored).threshold
+    for index in np.ndindex(found.shape):
+        seen = ~ignored[index[1]]
+        assert found[index] == reference.threshold_of(scores[index][seen], y[seen])[0]
+
+
 def test_scores_that_differ_by_rounding_get_threshold_zero_and_rank_last():
-    cuts = best_cuts(np.array([[3 + 1e-12, 3, 3 - 1e-12, 3]]), labels(2, 2), "balance")
-    assert (cuts.threshold[0], cuts.merit[0]) == (0, -1)
+    cuts = best_cuts(np.array([[[3 + 1e-12, 3, 3 - 1e-12, 3]]]), labels(2, 2), "balance")
+    assert (cuts.threshold.item(), cuts.merit.item()) == (0, -1)
 
 
 @pytest.mark.parametrize("sizes", [(11, 23), (23, 11), (8, 8)])

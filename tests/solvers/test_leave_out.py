@@ -1,4 +1,5 @@
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,9 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks import reference
 from benchmarks.simulated import image_gram, labels, noise_gram
-from svmclass.solvers import certificate, dual
+from svmclass.solvers import certificate, dual, leave_out
 from svmclass.solvers.dual import SolverError, solve
 from svmclass.solvers.leave_out import LeaveOut
+from svmclass.solvers.path import SWEPT
 
 KINDS = ("images", "duplicates", "low rank", "near identity", "rbf")
 SIZES = ((3, 9), (7, 7), (6, 7), (5, 11))
@@ -96,11 +98,29 @@ def test_images_are_solved_by_pivoting_and_not_by_the_fallback():
 def test_the_certificate_catches_a_damaged_tableau(monkeypatch):
     kernel, y = hard_case("images", (5, 11), 0)
     sound = pair_scores(kernel, y, [4.0])
-    fill = certificate.anchor_tableau
-    monkeypatch.setattr(certificate, "anchor_tableau", lambda K, *rest: fill(K * 1.0001, *rest))
+
+    def damaged_base(kernel, y, whole, basis):
+        base = certificate.prepare_base(kernel * 1.0001, y, whole, basis)
+        swept, gaps = base.state[SWEPT, :-1] > 0, np.empty((3, y.size + 1))
+        certificate.measure_residuals(kernel, basis, base.tableau, swept, gaps, base.residuals)
+        return base
+
+    monkeypatch.setattr(leave_out, "_MOST_SUBJECTS_AT_ONCE", 0)
+    monkeypatch.setattr(leave_out, "prepare_base", damaged_base)
     damaged = pair_scores(kernel, y, [4.0])
     assert damaged.solved_afresh > sound.solved_afresh + 100
     assert damaged.scores.centred == pytest.approx(sound.scores.centred, abs=1e-8)
+
+
+@given(hard_cases)
+def test_a_whole_grid_at_once_gives_the_scores_of_one_C_at_a_time(case):
+    def scores():
+        models = LeaveOut(*case, np.arange(case[1].size), pairs=True)
+        return np.concatenate([found.centred.copy() for found in models.along([0.01, 1.0, 64.0])])
+
+    at_once = scores()
+    with patch.object(leave_out, "_MOST_SUBJECTS_AT_ONCE", 0):
+        assert scores() == pytest.approx(at_once, abs=1e-7)
 
 
 def test_a_fit_that_cannot_be_certified_raises(monkeypatch):
@@ -112,6 +132,6 @@ def test_a_fit_that_cannot_be_certified_raises(monkeypatch):
 
 
 def test_threads_change_no_bit():
-    kernel, y = hard_case("rbf", (12, 20), 0)
+    kernel, y = hard_case("rbf", (24, 44), 0)
     one, two = (pair_scores(kernel, y, [0.25, 4.0], threads=threads) for threads in (1, 2))
     assert np.array_equal(one.scores.centred, two.scores.centred)
