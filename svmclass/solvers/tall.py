@@ -8,11 +8,11 @@ moves to that solution and s grows, until beta meets the conditions of the SVM i
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
-from svmclass.solvers.dual import Solution, SolverError, box, gradient_range, tolerance_for
+from svmclass.solvers.dual import Solution, box, gradient_range, solve, tolerance_for
 from svmclass.solvers.jit import compiled
 
 _FIRST, _GROWTH, _LAST = 4.0, 3.0, 1e6  # of s, over C
-_MOST_STEPS, _MOST_TURNS = 3000, 60
+_MOST_STEPS, _MOST_TURNS = 1000, 60
 
 
 def solve_tall(
@@ -45,6 +45,8 @@ def solve_tall(
         curvature.flat[:: weights.size + 1] += penalised if len(free) else 1.0
         slope = np.minimum(np.maximum(wanted, lower), upper) @ design - penalised * weights
         step = np.linalg.solve(curvature, slope)
+        if not len(free) and abs(slope[-1]) > 1e-9 * C:  # the bias slides until someone is free
+            step[:-1] = 0.0
         shift, pull = design @ step, penalised * step
         length, crossed = _search(
             wanted, shift, sharpness, lower, upper, pull @ weights, pull @ step
@@ -64,7 +66,8 @@ def solve_tall(
             return Solution(C, beta, bias, gradient + y + bias, tolerance)
         sharpness *= 1.0 if is_last else _GROWTH
         wanted = beta + sharpness * (y - design @ weights)
-    raise SolverError(f"The SVM with C = {C:g} per kernel unit did not reach a certified optimum.")
+    # At an extreme C, rounding can keep the sharpened corner from the last digits.
+    return solve(features @ features.T, y, C, beta, held_out, costs)
 
 
 @compiled

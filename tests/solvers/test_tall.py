@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks import reference
 from benchmarks.simulated import labels
+from svmclass.solvers import tall
 from svmclass.solvers.tall import solve_tall
 from tests.solvers.test_leave_out import any_C, assert_kkt
 
@@ -46,3 +47,10 @@ def test_scores_with_class_weights_equal_libsvms(C):
     costs = {True: 2.0, False: 0.7}
     _, expected = reference.fit_scores(X @ X.T, y, np.ones(y.size, bool), C, costs=costs)
     assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_where_newton_stalls_the_general_solver_finishes(monkeypatch):
+    X, y = table("signal", 5, 0)
+    expected = solve_tall(X, 2.0 * y - 1, 4.0).decision
+    monkeypatch.setattr(tall, "_MOST_STEPS", 3)
+    assert solve_tall(X, 2.0 * y - 1, 4.0).decision == pytest.approx(expected, abs=1e-7)
