@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 NAMES = (
-    *("nested", "files", "tables", "ensemble", "peers"),
+    *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
     *("chance", "maps", "coverage", "sites", "risks", "radiomics"),
     *("targets", "target_speed", "mixtures", "map_speed"),
 )

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import GridSearchCV
@@ -11,8 +10,9 @@ from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC
 
 from benchmarks import thickness
-from benchmarks.measure import DATA, duration, print_table, timed
+from benchmarks.measure import duration, print_table, timed
 from benchmarks.simulated import clinical_table
+from benchmarks.table_speed import hypothyroidism
 from svmclass import ForwardRanker, SpanSVC
 
 DRAWS = 30
@@ -29,9 +29,7 @@ def real_tables():
     yield "Wine, second cultivar", X[:, :4], y == 1
     X, y = load_iris(return_X_y=True)
     yield "Iris, versicolor", X, y == 1
-    table = pd.read_csv(DATA / "hypothyroidism" / "data_training.csv")
-    X = table[["Age", "Thyroid_volume", "Thyroid_mean"]].assign(sex=pd.factorize(table.Sex)[0])
-    yield "Hypothyroidism", X.to_numpy(float), table.g2_event.to_numpy() == 1
+    yield "Hypothyroidism", *hypothyroidism()
 
 
 def tuning_row(name, X, y):

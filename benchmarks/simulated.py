@@ -35,6 +35,14 @@ def clinical_table(rng, patients=209, events=48, features=30):
     return X, liability >= np.sort(liability)[-events]
 
 
+def correlated_table(rng, subjects, columns):
+    """Columns that share three factors. The third who are highest in a noisy sum are ill."""
+    X = rng.normal(size=(subjects, columns))
+    X += rng.normal(size=(subjects, 3)) @ rng.normal(0, 0.5, (3, columns))
+    liability = X[:, :4].sum(axis=1) + 2 * rng.normal(size=subjects)
+    return X, liability > np.quantile(liability, 2 / 3)
+
+
 def age_cohort(rng, effect=0.0, positives=11, negatives=23, features=500):
     """Features that follow age, and a label that age alone decides, or makes likelier."""
     n = positives + negatives

@@ -12,6 +12,7 @@ from svmclass.selection.subsets import numbered
 
 SUBJECTS, BETWEEN, WITHIN = "subjects", "group means", "within groups"
 _LEAST_TO_FLIP = 12  # groups: fewer have too few patterns of signs
+_LEAST_FOR_A_SHAPE, _LOPSIDED_RATIO, _LOPSIDED_SKEW = 10, 1.4, 0.4  # features; of SDs
 _LEAST_VARIANCE = 1e-6  # of that without the effect, below which float32 has no digits
 
 
@@ -108,6 +109,21 @@ class Effect:
         estimates = self.contrast @ residuals
         variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
         return np.asarray(estimates / np.sqrt(np.maximum(variances, self.least_variance)))
+
+    def is_lopsided(self, residuals: Floats) -> bool:
+        """Whether the typical feature is skewed, and wider in one class. No null is exact then."""
+        errors = residuals - np.outer(self.contrast, self.contrast @ residuals)
+        sides = [errors[self.higher], errors[~self.higher]]
+        spreads = np.array([side.std(axis=0, ddof=1) for side in sides])
+        varies = spreads.min(axis=0) > 1e-6
+        if varies.sum() < _LEAST_FOR_A_SHAPE:
+            return False
+        standard = np.vstack(
+            [s[:, varies] / sd[varies] for s, sd in zip(sides, spreads, strict=True)]
+        )
+        ratio = np.median(spreads[0, varies] / spreads[1, varies])
+        skew = np.median((standard**3).mean(axis=0))
+        return bool(max(ratio, 1 / ratio) > _LOPSIDED_RATIO and abs(skew) > _LOPSIDED_SKEW)
 
     @property
     def least_variance(self) -> float:

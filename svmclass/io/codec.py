@@ -5,6 +5,7 @@ import math
 import typing
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -59,11 +60,16 @@ def from_tree(node: Any, hint: Any, schema: Schema | None = None) -> Any:
     kind: Any = hint
     if hasattr(kind, "of_kind"):
         kind = kind.of_kind(node["kind"])
-    hints, settable = get_type_hints(kind), [entry.name for entry in fields(kind) if entry.init]
+    hints, settable = _hints(kind), [entry.name for entry in fields(kind) if entry.init]
     names = {name: name for name in settable} if schema is None else _keys(kind, schema)
     names = {key.rstrip("?"): name for key, name in names.items()}
     given = {name: node[key] for key, name in names.items() if key in node and name in settable}
     return kind(**{name: from_tree(item, hints[name], schema) for name, item in given.items()})
+
+
+@cache
+def _hints(kind: Any) -> dict[str, Any]:
+    return get_type_hints(kind)
 
 
 def _is_complete(node: Any, kind: Any) -> bool:

@@ -50,6 +50,7 @@ class DifferenceMap:
     smallest_p: float | None = None
     has_clusters: bool = False  # whether any features have neighbours
     without_mesh: tuple[str, ...] = ()  # sources
+    lopsided: tuple[str, ...] = ()  # sources, skewed and of unequal spread, where anything passed
     assumed_fsaverage: tuple[str, ...] = ()
     clusters: tuple[Cluster, ...] = ()  # the first rows
 

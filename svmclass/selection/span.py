@@ -8,7 +8,8 @@ from scipy.special import expit
 from svmclass.arrays import Bools, Floats
 from svmclass.kernels.expansion import rbf
 from svmclass.kernels.gram import distances_between, typical_distance
-from svmclass.solvers.squared_hinge import solve_squared_hinge
+from svmclass.solvers.bordered import Bordered
+from svmclass.solvers.squared_hinge import find_support
 
 MOST_WIDTHS = 50
 SMOOTHING = 0.1
@@ -61,7 +62,7 @@ class OneWidth:
 
     def weighted_distances(self, weights: Floats, support: Bools) -> Floats:
         """The sum over support pairs of weight times squared distance."""
-        return np.array([np.vdot(weights, self.squared[np.ix_(support, support)])])
+        return np.array([np.vdot(weights, self.squared[support].compress(support, axis=1))])
 
 
 Metric = WidthPerFeature | OneWidth
@@ -98,16 +99,10 @@ def span_estimate(
     ``S^2 = 1 / diag((H + D)^-1) - D``, with H the bordered matrix of ``K + I / C`` on the support
     vectors and ``D = smoothing / alpha``. Other subjects have alpha = 0, so they add a constant.
     """
-    kernel = metric.kernel(widths)
-    fit = solve_squared_hinge(kernel, y, C, support=guess)
-    support = fit.beta[0] != 0
-    among = np.ix_(support, support)
-    beta, kernel = fit.beta[0, support], kernel[among]
+    support, beta, kernel, system = find_support(metric.kernel(widths), y, C, guess)
     alpha, size = np.abs(beta), beta.size
     damping = smoothing / alpha
-    bordered = np.ones((size + 1, size + 1))
-    bordered[:size, :size], bordered[size, size] = kernel + np.diag(1 / C + damping), 0.0
-    inverse = np.linalg.inv(bordered)[:size, :size]
+    inverse = Bordered(kernel, 1 / C + damping).inverse()
     span = 1 / inverse.diagonal() - damping
     errors = expit(_STEEPNESS * (alpha * span - 1))
     error = (errors.sum() + (y.size - size) * expit(-_STEEPNESS)) / y.size
@@ -115,9 +110,10 @@ def span_estimate(
     # The estimate's derivative by each entry of H: directly, then through alpha, since
     # d(beta, b) = -H^-1 dH (beta, b).
     slope = _STEEPNESS * errors * (1 - errors) / y.size
-    by_entry = (inverse * (slope * alpha / inverse.diagonal() ** 2)) @ inverse
+    root = inverse * (np.sqrt(slope * alpha) / inverse.diagonal())
+    by_entry = root @ root.T
     by_alpha = slope * span - (by_entry.diagonal() - slope * alpha) * damping / alpha
-    by_entry -= np.outer(fit.tableau[among] @ (by_alpha * y[support]), beta)
+    by_entry -= np.outer(system.solve(by_alpha * y[support])[0], beta)
     by_width = metric.weighted_distances(by_entry * kernel, support) / widths**2
     gradient = np.append(-by_entry.trace() / C, by_width)
     return SpanEstimate(float(error), gradient, 1 - alpha * span, support)

@@ -25,6 +25,7 @@ from svmclass.threads import in_threads, one_ahead
 # Models times subjects in one compiled call: a fraction of a second, so Ctrl-C is heard.
 _WORK_PER_CALL = 10_000_000
 _MOST_SUBJECTS_AT_ONCE = 64
+_MOST_SUBJECTS_FORMED = 300  # up to which a tall table is solved sooner on its kernel
 
 
 class LeaveOut:
@@ -57,7 +58,8 @@ class LeaveOut:
         costs: Floats | float = 1.0,
         threads: int = 1,
     ) -> None:
-        self.kernel = kernel if isinstance(kernel, Factored) else np.ascontiguousarray(kernel)
+        is_formed = not isinstance(kernel, Factored) or (pivots and y.size <= _MOST_SUBJECTS_FORMED)
+        self.kernel = np.ascontiguousarray(formed(kernel)) if is_formed else kernel
         self.y, self.block_of = y, blocks
         self.costs = costs * np.ones(y.size)
         self.pairs, self.refitted, self.threads = pairs, refitted, threads
@@ -113,7 +115,10 @@ class LeaveOut:
     ) -> Solution:
         if isinstance(kernel, Factored):
             return solve_tall(kernel.features, self.y, C, near, held_out, self.costs)
-        return solve(kernel, self.y, C, near.beta if near else None, held_out, self.costs)
+        start = near.beta if near else None
+        if near and 2 * (np.abs(near.beta) >= near.C * self.costs).sum() > (near.beta != 0).sum():
+            start = near.beta * (C / near.C)  # most are held at C, and will rise with it
+        return solve(kernel, self.y, C, start, held_out, self.costs)
 
     def _whole_cohort(self, Cs: Sequence[float]) -> Iterator[tuple[Solution, Base | None]]:
         """Each C's model, and its tableau while any leave-out model may still need one."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.solvers.bordered import Bordered
 from svmclass.solvers.dual import SolverError
 from svmclass.solvers.jit import ZERO, compiled, helper
 from svmclass.solvers.tableau import (
@@ -30,6 +31,7 @@ _NOBODY = -2  # the fold that the whole sample's model leaves out
 _ON_A_COPY = -1  # in place of a count of pivots
 _SLACK = 1e-10
 _CERTIFIED = 1e-6
+_MOST_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,6 @@ class Fits:
 
     beta: Floats
     bias: Floats
-    # (n, n): on the support vectors, that block of the inverse of [[K + I/C, 1], [1', 0]].
-    tableau: Floats
 
 
 class Workspace(NamedTuple):
@@ -70,19 +70,39 @@ class Workspace(NamedTuple):
         )
 
 
-def solve_squared_hinge(
-    kernel: Floats, y: Floats, C: float, folds: Ints | None = None, support: Bools | None = None
-) -> Fits:
-    """Fit all the subjects and, with ``folds`` (n,), every fold's training subjects.
+class Support(NamedTuple):
+    """The support vectors of a model of all the subjects."""
 
-    ``support`` is a guess at the support vectors.
-    """
+    members: Bools
+    beta: Floats
+    kernel: Floats  # among them
+    system: Bordered
+
+
+def find_support(kernel: Floats, y: Floats, C: float, guess: Bools | None = None) -> Support:
+    """By Newton's method, which from a near ``guess`` takes a step or two. It can cycle."""
+    members = np.ones(y.size, bool) if guess is None else guess
+    for step in range(_MOST_STEPS + 1):
+        if step == _MOST_STEPS or not members.any():
+            members = solve_squared_hinge(kernel, y, C).beta[0] != 0
+        rows = kernel[members]
+        system = Bordered(among := rows.compress(members, axis=1), 1 / C)
+        beta, bias = system.solve(y[members])
+        inside = y * (beta @ rows + bias) < 1
+        inside[members] = y[members] * beta > 0
+        if step == _MOST_STEPS or (inside == members).all():
+            break
+        members = inside
+    return Support(members, beta, among, system)
+
+
+def solve_squared_hinge(kernel: Floats, y: Floats, C: float, folds: Ints | None = None) -> Fits:
+    """Fit all the subjects and, with ``folds`` (n,), every fold's training subjects."""
     n = y.size
     folds = np.full(n, NO_FOLD) if folds is None else folds
-    guess = np.arange(n) if support is None else np.flatnonzero(support)
-    work = Workspace.for_folds(folds)
+    work, guess = Workspace.for_folds(folds), np.arange(n)
     check_certified(solve_into(work, np.array(kernel, order="C"), y, float(C), folds, guess), C)
-    return Fits(work.solutions[:, :n], work.solutions[:, n], work.tableau[:n, :n])
+    return Fits(work.solutions[:, :n], work.solutions[:, n])
 
 
 def check_certified(is_certified: bool, C: float) -> None:

@@ -6,6 +6,7 @@ moves to that solution and s grows, until beta meets the conditions of the SVM i
 """
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from svmclass.arrays import Bools, Floats
 from svmclass.solvers.dual import Solution, box, gradient_range, solve, tolerance_for
@@ -44,7 +45,9 @@ def solve_tall(
         curvature = sharpness * (free.T @ free)
         curvature.flat[:: weights.size + 1] += penalised if len(free) else 1.0
         slope = np.minimum(np.maximum(wanted, lower), upper) @ design - penalised * weights
-        step = np.linalg.solve(curvature, slope)
+        _, step, is_singular = dposv(curvature.T, slope, lower=True, overwrite_a=True)
+        if is_singular:
+            break
         if not len(free) and abs(slope[-1]) > 1e-9 * C:  # the bias slides until someone is free
             step[:-1] = 0.0
         shift, pull = design @ step, penalised * step

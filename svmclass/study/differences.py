@@ -22,6 +22,7 @@ from svmclass.results.maps import Cluster, DifferenceMap
 from svmclass.study.feature_tests import FeatureTests
 from svmclass.study.map_files import contrasts_of, map_path, write_maps
 from svmclass.study.study import Subjects
+from svmclass.words import joined
 
 _MOST_PEAKS, _MOST_RECORDED = 10, 20
 
@@ -82,8 +83,16 @@ def map_differences(
     )
     if lister:
         summary = lister.summarised(summary, tested, rows, options.permutations)
+        if any(row.least_p <= ALPHA for row in rows):
+            summary = replace(summary, lopsided=tuple(tests.lopsided_sources()))
     if metrics_file:
         result = replace(read_result(metrics_file), difference_map=summary)
+        if summary.lopsided:
+            result = result.with_warning(
+                f"The values of {joined(summary.lopsided)} are skewed, and more spread out in one "
+                "class. The difference map's p-values can then be three times too small. Check "
+                "them against a run on the logarithms."
+            )
         metrics_file = result.write(folder / "metrics.json")
     listing = (
         _write_clusters(map_path(home, "clusters.tsv"), rows, len(pairs) > 1) if lister else None

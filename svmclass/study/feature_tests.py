@@ -11,7 +11,7 @@ from svmclass.evaluation.clusters import Topology
 from svmclass.evaluation.effects import Effect
 from svmclass.evaluation.map_test import EffectMap, Features, map_effects
 from svmclass.features.store import FeatureStore
-from svmclass.kernels.coding import Coder
+from svmclass.kernels.coding import TABLE_SOURCE, Coder
 from svmclass.selection.subsets import numbered
 from svmclass.study.study import Subjects
 from svmclass.targets.base import Categories
@@ -51,6 +51,21 @@ class FeatureTests:
                     Effect.of(members & known, own, *given, is_robust),
                     Features(blocks, self._read),
                 )
+
+    def lopsided_sources(self) -> Iterator[str]:
+        """Those with skewed values and classes of unequal spread, judged by their middle block."""
+        middles = {}
+        for source in self.store.space.sources:
+            blocks = [block for name, block in self.store.blocks() if name == source]
+            middles[source] = blocks[len(blocks) // 2]
+        if self.names:
+            size = self.store.space.size
+            middles[TABLE_SOURCE] = slice(size, size + len(self.names))
+        effects = [own[0][0] for own in self.by_contrast]
+        effects = [one for one in effects if one.is_robust and one.is_defined]
+        for source, block in middles.items():
+            if any(one.is_lopsided(one.residuals(self._read(block))) for one in effects):
+                yield source
 
     def run(self, topology: Topology | None) -> list[EffectMap]:
         """A map for each contrast. What cannot be compared has a t of 0 and a p of 1."""

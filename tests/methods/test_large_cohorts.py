@@ -18,6 +18,7 @@ from svmclass.kernels.fold import Sample
 from svmclass.methods.base import Problem
 from svmclass.selection.baselines import logistic_scores
 from svmclass.selection.subsets import inner_folds
+from svmclass.solvers import leave_out
 from svmclass.targets import TwoClasses
 
 
@@ -46,6 +47,7 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
         kind, 165, Splitting(3, groups=groups), adjusted_and_grouped, inner=inner, Cs=[0.01, 1]
     )
     assert isinstance(method.fold(problem).gram, factored.Factored)
+    monkeypatch.setattr(leave_out, "_MOST_SUBJECTS_FORMED", 0)
     found = method.cross_validate(problem).score
     monkeypatch.setattr(factored, "_FEWEST_SUBJECTS", 1000)
     assert found == pytest.approx(method.cross_validate(problem).score, abs=1e-6)

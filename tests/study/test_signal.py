@@ -292,3 +292,15 @@ def test_an_rbf_kernel_of_images_is_not_explained(cohort, tmp_path):
     model = train(cohort, tmp_path / "model", *images, "--kernel", "rbf") / "model.npz"
     message = refusal("predict", model, *images, "--explain", "--out", tmp_path / "new")
     assert "--explain needs a linear model" in message
+
+
+@pytest.mark.parametrize(("skewed", "spread"), [(True, 3), (True, 1), (False, 3)])
+def test_skewed_classes_of_unequal_spread_get_a_warning(skewed, spread, cohort, tmp_path):
+    rng, ill = np.random.default_rng(0), (cohort.dx == "AD").to_numpy()
+    scans = rng.exponential(size=(30, 120)) if skewed else rng.normal(size=(30, 120))
+    scans[ill] *= spread
+    scans[ill, :30] += 20
+    images = write_scans(tmp_path / "scans", cohort, scans + 50, "nifti")
+    train(cohort, tmp_path / "out", "--images", images, "--permutations", 19)
+    warned = any("skewed" in one for one in metrics(tmp_path / "out")["warnings"])
+    assert warned == (skewed and spread > 1)

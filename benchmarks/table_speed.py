@@ -1,0 +1,81 @@
+"""Whole commands on tables, with start-up and without the report, against scikit-learn."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks import reference
+from benchmarks.measure import DATA, duration, in_turns, print_table, python, timed
+from benchmarks.simulated import correlated_table
+
+TIMED_FOLDS, REPEATS = 4, 3
+
+
+def saved(folder, X, y):
+    table = pd.DataFrame(X).add_prefix("x")
+    table.insert(0, "y", y * 1)
+    table.rename("s{}".format).to_csv(path := folder / "table.csv", index_label="participant_id")
+    return path
+
+
+def command(path, *options, method="rethreshold"):
+    label = ("--target", "y") if method == "regress" else ("--label", "y", "--positive", 1)
+    return partial(
+        python,
+        *("-m", "svmclass", method, path, *label, "--columns", "x*"),
+        *("--out", path.parent / "out", "--overwrite", "--quiet", *options),
+    )
+
+
+def libsvm_fold(X, y, subject, tol):
+    held_out = np.arange(y.size) == subject
+    scaled = StandardScaler().fit(X[~held_out]).transform(X)
+    gram = scaled @ scaled.T
+    Cs = reference.default_Cs(gram[np.ix_(~held_out, ~held_out)])
+    return reference.outer_fold(gram, y, held_out, Cs, tol=tol, balanced=True).score[0]
+
+
+def _row(name, ours, theirs):
+    return name, duration(ours), duration(theirs), f"{theirs / ours:.3g}"
+
+
+def leave_one_out_row(folder, columns):
+    """The loop over libsvm is timed on some folds, in this process, and scaled up."""
+    X, y = correlated_table(np.random.default_rng(0), 200, columns)
+    ours = timed(command(saved(folder, X, y), "--no-report"), REPEATS)[0]
+    subjects = np.linspace(0, y.size - 1, TIMED_FOLDS).astype(int)
+    theirs = timed(lambda: [libsvm_fold(X, y, subject, 1e-3) for subject in subjects])[0]
+    found = pd.read_csv(folder / "out" / "predictions.tsv", sep="\t").score[0]
+    np.testing.assert_allclose(found, libsvm_fold(X, y, 0, 1e-7), atol=1e-3)
+    return _row(f"200 x {columns}, leave-one-out; libsvm", ours, theirs * y.size / TIMED_FOLDS)
+
+
+def script_row(name, ours, peer, path):
+    script = partial(python, "-m", "benchmarks.table_scripts", peer, path)
+    (own, _), (theirs, _) = in_turns(ours, script, REPEATS)
+    return _row(name, own, theirs)
+
+
+def hypothyroidism():
+    table = pd.read_csv(DATA / "hypothyroidism" / "data_training.csv")
+    X = table[["Age", "Thyroid_volume", "Thyroid_mean"]].assign(sex=pd.factorize(table.Sex)[0])
+    return X.to_numpy(float), table.g2_event.to_numpy() == 1
+
+
+def rows(folder):
+    yield from (leave_one_out_row(folder, columns) for columns in (8, 70))
+    path = saved(folder, *correlated_table(np.random.default_rng(0), 1500, 90))
+    ours = command(path, "--cv", 10, "--no-report")
+    yield script_row("1,500 x 90, 10 folds; GridSearchCV of LinearSVC", ours, "grid", path)
+    path = saved(folder, *hypothyroidism())
+    ours = command(path, "--no-selection", "--no-report", method="ensemble")
+    yield script_row("Hypothyroidism, ensemble; a random forest", ours, "forest", path)
+
+
+def main():
+    with TemporaryDirectory() as name:
+        print_table(["Table; peer", "svmclass", "Peer", "Times as fast"], rows(Path(name)))
