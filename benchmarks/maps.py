@@ -101,7 +101,7 @@ def weights(setting, seed, folder, permutations=39):
     return found[~true].any(), found[PLANTED].mean(), _flagged(folder, "p_uncorrected").mean()
 
 
-def regions(setting, seed, folder, permutations=39):
+def regions(setting, seed, folder, permutations=19):
     """Any false region; whether the planted one is found."""
     study = setting.study(seed, folder, permutations=permutations, by_region=True)
     nib.Nifti1Image(REGIONS.astype(np.int16), np.eye(4)).to_filename(atlas := folder / "atlas.nii")

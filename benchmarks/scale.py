@@ -1,6 +1,5 @@
-"""Whole commands on 100 to 10,000 simulated subjects, with ten folds and the report."""
+"""Whole commands on 100 to 10,000 simulated subjects, beside the forecasts that they print."""
 
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,42 +9,77 @@ import pandas as pd
 
 from benchmarks.measure import duration, print_table, python, timed
 from benchmarks.simulated import correlated_table, image_features
+from svmclass.cohort.read import read_cohort
+from svmclass.methods import method_for
+from svmclass.options import COMMANDS
+from svmclass.study.cost import Cost
 
-SIZES, COLUMNS, VERTICES = (100, 1000, 10_000), 20, 10_242
-TARGETS = {"rethreshold": ("--label", "ill", "--positive", 1), "regress": ("--target", "score")}
+COLUMNS, VERTICES = 20, 10_242
+CLASSES = {"label": "ill", "positive": "1"}
+TARGETS = {"rethreshold": CLASSES, "ensemble": CLASSES, "regress": {"target": "score"}}
+GROWTH = [
+    (n, method, source, {"cv": "10"})
+    for n in (100, 1000, 10_000)
+    for source in ("table", "images")
+    for method in ("rethreshold", "regress")
+]
 
 
 def write_cohort(folder, n):
-    """A table, and a stack for each hemisphere. Gives each one's options."""
+    """A table, and a stack for each hemisphere."""
     rng = np.random.default_rng(0)
     X, ill = correlated_table(rng, n, COLUMNS)
     table = pd.DataFrame(X).add_prefix("x").assign(ill=ill * 1, site=np.arange(n) % 4)
-    table["score"] = ill + rng.normal(size=n)
+    table["score"], table["age"] = ill + rng.normal(size=n), rng.normal(60, 9, n)
     table.rename("s{}".format).to_csv(folder / "cohort.csv", index_label="participant_id")
     values = image_features(rng, ill, features=2 * VERTICES).astype(np.float32)
     for hemi, half in zip(("lh", "rh"), np.split(2.5 + values.T, 2), strict=True):
         nib.MGHImage(half[:, None, None], np.eye(4)).to_filename(folder / f"{hemi}.stack.mgh")
-    return {"table": ("--columns", "x*"), "images": ("--stack", folder / "{hemi}.stack.mgh")}
 
 
-def row(folder, n, method, name, options):
-    out = folder / "out"
-    seconds, (megabytes, _) = timed(
-        lambda: python(
-            *("-m", "svmclass", method, folder / "cohort.csv", *TARGETS[method], *options),
-            *("--cv", 10, "--out", out, "--overwrite", "--quiet"),
-        )
+def forecast(table, method, given):
+    options = COMMANDS[method].parse(given)
+    inputs = read_cohort(table, options)
+    kind = method_for(method, inputs.cohort.label.kind)
+    asked = kind.from_options(options, inputs.layout.table, bool(inputs.layout.slots))
+    cost = Cost.of(asked, options, inputs)
+    return duration(cost.seconds(options.permutations)), f"{1000 * cost.gb:,.0f} MB"
+
+
+def flags(given):
+    return [
+        f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
+        for name, value in given.items()
+    ]
+
+
+def row(folder, n, method, source, options):
+    features = {"table": {"columns": "x*"}, "images": {"stack": str(folder / "{hemi}.stack.mgh")}}
+    given, table = TARGETS[method] | features[source] | options, folder / "cohort.csv"
+    command = (method, table, *flags(given), "--out", folder / "out", "--overwrite", "--quiet")
+    seconds, (megabytes, _) = timed(lambda: python("-m", "svmclass", *command))
+    work = f"{method}, {source}, {' '.join(flags(options))}"
+    return (
+        f"{n:,}",
+        work,
+        duration(seconds),
+        f"{megabytes:,.0f} MB",
+        *forecast(table, method, given),
     )
-    inner = json.loads((out / "metrics.json").read_text())["analysis"]["inner_cv"]
-    return f"{n:,}", f"{method}, {name}", inner, duration(seconds), f"{megabytes:,.0f} MB"
 
 
-def rows(folder, sizes=SIZES):
-    for n in sizes:
-        for name, options in write_cohort(folder, n).items():
-            yield from (row(folder, n, method, name, options) for method in TARGETS)
+def print_runs(runs):
+    def rows(folder):
+        written = None
+        for n, *run in runs:
+            if n != written:
+                write_cohort(folder, written := n)
+            yield row(folder, n, *run)
+
+    header = ["Subjects", "Work", "Time", "Peak memory", "Forecast", "Forecast memory"]
+    with TemporaryDirectory() as name:
+        print_table(header, rows(Path(name)))
 
 
 def main():
-    with TemporaryDirectory() as name:
-        print_table(["Subjects", "Work", "Inner loop", "Time", "Peak memory"], rows(Path(name)))
+    print_runs(GROWTH)

@@ -19,6 +19,10 @@ class RunError(RuntimeError):
     """A step failed for a cause outside the input, such as a killed worker or a refused job."""
 
 
+class SolverError(ArithmeticError):
+    """A model could not be certified as optimal."""
+
+
 class Faults(list[str]):
     """Collects faults, so that the user hears of them all at once."""
 

@@ -1,4 +1,4 @@
-"""A linear Gram matrix of few features and many subjects, which need never be formed."""
+"""Linear Gram matrices that are not formed until they must be."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,16 @@ class Factored:
         return float(self.diagonal().sum())
 
 
+@dataclass(frozen=True)
+class Among:
+    """Some subjects' part of a matrix. Whoever forms it has the only copy, and may overwrite it."""
+
+    whole: Floats
+    members: Bools
+
+
 Gram = Floats | Factored
+Training = Gram | Among  # as a method is given it
 
 
 def is_tall(subjects: int, features: int) -> bool:
@@ -44,15 +53,19 @@ def is_tall(subjects: int, features: int) -> bool:
     return subjects >= max(2 * features, _FEWEST_SUBJECTS)
 
 
-def formed(gram: Gram) -> Floats:
+def formed(gram: Training) -> Floats:
     """The (n, n) matrix."""
+    if isinstance(gram, Among):
+        return gram.whole[np.ix_(gram.members, gram.members)]
     return gram[:] if isinstance(gram, Factored) else gram
 
 
-def restricted(gram: Gram, members: Bools) -> Gram:
+def restricted(gram: Training, members: Bools) -> Factored | Among:
     """Of some of the subjects."""
-    if members.all():
-        return gram
     if isinstance(gram, Factored):
         return Factored(gram.features[members])
-    return gram[np.ix_(members, members)]
+    if not isinstance(gram, Among):
+        return Among(gram, members)
+    both = gram.members.copy()
+    both[gram.members] = members
+    return Among(gram.whole, both)

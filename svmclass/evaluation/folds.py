@@ -1,7 +1,7 @@
 """Outer folds, and the loop that scores each from its training subjects."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -241,7 +241,11 @@ def pooled(
             for name, values in columns.items()
         }
 
-    parts = list(in_threads(rows_of, splits, threads))
+    return in_order(list(in_threads(rows_of, splits, threads)), target)
+
+
+def in_order(parts: Sequence[Mapping[str, np.ndarray]], target: Target) -> dict[str, Any]:
+    """The columns of some folds, by repeat and then by subject."""
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.lexsort((joined["subject"], joined["repeat"]))
     joined["truth"] = target.values[joined["subject"]] * 1

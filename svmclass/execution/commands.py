@@ -17,6 +17,7 @@ from svmclass.cohort.record import Cohort
 from svmclass.errors import Faults, InputError
 from svmclass.execution import slurm
 from svmclass.execution.folder import ResultsFolder
+from svmclass.execution.memory import available_gb
 from svmclass.execution.plugin import Plugin
 from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Record, Request, describe_run, finished, input_files
@@ -32,7 +33,7 @@ from svmclass.options import COMMANDS, Design, Options
 from svmclass.results.base import Result
 from svmclass.results.files import Checked, Comparison, read_metrics
 from svmclass.study.adapt import new_sites
-from svmclass.study.cost import COMPARISON_GB, forecast, memory_gb
+from svmclass.study.cost import COMPARISON_GB, Cost, scoring_gb
 from svmclass.study.explain import check_explicable
 from svmclass.study.parts import NO_ATLAS
 from svmclass.study.scoring import known_sites
@@ -92,12 +93,17 @@ class _Training(_Task):
             options, layout.table, bool(layout.slots)
         )
         _check_parts(inputs, options)
+        cost = Cost.of(method, options, inputs)
+        if not (plugin and plugin.submits):
+            cost.check_fits(available_gb())
+        elif plugin.mem_gb:
+            cost.check_fits(plugin.mem_gb)
         return _Prepared(
             input_files(inputs, None),
             inputs.write,
-            memory_gb(inputs, options),
+            cost.requested_gb,
             inputs.cohort,
-            forecast(method, options, inputs, options.permutations / at_once),
+            cost.forecast(options.permutations / at_once),
         )
 
 
@@ -159,7 +165,7 @@ class _Prediction(_Task):
         return _Prepared(
             input_files(inputs, model_file),
             lambda work: inputs.write(work) | {"model_file": str(model_file)},
-            memory_gb(inputs, self.options, model_file),
+            scoring_gb(model_file),
             inputs.cohort,
         )
 
@@ -243,6 +249,7 @@ def _workflow(task: _Task, plugin: Plugin, mem_gb: float) -> Any:
         "report": not options.no_report,
         "num_threads": options.jobs,
         "permutation_jobs": plugin.permutation_jobs,
+        "fold_jobs": plugin.fold_jobs,
         "mem_gb": plugin.mem_gb or mem_gb,
         "name": "steps",  # the same for every method, which then share a kernel
     }

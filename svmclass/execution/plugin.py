@@ -29,7 +29,7 @@ def _amount(text: str) -> float:
 
 
 _Readers = dict[str, Callable[[str], Any]]
-_LOCAL: _Readers = {"permutation_jobs": _count}
+_LOCAL: _Readers = {"permutation_jobs": _count, "fold_jobs": _count}
 _SCHEDULED: _Readers = _LOCAL | {"mem_gb": _amount, "max_jobs": _count}
 _BATCH: _Readers = _SCHEDULED | {
     "template": str,
@@ -53,6 +53,7 @@ class Plugin:
     name: str
     arguments: dict[str, Any]
     permutation_jobs: int
+    fold_jobs: int
     mem_gb: float | None
     job_finished_timeout: float
 
@@ -77,12 +78,12 @@ class Plugin:
         shares = arguments.pop(
             "permutation_jobs", _SHARES_ON_A_CLUSTER if name in _SUBMITTERS else 1
         )
-        memory = arguments.pop("mem_gb", None)
+        folds, memory = arguments.pop("fold_jobs", 1), arguments.pop("mem_gb", None)
         patience = arguments.pop("job_finished_timeout", _SHARED_DISK_SECONDS)
         if name == "MultiProc":
             # A step that asks for more than the limits runs alone.
             arguments = {"n_procs": jobs, "raise_insufficient": False} | arguments
-        return cls(name, arguments, shares, memory, patience)
+        return cls(name, arguments, shares, folds, memory, patience)
 
 
 def _read(pair: str, plugin: str) -> dict[str, Any]:

@@ -30,6 +30,7 @@ _STEPS = {
     "audit": "Auditing the inputs",
     "kernel": "Computing the kernel",
     **{name: f"Cross-validating the {method.noun}" for name, method in METHODS.items()},
+    "folds": "Fitting the outer folds",
     "permute": "Permuting the labels",
     "maps": "Writing the maps",
     "differences": "Mapping the differences",

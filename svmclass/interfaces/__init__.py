@@ -12,6 +12,7 @@ from svmclass.interfaces.methods import (
     NestedRethreshold,
     PermutationTest,
     PlattEnsemble,
+    ScoreFolds,
     ScoreParts,
     SummarisePermutations,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "PermutationTest",
     "PlattEnsemble",
     "ReadCohort",
+    "ScoreFolds",
     "ScoreParts",
     "SummarisePermutations",
     "WriteReport",

@@ -24,6 +24,7 @@ from svmclass.methods.rethreshold import RethresholdMethod
 from svmclass.options import Option
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import choice, whole
+from svmclass.study.fold_jobs import score_folds
 from svmclass.study.parts import score_parts
 from svmclass.study.permute import add_p_values, permute
 from svmclass.study.run import run_study
@@ -41,18 +42,22 @@ class _StudyInput(Spec):
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
 
 
+class _MethodInput(_StudyInput):
+    fold_files = InputMultiObject(InputFile(), desc="from ScoreFolds, if it did the outer folds")
+
+
 @with_options("criterion", "svm", "rethreshold", "model")
-class _RethresholdInput(_StudyInput):
+class _RethresholdInput(_MethodInput):
     pass
 
 
 @with_options("svm", "model")
-class _RegressionInput(_StudyInput):
+class _RegressionInput(_MethodInput):
     pass
 
 
 @with_options("criterion", "ensemble", "model")
-class _EnsembleInput(_StudyInput):
+class _EnsembleInput(_MethodInput):
     pass
 
 
@@ -71,7 +76,8 @@ class _MethodStep(Step):
     honours = ("groups", "folds", "confounds_file")
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        return run_study(_study(self.method, given, options), folder)
+        fold_files = given.pop("fold_files", ())
+        return run_study(_study(self.method, given, options), folder, fold_files)
 
 
 class NestedRethreshold(_MethodStep):
@@ -100,6 +106,27 @@ class PlattEnsemble(_MethodStep):
 class _AnyMethodInput(_StudyInput):
     method = OptionTrait(Option(choice(*METHODS), "The method to test.", RethresholdMethod.name))
     strata = PerSubject(desc="labels are exchanged only among subjects with one value")
+
+
+class _ScoreFoldsInput(_AnyMethodInput):
+    job = OptionTrait(Option(whole(0), "Which share of the folds this is, from 0.", 0))
+    fold_jobs = OptionTrait(Option(whole(1), "How many shares there are."), mandatory=True)
+
+
+class _ScoreFoldsOutput(TraitedSpec):
+    fold_file = File(exists=True)
+
+
+class ScoreFolds(Step):
+    """Fit and score a share of the outer folds. Give it the method node's settings."""
+
+    input_spec = _ScoreFoldsInput
+    output_spec = _ScoreFoldsOutput
+    honours = ("groups", "folds", "confounds_file")
+
+    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+        method, job, jobs = map(given.pop, ("method", "job", "fold_jobs"))
+        return {"fold_file": score_folds(_study(method, given, options), job, jobs, folder)}
 
 
 @with_options("parts", "permutations")

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.factored import Factored, Gram, formed, is_tall, restricted
+from svmclass.factored import Among, Factored, Training, formed, is_tall
 from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns, Scaling
 from svmclass.kernels.confounds import residuals
 from svmclass.kernels.expansion import Points
@@ -107,17 +107,16 @@ class Fold:
         return CodedTable(coder, features, coder.gaps(table.values), scale)
 
     @cached_property
-    def gram(self) -> Gram:
+    def gram(self) -> Training:
         """The training subjects' linear kernel: the sources' sum."""
-        kernels = []
-        if self.sample.gram is not None:
-            kernels.append(formed(restricted(self.sample.gram, self.training)))
-        if self.table is not None:
-            features = self.table.features[self.training]
-            if not kernels and is_tall(*features.shape):
-                return Factored(features)
-            kernels.append(features @ features.T)
-        return sum(kernels[1:], kernels[0])
+        images = None if self.sample.gram is None else Among(self.sample.gram, self.training)
+        if self.table is None:
+            assert images is not None
+            return images
+        features = self.table.features[self.training]
+        if images is not None:
+            return formed(images) + features @ features.T
+        return Factored(features) if is_tall(*features.shape) else features @ features.T
 
     def unadjusted(self, loadings: Floats) -> Floats:
         """Loadings on the training subjects' residuals, as loadings on their features."""

@@ -45,15 +45,17 @@ def blockwise_gram(
     gram = next(products)
     for part in products:
         gram += part
+        del part  # before the next is made
     return gram
 
 
-def double_centre(kernel: Floats) -> Floats:
+def double_centre(kernel: Floats, overwrite: bool = False) -> Floats:
     """The kernel of the same points with their mean moved to the origin."""
     means = kernel.mean(axis=0)
     means -= means.mean() / 2
-    centred: Floats = means + means[:, None]
-    np.subtract(kernel, centred, out=centred)
+    centred = kernel if overwrite else np.empty(kernel.shape)
+    for rows in row_blocks(*kernel.shape):
+        np.subtract(kernel[rows], means + means[rows, None], out=centred[rows])
     if centred.trace() <= 8 * _EPSILON * len(kernel) * abs(means[0]):
         centred[:] = 0.0  # the points coincide, and all that is left is rounding
     return centred

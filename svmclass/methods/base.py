@@ -1,7 +1,7 @@
 """What the pipeline asks of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
@@ -10,6 +10,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.evaluation.folds import HeldOut, HeldOutRisks, Split, Splitting, pooled
+from svmclass.factored import is_tall
 from svmclass.kernels.coding import Columns, Scaling
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Fold, Sample
@@ -62,11 +63,22 @@ class Workload:
     folds: int  # in all the repeats
     leaves_one_out: bool
     harmonised: bool = False
+    repeats: int = 1
 
     @property
     def has_one_kernel(self) -> bool:
         """As a `Problem` has."""
         return self.leaves_one_out and not (self.columns or self.harmonised)
+
+    @property
+    def training(self) -> float:
+        """How many subjects a fold trains on."""
+        return self.subjects * (1 - self.repeats / self.folds)
+
+    @property
+    def is_tall(self) -> bool:
+        """Whether a linear model needs no kernel."""
+        return not self.has_images and is_tall(round(self.training), self.columns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,27 +182,34 @@ class Method(ABC, Generic[Fitted, Scored]):
         """The model of one outer fold. It is never given the held-out subjects' target."""
         return self.fit_best(self.fold(problem, split), problem.target.take(split.training))
 
+    def shares_folds(self, problem: Problem) -> bool:
+        """Whether `shared_folds` is worth trying."""
+        return problem.has_one_kernel
+
     def shared_folds(self, problem: Problem) -> Scored | None:
         """On one kernel: every fold at once, with its ``merit``, if there is a way."""
         return None
 
     def cross_validate(self, problem: Problem) -> Scored:
         """Score each fold by a model that was fitted without it."""
-        if problem.has_one_kernel and (shared := self._best_shared(problem)):
+        if self.shares_folds(problem) and (shared := self._best_shared(problem)):
             return shared
         return self.fold_by_fold(problem)
 
     def fold_by_fold(self, problem: Problem) -> Scored:
         """The same, with no work shared."""
+        splits = problem.splitting.splits(problem.target)
+        return cast(Scored, self.held_out_type(**self.columns_of(problem, splits)))
+
+    def columns_of(self, problem: Problem, splits: Iterable[Split]) -> dict[str, Any]:
+        """The results of some folds."""
 
         def score(split: Split) -> dict[str, Any]:
             fit = self.fit_without(problem, split)
             mixture = {"mixture": name} if (name := fit.fold.sample.mixture) else {}
             return fit.held_out(split.held_out) | mixture
 
-        splits = problem.splitting.splits(problem.target)
-        columns = pooled(splits, problem.target, score, problem.threads)
-        return cast(Scored, self.held_out_type(**columns))
+        return pooled(splits, problem.target, score, problem.threads)
 
     def _best_shared(self, problem: Problem) -> Scored | None:
         each = []
@@ -227,7 +246,11 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     @abstractmethod
     def seconds(self, work: Workload, permutations: float) -> float:
-        """On one core, to within a factor of a few."""
+        """On one core."""
+
+    @abstractmethod
+    def matrices(self, work: Workload) -> float:
+        """The memory that one fold needs, in arrays of n x n."""
 
     @staticmethod
     @abstractmethod

@@ -121,6 +121,10 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
             ensemble=ensemble,
         )
 
+    def shares_folds(self, problem: Problem) -> bool:
+        """Each fold has its own members."""
+        return False
+
     def report(
         self, result: Result, problem: Problem, held_out: EnsembleResult, final: EnsembleFit
     ) -> Result:
@@ -179,6 +183,11 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
             again = CROSS_FOLDS * 0.7 * (ranking + 30 * fit * min(self.members, CROSS_MEMBERS))
         folds = (1 + permutations) * work.folds + 10 * self.size_study
         return folds * (ranking + again + (1 + ranks) * 30 * fit * self.members)
+
+    def matrices(self, work: Workload) -> float:
+        """A member's, and the images' coordinates."""
+        share = 2 * min(work.class_sizes) / work.subjects
+        return 7 * share**2 + 2 * share + 3 * work.has_images
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

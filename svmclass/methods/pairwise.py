@@ -246,12 +246,17 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
 
     def seconds(self, work: Workload, permutations: float) -> float:
         """The sum over pairs."""
-        sizes, single = work.class_sizes, RethresholdMethod(self.grid)
-        subjects = (sizes[first] + sizes[second] for first, second in pairs_of(len(sizes)))
-        return sum(
-            single.seconds(
-                replace(work, subjects=n, folds=n if work.has_one_kernel else work.folds),
-                permutations,
-            )
-            for n in subjects
-        )
+        single = RethresholdMethod(self.grid)
+        return sum(single.seconds(pair, permutations) for pair in _of_pairs(work))
+
+    def matrices(self, work: Workload) -> float:
+        """The largest pair's or, where folds share their work, every pair's."""
+        single, n = RethresholdMethod(self.grid), work.subjects
+        each = [single.matrices(pair) * (pair.subjects / n) ** 2 for pair in _of_pairs(work)]
+        return max(each) + work.has_one_kernel * sum(each) / 3
+
+
+def _of_pairs(work: Workload) -> Iterator[Workload]:
+    for pair in pairs_of(len(work.class_sizes)):
+        n = sum(work.class_sizes[k] for k in pair)
+        yield replace(work, subjects=n, folds=n if work.has_one_kernel else work.folds)

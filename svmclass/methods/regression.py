@@ -15,7 +15,12 @@ from svmclass.methods.rethreshold import grid_settings, margin_normalised
 from svmclass.methods.sentences import adjustment_in_words, grid_in_words, inner_loop_in_words
 from svmclass.options.catalogue import Options
 from svmclass.results.base import CrossValidation, FinalModel, Result, Validation
-from svmclass.selection.grid import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
+from svmclass.selection.grid import (
+    DEFAULT_GAMMAS,
+    MOST_SUBJECTS_LEFT_OUT,
+    MOST_SUBJECTS_REBUILT,
+    Grid,
+)
 from svmclass.selection.least_squares import (
     DEFAULT_CS,
     LeastSquares,
@@ -93,13 +98,20 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
             chosen=chosen,
         )
 
+    def shares_folds(self, problem: Problem) -> bool:
+        """In a large cohort of images, k folds do too."""
+        sample, is_large = problem.sample, problem.target.size > MOST_SUBJECTS_LEFT_OUT
+        is_plain = sample.is_fixed and sample.table is None and sample.design is None
+        return problem.has_one_kernel or (is_large and is_plain and problem.splitting.repeats == 1)
+
     def shared_folds(self, problem: Problem) -> RegressionResult | None:
         """In closed form, with no fit for any fold."""
         sample, y = problem.sample, problem.target.values
         assert sample.gram is not None
         blocks, subjects = problem.splitting.blocks(problem.target), np.arange(y.size)
-        found = nested_least_squares(sample.gram, y, self.grid, blocks, sample.design)
-        return RegressionResult(subjects, 0 * subjects, blocks, y, **found) if found else None
+        (outer,) = problem.splitting.folds(problem.target)
+        found = nested_least_squares(sample.gram, y, self.grid, blocks, outer, sample.design)
+        return RegressionResult(subjects, 0 * subjects, outer, y, **found) if found else None
 
     def tested_loadings(self, fold: Fold, target: Target) -> Floats:
         """Of the weights, normalised as a classifier's are."""
@@ -124,13 +136,25 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         )
 
     def seconds(self, work: Workload, permutations: float) -> float:
-        """An eigendecomposition for each kernel of each fold, or of the one that they share."""
-        n, is_rbf = work.subjects, self.grid.kernel == "rbf"
+        """A decomposition for each kernel of each fold, or of the one that they share."""
+        n, is_rbf = work.training, self.grid.kernel == "rbf"
         kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
-        each = (1 + permutations) * kernels * (2e-3 + 1.5e-7 * n**2 + 1.5e-10 * n**3)
+        each = 2e-3 + 1.5e-7 * n**2 + 3e-10 * n**3
+        if work.is_tall and not is_rbf:
+            each = 2e-3 + n * (3e-6 + 2e-7 * work.columns)
+        each *= (1 + permutations) * kernels
         if work.adjusted and is_rbf:
             return each * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 8)
-        return each * (5 if work.has_one_kernel else work.folds)
+        is_plain = not (work.columns or work.adjusted) and work.repeats == 1
+        is_shared = work.has_one_kernel or (is_plain and work.subjects > MOST_SUBJECTS_LEFT_OUT)
+        return each * (3.5 if is_shared else work.folds + 1)
+
+    def matrices(self, work: Workload) -> float:
+        """The kernel, its inverse, and the errors of every pair."""
+        is_rbf = self.grid.kernel == "rbf"
+        if work.is_tall and not is_rbf:
+            return 0
+        return 4 * is_rbf + 3 * work.adjusted + (11 if work.has_one_kernel else 2.2)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

@@ -208,15 +208,30 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
 
     def seconds(self, work: Workload, permutations: float) -> float:
         """Pivoting to each leave-out model, or solving each afresh."""
-        n, is_rbf = work.subjects, self.grid.kernel == "rbf"
+        n, is_rbf = work.training, self.grid.kernel == "rbf"
         kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
         runs = (1 + permutations) * kernels * len(self.grid.Cs or DEFAULT_CS)
-        pivoting, refit = 1e-8 * n * (1 + n / 1000), 1e-4 + 3e-8 * n**2 + 2e-10 * n**3
+        pivoting, refit = 6e-7 + 9e-9 * n, 5e-5 + 2.5e-8 * n**2
+        if work.is_tall and not is_rbf:
+            refit = min(refit, (1 + n / 1000) * (4e-4 + 6e-5 * work.columns))
+        rebuilding = work.adjusted * (2e-4 + 2e-8 * n**2 * (is_rbf or not work.is_tall))
+        if not self.grid.leaves_one_out(round(n), work.adjusted):
+            return runs * (work.folds + 1) * (INNER_FOLDS + 1) * (refit + rebuilding)
         if work.adjusted and is_rbf:
-            return runs * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 11) * refit
-        if work.has_one_kernel and self.grid.inner != "10":
-            return runs * (2 if self.grid.class_weight else 1) * n**2 / 2 * pivoting
-        return runs * work.folds * (refit + 3 * n * pivoting)
+            return runs * work.folds * n / (1 + work.has_one_kernel) * (refit + rebuilding)
+        pivoting *= 1 + work.adjusted
+        if work.has_one_kernel:
+            return runs * (2 if self.grid.class_weight else 1) * (3e-4 + n**2 / 2 * pivoting)
+        sweeping = 6e-4 + 5e-11 * n**3 * (is_rbf or not work.is_tall)
+        return runs * (work.folds + 1) * (refit + sweeping + 3 * n * pivoting)
+
+    def matrices(self, work: Workload) -> float:
+        """The kernel, any tableaus, and the scores of every pair."""
+        is_rbf = self.grid.kernel == "rbf"
+        more = 4 * is_rbf + 3 * work.adjusted * (is_rbf or not work.is_tall)
+        if self.grid.inner == "10":
+            return more + 1.3 * (is_rbf or not work.is_tall)
+        return more + (9 if work.has_one_kernel else 3)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

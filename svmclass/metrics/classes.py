@@ -16,7 +16,7 @@ from svmclass.metrics.intervals import (
     auc_estimate,
     proportion,
 )
-from svmclass.metrics.pairs import Pairs, Rows, wins
+from svmclass.metrics.pairs import Pairs, Rows, auc_deviate, wins
 from svmclass.selection.voting import class_scores, pairs_of
 
 
@@ -88,13 +88,24 @@ class Classes:
         value, variance, resampled = self._over_pairs(leads, sampling)
         return Difference.normal(value, sampling.variance(variance, resampled))
 
+    def deviate(self, scores: Floats) -> float:
+        """Of the mean AUC, from chance."""
+        tables = self.wins(scores)
+        mean = float(np.mean([table.value for table in tables]))
+        return auc_deviate(mean, self._deviations(tables), self.truth)
+
+    def _deviations(self, tables: Sequence[Pairs]) -> Floats:
+        """A subject is in several pairs of classes, so its deviations add before squaring."""
+        deviations = np.zeros(self.truth.size)
+        for table, among in zip(tables, self.among, strict=True):
+            deviations[among] += table.deviations / len(tables)
+        return deviations
+
     def _over_pairs(
         self, tables: Sequence[Pairs], sampling: Sampling
     ) -> tuple[float, float, Resampled | None]:
-        """A subject is in several pairs of classes, so its deviations add before squaring."""
-        deviations, resampled, draws = np.zeros(self.truth.size), [], sampling.resamples
+        deviations, resampled, draws = self._deviations(tables), [], sampling.resamples
         for table, among in zip(tables, self.among, strict=True):
-            deviations[among] += table.deviations / len(tables)
             resampled.append(table.resampled(None if draws is None else draws[:, among]))
         values = [table.value for table in tables]
         sizes = np.bincount(self.truth)[self.truth]

@@ -94,10 +94,22 @@ def correlation(truth: Floats, scores: Floats, sampling: Sampling, removed: int 
     spare = worth * (1 - removed / truth.size) - 3
     if np.isnan(value) or spare <= 0 or abs(value) > 1 - 1e-12:
         return Estimate(value, np.nan, np.nan)
-    ours, theirs = _z_scores(scores), _z_scores(truth)
-    influence = (ours * theirs - value * (ours**2 + theirs**2) / 2).mean(axis=0) / (1 - value**2)
-    variance = max(_variance(influence, sampling), 1 / spare)
+    variance = max(_variance(_influence(truth, scores, value), sampling), 1 / spare)
     return _interval(np.arctanh(value), variance, worth, np.tanh)
+
+
+def correlation_deviate(truth: Floats, scores: Floats) -> float:
+    """Fisher's z over a standard error that allows the scores' spread to follow the truth."""
+    value = float(np.clip(correlation_value(truth, scores), 1e-12 - 1, 1 - 1e-12))
+    variance = _influence(truth, scores, value).var(ddof=1) / truth.size
+    return float(np.arctanh(value) / np.sqrt(max(variance, 1 / max(truth.size - 3, 1))))
+
+
+def _influence(truth: Floats, scores: Floats, value: float) -> Floats:
+    """Each subject's, on Fisher's z."""
+    ours, theirs = _z_scores(scores), _z_scores(truth)
+    products = ours * theirs - value * (ours**2 + theirs**2) / 2
+    return np.asarray(products.mean(axis=0) / (1 - value**2))
 
 
 def _mean(values: Floats, sampling: Sampling, more_variance: float = 0.0) -> Estimate:

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtr
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.gram import row_blocks
 from svmclass.metrics.intervals import (
     UNDEFINED,
@@ -125,3 +126,12 @@ def wins(positive: Bools, scores: Floats, weights: Rows | None = None) -> Pairs:
         return np.asarray((total / len(repeats) + 1) / 2)
 
     return Pairs(positive, shares, weights)
+
+
+def auc_deviate(auc: float, deviations: Floats, classes: Ints) -> float:
+    """The normal deviate of Brunner and Munzel's test, which allows each class its own spread."""
+    sizes = np.bincount(classes)
+    least = (0.5 / np.sort(sizes)[-2:].prod()) ** 2  # classes that separate show no spread
+    parts = np.maximum(np.bincount(classes, deviations**2) * sizes / (sizes - 1), least)
+    freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
+    return float(-ndtri(stdtr(freedom, (0.5 - auc) / np.sqrt(parts.sum()))))

@@ -19,6 +19,10 @@ REFERENCES = {
         "independence while controlling for confounders. Journal of the Royal Statistical Society "
         "B 82(1), 175-197."
     ),
+    "Brunner and Munzel, 2000": (
+        "Brunner E, Munzel U (2000). The nonparametric Behrens-Fisher problem: asymptotic theory "
+        "and a small-sample approximation. Biometrical Journal 42(1), 17-25."
+    ),
     "Chapelle et al., 2002": (
         "Chapelle O, Vapnik V, Bousquet O, Mukherjee S (2002). Choosing multiple parameters for "
         "support vector machines. Machine Learning 46(1-3), 131-159."

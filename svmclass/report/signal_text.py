@@ -185,8 +185,10 @@ def signal_methods(result: Result) -> Iterator[str]:
         yield f"The whole nested procedure was repeated on each {' and each '.join(nouns)} alone."
         if result.permutation:
             figure = view_of(result.cohort).chance[0].noun
+            cited = " (Brunner and Munzel, 2000)" * bool(result.cohort.sizes[1:])
             yield (
-                f"Those p-values were corrected by the highest {figure} over the "
+                f"Those p-values tested the {figure} in its own standard errors{cited}, and were "
+                "corrected by the highest over the "
                 f"{' or the '.join(f'{noun}s' for noun in nouns)} in each permutation."
             )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.factored import Factored, Gram, formed
+from svmclass.factored import Among, Factored, Gram, Training, formed
 from svmclass.kernels.centring import centring_weights
 from svmclass.kernels.confounds import covering, residual_gram, residuals
 from svmclass.kernels.gram import double_centre, kernel_from_gram, unit_of
@@ -32,10 +32,12 @@ class Candidate:
         return _centred(_adjusted(self.gram, self.design, regressed), self.gamma) / self.unit
 
 
-def candidates(gram: Gram, grid: Grid, blocks: Ints, design: Floats | None) -> Iterator[Candidate]:
+def candidates(
+    given: Training, grid: Grid, blocks: Ints, design: Floats | None
+) -> Iterator[Candidate]:
     """One for a linear grid, else one for each gamma."""
     is_linear = grid.kernel != "rbf"
-    gram = _adjusted(_centred(gram if is_linear else formed(gram)), design, slice(None))
+    gram = _adjusted(_centred(given if is_linear else formed(given)), design, slice(None))
     for gamma in [None] if is_linear else grid.gammas_for(formed(gram)):
         # With nothing to refit, a large cohort's Gram matrix is scaled where it lies.
         kernel = gram if is_linear and design is None else _centred(gram, gamma)
@@ -44,7 +46,9 @@ def candidates(gram: Gram, grid: Grid, blocks: Ints, design: Floats | None) -> I
         yield Candidate(kernel, gamma, unit, weights, gram, design)
 
 
-def _centred(gram: Gram, gamma: float | None = None) -> Gram:
+def _centred(gram: Training, gamma: float | None = None) -> Gram:
+    if isinstance(gram, Among):
+        return double_centre(formed(gram), overwrite=True)
     if not isinstance(gram, Factored):
         return double_centre(kernel_from_gram(gram, gamma))
     return _unless_rounding(gram.features - gram.features.mean(axis=0), gram, 1e-26)

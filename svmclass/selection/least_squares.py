@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.factored import Gram, restricted
+from svmclass.factored import Among, Training, formed, restricted
 from svmclass.kernels.confounds import centred_basis, holds_a_level
 from svmclass.kernels.expansion import Points
 from svmclass.selection.grid import Grid
@@ -15,7 +15,7 @@ from svmclass.selection.kernels import Candidate, candidates
 from svmclass.selection.predictions import GapLine, NumberRule, standardised
 from svmclass.selection.rethreshold import Svm
 from svmclass.selection.subsets import numbered
-from svmclass.solvers.ridge import Blocks, Spectrum
+from svmclass.solvers.ridge import Blocks, Spectrum, decomposed
 
 DEFAULT_CS = tuple(4.0**power for power in range(-4, 6))  # over the kernel's unit
 _ROUNDING = 1e-12  # of a prediction, in SDs of the target
@@ -57,27 +57,25 @@ def _has_closed_form(grid: Grid, design: Floats | None, blocks: Ints) -> bool:
 
 
 def _trials(
-    gram: Gram,
+    gram: Training,
     y: Floats,
     grid: Grid,
     blocks: Ints,
     design: Floats | None,
-    *,
-    pairs: bool,
-    folds: Ints,
+    leaving: Blocks,
 ) -> Iterator[_Trial]:
-    """With ``pairs``, row g belongs to the outer fold that holds out block g. ``y`` is centred.
+    """Each has a row for every outer fold of ``leaving``, or one. ``y`` is centred.
 
     Ridge on residual features has the weights of ridge with the confounds as free terms. So its
     prediction is the difference between the errors of those terms alone and of that whole model.
     """
-    leaving = Blocks(folds)
-    errors = leaving.two_out if pairs else leaving.one_out
+    errors, folds = leaving.errors, leaving.blocks
     is_closed, free = _has_closed_form(grid, design, folds), None
     if is_closed and design is not None:
         free = np.column_stack([np.full(y.size, y.size**-0.5), centred_basis(design)])
     for one in candidates(gram, grid, blocks, design):
-        Cs, spectrum = grid.scaled_Cs(DEFAULT_CS, one.unit), Spectrum(one.kernel, free)
+        Cs = grid.scaled_Cs(DEFAULT_CS, one.unit)
+        spectrum = decomposed(one.kernel, free, max(Cs))
         if is_closed:
             unexplained = errors(spectrum.maker(0.0), y)
             inner = (unexplained - errors(spectrum.maker(C), y) for C in Cs)
@@ -96,7 +94,8 @@ def _refitted(candidate: Candidate, y: Floats, folds: Ints, Cs: Sequence[float])
     for fold in np.unique(folds):
         kept, betas = folds != fold, np.zeros(centred.shape)
         kernel = candidate.refitted(~kept)
-        spectrum = Spectrum(restricted(kernel, kept))
+        own = restricted(kernel, kept)
+        spectrum = Spectrum(formed(own) if isinstance(own, Among) else own)
         betas[kept] = np.transpose([spectrum.beta(y[kept], C) for C in Cs])
         fitted = kernel @ betas
         centred[~kept] = fitted[~kept] - fitted[kept].mean(axis=0)
@@ -121,7 +120,7 @@ def _spreads(centred: Floats, y: Floats, seen: Bools) -> Floats:
 
 
 def fit_least_squares(
-    gram: Gram,
+    gram: Training,
     y: Floats,
     grid: Grid,
     groups: np.ndarray | None = None,
@@ -133,10 +132,10 @@ def fit_least_squares(
     blocks, mean = numbered(groups, y.size), float(y.mean())
     sizes, everyone = np.bincount(blocks), np.ones((1, y.size), bool)
     folds = grid.folds(y, blocks, design is not None, seed)
-    inner = blocks if folds is None else folds
-    shortfall = Blocks(inner).means(y - mean, pairs=False) - (y - mean)
+    inner = Blocks(blocks if folds is None else folds)
+    shortfall = inner.means(y - mean) - (y - mean)
     best = min(
-        _trials(gram, y - mean, grid, blocks, design, pairs=False, folds=inner),
+        _trials(gram, y - mean, grid, blocks, design, inner),
         key=lambda trial: float(((trial.centred + shortfall) ** 2).sum()),
     )
     gaps = best.centred + shortfall
@@ -152,20 +151,21 @@ def fit_least_squares(
 
 
 def nested_least_squares(
-    gram: Floats, y: Floats, grid: Grid, blocks: Ints, design: Floats | None
+    gram: Floats, y: Floats, grid: Grid, blocks: Ints, outer: Ints, design: Floats | None
 ) -> dict[str, Any] | None:
-    """Every fold of leave-one-block-out from one eigendecomposition, if there is a closed form."""
+    """Every ``outer`` fold from one decomposition, if there is a closed form."""
     if grid.inner == "10" or not _has_closed_form(grid, design, blocks):
         return None
     mean, subjects = y.mean(), np.arange(y.size)
-    means = Blocks(blocks).means(y - mean, pairs=True) + mean
-    seen = blocks != np.arange(len(means))[:, None]
+    leaving = Blocks(blocks, outer)
+    means = leaving.means(y - mean) + mean
+    seen = outer != np.arange(len(means))[:, None]
     best, least, chosen = (
         np.empty(means.shape),
         np.full(len(means), np.inf),
         np.empty((2, len(means))),
     )
-    for trial in _trials(gram, y - mean, grid, blocks, design, pairs=True, folds=blocks):
+    for trial in _trials(gram, y - mean, grid, blocks, design, leaving):
         if trial.svm.weights is not None:  # each fold weighs its own groups
             return None
         loss = ((trial.centred + means - y) ** 2 * seen).sum(axis=1)
@@ -173,14 +173,14 @@ def nested_least_squares(
         best[leads], least[leads] = trial.centred[leads], loss[leads]
         chosen[:, leads] = [[trial.svm.C], [trial.svm.gamma or np.nan]]
     intercept, slope = _lines(best + means - y, y, seen)
-    centred, training_mean = best[blocks, subjects], means[blocks, subjects]
+    centred, training_mean = best[outer, subjects], means[outer, subjects]
     return {
-        "score": standardised(centred, _spreads(best, y, seen)[blocks]),
+        "score": standardised(centred, _spreads(best, y, seen)[outer]),
         "predicted": centred + training_mean,
         "training_mean": training_mean,
-        "gap_intercept": intercept[blocks],
-        "gap_slope": slope[blocks],
-        "merit": -least[blocks],
-        "C": chosen[0, blocks],
-        "gamma": chosen[1, blocks],
+        "gap_intercept": intercept[outer],
+        "gap_slope": slope[outer],
+        "merit": -least[outer],
+        "C": chosen[0, outer],
+        "gamma": chosen[1, outer],
     }

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.factored import Gram
+from svmclass.factored import Training
 from svmclass.kernels.confounds import (
     centred_basis,
     holds_a_level,
@@ -133,7 +133,7 @@ def judged(
 
 
 def trials(
-    gram: Gram,
+    gram: Training,
     positive: Bools,
     grid: Grid,
     blocks: Ints,
@@ -193,7 +193,7 @@ class Rethresholded:
 
 
 def fit_rethresholded(
-    gram: Gram,
+    gram: Training,
     positive: Bools,
     grid: Grid,
     groups: np.ndarray | None = None,

@@ -46,7 +46,9 @@ def climb(
         progress[ROUNDS] = progress[EFFORT] = 0
         is_open = _reopen(scores.status)
         decision = found.decision[rank]
-        bias, tolerance = optimise(kernel, y, Cs[rank], lower, upper, beta, decision, progress)
+        bias, tolerance = optimise(
+            kernel, y, Cs[rank], lower, upper, y.size, beta, decision, progress
+        )
         if not tolerance:
             return rank
         if is_open:

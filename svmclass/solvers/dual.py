@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import SolverError
+from svmclass.solvers.active_set import settled
 from svmclass.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.solvers.tableau import (
     SMALLEST_PIVOT,
@@ -26,11 +28,9 @@ from svmclass.solvers.tableau import (
 EPSILON = float(np.finfo(np.float64).eps)
 _MOST_ROUNDS = 8000
 _WORK_PER_CALL = 100_000_000  # steps times subjects: a fraction of a second, so Ctrl-C is heard
+_MOST_FREE_IN_TURN = 200  # more are quicker to settle all at once
+_MOST_SETTLINGS = 3
 ROUNDS, EFFORT = range(2)  # a solver's progress
-
-
-class SolverError(ArithmeticError):
-    """A model could not be certified as optimal."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,18 @@ def solve(
     beta = np.zeros(y.size) if start is None else start.copy()
     decision, progress = np.empty(y.size), np.zeros(2, np.int64)
     kernel = np.ascontiguousarray(kernel)
+    settlings = _MOST_SETTLINGS
     while progress[ROUNDS] < _MOST_ROUNDS:
-        bias, tolerance = optimise(kernel, y, float(C), lower, upper, beta, decision, progress)
+        most_free = _MOST_FREE_IN_TURN if settlings else y.size
+        bias, tolerance = optimise(
+            kernel, y, float(C), lower, upper, most_free, beta, decision, progress
+        )
         if tolerance:
             return Solution(C, beta, bias, decision, tolerance)
+        if progress[EFFORT] < 0:
+            progress[EFFORT], settlings = 0, settlings - 1
+            if (found := settled(kernel, y, beta, lower, upper)) is not None:
+                beta = found
     raise SolverError(f"The SVM with C = {C:g} per kernel unit did not reach a certified optimum.")
 
 
@@ -91,11 +99,15 @@ def optimise(
     C: float,
     lower: Floats,
     upper: Floats,
+    most_free: int,
     beta: Floats,
     decision: Floats,
     progress: Ints,
 ) -> tuple[float, float]:
-    """Improve ``beta`` for a while. Gives the bias and the tolerance met, or zeros if none is."""
+    """Improve ``beta`` for a while. Gives the bias and the tolerance met, or zeros if none is.
+
+    A Newton step that is due on over ``most_free`` subjects is the caller's: the effort is then -1.
+    """
     n = y.size
     diagonal, gradient = np.empty(n), np.empty(n)
     for k in range(n):
@@ -121,7 +133,11 @@ def optimise(
             free = np.empty(n, np.int64)
             count = list_free(beta, lower, upper, free)
             progress[EFFORT] += 20 * burst * n
-            if count > 1 and progress[EFFORT] >= count**3:  # SMO has had as long as Newton needs
+            if count > most_free:
+                if 15 * progress[EFFORT] >= count**3:
+                    progress[EFFORT] = -1
+                    break
+            elif count > 1 and progress[EFFORT] >= count**3:  # SMO has had as long as Newton needs
                 progress[EFFORT] = 0
                 _newton(kernel, free[:count], beta, gradient, lower, upper)
     return 0.0, 0.0

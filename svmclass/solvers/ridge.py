@@ -7,9 +7,14 @@ It minimises ``|w|^2 / 2 + C sum(e^2) / 2``, with some terms free of the penalty
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from svmclass.arrays import Floats, Ints
 from svmclass.factored import Factored, Gram
+
+_MOST_FOR_A_SPECTRUM = 1000  # subjects
+_WORST_CONDITION = 1e9  # of a system that is inverted
+_BAND = 256  # rows
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,47 @@ class ResidualMaker:
         product = self.root @ (y @ self.root)
         return y - product if self.is_complement else product
 
-    def within(self, members: Ints | slice) -> Floats:
+    def within(self, members: Ints) -> Floats:
         """Its square part for each set of members, (..., size)."""
         rows = self.root[members]
         product: Floats = rows @ rows.swapaxes(-1, -2)
         return np.eye(product.shape[-1]) - product if self.is_complement else product
+
+    def rows(self, members: Ints) -> Floats:
+        """(members, n)."""
+        product: Floats = self.root[members] @ self.root.T
+        if self.is_complement:
+            product *= -1
+            product[np.arange(members.size), members] += 1
+        return product
+
+
+@dataclass(frozen=True)
+class FormedMaker:
+    """R itself."""
+
+    matrix: Floats
+
+    def __matmul__(self, y: Floats) -> Floats:
+        return self.matrix @ y
+
+    def within(self, members: Ints) -> Floats:
+        """Its square part for each set of members, (..., size)."""
+        return self.matrix[members[..., None], members[..., None, :]]
+
+    def rows(self, members: Ints) -> Floats:
+        """(members, n)."""
+        return self.matrix[members]
+
+
+Maker = ResidualMaker | FormedMaker
 
 
 class Spectrum:
     """A kernel (n, n) beyond the free terms, whose orthonormal basis (n, q) spans the constant."""
 
     def __init__(self, kernel: Gram, free: Floats | None = None) -> None:
-        self.free = free = np.full((len(kernel), 1), len(kernel) ** -0.5) if free is None else free
+        self.free = free = _constant(len(kernel)) if free is None else free
         self.is_partial = isinstance(kernel, Factored)  # it lacks the directions of no variance
         if isinstance(kernel, Factored):
             beyond = kernel.features - free @ (free.T @ kernel.features)
@@ -63,52 +97,108 @@ class Spectrum:
         return ResidualMaker(np.hstack([self.free, fitted]), True)
 
 
-class Blocks:
-    """Subjects that leave together, and the errors of the models that lack them."""
+class Inverses:
+    """As `Spectrum`, in a fifth of its memory. Each C's maker overwrites the last."""
 
-    def __init__(self, blocks: Ints) -> None:
-        self.blocks, sizes = blocks, np.bincount(blocks)
+    def __init__(self, kernel: Floats, free: Floats) -> None:
+        self.kernel, self.free = kernel, free
+        self._matrix, self._C = np.empty(kernel.shape), 0.0
+
+    def beta(self, y: Floats, C: float) -> Floats:
+        """The dual coefficients."""
+        return C * (self.maker(C) @ y)
+
+    def maker(self, C: float) -> Maker:
+        """The inverse of ``I + C K``, less what the free terms take of it."""
+        matrix, n = self._matrix, len(self.kernel)
+        if C == 0:
+            return ResidualMaker(self.free, True)
+        if C != self._C:
+            np.multiply(self.kernel, C, out=matrix)
+            matrix.flat[:: n + 1] += 1
+            dpotri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)  # the lower triangle
+            bands = [slice(first, first + _BAND) for first in range(0, n, _BAND)]
+            for band in bands:
+                matrix[band, band] += np.tril(matrix[band, band], -1).T
+                matrix[band, band.stop :] = matrix[band.stop :, band].T
+            taken = matrix @ self.free
+            shares = np.linalg.solve(self.free.T @ taken, taken.T)
+            for band in bands:
+                matrix[band] -= taken[band] @ shares
+            self._C = C
+        return FormedMaker(matrix)
+
+
+def decomposed(kernel: Gram, free: Floats | None, largest_C: float) -> Spectrum | Inverses:
+    """Whichever suits the kernel."""
+    is_large = len(kernel) > _MOST_FOR_A_SPECTRUM and largest_C * kernel.trace() < _WORST_CONDITION
+    if isinstance(kernel, Factored) or not is_large:
+        return Spectrum(kernel, free)
+    return Inverses(kernel, _constant(len(kernel)) if free is None else free)
+
+
+def _constant(n: int) -> Floats:
+    return np.full((n, 1), n**-0.5)
+
+
+class Blocks:
+    """Subjects that leave together, and the errors of the models that lack them.
+
+    With ``outer`` folds of whole blocks, the models of row g also lack fold g. Its own subjects
+    are scored by the model that lacks only them.
+    """
+
+    def __init__(self, blocks: Ints, outer: Ints | None = None) -> None:
+        self.blocks, self.outer, sizes = blocks, outer, np.bincount(blocks)
         order = np.argsort(blocks, kind="stable")
         self._by_size = [
             order[sizes[blocks[order]] == size].reshape(-1, size) for size in np.unique(sizes)
         ]
 
-    def one_out(self, maker: ResidualMaker, y: Floats) -> Floats:
-        """(1, n): each subject's error by the model without its block."""
-        residuals, errors = maker @ y, np.empty(y.size)
-        for members in self._by_size:
-            own = maker.within(members)
-            errors[members] = np.linalg.solve(own, residuals[members, None])[..., 0]
-        return errors[None]
-
-    def two_out(self, factors: ResidualMaker, y: Floats) -> Floats:
-        """(blocks, n): the same, but the models of row g also lack block g."""
-        maker = factors.within(slice(None))
-        residuals, errors = maker @ y, np.empty((self.blocks.max() + 1, y.size))
-        if len(errors) == y.size:
-            pivots = maker.diagonal()
-            left = pivots - maker**2 / pivots[:, None]
-            np.fill_diagonal(left, 1.0)
-            errors[self.blocks] = (residuals - maker * (residuals / pivots)[:, None]) / left
-            errors[self.blocks, np.arange(y.size)] = residuals / pivots
+    def errors(self, maker: Maker, y: Floats) -> Floats:
+        """(rows, n): each subject's, by the model without its block."""
+        residuals, outer = maker @ y, self.outer
+        if outer is not None and outer.max() + 1 == y.size:
+            return _without_pairs(maker.rows(np.arange(y.size)), residuals, outer)
+        owns = [(members, maker.within(members)) for members in self._by_size]
+        errors = np.empty((1 if outer is None else outer.max() + 1, y.size))
+        if outer is None:
+            for members, own in owns:
+                errors[0, members] = np.linalg.solve(own, residuals[members, None])[..., 0]
             return errors
-        owns = [maker[members[:, :, None], members[:, None]] for members in self._by_size]
-        for block, row in enumerate(errors):
-            outer = np.flatnonzero(self.blocks == block)
-            pull = np.linalg.solve(maker[np.ix_(outer, outer)], maker[outer]).T
-            left = residuals - pull @ residuals[outer]
-            for members, own in zip(self._by_size, owns, strict=True):
-                system = own - pull[members] @ maker[members[:, :, None], outer].swapaxes(1, 2)
-                system[self.blocks[members[:, 0]] == block] = np.eye(members.shape[1])
+        for fold, row in enumerate(errors):
+            links = maker.rows(leaving := np.flatnonzero(outer == fold)).T
+            inverse = np.linalg.inv(links[leaving])
+            pull = links @ inverse
+            left = residuals - pull @ residuals[leaving]
+            for members, own in owns:
+                system = own - _products(pull, links, members)
+                system[outer[members[:, 0]] == fold] = np.eye(members.shape[1])
                 row[members] = np.linalg.solve(system, left[members, None])[..., 0]
-            row[outer] = np.linalg.solve(maker[np.ix_(outer, outer)], residuals[outer])
+            row[leaving] = inverse @ residuals[leaving]
         return errors
 
-    def means(self, y: Floats, pairs: bool) -> Floats:
-        """The training means of the models of `two_out`, or else of `one_out`."""
-        sums, sizes = np.bincount(self.blocks, y), np.bincount(self.blocks)
-        total, count = y.sum() - sums[self.blocks][None], y.size - sizes[self.blocks][None]
-        if pairs:
-            others = self.blocks != np.arange(sizes.size)[:, None]
-            total, count = total - others * sums[:, None], count - others * sizes[:, None]
-        return np.asarray(total / count)
+    def means(self, y: Floats) -> Floats:
+        """The training means of those models."""
+        sums, sizes = (np.bincount(self.blocks, one)[self.blocks] for one in (y, None))
+        if self.outer is None:
+            return np.asarray((y.sum() - sums) / (y.size - sizes))[None]
+        others = self.outer != np.arange(self.outer.max() + 1)[:, None]
+        total = y.sum() - np.bincount(self.outer, y)[:, None] - others * sums
+        return np.asarray(total / (y.size - np.bincount(self.outer)[:, None] - others * sizes))
+
+
+def _products(left: Floats, right: Floats, members: Ints) -> Floats:
+    """The square parts of ``left @ right.T``."""
+    bands = np.split(members, range(_BAND, len(members), _BAND))
+    return np.concatenate([left[band] @ right[band].swapaxes(1, 2) for band in bands])
+
+
+def _without_pairs(maker: Floats, residuals: Floats, outer: Ints) -> Floats:
+    """Where every subject is a fold."""
+    pivots, errors = maker.diagonal(), np.empty(maker.shape)
+    left = pivots - maker**2 / pivots[:, None]
+    np.fill_diagonal(left, 1.0)
+    errors[outer] = (residuals - maker * (residuals / pivots)[:, None]) / left
+    errors[outer, np.arange(outer.size)] = residuals / pivots
+    return errors

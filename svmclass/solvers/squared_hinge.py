@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.errors import SolverError
 from svmclass.solvers.bordered import Bordered
-from svmclass.solvers.dual import SolverError
 from svmclass.solvers.jit import ZERO, compiled, helper
 from svmclass.solvers.tableau import (
     SWEEPS_PER_PASS,

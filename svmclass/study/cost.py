@@ -1,77 +1,127 @@
-"""Rough forecasts of time and memory, for a long run's notice and a cluster's job requests."""
+"""Forecasts of time and memory: for a long run's notice, a refusal, and a cluster's requests."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from svmclass.cohort.read import Inputs
+from svmclass.errors import InputError
 from svmclass.methods.base import Method, Workload
 from svmclass.options.catalogue import Options
 from svmclass.words import counted
 
 _LONG_SECONDS = 60
 _USUAL_REGIONS = 68
+_LIBRARIES_GB, _MARGIN_GB = 0.4, 1.1
 COMPARISON_GB = 2.0
 
 
-def memory_gb(inputs: Inputs, options: Options, model_file: Path | None = None) -> float:
-    """An upper bound: the libraries and maps, some n x n matrices a thread, and the model."""
-    if model_file is not None:
-        return 1.5 + 1e-9 * model_file.stat().st_size
-    # Permutations keep each fold's harmonised kernel, and an RBF kernel's coordinates and axes.
-    kept = 3 * _fold_count(inputs, options) * bool(options.harmonise and options.permutations)
-    return (
-        1.5
-        + 8e-9
-        * (12 + 8 * options.jobs + kept * bool(inputs.layout.slots))
-        * len(inputs.labels) ** 2
-    )
+def scoring_gb(model_file: Path) -> float:
+    """What to ask for, to apply a model."""
+    return _LIBRARIES_GB + _MARGIN_GB + 1e-9 * model_file.stat().st_size
 
 
-def _fold_count(inputs: Inputs, options: Options) -> int:
-    assert options.cv is not None
-    if inputs.folds:
-        return len(set(inputs.folds))
-    return (options.cv.folds or len(inputs.labels)) * options.cv.repeats
+@dataclass(frozen=True)
+class Cost:
+    """Of one analysis, whose features are not yet read."""
 
+    method: Method[Any, Any]
+    options: Options
+    work: Workload
+    sources: int
+    image_values: float  # of all the subjects; counted only to harmonise them
 
-def forecast(
-    method: Method[Any, Any], options: Options, inputs: Inputs, permutations: float
-) -> str | None:
-    """How long a long run will take. ``permutations`` is how many will run one after another."""
-    layout, target = inputs.layout, inputs.cohort.label.target(inputs.labels)
-    sizes = inputs.cohort.summary(target, None).sizes
-    columns = len(layout.table.names) if layout.table else 0
-    harmonised, harmonising = bool(options.harmonise), 0.0
-    if harmonised:  # a value is taken to be four bytes of its file
-        files = [
-            *inputs.scans.stack_files,
-            *(file for row in inputs.scans.in_files for file in row),
-        ]
-        values = sum(file.stat().st_size for file in files) / 4
-        harmonising = values * (2.5e-8 + 2e-11 * target.size) * (1 + bool(permutations))
-    # Besides the analysis itself: each mixture, and each part with every one of its permutations.
-    sources = len({slot.source for slot in layout.slots}) + bool(columns)
-    mixtures = 2 * sources + 1 if options.combine == "tuned" else 1
-    parts = sources * (options.by_source + _USUAL_REGIONS * options.by_region)
-    permutations *= 1 if inputs.confounds is None else 2  # the conditional test has its own
-
-    def seconds(folds: int, is_loo: bool = False) -> float:
-        adjusted = options.adjust or harmonised
-        work = Workload(
-            target.size, sizes, columns, bool(layout.slots), adjusted, folds, is_loo, harmonised
+    @classmethod
+    def of(cls, method: Method[Any, Any], options: Options, inputs: Inputs) -> Self:
+        """From the cohort, and the sizes of its files."""
+        assert options.cv is not None
+        layout, target = inputs.layout, inputs.cohort.label.target(inputs.labels)
+        columns, harmonised = (
+            len(layout.table.names) if layout.table else 0,
+            bool(options.harmonise),
         )
-        suited = method.suited_to(work.subjects, work.has_one_kernel, adjusted)
-        fitting = mixtures * suited.seconds(work, permutations)
-        fitting += parts * suited.seconds(work, options.permutations)
-        return (fitting + folds * harmonising) / options.jobs
+        folds = len(set(inputs.folds or ())) or options.cv.folds
+        folds = folds or len(set(inputs.groups or range(target.size)))
+        work = Workload(
+            subjects=target.size,
+            class_sizes=inputs.cohort.summary(target, None).sizes,
+            columns=columns,
+            has_images=bool(layout.slots),
+            adjusted=options.adjust or harmonised,
+            folds=folds * options.cv.repeats,
+            leaves_one_out=options.cv == "loo",
+            harmonised=harmonised,
+            repeats=options.cv.repeats,
+        )
+        files = [*inputs.scans.stack_files, *(one for row in inputs.scans.in_files for one in row)]
+        values = sum(file.stat().st_size for file in files) / 4 if harmonised else 0
+        sources = len({slot.source for slot in layout.slots}) + bool(columns)
+        return cls(method, options, work, sources, values)
 
-    expected = seconds(_fold_count(inputs, options), options.cv == "loo")
-    if expected <= _LONG_SECONDS:
-        return None
-    message = f"Estimated time: roughly {_duration(expected)}."
-    if options.cv == "loo":
-        message += f" With --cv 10 in place of leave-one-out: {_duration(seconds(10))}."
-    return message
+    @property
+    def _suited(self) -> Method[Any, Any]:
+        return self.method.suited_to(
+            self.work.subjects, self.work.has_one_kernel, self.work.adjusted
+        )
+
+    @property
+    def _in_ten_folds(self) -> Self:
+        return replace(self, work=replace(self.work, folds=10, leaves_one_out=False, repeats=1))
+
+    def seconds(self, permutations: float) -> float:
+        """Of the fitting, where so many ``permutations`` run one after another."""
+        work, options = self.work, self.options
+        harmonising = (
+            self.image_values * (2.5e-8 + 2e-11 * work.subjects) * (1 + bool(permutations))
+        )
+        permutations *= 2 if options.confound else 1  # the conditional test has its own
+        mixtures = 2 * self.sources + 1 if options.combine == "tuned" else 1
+        parts = self.sources * (options.by_source + _USUAL_REGIONS * options.by_region)
+        fitting = mixtures * self._suited.seconds(work, permutations)
+        fitting += parts and parts * self._suited.seconds(work, options.permutations)
+        return (fitting + work.folds * harmonising) / options.jobs
+
+    def forecast(self, permutations: float) -> str | None:
+        """What to say before a long run."""
+        if (expected := self.seconds(permutations)) <= _LONG_SECONDS:
+            return None
+        message = f"Estimated time: roughly {_duration(expected)}."
+        if self.work.leaves_one_out:
+            quicker = _duration(self._in_ten_folds.seconds(permutations))
+            message += f" With --cv 10 in place of leave-one-out: {quicker}."
+        return message
+
+    @property
+    def gb(self) -> float:
+        """At the peak: the libraries, the images' kernels, and what each thread's fold needs."""
+        work, options = self.work, self.options
+        # Permutations keep each fold's harmonised kernel.
+        kept = 1 + work.harmonised * (2 + work.folds * bool(options.permutations))
+        kept += (self.sources + 1) * (options.combine == "tuned")
+        threads = 1 if work.has_one_kernel and not options.permutations else options.jobs
+        matrices = work.has_images * kept + threads * self._suited.matrices(work)
+        return _LIBRARIES_GB + 8e-9 * matrices * work.subjects**2
+
+    @property
+    def requested_gb(self) -> float:
+        """With room to spare, and for the maps and the report."""
+        return _MARGIN_GB + _LIBRARIES_GB + 1.5 * (self.gb - _LIBRARIES_GB)
+
+    def check_fits(self, available_gb: float) -> None:
+        """Refuse a run that would not, with what would."""
+        if self.gb <= available_gb:
+            return
+        alone = replace(self, options=replace(self.options, jobs=1))
+        ways = {"--jobs 1": alone}
+        if self.work.leaves_one_out:
+            ways |= {"--cv 10": self._in_ten_folds, "--cv 10 --jobs 1": alone._in_ten_folds}
+        share = max(available_gb - _LIBRARIES_GB, 0) / max(self.gb - _LIBRARIES_GB, 1e-9)
+        fewer = f"About {int(self.work.subjects * share**0.5):,} subjects would fit"
+        way = next((name for name, cost in ways.items() if cost.gb <= available_gb), None)
+        raise InputError(
+            f"This analysis needs about {self.gb:.1f} GB of memory, and has {available_gb:.1f}. "
+            + (f"With {way} it needs {ways[way].gb:.1f}." if way else f"{fewer}: use --where.")
+        )
 
 
 def _duration(seconds: float) -> str:

@@ -140,13 +140,16 @@ def _row(found: PartScore, key: str) -> dict[str, Any]:
 def _scored(
     study: Study, parts: Sequence[ImageBlocks | None], names: Sequence[dict[str, Any]]
 ) -> tuple[PartScore, ...]:
-    """A part is some images or, with None, the table. All meet the same permutations."""
+    """A part is some images or, with None, the table. All meet the same permutations.
+
+    The AUC itself strays further than its permutations do if the smaller class is the more varied.
+    """
     whole, options, key = study.problem.for_permutations(), study.options, study.target.ranked_by
     shuffled = []
     if options.permutations:
         shuffler = Shuffler(whole.target, whole.splitting, study.strata)
         shuffled = list(map(shuffler.draw, range(options.permutations)))
-    found, nulls = [], np.empty((len(parts), len(shuffled)))
+    found, deviates, nulls = [], [], np.empty((len(parts), len(shuffled)))
     for images, named, null in zip(parts, names, nulls, strict=True):
         sample = replace(whole.sample, gram=None, source_grams={}, mixtures={})
         if images is not None:
@@ -162,15 +165,17 @@ def _scored(
             own, sample.table, named["features"] >= whole.target.size
         ).for_problem(whole)
         problem = replace(whole, sample=sample)
-        metrics = whole.target.metrics(method.cross_validate(problem).scores(), whole.sampling)
+        real = method.cross_validate(problem).scores()
+        metrics = whole.target.metrics(real, whole.sampling)
+        deviates.append(whole.target.deviate(real))
         mae = getattr(metrics, "mae", None)
         found.append(PartScore(**named, figure=getattr(metrics, key), mae=mae and mae.value))
         each = in_threads(partial(method.scores_for, problem), shuffled, options.jobs)
-        null[:] = [one.statistics(scores)[key] for one, scores in zip(shuffled, each, strict=True)]
+        null[:] = [one.deviate(scores) for one, scores in zip(shuffled, each, strict=True)]
     if not shuffled:
         return tuple(found)
-    largest = np.nan_to_num(nulls, nan=-1).max(axis=0)
+    largest = np.nan_to_num(nulls, nan=-np.inf, posinf=np.inf).max(axis=0)
     return tuple(
-        replace(one, p=p_value(one.figure.value, null), p_fwe=p_value(one.figure.value, largest))
-        for one, null in zip(found, nulls, strict=True)
+        replace(one, p=p_value(deviate, null), p_fwe=p_value(deviate, largest))
+        for one, deviate, null in zip(found, deviates, nulls, strict=True)
     )

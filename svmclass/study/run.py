@@ -1,6 +1,6 @@
 """From a study to its result files, by whichever method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +25,7 @@ from svmclass.results.maps import Mixture
 from svmclass.selection.rule import Scores
 from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
+from svmclass.study.fold_jobs import held_out_of
 from svmclass.study.share import check_shareable, shareable
 from svmclass.study.study import Study
 from svmclass.targets.base import Categories
@@ -58,12 +59,12 @@ class ResultFiles:
         return files
 
 
-def run_study(study: Study, folder: Path) -> ResultFiles:
-    """Cross-validate the method, then fit it on everyone."""
+def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> ResultFiles:
+    """Cross-validate the method, unless other jobs have, then fit it on everyone."""
     method, problem, entries = study.method, study.problem, study.cohort.used
     if study.options.shareable:
         check_shareable(study)
-    held_out = method.cross_validate(problem)
+    held_out = held_out_of(study, fold_files)
     final = method.fit_best(method.fold(problem), problem.target, problem.threads)
     result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
     if final.loadings is None:

@@ -30,7 +30,7 @@ class Target(ABC):
     scored: ClassVar[type[Scores]] = Scores
     baseline: ClassVar[str] = "logistic_regression"  # of table columns
     lead: ClassVar[str] = "auc"  # the figure by which a model is set against its baselines
-    ranked_by: ClassVar[str] = "auc"  # the figure by which regions and sources are tested
+    ranked_by: ClassVar[str] = "auc"  # the figure by which regions and sources are compared
     beyond: ClassVar[str] = "matched_auc"  # the figure that leaves the confounds no credit
     # Whether a group whose members' values differ may trade them all with another of its size.
     trades_mixed_groups: ClassVar[bool] = False
@@ -99,6 +99,10 @@ class Target(ABC):
     @abstractmethod
     def statistics(self, scores: Scores) -> dict[str, float]:
         """What a permutation test compares."""
+
+    @abstractmethod
+    def deviate(self, scores: Scores) -> float:
+        """How far above chance `ranked_by` is, in its own standard errors."""
 
     @abstractmethod
     def metrics(self, scores: Scores, sampling: Sampling) -> Any:

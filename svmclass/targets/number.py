@@ -16,6 +16,7 @@ from svmclass.metrics.matching import Matching, normal_propensity
 from svmclass.metrics.number import (
     NumberMetrics,
     correlation,
+    correlation_deviate,
     correlation_value,
     mae_difference,
     measure_number,
@@ -125,6 +126,10 @@ class Number(Target):
             "r2": float(1 - (gaps**2).sum() / (constant**2).sum()),
             "correlation": correlation_value(self.values, found.score),
         }
+
+    def deviate(self, scores: Scores) -> float:
+        """Of the correlation."""
+        return correlation_deviate(self.values, scores.score)
 
     def metrics(self, scores: Scores, sampling: Sampling) -> NumberMetrics:
         """Those, the root mean square error and the mean gaps."""

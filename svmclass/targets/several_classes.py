@@ -107,6 +107,10 @@ class SeveralClasses(Categories):
         aucs = [table.value for table in measured.wins(scores.score)]
         return {"balanced_accuracy": float(recalls.mean()), "auc": float(np.mean(aucs))}
 
+    def deviate(self, scores: Scores) -> float:
+        """Of the mean AUC."""
+        return self.measured.deviate(scores.score)
+
     def metrics(self, scores: Scores, sampling: Sampling) -> ClassMetrics:
         """Each class's recall, each pair's AUC, and their means."""
         return self.measured.measure(scores.score, self.names, sampling)

@@ -20,6 +20,7 @@ from svmclass.metrics.binary import (
 )
 from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.metrics.matching import Matching, logistic_propensity
+from svmclass.metrics.pairs import auc_deviate, wins
 from svmclass.selection.baselines import logistic_scores
 from svmclass.selection.rule import Scores
 from svmclass.targets.base import Categories
@@ -86,6 +87,11 @@ class TwoClasses(Categories):
             "balanced_accuracy": balanced_accuracy_value(self.values, scores.score),
             "auc": auc_value(self.values, scores.score),
         }
+
+    def deviate(self, scores: Scores) -> float:
+        """Of the AUC."""
+        pairs = wins(self.values, scores.score)
+        return auc_deviate(pairs.value, pairs.deviations, self.values * 1)
 
     def metrics(self, scores: Scores, sampling: Sampling) -> BinaryMetrics:
         """Sensitivity, specificity, the AUC and the rest."""

@@ -65,6 +65,7 @@ class _FreshNode(Node):  # type: ignore[misc]
 # The arguments of workflows that are no command's options.
 ARGUMENTS = OPTIONS | {
     "permutation_jobs": Option(whole(1), "Nodes to split the permutations over.", 1),
+    "fold_jobs": Option(whole(1), "Nodes to split the outer folds over.", 1),
     "report": Option(SWITCH, "Write the report.", True),
     "num_threads": OPTIONS["jobs"],
     "mem_gb": Option(POSITIVE, "The memory that each node asks for.", 1.0),

@@ -37,6 +37,7 @@ def init_rethreshold_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    fold_jobs: int = 1,
     by_source: bool = False,
     by_region: bool = False,
     report: bool = True,
@@ -47,7 +48,8 @@ def init_rethreshold_wf(
     """Nested cross-validation of the re-thresholded SVM, with maps, a model and a report.
 
     The arguments are the options of ``svmclass rethreshold``. ``permutation_jobs`` splits the
-    permutations over that many nodes; ``num_threads`` and ``mem_gb`` are what each node asks for.
+    permutations over that many nodes, and ``fold_jobs`` the outer folds. ``num_threads`` and
+    ``mem_gb`` are what each node asks for.
     Without ``cv``, the design is the one that `ReadCohort` was given, or else the command's.
     ``harmonise`` and ``spline`` name confounds, and may be given to `ReadCohort` instead.
 
@@ -92,6 +94,7 @@ def init_ensemble_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    fold_jobs: int = 1,
     by_source: bool = False,
     by_region: bool = False,
     report: bool = True,
@@ -126,6 +129,7 @@ def init_regress_wf(
     smooth: float | None = None,
     permutations: int = 0,
     permutation_jobs: int = 1,
+    fold_jobs: int = 1,
     by_source: bool = False,
     by_region: bool = False,
     report: bool = True,
@@ -157,6 +161,21 @@ def _permutation_nodes(method: str, node: Nodes) -> list[Any]:
     ]
 
 
+def _fold_nodes(method: str, node: Nodes) -> list[Any]:
+    jobs = node.arguments["fold_jobs"]
+    return [
+        node(interfaces.ScoreFolds, f"folds_{job + 1}", method=method, job=job, fold_jobs=jobs)
+        for job in range(jobs if jobs > 1 else 0)
+    ]
+
+
+def _merged(name: str, steps: list[Any], output: str, into: Any, field: str) -> list[Any]:
+    """Connections that give ``into`` the list of their outputs."""
+    merge = Node(Merge(len(steps)), name=name, run_without_submitting=True)
+    each = ((step, merge, [(output, f"in{k}")]) for k, step in enumerate(steps, 1))
+    return [*each, (merge, into, [("out", field)])]
+
+
 def _wire(kind: Any, node: Nodes) -> Any:
     method, tests = node(kind, kind.method), _permutation_nodes(kind.method, node)
     internal = ("metrics_file", "full_model_file")
@@ -178,7 +197,8 @@ def _wire(kind: Any, node: Nodes) -> Any:
     differences = node(interfaces.DifferenceMaps, "differences")
     has_parts = node.arguments["by_source"] or node.arguments["by_region"]
     parts = [node(interfaces.ScoreParts, "parts", method=kind.method)] if has_parts else []
-    fitting = (method, *tests, *parts)
+    folds = _fold_nodes(kind.method, node)
+    fitting = (*folds, method, *tests, *parts)
     # Each of these writes the metrics again, with its own findings.
     chain = [method, differences, *parts]
     connections = [
@@ -200,15 +220,13 @@ def _wire(kind: Any, node: Nodes) -> Any:
         *((step, outputnode, same(*_PART_FIELDS)) for step in parts),
     ]
     evidence = same("metrics_file")
+    if folds:
+        connections += _merged("scored", folds, "fold_file", method, "fold_files")
     if tests:
-        nulls = Node(Merge(len(tests)), name="nulls", run_without_submitting=True)
         chain.append(node(interfaces.SummarisePermutations, "p_values", threaded=False))
         evidence += same("null_file")
-        connections += [
-            *((test, nulls, [("null_file", f"in{k}")]) for k, test in enumerate(tests, 1)),
-            (nulls, chain[-1], [("out", "null_files")]),
-            (chain[-1], maps, same("null_file")),
-        ]
+        connections += _merged("nulls", tests, "null_file", chain[-1], "null_files")
+        connections.append((chain[-1], maps, same("null_file")))
     workflow = Workflow(name=node.arguments["name"])
     workflow.connect(connections)
     workflow.connect([(inputnode, step, same("strata")) for step in (*tests, *parts)])

@@ -149,7 +149,8 @@ def test_one_seed_gives_the_same_files_at_any_jobs_and_split(study, tmp_path, me
         return contents(tmp_path / name)
 
     alone = files("a", "--seed", 7)
-    assert files("b", "--seed", 7, "--jobs", 3, "--plugin-arg", "permutation_jobs=3") == alone
+    split = ("--plugin-arg", "permutation_jobs=3", "--plugin-arg", "fold_jobs=4")
+    assert files("b", "--seed", 7, "--jobs", 3, *split) == alone
     assert files("c", "--seed", 8)["null.npz"] != alone["null.npz"]
 
 

@@ -61,7 +61,7 @@ from svmclass.cli import main
 from svmclass.interfaces import methods
 from svmclass.threads import in_threads
 
-def stuck(study, folder):
+def stuck(study, folder, fold_files):
     def compiled(_):
         (folder / "inside").touch()
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
@@ -210,3 +210,21 @@ def test_a_folder_in_use_is_refused_until_its_run_is_stopped(study, expected, tm
         assert "Interrupted" in ended(process, 130)
     run(*command)
     assert contents(tmp_path / "out") == expected
+
+
+def test_a_killed_run_resumes_from_the_folds_that_were_done(study, tmp_path):
+    command = ("regress", study.table, "--target", "age", *study.images, "--columns", "memory")
+    command += ("--cv", "10x10", "--no-report", "--out")
+    split = (tmp_path / "out", "--plugin-arg", "fold_jobs=5", "--work-dir", tmp_path / "work")
+    run(*command, tmp_path / "whole")
+    steps = step_folder(tmp_path / "work", "folds_1").parent
+
+    def written():
+        return {path: path.stat().st_mtime_ns for path in steps.glob("folds_*/folds.npz")}
+
+    with started(*command, *split) as process:
+        wait_until(lambda: len(list(steps.glob("folds_*"))) > 1, process)
+    before = written()
+    run(*command, *split)
+    assert before.items() & written().items()
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")

@@ -158,6 +158,22 @@ def test_shares_of_a_permutation_test_join_into_the_whole(study, alone, kernel_f
     assert metrics["permutation"]["auc"] == (1 + sum(null >= metrics["model"]["auc"]["value"])) / 10
 
 
+def test_fold_files_must_be_all_of_one_analysis(study, alone, kernel_file, tmp_path):
+    inputs = {"kernel_file": kernel_file, "labels": study.labels, "cv": "3"}
+    first, second, other = (
+        alone(interfaces.ScoreFolds(job=job, seed=seed), "fold_file", fold_jobs=2, **inputs)
+        for job, seed in ((0, 0), (1, 0), (1, 1))
+    )
+    whole, joined = (
+        table_in(alone(interfaces.NestedRethreshold(**more), "predictions_file", **inputs))
+        for more in ({}, {"fold_files": [second, first]})
+    )
+    assert joined.equals(whole)
+    for files, message in (([first], "every job"), ([first, other], "another analysis")):
+        with pytest.raises(InputError, match=message):
+            interfaces.NestedRethreshold(fold_files=files, **inputs).run(tmp_path)
+
+
 @pytest.mark.parametrize("other", [{"cv": "3"}, {"kernel": "rbf"}, {"groups": np.arange(30) // 2}])
 def test_a_null_serves_only_its_own_analysis(study, alone, kernel_file, tmp_path, other):
     inputs = {"kernel_file": kernel_file, "labels": study.labels}

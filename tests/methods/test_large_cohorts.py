@@ -1,4 +1,4 @@
-"""Tall tables, and the inner loop of ten folds."""
+"""Tall tables, large kernels, and the inner loop of ten folds."""
 
 import tracemalloc
 
@@ -15,10 +15,11 @@ from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.fold import Sample
+from svmclass.methods import regression
 from svmclass.methods.base import Problem
 from svmclass.selection.baselines import logistic_scores
 from svmclass.selection.subsets import inner_folds
-from svmclass.solvers import leave_out
+from svmclass.solvers import leave_out, ridge
 from svmclass.targets import TwoClasses
 
 
@@ -51,6 +52,26 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
     found = method.cross_validate(problem).score
     monkeypatch.setattr(factored, "_FEWEST_SUBJECTS", 1000)
     assert found == pytest.approx(method.cross_validate(problem).score, abs=1e-6)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize(("cv", "adjusted"), [("3", False), ("3", True), ("loo", True)])
+def test_a_large_cohorts_regression_equals_a_refit(cv, adjusted, grouped, monkeypatch):
+    monkeypatch.setattr(regression, "MOST_SUBJECTS_LEFT_OUT", 0)
+    monkeypatch.setattr(ridge, "_MOST_FOR_A_SPECTRUM", 0)
+    monkeypatch.setattr(ridge, "_BAND", 4)
+    rng, Cs = np.random.default_rng(0), [0.01, 0.3, 50.0]
+    y, age = rng.normal(size=(2, 18))
+    gram, groups = image_gram(rng, y), np.arange(18) // 2 if grouped else None
+    sample = Sample(gram, design=np.column_stack([age**0, age]) if adjusted else None)
+    method, problem = of_number(sample, y, Splitting.parse(cv, groups), Cs=Cs)
+    assert method.shares_folds(problem) == (cv == "loo" or not adjusted)
+    held_out = method.cross_validate(problem)
+    found = problem.target.calls(held_out.scores().at(0), y) | held_out.columns()
+    options = {"groups": groups, "confounds": age if adjusted else None}
+    for out in (held_out.fold == fold for fold in range(3)):
+        for name, expected in reference.ridge_fold(gram, y, out, Cs, **options).items():
+            np.testing.assert_allclose(found[name][out], expected, atol=1e-8, err_msg=name)
 
 
 def test_ten_inner_folds_equal_a_loop_over_libsvm():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit, logit
+from scipy.stats import brunnermunzel, norm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -10,6 +11,8 @@ from svmclass import binary_metrics
 from svmclass.metrics.binary import auc_difference
 from svmclass.metrics.calibration import calibration, risk_bins
 from svmclass.metrics.intervals import Sampling
+from svmclass.selection.rule import Scores
+from svmclass.targets import TwoClasses
 
 Y = labels(11, 23)
 SCORES, RIVAL = np.round(np.random.default_rng(0).normal(size=(2, Y.size)) + Y, 1)
@@ -104,3 +107,10 @@ def test_a_difference_without_spread_has_no_interval():
     lead = auc_difference(Y, Y * 1.0, Y * 2.0, Sampling())
     assert lead.value == 0
     assert np.isnan([lead.low, lead.high]).all()
+
+
+def test_the_aucs_deviate_is_that_of_scipys_brunner_munzel_test():
+    truth = np.arange(34) < 11
+    score = np.random.default_rng(0).normal(truth, 1 + truth)
+    p = brunnermunzel(score[truth], score[~truth], alternative="greater").pvalue
+    assert TwoClasses(truth).deviate(Scores(score[None])) == pytest.approx(norm.isf(p))

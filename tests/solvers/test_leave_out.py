@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from benchmarks import reference
 from benchmarks.simulated import image_gram, labels, noise_gram
+from svmclass.errors import SolverError
 from svmclass.solvers import certificate, dual, leave_out
-from svmclass.solvers.dual import SolverError, solve
+from svmclass.solvers.dual import solve
 from svmclass.solvers.leave_out import LeaveOut
 from svmclass.solvers.path import SWEPT
 
@@ -87,6 +88,19 @@ def test_scores_equal_libsvm_refits(gamma, C):
         centred, plain = reference.fit_scores(kernel, y, ~np.isin(np.arange(y.size), [i, j]), C)
         assert scores.centred[i, j] == pytest.approx(centred[j], abs=1e-5)
         assert scores.plain[i, j] == pytest.approx(plain[j], abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["images", "duplicates"])
+@pytest.mark.parametrize("C", [4.0, 64.0])
+def test_many_free_subjects_are_settled_at_once_or_else_in_turn(kind, C):
+    y = labels(150, 300)
+    rows = np.arange(y.size) // 2 * 2 if kind == "duplicates" else np.arange(y.size)
+    rows[100:] = np.arange(100, y.size)
+    kernel = scaled(image_gram(np.random.default_rng(0), y, 0.0)[np.ix_(rows, rows)])
+    with patch.object(dual, "settled", wraps=dual.settled) as settled:
+        fit = solve(kernel, 2.0 * y - 1, C)
+    assert settled.call_count == 1 or (settled.called and kind == "duplicates")
+    assert_kkt(kernel, 2.0 * y - 1, C, fit, np.ones(y.size, bool))
 
 
 def test_images_are_solved_by_pivoting_and_not_by_the_fallback():

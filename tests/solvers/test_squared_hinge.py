@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks import reference
 from benchmarks.simulated import labels
-from svmclass.solvers.squared_hinge import solve_squared_hinge
+from svmclass.solvers.squared_hinge import find_support, solve_squared_hinge
 
 
 @given(st.integers(0, 99), st.integers(-5, 5), st.sampled_from([0.05, 0.5, 5.0]))
@@ -19,3 +19,7 @@ def test_the_model_and_its_folds_equal_libsvm_with_a_hard_margin(seed, log_C, ga
     for fold, (beta, bias) in enumerate(zip(fits.beta, fits.bias, strict=True), -1):
         _, expected = reference.fit_scores(reference.centre(ridged), y, folds != fold, 1e9)
         assert ridged @ beta + bias == pytest.approx(expected, abs=1e-4)
+    for guess in (None, folds == 0):
+        found = find_support(kernel, 2.0 * y - 1, C, guess)
+        assert found.beta == pytest.approx(fits.beta[0, found.members], abs=1e-7)
+        assert fits.beta[0, ~found.members] == pytest.approx(0, abs=1e-7)

@@ -42,11 +42,11 @@ def test_jobs_ask_for_their_needs_share_the_permutations_and_match_a_local_run(
     }
 
 
-def test_a_number_and_its_parts_match_a_local_run(slurm, study, tmp_path):
+def test_a_number_its_parts_and_its_split_folds_match_a_local_run(slurm, study, tmp_path):
     command = ("regress", study.table, "--target", "age", *study.images, "--columns", "memory")
     command += ("--cv", 3, "--by-source", "--no-report", "--out")
     run(*command, tmp_path / "local")
-    run(*command, tmp_path / "cluster", *SLURM)
+    run(*command, tmp_path / "cluster", *SLURM, "--plugin-arg", "fold_jobs=2")
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
 
 
