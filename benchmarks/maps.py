@@ -18,6 +18,7 @@ from svmclass.features.layout import Scans
 from svmclass.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 from svmclass.study.differences import map_differences
+from svmclass.study.feature_tests import FeatureTests
 from svmclass.study.maps import export_maps
 from svmclass.study.parts import score_parts
 from svmclass.study.permute import permute
@@ -92,6 +93,12 @@ def differences(setting, seed, folder, permutations=199):
     return found[~true].any(), found[PLANTED].mean(), not all(touches), any(touches)
 
 
+def warned(setting, seed, folder):
+    """Whether a finding would come with the warning of skewed classes of unequal spread."""
+    study = setting.study(seed, folder)
+    return [any(FeatureTests(study.store, study).lopsided_sources())]
+
+
 def weights(setting, seed, folder, permutations=39):
     """Any false voxel; the share of planted ones found; the share flagged uncorrected."""
     study = setting.study(seed, folder)
@@ -131,8 +138,8 @@ SETTINGS = [
 ]
 
 
-def _table(measure, settings, header):
-    settings = [replace(one, effect=effect) for one in settings for effect in (0.0, 3.0)]
+def _table(measure, settings, header, effects=(0.0, 3.0)):
+    settings = [replace(one, effect=effect) for one in settings for effect in effects]
     rows = zip(settings, in_processes(partial(rates, measure), settings), strict=True)
     print_table(
         [measure.__name__.capitalize(), "Effect", *header],
@@ -143,5 +150,6 @@ def _table(measure, settings, header):
 def main():
     voxels = ["Any false voxel", "Planted voxels found"]
     _table(differences, SETTINGS, [*voxels, "Any false cluster", "A true cluster"])
+    _table(warned, SETTINGS, ["Cohorts"], effects=(0.0,))
     _table(regions, UNEQUAL, ["Any false region", "The planted region"])
     _table(weights, UNEQUAL[:1], [*voxels, "Voxels, uncorrected"])
