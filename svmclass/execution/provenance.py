@@ -163,7 +163,7 @@ def request_again(path: Path, running: Options) -> Request:
     check_names(given, OPTIONS, flag)
     command = COMMANDS[record.command]
     # As 0.1.0 ran, which had neither option.
-    is_rebuilt = given.get("kernel") == "rbf" and given.get("adjust")
+    is_rebuilt = given.get("kernel") == "rbf" and (given.get("adjust") or given.get("harmonise"))
     given = {"class_weight": "none", "inner": "auto" if is_rebuilt else "loo"} | given
     options = command.parse({name: given[name] for name in command.names if name in given}, flag)
     directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()

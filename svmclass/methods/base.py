@@ -248,6 +248,10 @@ class Method(ABC, Generic[Fitted, Scored]):
     def seconds(self, work: Workload, permutations: float) -> float:
         """On one core."""
 
+    def would_share(self, work: Workload) -> bool:
+        """Whether `shared_folds` is likely to serve."""
+        return False
+
     @abstractmethod
     def matrices(self, work: Workload) -> float:
         """The memory that one fold needs, in arrays of n x n."""

@@ -249,11 +249,15 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         single = RethresholdMethod(self.grid)
         return sum(single.seconds(pair, permutations) for pair in _of_pairs(work))
 
+    def would_share(self, work: Workload) -> bool:
+        """As for two classes."""
+        return RethresholdMethod(self.grid).would_share(work)
+
     def matrices(self, work: Workload) -> float:
         """The largest pair's or, where folds share their work, every pair's."""
         single, n = RethresholdMethod(self.grid), work.subjects
         each = [single.matrices(pair) * (pair.subjects / n) ** 2 for pair in _of_pairs(work)]
-        return max(each) + work.has_one_kernel * sum(each) / 3
+        return max(each) + self.would_share(work) * sum(each) / 3
 
 
 def _of_pairs(work: Workload) -> Iterator[Workload]:

@@ -145,16 +145,22 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         each *= (1 + permutations) * kernels
         if work.adjusted and is_rbf:
             return each * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 8)
+        return each * (3.5 if self.would_share(work) else work.folds + 1)
+
+    def would_share(self, work: Workload) -> bool:
+        """As `shares_folds`, where there is a closed form."""
+        if self.grid.inner == "10" or (work.adjusted and self.grid.kernel == "rbf"):
+            return False
         is_plain = not (work.columns or work.adjusted) and work.repeats == 1
-        is_shared = work.has_one_kernel or (is_plain and work.subjects > MOST_SUBJECTS_LEFT_OUT)
-        return each * (3.5 if is_shared else work.folds + 1)
+        return work.has_one_kernel or (is_plain and work.subjects > MOST_SUBJECTS_LEFT_OUT)
 
     def matrices(self, work: Workload) -> float:
         """The kernel, its inverse, and the errors of every pair."""
         is_rbf = self.grid.kernel == "rbf"
         if work.is_tall and not is_rbf:
             return 0
-        return 4 * is_rbf + 3 * work.adjusted + (11 if work.has_one_kernel else 2.2)
+        has_pairs = work.leaves_one_out and self.would_share(work)
+        return 4 * is_rbf + 3 * work.adjusted + (11 if has_pairs else 2.2)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

@@ -225,13 +225,17 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         sweeping = 6e-4 + 5e-11 * n**3 * (is_rbf or not work.is_tall)
         return runs * (work.folds + 1) * (refit + sweeping + 3 * n * pivoting)
 
+    def would_share(self, work: Workload) -> bool:
+        """If both loops are leave-one-out."""
+        return work.has_one_kernel and self.grid.leaves_one_out(work.subjects, work.adjusted)
+
     def matrices(self, work: Workload) -> float:
         """The kernel, any tableaus, and the scores of every pair."""
         is_rbf = self.grid.kernel == "rbf"
         more = 4 * is_rbf + 3 * work.adjusted * (is_rbf or not work.is_tall)
         if self.grid.inner == "10":
             return more + 1.3 * (is_rbf or not work.is_tall)
-        return more + (9 if work.has_one_kernel else 3)
+        return more + (9 if self.would_share(work) else 3)
 
     @staticmethod
     def describe(analysis: CrossValidation) -> Iterator[str]:

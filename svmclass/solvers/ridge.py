@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from svmclass.arrays import Floats, Ints
+from svmclass.errors import SolverError
 from svmclass.factored import Factored, Gram
 
 _MOST_FOR_A_SPECTRUM = 1000  # subjects
@@ -108,15 +109,22 @@ class Inverses:
         """The dual coefficients."""
         return C * (self.maker(C) @ y)
 
+    def factorise(self, C: float) -> bool:
+        """Whether ``I + C K`` is positive definite, as it then is for any smaller C."""
+        np.multiply(self.kernel, C, out=self._matrix)
+        self._matrix.flat[:: len(self.kernel) + 1] += 1
+        self._C = 0.0
+        return not dpotrf(self._matrix.T, overwrite_a=True)[1]
+
     def maker(self, C: float) -> Maker:
         """The inverse of ``I + C K``, less what the free terms take of it."""
         matrix, n = self._matrix, len(self.kernel)
         if C == 0:
             return ResidualMaker(self.free, True)
         if C != self._C:
-            np.multiply(self.kernel, C, out=matrix)
-            matrix.flat[:: n + 1] += 1
-            dpotri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)  # the lower triangle
+            if not self.factorise(C):
+                raise SolverError("The kernel is not a matrix of inner products.")
+            dpotri(matrix.T, overwrite_c=True)  # the lower triangle
             bands = [slice(first, first + _BAND) for first in range(0, n, _BAND)]
             for band in bands:
                 matrix[band, band] += np.tril(matrix[band, band], -1).T
@@ -132,9 +140,11 @@ class Inverses:
 def decomposed(kernel: Gram, free: Floats | None, largest_C: float) -> Spectrum | Inverses:
     """Whichever suits the kernel."""
     is_large = len(kernel) > _MOST_FOR_A_SPECTRUM and largest_C * kernel.trace() < _WORST_CONDITION
-    if isinstance(kernel, Factored) or not is_large:
-        return Spectrum(kernel, free)
-    return Inverses(kernel, _constant(len(kernel)) if free is None else free)
+    if is_large and not isinstance(kernel, Factored):
+        inverses = Inverses(kernel, _constant(len(kernel)) if free is None else free)
+        if inverses.factorise(largest_C):
+            return inverses
+    return Spectrum(kernel, free)
 
 
 def _constant(n: int) -> Floats:

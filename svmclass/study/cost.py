@@ -98,7 +98,8 @@ class Cost:
         # Permutations keep each fold's harmonised kernel.
         kept = 1 + work.harmonised * (2 + work.folds * bool(options.permutations))
         kept += (self.sources + 1) * (options.combine == "tuned")
-        threads = 1 if work.has_one_kernel and not options.permutations else options.jobs
+        at_once = 1 if self._suited.would_share(work) else work.folds
+        threads = min(options.jobs, max(at_once, options.permutations))
         matrices = work.has_images * kept + threads * self._suited.matrices(work)
         return _LIBRARIES_GB + 8e-9 * matrices * work.subjects**2
 

@@ -160,11 +160,11 @@ def _scored(
             sample = (
                 replace(sample, images=images) if isinstance(sample, MultiSiteSample) else sample
             )
+        problem = replace(whole, sample=sample)
         own = options if images is None else replace(options, keep=())
         method = study.method.from_options(
             own, sample.table, named["features"] >= whole.target.size
-        ).for_problem(whole)
-        problem = replace(whole, sample=sample)
+        ).for_problem(problem)
         real = method.cross_validate(problem).scores()
         metrics = whole.target.metrics(real, whole.sampling)
         deviates.append(whole.target.deviate(real))

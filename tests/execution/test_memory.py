@@ -24,6 +24,7 @@ def command(tmp_path_factory):
 def test_the_refusal_says_what_would_fit(command, monkeypatch):
     monkeypatch.setattr("svmclass.execution.commands.available_gb", lambda: 3.0)
     assert "With --jobs 1 it needs 2.8" in refusal(*command, "--inner", "loo", "--jobs", 2)
+    assert "about 5.2 GB" in refusal(*command, "--inner", "loo", "--cv", 2, "--jobs", 32)
     assert "subjects would fit" in refusal(*command, "--kernel", "rbf")
 
 

@@ -140,3 +140,13 @@ def test_the_logistic_baseline_is_scikit_learns():
     found = logistic_scores(Points(X, None), everyone, y, np.arange(y.size), "balance", 0)
     expected = LogisticRegression(tol=1e-10).fit(X, y).decision_function(X)
     assert np.ptp(found - expected) < 1e-5
+
+
+def test_a_large_kernel_with_a_negative_eigenvalue_is_fitted_as_a_small_one_is(monkeypatch):
+    y, bend = np.random.default_rng(0).normal(size=(2, 30))
+    gram = image_gram(np.random.default_rng(1), y) - np.outer(bend, bend)
+    expected = LeastSquaresSVR(kernel="precomputed").fit(gram, y).predict(gram)
+    monkeypatch.setattr(ridge, "_MOST_FOR_A_SPECTRUM", 0)
+    assert LeastSquaresSVR(kernel="precomputed").fit(gram, y).predict(gram) == pytest.approx(
+        expected
+    )
