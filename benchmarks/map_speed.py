@@ -30,7 +30,7 @@ print(timed(lambda: map_differences(store, subjects, store.path.parent))[0])
 
 
 def map_rows(folder):
-    """Ours reads the store, runs both nulls and finds clusters. nilearn's data are in memory."""
+    """Ours reads the store, runs every null and finds clusters. nilearn's data are in memory."""
     paths = files.write_subjects(folder, SUBJECTS)
     store = files.gathered(folder, paths)
     for count in (99, PERMUTATIONS, 2 * PERMUTATIONS):
@@ -38,9 +38,9 @@ def map_rows(folder):
         yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
     X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11
     peer = partial(permuted_ols, ill * 1.0, X, random_state=0, verbose=0)
-    peer(n_perm=1)  # the first call also waits for its memory
-    few, more = (timed(partial(peer, n_perm=count))[0] for count in (1, 1 + SAMPLED))
-    scaled = few + (more - few) / SAMPLED * (PERMUTATIONS - 1)
+    peer(n_perm=2)  # the first call also waits for its memory
+    few, more = (timed(partial(peer, n_perm=count))[0] for count in (2, 2 + SAMPLED))
+    scaled = few + (more - few) / SAMPLED * (PERMUTATIONS - 2)
     yield f"nilearn, {PERMUTATIONS} permutations, from {SAMPLED}", duration(scaled), ""
 
 

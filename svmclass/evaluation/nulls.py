@@ -14,12 +14,19 @@ from svmclass.evaluation.effects import WITHIN, Effect, indicators
 from svmclass.solvers.statistics import signed_squares
 
 Drawn = tuple[Floats, Floats]  # each (rows, resamples, n): for the values, and for their squares
-_WIDTH = 512  # features, whose products then stay in cache
+_WIDTH = 256  # features, whose products then stay in cache
 
 
 def _less_means(rows: Floats, sets: Ints) -> Floats:
     members = indicators(sets)
     return np.asarray(rows - (rows @ members / members.sum(axis=0)) @ members.T)
+
+
+def _factors(rows: Floats, least: float = 1e-10) -> tuple[Floats, Floats]:
+    """Mixtures, and the fewest orthonormal rows that they turn into these."""
+    _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
+    axes = axes[lengths > least]
+    return (rows @ axes.T).astype(np.float32), axes.astype(np.float32)
 
 
 class Null(ABC):
@@ -39,12 +46,16 @@ class Null(ABC):
         kept = np.abs(sizes) > 1e-10 * effect.weights.max()
         directions = (basis @ turned[:, kept] * np.sqrt(np.abs(sizes[kept]))).T
         # Without confounds these rows are mixtures of one or two, which are all that is multiplied.
-        rows = self._split(np.vstack([effect.contrast, directions]))
-        _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
-        self._rows = axes[lengths > 1e-10].astype(np.float32)
+        self._mixing, self._rows = _factors(self._split(np.vstack([effect.contrast, directions])))
         self._signs = np.sign(sizes[kept], dtype=np.float32)
-        self._mixing = (rows @ self._rows.T).astype(np.float32)
-        self._weights = effect.weights[None].astype(np.float32)
+        # Likewise for the weights, of which a part is the same in every resample.
+        whole, moving = self._weights_and_moving_part()
+        self._still = (whole - moving).astype(np.float32)
+        self._weighting, self._weights = _factors(moving, 1e-10 * effect.weights.max())
+
+    def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
+        weights = self.effect.weights[None]
+        return weights, 0 * weights
 
     def _needed(self, rows: Floats) -> Floats:
         """Less any part of them whose product with every resample is zero."""
@@ -76,13 +87,18 @@ class Null(ABC):
         least = cast(float, np.float32(self.effect.least_variance))
         for first in range(0, values.shape[1], _WIDTH):
             own, scale = values[:, first : first + _WIDTH], scales[:, first : first + _WIDTH]
+            squared = own**2
             sums, squares = (
-                (rows.reshape(-1, len(own)) @ powers).reshape(*rows.shape[:2], -1)
-                for rows, powers in zip(drawn, (own, own**2), strict=True)
+                (rows.reshape(-1, len(own)) @ powers).reshape(*rows.shape[:2], own.shape[1])
+                for rows, powers in zip(drawn, (own, squared), strict=True)
             )
             mixing = np.tensordot(mixings, scale, (0, 0))
             work, found = np.empty((2, own.shape[1]), np.float32), np.empty_like(sums[0])
-            signed_squares(sums, mixing, squares, scale**2, self._signs, least, work, found)
+            still, shares = (
+                (scale**2 * (self._still @ squared)).sum(0),
+                self._weighting.T @ scale**2,
+            )
+            signed_squares(sums, mixing, still, squares, shares, self._signs, least, work, found)
             yield first, found
 
 
@@ -91,6 +107,10 @@ class Permuted(Null):
 
     def _needed(self, rows: Floats) -> Floats:
         return _less_means(rows, self.effect.layers)
+
+    def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
+        weights = self.effect.weights[None]
+        return weights, _less_means(weights, self.effect.layers)
 
     def orders(self, indices: range) -> Ints:
         """(resamples, n): the row that each residual is moved to."""
@@ -113,9 +133,10 @@ class Rescaled(Permuted):
     The errors are standardised in their own class, and take the spread of the one that they join.
     """
 
-    def __init__(self, effect: Effect, seed: tuple[int, ...]) -> None:
-        super().__init__(effect, seed)
-        self._weights = np.vstack([self._weights * ~effect.higher, self._weights * effect.higher])
+    def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
+        effect = self.effect
+        weights = effect.weights * np.array([~effect.higher, effect.higher])
+        return weights, _less_means(weights, effect.layers)
 
     def _needed(self, rows: Floats) -> Floats:
         return rows
@@ -154,8 +175,9 @@ class Flipped(Null):
         return np.array(signs, np.float32)[:, units]
 
     def draw(self, indices: range) -> Drawn:
-        """The weights are those of every resample."""
-        return self._rows[:, None] * self.flips(indices), self._weights[:, None]
+        """No weight moves."""
+        flips = self.flips(indices)
+        return self._rows[:, None] * flips, self._weights[:, None] * flips
 
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Flips would take a real effect for unequal variances, unless t is robust to those.

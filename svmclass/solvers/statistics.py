@@ -11,6 +11,7 @@ from svmclass.solvers.tableau import add_multiple
 def signed_squares(
     sums: Floats,
     mixing: Floats,
+    still: Floats,
     squares: Floats,
     scales: Floats,
     signs: Floats,
@@ -21,17 +22,17 @@ def signed_squares(
     """Fill ``found`` (resamples, features) with t times its size.
 
     ``mixing`` (terms, rows, features) turns ``sums`` (rows, resamples, features) into the estimate
-    and the terms whose squares, with their ``signs``, come off the variance. That starts as the
-    sum of ``squares`` (parts, resamples or 1, features) times ``scales``.
+    and the terms whose squares, with their ``signs``, come off the variance. That starts as
+    ``still`` plus the sum of ``squares`` (parts, resamples, features) times ``scales``.
     """
     variance, term = work[0], work[1]
     for resample in range(found.shape[0]):
-        estimate, own = found[resample], resample % squares.shape[1]
+        estimate = found[resample]
         for k in range(term.size):
-            variance[k] = 0
+            variance[k] = still[k]
         for part in range(squares.shape[0]):
             for k in range(term.size):
-                variance[k] += scales[part, k] * squares[part, own, k]
+                variance[k] += scales[part, k] * squares[part, resample, k]
         for position in range(mixing.shape[0]):
             target = term if position else estimate
             for k in range(term.size):
