@@ -11,6 +11,7 @@ from svmclass.options.catalogue import Options
 from svmclass.words import counted
 
 _LONG_SECONDS = 60
+_FIXED_SECONDS = 7  # to start, and to draw the report
 _USUAL_REGIONS = 68
 _LIBRARIES_GB, _MARGIN_GB = 0.4, 1.1
 COMPARISON_GB = 2.0
@@ -29,7 +30,7 @@ class Cost:
     options: Options
     work: Workload
     sources: int
-    image_values: float  # of all the subjects; counted only to harmonise them
+    image_values: float  # of all the subjects, at four bytes of their files each
 
     @classmethod
     def of(cls, method: Method[Any, Any], options: Options, inputs: Inputs) -> Self:
@@ -54,7 +55,7 @@ class Cost:
             repeats=options.cv.repeats,
         )
         files = [*inputs.scans.stack_files, *(one for row in inputs.scans.in_files for one in row)]
-        values = sum(file.stat().st_size for file in files) / 4 if harmonised else 0
+        values = sum(file.stat().st_size for file in files) / 4
         sources = len({slot.source for slot in layout.slots}) + bool(columns)
         return cls(method, options, work, sources, values)
 
@@ -69,7 +70,7 @@ class Cost:
         return replace(self, work=replace(self.work, folds=10, leaves_one_out=False, repeats=1))
 
     def seconds(self, permutations: float) -> float:
-        """Of the fitting, where so many ``permutations`` run one after another."""
+        """Where so many ``permutations`` run one after another."""
         work, options = self.work, self.options
         harmonising = (
             self.image_values * (2.5e-8 + 2e-11 * work.subjects) * (1 + bool(permutations))
@@ -79,7 +80,9 @@ class Cost:
         parts = self.sources * (options.by_source + _USUAL_REGIONS * options.by_region)
         fitting = mixtures * self._suited.seconds(work, permutations)
         fitting += parts and parts * self._suited.seconds(work, options.permutations)
-        return (fitting + work.folds * harmonising) / options.jobs
+        kernels = self.image_values * (2e-8 + 3e-11 * work.subjects)
+        kernels += work.harmonised * work.folds * harmonising
+        return _FIXED_SECONDS + (fitting + kernels) / options.jobs
 
     def forecast(self, permutations: float) -> str | None:
         """What to say before a long run."""
