@@ -70,8 +70,7 @@ def kernel_row(folder, files):
         X = X.reshape(len(files), -1)
         return X @ X.T
 
-    # Each side's best: a virtual machine can take seconds to hand over memory that it took back.
-    (ours, gram), (theirs, expected) = (timed(work, 9, min) for work in (streamed, in_memory))
+    (ours, gram), (theirs, expected) = in_turns(streamed, in_memory, 9)
     np.testing.assert_allclose(gram, reference.centre(expected), atol=1e-9 * gram.max())
     name = f"Kernel of {len(files)} subjects, against one read and one product"
     return name, duration(ours), duration(theirs), f"{ours / theirs:.2f}"

@@ -19,14 +19,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def timed(work, repeats=1, typical=np.median):
-    """The typical seconds that ``work()`` takes, and its last result."""
+def timed(work, repeats=1):
+    """The median seconds that ``work()`` takes, and its last result."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
-    return float(typical(seconds)), result
+    return float(np.median(seconds)), result
 
 
 def in_turns(first, second, repeats):
