@@ -13,6 +13,13 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("SVMCLASS_TEST_EVERYTHING"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow; set SVMCLASS_TEST_EVERYTHING=1"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data."""

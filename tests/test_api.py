@@ -168,6 +168,7 @@ def callers_state():
 
 
 @pytest.mark.parametrize("plugin", ["Linear", "MultiProc"])
+@pytest.mark.slow
 def test_a_function_leaves_its_caller_as_it_was(study, tmp_path, monkeypatch, capfd, plugin):
     monkeypatch.chdir(tmp_path)
     before = callers_state()
@@ -176,6 +177,7 @@ def test_a_function_leaves_its_caller_as_it_was(study, tmp_path, monkeypatch, ca
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_the_first_call_leaves_the_root_logger_alone(study):
     code = (
         "import logging, sys, svmclass;"
@@ -250,6 +252,7 @@ def test_rerun_refuses_what_it_cannot_repeat(study, tmp_path):
         assert words in refusal("rerun", tmp_path / name, "--out", tmp_path / "again")
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs_in_a_jupyter_kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -45,6 +45,7 @@ def test_it_runs_off_the_main_thread(study, expected, tmp_path):
     assert contents(tmp_path) == expected
 
 
+@pytest.mark.slow
 def test_multiproc_gives_the_same_files_and_shows_progress_not_a_log(study, expected, tmp_path):
     printed = finished(
         *study.command("rethreshold", tmp_path, "--plugin", "MultiProc", "--jobs", 2)
@@ -68,6 +69,7 @@ def test_a_long_leave_one_out_is_announced_before_it_starts(study, tmp_path, mon
     assert loo / ten == pytest.approx(30 / 10, rel=0.2)
 
 
+@pytest.mark.slow
 def test_it_runs_from_a_read_only_install_with_no_home(study, tmp_path):
     install, out = tmp_path / "install", tmp_path / "out"
     shutil.copytree(

@@ -23,7 +23,10 @@ from tests.runs import (
 )
 from tests.support import refusal, run
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes are found in /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="processes are found in /proc"),
+]
 
 ENDLESS = ("--permutations", 10**6)
 MULTIPROC = ("--plugin", "MultiProc", "--jobs", 2)

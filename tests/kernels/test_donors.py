@@ -62,6 +62,7 @@ def test_a_model_of_the_first_release_averages_too():
 
 
 @pytest.mark.parametrize("sizes", [sites.EVEN, sites.UNEVEN])
+@pytest.mark.slow
 def test_columns_that_a_site_lacks_do_not_give_its_prevalence_away(sizes):
     def auc(seed):
         X, y, site = sites.multi_site_cohort(np.random.default_rng(seed), sizes, 8, differ=False)

@@ -5,6 +5,7 @@ from scipy.stats import binom
 from benchmarks import chance, maps, mixtures
 from benchmarks.simulated import CLASS_SIZES
 
+pytestmark = pytest.mark.slow
 AT_CHANCE = pytest.approx([0.5] * 3, abs=0.07)
 
 

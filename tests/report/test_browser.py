@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import program
 
+pytestmark = pytest.mark.slow
 FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"),

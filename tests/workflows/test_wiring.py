@@ -160,6 +160,7 @@ def test_files_that_a_data_sink_linked_are_not_taken_for_changed(study, tmp_path
 
 
 @pytest.mark.parametrize("plugin", ["Linear", "MultiProc"])
+@pytest.mark.slow
 def test_updatehash_keeps_the_results(study, tmp_path, plugin, monkeypatch):
     monkeypatch.chdir(tmp_path)
 

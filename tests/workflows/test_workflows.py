@@ -58,6 +58,7 @@ def nest(outer, workflow, out, outputs):
 
 
 @pytest.mark.parametrize("plugin", ["Linear", "MultiProc"])
+@pytest.mark.slow
 def test_the_three_workflows_equal_the_functions_and_the_command(study, tmp_path, plugin):
     new = simulate_study(tmp_path / "new", n=6, seed=1)
     outer = Workflow("theirs", tmp_path)
@@ -136,6 +137,7 @@ def test_permutations_are_never_dropped_in_silence(arguments):
         ("import svmclass; svmclass.rethreshold", 0),
     ],
 )
+@pytest.mark.slow
 def test_nipypes_version_check_is_off(code, calls):
     env = {name: value for name, value in os.environ.items() if not name.endswith("NO_ET")}
     printed = finished("-c", OFFLINE.format(code=code), command=[sys.executable], env=env)

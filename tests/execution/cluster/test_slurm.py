@@ -10,6 +10,7 @@ from tests.manual import commands, move_into_a_study
 from tests.runs import contents, ended, simulate_study, started, wait_until, write_overlay
 from tests.support import ROOT, metrics, refusal, run
 
+pytestmark = pytest.mark.slow
 SLURM = ("--plugin", "SLURM")
 NEVER_STARTS = (*SLURM, "--plugin-arg", "sbatch_args=--partition=closed")
 
