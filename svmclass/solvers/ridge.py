@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import SolverError
 from svmclass.factored import Factored, Gram
 
@@ -177,15 +177,7 @@ class Blocks:
                 errors[0, members] = np.linalg.solve(own, residuals[members, None])[..., 0]
             return errors
         for fold, row in enumerate(errors):
-            links = maker.rows(leaving := np.flatnonzero(outer == fold)).T
-            inverse = np.linalg.inv(links[leaving])
-            pull = links @ inverse
-            left = residuals - pull @ residuals[leaving]
-            for members, own in owns:
-                system = own - _products(pull, links, members)
-                system[outer[members[:, 0]] == fold] = np.eye(members.shape[1])
-                row[members] = np.linalg.solve(system, left[members, None])[..., 0]
-            row[leaving] = inverse @ residuals[leaving]
+            row[:] = _without_fold(maker, residuals, owns, outer == fold)
         return errors
 
     def means(self, y: Floats) -> Floats:
@@ -198,10 +190,26 @@ class Blocks:
         return np.asarray(total / (y.size - np.bincount(self.outer)[:, None] - others * sizes))
 
 
-def _products(left: Floats, right: Floats, members: Ints) -> Floats:
-    """The square parts of ``left @ right.T``."""
-    bands = np.split(members, range(_BAND, len(members), _BAND))
-    return np.concatenate([left[band] @ right[band].swapaxes(1, 2) for band in bands])
+def _without_fold(
+    maker: Maker, residuals: Floats, owns: list[tuple[Ints, Floats]], leaving: Bools
+) -> Floats:
+    """Each subject's error without their block, whose part of R is in ``owns``, and one fold."""
+    links, errors = maker.rows(np.flatnonzero(leaving)).T, np.empty(residuals.size)
+    inverse = np.linalg.inv(links[leaving])
+    held_out = inverse @ residuals[leaving]
+    left = residuals - links @ held_out
+    for members, own in owns:
+        system = own - _quadratic_parts(links, inverse, members)
+        system[leaving[members[:, 0]]] = np.eye(members.shape[1])
+        errors[members] = np.linalg.solve(system, left[members, None])[..., 0]
+    errors[leaving] = held_out
+    return errors
+
+
+def _quadratic_parts(links: Floats, middle: Floats, members: Ints) -> Floats:
+    """The square parts of ``links @ middle @ links.T``, a band at a time to spare memory."""
+    bands = (links[band] for band in np.split(members, range(_BAND, len(members), _BAND)))
+    return np.concatenate([np.tensordot(rows, middle, 1) @ rows.swapaxes(1, 2) for rows in bands])
 
 
 def _without_pairs(maker: Floats, residuals: Floats, outer: Ints) -> Floats:
