@@ -11,7 +11,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.solvers.dual import EPSILON, list_free
-from svmclass.solvers.jit import ZERO, allocating, compiled, helper
+from svmclass.solvers.jit import BITS, ZERO, allocating, compiled, helper, lowest_bit
 from svmclass.solvers.path import CEILING, CONTROL, FLOOR, STATE_ROWS, SWEPT, VALUE
 from svmclass.solvers.tableau import (
     SWEEPS_PER_PASS,
@@ -163,18 +163,22 @@ def certify(base: Base, state: Floats, rebuilt: Floats) -> bool:
     swept, base_swept, base_control = state[SWEPT], base.state[SWEPT], base.state[CONTROL]
     copy(base.state[VALUE], rebuilt)
     slack = base.slack
-    for k in range(value.size):
-        change = (control[k] if swept[k] == base_swept[k] else value[k]) - base_control[k]
-        if change != 0:
+    for first in range(0, value.size, BITS):
+        changed = 0
+        for bit in range(min(value.size - first, BITS)):
+            k = np.uint64(first + bit)
+            changed |= ((swept[k] != base_swept[k]) | (control[k] != base_control[k])) << bit
+        while changed:
+            k, changed = np.uint64(first + lowest_bit(changed)), changed & (changed - 1)
+            change = (control[k] if swept[k] == base_swept[k] else value[k]) - base_control[k]
             add_multiple(rebuilt, change, base.tableau[k])
             slack -= abs(change) * base.residuals[k]
     sound = 0
-    for k in range(value.size):
-        exchanged = swept[k] != base_swept[k]
+    for j in range(value.size):
+        exchanged, found, old = swept[j] != base_swept[j], rebuilt[j], value[j]
         # The base tableau gives an exchanged subject's control, which must be as assumed.
-        drift = abs(rebuilt[k] - control[k]) if exchanged else 0.0
-        value[k] = value[k] if exchanged else rebuilt[k]
-        sound += (
-            (drift <= slack) & (value[k] >= floor[k] - slack) & (value[k] <= ceiling[k] + slack)
-        )
+        is_true = (not exchanged) | (abs(found - control[j]) <= slack)
+        new = old if exchanged else found
+        sound += is_true & (new >= floor[j] - slack) & (new <= ceiling[j] + slack)
+        value[j] = new
     return bool(sound == value.size)

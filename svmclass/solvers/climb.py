@@ -10,7 +10,7 @@ from svmclass.solvers.confound_refit import Refit
 from svmclass.solvers.dual import EFFORT, ROUNDS, optimise
 from svmclass.solvers.jit import allocating, helper
 from svmclass.solvers.tableau import copy
-from svmclass.solvers.walk import PENDING, SOLVED, Blocks, LeaveOutScores, new_workspace, walk
+from svmclass.solvers.walk import PENDING, SOLVED, Blocks, LeaveOutScores, any_pending, new_workspace, walk
 
 
 class Stretch(NamedTuple):
@@ -32,13 +32,14 @@ def climb(
     basis: Floats,
     weights: Floats,
     blocks: Blocks,
-    outer_blocks: Ints,
+    outer: Ints,
     scores: LeaveOutScores,
     refit: Refit | None,
     found: Stretch,
 ) -> int:
     """From a guess at ``beta``, fill ``found`` as far as pivoting reaches. Returns how far."""
     lower, upper, progress = np.empty(y.size), np.empty(y.size), np.empty(2, np.int64)
+    has_pairs = scores.status.shape[0] > 1
     for rank in range(Cs.size):
         for k in range(y.size):
             bound = y[k] * (Cs[rank] * costs[k])
@@ -54,8 +55,9 @@ def climb(
         if is_open:
             whole = Optimum(beta, bias, decision, tolerance, lower, upper)
             base = prepare_base(kernel, y, whole, basis)
-            work = new_workspace(base, scores.status.shape[0] > 1)
-            walk(base, y, lower, upper, weights, blocks, outer_blocks, scores, work, refit)
+            work = new_workspace(base, has_pairs)
+            for paired in range(1 + has_pairs):
+                walk(base, y, lower, upper, weights, blocks, outer, paired > 0, scores, work, refit)
             if _any_pending(scores.status):
                 return rank
         copy(beta, found.beta[rank])
@@ -79,6 +81,5 @@ def _reopen(status: Ints) -> bool:
 def _any_pending(status: Ints) -> bool:
     pending = 0
     for row in range(status.shape[0]):
-        for block in range(status.shape[1]):
-            pending += status[row, block] == PENDING
+        pending += any_pending(status[row])
     return pending > 0

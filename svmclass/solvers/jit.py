@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import boolean, njit
 from numba.core import event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,6 +58,19 @@ def allocating(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls; it is cached with its callers."""
     return cast(Function, _compile(function, _nrt=False, no_cpython_wrapper=True))
+
+
+@intrinsic
+def _trailing_zeros(_: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, False))
+
+    return kind(kind), emit
+
+
+# A search flags up to 64 entries as bits, which vectorises, and then visits only those.
+BITS = 64
+lowest_bit = cast(Callable[[int], int], _trailing_zeros)
 
 
 class _CompileNotice(event.Listener):

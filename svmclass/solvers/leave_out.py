@@ -134,18 +134,17 @@ class LeaveOut:
     def _pivot(self, C: float, base: Base) -> None:
         y, status = self.y, self.scores.status
         lower, upper = box(y, C * self.costs)
+
+        def score(outer: Ints, paired: bool = self.pairs) -> None:
+            models = self.weights, self.blocks, outer, paired, self.scores
+            walk(base, y, lower, upper, *models, new_workspace(base, paired), self._new_refit())
+
+        if self.pairs:
+            score(np.arange(len(status)), paired=False)
         outer = np.flatnonzero(~status.all(axis=1) if self.pairs else status[0] == PENDING)
         # Later blocks have fewer pairs left, so the last calls are short and threads end together.
         calls = max(1 + 8 * (self.threads - 1), status.size * y.size // _WORK_PER_CALL)
-        step = -(-outer.size // calls)
-
-        def score(first: int) -> None:
-            work = new_workspace(base, self.pairs)
-            refit = self._new_refit()
-            share = outer[first : first + step]
-            walk(base, y, lower, upper, self.weights, self.blocks, share, self.scores, work, refit)
-
-        list(in_threads(score, range(0, outer.size, step), self.threads))
+        list(in_threads(score, np.array_split(outer, min(calls, outer.size or 1)), self.threads))
 
     def _fall_back(self, whole: Solution) -> None:
         def score(model: Ints) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.solvers.jit import helper
+from svmclass.solvers.jit import BITS, helper, lowest_bit
 from svmclass.solvers.tableau import Pivots, add_multiple, add_pivot, apply_pivot, copy, current_row
 
 VALUE, CONTROL, FLOOR, CEILING, SWEPT = range(5)
@@ -39,20 +39,19 @@ def advance(state: Floats, direction: Floats, step: float, slack: float) -> tupl
     """
     value, floor, ceiling = state[VALUE], state[FLOOR], state[CEILING]
     blocker, met = UNBLOCKED, 0.0
-    for first in range(0, value.size, 32):
-        # Counting has no branch, so it vectorises; few stretches need the closer look.
-        stretch = range(np.uint64(first), np.uint64(min(first + 32, value.size)))
+    for first in range(0, value.size, BITS):
         crossings = 0
-        for k in stretch:
+        for bit in range(min(value.size - first, BITS)):
+            k = np.uint64(first + bit)
             reached = value[k] + step * direction[k]
-            crossings += (reached < floor[k] - slack) | (reached > ceiling[k] + slack)
-        if crossings:
-            for k in stretch:
-                reached = value[k] + step * direction[k]
-                if (reached < floor[k] - slack) | (reached > ceiling[k] + slack):
-                    blocker, met = int(np.int64(k)), floor[k] if reached < floor[k] else ceiling[k]
-                    shorter = (met - value[k]) / direction[k]
-                    step = shorter if shorter * step > 0 else 0.0
+            crossings |= ((reached < floor[k] - slack) | (reached > ceiling[k] + slack)) << bit
+        while crossings:
+            k, crossings = np.uint64(first + lowest_bit(crossings)), crossings & (crossings - 1)
+            reached = value[k] + step * direction[k]
+            if (reached < floor[k] - slack) | (reached > ceiling[k] + slack):
+                blocker, met = int(np.int64(k)), floor[k] if reached < floor[k] else ceiling[k]
+                shorter = (met - value[k]) / direction[k]
+                step = shorter if shorter * step > 0 else 0.0
     add_multiple(value, step, direction)
     if blocker != UNBLOCKED:
         value[blocker] = met

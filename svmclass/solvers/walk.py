@@ -65,8 +65,8 @@ def new_workspace(base: Base, pairs: bool) -> Workspace:
 
 @helper
 def _copy_state(source: Floats, target: Floats) -> None:
-    for row in range(source.shape[0]):
-        copy(source[row], target[row])
+    for k in range(target.size):
+        target.flat[k] = source.flat[k]
 
 
 @helper
@@ -136,6 +136,24 @@ def _is_final(state: Floats, lower: Floats, upper: Floats) -> bool:
     return at_bound == 0
 
 
+@helper
+def _are_idle(state: Floats, subjects: Ints) -> bool:
+    """Whether their betas rest at zero, so that the model is optimal without them too."""
+    busy = 0
+    for k in subjects:
+        busy += (state[SWEPT, k] != 0) | (state[CONTROL, k] != 0)
+    return busy == 0
+
+
+@helper
+def any_pending(status: Ints) -> bool:
+    """Of one row."""
+    pending = 0
+    for block in range(status.size):
+        pending += status[block] == PENDING
+    return pending > 0
+
+
 @compiled
 def walk(
     base: Base,
@@ -145,21 +163,27 @@ def walk(
     weights: Floats,
     blocks: Blocks,
     outer_blocks: Ints,
+    paired: bool,
     scores: LeaveOutScores,
     work: Workspace,
     refit: Refit | None,
 ) -> None:
-    """Score the pending models of ``outer_blocks``, alone and with each later block.
+    """Score the pending models of ``outer_blocks``: alone or, if ``paired``, with each later block.
 
-    A model that cannot be reached or certified stays pending.
+    A block's own model also serves its pair with any block that is idle in it, so walk those first,
+    on one thread. A model that cannot be reached or certified stays pending.
     """
-    state, pairs = work.state, scores.status.shape[0] > 1
-    slack = base.slack / 8
+    state, status, slack = work.state, scores.status, base.slack / 8
+    has_pairs, n_blocks = status.shape[0] > 1, status.shape[1]
+    is_shared = has_pairs and not paired and refit is None
     for outer in outer_blocks:
-        row = outer if pairs else 0
+        row = outer if has_pairs else 0
+        first, last = (outer + 1, n_blocks) if paired else (outer, outer + 1)
+        if not any_pending(status[row, first:last]):
+            continue
         n_outer = _append_block(blocks, outer, work.held_out, ZERO)
         tableau, origin = base.tableau, base.state
-        if pairs:  # all the pairs start from the model without the outer block
+        if paired:  # all the pairs start from the model without the outer block
             _copy_state(base.state, state)
             path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
             count = _drop_all(path, work.held_out[:n_outer])
@@ -171,12 +195,10 @@ def walk(
                     write_out(base.tableau, work.pivots, count, tableau)
         path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
 
-        for inner in range(outer, blocks.starts.size - 1 if pairs else outer + 1):
-            if scores.status[row, inner] != PENDING:
+        for inner in range(first, last):
+            if status[row, inner] != PENDING:
                 continue
-            n_held = n_outer
-            if inner != outer:
-                n_held = _append_block(blocks, inner, work.held_out, n_outer)
+            n_held = _append_block(blocks, inner, work.held_out, n_outer) if paired else n_outer
             held_out = work.held_out[:n_held]
             _copy_state(origin, state)
             count = _drop_all(path, held_out)
@@ -187,12 +209,22 @@ def walk(
             if refit is not None and not condition_error(refit, held_out, state, y) <= base.slack:
                 continue
 
-            centre = _mean_decision(state, y, held_out, weights)
-            shift = _bias_shift(path, held_out, 2 * base.slack, work.vectors)
-            for position in range(n_held):
-                subject = held_out[position]
-                target = inner if pairs and position < n_outer else row
-                decision = state[VALUE, subject] + y[subject]
-                scores.centred[target, subject] = decision - centre
-                scores.plain[target, subject] = decision + shift
-            scores.status[row, inner] = FINAL if _is_final(state, lower, upper) else SOLVED
+            outcome = FINAL if _is_final(state, lower, upper) else SOLVED
+            for other in range(n_blocks) if is_shared else range(inner, inner + 1):
+                pair = (row, other) if row <= other else (other, row)
+                if is_shared:
+                    n_held = n_outer
+                    if other != outer:
+                        n_held = _append_block(blocks, other, work.held_out, n_outer)
+                    held_out = work.held_out[:n_held]
+                    if status[pair] != PENDING or not _are_idle(state, held_out[n_outer:]):
+                        continue
+                centre = _mean_decision(state, y, held_out, weights)
+                shift = _bias_shift(path, held_out, 2 * base.slack, work.vectors)
+                for position in range(n_held):
+                    subject = held_out[position]
+                    target = other if has_pairs and position < n_outer else row
+                    decision = state[VALUE, subject] + y[subject]
+                    scores.centred[target, subject] = decision - centre
+                    scores.plain[target, subject] = decision + shift
+                status[pair] = outcome
