@@ -14,9 +14,10 @@ def centring_weights(kernel: Gram, groups: Ints) -> Floats | None:
     the centre depend on the size of the group left out, and so on its class if patients have more
     scans. A group of m with an intraclass correlation r counts as m / (1 + (m - 1) r) subjects.
     """
-    sizes = np.bincount(groups)[groups]
-    if np.ptp(sizes) == 0:
+    sizes = np.bincount(groups)
+    if sizes.max() * sizes.size == groups.size:
         return None
+    sizes = sizes[groups]
     norms, inside, outside, squares = kernel.diagonal(), 0.0, 0.0, 0.0
     for rows in row_blocks(groups.size, groups.size):
         squared = np.maximum(norms + norms[rows, None] - 2 * kernel[rows], 0.0)

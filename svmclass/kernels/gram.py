@@ -51,8 +51,8 @@ def blockwise_gram(
 
 def double_centre(kernel: Floats, overwrite: bool = False) -> Floats:
     """The kernel of the same points with their mean moved to the origin."""
-    means = kernel.mean(axis=0)
-    means -= means.mean() / 2
+    means = kernel.sum(axis=0) / len(kernel)
+    means -= means.sum() / len(kernel) / 2
     centred = kernel if overwrite else np.empty(kernel.shape)
     for rows in row_blocks(*kernel.shape):
         np.subtract(kernel[rows], means + means[rows, None], out=centred[rows])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
+from svmclass.kernels.gram import row_blocks
 from svmclass.metrics.intervals import (
     UNDEFINED,
     Difference,
@@ -149,7 +150,9 @@ def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
 
 def auc_value(positive: Bools, scores: Floats) -> float:
     """The mean over repeats, with no interval."""
-    return wins(positive, scores).value
+    cases, shares = np.count_nonzero(positive), wins(positive, scores).values
+    total = sum(shares(rows).sum() for rows in row_blocks(cases, positive.size - cases))
+    return float(total / pairs) if (pairs := cases * (positive.size - cases)) else np.nan
 
 
 def column_auc(positive: Bools, values: Floats) -> float:
@@ -162,7 +165,8 @@ def column_auc(positive: Bools, values: Floats) -> float:
 def balanced_accuracy_value(positive: Bools, scores: Floats) -> float:
     """The mean over repeats, with no interval."""
     calls = np.atleast_2d(scores) > 0
-    return float(calls[:, positive].mean() + 1 - calls[:, ~positive].mean()) / 2
+    found, alarms = calls[:, positive], calls[:, ~positive]
+    return float(found.sum() / found.size + 1 - alarms.sum() / alarms.size) / 2
 
 
 def auc_difference(

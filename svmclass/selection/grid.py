@@ -37,13 +37,10 @@ class Grid:
             raise ValueError(f"kernel must be linear, rbf or precomputed, not {self.kernel!r}.")
         check_criterion(self.criterion)
         for name, given in (("Cs", self.Cs), ("gammas", self.gammas)):
-            values = np.asarray(1.0 if given is None else given)
-            are_numbers = values.size and values.dtype.kind in "iuf"
-            if not (are_numbers and np.isfinite(values).all() and (values > 0).all()):
+            if given is not None and not _are_positive(given):
                 raise ValueError(f"{name} must be positive numbers, not {given!r}.")
-        prices = np.asarray(self.prices or 1.0)
-        are_prices = prices.dtype.kind in "iuf" and np.isfinite(prices).all() and prices.min() > 0
-        if not are_prices or (not self.prices and self.class_weight not in (None, "balanced")):
+        prices = self.prices
+        if not (_are_positive(prices) if prices else self.class_weight in (None, "balanced")):
             raise ValueError(
                 "class_weight must be None, 'balanced' or a dictionary of positive numbers, not "
                 f"{self.class_weight!r}."
@@ -100,6 +97,12 @@ class Grid:
             return [float(gamma) for gamma in np.unique(self.gammas)]
         median = nearest_power_of_two(typical_distance(squared_distances(gram)))
         return [gamma / median for gamma in DEFAULT_GAMMAS]
+
+
+def _are_positive(given: Any) -> bool:
+    values = np.asarray(given)
+    are_numbers = values.size and values.dtype.kind in "iuf"
+    return bool(are_numbers and np.isfinite(values).all() and (values > 0).all())
 
 
 def as_class_weight(given: Any, classes: Sequence[Any]) -> Any:

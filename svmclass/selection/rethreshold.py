@@ -5,7 +5,7 @@ The estimator and the nested cross-validation both choose through `trials`.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -94,12 +94,12 @@ class Trials:
             [svm for part in parts for svm in part.svms], ranks, Cuts(threshold, merit), correct
         )
 
-    @property
+    @cached_property
     def ties(self) -> Floats:
         """Of each candidate's scores."""
         return np.array([svm.tie for svm in self.svms])
 
-    @property
+    @cached_property
     def standing(self) -> Floats:
         """Higher is better: by balanced accuracy, then by the smaller C."""
         return self.cuts.merit - (self.C_ranks / (self.C_ranks + 1))[:, None]
@@ -186,10 +186,16 @@ class Rethresholded:
 
     svm: Svm
     threshold: float
-    sigmoid: Sigmoid  # of its inner held-out scores
+    inner: Floats  # its held-out scores
+    positive: Bools
     all_tied: bool  # it cannot tell any two subjects apart
     plain: Svm
     merit: float  # its inner balanced accuracy
+
+    @property
+    def sigmoid(self) -> Sigmoid:
+        """Of the inner held-out scores."""
+        return fit_sigmoid(self.inner, self.positive)
 
 
 def fit_rethresholded(
@@ -224,13 +230,15 @@ def best_of(tried: Trials, inner: Floats, positive: Bools) -> Rethresholded:
     """Of one training set's trials, each with its inner held-out scores."""
     (chosen,), (plain,) = tried.choose()
     svm, merit = tried.svms[chosen], int(tried.cuts.merit[chosen, 0])
+    cases = np.count_nonzero(positive)
     return Rethresholded(
         svm,
         float(tried.cuts.threshold[chosen, 0]),
-        fit_sigmoid(inner[chosen], positive),
+        inner[chosen],
+        positive,
         merit < 0 or svm.is_flat,
         tried.svms[plain],
-        float(merit / (2 * positive.sum() * (~positive).sum())),
+        merit / (2 * cases * (positive.size - cases)),
     )
 
 

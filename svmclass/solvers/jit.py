@@ -56,11 +56,14 @@ def allocating(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only compiled code calls; it is cached with its callers."""
-    return cast(Function, _compile(function, _nrt=False, no_cpython_wrapper=True))
+    """Compile a function that only compiled code calls; it is cached with its callers.
+
+    It is inlined: on a small cohort, passing its arrays would take as long as its work.
+    """
+    options = {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, _compile(function, _nrt=False, **options))
 
 
-@intrinsic
 def _trailing_zeros(_: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, False))
@@ -70,7 +73,7 @@ def _trailing_zeros(_: Any, kind: Any) -> Any:
 
 # A search flags up to 64 entries as bits, which vectorises, and then visits only those.
 BITS = 64
-lowest_bit = cast(Callable[[int], int], _trailing_zeros)
+lowest_bit = cast(Callable[[int], int], intrinsic(_trailing_zeros))
 
 
 class _CompileNotice(event.Listener):

@@ -67,11 +67,10 @@ class LeaveOut:
         self.basis = np.empty((y.size, 0)) if basis is None else np.ascontiguousarray(basis)
         self.weights = np.empty(0) if weights is None else weights
         sizes = np.bincount(blocks)
-        self.blocks = Blocks(np.argsort(blocks, kind="stable"), np.append(0, sizes.cumsum()))
-        self.most_held_out = 2 * int(sizes.max())
+        self.blocks = Blocks(blocks.argsort(kind="stable"), np.concatenate([[0], sizes.cumsum()]))
         rows = sizes.size if pairs else 1
         # A pair is solved once, under its earlier block.
-        status = np.tri(rows, sizes.size, -1, np.int8) * np.int8(FINAL)
+        status = (np.arange(rows)[:, None] > np.arange(sizes.size)) * np.int8(FINAL)
         self.scores = LeaveOutScores(np.empty((rows, y.size)), np.empty((rows, y.size)), status)
         self.solved_afresh = 0
 
@@ -108,7 +107,9 @@ class LeaveOut:
         )
 
     def _new_refit(self) -> Refit | None:
-        return new_refit(self.basis, self.most_held_out) if self.basis.size else None
+        if not self.basis.size:
+            return None
+        return new_refit(self.basis, 2 * int(np.diff(self.blocks.starts).max()))
 
     def _solve(
         self, kernel: Gram, C: float, near: Solution | None, held_out: Bools | None = None
