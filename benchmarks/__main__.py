@@ -1,5 +1,6 @@
 """Run ``python -m benchmarks [NAME ...]`` on an idle machine. It prints Markdown tables."""
 
+import compileall
 import os
 import platform
 import sys
@@ -18,6 +19,8 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
 
 if set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"The benchmarks are: {', '.join(NAMES)}.")
+# As pip does on installing, and did for the peers. An editable install may have no bytecode.
+compileall.compile_dir(os.path.dirname(import_module("svmclass").__file__), quiet=1)
 libraries = (f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn", "nilearn"))
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {', '.join(libraries)}")
 for name in sys.argv[1:] or NAMES:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats
@@ -59,9 +60,12 @@ def fit_logistic(
     for _ in range(100):
         fitted = expit(odds)
         gradient = (fitted - targets) @ design + ridge * weights
-        curvature = (design.T * (fitted * (1 - fitted))) @ design
+        root = design * np.sqrt(fitted * (1 - fitted))[:, None]
+        curvature = root.T @ root
         curvature.flat[:: weights.size + 1] += ridge + 1e-12
-        step = np.linalg.solve(curvature, gradient)
+        _, step, is_singular = dposv(curvature, gradient, lower=True)
+        if is_singular:
+            step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < 1e-6 * (1 + np.abs(weights).max()):
             return weights - step
         least_gain, length, tried = 1e-4 * gradient @ step, 1.0, at(weights - step)
