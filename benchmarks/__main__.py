@@ -10,7 +10,7 @@ from importlib.metadata import version
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
     *("chance", "maps", "coverage", "sites", "risks", "radiomics"),
-    *("targets", "target_speed", "mixtures", "map_speed", "scale"),
+    *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts"),
 )
 
 # Both sides get one thread, in this process and in those that it starts.
@@ -20,7 +20,7 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
 if set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"The benchmarks are: {', '.join(NAMES)}.")
 # As pip does on installing, and did for the peers. An editable install may have no bytecode.
-compileall.compile_dir(os.path.dirname(import_module("svmclass").__file__), quiet=1)
+compileall.compile_dir(import_module("svmclass").__path__[0], quiet=1)
 libraries = (f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn", "nilearn"))
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {', '.join(libraries)}")
 for name in sys.argv[1:] or NAMES:

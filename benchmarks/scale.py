@@ -12,6 +12,7 @@ from benchmarks.simulated import correlated_table, image_features
 from svmclass.cohort.read import read_cohort
 from svmclass.methods import method_for
 from svmclass.options import COMMANDS
+from svmclass.options.spelling import flag
 from svmclass.study.cost import Cost
 
 COLUMNS, VERTICES = 20, 10_242
@@ -31,6 +32,7 @@ def write_cohort(folder, n):
     X, ill = correlated_table(rng, n, COLUMNS)
     table = pd.DataFrame(X).add_prefix("x").assign(ill=ill * 1, site=np.arange(n) % 4)
     table["score"], table["age"] = ill + rng.normal(size=n), rng.normal(60, 9, n)
+    table["stage"] = np.where(ill, "ill", rng.choice(["well", "frail"], n))
     table.rename("s{}".format).to_csv(folder / "cohort.csv", index_label="participant_id")
     values = image_features(rng, ill, features=2 * VERTICES).astype(np.float32)
     for hemi, half in zip(("lh", "rh"), np.split(2.5 + values.T, 2), strict=True):
@@ -48,14 +50,16 @@ def forecast(table, method, given):
 
 def flags(given):
     return [
-        f"--{name.replace('_', '-')}" + f"={value}" * (value is not True)
-        for name, value in given.items()
+        flag(name) + f"={value}" * (value is not True)
+        for name, values in given.items()
+        for value in (values if isinstance(values, list) else [values])
     ]
 
 
 def row(folder, n, method, source, options):
     features = {"table": {"columns": "x*"}, "images": {"stack": str(folder / "{hemi}.stack.mgh")}}
-    given, table = TARGETS[method] | features[source] | options, folder / "cohort.csv"
+    target = {"label": "stage"} if "classes" in options else TARGETS[method]
+    given, table = target | features[source] | options, folder / "cohort.csv"
     command = (method, table, *flags(given), "--out", folder / "out", "--overwrite", "--quiet")
     seconds, (megabytes, _) = timed(lambda: python("-m", "svmclass", *command))
     work = f"{method}, {source}, {' '.join(flags(options))}"
@@ -82,4 +86,4 @@ def print_runs(runs):
 
 
 def main():
-    print_runs(GROWTH)
+    print_runs([*GROWTH, (10_000, "rethreshold", "images", {"cv": "10", "harmonise": "site"})])

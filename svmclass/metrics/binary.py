@@ -150,7 +150,7 @@ def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
 
 def auc_value(positive: Bools, scores: Floats) -> float:
     """The mean over repeats, with no interval."""
-    cases, shares = np.count_nonzero(positive), wins(positive, scores).values
+    cases, shares = int(np.count_nonzero(positive)), wins(positive, scores).values
     total = sum(shares(rows).sum() for rows in row_blocks(cases, positive.size - cases))
     return float(total / pairs) if (pairs := cases * (positive.size - cases)) else np.nan
 

@@ -67,7 +67,7 @@ def fit_logistic(
         if is_singular:
             step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < 1e-6 * (1 + np.abs(weights).max()):
-            return weights - step
+            return np.asarray(weights - step)
         least_gain, length, tried = 1e-4 * gradient @ step, 1.0, at(weights - step)
         while length > 1e-10 and tried[2] > loss - length * least_gain:
             length /= 2

@@ -10,7 +10,15 @@ from svmclass.solvers.confound_refit import Refit
 from svmclass.solvers.dual import EFFORT, ROUNDS, optimise
 from svmclass.solvers.jit import allocating, helper
 from svmclass.solvers.tableau import copy
-from svmclass.solvers.walk import PENDING, SOLVED, Blocks, LeaveOutScores, any_pending, new_workspace, walk
+from svmclass.solvers.walk import (
+    PENDING,
+    SOLVED,
+    Blocks,
+    LeaveOutScores,
+    any_pending,
+    new_workspace,
+    walk,
+)
 
 
 class Stretch(NamedTuple):

@@ -10,7 +10,7 @@ from svmclass.solvers.confound_refit import Refit, condition_error, refit_regres
 from svmclass.solvers.dual import gradient_range
 from svmclass.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.solvers.path import CONTROL, FAILED, SWEPT, VALUE, Path, drop
-from svmclass.solvers.tableau import Pivots, copy, new_pivots, write_out
+from svmclass.solvers.tableau import Pivots, new_pivots, write_out
 
 # What is known of a model. FINAL: no beta is held at C, so it is optimal for every larger C too.
 PENDING, SOLVED, FINAL = range(3)

@@ -151,7 +151,7 @@ class Categories(Target):
     def check_cohort(self, blocks: Ints, unit: str) -> None:
         """Each class needs three blocks: one for each loop to leave out, and one to train on."""
         for name, members in self.classes.items():
-            if (count := np.count_nonzero(np.bincount(blocks[members]))) < LEAST_IN_CLASS:
+            if (count := int(np.count_nonzero(np.bincount(blocks[members])))) < LEAST_IN_CLASS:
                 raise InputError(
                     f"{name} has {counted(count, unit)}, and nested cross-validation needs at "
                     f"least {LEAST_IN_CLASS} in each class. Check the label, and who is left out."
