@@ -175,7 +175,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
 
     def seconds(self, work: Workload, permutations: float) -> float:
         """A fit for each candidate of the ranking, and some thirty for each member."""
-        fit = 3e-4 + 3e-10 * (2 * min(work.class_sizes)) ** 3
+        fit = 3e-4 + 1.6e-10 * (2 * min(work.class_sizes)) ** 3
         ranks = bool(work.columns) and not work.has_images and self.selection
         steps = ranks * SUBSETS * (min(work.columns, SHORTLIST) + 10)
         ranking, again = steps * min(self.features_per_subset, 4) * (fit - 2.5e-4), 0.0

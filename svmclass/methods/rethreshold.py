@@ -211,15 +211,15 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         n, is_rbf = work.training, self.grid.kernel == "rbf"
         kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
         runs = (1 + permutations) * kernels * len(self.grid.Cs or DEFAULT_CS)
-        pivoting, refit = 6e-7 + 9e-9 * n, 5e-5 + 2.5e-8 * n**2
+        pivoting, refit = 6e-7 + 8e-9 * n, 5e-5 + 1.4e-8 * n**2
         if work.is_tall and not is_rbf:
             refit = min(refit, (1 + n / 1000) * (4e-4 + 6e-5 * work.columns))
-        rebuilding = work.adjusted * (2e-4 + 2e-8 * n**2 * (is_rbf or not work.is_tall))
+        rebuilding = work.adjusted * (2e-4 + 1.2e-8 * n**2 * (is_rbf or not work.is_tall))
         if not self.grid.leaves_one_out(round(n), work.adjusted):
             return runs * (work.folds + 1) * (INNER_FOLDS + 1) * (refit + rebuilding)
         if work.adjusted and is_rbf:
             return runs * work.folds * n / (1 + work.has_one_kernel) * (refit + rebuilding)
-        pivoting *= 1 + work.adjusted
+        pivoting *= 1 + 2 * work.adjusted
         if work.has_one_kernel:
             return runs * (2 if self.grid.class_weight else 1) * (3e-4 + n**2 / 2 * pivoting)
         sweeping = 6e-4 + 5e-11 * n**3 * (is_rbf or not work.is_tall)

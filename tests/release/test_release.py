@@ -96,8 +96,10 @@ def test_a_recorded_command_writes_what_it_wrote(tmp_path, monkeypatch, command)
     assert [name for name in record["outputs"] if not (tmp_path / name).is_file()] == []
 
 
-def test_every_public_name_remains():
-    pinned, found = json.loads((RELEASE / "names.json").read_text()), public_names()
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_every_public_name_remains(release):
+    pinned = json.loads((RELEASE.parent / release / "names.json").read_text())
+    found = public_names()
     assert {key: set(names) - set(found[key]) for key, names in pinned.items()} == {
         key: set() for key in pinned
     }

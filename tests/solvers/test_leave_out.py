@@ -90,6 +90,21 @@ def test_scores_equal_libsvm_refits(gamma, C):
         assert scores.plain[i, j] == pytest.approx(plain[j], abs=1e-5)
 
 
+@pytest.mark.parametrize(("sizes", "threads"), [((9, 21), 1), ((24, 46), 2)])
+def test_groups_that_are_no_support_vectors_have_the_scores_of_libsvm_refits(sizes, threads):
+    rng, y = np.random.default_rng(0), labels(*sizes)
+    X = rng.normal(size=(y.size, 5)) + 1.5 * y[:, None]
+    kernel, blocks = scaled(X @ X.T), np.arange(y.size) * 2 // 5
+    weights = 1 / np.bincount(blocks)[blocks]
+    models = LeaveOut(kernel, 2.0 * y - 1, blocks, pairs=True, weights=weights, threads=threads)
+    *_, last = models.along([4.0, 16.0])
+    assert (np.bincount(blocks, last.beta[-1] != 0) == 0).mean() > 0.3
+    for one, other in np.ndindex(models.scores.status.shape):
+        training, scored = ~np.isin(blocks, [one, other]), blocks == other
+        centred, _ = reference.fit_scores(kernel, y, training, 16.0, weights=weights)
+        assert models.scores.centred[one, scored] == pytest.approx(centred[scored], abs=1e-4)
+
+
 @pytest.mark.parametrize("kind", ["images", "duplicates"])
 @pytest.mark.parametrize("C", [4.0, 64.0])
 def test_many_free_subjects_are_settled_at_once_or_else_in_turn(kind, C):
