@@ -104,8 +104,8 @@ def main():
         (against_libsvm(*case) for case in cases),
     )
     print_table(["Work", "One thread", "Two threads", "Times as fast"], thread_rows())
-    ours, _ = timed(partial(permutations, *real(34), 999, 1))
+    ours, _ = timed(partial(permutations, *real(34), 999, 1), 5)
     theirs = libsvm_loop(*real(34))[0]
     print(
-        f"\n999 permutations, real, n = 34: {duration(ours)}, or {ours / theirs:.1f} libsvm loops"
+        f"\n999 permutations, real, n = 34: {duration(ours)}, or {ours / theirs:.2f} libsvm loops"
     )

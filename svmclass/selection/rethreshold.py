@@ -169,10 +169,11 @@ def trials(
             threads=threads,
         )
         first = 0
+        shares = np.full(y.size, 1 / y.size) if weights is None else weights / weights.sum()
         for found in leave_out.along(Cs):
             ranks, decision = first + np.arange(len(found.beta)), found.decision
-            spreads = (decision.max(axis=1) - decision.min(axis=1)).tolist()
-            centres, svms = np.average(decision, 1, weights).tolist(), []
+            spreads, svms = np.ptp(decision, axis=1).tolist(), []
+            centres = (decision @ shares).tolist()
             for beta, centre, spread in zip(found.beta / unit, centres, spreads, strict=True):
                 C, first = Cs[first], first + 1
                 tie = TIE * min(1.0, C)

@@ -29,7 +29,7 @@ def fit_sigmoids(scores: Floats, positive: Bools, seen: Bools) -> Floats:
 
     A sigmoid that would fall as the score rises is held flat, at the prevalence.
     """
-    positives, negatives = ((seen & side).sum(axis=1)[:, None] for side in (positive, ~positive))
+    positives, negatives = (seen @ (side[:, None] * 1.0) for side in (positive, ~positive))
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     fitted = np.empty((len(scores), 2))
     fit_rows(np.ascontiguousarray(scores), targets, seen, TIE, fitted)

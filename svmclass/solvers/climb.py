@@ -15,7 +15,7 @@ from svmclass.solvers.walk import (
     SOLVED,
     Blocks,
     LeaveOutScores,
-    any_pending,
+    count_pending,
     new_workspace,
     walk,
 )
@@ -89,5 +89,5 @@ def _reopen(status: Ints) -> bool:
 def _any_pending(status: Ints) -> bool:
     pending = 0
     for row in range(status.shape[0]):
-        pending += any_pending(status[row])
+        pending += count_pending(status[row])
     return pending > 0

@@ -50,8 +50,8 @@ def _cut(
 ) -> tuple[float, int]:
     positives = negatives = 0
     for k in range(order.size):
-        positives += positive[k] and not ignored[k]
-        negatives += not positive[k] and not ignored[k]
+        positives += positive[k] & ~ignored[k]
+        negatives += ~positive[k] & ~ignored[k]
     threshold, merit, least, least_second = 0.0, -1, np.inf, np.inf
     missed, cleared, previous = 0, 0, np.inf
     for k in order:
@@ -69,5 +69,7 @@ def _cut(
             if cost < least or (cost == least and second < least_second):
                 least, least_second = cost, second
                 threshold, merit = (previous + values[k]) / 2, sensitivity + specificity
+            if balances and specificity > sensitivity and not prices.size:
+                break  # the gap only widens from here
         missed, cleared, previous = missed + positive[k], cleared + (not positive[k]), values[k]
     return threshold, merit

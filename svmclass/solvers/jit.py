@@ -85,7 +85,7 @@ class _CompileNotice(event.Listener):
         if not self.told and started.data["dispatcher"].__module__.startswith(__package__):
             self.told = True
             logging.getLogger("svmclass").info(
-                "Compiling the solver that this analysis needs. It can take half a minute, once."
+                "Compiling the solver that this analysis needs. It can take a minute, once."
             )
 
     def on_end(self, ended: Any) -> None:

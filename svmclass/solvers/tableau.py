@@ -71,8 +71,8 @@ def total(values: Floats) -> float:
 def apply_pivot(row: Floats, subject: int, pivot_row: Floats) -> None:
     """Bring another control's row past a pivot on ``subject``."""
     factor = -row[subject]
-    row[subject] = 0.0
     add_multiple(row, factor, pivot_row)
+    row[subject] = factor * pivot_row[subject]
 
 
 @helper

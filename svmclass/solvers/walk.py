@@ -14,7 +14,7 @@ from svmclass.solvers.tableau import Pivots, new_pivots, write_out
 
 # What is known of a model. FINAL: no beta is held at C, so it is optimal for every larger C too.
 PENDING, SOLVED, FINAL = range(3)
-_MOST_PIVOTS = 200
+_MOST_PIVOTS, _MOST_LISTED = 200, 10
 # The rows of a workspace's vectors.
 _DIRECTION, _BETA, _MARGIN, _LOWER, _UPPER = range(5)
 
@@ -78,8 +78,7 @@ def _append_block(blocks: Blocks, block: int, held_out: Ints, count: int) -> int
 
 
 @helper
-def _drop_all(path: Path, held_out: Ints) -> int:
-    count = ZERO
+def _drop_all(path: Path, count: int, held_out: Ints) -> int:
     for subject in held_out:
         count = drop(path, count, subject)
         if count == FAILED:
@@ -146,12 +145,12 @@ def _are_idle(state: Floats, subjects: Ints) -> bool:
 
 
 @helper
-def any_pending(status: Ints) -> bool:
+def count_pending(status: Ints) -> int:
     """Of one row."""
     pending = 0
     for block in range(status.size):
         pending += status[block] == PENDING
-    return pending > 0
+    return pending
 
 
 @compiled
@@ -179,18 +178,22 @@ def walk(
     for outer in outer_blocks:
         row = outer if has_pairs else 0
         first, last = (outer + 1, n_blocks) if paired else (outer, outer + 1)
-        if not any_pending(status[row, first:last]):
+        pending = count_pending(status[row, first:last])
+        if pending == 0:
             continue
         n_outer = _append_block(blocks, outer, work.held_out, ZERO)
-        tableau, origin = base.tableau, base.state
+        tableau, origin, listed = base.tableau, base.state, ZERO
         if paired:  # all the pairs start from the model without the outer block
             _copy_state(base.state, state)
             path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
-            count = _drop_all(path, work.held_out[:n_outer])
+            count = _drop_all(path, ZERO, work.held_out[:n_outer])
             if count != FAILED:
                 origin = work.outer_state
                 _copy_state(state, origin)
-                if count:
+                # A few pairs need fewer rows than the whole tableau has.
+                if count <= _MOST_LISTED and pending * (count + 1) < y.size:
+                    listed = count
+                elif count:
                     tableau = work.outer_tableau
                     write_out(base.tableau, work.pivots, count, tableau)
         path = Path(tableau, work.pivots, state, work.vectors[_DIRECTION], lower, upper, slack)
@@ -201,7 +204,7 @@ def walk(
             n_held = _append_block(blocks, inner, work.held_out, n_outer) if paired else n_outer
             held_out = work.held_out[:n_held]
             _copy_state(origin, state)
-            count = _drop_all(path, held_out)
+            count = _drop_all(path, listed, held_out)
             if refit is not None and count != FAILED:
                 count = refit_regression(path, count, refit, held_out, y)
             if count == FAILED or not certify(base, state, work.vectors[_DIRECTION]):
