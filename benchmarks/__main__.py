@@ -10,7 +10,7 @@ from importlib.metadata import version
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
     *("chance", "maps", "coverage", "sites", "risks", "radiomics"),
-    *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts"),
+    *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts", "cohorts"),
 )
 
 # Both sides get one thread, in this process and in those that it starts.

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.coding import Coder
+from svmclass.kernels.gram import row_blocks
 
 # Indicators of all a column's levels are collinear with the intercept.
 _RANK_TOLERANCE = 1e-10
@@ -75,10 +76,17 @@ def residual_gram(gram: Floats, design: Floats | None, training: Bools | Ints | 
     """``R G R'``: the Gram matrix of those residuals."""
     if design is None:
         return gram
-    adjusted = residuals(residuals(gram, design, training).T, design, training)
+    slopes, adjusted = np.zeros(design.T.shape), np.empty(gram.shape)
+    slopes[:, training] = estimator(design, training)
+    # With R = I - D E, that is G - D M - M' D' for M = E G - E G E' D' / 2: one pass over G.
+    mixed = slopes @ gram
+    mixed -= (mixed @ slopes.T) @ design.T / 2
+    for rows in row_blocks(*gram.shape):
+        explained = design[rows] @ mixed + mixed.T[rows] @ design.T
+        np.subtract(gram[rows], explained, out=adjusted[rows])
     if adjusted.trace() <= 1e-13 * gram.trace():
         adjusted[:] = 0.0  # the confounds explain everything, and all that is left is rounding
-    return (adjusted + adjusted.T) / 2
+    return adjusted
 
 
 def centred_basis(design: Floats) -> Floats:

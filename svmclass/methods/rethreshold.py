@@ -211,10 +211,12 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         n, is_rbf = work.training, self.grid.kernel == "rbf"
         kernels = len(self.grid.gammas or DEFAULT_GAMMAS) if is_rbf else 1
         runs = (1 + permutations) * kernels * len(self.grid.Cs or DEFAULT_CS)
-        pivoting, refit = 6e-7 + 8e-9 * n, 5e-5 + 1.4e-8 * n**2
+        pivoting, refit = 6e-7 + 8e-9 * n, 5e-5 + (1.4e-8 if is_rbf else 6e-9) * n**2
         if work.is_tall and not is_rbf:
             refit = min(refit, (1 + n / 1000) * (4e-4 + 6e-5 * work.columns))
-        rebuilding = work.adjusted * (2e-4 + 1.2e-8 * n**2 * (is_rbf or not work.is_tall))
+        rebuilding = work.adjusted * (
+            2e-4 + (1.2e-8 if is_rbf else 5e-9 * (not work.is_tall)) * n**2
+        )
         if not self.grid.leaves_one_out(round(n), work.adjusted):
             return runs * (work.folds + 1) * (INNER_FOLDS + 1) * (refit + rebuilding)
         if work.adjusted and is_rbf:

@@ -29,7 +29,9 @@ class Candidate:
         if self.design is None:
             return self.kernel
         regressed = covering(self.design, ~held_out) if cover else ~held_out
-        return _centred(_adjusted(self.gram, self.design, regressed), self.gamma) / self.unit
+        kernel = _centred(_adjusted(self.gram, self.design, regressed), self.gamma, overwrite=True)
+        kernel /= self.unit
+        return kernel
 
 
 def candidates(
@@ -46,11 +48,11 @@ def candidates(
         yield Candidate(kernel, gamma, unit, weights, gram, design)
 
 
-def _centred(gram: Training, gamma: float | None = None) -> Gram:
+def _centred(gram: Training, gamma: float | None = None, overwrite: bool = False) -> Gram:
     if isinstance(gram, Among):
         return double_centre(formed(gram), overwrite=True)
     if not isinstance(gram, Factored):
-        return double_centre(kernel_from_gram(gram, gamma))
+        return double_centre(kernel_from_gram(gram, gamma), overwrite)
     return _unless_rounding(gram.features - gram.features.mean(axis=0), gram, 1e-26)
 
 
