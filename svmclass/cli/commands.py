@@ -60,7 +60,7 @@ def main() -> None:
     """Predict a class or a number from images or tables, with honest cross-validation."""
     # Imports and wide tables make millions of lasting objects, which each collection would visit.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # nor need the last, on the way out
+    atexit.register(gc.freeze)  # so that the collection at exit skips them too
 
 
 def _run(command: str, given: dict[str, Any], run_json: Path | None = None, **files: Any) -> None:
