@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
-from svmclass.kernels.gram import row_blocks
 from svmclass.metrics.intervals import (
     UNDEFINED,
     Difference,
@@ -150,9 +149,7 @@ def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
 
 def auc_value(positive: Bools, scores: Floats) -> float:
     """The mean over repeats, with no interval."""
-    cases, shares = int(np.count_nonzero(positive)), wins(positive, scores).values
-    total = sum(shares(rows).sum() for rows in row_blocks(cases, positive.size - cases))
-    return float(total / pairs) if (pairs := cases * (positive.size - cases)) else np.nan
+    return wins(positive, scores).unweighted_mean()
 
 
 def column_auc(positive: Bools, values: Floats) -> float:

@@ -46,9 +46,19 @@ class Pairs:
         """The difference in each pair."""
         return replace(self, values=lambda rows: self.values(rows) - other.values(rows))
 
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return (cases := int(np.count_nonzero(self.positive))), self.positive.size - cases
+
+    def unweighted_mean(self) -> float:
+        """Quicker than `value`, since it keeps no sums by subject for an interval."""
+        cases, others = self._shape
+        total = sum(self.values(rows).sum() for rows in row_blocks(cases, others))
+        return float(total / (cases * others)) if cases and others else np.nan
+
     def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """Some rows, their values times their weights, and those weights."""
-        for rows in row_blocks(int(self.positive.sum()), int((~self.positive).sum())):
+        for rows in row_blocks(*self._shape):
             values = self.values(rows)
             if self.weights is None:
                 yield rows, values, np.ones(values.shape)

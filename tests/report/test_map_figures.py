@@ -17,13 +17,15 @@ from svmclass.results.files import read_result
 from tests.support import ROOT
 
 
-def drawn(pattern_files, weight_files=(), p_value_files=(), regions_file=None, source="images"):
+def drawn(
+    pattern_files, weight_files=(), p_value_files=(), regions_file=None, source="images", meshes=()
+):
     """The pictures by name, and all other blocks."""
     result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
     results = Outputs(result.with_settings(features={source: 1}), {})
     sections = map_sections(
-        results, pattern_files, weight_files, p_value_files, regions_file, Meshes()
+        results, pattern_files, weight_files, p_value_files, regions_file, Meshes(meshes)
     )
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
@@ -63,6 +65,35 @@ def test_a_left_lateral_patch_is_drawn_there_alone(tmp_path, size):
     assert [title for title, found in red.items() if found] == ["Left lateral"]
     assert ("10,242 of each hemisphere's" in picture.caption) == (size > 10242)
     assert "higher, and blue ones lower, in subjects scored as “ill”" in picture.caption
+
+
+@pytest.mark.parametrize("kind", ["CAT12", "joined", "CIFTI"])
+def test_a_patch_is_drawn_in_its_place_on_the_inputs_own_mesh(tmp_path, kind):
+    """The vertices are in an order of their own, so fsaverage's would scatter the patch."""
+    order, meshes = np.random.default_rng(0).permutation(10242), {}
+    for hemi in ("lh", "rh"):
+        points, faces = fsaverage5("white", hemi)
+        meshes[tmp_path / f"{hemi}.white"] = points[order], np.argsort(order)[faces]
+    for file, mesh in meshes.items():
+        nib.freesurfer.write_geometry(file, *mesh)
+    (left, left_faces), (right, right_faces) = meshes.values()
+    points, faces = np.vstack([left, right]), np.vstack([left_faces, right_faces + len(left)])
+    values = 1e-6 + (np.linalg.norm(points - (55, -30, 25), axis=1) < 15)
+    geometry = Surface("gifti", values.shape, scaffold=(points, faces) * (kind == "CAT12"))
+    if kind == "CIFTI":  # which leaves out the medial wall
+        kept = np.abs(points[:, 0]) > 5
+        sides = zip(("LEFT", "RIGHT"), np.split(kept, 2), strict=True)
+        models = tuple(
+            BrainModel(f"CIFTI_STRUCTURE_CORTEX_{side}", np.flatnonzero(own), own.size)
+            for side, own in sides
+        )
+        values = values[kept]
+        geometry = Grayordinates("cifti", values.shape, brain_models=models)
+    files = write_map(tmp_path / "pattern", values, geometry, "")
+    picture = drawn(files, meshes=[] if kind == "CAT12" else meshes)[0]["pattern"]
+    red = {axes.get_title(): redness(axes) > 0.15 for axes in picture.figure.axes[:4]}
+    assert [title for title, found in red.items() if found.any()] == ["Right lateral"]
+    assert red["Right lateral"].mean() < 0.1
 
 
 @pytest.mark.parametrize(
