@@ -49,7 +49,7 @@ class Confounding:
                 )
         for name in options.spline:
             if not (found := find_name(name, columns.names)):
-                faults.append(f"{advice('spline', name)} needs {advice('confound', name)}.")
+                faults.append(lone_spline(name))
             elif columns.levels[k := found[0]] or (
                 np.unique(columns.values[:, k]).size < _LEAST_FOR_A_CURVE
             ):
@@ -144,3 +144,8 @@ def _as_categories(columns: Columns, position: int) -> Columns:
     distinct, values[:, position] = np.unique(values[:, position], return_inverse=True)
     levels[position] = tuple(f"{value:.15g}" for value in distinct)
     return Columns(columns.names, values, tuple(levels))
+
+
+def lone_spline(name: str) -> str:
+    """The fault of a curve for what is no confound."""
+    return f"{advice('spline', name)} needs {advice('confound', name)}."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
-from svmclass.cohort.confounding import Confounding
+from svmclass.cohort.confounding import Confounding, lone_spline
 from svmclass.cohort.labelling import read_labelling
 from svmclass.cohort.labels import Labelling, apply_where
 from svmclass.cohort.locate import SubjectFiles
@@ -20,7 +20,7 @@ from svmclass.io.model import Label, SavedModel
 from svmclass.io.names import find_name, matching, structure_key
 from svmclass.io.records import save_record
 from svmclass.io.results import plain, write_tsv
-from svmclass.io.tables import as_levels, read_table
+from svmclass.io.tables import as_levels, marked_columns, read_table
 from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
 from svmclass.options import names_in
@@ -216,18 +216,19 @@ def _feature_columns(
     outcome = labelling.roles if labelling else {}
     named = tabular.named_columns(roster, options.columns, outcome)
     offered = tabular.without(roster, named + joined, options.drop_columns)
-    roles = {
-        structure_key(name): "a confound"
-        for name in _confound_names(options)
-        if not table.has(name)
-    }
-    roles |= {structure_key(table.header[column]): role for column, role in outcome.items()}
+    confounds = set(map(structure_key, _confound_names(options)))
+    roles = {structure_key(table.header[column]): role for column, role in outcome.items()}
+    features = []
     for column in offered:
-        if role := roles.get(structure_key(column.name)):
+        key = structure_key(column.name)
+        # One of the cohort's own was asked for by name.
+        is_confound = key in confounds and column.table is not table
+        if role := roles.get(key, "a confound" * is_confound):
             roster.notes.append(
                 f"Column {column.name!r} of {column.table.path.name} is {role}, and no feature."
             )
-    features = [column for column in offered if structure_key(column.name) not in roles]
+        else:
+            features.append(column)
     return tabular.without_diagnostics(roster, features)
 
 
@@ -246,11 +247,15 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
             roster.faults.append(f"There are no images for {joined(map(flag, given))} to apply to.")
     if not _confound_names(options := roster.options):
         roster.faults += ["--adjust needs a --confound to regress out."] * options.adjust
-        roster.faults += [
-            f"{advice('spline', n)} needs {advice('confound', n)}." for n in options.spline
-        ]
+        roster.faults += map(lone_spline, options.spline)
     tables = inputs.layout.table, inputs.confounds, inputs.cohort.described
     known = [name for c in tables if c for name in c.names]
+    headers = [name for table in roster.tables for name in table.header]
+    roster.warnings += [
+        f"{advice('na', marker)} matches no column, so nothing was taken as missing by it."
+        for marker in options.na
+        if (glob := marked_columns(marker)) and not matching(glob, headers)
+    ]
     for glob in roster.options.categorical:
         if not matching(glob, known) and not roster.faults:
             roster.faults.append(f"--categorical {glob} matches no feature or confound.")

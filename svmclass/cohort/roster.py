@@ -49,6 +49,7 @@ class Roster:
         self.full_ids = [joined_id([row[k] for k in self.id_columns]) for row in table.rows]
         self.ids = self.full_ids if len(options.id) > 1 else self.people
         self.left_out: dict[int, str] = {}
+        self.margins: set[int] = set()  # those of them that are no subjects
         self.causes: dict[int, str] = {}  # where the reason has a subject's particulars
         self._lacking: dict[int, dict[str, str]] = defaultdict(dict)
         self._sought: dict[int, Path] = {}  # where a missing file was looked for
@@ -94,7 +95,9 @@ class Roster:
             for row in self.rows:
                 if found in ([self.people[row]], [self.full_ids[row]]):
                     self.left_out[row] = "--exclude"
+        excluded = set(self.left_out)
         self._leave_out_margins()
+        self.margins = set(self.left_out) - excluded
 
     def _leave_out_margins(self) -> None:
         table = self.table
@@ -133,6 +136,14 @@ class Roster:
                 spellings[bare_id(subject)].add(subject)
             else:
                 self.lacks(row, "an ID")
+        commented = [
+            self.table.lines[row] for row in self.rows if self.table.rows[row][0][:1] == "#"
+        ]
+        if 0 < 2 * len(commented) < len(self.rows):
+            self.warnings.append(
+                f"{self.table.path.name}: line {listed(commented)} starts with #, and still counts "
+                "as a subject. To leave one out, delete the line or use --exclude."
+            )
         columns = [self.table.header[column] for column in self.id_columns]
         if repeated := {subject: found for subject, found in lines.items() if len(found) > 1}:
             self.faults += self._duplicate_faults(repeated, joined(map(repr, columns)))

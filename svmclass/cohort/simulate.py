@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
+from svmclass.errors import InputError
 from svmclass.io.formats.grids import write_overlay
 from svmclass.io.geometry import HEMISPHERES
 from svmclass.io.results import write_tsv
@@ -20,6 +21,10 @@ _PATCH_CENTRE, _PATCH_SD = (48.0, -58.0, 32.0), 16.0
 
 def simulate_cohort(folder: Path, seed: int = 0) -> Path:
     """Write a subjects folder with ``participants.tsv``, and the truth as ``?h.planted.mgh``."""
+    if (folder / "participants.tsv").exists() and not (folder / "lh.planted.mgh").exists():
+        raise InputError(
+            f"{folder} holds a cohort that the demo did not make. Choose another folder."
+        )
     rng = np.random.default_rng(seed)
     patient = rng.permutation(np.arange(PATIENTS + CONTROLS) < PATIENTS)
     ids = [f"sim-{number:02d}" for number in range(1, patient.size + 1)]

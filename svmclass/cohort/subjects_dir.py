@@ -76,7 +76,7 @@ class SubjectsDir:
         for row in roster.rows:
             if not is_plain_name(subject := roster.ids[row]):
                 roster.faults.append(f"The ID {subject!r} would lead to another folder. Rename it.")
-            elif row not in self.folders:
+            if row not in self.folders:
                 missing = home / self._longitudinal_names().get(subject, subject)
                 roster.lacks_file(row, missing, f"the folder {missing}")
 

@@ -25,8 +25,9 @@ from svmclass.threads import thread_count
 class ForwardRanker(SelectorMixin, BaseEstimator):
     """Keeps the features that forward selection picks on at least one balanced subset in five.
 
-    Of the twenty features that differ most between the classes, each subset adds the one that most
-    improves an RBF SVM's 10-fold AUC, and tries ten random substitutions after each addition.
+    The candidates are the twenty that differ most between the classes, or twice
+    ``features_per_subset`` if that is more. Each subset adds the one that most improves an RBF
+    SVM's 10-fold AUC, and tries ten random substitutions after each addition.
     Missing values count as the feature's mean.
 
     Parameters

@@ -96,9 +96,9 @@ def report_confound(
         column_auc(labels.values, score_alone(labels.values))
         for labels in (target, *map(shuffler.draw, range(_SHUFFLES)))
     )
-    association = _correlation_ratio if levels else _rank_correlation
+    correlation = _correlation_ratio if levels else _rank_correlation
     within = [
-        association(values[side], scores.score.mean(axis=0)[side]) for side in (positive, ~positive)
+        correlation(values[side], scores.score.mean(axis=0)[side]) for side in (positive, ~positive)
     ]
     return ConfoundReport(
         alone=target.metrics(Scores(alone), replace(sampling, cross_validated=False)),

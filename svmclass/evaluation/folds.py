@@ -112,12 +112,15 @@ class Splitting:
             )
         return fold[None]
 
+    def most_folds(self, target: Target, k: int) -> int:
+        """How many this cohort can be dealt into, if ``k`` are asked for."""
+        return int(min(k, self.blocks(target).max() + 1, np.bincount(target.strata(k)).max()))
+
     def _stratified(self, target: Target, blocks: Ints) -> Ints:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
         assert self.k is not None
-        strata = target.strata(self.k)
-        most = min(blocks.max() + 1, np.bincount(strata).max())
+        strata, most = target.strata(self.k), self.most_folds(target, self.k)
         if self.k > most:
             raise InputError(
                 f"--cv {self.k} asks for more folds than this cohort allows ({most}). "
@@ -157,7 +160,7 @@ class HeldOut:
     fold: Ints
     truth: np.ndarray
     score: Floats
-    # Where the sources' weights are tuned: how the fold's inner loop went, and what it chose.
+    # To tune the sources' weights: how a shared fold's inner loop went, and what was chosen.
     merit: Floats | None = field(default=None, kw_only=True)
     mixture: np.ndarray | None = field(default=None, kw_only=True)
 

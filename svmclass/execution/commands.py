@@ -25,7 +25,6 @@ from svmclass.execution.runner import run_workflow
 from svmclass.features.gather import gather_features
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_model
-from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.mixtures import check_several
 from svmclass.methods import METHODS, method_for
 from svmclass.methods.rethreshold import RethresholdMethod
@@ -109,13 +108,10 @@ class _Training(_Task):
 
 def _check_parts(inputs: Inputs, options: Options) -> None:
     """Now, and not after the long work."""
-    layout = inputs.layout
-    sources = [
-        *dict.fromkeys(slot.source for slot in layout.slots),
-        *[TABLE_SOURCE] * bool(layout.table),
-    ]
     if options.by_source or options.combine == "tuned":
-        check_several(sources, "--by-source" if options.by_source else "--combine 'tuned'")
+        check_several(
+            inputs.layout.sources, "--by-source" if options.by_source else "--combine 'tuned'"
+        )
     if options.by_region and not inputs.atlas_files:
         raise InputError(NO_ATLAS)
 
@@ -154,6 +150,8 @@ class _Prediction(_Task):
             known_sites(model, inputs.confounds)
         if self.options.explain:
             check_explicable(model)
+            if self.options.atlas and not (model.images and model.is_linear):
+                raise InputError("--atlas needs a linear model of images. Leave it out.")
         elif self.options.atlas:
             raise InputError("--atlas needs --explain, whose contributions it sums by region.")
 

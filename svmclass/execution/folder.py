@@ -83,7 +83,14 @@ class ResultsFolder:
             ) from error
 
     def check_vacant(self, overwrite: bool) -> None:
-        """Refuse a folder that holds results, unless they may be replaced."""
+        """Refuse a folder that holds results, unless they may be replaced, or others' files."""
+        own = [name for name in self.strays() if name in _RESULTS and name != "model.npz"]
+        is_unrecorded_run = {"metrics.json", "predictions.tsv"} <= {*own}
+        if own and not is_unrecorded_run:
+            raise InputError(
+                f"{self.out} holds {listed(own, 3)}, which no run recorded, and results could "
+                "replace. Choose another folder, or move what you would keep."
+            )
         if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "

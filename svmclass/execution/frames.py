@@ -21,10 +21,24 @@ def write_frame(
         raise InputError("The data frame's columns have several levels. Join them into one name.")
     if named := [name for name in frame.index.names if name is not None]:
         frame = frame.reset_index([name for name in named if name not in frame.columns])
-    elif not (options.id or has_usual_id(frame.columns) or _starts_with_ids(frame, options, used)):
+    elif _has_no_ids(frame, options, used):
         frame = frame.set_axis(frame.index.to_flat_index()).reset_index(names="subject")
     frame.to_csv(path, sep="\t", index=False, na_rep="n/a")
     return path
+
+
+def is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:
+    """Whether it is a frame with no IDs but an index of integers, which may only count rows."""
+    return (
+        isinstance(frame, pd.DataFrame)
+        and frame.index.names == [None]
+        and pd.api.types.is_integer_dtype(frame.index)
+        and _has_no_ids(frame, options, used)
+    )
+
+
+def _has_no_ids(frame: pd.DataFrame, options: Options, used: Sequence[str]) -> bool:
+    return not (options.id or has_usual_id(frame.columns) or _starts_with_ids(frame, options, used))
 
 
 def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str]) -> bool:

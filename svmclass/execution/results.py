@@ -10,7 +10,7 @@ import pandas as pd
 from svmclass.errors import InputError
 from svmclass.execution.folder import RECORD
 from svmclass.execution.provenance import read_record, result_files
-from svmclass.io.results import as_numbers, read_tsv
+from svmclass.io.results import as_numbers, read_json, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.options import Options
 from svmclass.report.notebook import as_html
@@ -52,7 +52,10 @@ class Results:
 
     @cached_property
     def model(self) -> Model | None:
-        """As `load_model` gives it. None for a comparison, or if the model has gone or changed."""
+        """As `load_model` gives it. Raises if its file has changed since the results were opened.
+
+        None for a comparison, or for predictions whose model had already gone or changed.
+        """
         if self._model_file is None:
             return None
         if not self._model_file.exists() or stamp(self._model_file) != self._stamp:
@@ -102,8 +105,16 @@ def load_results(folder: str | PathLike[str]) -> Results:
     folder = Path(folder).expanduser()
     if not (folder / "metrics.json").is_file():
         raise InputError(f"{folder} holds no results: it has no metrics.json. Check the path.")
+    return Results(folder, _own_model(folder) or _applied_model(folder))
+
+
+def _own_model(folder: Path) -> Path | None:
+    """Its ``model.npz``, unless its record shows that to be a stray."""
     model_file = folder / "model.npz"
-    return Results(folder, model_file if model_file.is_file() else _applied_model(folder))
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if model_file.name not in read_json(folder / RECORD)["outputs"]:
+            return None
+    return model_file if model_file.is_file() else None
 
 
 def _applied_model(folder: Path) -> Path | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from svmclass.io.space import FreeSurferSettings
-from svmclass.kernels.coding import Columns
+from svmclass.kernels.coding import TABLE_SOURCE, Columns
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,12 @@ class Layout:
     side_files: dict[str, str] = field(default_factory=dict)
     from_cohort: bool = False
     masked: bool = False  # whether the cohort was read with masks, which must then be given
+
+    @property
+    def sources(self) -> list[str]:
+        """Their names, in order."""
+        images = dict.fromkeys(slot.source for slot in self.slots)
+        return [*images, *[TABLE_SOURCE] * bool(self.table)]
 
 
 def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:

@@ -60,15 +60,9 @@ class Files:
                     values = self.qcache(path, self.layout.unsmoothed[str(path)])
                 else:
                     image, values = read_map(path)
-                conformed = part.geometry.conformed(values, image.geometry)
-                if conformed is None and (
-                    difference := _difference(image, part.geometry, self.hemi)
-                ):
-                    raise InputError(
-                        f"{path} {difference}, unlike {like}. Bring every subject to one space, "
-                        "or --exclude this one."
-                    )
-                return prepared(values if conformed is None else conformed, part, smooth, path)
+                advice = "Bring every subject to one space, or --exclude this one."
+                values = fitted(values, image, part, self.hemi, path, f"{like}. {advice}")
+                return prepared(values, part, smooth, path)
             except InputError as error:
                 return error
 
@@ -85,7 +79,7 @@ class Stack:
         if self.image.n_frames != layout.n_frames:
             raise InputError(
                 f"{path} has {self.image.n_frames} frames for {layout.n_frames} subjects. A stack "
-                "needs a frame for each row of the table as written, excluded rows too."
+                "needs a frame for each subject of the table as written, excluded ones too."
             )
 
     def name(self, subject: int) -> str:
@@ -96,13 +90,24 @@ class Stack:
         self, part: Part, smooth: float | None, like: str, threads: int
     ) -> Iterator[Floats | InputError]:
         """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
-        if difference := _difference(self.image, part.geometry, self.hemi):
-            raise InputError(f"{self.path} {difference}, unlike {like}. Bring it to that space.")
-        frames = enumerate(self.image.read(self.frames))
-        return (prepared(values, part, smooth, self.name(subject)) for subject, values in frames)
+        unlike = f"{like}. Bring it to that space."
+        for subject, values in enumerate(self.image.read(self.frames)):
+            values = fitted(values, self.image, part, self.hemi, self.path, unlike)
+            yield prepared(values, part, smooth, self.name(subject))
 
 
 Reader = Files | Stack
+
+
+def fitted(
+    values: Floats, image: Image, part: Part, hemi: str, name: object, unlike: str
+) -> Floats:
+    """A scan's values in the part's order. ``unlike`` completes the message if it does not fit."""
+    if (conformed := part.geometry.conformed(values, image.geometry)) is not None:
+        return conformed
+    if difference := _difference(image, part.geometry, hemi):
+        raise InputError(f"{name} {difference}, unlike {unlike}")
+    return values
 
 
 def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:

@@ -8,6 +8,8 @@ from functools import cached_property
 
 from svmclass.io.numerals import censoring, decimal_marks, is_ambiguous
 
+_MILLIONS = re.compile(r"\.\d{3}\.\d{3}")
+
 
 @dataclass
 class AmbiguousNumberError(Exception):
@@ -23,9 +25,14 @@ class DecimalMarks:
     def __init__(self, columns: Sequence[Sequence[str]], delimiter: str) -> None:
         self.columns, self.delimiter = columns, delimiter
         self.doubts: dict[int, str] = {}  # a cell of each column that the others speak against
-        self._has_commas = any("," in "".join(column) for column in columns)
         self._comma_in_use = False
         self._assumed_point: AmbiguousNumberError | None = None
+
+    @cached_property
+    def _may_group_by_points(self) -> bool:
+        """Whether anything hints at the custom by which 2.451 is thousands."""
+        texts = map(" ".join, self.columns)
+        return self.delimiter == ";" or any("," in one or _MILLIONS.search(one) for one in texts)
 
     @cached_property
     def _proofs(self) -> Counter[str]:
@@ -38,10 +45,10 @@ class DecimalMarks:
 
     def is_plainly_a_point(self, column: int, cells: Sequence[str]) -> bool:
         """For cells that Python can read: whether `of` need not be asked."""
-        if not self._has_commas:
-            return True
-        is_proved = any("." in cell and not is_ambiguous(cell) for cell in cells)
-        return is_proved and "," not in "".join(self.columns[column])
+        if "," in (whole := "".join(self.columns[column])):
+            return False
+        is_proved = "." not in whole or any("." in one and not is_ambiguous(one) for one in cells)
+        return is_proved or not self._may_group_by_points
 
     def of(self, column: int) -> str:
         """Raises `AmbiguousNumberError`, also where two columns that are used disagree."""
@@ -78,6 +85,8 @@ class DecimalMarks:
         if written == {"."}:
             if is_workbook and has_hundreds and "," in self._elsewhere:
                 self.doubts[column] = cells[unsure[0]]
+            if self.delimiter == ";" and has_hundreds and not self._elsewhere:
+                return None
             if is_workbook or "," not in self._elsewhere:
                 return "."
             if self.delimiter == ";":

@@ -16,7 +16,7 @@ HEMISPHERES = ("lh", "rh")
 CORTEX = {"CIFTI_STRUCTURE_CORTEX_LEFT": "lh", "CIFTI_STRUCTURE_CORTEX_RIGHT": "rh"}
 _HEMISPHERE_IN_NAME = re.compile(r"(?<![A-Za-z])([lr])h(?![A-Za-z])|(?:hemi-|\.)([LR])(?=[._])")
 # In a subject's file these could be part of an ID.
-_SIDE_IN_NAME = re.compile(r"(?<![A-Za-z])(?:([LR])|(?i:(l)eft|(r)ight))(?![A-Za-z\d])")
+_SIDE_IN_NAME = re.compile(r"(?<![A-Za-z])(?:([LR])H?|(?i:(l)eft|(r)ight))(?![A-Za-z\d])")
 
 _KINDS: dict[str, type["Geometry"]] = {}
 
@@ -211,7 +211,7 @@ class Image:
 def hemisphere_in_name(path: Path | str, *, is_shared: bool = False) -> str:
     """Either hemisphere's short name, or nothing where the file's name gives neither or both.
 
-    A file that all subjects share, such as a mask, may also say L or left anywhere.
+    A file that all subjects share, such as a mask, may also say L, LH or left anywhere.
     """
     matches = _HEMISPHERE_IN_NAME.findall(name := Path(path).name)
     found = {"".join(match).lower() for match in matches or _SIDE_IN_NAME.findall(name * is_shared)}

@@ -3,8 +3,10 @@
 Every later version must read every earlier format. A model that an earlier version would misread
 needs a new format number, and is the only one to get it.
 
-Format 2 added the keys that end in "?": a reference region, smoothing, parcels, edges, splines,
-harmonisation, a horizon and recalibrations; and models with no ``subject_ids``.
+A key that ends in "?" is left out while it is empty.
+
+Format 2 added a reference region, smoothing, parcels, edges, splines, harmonisation, a horizon and
+recalibrations; and models with no ``subject_ids``.
 
 Format 3 added several classes and a number, whose ``rule`` is stored as it is, and ``more_fwhm``.
 

@@ -17,6 +17,7 @@ from svmclass.io.templates import in_fsaverage
 from svmclass.surface.mesh import FSAVERAGE_SIZES
 from svmclass.words import listed
 
+_HEMISPHERE_SIZES = (*FSAVERAGE_SIZES, 32492, 59292)  # with fs_LR's
 _NO_REGION = re.compile(
     r"^(unknown|\?+|background|corpuscallosum)$|medial[ _.]?wall", re.IGNORECASE
 )
@@ -146,6 +147,8 @@ def _read_label(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
             f"The label {path} goes up to vertex {last:,}, but the images have {geometry}. "
             "Give --mask a label of the same surface."
         )
+    if (half := geometry.size / 2) in _HEMISPHERE_SIZES and hemisphere_of(path) == "rh":
+        vertices += int(half) * (last < half)  # in an image of both, the left comes first
     if geometry.size in FSAVERAGE_SIZES and vertices.size > 100 and 4 * last < geometry.size + 6:
         warnings.append(
             f"{path.name} stops at vertex {last:,} of {geometry.size:,}, as a label of a smaller "

@@ -1,6 +1,7 @@
 """A table file's rows as text: delimited text, workbooks, qdec and FSGD."""
 
 import io
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -29,8 +30,8 @@ class Rows:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_rows(path: Path) -> Rows:
-    """By the file's suffix and content."""
+def read_rows(path: Path, *, is_matrix: bool = False) -> Rows:
+    """By the file's suffix and content. NumPy and MRtrix put spaces in a matrix's ``.csv``."""
     suffix = path.suffix.lower()
     try:
         check_limit(path.stat().st_size, MOST_TABLE_BYTES, f"bytes in {path}", "Is it a table?")
@@ -45,7 +46,7 @@ def read_rows(path: Path) -> Rows:
     if re.search(r"^\s*GroupDescriptorFile\b", text[:1000], re.IGNORECASE | re.MULTILINE):
         return _fsgd_rows(text)
     lines = text.split("\n")
-    delimiter = _delimiter(lines, spaces_allowed=suffix not in (".csv", ".tsv"))
+    delimiter = _delimiter(lines, spaces_allowed=is_matrix or suffix not in (".csv", ".tsv"))
     if suffix == ".dat" and delimiter == "\t":  # a qdec table may mix tabs with spaces
         delimiter = " "
     if delimiter == " ":
@@ -57,9 +58,12 @@ def read_text(path: Path) -> str:
     """Decoded, with one kind of line end."""
     from charset_normalizer import from_bytes
 
-    # Tables are mostly digits and punctuation, which the default threshold can take for noise.
+    # The first that fits: the library's own ranking takes digits for noise, and ≥ for â‰¥.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=encodings).best()
+    fitting = from_bytes(
+        path.read_bytes(), threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
+    )
+    decoded = min(fitting, key=lambda one: encodings.index(one.encoding), default=None)
     if decoded is None:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV or .xlsx.")
     text = re.sub("[\0-\x03]", "", str(decoded))

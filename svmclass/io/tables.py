@@ -33,15 +33,20 @@ _USUAL_IDS = (
 )
 
 
+def marked_columns(marker: str) -> str:
+    """The glob of a marker ``GLOB=TEXT``, or nothing for one that holds everywhere, as >=90."""
+    glob = marker.rpartition("=")[0]
+    return glob if glob.strip("<>") else ""
+
+
 def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
     """Those of ``--na`` for one column. A marker ``GLOB=TEXT`` holds in the matching ones only."""
     markers = set()
     for marker in na:
-        glob, _, text = marker.rpartition("=")
-        if not glob.strip("<>"):  # as in >=90
+        if not (glob := marked_columns(marker)):
             markers.add(comparable(tidy(marker)))
         elif matching(glob, [column]):
-            markers.add(comparable(tidy(text)))
+            markers.add(comparable(tidy(marker.rpartition("=")[2])))
     return markers
 
 
@@ -172,7 +177,7 @@ class Table:
     def typed(
         self, column: int, rows: Sequence[int], as_text: bool | None = None
     ) -> tuple[Floats, tuple[str, ...]]:
-        """Values and levels. Unless told, a column is text if most of its cells are."""
+        """Values and levels. Unless told, a column is text if most of its distinct values are."""
         if not as_text and (plain := self._plain_numbers(column, rows)) is not None:
             return plain, ()
         cells, way_out = self.cells(column, rows), ""
@@ -185,7 +190,7 @@ class Table:
 
 
 def read_table(path: Path, na: Sequence[str] = ()) -> Table:
-    """Without titles, comments and empty rows."""
+    """Without titles, empty rows and, where spaces separate the cells, comments."""
     source = read_rows(path)
     numbered = [(line, _tidied(row)) for line, row in source.numbered]
     numbered = [(line, row) for line, row in numbered if any(row)]

@@ -12,6 +12,7 @@ from svmclass.kernels.gram import row_blocks
 
 # Indicators of all a column's levels are collinear with the intercept.
 _RANK_TOLERANCE = 1e-10
+_ALL = 1 - 1e-9  # of a term's leverage
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,24 @@ def centred_basis(design: Floats) -> Floats:
     return np.ascontiguousarray(directions[:, lengths > _RANK_TOLERANCE * np.sqrt(len(design))])
 
 
+def _leverages(basis: Floats, blocks: Ints) -> tuple[Floats, Floats]:
+    """The basis with its intercept, and how much of it each block holds."""
+    whole = np.column_stack([np.full(blocks.size, blocks.size**-0.5), basis])
+    return whole, np.asarray(np.bincount(blocks, (whole**2).sum(axis=1)), float)
+
+
 def holds_a_level(basis: Floats, blocks: Ints) -> bool:
     """Whether the regression loses a term without some block, as when a group is a whole site."""
-    whole = np.column_stack([np.full(blocks.size, blocks.size**-0.5), basis])
-    suspects = np.flatnonzero(np.bincount(blocks, (whole**2).sum(axis=1)) > 1 - 1e-9)
-    return any(np.linalg.norm(whole[blocks == block], 2) > 1 - 1e-9 for block in suspects)
+    whole, held = _leverages(basis, blocks)
+    suspects = np.flatnonzero(held > _ALL)
+    return any(np.linalg.norm(whole[blocks == block], 2) > _ALL for block in suspects)
+
+
+def two_hold_a_level(basis: Floats, blocks: Ints) -> bool:
+    """Whether it does without some two, as nested leave-one-out takes them."""
+    whole, held = _leverages(basis, blocks)
+    return any(
+        np.linalg.norm(whole[(blocks == one) | (blocks == other)], 2) > _ALL
+        for one in np.flatnonzero(held > _ALL / 2)
+        for other in np.flatnonzero(held > _ALL - held[one])
+    )

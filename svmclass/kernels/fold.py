@@ -71,7 +71,7 @@ class CodedTable:
 class Fold:
     """Every subject's features, with each step of preprocessing fitted on ``training`` alone.
 
-    A method sees its data only through this, so a new step belongs here and nowhere else.
+    Shared folds bypass it, so a sample that needs a new step must not count as `is_fixed`.
     """
 
     sample: Sample

@@ -152,13 +152,14 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         )
 
     def study_sizes(self, problem: Problem) -> SizeStudy:
-        """Cross-validate each size on several foldings: of the run's own folds, or else of ten."""
+        """Cross-validate each size on several foldings: of the run's own folds, or up to ten."""
         target, splitting, largest = (
             problem.target,
             problem.splitting,
             replace(self, members=SIZES[-1]),
         )
-        foldings = replace(splitting, k=splitting.k or 10, repeats=self.size_study, sites=None)
+        folds = splitting.k or splitting.most_folds(target, 10)
+        foldings = replace(splitting, k=folds, repeats=self.size_study, sites=None)
 
         def score(split: Split) -> dict[str, Floats]:
             fit, positive = largest.fit_without(problem, split), target.values[split.training]

@@ -66,7 +66,7 @@ def nested_cv(
     target, threads = TwoClasses(as_positive(y, "y")), thread_count(n_jobs)
     if target.values.ndim != 1:
         raise InputError("y must have one dimension.")
-    classes = [np.min(y).item(), 1]
+    classes = [min(np.asarray(y).tolist()), 1]
     grid = Grid(kernel, Cs, gammas, criterion, as_class_weight(class_weight, classes), str(inner))
     try:
         check_subjects(target.size)

@@ -11,14 +11,13 @@ from svmclass.evaluation.folds import HeldOut
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Fold
 from svmclass.methods.base import Fit, Method, Problem, Workload
-from svmclass.methods.rethreshold import grid_settings, margin_normalised
+from svmclass.methods.rethreshold import as_seen_by, grid_settings, margin_normalised
 from svmclass.methods.sentences import adjustment_in_words, grid_in_words, inner_loop_in_words
 from svmclass.options.catalogue import Options
 from svmclass.results.base import CrossValidation, FinalModel, Result, Validation
 from svmclass.selection.grid import (
     DEFAULT_GAMMAS,
     MOST_SUBJECTS_LEFT_OUT,
-    MOST_SUBJECTS_REBUILT,
     Grid,
 )
 from svmclass.selection.least_squares import (
@@ -86,8 +85,7 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> RegressionFit:
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, target)
-        loadings = fold.unadjusted(chosen.svm.beta) if chosen.svm.gamma is None else None
-        points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
+        points, weights, loadings = as_seen_by(chosen.svm, fold)
         rule = chosen.rule(points.rows(fold.training), weights)
         return RegressionFit(
             fold=fold,
@@ -144,7 +142,7 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
             each = 2e-3 + n * (3e-6 + 2e-7 * work.columns)
         each *= (1 + permutations) * kernels
         if work.adjusted and is_rbf:
-            return each * work.folds * (n / 2 if n <= MOST_SUBJECTS_REBUILT else 8)
+            return each * work.folds * (n / 2 if self.grid.leaves_one_out(round(n), True) else 8)
         return each * (3.5 if self.would_share(work) else work.folds + 1)
 
     def would_share(self, work: Workload) -> bool:

@@ -73,11 +73,18 @@ class SvmFit(RiskFit):
         }
 
 
+def as_seen_by(svm: Svm, fold: Fold) -> tuple[Points, Floats | None, Floats | None]:
+    """The subjects as it scores them and, if it is linear, its weights on those, and loadings."""
+    if svm.gamma is not None:
+        return fold.points(), None, None
+    loadings = fold.unadjusted(svm.beta)
+    return *fold.projected(loadings), loadings
+
+
 def _rule_for(
     fold: Fold, svm: Svm, threshold: float, *sigmoids: Sigmoid
 ) -> tuple[Rule, Points, Floats | None]:
-    loadings = fold.unadjusted(svm.beta) if svm.gamma is None else None
-    points, weights = (fold.points(), None) if loadings is None else fold.projected(loadings)
+    points, weights, loadings = as_seen_by(svm, fold)
     return svm.rule(threshold, points.rows(fold.training), weights, *sigmoids), points, loadings
 
 

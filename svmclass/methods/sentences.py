@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from svmclass.options.kinds import Criterion
-from svmclass.results.base import CrossValidation
+from svmclass.results.base import Analysis, CrossValidation
 from svmclass.selection.grid import DEFAULT_GAMMAS
+from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.words import joined
 
 
@@ -47,12 +48,19 @@ def grid_in_words(analysis: CrossValidation, Cs: Iterable[float], by: str) -> It
         yield _candidates("The kernel's gamma", analysis.gamma, DEFAULT_GAMMAS, unit, by)
 
 
+def inner_folds_in_words(analysis: Analysis) -> str:
+    """Whole groups are dealt, and there may be too few to fill the folds."""
+    if analysis.group:
+        return f"cross-validation in up to {INNER_FOLDS} folds of whole groups"
+    return f"{INNER_FOLDS}-fold cross-validation"
+
+
 def inner_loop_in_words(analysis: CrossValidation) -> str:
     """Completes "an inner"."""
     loo = f"leave-one-{'group-' if analysis.group else ''}out cross-validation"
     if analysis.inner_cv == "loo":
         return loo
-    folds = f"{analysis.inner_cv}-fold cross-validation"
+    folds = inner_folds_in_words(analysis)
     if analysis.inner_loo_up_to is None:
         return folds
     return f"{folds} ({loo} in training sets of up to {analysis.inner_loo_up_to} subjects)"

@@ -111,11 +111,12 @@ def measure(
 
 
 def mean_of_ratios(ratios: Iterable[Resampled | None]) -> Resampled | None:
-    """In each resample of the groups that defines them all."""
+    """In each resample of the groups that defines them all, if any does."""
     if not (found := [one for one in ratios if one is not None]):
         return None
     numerators, denominators = np.array(found).swapaxes(0, 1)
-    defined = (denominators > 0).all(axis=0)
+    if not (defined := (denominators > 0).all(axis=0)).any():
+        return None
     return (numerators / np.where(defined, denominators, 1)).mean(axis=0), defined * 1.0
 
 

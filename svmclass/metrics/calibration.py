@@ -15,7 +15,7 @@ from svmclass.metrics.intervals import (
     wilson,
 )
 from svmclass.metrics.pairs import wins
-from svmclass.selection.sigmoid import fit_logistic
+from svmclass.selection.logistic import fit_logistic
 
 BINS = 6
 # The fewest subjects in each class on which risks are recalibrated.

@@ -11,6 +11,7 @@ from scipy.special import betaincinv, expit, logit, ndtr, ndtri
 from svmclass.arrays import Bools, Floats
 from svmclass.selection.subsets import numbered
 
+ALPHA = 0.05  # the largest p-value that counts as a finding
 Z = float(ndtri(0.975))
 _RESAMPLES = 2000
 _NO_SPREAD = 1e-24  # a variance that is only rounding

@@ -13,7 +13,7 @@ from svmclass.kernels.confounds import Curve, centred_basis
 from svmclass.kernels.gram import row_blocks
 from svmclass.metrics.intervals import Estimate, Sampling
 from svmclass.metrics.pairs import Pairs, Rows, wins
-from svmclass.selection.sigmoid import fit_logistic
+from svmclass.selection.logistic import fit_logistic
 
 CALIPER = 0.5  # on the log odds of the label
 _LEAST_MATCHED = 3  # of each class

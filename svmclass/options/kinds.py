@@ -83,7 +83,7 @@ def choice(*choices: str) -> Kind:
     return Kind("|".join(choices), " or ".join(choices), lambda v: _only(str(v), str(v) in choices))
 
 
-def whole(least: int, most: float = math.inf, metavar: str = "N") -> Kind:
+def whole(least: int, most: float = math.inf) -> Kind:
     """A whole number between bounds."""
 
     def read(value: Any) -> Any:
@@ -91,7 +91,7 @@ def whole(least: int, most: float = math.inf, metavar: str = "N") -> Kind:
         return _only(number, least <= number <= most)
 
     bound = "up" if most == math.inf else f"to {most}"
-    return Kind(metavar, f"a whole number from {least} {bound}", read)
+    return Kind("N", f"a whole number from {least} {bound}", read)
 
 
 def number(metavar: str, wanted: str, allows: Callable[[float], bool]) -> Kind:
@@ -142,11 +142,12 @@ class Option:
         if not self.repeats:
             return read(value)
         if isinstance(value, Mapping):
-            pairs = (
-                (key, one)
-                for key, item in value.items()
-                for one in (item if isinstance(item, list) else [item])
-            )
+            pairs = ((key, one) for key, item in value.items() for one in _each(item))
             value = [f"{key}={one}" for key, one in pairs] if "=" in self.kind.metavar else [value]
-        is_one = isinstance(value, str) or not isinstance(value, Iterable)
-        return tuple(map(read, [value] if is_one or getattr(value, "ndim", 1) == 0 else value))
+        return tuple(map(read, _each(value)))
+
+
+def _each(value: Any) -> Iterable[Any]:
+    """Its members or, if it has none, itself."""
+    is_one = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if is_one or getattr(value, "ndim", 1) == 0 else value

@@ -1,20 +1,14 @@
 """Two runs side by side, in words and tables."""
 
+import math
 from collections.abc import Iterator
 
-from svmclass.metrics.intervals import Difference
+from svmclass.metrics.intervals import ALPHA, Difference
 from svmclass.report.blocks import Table
 from svmclass.report.methods import features_in_words
 from svmclass.report.views import Measure, view_of
-from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE
-from svmclass.report.wording import (
-    ALPHA,
-    design_name,
-    method_of,
-    p_value,
-    preparation,
-    with_interval,
-)
+from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, GROUPED_VARIANCE
+from svmclass.report.wording import design_name, method_of, p_value, preparation, with_interval
 from svmclass.results.base import CrossValidation
 from svmclass.results.files import Compared, Comparison
 from svmclass.targets import LOWER_IS_BETTER
@@ -42,6 +36,8 @@ def _differences(comparison: Comparison) -> dict[Measure, Difference]:
 def _finding(measure: Measure, difference: Difference) -> str:
     figure = measure.signed(difference) + " points" * (measure.form == "%")
     found = f"A minus B: {figure}, p = {p_value(difference.p)}"
+    if math.isnan(difference.p) and abs(difference.value) > 0:
+        return f"Their difference in {measure.noun}, {figure}, has no variance and was not tested."
     if not difference.p <= ALPHA:
         return f"There is no evidence that they differ in {measure.noun} ({found})."
     sign, side = (-1, "lower") if measure.key in LOWER_IS_BETTER else (1, "higher")
@@ -64,10 +60,12 @@ def _unequal_preparation(comparison: Comparison) -> Iterator[str]:
     first, second = ({*run.analysis.adjusted_for} for run in runs.values())
     if first == second:
         return
-    yield (
-        f"Only one run had the effect of {joined(sorted(first ^ second))} removed, so the other is "
-        f"credited with whatever that says of the label, such as a site's {view.site_loss}."
-    )
+    for one, other, removed in (("A", "B", first - second), ("B", "A", second - first)):
+        if removed:
+            yield (
+                f"Only {one} had the effect of {joined(sorted(removed))} removed, so {other} is "
+                f"credited with whatever that says of the label, such as a site's {view.site_loss}."
+            )
     a, b = (view.beyond.of(run) for run in runs.values())
     ours, theirs = ({*(run.analysis.matched_for or ())} for run in runs.values())
     if a and b and ours == theirs:
@@ -113,7 +111,7 @@ def comparison_methods(comparison: Comparison) -> Iterator[str]:
     yield f"Two models were compared on the same {subjects:,} subjects{folds}."
     yield test
     if comparison.cohort.groups:
-        yield "The variance over a bootstrap of whole groups was used where it was larger."
+        yield GROUPED_VARIANCE
     if folds:
         yield CROSS_VALIDATED_VARIANCE
     yield f"Intervals and two-sided p-values are from {distribution}."

@@ -1,6 +1,7 @@
 """A paper's Table 1, for the page and as ``cohort.tsv``."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -21,12 +22,13 @@ def _sets(result: Result) -> dict[str, tuple[str, int]]:
         **cohort.subsets,
         "training": ("training", analysis.trained_on if isinstance(analysis, Validation) else 0),
     }
-    if (
-        len({heading for heading, _ in sets.values()} | {"variable", "level", "missing"})
-        < len(sets) + 3
-    ):
-        sets = {key: (key, size) for key, (_, size) in sets.items()}  # a class is called so too
-    return {key: found for key, found in sets.items() if found[1]}
+    sets = {key: found for key, found in sets.items() if found[1]}
+    uses = Counter(["variable", "level", "missing", *(heading for heading, _ in sets.values())])
+    # A class may be called as another column is.
+    return {
+        key: (f"{heading} ({key})" if uses[heading] > 1 and heading != key else heading, size)
+        for key, (heading, size) in sets.items()
+    }
 
 
 def _share(summary: Summary) -> str:

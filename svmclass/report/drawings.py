@@ -122,7 +122,7 @@ class _OfImages(Drawing):
 
     def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
         if np.isnan(self.found.flat).any():
-            yield "Dark grey is outside the mask, or the same in everyone."
+            yield f"Dark grey is {self.found.blank}."
 
 
 class CortexViews(_OfImages):
@@ -136,12 +136,15 @@ class CortexViews(_OfImages):
     def obstacle(self) -> str | None:
         """Only fsaverage's meshes are known."""
         for hemi, geometry in self.found.geometries.items():
-            if geometry.size not in FSAVERAGE_SIZES or not self.found.is_on_fsaverage:
+            has_mesh = bool(self.found.sheets.get(hemi))
+            if not (has_mesh or (geometry.size in FSAVERAGE_SIZES and self.found.is_on_fsaverage)):
                 return (
                     f"its {geometry} are not those of an fsaverage surface, and no --mesh was given"
                 )
             if not hemi:
                 return "the names of the input files do not say which hemisphere they hold"
+        if any(self.found.sheets.values()):
+            return "only one hemisphere has a mesh"
         too_fine = "none of its values lies on the coarser mesh that is drawn here"
         return super().obstacle() or (None if np.nan_to_num(self._drawn()).any() else too_fine)
 

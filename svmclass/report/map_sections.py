@@ -9,6 +9,7 @@ import numpy as np
 
 from svmclass.io.meshes import Meshes
 from svmclass.io.results import as_numbers, read_tsv
+from svmclass.metrics.intervals import ALPHA
 from svmclass.report.blocks import Block, Section, Table
 from svmclass.report.canvas import drawable
 from svmclass.report.drawings import drawing_of
@@ -17,12 +18,11 @@ from svmclass.report.maps import SourceMap
 from svmclass.report.outputs import Outputs
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import Contrast, view_of
-from svmclass.report.wording import ALPHA, SIGNIFICANT, number, p_value
+from svmclass.report.wording import SIGNIFICANT, number, p_value, too_few
 
 _ON_PATTERNS = (
-    "The pattern shows how the features differ along the score of the model fitted on all "
-    "subjects. It is descriptive and not thresholded: a model no better than chance has a pattern "
-    "too."
+    "The pattern shows how the features differ along the score of the final model. It is "
+    "descriptive and not thresholded: a model no better than chance has a pattern too."
 )
 _ON_WEIGHTS = (
     "Weights show how the model computes its score, not where the subjects differ: a feature can "
@@ -103,7 +103,7 @@ def _significant(
         f"The margin-normalised weight reaches family-wise {SIGNIFICANT} at "
         f"{f'{count:,}' if count else 'none'} of the {total:,} "
         f"{drawing.unit}{maps.of(source)}; the smallest "
-        f"corrected p is {p_value(float(p_values.flat.min()))}."
+        f"corrected p is {p_value(float(p_values.flat.min()))}.{too_few(maps.result.permutations)}"
     )
     if count:
         yield (

@@ -28,6 +28,7 @@ class SourceMap:
     sheets: dict[str, list[Sheet]] = field(default_factory=dict)  # meshes to draw it on
     outlined: dict[str, Floats] | None = None  # 1 where it is
     is_on_fsaverage: bool = True  # if it has as many vertices
+    blank: str = "outside the mask, or the same in everyone"  # what NaN stands for
 
     @property
     def flat(self) -> Floats:
@@ -40,7 +41,7 @@ class SourceMap:
         return replace(self, values=values)
 
     def masked_as(self, pattern: Self) -> Self:
-        """With NaN outside the mask, which is where an image's pattern is exactly zero."""
+        """With NaN where that map of an image is exactly zero, as it is outside the mask."""
         if self.names:
             return self
         return self.combined(pattern, lambda mine, other: np.where(other == 0, np.nan, mine))

@@ -7,7 +7,7 @@ from svmclass.cohort.subjects_dir import QCACHE
 from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.donors import DONORS
 from svmclass.kernels.mixtures import LEADING_SHARE
-from svmclass.report.risk_verdict import recalibration_in_words
+from svmclass.report.risk_verdict import recalibration_in_words, whose_risks
 from svmclass.report.signal_text import signal_methods
 from svmclass.report.views import View, view_of
 from svmclass.report.wording import design_name, method_of
@@ -36,7 +36,7 @@ def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[st
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(result, analysis)]
     model += [*view.model_methods(result), *_gaps(result)]
     evaluation += _matching(result, view)
-    maps = [*signal_methods(result), *_maps(has_pattern, has_p_maps)]
+    maps = [*signal_methods(result), *_maps(result, has_pattern, has_p_maps)]
     return [" ".join(sentences) for sentences in (model, evaluation, maps) if sentences]
 
 
@@ -142,7 +142,7 @@ def _saved_model(result: Result, view: View[Any, Any], analysis: Validation) -> 
     for one in analysis.recalibrations or ():
         folds = f" Their figures come from a {INNER_FOLDS}-fold cross-validation of that step."
         yield (
-            "The risks were recalibrated by a logistic regression on their log odds, "
+            f"{whose_risks(one)} were recalibrated by a logistic regression on their log odds, "
             f"{recalibration_in_words(one)}.{folds * one.cross_validated}"
         )
     if analysis.harmonise:
@@ -203,6 +203,8 @@ def _permutations(result: Result, analysis: CrossValidation) -> Iterator[str]:
     )
     if analysis.harmonise and analysis.cv.folds:
         yield "The permutations kept the real labels' folds, and so their harmonisation."
+        if not result.cohort.names:
+            yield "Each one's error was taken in proportion to that of its own training means."
     if analysis.group:
         mixed = " and with others of their size" * result.target_type.trades_mixed_groups
         yield f"Groups with one label were permuted whole, and the rest within themselves{mixed}."
@@ -213,23 +215,26 @@ def _matching(result: Result, view: View[Any, Any]) -> Iterator[str]:
         return
     figure, given = view.beyond_methods(joined(result.analysis.matched_for))
     yield figure
-    if result.permutation and result.permutation.beyond_confounds is not None:
+    is_tested = result.permutation and result.permutation.beyond_confounds is not None
+    if is_tested and result.beyond.is_defined:
         yield (
             "It was tested by repeating the whole nested procedure on as many permutations of the "
             f"labels given {given} (Berrett et al., 2020; Spisak, 2022)."
         )
 
 
-def _maps(has_pattern: bool, has_p_maps: bool) -> Iterator[str]:
+def _maps(result: Result, has_pattern: bool, has_p_maps: bool) -> Iterator[str]:
     if has_pattern:
+        of_pair = " of each pair of classes" * (len(result.cohort.names) > 2)
         yield (
-            "A final model was fitted on all subjects. Its pattern is each feature's covariance "
-            "with its score (Haufe et al., 2014)."
+            f"A final model was fitted on all subjects{of_pair}. Its pattern is each feature's "
+            "covariance with its score (Haufe et al., 2014)."
         )
     if has_p_maps:
         yield (
             "Its weights were margin-normalised (after Gaonkar et al., 2015), by dividing by the "
-            "sum of the dual coefficients. They were tested, two-sided, against the same "
-            "permutations, each feature scaled by its root mean square over them. The maximum "
-            "statistic controlled the family-wise error under the null of no effect anywhere."
+            "sum of the dual coefficients' absolute values. They were tested, two-sided, against "
+            "the same permutations, each feature scaled by its root mean square over them. The "
+            "maximum statistic controlled the family-wise error under the null of no effect "
+            "anywhere."
         )

@@ -34,9 +34,10 @@ def risk_blocks(outputs: Outputs[BinaryResult]) -> Iterator[Block]:
             "risk-by-predictor",
             risk_plots.predictor_figure(result.risk_by_predictor),
             "How the risk follows each predictor.",
-            "The final model's mean risk, were every subject given that value and otherwise left "
-            "as they are, for up to twelve predictors that the score follows most. This describes "
-            "the model, not a cause, and misleads where predictors cannot vary apart.",
+            "The final model's mean risk over up to 100 subjects, were each given that value and "
+            "otherwise left as they are, for up to twelve predictors that the score follows most. "
+            "This describes the model, not a cause, and misleads where predictors cannot vary "
+            "apart.",
         )
 
 

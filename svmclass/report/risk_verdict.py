@@ -48,18 +48,23 @@ def _censoring(result: BinaryResult) -> Iterator[str]:
     )
 
 
+def whose_risks(one: Recalibrated) -> str:
+    """A harmonised model's recalibration holds at one site, where nobody here need be."""
+    return f"The risks of subjects at {one.site}" if one.site else "The risks"
+
+
 def recalibration_in_words(one: Recalibrated) -> str:
-    """As in "on 49 subjects at Leeds (intercept +0.78)"."""
+    """As in "on 49 subjects (intercept +0.78)"."""
     slope = f", slope {one.slope:.2f}" if one.slope != 1 else ""
-    site = f" at {one.site}" if one.site else ""
+    site = " there" * bool(one.site)
     return f"on {counted(one.subjects, 'subject')}{site} (intercept {one.intercept:+.2f}{slope})"
 
 
 def _recalibration(one: Recalibrated) -> Iterator[str]:
     honest = " The risks here are cross-validated." * one.cross_validated
     yield (
-        f"The risks were recalibrated {recalibration_in_words(one)}, which changes no score, call "
-        f"or order of subjects.{honest}"
+        f"{whose_risks(one)} were recalibrated {recalibration_in_words(one)}, which changes no "
+        f"score, call or order of subjects.{honest}"
     )
 
 

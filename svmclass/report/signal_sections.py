@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from svmclass.io.meshes import Meshes
+from svmclass.metrics.intervals import ALPHA
 from svmclass.report import signal_text
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.canvas import GREY, MODEL, POSITIVE, blank, drawable, tidy
@@ -16,7 +17,7 @@ from svmclass.report.map_blocks import MOST_CONTRASTS, Maps
 from svmclass.report.maps import SourceMap
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import view_of
-from svmclass.report.wording import ALPHA, SIGNIFICANT
+from svmclass.report.wording import SIGNIFICANT
 from svmclass.results.base import Result
 from svmclass.results.maps import DifferenceMap, PartScore
 from svmclass.words import joined
@@ -120,7 +121,7 @@ def part_sections(
     )
     p_values = maps.read(region_map_files, "region_p_fwe")
     for source, found in maps.read(region_map_files, "region_score").items():
-        found = found.masked_as(found)
+        found = replace(found.masked_as(found), blank="in no region, or outside the mask")
         found = found.combined(found, lambda score, _: score - chance)
         caption = f"Each region's {measure.noun} alone, less chance's. Blue is only noise."
         if (p := p_values.get(source)) and (p.flat <= ALPHA).any():

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from svmclass.evaluation.effects import BETWEEN, WITHIN
 from svmclass.evaluation.map_test import CLUSTER_FORMING_P
 from svmclass.kernels.mixtures import LEADING_SHARE
+from svmclass.metrics.intervals import ALPHA
 from svmclass.report.blocks import Table
 from svmclass.report.views import view_of
-from svmclass.report.wording import ALPHA, NOT_DEFINED, SIGNIFICANT, p_value
+from svmclass.report.wording import NOT_DEFINED, SIGNIFICANT, p_value, too_few
 from svmclass.results.base import Result
 from svmclass.results.maps import Cluster, DifferenceMap, Mixture, PartScore
 from svmclass.words import counted, joined
@@ -59,7 +60,7 @@ def _differences(result: Result, found: DifferenceMap) -> Iterator[str]:
     also = f", and {counted(clusters, 'cluster') if clusters else 'no cluster'} did"
     yield (
         f"Taken one at a time{given_in_words(found)}, {count} of {found.features:,}{pairs} reached "
-        f"family-wise {SIGNIFICANT}{also * found.has_clusters}."
+        f"family-wise {SIGNIFICANT}{also * found.has_clusters}.{too_few(found.permutations)}"
     )
 
 
@@ -74,7 +75,7 @@ def _best_part(result: Result, noun: str, parts: Sequence[PartScore]) -> str:
     passing = sum(one.p_fwe is not None and one.p_fwe <= ALPHA for one in parts)
     return (
         f"{sentence}, p = {p_value(best.p_fwe)} corrected over them all); {passing or 'none'} "
-        f"reached {SIGNIFICANT}."
+        f"reached {SIGNIFICANT}.{too_few(result.permutations)}"
     )
 
 
@@ -176,7 +177,7 @@ def signal_tables(result: Result, most: int) -> Iterator[Table]:
 
 def signal_methods(result: Result) -> Iterator[str]:
     """Sentences for a paper."""
-    if found := result.difference_map:
+    if (found := result.difference_map) and found.undefined != ("",):
         yield from _difference_methods(result, found)
     nouns = [
         noun for noun, parts in (("source", result.sources), ("region", result.regions)) if parts
@@ -196,7 +197,8 @@ def signal_methods(result: Result) -> Iterator[str]:
 def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
     test = "the t statistic of its regression on the target"
     if found.is_robust:
-        test = "Welch's t statistic" if not found.given else "a t statistic with the HC2 variance"
+        is_welch = not found.given and found.level != WITHIN
+        test = "Welch's t statistic" if is_welch else "a t statistic with the HC2 variance"
         test += " for each pair of classes" * (len(result.cohort.names) > 2)
     level = {BETWEEN: ", on each group's means", WITHIN: ", within groups"}.get(found.level, "")
     yield f"Apart from the model, each feature was mapped by {test}{given_in_words(found)}{level}."

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmclass.io.names import find_name
+from svmclass.metrics.intervals import ALPHA
 from svmclass.report.signal_text import signal_findings
 from svmclass.report.views import View, view_of
 from svmclass.report.wording import (
-    ALPHA,
     SIGNIFICANT,
     baseline_noun,
+    can_reach_alpha,
+    cause_below_chance,
     design_name,
     method_of,
     number,
@@ -67,11 +69,8 @@ def _artefacts(result: Result, view: View[Any, Any]) -> Iterator[str]:
         )
     if result.is_far_below_chance:
         noun = view.chance[0].noun
-        yield (
-            f"{'An' if noun == 'AUC' else 'A'} {noun} so far below chance is an artefact of the "
-            "folds, and no finding: a model with little to learn leans away from whoever was left "
-            "out."
-        )
+        article = "An" if noun == "AUC" else "A"
+        yield f"{article} {noun} so far below chance {cause_below_chance(result.analysis)}."
 
 
 def beyond_confounds(result: Result) -> Iterator[str]:
@@ -84,7 +83,7 @@ def beyond_confounds(result: Result) -> Iterator[str]:
     p = result.permutation.beyond_confounds if result.permutation else None
     if p is not None and design and design.permutations and estimate.is_defined:
         found += f", with p = {p_value(p)} in the conditional permutation test"
-        is_more = p <= ALPHA if 1 / (1 + design.permutations) <= ALPHA else is_more
+        is_more = p <= ALPHA if can_reach_alpha(design.permutations) else is_more
     claim = "is more" if is_more else "may be no more"
     sentence = f"{found}, so the result {claim} than the effect of {names}."
     if not (design and design.harmonise and estimate.is_defined):
@@ -137,7 +136,7 @@ def _against_chance(result: Result, view: View[Any, Any]) -> str:
     count, within = design.permutations, design.permute_within
     shuffles = counted(count, "permutation") + (f" within {within}" if within else "")
     found = joined(p_values_in_words(result))
-    if 1 / (1 + count) > ALPHA:
+    if not can_reach_alpha(count):
         return (
             f"With only {shuffles}, too few to reach {SIGNIFICANT}, it is not known whether it "
             f"beats chance ({found})"
@@ -161,6 +160,8 @@ def _against_baseline(view: View[Any, Any], key: str, baseline: Any) -> str:
     lead, noun, form = view.lead_over(baseline), view.lead.noun, f"+{view.lead.form}"
     value, low, high = (number(figure, form) for figure in (lead.value, lead.low, lead.high))
     found = value if math.isnan(lead.low) else f"{value}, 95% CI {low} to {high}"
+    if math.isnan(lead.low) and abs(lead.value) > 0:
+        return f"its {noun} difference from {rival}, {value}, has no variance and was not tested"
     if not (lead.low > 0 or lead.high < 0):
         return f"there is no evidence that it beats {rival} ({noun} difference {found})"
     side = "higher" if lead.value > 0 else "lower"

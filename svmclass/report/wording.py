@@ -6,12 +6,11 @@ from typing import Any
 
 from svmclass.methods import METHODS
 from svmclass.methods.base import Method
-from svmclass.metrics.intervals import Estimate
+from svmclass.metrics.intervals import ALPHA, Estimate
 from svmclass.results.base import Analysis, CrossValidation, Result
-from svmclass.words import joined
+from svmclass.words import counted, joined
 
 NOT_DEFINED = "n/a"
-ALPHA = 0.05
 SIGNIFICANT = f"p \N{LESS-THAN OR EQUAL TO} {ALPHA}"
 
 
@@ -109,3 +108,26 @@ def interval_note(result: Result) -> str:
             "intervals can be too narrow. `svmclass rerun` corrects them."
         )
     return "The intervals allow for cross-validation." if result.design else ""
+
+
+def cause_below_chance(analysis: Analysis) -> str:
+    """Completes "A figure so far below chance"."""
+    leaning = "a model with little to learn leans away from whoever was left out"
+    if isinstance(analysis, CrossValidation) and (column := analysis.cv.column):
+        return (
+            f"may be an artefact of the folds: {leaning}. Or else the effect, or the coding of the "
+            f"labels, differs between levels of {column}"
+        )
+    return f"is an artefact of the folds, and no finding: {leaning}"
+
+
+def can_reach_alpha(permutations: int) -> bool:
+    """Whether there are enough for any p-value to be significant."""
+    return 1 / (1 + permutations) <= ALPHA
+
+
+def too_few(permutations: int) -> str:
+    """A sentence to follow a count of significant things, where none could have been."""
+    if can_reach_alpha(permutations):
+        return ""
+    return f" With only {counted(permutations, 'permutation')}, none could."

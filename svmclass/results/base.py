@@ -106,7 +106,8 @@ class CrossValidation(Analysis):
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
     spline: tuple[str, ...] | None = None
-    platt: str | None = None  # what the sigmoids were fitted on: "inner" or "cross-fitted" scores
+    # What the sigmoids were fitted on: "inner" or "cross-fitted" scores. Only 0.1.0 has none.
+    platt: str | None = None
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
@@ -240,8 +241,13 @@ class Result(ABC):
         return False
 
     @property
+    def permutations(self) -> int:
+        """How many tested it."""
+        return (self.design and self.design.permutations) or 0
+
+    @property
     def is_far_below_chance(self) -> bool:
-        """Whether the cross-validated AUC is, which only the folds themselves bring about."""
+        """Whether the cross-validated AUC is."""
         auc = self.model.auc if self.design and self.model else UNDEFINED
         return bool(auc.value < 0.4 or auc.high < 0.5)
 

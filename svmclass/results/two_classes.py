@@ -68,7 +68,7 @@ class RiskBins:
 
 @dataclass(frozen=True)
 class RiskByPredictor:
-    """The final model's mean risk, were everyone given each of these values."""
+    """The final model's mean risk, were a sample of subjects given each of these values."""
 
     predictor: str
     risks: tuple[float, ...]

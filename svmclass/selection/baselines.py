@@ -5,8 +5,8 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.confounds import covering, residuals
 from svmclass.kernels.expansion import Points
+from svmclass.selection.logistic import fit_logistic
 from svmclass.selection.predictions import Predictions, standardised
-from svmclass.selection.sigmoid import fit_logistic
 from svmclass.selection.subsets import inner_folds
 from svmclass.selection.threshold import best_threshold, snap
 

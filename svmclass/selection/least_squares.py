@@ -8,7 +8,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.factored import Among, Training, formed, restricted
-from svmclass.kernels.confounds import centred_basis, holds_a_level
+from svmclass.kernels.confounds import centred_basis, holds_a_level, two_hold_a_level
 from svmclass.kernels.expansion import Points
 from svmclass.selection.grid import Grid
 from svmclass.selection.kernels import Candidate, candidates
@@ -155,6 +155,8 @@ def nested_least_squares(
 ) -> dict[str, Any] | None:
     """Every ``outer`` fold from one decomposition, if there is a closed form."""
     if grid.inner == "10" or not _has_closed_form(grid, design, blocks):
+        return None
+    if design is not None and two_hold_a_level(centred_basis(design), blocks):
         return None
     mean, subjects = y.mean(), np.arange(y.size)
     leaving = Blocks(blocks, outer)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.confounds import centred_basis, two_hold_a_level
 from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import (
     Rethresholded,
@@ -57,6 +58,8 @@ class SharedFolds:
     @property
     def is_worthwhile(self) -> bool:
         """Whether it applies, and is quicker than a fit for each fold."""
+        if self.design is not None and two_hold_a_level(centred_basis(self.design), self.blocks):
+            return False
         is_loo = self.grid.leaves_one_out(self.positive.size, self.design is not None)
         return is_loo and len(set(self.costs)) <= _MOST_PASSES
 
@@ -136,6 +139,10 @@ class SharedFolds:
         best, best_plain = (index[blocks] for index in tried.choose())
         offset, merit = tried.cuts.threshold[best, blocks], tried.cuts.merit[best, blocks]
         ties, decision = tried.ties, done.centred[best, subjects]
+        # One subject alone can score 0 by lying at the mean.
+        zeros = (np.abs(done.inner) <= ties[tried.standing.argmax(axis=0), None]).sum(axis=1)
+        is_flat = np.array([svm.is_flat for svm in tried.svms])[best] | (zeros[blocks] > 1)
+        is_flat &= np.abs(decision) <= ties[best]
         positives, negatives = (
             (side.sum() - np.bincount(blocks, side))[blocks]
             for side in (self.positive, ~self.positive)
@@ -149,5 +156,5 @@ class SharedFolds:
             "plain_score": snap(done.plain[best_plain, subjects], ties[best_plain]),
             "probability": expit(slope * decision + intercept),
             "flat_sigmoids": (slope == 0) * 1,
-            "all_tied": (merit < 0) | (np.abs(decision) <= ties[best]),
+            "all_tied": (merit < 0) | is_flat,
         }

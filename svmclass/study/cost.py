@@ -56,8 +56,7 @@ class Cost:
         )
         files = [*inputs.scans.stack_files, *(one for row in inputs.scans.in_files for one in row)]
         values = sum(file.stat().st_size for file in files) / 4
-        sources = len({slot.source for slot in layout.slots}) + bool(columns)
-        return cls(method, options, work, sources, values)
+        return cls(method, options, work, len(layout.sources), values)
 
     @property
     def _suited(self) -> Method[Any, Any]:

@@ -16,7 +16,7 @@ from svmclass.features.places import Places, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.results import write_tsv
 from svmclass.kernels.coding import TABLE_SOURCE
-from svmclass.report.wording import ALPHA
+from svmclass.metrics.intervals import ALPHA
 from svmclass.results.files import read_result
 from svmclass.results.maps import Cluster, DifferenceMap
 from svmclass.study.feature_tests import FeatureTests

@@ -10,6 +10,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
+from svmclass.features.scans import fitted
 from svmclass.features.tally import MOST_GAPS, NOTABLE_GAPS, gaps_in
 from svmclass.features.volumes import prepared
 from svmclass.io.geometry import HEMISPHERES, hemisphere_in_name
@@ -80,12 +81,8 @@ def _read_subject(space: FeatureSpace, files: list[Any]) -> Floats:
                 f"None of {listed(map(name_of, files))} is the model's {part.hemi} image."
             )
         name, image, values = unused.pop(fitting[0])
-        if (conformed := part.geometry.conformed(values, image.geometry)) is not None:
-            values = conformed
-        elif difference := image.geometry.difference_from(part.geometry):
-            raise InputError(
-                f"{name} {difference}, unlike the model's images. Bring it to their space."
-            )
+        unlike = "the model's images. Bring it to their space."
+        values = fitted(values, image, part, part.hemi, name, unlike)
         pieces.append(prepared(values, part, space.smooth, name)[part.mask])
     return np.concatenate(pieces)
 

@@ -21,6 +21,7 @@ from svmclass.selection.predictions import Predictions
 from svmclass.selection.rule import Scores
 from svmclass.selection.voting import class_scores
 from svmclass.study.given_images import masked_images
+from svmclass.study.novelty import unlike_training
 from svmclass.study.recalibration import recalibrated_scores
 from svmclass.study.scoring import as_points
 from svmclass.targets import TwoClasses
@@ -49,7 +50,10 @@ class Model:
         self.sites = saved.harmonisation.sites if saved.harmonisation else ()
 
     def decision_function(self, X: Any, columns: Any = None) -> Floats:
-        """The score, above zero for positive. Of several classes, each one's ``score_<class>``."""
+        """The score, above zero for positive. Of several classes, each one's ``score_<class>``.
+
+        Of a number it is the column ``score``, the prediction centred and scaled.
+        """
         score = self._scores(X, columns).score
         return score if score.ndim == 1 else class_scores(score)
 
@@ -107,12 +111,9 @@ class Model:
         points, distances = as_points(
             saved, max(counts, default=0), lambda block: images[:, block], table, confounds
         )
-        if saved.images and (far := np.flatnonzero(saved.images.are_far(distances))).size:
-            warnings.warn(
-                f"The images of rows {listed(far)} are far outside the training range. Check "
-                "their order, units and processing.",
-                stacklevel=3,
-            )
+        rows = np.array([f"row {row}" for row in range(len(distances))])
+        for warning in unlike_training(saved, distances, rows, table, confounds):
+            warnings.warn(warning, stacklevel=3)
         return recalibrated_scores(saved, points, confounds)
 
 
@@ -152,4 +153,5 @@ def _as_numbers(name: str, raw: np.ndarray, cells: list[str | None]) -> Floats:
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a ``model.npz`` from this or any earlier version. Nothing in it is unpickled."""
-    return Model(read_usable_model(Path(path)), Path(path))
+    path = Path(path).expanduser()
+    return Model(read_usable_model(path), path)

@@ -142,7 +142,8 @@ def _scored(
 ) -> tuple[PartScore, ...]:
     """A part is some images or, with None, the table. All meet the same permutations.
 
-    The AUC itself strays further than its permutations do if the smaller class is the more varied.
+    Each is tested by its deviate, since the AUC itself strays further than its permutations do if
+    the smaller class is the more varied.
     """
     whole, options, key = study.problem.for_permutations(), study.options, study.target.ranked_by
     shuffled = []

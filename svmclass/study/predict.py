@@ -27,6 +27,7 @@ from svmclass.selection.predictions import NumberRule
 from svmclass.selection.rule import Rule, Scores
 from svmclass.study.clinical import beside_training, missing_column
 from svmclass.study.explain import explain
+from svmclass.study.novelty import unlike_training
 from svmclass.study.recalibration import (
     as_truth,
     cross_validated_scores,
@@ -91,7 +92,8 @@ def apply_model(
         warnings=(
             *cohort.warnings,
             *_overlap(analysis.also_in_training),
-            *_warnings(model, distances, np.array(ids), table, confounds),
+            *unlike_training(model, distances, np.array(ids), table, confounds),
+            *_gaps(model, np.array(ids), table),
             *_beyond_training(model.rule, truth, np.array(ids)),
         ),
         notes=(*cohort.notes, *[_NO_IDS] * model.is_shareable),
@@ -227,69 +229,13 @@ def _harmonised(model: SavedModel) -> dict[str, Any]:
     }
 
 
-def _warnings(
-    model: SavedModel,
-    distances: Floats,
-    ids: np.ndarray,
-    table: Columns | None,
-    confounds: Columns | None,
-) -> Iterator[str]:
-    if model.images and (far := model.images.are_far(distances)).any():
+def _gaps(model: SavedModel, ids: np.ndarray, table: Columns | None) -> Iterator[str]:
+    if model.table is None:
+        return
+    trained = model.table.summary
+    columns = zip(trained.names, np.isnan(as_trained(table, trained)).T, strict=True)
+    if missing := [f"{name} ({listed(ids[gaps], 3)})" for name, gaps in columns if gaps.any()]:
         yield (
-            f"Images far outside the training range: {listed(ids[far])}. Check their units and "
-            "processing, or --exclude them."
+            "Missing values, for which the results are averages over the training set's: "
+            f"{listed(missing)}. predictions.tsv lists them all."
         )
-    if model.table:
-        yield from _range_warnings(as_trained(table, model.table.summary), model.table.summary, ids)
-    needed = model.needed_confounds
-    # An unknown category of a confound is refused, or is a site that the model was adapted to.
-    if needed and (numeric := [k for k, levels in enumerate(needed.levels) if not levels]):
-        yield from _range_warnings(
-            as_trained(confounds, needed.pick(numeric)), needed.pick(numeric), ids
-        )
-
-
-def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> Iterator[str]:
-    recoded, outside, new_levels, missing = [], [], [], []
-    for name, levels, column, (low, high, mean, sd) in zip(
-        trained.names, trained.levels, values.T, trained.values.T, strict=True
-    ):
-        known = column[~np.isnan(column)]
-        if known.size < column.size:
-            missing.append(f"{name} ({listed(ids[np.isnan(column)], 3)})")
-        if levels and (column == UNSEEN).any():
-            new_levels.append(f"{name} ({listed(ids[column == UNSEEN], 3)})")
-        if levels or not known.size or sd == 0:
-            continue
-        was = f"{low:g} to {high:g}"
-        if np.isnan(low):  # a shareable model holds no extremes
-            was, low, high = f"{mean:.4g} on average", mean - 3 * sd, mean + 3 * sd
-        now_flags = np.isin(known, (0, 1)).all() and known.any() and high >= 10
-        shrunk = known.size >= 10 and 0 < known.std() < sd / 20
-        shifted = known.size >= 5 and abs(np.median(known) - mean) > 3 * sd
-        if now_flags or shrunk or shifted:
-            recoded.append(f"{name} ({known.min():g} to {known.max():g}, was {was})")
-        elif (far := np.maximum(low - column, column - high) > min(2 * sd, high - low)).any():
-            outside.append(f"{name} ({listed(ids[far], 3)})")
-    for found, message in (
-        (
-            recoded,
-            "Columns that look recoded since training: {}. Correct them, or train without them "
-            "(--drop-columns).",
-        ),
-        (
-            outside,
-            "Values far outside the training range: {}. Check them, or --exclude the subjects.",
-        ),
-        (
-            new_levels,
-            "Categories that training never saw, taken as missing: {}. Check their spelling.",
-        ),
-        (
-            missing,
-            "Missing values, for which the results are averages over the training set's: {}. "
-            "predictions.tsv lists them all.",
-        ),
-    ):
-        if found:
-            yield message.format(listed(found))

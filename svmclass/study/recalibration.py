@@ -12,8 +12,9 @@ from svmclass.io.model import Recalibration, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
 from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, log_odds_of
+from svmclass.selection.logistic import fit_logistic
 from svmclass.selection.rule import Scores
-from svmclass.selection.sigmoid import Sigmoid, fit_logistic
+from svmclass.selection.sigmoid import Sigmoid
 from svmclass.selection.subsets import inner_folds
 from svmclass.study.scoring import site_names, sites_of
 

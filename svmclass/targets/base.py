@@ -96,6 +96,10 @@ class Target(ABC):
         """Baselines that need no features, on the folds of these scores."""
         yield from ()
 
+    def yardsticks(self, scores: Scores) -> dict[str, float]:
+        """What those `statistics` that depend on the folds' balance come to with no features."""
+        return {}
+
     @abstractmethod
     def statistics(self, scores: Scores) -> dict[str, float]:
         """What a permutation test compares."""

@@ -117,6 +117,10 @@ class Number(Target):
         mean = cast(Predictions, scores).training_mean
         yield "constant", Predictions(0 * mean, predicted=mean, training_mean=mean)
 
+    def yardsticks(self, scores: Scores) -> dict[str, float]:
+        """The training mean's error."""
+        return {"mae": float(np.abs(cast(Predictions, scores).training_mean - self.values).mean())}
+
     def statistics(self, scores: Scores) -> dict[str, float]:
         """The mean absolute error, R squared and the correlation."""
         found = cast(Predictions, scores)

@@ -53,7 +53,8 @@ def init_adapt_wf(
 ) -> Any:
     """Adapt a model to new sites and, given labels, recalibrate it; then score their subjects.
 
-    Inputs and outputs are those of `init_predict_wf`, and the output ``model_file``.
+    Inputs and outputs are those of `init_predict_wf` without ``explain``, and the output
+    ``model_file``.
     """
     return _wire(Nodes(locals()), adapts=True)
 

@@ -11,7 +11,15 @@ from svmclass.cohort.read import read_cohort
 from svmclass.errors import InputError
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.options.catalogue import Options
-from tests.cohorts import LABEL, read_maps_table, save, simulate_table, train
+from tests.cohorts import (
+    LABEL,
+    read_maps_table,
+    save,
+    simulate_scans,
+    simulate_table,
+    train,
+    write_image,
+)
 from tests.support import metrics, predictions, refusal
 
 TABLE = simulate_table()
@@ -243,3 +251,41 @@ def test_a_table_of_visits_is_one_fault_whose_advice_works(tmp_path):
     np.testing.assert_allclose(
         features_of(read(cohort, id=["subject", "visit"], **given)).a, -TABLE.a
     )
+
+
+def test_a_confound_is_no_feature_of_a_table_though_the_cohort_has_it_too(tmp_path):
+    cohort = save(TABLE, tmp_path / "cohort.csv")
+    table = save(TABLE[["subject", "age", "a"]], tmp_path / "features.csv")
+    assert list(features_of(read(cohort, table=[table], confound=["age"]))) == ["a"]
+
+
+def test_markers_by_column_may_be_a_tuple_and_a_misspelt_column_is_warned_of(tmp_path):
+    path = save(TABLE.assign(a=[-1, -2, *TABLE.a[2:]]), tmp_path / "cohort.csv")
+    inputs = read(path, columns=["a"], na={"a": (-1, -2), "dosis": -1})
+    assert features_of(inputs).a.isna().tolist() == [True] * 2 + [False] * 12
+    (warning,) = (one for one in inputs.cohort.warnings if "matches no column" in one)
+    assert "dosis" in warning
+
+
+def test_a_subject_commented_out_is_warned_of(tmp_path):
+    path = save(TABLE.replace("s03", "#s03"), tmp_path / "cohort.csv")
+    assert "line 4 starts with #" in " ".join(read(path, columns=["a"]).cohort.warnings)
+
+
+def test_a_stack_has_no_frame_for_a_row_of_units_or_means(tmp_path):
+    units, means = ({"subject": name, "age": age} for name, age in (("", "years"), ("Mean", 65)))
+    padded = pd.concat([pd.DataFrame([units]), TABLE, pd.DataFrame([means])])[TABLE.columns]
+    stack = write_image(tmp_path / "stack.mgh", simulate_scans(TABLE))
+    clean, found = (
+        train(save(table, tmp_path / f"{k}.csv"), "--stack", stack, out=tmp_path / str(k))
+        for k, table in enumerate((TABLE, padded))
+    )
+    pd.testing.assert_frame_equal(predictions(found), predictions(clean))
+
+
+def test_an_id_with_a_slash_is_refused_by_name(tmp_path):
+    for subject in TABLE.subject:
+        (tmp_path / "fs" / subject / "stats").mkdir(parents=True)
+    path = save(TABLE.replace("s03", "12/345"), tmp_path / "cohort.csv")
+    with pytest.raises(InputError, match="'12/345' would lead to another folder"):
+        read(path, subjects_dir=tmp_path / "fs", measure=["aseg"])

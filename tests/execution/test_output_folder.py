@@ -70,3 +70,17 @@ def test_results_never_replace_an_input(study, out):
 
 def test_a_file_is_no_output_folder(study):
     assert "Cannot write to --out" in refusal(*study.command("rethreshold", study.table))
+
+
+def test_a_table_of_the_users_own_is_not_overwritten(study, tmp_path):
+    (own := tmp_path / "project/cohort.tsv").parent.mkdir()
+    own.write_text("mine")
+    assert "no run recorded" in refusal(*study.command("rethreshold", own.parent, "--overwrite"))
+    assert own.read_text() == "mine"
+
+
+def test_the_demo_spares_a_cohort_that_it_did_not_make(tmp_path):
+    (own := tmp_path / "simulated/participants.tsv").parent.mkdir()
+    own.write_text("mine")
+    assert "did not make" in refusal("demo", tmp_path)
+    assert own.read_text() == "mine"

@@ -221,3 +221,14 @@ def test_a_mask_serves_the_images_of_its_own_kind(tmp_path):
         given += ["--images", tmp_path / f"{{subject}}_{ending}"]
     assert "120 (images1), 70 (images2)" in check(*given)
     assert "50 (images1), 70 (images2)" in check(*given, "--mask", tmp_path / "kept.tsv")
+
+
+@pytest.mark.parametrize("saved_by", ["savetxt", "pandas", "R"])
+def test_a_matrix_saved_with_the_defaults(tmp_path, saved_by):
+    matrix, path = matrix_of(SCANS[0]), tmp_path / "matrix.csv"
+    if saved_by == "savetxt":
+        np.savetxt(path, matrix)
+    else:
+        rows = np.arange(len(NODES)) + (saved_by == "R")
+        pd.DataFrame(matrix, rows, NODES).to_csv(path, quoting=2 * (saved_by == "R"))
+    np.testing.assert_allclose(read_map(path)[1], SCANS[0], rtol=1e-6)

@@ -115,3 +115,17 @@ def test_a_coarse_vertex_gets_the_region_at_its_position(data, order):
     atlas = read_atlas(folder / "lh.aparc.annot", Surface("mgh", (len(coarse), 1, 1)))
     expected = nib.freesurfer.read_annot(folder / "lh.aparc.annot")[0][nearest]
     np.testing.assert_array_equal(atlas.region_of, expected)
+
+
+@pytest.mark.parametrize(("name", "first"), [("lh.roi", 5000), ("rh.roi", 15242), ("roi", 5000)])
+def test_one_hemispheres_label_finds_its_half_of_an_image_of_both(tmp_path, name, first):
+    label = write_label(tmp_path / f"{name}.label", range(5000, 5200))
+    inside = read_mask(label, Surface("gifti", (20484,)), [])
+    assert np.flatnonzero(inside).tolist() == list(range(first, first + 200))
+    assert read_mask(label, Surface("gifti", (10242,)), []).argmax() == 5000
+
+
+def test_hemispheres_in_capitals_are_told_apart():
+    left, right = Path("roi_LH.label"), Path("roi_RH.label")
+    assert assign([right, left], ["lh", "rh"], "--mask") == [(left,), (right,)]
+    assert assign([right], ["lh", "rh"], "--mask") == [(), (right,)]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from svmclass.errors import InputError
+from svmclass.io.names import tidy
 from svmclass.io.numerals import read_number
 from svmclass.io.results import read_tsv, write_tsv
 from svmclass.io.tables import read_table
@@ -288,3 +289,19 @@ def test_thousands_points_typed_as_text_in_a_workbook_are_doubted(tmp_path):
     table = read_table(tmp_path / "table.xlsx")
     assert list(table.numbers(1, [0, 1])) == [1.442, 853]
     assert "'1.442' in column 'count' was read as 1.442" in table.warnings[0]
+
+
+@pytest.mark.parametrize("sign", "≥≤\N{MINUS SIGN}±µ°é€中")
+@pytest.mark.parametrize("cells", [1, 40])
+def test_a_few_signs_among_digits_stay_utf_8(tmp_path, sign, cells):
+    values = [f"{sign * (k < cells)}{k + 60}" for k in range(40)]
+    text = "id,band\n" + "".join(f"s{k},{value}\n" for k, value in enumerate(values))
+    assert [row[1] for row in table_of(tmp_path, text).rows] == list(map(tidy, values))
+
+
+@pytest.mark.parametrize(("mark", "other"), [(";", "1.507.919"), ("\t", "1.507.919"), (";", "7")])
+def test_thousands_points_are_no_decimals_in_a_file_without_commas(tmp_path, mark, other):
+    rows = [("id", "other", "amygdala"), ("a", other, "987"), ("b", other, "1.204")]
+    table = table_of(tmp_path, "".join(mark.join(row) + "\n" for row in rows))
+    with pytest.raises(InputError, match="could be a decimal or thousands"):
+        table.numbers(2, [0, 1])

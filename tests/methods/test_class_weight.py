@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.svm import SVC
 
@@ -91,3 +92,15 @@ def test_weights_cure_the_collapse_on_hypothyroidism(data):
     assert weighted.metrics.collapsed is None
     assert model.auc.value > 0.55
     assert abs(model.sensitivity.value - model.specificity.value) < 0.12
+
+
+def test_a_subject_at_the_mean_is_no_collapse():
+    X = np.arange(9.0)[:, None]
+    assert not nested_cv(X @ X.T, [0] * 5 + [1] * 4).all_tied.any()
+
+
+@pytest.mark.parametrize("dtype", ["category", object])
+def test_labels_may_be_a_series_of_any_type(dtype):
+    X, y = np.arange(9.0)[:, None] ** 2, [0] * 5 + [1] * 4
+    expected = nested_cv(X @ X.T, y).score
+    np.testing.assert_array_equal(nested_cv(X @ X.T, pd.Series(y, dtype=dtype)).score, expected)

@@ -1,12 +1,14 @@
 """The least-squares SVM against scikit-learn's ridge, refitted for every fold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge, RidgeCV
 
 from benchmarks import reference
-from benchmarks.arrays import measured, of_number
+from benchmarks.arrays import measured, of_number, rethresholding
 from benchmarks.simulated import image_gram
 from benchmarks.targets import Setting, conditional_rejections, coverage, on_noise, rejections
 from svmclass import LeastSquaresSVR
@@ -15,7 +17,8 @@ from svmclass.evaluation.permutation import Shuffler
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.metrics.intervals import Sampling
-from svmclass.targets import Number
+from svmclass.study.permute import null_statistics
+from svmclass.targets import Number, TwoClasses
 
 RNG = np.random.default_rng(0)
 Y = 50 + 10 * RNG.normal(size=19)
@@ -145,3 +148,36 @@ def test_p_values_seldom_reject_the_null_and_find_a_signal_beyond_age():
     assert rejections(Setting(20, 100), 100, 19).max() <= 0.13
     assert conditional_rejections(Setting(30, 100), 60, 19)[0] <= 0.15
     assert conditional_rejections(Setting(50, 100, 3.0), 10, 19)[0] >= 0.7
+
+
+@pytest.mark.parametrize("groups", [None, GROUPS])
+@pytest.mark.parametrize("is_number", [True, False])
+def test_a_term_that_only_two_subjects_carry_is_refitted_fold_by_fold(groups, is_number):
+    """As when scanner follows site in all but two. Without both, no closed form holds."""
+    site = np.arange(Y.size) % 2.0
+    odd = np.isin(np.arange(Y.size), [0, np.argmax(GROUPS[0] != GROUPS)])
+    sample = Sample(GRAM, design=np.column_stack([Y**0, site, np.where(odd, 1 - site, site)]))
+    method, problem = of_number(sample, Y, Splitting(groups=groups), Cs=CS)
+    if not is_number:
+        method, problem = rethresholding(Cs=CS), replace(problem, target=TwoClasses(Y > 50))
+    found, refitted = method.cross_validate(problem), method.fold_by_fold(problem)
+    np.testing.assert_allclose(found.score, refitted.score, atol=1e-7)
+
+
+def test_folds_kept_from_the_real_target_do_not_flatter_its_error():
+    """A model that learns only the mean does better on folds that are balanced for its target."""
+
+    def excess(seed):
+        rng = np.random.default_rng(seed)
+        y, gram = rng.normal(size=40), np.eye(40) - 1 / 40
+        method, problem = of_number(Sample(gram), y, Splitting(5, seed=seed), Cs=[1.0])
+        problem = replace(problem, splitting=problem.splitting.fixed(problem.target))
+        real, shuffled = problem.target, Shuffler(problem.target, problem.splitting, None).draw(0)
+        statistics = null_statistics(method, problem)
+        first, second = (statistics(t, method.scores_for(problem, t)) for t in (real, shuffled))
+        assert first["mae"] == pytest.approx(
+            real.statistics(method.scores_for(problem, real))["mae"]
+        )
+        return second["mae"] / first["mae"] - 1
+
+    assert np.abs(list(map(excess, range(5)))).max() < 1e-9

@@ -276,7 +276,7 @@ def test_a_comparison_says_when_only_one_run_lost_the_sites_prevalence():
     asked = {"label": "ill", "positive": 1, "columns": "x*", "cv": 2, "categorical": "place"}
     a, b = (svmclass.rethreshold(table, **asked, **{k: "place"}) for k in ("harmonise", "confound"))
     said = repr(svmclass.compare(a, b))
-    assert "Only one run had the effect of place removed" in said
+    assert "Only A had the effect of place removed" in said
     assert f"the AUC was {a.metrics.model.matched_auc.value:.2f}" in said
     with pytest.raises(svmclass.InputError, match="needs a column of sites"):
         svmclass.rethreshold(table, **asked, harmonise="x0")

@@ -25,7 +25,7 @@ class TextMatrix(Format):
 
     def open(self, path: Path) -> Image:
         """Refuses a table that is no square of numbers."""
-        source = read_rows(path)
+        source = read_rows(path, is_matrix=True)
         corner, names, body = _without_names(_trimmed([row for _, row in source.numbered]))
         if (
             len(body) < 2
@@ -108,6 +108,8 @@ def _without_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[l
         if is_named or len(first) == count:
             by_name = {start: row[1:] for start, row in zip(starts, rows[1:], strict=True)}
             return first[0] if len(first) > count else "", names, [by_name[name] for name in names]
+    elif is_header and first[:-count] in ([], [""]) and starts in counted_from:  # R's row numbers
+        return "", names, [row[1:] for row in rows[1:]]
     elif is_header and all(map(_is_word, starts)):
         unlike = listed(sorted({*starts} ^ {*names}), 4) or "some are repeated"
         raise UnsupportedError(

@@ -15,6 +15,7 @@ from svmclass.words import counted, quoted
 
 Cohort = TypeVar("Cohort", bound=CohortSummary)
 Found = TypeVar("Found", bound=Result)
+GROUPED_VARIANCE = "The variance over a bootstrap of whole groups was used where it was larger."
 CROSS_VALIDATED_VARIANCE = (
     "Because the folds' models were trained on each other's held-out subjects, variances were "
     "doubled."

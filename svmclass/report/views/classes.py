@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmclass.kernels.coding import TABLE_SOURCE
+from svmclass.methods.sentences import inner_folds_in_words
 from svmclass.metrics.intervals import Estimate
 from svmclass.metrics.matching import CALIPER
 from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, Cohort, Found, Measure, View
-from svmclass.report.wording import with_interval
-from svmclass.selection.subsets import INNER_FOLDS
+from svmclass.report.wording import cause_below_chance, with_interval
 from svmclass.words import joined
 
 ACCURACY, BALANCED = (
@@ -26,9 +26,8 @@ class CategoriesView(View[Cohort, Found]):
     def below_chance(self, result: Found, noun: str) -> str:
         """By its AUC."""
         return (
-            f"The {noun}'s whole row is an artefact of the folds, and no finding: its "
-            f"{self.lead.noun}, {result.model.auc.value:.2f}, is far below chance. A model with "
-            "little to learn leans away from whoever was left out. Do not reverse its scores."
+            f"The {noun}'s {self.lead.noun}, {result.model.auc.value:.2f}, is far below chance. "
+            f"Its whole row {cause_below_chance(result.analysis)}. Do not reverse its scores."
         )
 
     def no_rival(self, baseline: Any) -> str | None:
@@ -78,7 +77,7 @@ class CategoriesView(View[Cohort, Found]):
             adjusted = "adjusted, " if result.analysis.adjusted_for else ""
             yield (
                 f"As a baseline we used {joined(rivals)}, on the same outer folds, {adjusted}"
-                f"centred and re-thresholded by an inner {INNER_FOLDS}-fold cross-validation."
+                f"centred and re-thresholded by an inner {inner_folds_in_words(result.analysis)}."
             )
 
     def figure_methods(self, result: Found) -> Iterator[str]:

@@ -6,8 +6,14 @@ from collections.abc import Iterator, Sequence
 from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.metrics.intervals import Estimate
 from svmclass.report.outputs import Outputs
-from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, Contrast, Measure, View
-from svmclass.report.wording import number, with_interval
+from svmclass.report.views.base import (
+    CROSS_VALIDATED_VARIANCE,
+    GROUPED_VARIANCE,
+    Contrast,
+    Measure,
+    View,
+)
+from svmclass.report.wording import cause_below_chance, number, with_interval
 from svmclass.results.base import Validation
 from svmclass.results.number import NumberCohort, NumberResult
 from svmclass.words import counted, joined, quoted
@@ -118,15 +124,15 @@ class NumberView(View[NumberCohort, NumberResult]):
         return f"to predict {quoted(analysis.trained_target or '')}"
 
     def untestable(self) -> str:
-        """Too few values."""
-        return "With so few true values, the correlation cannot be estimated"
+        """Too few values, or all alike."""
+        lack = "true values that do not vary" if self.cohort.known > 3 else "so few true values"
+        return f"With {lack}, the correlation cannot be estimated"
 
     def below_chance(self, result: NumberResult, noun: str) -> str:
         """By its correlation."""
         return (
-            f"The {noun}'s correlation, {_CORRELATION.cell(result.model)}, is an artefact of the "
-            "folds, and no finding. A model with little to learn leans away from whoever was left "
-            "out. Do not reverse its predictions."
+            f"The {noun}'s correlation, {_CORRELATION.cell(result.model)}, "
+            f"{cause_below_chance(result.analysis)}. Do not reverse its predictions."
         )
 
     def beyond_found(self, names: str, estimate: Estimate) -> str:
@@ -148,8 +154,8 @@ class NumberView(View[NumberCohort, NumberResult]):
         analysis, model = result.analysis, result.model
         if others := [name for name in analysis.adjusted_for if name != analysis.harmonise]:
             yield (
-                f"The predictions hold nothing of {joined(others)}, so the errors include whatever "
-                "of the target follows that."
+                f"The fitted effect of {joined(others)} was removed from the features, so the "
+                "errors include whatever of the target follows it."
             )
         if result.design or not (model and model.mean_corrected_gap):
             return
@@ -231,7 +237,7 @@ class NumberView(View[NumberCohort, NumberResult]):
             "correlation."
         )
         if self.cohort.groups:
-            yield "The variance over a bootstrap of whole groups was used where it was larger."
+            yield GROUPED_VARIANCE
         if result.design:
             yield CROSS_VALIDATED_VARIANCE
         else:

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from svmclass.evaluation.confounds import Stratum
-from svmclass.metrics.intervals import Estimate
+from svmclass.metrics.intervals import ALPHA, Estimate
 from svmclass.report.outputs import Outputs
 from svmclass.report.risk_text import risk_details, risk_methods
 from svmclass.report.risk_verdict import clinical_findings
 from svmclass.report.views.base import Contrast, Measure
 from svmclass.report.views.classes import ACCURACY, BALANCED, CategoriesView
 from svmclass.report.wording import (
-    ALPHA,
     method_of,
     number,
     p_value,
