@@ -172,7 +172,7 @@ class Flipped(Null):
         """(resamples, n) of -1 and +1."""
         units = self.effect.units
         signs = [rng.choice([-1, 1], units.max() + 1) for rng in self._generators(indices)]
-        return np.array(signs, np.float32)[:, units]
+        return np.array(signs, np.float32).take(units, axis=1)
 
     def draw(self, indices: range) -> Drawn:
         """No weight moves."""
