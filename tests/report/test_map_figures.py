@@ -14,6 +14,7 @@ from svmclass.report.blocks import Picture
 from svmclass.report.map_sections import map_sections
 from svmclass.report.outputs import Outputs
 from svmclass.results.files import read_result
+from tests.cohorts import sphere
 from tests.support import ROOT
 
 
@@ -166,3 +167,9 @@ def test_regions_are_ranked_by_the_size_of_their_pattern(tmp_path):
     columns |= {"features": [1200, 40], "pattern": [0.1, -0.3], "share_positive": [0.9, 0.25]}
     (table,) = drawn([], regions_file=write_tsv(tmp_path / "regions.tsv", columns))[1]
     assert table.rows == [("rh cuneus", "40", "-0.3", "25"), ("lh insula", "1,200", "0.1", "90")]
+
+
+def test_a_mesh_of_no_hemisphere_is_not_said_to_be_missing(tmp_path):
+    nib.freesurfer.write_geometry(mesh := tmp_path / "hippocampus.white", *sphere(200))
+    texts = drawn(surface_files(tmp_path, "pattern", np.ones(200), ""), meshes=[mesh])[1]
+    assert "do not say which hemisphere" in texts[-1]

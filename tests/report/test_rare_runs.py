@@ -70,3 +70,19 @@ def test_a_class_named_like_a_heading_of_table_1_keeps_its_name(tmp_path, name):
 def test_a_size_study_suits_a_cohort_too_small_for_ten_folds():
     options = {"cv": "loo", "size_study": 2, "members": 2, "no_selection": True}
     assert svmclass.ensemble(TABLE[:15], **ASKED, columns="a", **options).metrics.size_study
+
+
+def test_true_values_that_are_all_alike_are_not_called_few():
+    model = svmclass.regress(TABLE, target="age", columns="a", no_report=True)
+    new = simulate_table(n=10, prefix="new").assign(age=60)
+    assert "true values that do not vary" in said(svmclass.predict(model, new, no_report=True))
+
+
+def test_a_recalibration_is_said_to_hold_at_its_own_site():
+    everyone = simulate_table(n=60)
+    old, new = everyone[everyone.site != "York"], everyone[everyone.site == "York"]
+    model = svmclass.rethreshold(old, **ASKED, columns=["a", "b"], harmonise="site", cv=2)
+    adapted = svmclass.adapt(model, new, no_report=True)
+    text = said(svmclass.predict(adapted, old, no_report=True))
+    assert "The risks of subjects at York were recalibrated" in text
+    assert "The risks were recalibrated" not in text
