@@ -113,10 +113,14 @@ class SubjectFiles:
         """What these subjects' files are."""
         slots = tuple(slot for slot, _ in [*self.by_subject, *self.stacks])
         ids = tuple(self.roster.ids[row] for row in rows)
-        subjects = (row for row in range(len(self.roster.ids)) if row not in self.roster.margins)
-        frame_of = {row: frame for frame, row in enumerate(subjects)}
-        frames = (tuple(map(frame_of.__getitem__, rows)), len(frame_of)) if self.stacks else ((), 0)
-        layout = Layout(ids, slots, *frames, from_cohort=True, masked=bool(self.masks))
+        layout = Layout(ids, slots, (), 0, from_cohort=True, masked=bool(self.masks))
+        if self.stacks:
+            layout = replace(
+                layout,
+                frames=tuple(rows),
+                n_frames=len(self.roster.ids),
+                margins=self.roster.margins,
+            )
         if self.freesurfer is None:
             return layout
         template, made = self.freesurfer.template, self.freesurfer.unsmoothed

@@ -17,6 +17,7 @@ from svmclass.options.spelling import advice
 from svmclass.words import counted, joined, listed
 
 _MOST_HINTS = 5  # each lists a folder
+_UNITS, _SUMMARY = "units or descriptions", "a summary of other rows"
 
 
 def joined_id(parts: Sequence[str]) -> str:
@@ -49,7 +50,6 @@ class Roster:
         self.full_ids = [joined_id([row[k] for k in self.id_columns]) for row in table.rows]
         self.ids = self.full_ids if len(options.id) > 1 else self.people
         self.left_out: dict[int, str] = {}
-        self.margins: set[int] = set()  # those of them that are no subjects
         self.causes: dict[int, str] = {}  # where the reason has a subject's particulars
         self._lacking: dict[int, dict[str, str]] = defaultdict(dict)
         self._sought: dict[int, Path] = {}  # where a missing file was looked for
@@ -69,6 +69,11 @@ class Roster:
     def rows(self) -> list[int]:
         """Those that still take part."""
         return [row for row in range(len(self.ids)) if row not in self.left_out]
+
+    @property
+    def margins(self) -> tuple[int, ...]:
+        """The rows that are no subjects, in order."""
+        return tuple(sorted(row for row, why in self.left_out.items() if why in (_UNITS, _SUMMARY)))
 
     def lacks(self, row: int, what: object, kind: str | None = None) -> None:
         """Note something that a subject lacks. ``kind`` is the same for all who lack its like."""
@@ -95,21 +100,19 @@ class Roster:
             for row in self.rows:
                 if found in ([self.people[row]], [self.full_ids[row]]):
                     self.left_out[row] = "--exclude"
-        excluded = set(self.left_out)
         self._leave_out_margins()
-        self.margins = set(self.left_out) - excluded
 
     def _leave_out_margins(self) -> None:
         table = self.table
         if 0 not in self.left_out and has_units_row(table, self.people):
-            self.left_out[0] = "units or descriptions"
+            self.left_out[0] = _UNITS
             self.notes.append(
                 f"Line {table.lines[0]} of {table.path.name} holds units or descriptions "
                 f"({listed(filter(None, table.rows[0]), 4)}), and is no subject."
             )
         found = sorted(summary_rows(table, self.people).items())
         if summaries := {row: name for row, name in found if row not in self.left_out}:
-            self.left_out |= dict.fromkeys(summaries, "a summary of other rows")
+            self.left_out |= dict.fromkeys(summaries, _SUMMARY)
             named = listed(f"{name} (line {table.lines[row]})" for row, name in summaries.items())
             self.warnings.append(
                 f"Left out of {table.path.name} as a summary of other rows: {named}. If one is a "

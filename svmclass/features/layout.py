@@ -42,6 +42,7 @@ class Layout:
     side_files: dict[str, str] = field(default_factory=dict)
     from_cohort: bool = False
     masked: bool = False  # whether the cohort was read with masks, which must then be given
+    margins: tuple[int, ...] = ()  # the frames of rows that are no subjects, which a stack may lack
 
     @property
     def sources(self) -> list[str]:

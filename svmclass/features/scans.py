@@ -1,5 +1,6 @@
 """Reading one slot's scans, subject by subject, from separate files or from a stack."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -76,9 +77,12 @@ class Stack:
         self.slot, self.path, self.frames = slot, path, layout.frames
         self.image = open_image(path)
         self.geometry, self.hemi = self.image.geometry, slot.hemi or self.image.hemi
-        if self.image.n_frames != layout.n_frames:
+        subjects = layout.n_frames - len(layout.margins)
+        if self.image.n_frames == subjects:
+            self.frames = tuple(row - bisect(layout.margins, row) for row in layout.frames)
+        elif self.image.n_frames != layout.n_frames:
             raise InputError(
-                f"{path} has {self.image.n_frames} frames for {layout.n_frames} subjects. A stack "
+                f"{path} has {self.image.n_frames} frames for {subjects} subjects. A stack "
                 "needs a frame for each subject of the table as written, excluded ones too."
             )
 

@@ -272,13 +272,18 @@ def test_a_subject_commented_out_is_warned_of(tmp_path):
     assert "line 4 starts with #" in " ".join(read(path, columns=["a"]).cohort.warnings)
 
 
-def test_a_stack_has_no_frame_for_a_row_of_units_or_means(tmp_path):
+@pytest.mark.parametrize("spare", [0, 1])
+def test_a_stack_may_have_frames_for_rows_of_units_or_means(tmp_path, spare):
     units, means = ({"subject": name, "age": age} for name, age in (("", "years"), ("Mean", 65)))
     padded = pd.concat([pd.DataFrame([units]), TABLE, pd.DataFrame([means])])[TABLE.columns]
-    stack = write_image(tmp_path / "stack.mgh", simulate_scans(TABLE))
+    scans = simulate_scans(TABLE)
+    stacks = (
+        write_image(tmp_path / "clean.mgh", scans),
+        write_image(tmp_path / "padded.mgh", np.pad(scans, ((spare, spare), (0, 0)))),
+    )
     clean, found = (
         train(save(table, tmp_path / f"{k}.csv"), "--stack", stack, out=tmp_path / str(k))
-        for k, table in enumerate((TABLE, padded))
+        for k, (table, stack) in enumerate(zip((TABLE, padded), stacks, strict=True))
     )
     pd.testing.assert_frame_equal(predictions(found), predictions(clean))
 
