@@ -16,7 +16,7 @@ import pandas as pd
 
 from svmclass.errors import InputError, RunError
 from svmclass.execution.commands import ONE_AT_A_TIME, check_inputs, run_request
-from svmclass.execution.frames import category_columns, is_numbered, write_frame
+from svmclass.execution.frames import category_columns, write_features, write_frame
 from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Request, request_again, result_files
 from svmclass.execution.results import Results, load_results
@@ -209,15 +209,7 @@ def _request(
         for name in category_columns(frame, options, is_cohort=False)
     ]
     for file, frame in frames.items():
-        own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
-        if is_numbered(frame, own, used) and not (
-            cohort is None or is_numbered(cohort, options, used)
-        ):
-            raise InputError(
-                "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
-                "Give it the column of IDs or, if its index holds them, name the index."
-            )
-        write_frame(frame, file, own, used)
+        write_features(frame, file, cohort, options, used)
     if isinstance(cohort, pd.DataFrame):
         categories += category_columns(cohort, options, is_cohort=True)
         cohort = write_frame(cohort, scratch / "cohort.tsv", options, used)

@@ -20,7 +20,7 @@ from svmclass.io.model import Label, SavedModel
 from svmclass.io.names import find_name, matching, structure_key
 from svmclass.io.records import save_record
 from svmclass.io.results import plain, write_tsv
-from svmclass.io.tables import as_levels, marked_columns, read_table
+from svmclass.io.tables import as_levels, read_table, split_marker
 from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
 from svmclass.options import names_in
@@ -254,7 +254,7 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
     roster.warnings += [
         f"{advice('na', marker)} matches no column, so nothing was taken as missing by it."
         for marker in options.na
-        if (glob := marked_columns(marker)) and not matching(glob, headers)
+        if (glob := split_marker(marker)[0]) and not matching(glob, headers)
     ]
     for glob in roster.options.categorical:
         if not matching(glob, known) and not roster.faults:

@@ -114,14 +114,14 @@ class Splitting:
 
     def most_folds(self, target: Target, k: int) -> int:
         """How many this cohort can be dealt into, if ``k`` are asked for."""
-        return int(min(k, self.blocks(target).max() + 1, np.bincount(target.strata(k)).max()))
+        return min(k, _most_folds(self.blocks(target), target.strata(k)))
 
     def _stratified(self, target: Target, blocks: Ints) -> Ints:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
         assert self.k is not None
-        strata, most = target.strata(self.k), self.most_folds(target, self.k)
-        if self.k > most:
+        strata = target.strata(self.k)
+        if self.k > (most := _most_folds(blocks, strata)):
             raise InputError(
                 f"--cv {self.k} asks for more folds than this cohort allows ({most}). "
                 "Use fewer, or --cv loo."
@@ -142,6 +142,10 @@ class Splitting:
                     fold[test] = index
                 fold[:] = np.unique(fold, return_inverse=True)[1]  # groups can leave a fold empty
         return folds
+
+
+def _most_folds(blocks: Ints, strata: Ints) -> int:
+    return int(min(blocks.max() + 1, np.bincount(strata).max()))
 
 
 def splits_of(folds: Ints) -> Iterator[Split]:

@@ -120,10 +120,7 @@ class ResultsFolder:
 
     def _earlier_results(self) -> list[str]:
         """Only what a run says that it wrote is ever removed."""
-        try:
-            names = [str(name) for name in read_json(self.out / RECORD)["outputs"]]
-        except (OSError, ValueError, KeyError, TypeError):
-            return []
+        names = recorded_outputs(self.out) or ()
         return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
 
     def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
@@ -158,6 +155,14 @@ class ResultsFolder:
             _move(sorted(names, key=RECORD.__eq__), self._previous, self.out)
         for folder in (self._previous, self._incoming, self._staged):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def recorded_outputs(folder: Path) -> list[str] | None:
+    """What its run says that it wrote; None without a record that can be read."""
+    try:
+        return [str(name) for name in read_json(folder / RECORD)["outputs"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:

@@ -27,7 +27,21 @@ def write_frame(
     return path
 
 
-def is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:
+def write_features(
+    frame: pd.DataFrame, path: Path, cohort: object, options: Options, used: Sequence[str]
+) -> Path:
+    """`write_frame` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
+    own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
+    has_ids = cohort is not None and not _is_numbered(cohort, options, used)
+    if has_ids and _is_numbered(frame, own, used):
+        raise InputError(
+            "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
+            "Give it the column of IDs or, if its index holds them, name the index."
+        )
+    return write_frame(frame, path, own, used)
+
+
+def _is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:
     """Whether it is a frame with no IDs but an index of integers, which may only count rows."""
     return (
         isinstance(frame, pd.DataFrame)

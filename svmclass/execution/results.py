@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from svmclass.errors import InputError
-from svmclass.execution.folder import RECORD
+from svmclass.execution.folder import RECORD, recorded_outputs
 from svmclass.execution.provenance import read_record, result_files
-from svmclass.io.results import as_numbers, read_json, read_tsv
+from svmclass.io.results import as_numbers, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.options import Options
 from svmclass.report.notebook import as_html
@@ -110,11 +110,9 @@ def load_results(folder: str | PathLike[str]) -> Results:
 
 def _own_model(folder: Path) -> Path | None:
     """Its ``model.npz``, unless its record shows that to be a stray."""
-    model_file = folder / "model.npz"
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if model_file.name not in read_json(folder / RECORD)["outputs"]:
-            return None
-    return model_file if model_file.is_file() else None
+    model_file, recorded = folder / "model.npz", recorded_outputs(folder)
+    is_own = recorded is None or model_file.name in recorded
+    return model_file if is_own and model_file.is_file() else None
 
 
 def _applied_model(folder: Path) -> Path | None:

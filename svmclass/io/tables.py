@@ -33,21 +33,19 @@ _USUAL_IDS = (
 )
 
 
-def marked_columns(marker: str) -> str:
-    """The glob of a marker ``GLOB=TEXT``, or nothing for one that holds everywhere, as >=90."""
-    glob = marker.rpartition("=")[0]
-    return glob if glob.strip("<>") else ""
+def split_marker(marker: str) -> tuple[str, str]:
+    """The glob and the text of ``GLOB=TEXT``. One that holds everywhere, as >=90, has no glob."""
+    glob, _, text = marker.rpartition("=")
+    return (glob, text) if glob.strip("<>") else ("", marker)
 
 
 def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
     """Those of ``--na`` for one column. A marker ``GLOB=TEXT`` holds in the matching ones only."""
-    markers = set()
-    for marker in na:
-        if not (glob := marked_columns(marker)):
-            markers.add(comparable(tidy(marker)))
-        elif matching(glob, [column]):
-            markers.add(comparable(tidy(marker.rpartition("=")[2])))
-    return markers
+    return {
+        comparable(tidy(text))
+        for glob, text in map(split_marker, na)
+        if not glob or matching(glob, [column])
+    }
 
 
 def blank_missing(cells: Iterable[str], column: str, na: Sequence[str]) -> list[str | None]:

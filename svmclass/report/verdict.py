@@ -81,9 +81,9 @@ def beyond_confounds(result: Result) -> Iterator[str]:
     names = joined(result.analysis.matched_for)
     found, is_more = view.beyond_found(names, estimate), estimate.low > view.chance[1]
     p = result.permutation.beyond_confounds if result.permutation else None
-    if p is not None and design and design.permutations and estimate.is_defined:
+    if p is not None and result.permutations and estimate.is_defined:
         found += f", with p = {p_value(p)} in the conditional permutation test"
-        is_more = p <= ALPHA if can_reach_alpha(design.permutations) else is_more
+        is_more = p <= ALPHA if can_reach_alpha(result.permutations) else is_more
     claim = "is more" if is_more else "may be no more"
     sentence = f"{found}, so the result {claim} than the effect of {names}."
     if not (design and design.harmonise and estimate.is_defined):

@@ -29,7 +29,6 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     everyone = method.fold(problem)
     beyond = None if matching is None else conditional_null(method, problem, matching, study.strata)
 
-    statistics = null_statistics(method, problem)
     is_mixed = bool(everyone.sample.mixtures)  # a source may get no weights, so they have no null
 
     def run(index: int) -> dict[str, Any]:
@@ -39,7 +38,7 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
             if is_mixed
             else method.permuted(problem, everyone, target)
         )
-        row = {"index": index, **statistics(target, scores), "loadings": loadings}
+        row = {"index": index, **null_statistics(problem, target, scores), "loadings": loadings}
         return row | ({target.beyond: beyond(index)} if beyond else {})
 
     rows = list(in_threads(run, range(first, first + count), problem.threads))
@@ -55,23 +54,17 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     return save_record(folder / "null.npz", null)
 
 
-def null_statistics(
-    method: Method[Any, Any], problem: Problem
-) -> Callable[[Target, Scores], dict[str, float]]:
+def null_statistics(problem: Problem, shuffled: Target, scores: Scores) -> dict[str, float]:
     """What a shuffled target's scores are tested by.
 
     Folds kept from the real labels are balanced for those alone, which lowers their error. There
     each error counts in proportion to its yardstick.
     """
-    real: dict[str, float] = {}
-    if problem.splitting.k and problem.splitting.dealt is not None:
-        real = problem.target.yardsticks(method.scores_for(problem, problem.target))
-
-    def statistics(target: Target, scores: Scores) -> dict[str, float]:
-        found, own = target.statistics(scores), target.yardsticks(scores)
-        return found | {name: found[name] * real[name] / own[name] for name in real}
-
-    return statistics
+    found, folds = shuffled.statistics(scores), problem.splitting.dealt
+    if folds is None or not problem.splitting.k:
+        return found
+    real, own = problem.target.yardsticks(folds), shuffled.yardsticks(folds)
+    return found | {name: found[name] * real[name] / own[name] for name in real}
 
 
 def conditional_null(

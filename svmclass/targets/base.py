@@ -96,8 +96,8 @@ class Target(ABC):
         """Baselines that need no features, on the folds of these scores."""
         yield from ()
 
-    def yardsticks(self, scores: Scores) -> dict[str, float]:
-        """What those `statistics` that depend on the folds' balance come to with no features."""
+    def yardsticks(self, folds: Ints) -> dict[str, float]:
+        """Those `statistics` that depend on the balance of folds (repeats, n), with no features."""
         return {}
 
     @abstractmethod

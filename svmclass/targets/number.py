@@ -24,6 +24,7 @@ from svmclass.metrics.number import (
 from svmclass.selection.baselines import linear_predictions
 from svmclass.selection.predictions import Predictions
 from svmclass.selection.rule import Scores
+from svmclass.solvers.ridge import Blocks
 from svmclass.targets.base import Target
 from svmclass.words import counted, listed
 
@@ -117,9 +118,10 @@ class Number(Target):
         mean = cast(Predictions, scores).training_mean
         yield "constant", Predictions(0 * mean, predicted=mean, training_mean=mean)
 
-    def yardsticks(self, scores: Scores) -> dict[str, float]:
+    def yardsticks(self, folds: Ints) -> dict[str, float]:
         """The training mean's error."""
-        return {"mae": float(np.abs(cast(Predictions, scores).training_mean - self.values).mean())}
+        errors = [Blocks(row).means(self.values) - self.values for row in folds]
+        return {"mae": float(np.abs(errors).mean())}
 
     def statistics(self, scores: Scores) -> dict[str, float]:
         """The mean absolute error, R squared and the correlation."""

@@ -173,8 +173,9 @@ def test_folds_kept_from_the_real_target_do_not_flatter_its_error():
         method, problem = of_number(Sample(gram), y, Splitting(5, seed=seed), Cs=[1.0])
         problem = replace(problem, splitting=problem.splitting.fixed(problem.target))
         real, shuffled = problem.target, Shuffler(problem.target, problem.splitting, None).draw(0)
-        statistics = null_statistics(method, problem)
-        first, second = (statistics(t, method.scores_for(problem, t)) for t in (real, shuffled))
+        first, second = (
+            null_statistics(problem, t, method.scores_for(problem, t)) for t in (real, shuffled)
+        )
         assert first["mae"] == pytest.approx(
             real.statistics(method.scores_for(problem, real))["mae"]
         )
