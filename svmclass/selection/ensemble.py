@@ -49,10 +49,14 @@ def fit_ensemble(
     ranker: Ranker | None = None,
     criterion: str = "balance",
     groups: Ints | None = None,
+    risk_weights: Floats | None = None,
     seed: int = 0,
     threads: int = 1,
 ) -> Ensemble:
-    """The first k members are the ensemble that ``members=k`` would give."""
+    """The first k members are the ensemble that ``members=k`` would give.
+
+    ``risk_weights`` say how many subjects each one stands for in the sigmoids, as after censoring.
+    """
     blocks, design = numbered(groups, positive.size), training.design
 
     def fit(among: Bools, count: int, *stream: int) -> tuple[list[_Member], Ranking | None]:
@@ -80,10 +84,10 @@ def fit_ensemble(
         for fold in np.unique(folds):
             inner, _ = fit(folds != fold, len(held_out), 4 + fold)
             held_out[:, folds == fold] = [member.scores[folds == fold] for member in inner]
-        sigmoids = (fit_sigmoid(held_out.mean(axis=0), positive),) * members
+        sigmoids = (fit_sigmoid(held_out.mean(axis=0), positive, risk_weights),) * members
     else:
         held_out = np.array([_shift_outsiders(member, positive) for member in fitted])
-        sigmoids = tuple(fit_sigmoid(member.scores, positive) for member in fitted)
+        sigmoids = tuple(fit_sigmoid(member.scores, positive, risk_weights) for member in fitted)
     threshold = best_threshold(held_out.mean(axis=0), positive, criterion)
     used = ranking.weights > 0 if ranking else np.ones(training.features.shape[1], bool)
     expansions, Cs, _ = zip(*fitted, strict=True)

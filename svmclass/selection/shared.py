@@ -135,7 +135,7 @@ class SharedFolds:
     def _results(self, done: _Pass) -> Columns:
         blocks, subjects, tried = self.blocks, np.arange(self.blocks.size), done.tried
         seen = blocks != np.arange(len(done.inner))[:, None]
-        slope, intercept = fit_sigmoids(done.inner, self.positive, seen)[blocks].T
+        slope, intercept = fit_sigmoids(done.inner, self.positive, seen * 1.0)[blocks].T
         best, best_plain = (index[blocks] for index in tried.choose())
         offset, merit = tried.cuts.threshold[best, blocks], tried.cuts.merit[best, blocks]
         ties, decision = tried.ties, done.centred[best, subjects]

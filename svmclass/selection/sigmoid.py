@@ -23,19 +23,19 @@ class Sigmoid:
         return probability
 
 
-def fit_sigmoids(scores: Floats, positive: Bools, seen: Bools) -> Floats:
-    """A slope and an intercept for each row of scores, from the subjects that it has ``seen``.
+def fit_sigmoids(scores: Floats, positive: Bools, weights: Floats) -> Floats:
+    """A slope and an intercept for each row of scores, with a weight for each score.
 
     A sigmoid that would fall as the score rises is held flat, at the prevalence.
     """
-    positives, negatives = (seen @ (side[:, None] * 1.0) for side in (positive, ~positive))
+    positives, negatives = (weights @ (side[:, None] * 1.0) for side in (positive, ~positive))
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     fitted = np.empty((len(scores), 2))
-    fit_rows(np.ascontiguousarray(scores), targets, seen, TIE, fitted)
+    fit_rows(np.ascontiguousarray(scores), targets, weights, TIE, fitted)
     return fitted
 
 
-def fit_sigmoid(scores: Floats, positive: Bools) -> Sigmoid:
-    """`fit_sigmoids` for one row."""
-    seen = np.ones((1, scores.size), bool)
-    return Sigmoid(*fit_sigmoids(scores[None], positive, seen)[0].tolist())
+def fit_sigmoid(scores: Floats, positive: Bools, weights: Floats | None = None) -> Sigmoid:
+    """The sigmoid of one row of scores. Without ``weights``, every subject counts once."""
+    weights = np.ones(scores.size) if weights is None else np.array(weights, float)
+    return Sigmoid(*fit_sigmoids(scores[None], positive, weights[None])[0].tolist())

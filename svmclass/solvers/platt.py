@@ -2,24 +2,29 @@
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Floats
 from svmclass.solvers.jit import compiled, helper
 
 
 @compiled
-def fit_rows(scores: Floats, targets: Floats, seen: Bools, tie: float, fitted: Floats) -> None:
-    """Fill ``fitted`` (rows, 2) with slopes and intercepts. No slope is below zero."""
+def fit_rows(scores: Floats, targets: Floats, weights: Floats, tie: float, fitted: Floats) -> None:
+    """Fill ``fitted`` (rows, 2) with slopes and intercepts. No slope is below zero.
+
+    A subject counts as often as its weight in that row, and with a weight of 0 is not read.
+    """
     for row in range(scores.shape[0]):
-        x, t, counts = scores[row], targets[row], seen[row]
-        n, centre, mean, variance, covariance = 0, 0.0, 0.0, 0.0, 0.0
+        x, t, counts = scores[row], targets[row], weights[row]
+        n, centre, mean, variance, covariance = 0.0, 0.0, 0.0, 0.0, 0.0
         for k in range(x.size):
             if counts[k]:
-                n, centre, mean = n + 1, centre + x[k], mean + t[k]
+                n += counts[k]
+                centre += counts[k] * x[k]
+                mean += counts[k] * t[k]
         centre, mean = centre / n, mean / n
         for k in range(x.size):
             if counts[k]:
-                variance += (x[k] - centre) ** 2 / n
-                covariance += (x[k] - centre) * t[k]
+                variance += counts[k] * (x[k] - centre) ** 2 / n
+                covariance += counts[k] * (x[k] - centre) * t[k]
         slope, level = 0.0, np.log(mean / (1 - mean))
         # The loss is convex, so the best slope has the sign of this covariance.
         if variance > tie**2 and covariance > 0:
@@ -29,7 +34,7 @@ def fit_rows(scores: Floats, targets: Floats, seen: Bools, tie: float, fitted: F
 
 @helper
 def _descend(
-    x: Floats, t: Floats, counts: Bools, centre: float, scale: float, level: float
+    x: Floats, t: Floats, counts: Floats, centre: float, scale: float, level: float
 ) -> tuple[float, float]:
     slope, step_slope, step_level, least = 0.0, 0.0, 0.0, np.inf
     for _ in range(200):
@@ -40,12 +45,16 @@ def _descend(
                 z = (x[k] - centre) * scale
                 odds = (slope - step_slope) * z + level - step_level
                 small = np.exp(-abs(odds))
-                loss, product = loss + max(odds, 0.0) - t[k] * odds, product * (1 + small)
+                loss += counts[k] * (max(odds, 0.0) - t[k] * odds)
+                if counts[k] == 1:
+                    product *= 1 + small
+                else:
+                    loss += counts[k] * np.log1p(small)
                 if product > 1e100:
                     loss, product = loss + np.log(product), 1.0
-                error = (1.0 if odds > 0 else small) / (1 + small) - t[k]
+                error = counts[k] * ((1.0 if odds > 0 else small) / (1 + small) - t[k])
                 by_slope, by_level = by_slope + error * z, by_level + error
-                bend = small / (1 + small) ** 2
+                bend = counts[k] * small / (1 + small) ** 2
                 weight, first, second = weight + bend, first + bend * z, second + bend * z * z
         loss += np.log(product)
         if loss > least + 1e-9:
