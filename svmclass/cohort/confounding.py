@@ -75,8 +75,12 @@ class Confounding:
 
     @property
     def kept(self) -> Columns | None:
-        """Those whose effects ComBat keeps."""
-        return self._named(site=False, others=self.site is not None)
+        """The confounds whose effects ComBat keeps, for the regression to remove afterwards.
+
+        To keep an effect, ComBat writes it into each subject's features. So without ``adjust`` it
+        keeps none: a model would read the confound back.
+        """
+        return self._named(site=False, others=self.adjust and self.site is not None)
 
     @cached_property
     def codings(self) -> tuple[Coding | None, Coding | None]:
