@@ -19,10 +19,7 @@ from svmclass.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 from svmclass.study.differences import map_differences
 from svmclass.study.feature_tests import FeatureTests
-from svmclass.study.maps import export_maps
 from svmclass.study.parts import score_parts
-from svmclass.study.permute import permute
-from svmclass.study.run import run_study
 from svmclass.study.study import Study, StudyInputs
 
 SHAPE = (16, 16, 8)
@@ -99,15 +96,6 @@ def warned(setting, seed, folder):
     return [any(FeatureTests(study.store, study).lopsided_sources())]
 
 
-def weights(setting, seed, folder, permutations=39):
-    """Any false voxel; the share of planted ones found; the share flagged uncorrected."""
-    study = setting.study(seed, folder)
-    model_file = run_study(study, folder).model_file
-    export_maps(model_file, folder / "store", folder, permute(study, 0, permutations, folder))
-    found, true = _flagged(folder, "p_fwe"), PLANTED & bool(setting.effect)
-    return found[~true].any(), found[PLANTED].mean(), _flagged(folder, "p_uncorrected").mean()
-
-
 def regions(setting, seed, folder, permutations=19):
     """Any false region; whether the planted one is found."""
     study = setting.study(seed, folder, permutations=permutations, by_region=True)
@@ -152,4 +140,3 @@ def main():
     _table(differences, SETTINGS, [*voxels, "Any false cluster", "A true cluster"])
     _table(warned, SETTINGS, ["Cohorts"], effects=(0.0,))
     _table(regions, UNEQUAL, ["Any false region", "The planted region"])
-    _table(weights, UNEQUAL[:1], [*voxels, "Voxels, uncorrected"])

@@ -69,7 +69,7 @@ def against_libsvm(cohort, n, adjusted=False):
 
 
 def permutations(gram, y, count, threads):
-    """What the PermutationTest node does, the weights for the p-value maps included."""
+    """What the PermutationTest node does."""
     with TemporaryDirectory() as name:
         folder, ids = Path(name), np.arange(y.size).astype(str)
         kernel_file = save_record(folder / "kernel.npz", Kernel(ids, gram, {"x": 1.0}, None, {}))

@@ -141,27 +141,3 @@ def p_value(observed: float, null: Floats) -> float:
 def share_reaching(null: Floats, values: Floats) -> Floats:
     """For each value, the share of ``null`` that is at least as large."""
     return np.asarray((null.size - np.searchsorted(np.sort(null), values)) / null.size)
-
-
-class MapTest:
-    """Two-sided p-values for each feature's weight, a block of features at a time."""
-
-    def __init__(self, permutations: int) -> None:
-        self.largest = np.zeros(1 + permutations)
-        self.uncorrected: list[Floats] = []
-        self.observed: list[Floats] = []
-
-    def add(self, statistics: Floats) -> None:
-        """``statistics`` is (1 + permutations, features), the real labels' first."""
-        size = np.abs(statistics)
-        # Each feature is put on its own null scale, so that noisy ones do not set the bar for all.
-        scale = np.sqrt(np.einsum("ij,ij->j", size, size) / len(size))
-        size /= np.where(scale > 0, scale, 1.0)
-        self.uncorrected.append((size >= size[0] * (1 - 1e-9)).mean(axis=0))
-        self.observed.append(size[0].copy())
-        self.largest = np.maximum(self.largest, size.max(axis=1))
-
-    def p_values(self) -> tuple[Floats, Floats]:
-        """Uncorrected, and family-wise by the largest statistic of each permutation."""
-        observed = np.concatenate(self.observed) * (1 - 1e-9)
-        return np.concatenate(self.uncorrected), share_reaching(self.largest, observed)

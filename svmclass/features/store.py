@@ -84,10 +84,10 @@ class FeatureStore:
         self._stored_at = np.flatnonzero(self.contents.in_mask)
         self._sources = self.space.sources
 
-    def blocks(self, depth: int = 0) -> Iterator[tuple[str, slice]]:
-        """Ranges of features within a source, to hold with ``depth`` rows or a row a subject."""
+    def blocks(self) -> Iterator[tuple[str, slice]]:
+        """Ranges of features within a source, each small enough to hold for every subject."""
         for source, span in self._sources.items():
-            for block in column_blocks(max(depth, self.n_subjects), span.start, span.stop):
+            for block in column_blocks(self.n_subjects, span.start, span.stop):
                 yield source, block
 
     def read(self, block: slice) -> Floats:

@@ -28,7 +28,6 @@ from svmclass.study.study import StudyInputs, Subjects
 class _ExportMapsInput(Spec):
     model_file = InputFile(mandatory=True)
     features_file = InputFile(mandatory=True, desc="of the training subjects")
-    null_file = InputFile(desc="for p-value maps")
     atlas_files = InputMultiObject(InputFile(), desc="for the table by region")
     confounds_file = InputFile(desc="for a harmonised model, or an adjusted one with gaps")
     cohort_file = InputFile(desc="tells whether an atlas was asked for")
@@ -37,7 +36,6 @@ class _ExportMapsInput(Spec):
 class _ExportMapsOutput(TraitedSpec):
     pattern_files = traits.List(File(exists=True))
     weight_files = traits.List(File(exists=True), desc="empty unless the model is linear")
-    p_value_files = traits.List(File(exists=True))
     regions_file = File(exists=True)
 
 
@@ -166,7 +164,6 @@ class _WriteReportInput(Spec):
     null_file = InputFile()
     pattern_files = InputMultiObject(InputFile())
     weight_files = InputMultiObject(InputFile())
-    p_value_files = InputMultiObject(InputFile())
     regions_file = InputFile()
     difference_files = InputMultiObject(InputFile())
     difference_p_files = InputMultiObject(InputFile())

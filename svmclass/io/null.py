@@ -15,10 +15,6 @@ class Null:
     mae: Floats | None = None
     r2: Floats | None = None
     correlation: Floats | None = None
-    # (permutations, subjects) and (subjects,), with an axis between for any pairs of classes: their
-    # products with the features are the margin-normalised weights. Empty for a model without any.
-    loadings: Floats
-    observed_loadings: Floats
     within: str | None
     fingerprint: str  # of the analysis that was permuted
     # For labels permuted given the confounds, which are named.

@@ -232,14 +232,6 @@ class Method(ABC, Generic[Fitted, Scored]):
         """Held-out scores (repeats, n) of the whole procedure for other labels, on one thread."""
         return self.cross_validate(replace(problem, target=target, threads=1)).scores()
 
-    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
-        """The loadings of the map that permutations test; empty where there is none."""
-        return np.empty(0)
-
-    def permuted(self, problem: Problem, everyone: Fold, target: Target) -> tuple[Scores, Floats]:
-        """`scores_for` other labels, and their `tested_loadings`."""
-        return self.scores_for(problem, target), self.tested_loadings(everyone, target)
-
     @abstractmethod
     def report(self, result: Result, problem: Problem, held_out: Scored, final: Fitted) -> Result:
         """The result with this method's own settings, figures and warnings added."""

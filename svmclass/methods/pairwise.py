@@ -19,7 +19,6 @@ from svmclass.methods.rethreshold import (
     RethresholdMethod,
     grid_settings,
     noting_collapse,
-    tested_beta,
 )
 from svmclass.metrics.classes import pair_names
 from svmclass.options.catalogue import Options
@@ -215,16 +214,6 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
         fold, everyone = replace(self.fold(problem), training=training), training[training]
         chosen = self._choose(fold, everyone, positive[training[members]], problem.threads)
         return PairwiseFit.of(fold, [everyone], [chosen]).by_pair(others)
-
-    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
-        """Of each pair's margin-normalised weights."""
-        if self.grid.kernel == "rbf":
-            return super().tested_loadings(fold, target)
-        rows = []
-        for members, pair in cast(SeveralClasses, target).pairs():
-            chosen = self._choose(fold, members, pair.values, 1)
-            rows.append(_spread(fold, tested_beta(chosen), members))
-        return np.array(rows)
 
     def report(
         self, result: Result, problem: Problem, held_out: PairwiseResult, final: PairwiseFit

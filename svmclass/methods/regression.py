@@ -11,7 +11,7 @@ from svmclass.evaluation.folds import HeldOut
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Fold
 from svmclass.methods.base import Fit, Method, Problem, Workload
-from svmclass.methods.rethreshold import as_seen_by, grid_settings, margin_normalised
+from svmclass.methods.rethreshold import as_seen_by, grid_settings
 from svmclass.methods.sentences import adjustment_in_words, grid_in_words, inner_loop_in_words
 from svmclass.options.catalogue import Options
 from svmclass.results.base import CrossValidation, FinalModel, Result, Validation
@@ -110,12 +110,6 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         (outer,) = problem.splitting.folds(problem.target)
         found = nested_least_squares(sample.gram, y, self.grid, blocks, outer, sample.design)
         return RegressionResult(subjects, 0 * subjects, outer, y, **found) if found else None
-
-    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
-        """Of the weights, normalised as a classifier's are."""
-        if self.grid.kernel == "rbf":
-            return super().tested_loadings(fold, target)
-        return fold.unadjusted(margin_normalised(self._choose(fold, target).svm))
 
     def report(
         self, result: Result, problem: Problem, held_out: RegressionResult, final: RegressionFit

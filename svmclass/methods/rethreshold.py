@@ -88,20 +88,6 @@ def _rule_for(
     return svm.rule(threshold, points.rows(fold.training), weights, *sigmoids), points, loadings
 
 
-def margin_normalised(svm: Svm) -> Floats:
-    """The beta of w / sum(alpha), which for a hard margin is the w / |w|^2 of Gaonkar et al.
-
-    For a soft margin that would grow as C falls, so that permutations which chose a small C would
-    outweigh any real effect.
-    """
-    return svm.beta / (np.abs(svm.beta).sum() or 1.0)
-
-
-def tested_beta(chosen: Rethresholded) -> Floats:
-    """That of the chosen SVM, or zeros if it tells nobody apart."""
-    return margin_normalised(chosen.svm) * (not chosen.all_tied)
-
-
 def grid_settings(grid: Grid, subjects: int, adjusted: bool) -> dict[str, Any]:
     """The fields of the analysis that say what was tried, and how."""
     settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
@@ -182,19 +168,12 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         found["pair_wins"] = shared.pair_wins()
         return NestedResult(subjects, 0 * subjects, shared.blocks, shared.positive * 1, **found)
 
-    def tested_loadings(self, fold: Fold, target: Target) -> Floats:
-        """Of the margin-normalised weights."""
-        if self.grid.kernel == "rbf":
-            return super().tested_loadings(fold, target)
-        return fold.unadjusted(tested_beta(self._choose(fold, target)))
-
-    def permuted(self, problem: Problem, everyone: Fold, target: Target) -> tuple[Scores, Floats]:
-        """Shared folds have fitted the model of everyone already."""
-        is_linear = self.grid.kernel != "rbf"
-        if not (is_linear and problem.has_one_kernel and (shared := self._shared(problem, target))):
-            return super().permuted(problem, everyone, target)
-        scores = Scores(shared.scores()[None])
-        return scores, everyone.unadjusted(tested_beta(shared.of_everyone()))
+    def scores_for(self, problem: Problem, target: Target) -> Scores:
+        """Shared folds give the scores alone, without the cost of the sigmoids and the pairs."""
+        has_one_kernel = problem.has_one_kernel and not problem.sample.mixtures
+        if has_one_kernel and (shared := self._shared(problem, target)):
+            return Scores(shared.scores()[None])
+        return super().scores_for(problem, target)
 
     def report(
         self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit

@@ -1,4 +1,4 @@
-"""The sections on the final model: its pattern, then its weights and their p-values."""
+"""The sections on the final model: its pattern, then its weights."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -9,16 +9,14 @@ import numpy as np
 
 from svmclass.io.meshes import Meshes
 from svmclass.io.results import as_numbers, read_tsv
-from svmclass.metrics.intervals import ALPHA
 from svmclass.report.blocks import Block, Section, Table
 from svmclass.report.canvas import drawable
-from svmclass.report.drawings import drawing_of
 from svmclass.report.map_blocks import MOST_CONTRASTS, Maps
 from svmclass.report.maps import SourceMap
 from svmclass.report.outputs import Outputs
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import Contrast, view_of
-from svmclass.report.wording import SIGNIFICANT, number, p_value, too_few
+from svmclass.report.wording import number
 
 _ON_PATTERNS = (
     "The pattern shows how the features differ along the score of the final model. It is "
@@ -34,7 +32,6 @@ def map_sections(
     outputs: Outputs[Any],
     pattern_files: Sequence[Path],
     weight_files: Sequence[Path],
-    p_value_files: Sequence[Path],
     regions_file: Path | None,
     meshes: Meshes,
 ) -> list[Section]:
@@ -51,13 +48,8 @@ def map_sections(
         first += _patterns(maps, {name: one.masked_as(one) for name, one in patterns.items()})
         first += _regions(regions, contrast) if regions else ()
         second += _weights(maps, weights)
-        for source, p_values in maps.read(p_value_files, "p_fwe").items():
-            if source in weights:
-                second += _significant(maps, source, weights[source], p_values)
     if pattern_files and len(contrasts) > MOST_CONTRASTS:
         first.append(f"The first {MOST_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}.")
-    if weight_files and outputs.result.mixtures and outputs.result.permutation:
-        second.append("With the sources' weights tuned, the features' weights are not tested.")
     if pattern_files and not weight_files and analysis.kernel != "linear":
         first.append("The model is not linear, so it has no weights to show.")
     return [Section("Pattern", first), Section("Weights", second)]
@@ -78,45 +70,15 @@ def _patterns(maps: Maps, patterns: dict[str, SourceMap]) -> Iterator[Block]:
         yield from maps.drawn("pattern", "Pattern", source, found, label, caption)
 
 
-def _weight_label(maps: Maps) -> str:
-    return (
-        f"Weight\nRed: higher values {drawable(maps.contrast.favour, 60)}. Blue: lower values do."
-    )
-
-
 def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
+    favour = drawable(maps.contrast.favour, 60)
+    label = f"Weight\nRed: higher values {favour}. Blue: lower values do."
     caption = (
         "With all else fixed, higher values of a red feature, or lower values of a blue one, "
         f"{maps.contrast.favour}."
     )
     for source, found in weights.items():
-        yield from maps.drawn("weights", "Weights", source, found, _weight_label(maps), caption)
-
-
-def _significant(
-    maps: Maps, source: str, weights: SourceMap, p_values: SourceMap
-) -> Iterator[Block]:
-    count, total = (p_values.flat <= ALPHA).sum(), len(weights.names)
-    total = total or maps.analysis.features[source]
-    drawing = drawing_of(weights)
-    yield (
-        f"The margin-normalised weight reaches family-wise {SIGNIFICANT} at "
-        f"{f'{count:,}' if count else 'none'} of the {total:,} "
-        f"{drawing.unit}{maps.of(source)}; the smallest "
-        f"corrected p is {p_value(float(p_values.flat.min()))}.{too_few(maps.result.permutations)}"
-    )
-    if count:
-        yield (
-            "That tests whether the model leans on a feature more than a model of shuffled labels "
-            "would. It is no evidence that the feature differs: weights depend on each other, so "
-            "beside a real effect others pass too, and with either sign."
-        )
-    kept = drawing.only(p_values.combined(p_values, lambda p, _: 1.0 * (p <= ALPHA)))
-    if not count or drawing.obstacle() or not drawing.shows_single_features:
-        return
-    caption = f"Only weights with family-wise {SIGNIFICANT} are coloured."
-    label, title = _weight_label(maps), "Significant weights"
-    yield from maps.drawn("weights-significant", title, source, kept, label, caption)
+        yield from maps.drawn("weights", "Weights", source, found, label, caption)
 
 
 def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[Table]:
@@ -135,10 +97,6 @@ def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[Tabl
         }
         if "weight" in columns:
             cells["Mean weight"] = [number(float(columns["weight"][k]), ".3g") for k in shown]
-        if "min_p_fwe" in columns:
-            cells["Smallest corrected p of a weight"] = [
-                p_value(float(columns["min_p_fwe"][k])) for k in shown
-            ]
         of_source = f" of {source}" if rows.size < sources.size else ""
         of_source += f", {contrast.title}" * bool(contrast.title)
         yield Table(

@@ -18,7 +18,7 @@ from svmclass.words import counted, joined
 _NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
 
 
-def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[str]:
+def methods_text(result: Result, has_pattern: bool) -> list[str]:
     """Paragraphs: the data and the model, the evaluation, and the maps."""
     analysis, view = result.analysis, view_of(result.cohort)
     evaluation = (
@@ -36,7 +36,7 @@ def methods_text(result: Result, has_pattern: bool, has_p_maps: bool) -> list[st
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(result, analysis)]
     model += [*view.model_methods(result), *_gaps(result)]
     evaluation += _matching(result, view)
-    maps = [*signal_methods(result), *_maps(result, has_pattern, has_p_maps)]
+    maps = [*signal_methods(result), *_maps(result, has_pattern)]
     return [" ".join(sentences) for sentences in (model, evaluation, maps) if sentences]
 
 
@@ -223,18 +223,10 @@ def _matching(result: Result, view: View[Any, Any]) -> Iterator[str]:
         )
 
 
-def _maps(result: Result, has_pattern: bool, has_p_maps: bool) -> Iterator[str]:
+def _maps(result: Result, has_pattern: bool) -> Iterator[str]:
     if has_pattern:
         of_pair = " of each pair of classes" * (len(result.cohort.names) > 2)
         yield (
             f"A final model was fitted on all subjects{of_pair}. Its pattern is each feature's "
             "covariance with its score (Haufe et al., 2014)."
-        )
-    if has_p_maps:
-        yield (
-            "Its weights were margin-normalised (after Gaonkar et al., 2015), by dividing by the "
-            "sum of the dual coefficients' absolute values. They were tested, two-sided, against "
-            "the same permutations, each feature scaled by its root mean square over them. The "
-            "maximum statistic controlled the family-wise error under the null of no effect "
-            "anywhere."
         )

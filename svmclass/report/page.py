@@ -60,7 +60,6 @@ def write_report(
     null_file: Path | None = None,
     pattern_files: Sequence[Path] = (),
     weight_files: Sequence[Path] = (),
-    p_value_files: Sequence[Path] = (),
     regions_file: Path | None = None,
     difference_files: Sequence[Path] = (),
     difference_p_files: Sequence[Path] = (),
@@ -79,11 +78,11 @@ def write_report(
     sections += [
         difference_section(result, meshes, difference_files, difference_p_files, cluster_files),
         *part_sections(result, meshes, region_map_files),
-        *map_sections(outputs, pattern_files, weight_files, p_value_files, regions_file, meshes),
+        *map_sections(outputs, pattern_files, weight_files, regions_file, meshes),
         Section("Explanations", list(explanation_blocks(result, *explained))),
     ]
     sections.append(Section("For the authors", list(checklist_tables(result))))
-    methods = methods_text(result, bool(pattern_files), bool(p_value_files))
+    methods = methods_text(result, bool(pattern_files))
     return _write_page(folder, _Page(_title(outputs), result, verdict(result), sections, methods))
 
 

@@ -48,10 +48,6 @@ REFERENCES = {
         "Friedman JH (2001). Greedy function approximation: a gradient boosting machine. Annals of "
         "Statistics 29(5), 1189-1232."
     ),
-    "Gaonkar et al., 2015": (
-        "Gaonkar B et al. (2015). Interpreting support vector machine models for multivariate "
-        "group wise analysis in neuroimaging. Medical Image Analysis 24(1), 190-204."
-    ),
     "Hand and Till, 2001": (
         "Hand DJ, Till RJ (2001). A simple generalisation of the area under the ROC curve for "
         "multiple class classification problems. Machine Learning 45(2), 171-186."

@@ -1,4 +1,4 @@
-"""Weights, pattern and p-values in the input's own geometry, in one pass over the features."""
+"""The weights and the pattern in the input's own geometry, in one pass over the features."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,13 +11,10 @@ import numpy as np
 from svmclass.arrays import Floats
 from svmclass.cohort.columns import check_same_subjects, read_confounds
 from svmclass.errors import InputError
-from svmclass.evaluation.permutation import MapTest
 from svmclass.features.places import Region, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Loadings
 from svmclass.io.model_file import read_model
-from svmclass.io.null import Null
-from svmclass.io.records import load_record
 from svmclass.io.results import write_rows
 from svmclass.kernels.coding import TABLE_SOURCE, Coder
 from svmclass.kernels.combat import Combat
@@ -33,7 +30,6 @@ class MapFiles:
 
     pattern_files: list[Path]
     weight_files: list[Path]
-    p_value_files: list[Path]
     regions_file: Path | None
 
 
@@ -41,7 +37,6 @@ def export_maps(
     model_file: Path,
     features_file: Path,
     folder: Path,
-    null_file: Path | None = None,
     atlas_files: Sequence[Path] = (),
     confounds_file: Path | None = None,
 ) -> MapFiles:
@@ -69,12 +64,11 @@ def export_maps(
         table = replace(table, values=combat.apply(table.values, sites, covariates))
     coder = None if table is None else Coder.fit(table, "standard", design)
     standard = coder.transform(table.values, design) if coder and table else None
-    null = load_record(null_file, Null) if null_file else None
     read = harmonising(model, store.read, confounds)
     files, regions = defaultdict[str, list[Path]](list), list[dict[str, Any]]()
     names = coder.feature_names(table) if coder and table else None
     home, pairs = folder / "maps", contrasts_of(model.label)
-    computed = _compute(store, read, standard, model.loadings, null, len(pairs))
+    computed = _compute(store, read, standard, model.loadings, len(pairs))
     for (pair, subfolder), maps in zip(pairs.items(), computed, strict=True):
         for name, values in maps.items():
             files[name] += write_maps(home, subfolder, name, values, space, names)
@@ -83,7 +77,6 @@ def export_maps(
     return MapFiles(
         files["pattern"],
         files["weights"],
-        files["p_uncorrected"] + files["p_fwe"],
         write_rows(map_path(home, "regions.tsv"), regions) if regions else None,
     )
 
@@ -93,18 +86,12 @@ def _compute(
     read: Callable[[slice], Floats],
     table: Floats | None,
     loadings: Loadings,
-    null: Null | None,
     count: int,
 ) -> Iterator[dict[str, Floats]]:
     """The maps of each of ``count`` functions, as vectors: the images' features, then columns."""
-    shuffled, tests = np.empty((0, count, store.n_subjects)), []
-    if null is not None and null.loadings.size:
-        shuffled = np.vstack([null.observed_loadings[None], null.loadings])
-        shuffled = shuffled.reshape(-1, count, store.n_subjects)
-        tests = [MapTest(null.index.size) for _ in range(count)]
 
     def blocks() -> Iterator[tuple[str, Floats]]:
-        for source, block in store.blocks(len(shuffled)):
+        for source, block in store.blocks():
             yield source, centred_columns(read(block))
         if table is not None:
             yield TABLE_SOURCE, table
@@ -115,13 +102,8 @@ def _compute(
         if loadings.weights is not None:
             weights = loadings.source_scales[source] * (loadings.weights @ values)
             found["weights"].append(np.atleast_2d(weights))
-        for position, test in enumerate(tests):
-            test.add(shuffled[:, position] @ values)
     for position in range(count):
-        maps = {name: np.hstack([one[position] for one in parts]) for name, parts in found.items()}
-        if tests:
-            maps["p_uncorrected"], maps["p_fwe"] = tests[position].p_values()
-        yield maps
+        yield {name: np.hstack([one[position] for one in parts]) for name, parts in found.items()}
 
 
 def _region_row(region: Region, maps: dict[str, Floats]) -> dict[str, Any]:
@@ -131,6 +113,4 @@ def _region_row(region: Region, maps: dict[str, Floats]) -> dict[str, Any]:
     figures["share_positive"] = (among["pattern"] > 0).mean()
     if "weights" in among:
         figures["weight"] = among["weights"].mean()
-    if "p_fwe" in among:
-        figures["min_p_fwe"] = among["p_fwe"].min()
     return row | figures

@@ -26,27 +26,17 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     """Permutations ``first`` onwards, which are the same however they are split into jobs."""
     method, problem, matching = study.method, study.problem.for_permutations(), study.matching
     shuffler = Shuffler(problem.target, problem.splitting, study.strata)
-    everyone = method.fold(problem)
     beyond = None if matching is None else conditional_null(method, problem, matching, study.strata)
-
-    is_mixed = bool(everyone.sample.mixtures)  # a source may get no weights, so they have no null
 
     def run(index: int) -> dict[str, Any]:
         target = shuffler.draw(index)
-        scores, loadings = (
-            (method.scores_for(problem, target), np.empty(0))
-            if is_mixed
-            else method.permuted(problem, everyone, target)
-        )
-        row = {"index": index, **null_statistics(problem, target, scores), "loadings": loadings}
+        scores = method.scores_for(problem, target)
+        row = {"index": index, **null_statistics(problem, target, scores)}
         return row | ({target.beyond: beyond(index)} if beyond else {})
 
     rows = list(in_threads(run, range(first, first + count), problem.threads))
     null = Null(
         **{name: np.array([row[name] for row in rows]) for name in rows[0]},
-        observed_loadings=np.empty(0)
-        if is_mixed
-        else method.tested_loadings(everyone, problem.target),
         within=None if study.strata is None else study.cohort.permute_within or "the given strata",
         fingerprint=study.fingerprint,
         confounds=study.confounding.columns.names if study.confounding else None,
@@ -99,7 +89,7 @@ def add_p_values(null_files: Sequence[Path], metrics_file: Path, folder: Path) -
     is_conditional = found and {job.confounds for job in jobs} == {result.analysis.matched_for}
     joined: dict[str, Any] = {beyond: None} | {
         name: np.concatenate([getattr(job, name) for job in jobs])
-        for name in ("index", "loadings", *tested, *([beyond] if is_conditional else []))
+        for name in ("index", *tested, *([beyond] if is_conditional else []))
     }
     null = replace(jobs[0], **joined)
     if np.unique(null.index).size < null.index.size:

@@ -11,7 +11,7 @@ from svmclass import interfaces
 from svmclass.workflows.nodes import FEATURE_FIELDS, REPORT_FIELDS, Nodes, checked, same, terminal
 
 _DESIGN_FIELDS = ("labels", "groups", "folds", "confounds_file")
-_MAP_FIELDS = ("pattern_files", "weight_files", "p_value_files", "regions_file")
+_MAP_FIELDS = ("pattern_files", "weight_files", "regions_file")
 _DIFFERENCE_MAPS = ("difference_files", "difference_p_files", "cluster_files")
 _PART_FIELDS = ("sources_file", "region_scores_file", "region_map_files")
 
@@ -67,7 +67,7 @@ def init_rethreshold_wf(
     -------
     predictions_file, metrics_file, model_file, difference_files, pattern_files, weight_files
     description_file, journal_files
-    null_file, difference_p_files, cluster_files, clusters_file, p_value_files, regions_file
+    null_file, difference_p_files, cluster_files, clusters_file, regions_file
     sources_file, region_scores_file, region_map_files, report_file, figure_files
         Where asked for.
     """
@@ -226,7 +226,6 @@ def _wire(kind: Any, node: Nodes) -> Any:
         chain.append(node(interfaces.SummarisePermutations, "p_values", threaded=False))
         evidence += same("null_file")
         connections += _merged("nulls", tests, "null_file", chain[-1], "null_files")
-        connections.append((chain[-1], maps, same("null_file")))
     workflow = Workflow(name=node.arguments["name"])
     workflow.connect(connections)
     workflow.connect([(inputnode, step, same("strata")) for step in (*tests, *parts)])

@@ -32,8 +32,6 @@ def test_the_pattern_finds_the_planted_region(demo):
     planted, pattern = both(out / "simulated", "planted"), both(out / "maps", "pattern")
     thinnest = pattern < np.quantile(pattern, 0.005)
     assert (planted[thinnest] < planted.min() / 4).all()
-    core, p = planted < planted.min() / 2, both(out / "maps", "p_uncorrected")
-    assert (p[core] <= 0.05).mean() > 0.9
 
 
 def test_the_differences_mark_the_planted_region_and_nothing_else(demo):

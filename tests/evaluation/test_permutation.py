@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from scipy.stats import binom
 
 from benchmarks.simulated import labels
 from svmclass import InputError
 from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.permutation import MapTest, Shuffler, p_value
+from svmclass.evaluation.permutation import Shuffler, p_value
 from svmclass.targets import TwoClasses
 
 Y = labels(8, 16)
@@ -43,13 +42,3 @@ def test_labels_never_cross_strata():
 
 def test_a_p_value_counts_the_real_labels_and_ties():
     assert p_value(0.1 + 0.2, np.array([0.1, 0.3, 0.9])) == 3 / 4
-
-
-def test_the_family_wise_map_flags_one_null_cohort_in_twenty():
-    rng, flagged = np.random.default_rng(0), 0
-    for _ in range(1000):
-        test = MapTest(39)
-        for scale in (1, 100):
-            test.add(scale * rng.normal(size=(40, 25)))
-        flagged += test.p_values()[1].min() <= 0.05 + 1e-12
-    assert binom.ppf(0.005, 1000, 0.05) <= flagged <= binom.ppf(0.995, 1000, 0.05)

@@ -66,16 +66,6 @@ def most_of(cohorts):
     return binom.ppf(0.999, cohorts, 0.05) / cohorts
 
 
-def test_the_weights_p_values_are_valid_where_nothing_differs():
-    family_wise, _, uncorrected = maps.rates(maps.weights, maps.Setting(), 30, permutations=19)
-    assert uncorrected == pytest.approx(0.05, abs=0.02)
-    assert family_wise <= most_of(30)
-
-
-def test_the_weights_p_values_find_a_strong_effect_whatever_C_the_permutations_choose():
-    assert maps.rates(maps.weights, maps.Setting(effect=3), 5)[1] > 0.3
-
-
 def test_beside_a_strong_effect_few_maps_have_a_false_voxel_or_cluster():
     # At the edge of significance, a voxel's t is 4 SDs below the mean of this effect's.
     setting = maps.Setting(effect=6, spread=2)

@@ -4,6 +4,7 @@ Every later version must pass these tests. Never write the files of ``0.1.0/`` a
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import nibabel as nib
@@ -19,6 +20,17 @@ from tests.support import metrics, predictions, run
 RELEASE = Path(__file__).parent / "0.1.0"
 SCORES = pd.read_csv(RELEASE / "scores.csv")
 STACKS = {"volume": "new.nii", "surface": "new.{hemi}.mgh", "cifti": "new.dscalar.nii"}
+
+# The weights' p-values were removed, because they marked features that do not differ.
+REMOVED_MAPS = {"p_fwe", "p_uncorrected"}
+REMOVED_NAMES = {
+    "inputs of ExportMaps": {"null_file"},
+    "outputs of ExportMaps": {"p_value_files"},
+    "inputs of WriteReport": {"p_value_files"},
+    "outputnode of init_rethreshold_wf": {"p_value_files"},
+    "outputnode of init_ensemble_wf": {"p_value_files"},
+    "outputnode of init_regress_wf": {"p_value_files"},
+}
 
 
 def flattened(source):
@@ -93,7 +105,30 @@ def test_a_recorded_command_writes_what_it_wrote(tmp_path, monkeypatch, command)
     run(command, *words)
     assert_as_pinned(predictions(tmp_path), command)
     assert_holds(metrics(tmp_path), metrics(pinned), values=command == "rethreshold")
-    assert [name for name in record["outputs"] if not (tmp_path / name).is_file()] == []
+    missing = [name for name in record["outputs"] if not (tmp_path / name).is_file()]
+    assert missing == [name for name in record["outputs"] if REMOVED_MAPS & {*name.split(".")}]
+
+
+def test_overwriting_an_old_folder_removes_the_weights_p_values(tmp_path, monkeypatch):
+    monkeypatch.chdir(RELEASE)
+    out = shutil.copytree(RELEASE / "results/rethreshold", tmp_path / "out")
+    assert (out / "maps/lh.p_fwe.mgh").exists()
+    run(
+        "rethreshold",
+        "old.csv",
+        "--label",
+        "dx",
+        "--positive",
+        "AD",
+        "--columns",
+        "a",
+        "--no-report",
+        "--out",
+        out,
+        "--overwrite",
+    )
+    left = {path.name for path in (out / "maps").iterdir()}
+    assert left == {"difference.tsv", "pattern.tsv", "weights.tsv"}
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
@@ -101,7 +136,7 @@ def test_every_public_name_remains(release):
     pinned = json.loads((RELEASE.parent / release / "names.json").read_text())
     found = public_names()
     assert {key: set(names) - set(found[key]) for key, names in pinned.items()} == {
-        key: set() for key in pinned
+        key: REMOVED_NAMES.get(key, set()) for key in pinned
     }
 
 

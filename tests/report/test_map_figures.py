@@ -13,21 +13,18 @@ from svmclass.report import cortex
 from svmclass.report.blocks import Picture
 from svmclass.report.map_sections import map_sections
 from svmclass.report.outputs import Outputs
+from svmclass.report.signal_sections import difference_section
 from svmclass.results.files import read_result
 from tests.cohorts import sphere
 from tests.support import ROOT
 
 
-def drawn(
-    pattern_files, weight_files=(), p_value_files=(), regions_file=None, source="images", meshes=()
-):
+def drawn(pattern_files, weight_files=(), regions_file=None, source="images", meshes=()):
     """The pictures by name, and all other blocks."""
     result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
     results = Outputs(result.with_settings(features={source: 1}), {})
-    sections = map_sections(
-        results, pattern_files, weight_files, p_value_files, regions_file, Meshes(meshes)
-    )
+    sections = map_sections(results, pattern_files, weight_files, regions_file, Meshes(meshes))
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
     return pictures, [block for block in blocks if not isinstance(block, Picture)]
@@ -126,14 +123,15 @@ def test_a_volume_is_turned_as_nibabel_turns_it(axes, steps):
 def test_one_significant_voxel_is_shown_on_its_own_slice_and_side(tmp_path):
     affine = nib.affines.from_matvec(np.diag([-2.0, 2, 2]), (9, -9, -30))
     geometry = Volume("nifti", (10, 10, 30), affine)
-    weights, p_values = np.ones((2, *geometry.shape))
+    t, p_values = np.ones((2, *geometry.shape))
     p_values[8, 5, 21] = 0.05  # x = -7, z = 12
     p_values[1, 5, 3] = 0.051
-    files = [
-        write_map(tmp_path / name, values.ravel("F"), geometry, "")
-        for name, values in (("pattern", weights), ("weights", weights), ("p_fwe", p_values))
-    ]
-    axes, _ = drawn(*files)[0]["weights-significant"].figure.axes
+    t_files = write_map(tmp_path / "difference", t.ravel("F"), geometry, "")
+    p_files = write_map(tmp_path / "difference_p_fwe", p_values.ravel("F"), geometry, "")
+    result = read_result(ROOT / "tests/release/0.2.0/results/harmonised/metrics.json")
+    section = difference_section(result, Meshes(()), t_files, p_files, ())
+    pictures = {block.name: block for block in section.blocks if isinstance(block, Picture)}
+    axes, _ = pictures["difference-significant"].figure.axes
     assert axes.get_title() == "z = 12 mm"
     assert np.argwhere(redness(axes) > 0.15).tolist() == [[5, 1]]
     assert [text.get_text() for text in axes.texts if text.get_position()[0] < 0.5] == ["L"]

@@ -11,9 +11,7 @@ from tests.support import metrics
 def text_of(out, **settings):
     own = metrics(out)
     own["analysis"] |= settings
-    return " ".join(
-        methods_text(from_metrics(own), has_pattern=True, has_p_maps=out.name == "rethresholded")
-    )
+    return " ".join(methods_text(from_metrics(own), has_pattern=True))
 
 
 def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):

@@ -16,7 +16,7 @@ ASKED = {"label": "dx", "positive": "AD", "no_report": True}
 
 def said(results):
     found = results.metrics
-    return " ".join([*verdict(found), *methods_text(found, has_pattern=True, has_p_maps=False)])
+    return " ".join([*verdict(found), *methods_text(found, has_pattern=True)])
 
 
 def test_a_paired_map_is_not_called_welchs(tmp_path):
