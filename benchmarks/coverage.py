@@ -14,13 +14,12 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.arrays import cross_validate
 from benchmarks.measure import in_processes, print_table
 from benchmarks.simulated import labels
-from svmclass import BalancedEnsembleSVC, RethresholdedSVC, binary_metrics, nested_cv
+from svmclass import BalancedEnsembleSVC, RethresholdedSVC, nested_cv
 from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.methods.ensemble import EnsembleMethod
 from svmclass.metrics.intervals import Sampling
-from svmclass.selection.rule import Scores
 from svmclass.targets import TwoClasses
 
 COHORTS = 400
@@ -72,26 +71,47 @@ class Setting:
         return noise * self.sd + np.outer(y, self.effect), y, groups, cv
 
     def analyse(self, rng):
-        """Labels, groups, held-out scores, and the true AUC and balanced accuracy."""
+        """The target, its sampling, held-out scores, and the final model's true figures."""
         X, y, groups, cv = self.draw(rng)
         if self.ensemble:
             sample, method = Sample(table=Columns.numeric(X)), EnsembleMethod(3, selection=False)
             held_out = cross_validate(sample, y, method, Splitting.parse(cv))
             new, truth, *_ = self.draw_new(rng)
             score = BalancedEnsembleSVC(3).fit(X, y).decision_function(new)
-            true = roc_auc_score(truth, score), ((score > 0) == truth).mean()
+            true = (
+                roc_auc_score(truth, score),
+                (score[truth] > 0).mean(),
+                (score[~truth] <= 0).mean(),
+            )
         else:
             weight = "balanced" if self.features < y.size else None
             held_out = nested_cv(X @ X.T, y, cv=cv, groups=groups, class_weight=weight)
             svm = RethresholdedSVC(class_weight=weight).fit(X, y, groups)
             spread = np.linalg.norm(svm.coef_[0] * self.sd) or np.inf
             gap, offset = svm.coef_[0] @ self.effect / spread, svm.intercept_[0] / spread
-            true = ndtr(gap / 2**0.5), (ndtr(gap + offset) + ndtr(-offset)) / 2
-        return y, groups, held_out.by_repeat(held_out.score), np.array(true)
+            true = ndtr(gap / 2**0.5), ndtr(gap + offset), ndtr(-offset)
+        target = TwoClasses(y, sites=cv if self.cv == "sites" else None)
+        folds = None if self.cv in ("loo", "groups") else held_out.fold.max() + 1
+        sampling = Sampling(groups, cross_validated=True, folds=folds)
+        return target, sampling, held_out.scores(), _true_figures(*true, y.mean())
 
     def draw_new(self, rng):
         y = labels(5000, 5000)
         return rng.normal(size=(y.size, self.features)) * self.sd + np.outer(y, self.effect), y
+
+
+def _true_figures(auc, sensitivity, specificity, prevalence):
+    found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
+    called = found + (1 - prevalence) * (1 - specificity)
+    return {
+        "auc": auc,
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "accuracy": found + cleared,
+        "ppv": found / called if called else np.nan,
+        "npv": cleared / (1 - called) if called < 1 else np.nan,
+    }
 
 
 SMALL, MIDDLE, LARGE = (11, 23), (30, 50), (100, 300)
@@ -126,19 +146,16 @@ COMPARED = [
 
 
 def coverage(setting, cohorts=COHORTS):
-    """For the AUC, then balanced accuracy: coverage, that as if independent, and relative width."""
-
-    def one(seed):
-        y, groups, scores, true = setting.analyse(np.random.default_rng([seed, 3]))
-        found = [
-            binary_metrics(y, scores > 0, scores, groups=groups, cross_validated=allowing)
-            for allowing in (True, False)
-        ]
-        ends = np.array([[[e.low, e.high] for e in (m.auc, m.balanced_accuracy)] for m in found])
-        return *((ends[..., 0] <= true) & (true <= ends[..., 1])), *np.diff(ends)[..., 0]
-
-    ours, independent, width, independent_width = np.mean(list(map(one, range(cohorts))), axis=0)
-    return np.array([ours, independent, width / independent_width]).T
+    """By figure: how often the truth is inside and below the interval, and its median width."""
+    rows = []
+    for seed in range(cohorts):
+        target, sampling, scores, true = setting.analyse(np.random.default_rng([seed, 3]))
+        found = vars(target.metrics(scores, sampling))
+        rows.append([(found[name].low, value, found[name].high) for name, value in true.items()])
+    low, truth, high = np.transpose(rows)
+    inside, below = (low <= truth) & (truth <= high), truth < low
+    columns = inside.mean(axis=1), below.mean(axis=1), np.nanmedian(high - low, axis=1)
+    return dict(zip(true, zip(*columns, strict=True), strict=True))
 
 
 def rejections(first, second, cohorts=COHORTS):
@@ -146,18 +163,21 @@ def rejections(first, second, cohorts=COHORTS):
 
     def one(seed):
         rng = np.random.default_rng([seed, 3])
-        (y, groups, ours, true), (_, _, theirs, rival) = first.analyse(rng), second.analyse(rng)
-        sampling = Sampling(groups, cross_validated=True)
-        found = TwoClasses(y).differences(Scores(ours), Scores(theirs), sampling).values()
-        gaps = zip(found, true - rival, strict=True)
-        return [[one.p <= 0.05, one.low <= gap <= one.high] for one, gap in gaps]
+        target, sampling, ours, true = first.analyse(rng)
+        *_, theirs, rival = second.analyse(rng)
+        return [
+            [found.p <= 0.05, found.low <= true[name] - rival[name] <= found.high]
+            for name, found in target.differences(ours, theirs, sampling).items()
+        ]
 
     return np.mean(list(map(one, range(cohorts))), axis=0)
 
 
 def _coverage_row(setting):
-    cells = ((f"{a:.1%}", f"{b:.1%}", f"{width:.2f}") for a, b, width in coverage(setting))
-    return setting, *(cell for three in cells for cell in three)
+    found = coverage(setting)
+    inside, below, width = found.pop("auc")
+    others = (f"{figure[0]:.1%}" for figure in found.values())
+    return setting, f"{inside:.1%}", f"{below:.1%}", f"{width:.2f}", *others
 
 
 def _comparison_row(pair):
@@ -166,9 +186,9 @@ def _comparison_row(pair):
 
 
 def main():
-    each = ("covered", "as if independent", "width ratio")
+    others = ("balanced accuracy", "sensitivity", "specificity", "accuracy", "PPV", "NPV")
     print_table(
-        [f"{COHORTS} cohorts", *(f"{of} {name}" for of in ("AUC", "BA") for name in each)],
+        [f"{COHORTS} cohorts", "AUC covered", "truth below", "median width", *others],
         in_processes(_coverage_row, SETTINGS),
     )
     unequal = [

@@ -76,8 +76,9 @@ def audit(
         warnings += value_warnings(Columns(("labels",), np.array([labels], float).T, ((),)), [*ids])
     if (table := contents.table) is not None:
         warnings += _value_warnings(table, ids)
-        if labels is not None and None not in labels:
-            warnings += _leak_warnings(table, cohort.label.target(labels), cohort.label.label or "")
+        if labels is not None and cohort.assessed(labels).all():
+            known = table.rows(np.array([label is not None for label in labels]))
+            warnings += _leak_warnings(known, cohort.label.target(labels), cohort.label.label or "")
             notes += _column_notes(table)
     return replace(
         cohort,

@@ -1,12 +1,14 @@
 """What a run does with each of its confounds: report, regress out, curve or harmonise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from svmclass.errors import Faults
+from svmclass.arrays import Bools
+from svmclass.errors import Faults, InputError
 from svmclass.evaluation.confounds import check_levels
 from svmclass.evaluation.folds import Splitting
 from svmclass.io.model import Coding
@@ -32,6 +34,9 @@ class Confounding:
     adjust: bool = False
     site: str | None = None
     curved: tuple[str, ...] = ()
+    # A column that is a confound only because its levels are left out. No training set has the
+    # level that it is tested on, so its effect cannot be regressed out.
+    left_out: str | None = None
 
     @classmethod
     def asked(cls, columns: Columns, options: Options) -> Self:
@@ -62,9 +67,31 @@ class Confounding:
         faults.raise_any()
         return cls(columns, options.adjust, site, tuple(dict.fromkeys(curved)))
 
+    @classmethod
+    def of_left_out(cls, name: str, sites: Sequence[object]) -> Self:
+        """With one confound: the sites that the folds leave out."""
+        levels, codes = np.unique(np.asarray(sites), return_inverse=True)
+        return cls(Columns((name,), codes[:, None] * 1.0, ((*map(str, levels),),)), left_out=name)
+
+    def with_left_out(self, name: str, sites: Sequence[object]) -> Self:
+        """With the sites that the folds leave out among the confounds, as categories."""
+        if found := find_name(name, self.columns.names):
+            if self.columns.names[found[0]] in self.curved:
+                raise InputError(f"--cv leaves out the levels of {name}. Drop --spline {name}.")
+            return replace(self, columns=_as_categories(self.columns, found[0]))
+        columns = Columns.joined(self.columns, self.of_left_out(name, sites).columns)
+        assert columns is not None
+        return replace(self, columns=columns, left_out=name)
+
+    def among(self, subjects: Bools) -> Self:
+        """The confounding of some of the subjects."""
+        return replace(self, columns=self.columns.rows(subjects))
+
     def _named(self, *, site: bool, others: bool) -> Columns | None:
         chosen = [
-            k for k, name in enumerate(self.columns.names) if (others, site)[name == self.site]
+            position
+            for position, name in enumerate(self.columns.names)
+            if (site if name == self.site else others and name != self.left_out)
         ]
         return self.columns.pick(chosen) if chosen else None
 
@@ -124,18 +151,21 @@ class Confounding:
         )
         for code, name in enumerate(site.levels[0]):
             members = site.values[:, 0] == code
+            known = members & target.known
             left = {
-                np.unique(blocks[members & (row != fold)]).size
+                np.unique(blocks[known & (row != fold)]).size
                 for row in folds
                 for fold in np.unique(row[members])
             }
-            if 1 in left or (0 in left and members.sum() < LEAST_AT_NEW_SITE):
+            if 1 in left or not known.any() or (0 in left and members.sum() < LEAST_AT_NEW_SITE):
+                uncensored = "" if known.sum() == members.sum() else " of known outcome"
                 unit = "subjects" if splitting.groups is None else "groups"
                 faults.append(
                     f"Cannot harmonise {self.site}: {name!r} has "
-                    f"{counted(members.sum(), 'subject')}. A site needs two {unit} in every "
-                    f"training fold or, if it is left out whole, {LEAST_AT_NEW_SITE} subjects. "
-                    f"Merge it with another, or add {advice('where', f'{self.site}!={name}')}."
+                    f"{counted(known.sum(), 'subject')}{uncensored}. A site needs two {unit} in "
+                    f"every training fold or, if it is left out whole, {LEAST_AT_NEW_SITE} "
+                    "subjects. Merge it with another, or add "
+                    f"{advice('where', f'{self.site}!={name}')}."
                 )
         faults.raise_any()
 

@@ -3,16 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from svmclass.arrays import Ints
 from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler
 from svmclass.io.identifiers import PERSON_NAME
+from svmclass.options.kinds import Design
 from svmclass.options.spelling import advice
+from svmclass.selection.subsets import numbered
 from svmclass.targets import Target
 from svmclass.targets.base import Categories
 from svmclass.words import listed
@@ -65,12 +69,33 @@ def sparse_folds(target: Target, splitting: Splitting) -> Iterator[str]:
             )
 
 
-def strata_warnings(target: Target, splitting: Splitting, strata: Sequence[str]) -> Iterator[str]:
+def within_sites(target: Target, sites: Sequence[object], cv: Design) -> Target:
+    """The target, with figures that compare subjects only within the sites that are left out.
+
+    A site's scores shift together, and by luck that shift may follow its prevalence.
+    """
+    target = replace(target, sites=numbered(np.asarray(sites), target.size))
+    if lack := target.lack_within_sites():
+        raise InputError(
+            f"{advice('cv', cv)} compares subjects within each level of {cv.column}, and no level "
+            f"has {lack}. To keep its subjects together in a fold, give "
+            f"{advice('group', cv.column)} and another --cv."
+        )
+    return target
+
+
+def crossed(sites: Ints | None, strata: np.ndarray) -> Ints:
+    """A number for each stratum at each site."""
+    layers = numbered(strata, strata.size)
+    return layers if sites is None else numbered(layers * strata.size + sites, strata.size)
+
+
+def strata_warnings(target: Target, splitting: Splitting, strata: Ints) -> Iterator[str]:
     """If few labels can move within the strata."""
-    movable = Shuffler(target, splitting, np.array(strata)).movable
-    if 2 * movable < target.size:
+    movable = Shuffler(target, splitting, strata).movable
+    if 2 * movable < (labelled := int(target.known.sum())):
         yield (
-            f"Only {movable} of {target.size} subjects share a level of --permute-within with "
+            f"Only {movable} of {labelled} subjects share a level of --permute-within with "
             "another label, so few labels can move and p will be large whatever the effect. "
             "Give it a column with a few broad levels."
         )

@@ -1,5 +1,6 @@
 """An event with follow-up, as two classes at a horizon."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,30 +9,27 @@ import numpy as np
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
-from svmclass.metrics.survival import kaplan_meier_risk
-from svmclass.results.two_classes import FollowUp
+from svmclass.metrics.survival import COMPETING, Histories
 from svmclass.words import listed
-
-_CENSORED = "censored before the horizon"
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """By row, each subject's time and whether it ended in the event."""
+    """By row of the table, when each subject's follow-up ended and how."""
 
-    column: int
+    column: int  # of the times
     horizon: float
-    times: dict[int, float]
-    had_event: dict[int, bool]
+    times: dict[int, float]  # those with no time are absent
+    endings: Mapping[int, int]  # as in `Histories`
 
     @classmethod
-    def read(cls, roster: Roster, given: Label, had_event: dict[int, bool]) -> Self:
-        """Those with no time are absent."""
+    def read(cls, roster: Roster, given: Label, endings: Mapping[int, int]) -> Self:
+        """Read the times of the rows that have an ending."""
         if given.time is None:
             raise InputError("--horizon needs --time, the column of follow-up times.")
         if given.horizon is None:
             raise InputError("--time needs --horizon, in that column's units.")
-        column, rows = roster.table.column(given.time, "--time"), list(had_event)
+        column, rows = roster.table.column(given.time, "--time"), list(endings)
         numbers = zip(rows, roster.table.numbers(column, rows).tolist(), strict=True)
         times = {row: time for row, time in numbers if not np.isnan(time)}
         if negative := [roster.ids[row] for row, time in times.items() if time < 0]:
@@ -39,21 +37,16 @@ class Outcomes:
                 f"--time {given.time} is below 0 for {listed(negative, 6)}. Correct it or, if that "
                 "is a code for a missing value, give it to --na."
             )
-        return cls(column, given.horizon, times, had_event)
+        return cls(column, given.horizon, times, endings)
 
     @property
     def truth(self) -> dict[int, bool]:
-        """An event by the horizon is positive, and follow-up that reaches it negative."""
-        return {
-            row: self.had_event[row] and time <= self.horizon
-            for row, time in self.times.items()
-            if self.had_event[row] or time >= self.horizon
-        }
-
-    @property
-    def censored(self) -> set[int]:
-        """Those in neither class."""
-        return self.times.keys() - self.truth.keys()
+        """Each row's class at the horizon. Those who were censored earlier are absent."""
+        times = np.array(list(self.times.values()))
+        endings = np.array([self.endings[row] for row in self.times])
+        histories = Histories(times, endings, self.horizon)
+        outcomes = zip(self.times, histories.known, histories.positive.tolist(), strict=True)
+        return {row: is_positive for row, is_known, is_positive in outcomes if is_known}
 
     def named(self, label: Label, roster: Roster) -> Label:
         """The label of the event, with the horizon."""
@@ -62,29 +55,19 @@ class Outcomes:
         label = replace(label, time=time, horizon=self.horizon, negative_name=f"no event {by}")
         return replace(label, positive_name=f"{label.positive_name} {by}")
 
-    def leave_out(self, roster: Roster) -> None:
-        """Of training, those in neither class. Refuses a horizon that nobody reached."""
-        if self.horizon > (longest := max(self.times.values(), default=np.inf)):
+    def check(self, roster: Roster, *, training: bool) -> None:
+        """Refuse a horizon that nobody reached. In training, everyone needs a time too.
+
+        A validation may fall short of the horizon, since it then has no negative subjects and
+        reports no risk. But competing events would pass for negatives.
+        """
+        name = roster.table.header[self.column]
+        longest = max(self.times.values(), default=np.inf)
+        if self.horizon > longest and (training or COMPETING in self.endings.values()):
             raise InputError(
                 f"Nobody was followed to --horizon {self.horizon:g}: the longest time is "
-                f"{longest:g}. Give the horizon in the units of {roster.table.header[self.column]}."
+                f"{longest:g}. Give the horizon in the units of {name}."
             )
-        for row in self.had_event.keys() - self.times.keys():
-            roster.lacks(row, f"a time in {roster.table.header[self.column]}")
-        for row in self.censored:
-            roster.left_out[row] = f"censored at {self.times[row]:g}, before the horizon"
-            roster.causes[row] = _CENSORED
-
-    def follow_up(self, roster: Roster) -> FollowUp | None:
-        """Of those who are analysed, and those who would be but for censoring."""
-        rows = [
-            row
-            for row in self.times
-            if row not in roster.left_out or roster.causes.get(row) == _CENSORED
-        ]
-        if not rows:
-            return None
-        times, events = (np.array([of[row] for row in rows]) for of in (self.times, self.had_event))
-        risk = kaplan_meier_risk(times, events, self.horizon)
-        censored = len(self.censored.intersection(rows))
-        return FollowUp(roster.table.header[self.column], self.horizon, censored, risk)
+        if training:
+            for row in self.endings.keys() - self.times.keys():
+                roster.lacks(row, f"a time in {name}")

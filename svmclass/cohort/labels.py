@@ -17,6 +17,7 @@ from svmclass.io.names import tidy
 from svmclass.io.numerals import MISSING, censoring, comparable, level_key, same_level, spellings
 from svmclass.io.tables import Table
 from svmclass.limits import MOST_CLASSES
+from svmclass.metrics.survival import CENSORED, COMPETING, EVENT
 from svmclass.options.spelling import advice
 from svmclass.words import listed
 
@@ -144,33 +145,46 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
         tested = comparison.test(table, rows, "--label")
         wanted = same_level(comparison.value, spellings(filter(None, cells.values())))
         others = [cell for cell in cells.values() if cell and level_key(cell) != wanted]
-        if comparison.relation not in _ORDERINGS and len(spellings(others)) > 1:
+        if comparison.relation not in _ORDERINGS and len(spellings(others)) > 1 and not given.time:
             roster.warnings.append(
                 f"--label '{given.label}' pools {value_counts(others)} in one class. "
                 "Drop any that do not belong with --where."
             )
     truth = {row: bool(side) for row, side in zip(rows, tested, strict=True) if side is not None}
-    if given.time and (
-        rivals := {row: cell for row, cell in cells.items() if cell and row not in truth}
-    ):
-        truth |= dict.fromkeys(rivals, False)
-        roster.warnings.append(
-            f"{value_counts([*rivals.values()])} counted as censored at their time. If that "
-            "rules the event out, as death does, the risks and the Kaplan-Meier figure are too "
-            "high."
-        )
+    endings = _endings(roster, label, cells, truth) if given.time or given.horizon else None
     if training:
-        leave_out_others(roster, column, truth)
+        leave_out_others(roster, column, endings or truth)
     outcomes = None
-    if given.time or given.horizon:
-        outcomes = Outcomes.read(roster, given, truth)
+    if endings is not None:
+        outcomes = Outcomes.read(roster, given, endings)
         if outcomes.column == column:
             raise InputError("--time is the label's own column. Give --label the event's.")
+        outcomes.check(roster, training=training)
         label, truth = outcomes.named(label, roster), outcomes.truth
-        if training:
-            outcomes.leave_out(roster)
     label = renamed(label, roster.options.rename) if training else label
     return Labelling(label, column, truth, outcomes)
+
+
+def _endings(
+    roster: Roster, label: Label, cells: Mapping[int, str | None], had_event: Mapping[int, bool]
+) -> dict[int, int]:
+    """How each row's follow-up ended. A value that is neither class's is a competing event."""
+    eventless = [cell for row, cell in cells.items() if cell and had_event.get(row) is False]
+    others = {row: cell for row, cell in cells.items() if cell and row not in had_event}
+    if len(spellings(eventless)) > 1 or (others and not eventless):
+        raise InputError(
+            f"Without the event, the label holds {value_counts([*eventless, *others.values()])}, "
+            "and it is not clear who was censored and who had a competing event. Give --label the "
+            "column alone, --positive the event's value, and --negative that of the censored."
+        )
+    if others:
+        roster.warnings.append(
+            f"{value_counts([*others.values()])} counted as a competing event, which rules the "
+            "event out as death does. If follow-up just ended there, recode it as "
+            f"{label.negative}."
+        )
+    endings = {row: EVENT if is_event else CENSORED for row, is_event in had_event.items()}
+    return endings | dict.fromkeys(others, COMPETING)
 
 
 def leave_out_others(roster: Roster, column: int, labelled: Collection[int]) -> None:
@@ -223,7 +237,7 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
             f"The model was trained to find {trained.positive_name}, and is judged here against "
             f"{label.positive_name}. If those differ in meaning, correct --label and --positive."
         )
-    placed = {*labelling.truth, *(labelling.outcomes.censored if labelling.outcomes else ())}
+    placed = {*labelling.truth, *(labelling.outcomes.times if labelling.outcomes else ())}
     if unlabelled := [row for row in roster.rows if row not in placed]:
         roster.warnings.append(
             f"Scored but not validated, with neither {label.positive_name} nor "

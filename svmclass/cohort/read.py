@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
 from svmclass.cohort.confounding import Confounding, lone_spline
@@ -262,23 +264,30 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
 
 
 def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
-    target, options, layout = labelling.label.target(inputs.labels), roster.options, inputs.layout
+    options, layout = roster.options, inputs.layout
+    target = _cohort(roster, labelling, None).target(inputs.labels)
     # With no design given, leave-one-out's demands are only those that every design makes.
     splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
     roster.notes += design.sparse_folds(target, splitting)
+    if inputs.folds and options.cv:
+        target = design.within_sites(target, inputs.folds, options.cv)
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
         outcome = [roster.table.header[column] for column in labelling.roles]
         confounding = Confounding.asked(confounds, options)
+        if inputs.folds and options.cv and options.cv.column:
+            confounding = confounding.with_left_out(options.cv.column, inputs.folds)
         design.check_confounds(confounding, outcome, only_features)
         roster.warnings += design.confound_warnings(confounding)
         if options.cv:
             confounding.check(target, splitting)
     if inputs.strata:
-        roster.warnings += design.strata_warnings(target, splitting, inputs.strata)
+        strata = design.crossed(target.sites, np.array(inputs.strata))
+        roster.warnings += design.strata_warnings(target, splitting, strata)
 
 
 def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:
+    outcomes = labelling.outcomes if labelling else None
     entries = [
         Entry(
             subject,
@@ -286,6 +295,8 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
             roster.left_out.get(row, ""),
             roster.causes.get(row, roster.left_out.get(row, "")),
             roster.routes.get(row, ""),
+            time=outcomes.times.get(row) if outcomes else None,
+            ending=outcomes.endings[row] if outcomes and row in outcomes.times else None,
         )
         for row, subject in enumerate(roster.ids)
     ]
@@ -300,9 +311,6 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         na=tuple(roster.options.na),
         harmonise=roster.options.harmonise,
         spline=roster.options.spline,
-        follow_up=labelling.outcomes.follow_up(roster)
-        if labelling and labelling.outcomes
-        else None,
         notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
         warnings=tuple(
             dict.fromkeys(

@@ -8,18 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
+from svmclass.arrays import Bools
 from svmclass.errors import Faults, InputError
 from svmclass.features.layout import Layout
 from svmclass.io.codec import to_tree
+from svmclass.io.identifiers import PERSON_NAME
 from svmclass.io.model import Label
 from svmclass.io.records import load_record, open_archive, read_array, save_tree
 from svmclass.kernels.coding import Columns
 from svmclass.limits import MOST_CLASSES
+from svmclass.metrics.survival import CENSORED, Histories
 from svmclass.options.kinds import Design
 from svmclass.results.base import CohortSummary, LeftOut
 from svmclass.results.files import RESULTS
-from svmclass.results.two_classes import FollowUp
-from svmclass.targets import Target
+from svmclass.targets import Target, TwoClasses
 
 GATHERED = ("layout_file", "mask_files")  # the outputs of ReadCohort that shape the features
 
@@ -34,6 +36,8 @@ class Entry:
     cause: str = ""  # the same, without this subject's particulars
     route: str = ""
     in_table: bool = True
+    time: float | None = None  # of any follow-up
+    ending: int | None = None  # of that follow-up, as in `Histories`
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,6 @@ class Cohort:
     na: tuple[str, ...] = ()
     harmonise: str | None = None
     spline: tuple[str, ...] = ()
-    follow_up: FollowUp | None = None
     described: Columns | None = None  # of those who are analysed
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)
@@ -60,6 +63,32 @@ class Cohort:
     def used(self) -> list[Entry]:
         """Those who are analysed, in the table's order."""
         return [entry for entry in self.entries if not entry.reason]
+
+    @property
+    def histories(self) -> Histories | None:
+        """Any follow-up of those who are analysed. One who has none is censored from the start."""
+        used = self.used
+        if self.label.horizon is None or all(entry.time is None for entry in used):
+            return None
+        times = np.array([entry.time or 0.0 for entry in used])
+        endings = np.array([entry.ending or CENSORED for entry in used])
+        return Histories(times, endings, self.label.horizon)
+
+    def assessed(self, labels: Sequence[float | None]) -> Bools:
+        """Who counts in the figures: those with a label, and those who were censored."""
+        subjects = zip(labels, self.used, strict=True)
+        return np.array([label is not None or entry.time is not None for label, entry in subjects])
+
+    def target(self, labels: Sequence[float | None]) -> Target:
+        """The target of the subjects who are `assessed`, given every subject's label."""
+        target = self.label.target(labels)
+        if (histories := self.histories) is None:
+            return target
+        if list(labels) != np.where(histories.known, histories.positive, np.array(None)).tolist():
+            raise InputError("labels disagree with the follow-up in cohort_file. Use ReadCohort's.")
+        assert isinstance(target, TwoClasses)
+        histories = histories.take(self.assessed(labels))
+        return replace(target, values=histories.positive, histories=histories)
 
     def check_connected(self, outputs: Iterable[str], connected: Collection[str]) -> None:
         """Refuse to drop an option that the cohort was read with."""
@@ -71,17 +100,21 @@ class Cohort:
         ).raise_any()
 
     def summary(self, target: Target, groups: np.ndarray | None) -> CohortSummary:
-        """For the results."""
+        """For the results. ``groups`` are those of the target's subjects."""
         rows = [entry for entry in self.entries if entry.in_table]
-        return RESULTS[type(target)].cohort_type.of(
-            self.label,
-            target,
-            subjects=len(self.used),
-            groups=None if groups is None else np.unique(groups).size,
-            rows=len(rows),
-            left_out=tuple(LeftOut(e.subject, e.reason, e.cause) for e in rows if e.reason),
-            simulated=self.simulated,
-            **({"follow_up": self.follow_up} if self.follow_up else {}),
+        return (
+            RESULTS[type(target)]
+            .cohort_type.of(
+                self.label,
+                target,
+                subjects=len(self.used),
+                groups=None if groups is None else np.unique(groups).size,
+                groups_are_people=bool(self.group and PERSON_NAME.match(self.group)) or None,
+                rows=len(rows),
+                left_out=tuple(LeftOut(e.subject, e.reason, e.cause) for e in rows if e.reason),
+                simulated=self.simulated,
+            )
+            .with_groups(target, groups)
         )
 
 

@@ -18,7 +18,8 @@ def cross_validate_baseline(
     blocks = numbered(splitting.groups, target.size)
 
     def score(split: Split) -> dict[str, Any]:
-        training, seed = split.training, splitting.seed + split.repeat
+        training = split.training & target.known
+        seed = splitting.seed + split.repeat
         everyone = Fold(sample.known_to(training), training).points()
         scores = target.take(training).simply_fitted(
             everyone, training, blocks[training], criterion, seed

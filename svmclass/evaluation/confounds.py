@@ -18,7 +18,7 @@ from svmclass.metrics.number import NumberMetrics
 from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import numbered
 from svmclass.selection.threshold import best_threshold, snap
-from svmclass.targets import Target
+from svmclass.targets import Target, TwoClasses
 
 _SHUFFLES = 199
 
@@ -68,7 +68,8 @@ def stratum(
     if scores.probability is None:
         return found
     risk = scores.probability[:, members]
-    ratio = observed_over_expected(among.values, risk, sampling)
+    assert isinstance(among, TwoClasses)
+    ratio = observed_over_expected(among.values, risk, sampling, among.censoring)
     return replace(found, mean_risk=float(risk.mean()), observed_over_expected=ratio)
 
 
@@ -81,6 +82,10 @@ def report_confound(
     curved: bool = False,
 ) -> ConfoundReport:
     """For one column, and held-out scores of shape (repeats, n)."""
+    strata = _by_level(confound, target, scores, sampling)
+    known = target.known
+    confound, sampling = confound.rows(known), sampling.among(known)
+    target, scores = target.take(known).pooled, scores.at((slice(None), known))
     values, levels, positive = confound.values[:, 0], confound.levels[0], target.values
     bends = centred_basis(Curve.fit(0, confound.values).terms(confound.values)) if curved else None
 
@@ -107,7 +112,7 @@ def report_confound(
         statistic="correlation ratio" if levels else "Spearman correlation",
         within_positives=within[0],
         within_negatives=within[1],
-        strata=_by_level(confound, target, scores, sampling),
+        strata=strata,
     )
 
 
@@ -186,7 +191,7 @@ def check_levels(confounds: Columns, target: Target, splitting: Splitting) -> No
             continue
         for level, members in _strata(values, levels).items():
             left = min(
-                np.unique(blocks[members & (row != fold)]).size
+                np.unique(blocks[members & target.known & (row != fold)]).size
                 for row in folds
                 for fold in np.unique(row[members])
             )

@@ -19,7 +19,8 @@ class Shuffler:
     """Permutes labels only among subjects that are exchangeable under the null.
 
     Groups with one label trade it with other such groups. A group with several is shuffled inside
-    and, if the target allows, trades them with a group of its size. Nothing crosses ``strata``.
+    and, if the target allows, trades them with a group of its size. Nothing crosses ``strata``,
+    and a subject whose label is not known takes no part.
     """
 
     _stream = 3  # of random numbers
@@ -31,8 +32,9 @@ class Shuffler:
         # Each subject takes its label from a leader: itself, or the first of its group.
         self.leader = np.arange(target.size)
         pools, alike = defaultdict(list), defaultdict(list)
-        for block in range(blocks.max() + 1):
-            members = np.flatnonzero(blocks == block)
+        known = target.known
+        for block in np.unique(blocks[known]):
+            members = np.flatnonzero(known & (blocks == block))
             if (labels[members] == labels[members[0]]).all():
                 self.leader[members] = members[0]
                 pools[_WHOLE_GROUPS, *np.unique(layer[members])].append(members[0])
@@ -48,8 +50,8 @@ class Shuffler:
         ]
         if not (self.pools or self.mixed):
             raise InputError(
-                "No labels can be exchanged: each level of --permute-within has only one value. "
-                "Permute within another column, or none."
+                "No labels can be exchanged: each level of --permute-within has only one value "
+                "(at each site, if sites are left out). Permute within another column, or none."
             )
 
     @property

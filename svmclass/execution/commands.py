@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from svmclass import workflows
 from svmclass.cohort.audit import audit
 from svmclass.cohort.new_subjects import read_new_cohort
@@ -50,7 +52,9 @@ def check_inputs(request: Request, progress: Progress) -> Checked:
     with progress.step("Reading the features"):
         contents = gather_features(None, inputs.scans, inputs.layout, options)
     cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files, inputs.mesh_files)
-    summary = cohort.summary(cohort.label.target(inputs.labels), None)
+    summary = cohort.summary(
+        cohort.target(inputs.labels), np.array(inputs.groups) if inputs.groups else None
+    )
     return Checked(summary, contents.space.counts(contents.table), cohort.notes, cohort.warnings)
 
 

@@ -1,17 +1,18 @@
 """The linear Gram matrix of the stored images, with all else that evaluation needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.features.store import FeatureStore
 from svmclass.io.records import save_record
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.gram import blockwise_gram, unit_of
+from svmclass.kernels.gram import blockwise_gram, double_centre, unit_of
 from svmclass.limits import check_subjects
 from svmclass.threads import one_blas_thread
 
@@ -35,6 +36,16 @@ class Kernel:
             return True
         columns = len(self.table.names) if self.table else 0
         return (self.image_features or 0) + columns >= self.subject_ids.size
+
+    def among(self, subjects: Bools) -> Self:
+        """The kernel of some of the subjects, centred on their own mean."""
+        return replace(
+            self,
+            subject_ids=self.subject_ids[subjects],
+            gram=None if self.gram is None else double_centre(self.gram[subjects][:, subjects]),
+            table=self.table and self.table.rows(subjects),
+            image_means={source: means[subjects] for source, means in self.image_means.items()},
+        )
 
 
 def source_grams(store: FeatureStore, threads: int = 1) -> Iterator[tuple[str, Floats]]:

@@ -7,8 +7,11 @@ last, so a store that was cut short cannot be opened.
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -31,6 +34,15 @@ class ScanSummary:
     zero_shares: Floats
     checksums: tuple[str, ...]
 
+    def among(self, subjects: Bools) -> "ScanSummary":
+        """The summary of some of the subjects' scans."""
+        return ScanSummary(
+            self.means[subjects],
+            self.magnitudes[subjects],
+            self.zero_shares[subjects],
+            tuple(compress(self.checksums, subjects)),
+        )
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -44,6 +56,15 @@ class Contents:
     warnings: tuple[str, ...]
     notes: tuple[str, ...] = ()
     made_with: tuple[str, ...] = ()  # those of ReadCohort's outputs that went into it
+
+    def among(self, subjects: Bools) -> Self:
+        """The contents for some of the subjects."""
+        return replace(
+            self,
+            subject_ids=tuple(compress(self.subject_ids, subjects)),
+            scans={source: scans.among(subjects) for source, scans in self.scans.items()},
+            table=self.table and self.table.rows(subjects),
+        )
 
 
 class StoreWriter:
@@ -83,6 +104,15 @@ class FeatureStore:
         self.space, self.n_subjects = self.contents.space, len(self.contents.subject_ids)
         self._stored_at = np.flatnonzero(self.contents.in_mask)
         self._sources = self.space.sources
+        self._rows = np.arange(self.n_subjects)  # where each subject is in the file
+
+    def among(self, subjects: Bools) -> Self:
+        """The store of some of the subjects, which reads the same file."""
+        part = copy(self)
+        part.contents = self.contents.among(subjects)
+        part.n_subjects = int(subjects.sum())
+        part._rows = self._rows[subjects]
+        return part
 
     def blocks(self) -> Iterator[tuple[str, slice]]:
         """Ranges of features within a source, each small enough to hold for every subject."""
@@ -97,7 +127,7 @@ class FeatureStore:
         span, offsets = int(positions[-1]) + 1 - first, positions - first
         values = np.empty((self.n_subjects, positions.size), np.float32)
         with self.path.open("rb", buffering=0) as file:
-            for subject, row in enumerate(values):
+            for subject, row in zip(self._rows.tolist(), values, strict=True):
                 raw = os.pread(file.fileno(), span * _BYTES, (subject * width + first) * _BYTES)
                 stored = np.frombuffer(raw, np.float32)
                 row[:] = stored if span == positions.size else stored[offsets]
@@ -109,5 +139,5 @@ class FeatureStore:
     def read_subject(self, subject: int, block: slice) -> Floats:
         """One subject's stored values of such a range."""
         width = self.contents.in_mask.size
-        row = np.fromfile(self.path, np.float32, width, offset=subject * width * _BYTES)
+        row = np.fromfile(self.path, np.float32, width, offset=self._rows[subject] * width * _BYTES)
         return row[self._stored_at[block]]

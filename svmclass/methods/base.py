@@ -35,13 +35,15 @@ class Problem:
     @property
     def has_one_kernel(self) -> bool:
         """Whether it is leave-one-out on a kernel that no fold changes, so folds can share work."""
-        sample = self.sample
-        return self.splitting.leaves_one_out and sample.is_fixed and sample.table is None
+        is_fixed = self.sample.is_fixed and self.sample.table is None
+        return self.splitting.leaves_one_out and is_fixed and bool(self.target.known.all())
 
     @cached_property
     def sampling(self) -> Sampling:
         """What the intervals of its held-out results must allow for."""
-        return Sampling(self.splitting.groups, cross_validated=True)
+        splitting = self.splitting
+        folds = splitting.k if splitting.sites is None else np.unique(splitting.sites).size
+        return Sampling(splitting.groups, cross_validated=True, folds=folds)
 
     def for_permutations(self) -> Self:
         """Harmonising uses no label, so on fixed folds the permutations share its kernels."""
@@ -64,11 +66,12 @@ class Workload:
     leaves_one_out: bool
     harmonised: bool = False
     repeats: int = 1
+    censored: bool = False
 
     @property
     def has_one_kernel(self) -> bool:
         """As a `Problem` has."""
-        return self.leaves_one_out and not (self.columns or self.harmonised)
+        return self.leaves_one_out and not (self.columns or self.harmonised or self.censored)
 
     @property
     def training(self) -> float:
@@ -160,7 +163,7 @@ class Method(ABC, Generic[Fitted, Scored]):
     def for_problem(self, problem: Problem) -> Self:
         """`suited_to` its size."""
         adjusted = problem.sample.design is not None
-        return self.suited_to(problem.target.size, problem.has_one_kernel, adjusted)
+        return self.suited_to(int(problem.target.known.sum()), problem.has_one_kernel, adjusted)
 
     @abstractmethod
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:
@@ -168,7 +171,7 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     def fold(self, problem: Problem, split: Split | None = None) -> Fold:
         """What a split's training set may know or, with none, the whole cohort."""
-        training = np.ones(problem.target.size, bool) if split is None else split.training
+        training = problem.target.known & (True if split is None else split.training)
         seed = problem.splitting.seed + (split.repeat if split else 0)
         sample = problem.sample.known_to(training)
         return Fold(sample, training, problem.splitting.groups, seed, self.scaling)
@@ -180,7 +183,7 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     def fit_without(self, problem: Problem, split: Split) -> Fitted:
         """The model of one outer fold. It is never given the held-out subjects' target."""
-        return self.fit_best(self.fold(problem, split), problem.target.take(split.training))
+        return self.fit_best(self.fold(problem, split), problem.target.for_training(split.training))
 
     def shares_folds(self, problem: Problem) -> bool:
         """Whether `shared_folds` is worth trying."""

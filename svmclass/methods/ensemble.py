@@ -20,7 +20,6 @@ from svmclass.methods.base import (
     Workload,
 )
 from svmclass.methods.sentences import adjustment_in_words, criterion_in_words
-from svmclass.metrics.binary import auc_value
 from svmclass.options.catalogue import Options
 from svmclass.results.base import CrossValidation, Result, Validation
 from svmclass.results.two_classes import RankedFeature
@@ -32,9 +31,10 @@ from svmclass.selection.ensemble import (
     is_cross_fitted,
 )
 from svmclass.selection.ranking import LEAST_FREQUENCY, SHORTLIST, SUBSETS, Ranker, Ranking
+from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.selection.threshold import best_threshold, snap
-from svmclass.targets import Target
+from svmclass.targets import Target, TwoClasses
 from svmclass.words import counted, joined, listed
 
 
@@ -102,6 +102,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         if fold.table and table and fold.sample.gram is None and self.selection:
             column_of = fold.table.coder.column
             ranker = Ranker(column_of, self.features_per_subset, self.keep, table.names)
+        assert isinstance(target, TwoClasses)
         ensemble = fit_ensemble(
             points.rows(fold.training),
             target.values,
@@ -110,6 +111,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
             ranker=ranker,
             criterion=self.criterion,
             groups=fold.blocks,
+            risk_weights=target.risk_weights,
             seed=fold.seed,
             threads=threads,
         )
@@ -162,7 +164,8 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
         foldings = replace(splitting, k=folds, repeats=self.size_study, sites=None)
 
         def score(split: Split) -> dict[str, Floats]:
-            fit, positive = largest.fit_without(problem, split), target.values[split.training]
+            fit = largest.fit_without(problem, split)
+            positive = target.values[fit.fold.training]
             decisions, scores = fit.rule.decisions(fit.points.rows(split.held_out)), []
             for size in SIZES:
                 inner = fit.ensemble.held_out_scores[:size].mean(axis=0)
@@ -172,7 +175,9 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
 
         scores = pooled(foldings.splits(target), target, score, problem.threads)["scores"]
         by_size = scores.T.reshape(len(SIZES), self.size_study, -1)
-        return compare_sizes([[auc_value(target.values, row) for row in rows] for rows in by_size])
+        return compare_sizes(
+            [[target.statistics(Scores(row))["auc"] for row in rows] for rows in by_size]
+        )
 
     def seconds(self, work: Workload, permutations: float) -> float:
         """A fit for each candidate of the ranking, and some thirty for each member."""

@@ -30,9 +30,9 @@ from svmclass.selection.grid import DEFAULT_GAMMAS, MOST_SUBJECTS_REBUILT, Grid
 from svmclass.selection.rethreshold import DEFAULT_CS, Rethresholded, Svm, fit_rethresholded
 from svmclass.selection.rule import Rule, Scores
 from svmclass.selection.shared import SharedFolds
-from svmclass.selection.sigmoid import Sigmoid
+from svmclass.selection.sigmoid import Sigmoid, fit_sigmoid
 from svmclass.selection.subsets import INNER_FOLDS
-from svmclass.targets import Target
+from svmclass.targets import Target, TwoClasses
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,9 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> SvmFit:
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, target, threads)
-        rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold, chosen.sigmoid)
+        assert isinstance(target, TwoClasses)
+        sigmoid = fit_sigmoid(chosen.inner, chosen.positive, target.risk_weights)
+        rule, points, loadings = _rule_for(fold, chosen.svm, chosen.threshold, sigmoid)
         return SvmFit(
             fold=fold,
             rule=rule,
@@ -180,7 +182,7 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
     ) -> Result:
         """With the plain SVM, and the leave-pair-out AUC where the folds gave it."""
         grid, target, svm = self.grid, problem.target, final.chosen.svm
-        settings = grid_settings(grid, target.size, problem.sample.design is not None)
+        settings = grid_settings(grid, int(target.known.sum()), problem.sample.design is not None)
         plain = Scores(held_out.by_repeat(held_out.plain_score))
         result = replace(
             final.noting_flat_sigmoids(result, held_out).with_settings(**settings, platt="inner"),

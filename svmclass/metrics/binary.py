@@ -1,7 +1,5 @@
 """How well predictions and scores match the truth."""
 
-import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +7,10 @@ from numpy.typing import ArrayLike
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
-from svmclass.metrics.intervals import (
-    UNDEFINED,
-    Difference,
-    Estimate,
-    Resampled,
-    Sampling,
-    proportion,
-    widened,
-)
+from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
 from svmclass.metrics.pairs import wins
+from svmclass.metrics.rates import Rate, balanced, mean_recall
+from svmclass.metrics.weighting import UNWEIGHTED, Weighting
 from svmclass.words import listed
 
 
@@ -55,6 +47,7 @@ def binary_metrics(
     *,
     groups: ArrayLike | None = None,
     cross_validated: bool = False,
+    folds: int | None = None,
 ) -> BinaryMetrics:
     """Sensitivity, specificity and the rest, with 95% intervals.
 
@@ -71,6 +64,9 @@ def binary_metrics(
     cross_validated : bool
         Allow for folds that trained on each other's subjects. Otherwise the intervals of
         proportions are exact; either way, ``exact_low`` and ``exact_high`` are.
+    folds : int, optional
+        The number of folds, if ``cross_validated`` and not by leave-one-out. The upper limits
+        then allow for the final model having more training subjects than the folds' models.
 
     Examples
     --------
@@ -85,72 +81,47 @@ def binary_metrics(
         raise InputError("truth, predicted and score must have an entry for each subject.")
     if scores is not None and not np.isfinite(scores).all():
         raise InputError("score holds NaN or infinity.")
-    sampling = Sampling(None if groups is None else np.asarray(groups), cross_validated)
+    if folds is not None and not (cross_validated and folds >= 2):
+        raise InputError("folds must be 2 or more, and needs cross_validated=True.")
+    sampling = Sampling(None if groups is None else np.asarray(groups), cross_validated, folds)
     return measure(positive, calls, scores, sampling)
 
 
 def measure(
-    positive: Bools, calls: Bools, scores: Floats | None, sampling: Sampling
+    positive: Bools,
+    calls: Bools,
+    scores: Floats | None,
+    sampling: Sampling,
+    weighting: Weighting = UNWEIGHTED,
 ) -> BinaryMetrics:
     """`binary_metrics` of calls and scores (repeats, n) that are known to be sound."""
+    weights = weighting.of_subjects([positive, ~positive])
+
+    def rate(hits: Floats, among: Floats | Bools) -> Rate:
+        return Rate(hits, among, sampling, weights)
+
     called = calls.mean(axis=0)
-    found, cleared = called * positive, (1 - called) * ~positive
-    sensitivity = proportion(found, positive, sampling)
-    specificity = proportion(cleared, ~positive, sampling)
+    found = called * positive
+    cleared = (1 - called) * ~positive
+    sensitivity = rate(found, positive)
+    specificity = rate(cleared, ~positive)
+    auc = UNDEFINED
+    if scores is not None:
+        auc = wins(positive, scores, weighting.of_pairs(positive)).auc(sampling)
     return BinaryMetrics(
-        accuracy=proportion(found + cleared, np.ones(positive.size), sampling),
-        sensitivity=sensitivity,
-        specificity=specificity,
-        balanced_accuracy=balanced(
-            [sensitivity, specificity], found + cleared, [positive, ~positive], sampling
-        ),
-        ppv=proportion(found, called, sampling),
-        npv=proportion(cleared, 1 - called, sampling),
-        auc=UNDEFINED if scores is None else wins(positive, scores).auc(sampling),
+        accuracy=rate(found + cleared, np.ones(positive.size)).estimate,
+        sensitivity=sensitivity.estimate,
+        specificity=specificity.estimate,
+        balanced_accuracy=balanced([sensitivity, specificity], sampling),
+        ppv=rate(found, called).estimate,
+        npv=rate(cleared, 1 - called).estimate,
+        auc=auc,
     )
 
 
-def mean_of_ratios(ratios: Iterable[Resampled | None]) -> Resampled | None:
-    """In each resample of the groups that defines them all, if any does."""
-    if not (found := [one for one in ratios if one is not None]):
-        return None
-    numerators, denominators = np.array(found).swapaxes(0, 1)
-    if not (defined := (denominators > 0).all(axis=0)).any():
-        return None
-    return (numerators / np.where(defined, denominators, 1)).mean(axis=0), defined * 1.0
-
-
-def _class_means(values: Floats, classes: Sequence[Bools], sampling: Sampling) -> Resampled | None:
-    return mean_of_ratios(sampling.totals(values * side, side) for side in classes)
-
-
-def balanced(
-    recalls: Sequence[Estimate], correct: Floats, classes: Sequence[Bools], sampling: Sampling
-) -> Estimate:
-    """The mean of the classes' recalls."""
-    if not all(recall.is_defined for recall in recalls):
-        return UNDEFINED
-    resampled = _class_means(correct, classes, sampling)
-    exact = [Estimate(r.value, r.exact_low or 0.0, r.exact_high or 1.0) for r in recalls]
-    independent = widened(_mean_of(exact), resampled)
-    if not sampling.cross_validated:
-        return independent.with_exact(independent)
-    rates = zip((recall.value for recall in recalls), classes, strict=True)
-    variance = sum(abs(rate * (1 - rate)) / side.sum() for rate, side in rates) / len(classes) ** 2
-    return sampling.covering_normal(_mean_of(recalls), variance, resampled).with_exact(independent)
-
-
-def _mean_of(estimates: Sequence[Estimate]) -> Estimate:
-    """Combine independent intervals by squaring and adding their half-widths (Newcombe)."""
-    value = sum(one.value for one in estimates) / len(estimates)
-    below = math.hypot(*(one.value - one.low for one in estimates)) / len(estimates)
-    above = math.hypot(*(one.high - one.value for one in estimates)) / len(estimates)
-    return Estimate(value, value - below, value + above)
-
-
-def auc_value(positive: Bools, scores: Floats) -> float:
-    """The mean over repeats, with no interval."""
-    return wins(positive, scores).unweighted_mean()
+def auc_value(positive: Bools, scores: Floats, weighting: Weighting = UNWEIGHTED) -> float:
+    """The mean AUC over repeats, with no interval."""
+    return wins(positive, scores, weighting.of_pairs(positive)).mean()
 
 
 def column_auc(positive: Bools, values: Floats) -> float:
@@ -160,27 +131,21 @@ def column_auc(positive: Bools, values: Floats) -> float:
     return float(below.mean() / (2 * others.size))
 
 
-def balanced_accuracy_value(positive: Bools, scores: Floats) -> float:
-    """The mean over repeats, with no interval."""
-    calls = np.atleast_2d(scores) > 0
-    found, alarms = calls[:, positive], calls[:, ~positive]
-    return float(found.sum() / found.size + 1 - alarms.sum() / alarms.size) / 2
+def balanced_accuracy_value(
+    positive: Bools, scores: Floats, weighting: Weighting = UNWEIGHTED
+) -> float:
+    """The mean balanced accuracy over repeats, with no interval."""
+    correct = ((np.atleast_2d(scores) > 0) == positive).mean(axis=0)
+    return mean_recall(correct, [positive, ~positive], weighting)
 
 
 def auc_difference(
-    positive: Bools, scores: Floats, rival: Floats, sampling: Sampling
+    positive: Bools,
+    scores: Floats,
+    rival: Floats,
+    sampling: Sampling,
+    weighting: Weighting = UNWEIGHTED,
 ) -> Difference:
     """The AUC of ``scores`` less that of ``rival`` on the same subjects."""
-    return wins(positive, scores).less(wins(positive, rival)).difference(sampling)
-
-
-def balanced_difference(leads: Floats, classes: Sequence[Bools], sampling: Sampling) -> Difference:
-    """In balanced accuracy, from how much more often each subject is called rightly.
-
-    Each class gets one more disagreement, so that few give no false certainty (Agresti and Min).
-    """
-    sides = [leads[side] for side in classes]
-    variance = sum((side.size * side.var() + 1) / (len(sides) * side.size) ** 2 for side in sides)
-    value = float(np.mean([side.mean() for side in sides]))
-    resampled = _class_means(leads, classes, sampling)
-    return Difference.normal(value, sampling.variance(variance, resampled))
+    ours = wins(positive, scores, weighting.of_pairs(positive))
+    return ours.less(wins(positive, rival)).difference(sampling)

@@ -6,17 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
-from svmclass.metrics.binary import balanced, mean_of_ratios
-from svmclass.metrics.intervals import (
-    UNDEFINED,
-    Difference,
-    Estimate,
-    Resampled,
-    Sampling,
-    auc_estimate,
-    proportion,
-)
-from svmclass.metrics.pairs import Pairs, Rows, auc_deviate, wins
+from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Resampled, Sampling
+from svmclass.metrics.pairs import Pairs, auc_deviate, auc_estimate, delong_variance, wins
+from svmclass.metrics.rates import Rate, balanced, mean_of_ratios
+from svmclass.metrics.weighting import UNWEIGHTED, Rows, Weighting
 from svmclass.selection.voting import class_scores, pairs_of
 
 
@@ -39,7 +32,8 @@ def pair_names(names: Sequence[str]) -> list[str]:
 class Classes:
     """Each subject's class, from 0. Scores are (repeats, n, pairs)."""
 
-    def __init__(self, truth: Ints, count: int) -> None:
+    def __init__(self, truth: Ints, count: int, weighting: Weighting = UNWEIGHTED) -> None:
+        self.weighting = weighting
         self.truth, self.pairs = truth, pairs_of(count)
         self.members = list(truth == np.arange(count)[:, None])
         self.among = [self.members[first] | self.members[second] for first, second in self.pairs]
@@ -54,25 +48,27 @@ class Classes:
         return np.asarray(np.array(self.members) @ called.mean(axis=0))
 
     def wins(self, scores: Floats, weights: Sequence[Rows] | None = None) -> list[Pairs]:
-        """For each pair of classes, `wins` by its own score."""
+        """For each pair of classes, `wins` by its own score; with other ``weights``, if given."""
         tables = []
         for position, ((_, second), among) in enumerate(zip(self.pairs, self.among, strict=True)):
-            own = None if weights is None else weights[position]
-            tables.append(wins(self.members[second][among], scores[:, among, position], own))
+            positive = self.members[second][among]
+            own = weights[position] if weights else self.weighting.among(among).of_pairs(positive)
+            tables.append(wins(positive, scores[:, among, position], own))
         return tables
 
     def measure(self, scores: Floats, names: Sequence[str], sampling: Sampling) -> ClassMetrics:
         """A figure that needs a class with no subjects is undefined."""
         correct, tables = self.correct(scores), self.wins(scores)
-        recalls = [proportion(correct * side, side, sampling) for side in self.members]
+        weights = self.weighting.of_subjects(self.members)
+        recalls = [Rate(correct * side, side, sampling, weights) for side in self.members]
         aucs = [
             one.auc(sampling.among(among)) for one, among in zip(tables, self.among, strict=True)
         ]
         return ClassMetrics(
-            accuracy=proportion(correct, np.ones(correct.size), sampling),
-            balanced_accuracy=balanced(recalls, correct, self.members, sampling),
+            accuracy=Rate(correct, np.ones(correct.size), sampling, weights).estimate,
+            balanced_accuracy=balanced(recalls, sampling),
             auc=self.mean_auc(tables, sampling),
-            recall=dict(zip(names, recalls, strict=True)),
+            recall={name: one.estimate for name, one in zip(names, recalls, strict=True)},
             pair_auc=dict(zip(pair_names(names), aucs, strict=True)),
         )
 
@@ -80,12 +76,16 @@ class Classes:
         """Of `wins` (Hand and Till), with DeLong's variance of the mean."""
         if any(np.isnan(table.value) for table in tables):
             return UNDEFINED
-        return auc_estimate(*self._over_pairs(tables, sampling), self.members, sampling)
+        value, resampled = self._over_pairs(tables, sampling)
+        return auc_estimate(
+            value, self._deviations(tables), self._sides(tables), resampled, sampling
+        )
 
     def auc_difference(self, scores: Floats, rival: Floats, sampling: Sampling) -> Difference:
         """The mean AUC of ``scores`` less that of ``rival``."""
         leads = [a.less(b) for a, b in zip(self.wins(scores), self.wins(rival), strict=True)]
-        value, variance, resampled = self._over_pairs(leads, sampling)
+        value, resampled = self._over_pairs(leads, sampling)
+        variance = delong_variance(self._deviations(leads), self._sides(leads))
         return Difference.normal(value, sampling.variance(variance, resampled))
 
     def deviate(self, scores: Floats) -> float:
@@ -101,13 +101,21 @@ class Classes:
             deviations[among] += table.deviations / len(tables)
         return deviations
 
+    def _sides(self, tables: Sequence[Pairs]) -> list[Floats]:
+        """For each class, each subject's weight in the mean AUC; zero outside the class."""
+        weights = np.zeros(self.truth.size)
+        for table, among in zip(tables, self.among, strict=True):
+            own = np.add(*table.sides)
+            weights[among] += own / own.sum()
+        return [weights * members for members in self.members]
+
     def _over_pairs(
         self, tables: Sequence[Pairs], sampling: Sampling
-    ) -> tuple[float, float, Resampled | None]:
-        deviations, resampled, draws = self._deviations(tables), [], sampling.resamples
-        for table, among in zip(tables, self.among, strict=True):
-            resampled.append(table.resampled(None if draws is None else draws[:, among]))
-        values = [table.value for table in tables]
-        sizes = np.bincount(self.truth)[self.truth]
-        variance = float(deviations**2 @ (sizes / np.maximum(sizes - 1, 1)))
-        return float(np.mean(values)), variance, mean_of_ratios(resampled)
+    ) -> tuple[float, Resampled | None]:
+        """The mean over the pairs of classes, and that in each resample of any groups."""
+        draws = sampling.resamples
+        resampled = (
+            table.resampled(None if draws is None else draws[:, among])
+            for table, among in zip(tables, self.among, strict=True)
+        )
+        return float(np.mean([table.value for table in tables])), mean_of_ratios(resampled)

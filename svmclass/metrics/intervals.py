@@ -1,12 +1,11 @@
 """Estimates with 95% intervals. Each takes one entry a subject, so repeats add no confidence."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, ndtr, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 from svmclass.arrays import Bools, Floats
 from svmclass.selection.subsets import numbered
@@ -14,7 +13,7 @@ from svmclass.selection.subsets import numbered
 ALPHA = 0.05  # the largest p-value that counts as a finding
 Z = float(ndtri(0.975))
 _RESAMPLES = 2000
-_NO_SPREAD = 1e-24  # a variance that is only rounding
+NO_SPREAD = 1e-24  # a variance that is only rounding
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Estimate:
         return replace(self, low=min(self.low, other.low), high=max(self.high, other.high))
 
     def with_exact(self, exact: "Estimate") -> Self:
-        """With that interval beside its own, which is never the narrower."""
-        return replace(self.covering(exact), exact_low=exact.low, exact_high=exact.high)
+        """With the exact interval beside its own."""
+        return replace(self, exact_low=exact.low, exact_high=exact.high)
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Difference(Estimate):
     @classmethod
     def normal(cls, value: float, variance: float) -> Self:
         """Of two fractions."""
-        if variance <= _NO_SPREAD:
+        if variance <= NO_SPREAD:
             return cls(value, np.nan, np.nan, p=1.0 if abs(value) < 1e-12 else np.nan)
         error = float(np.sqrt(variance))
         low, high = max(value - Z * error, -1.0), min(value + Z * error, 1.0)
@@ -68,11 +67,13 @@ class Sampling:
     """How the subjects' results depend on each other.
 
     Under cross-validation i helps to score j, and j to score i. That adds up to as much variance
-    again as the usual formulas find, so theirs is doubled.
+    again as the usual formulas find, so theirs is doubled. AUCs and rates have a closer rule, in
+    `svmclass.metrics.held_out`.
     """
 
     groups: np.ndarray | None = None
     cross_validated: bool = False
+    folds: int | None = None  # how many there were, unless each subject or group was its own
 
     def among(self, members: Bools) -> Self:
         """Of some of the subjects."""
@@ -95,39 +96,39 @@ class Sampling:
 
     def variance(self, independent: float, resampled: Resampled | None) -> float:
         """From that for independent subjects. Groups never lessen it."""
-        grouped = 0.0 if resampled is None else float(_ratios(resampled).var())
-        return (1 + self.cross_validated) * max(independent, grouped)
+        return (1 + self.cross_validated) * larger_variance(independent, resampled)
+
+    def independent_size(self, weights: Floats | Bools, values: Floats | None = None) -> float:
+        """How many independent subjects these weighted ones are worth (Kish).
+
+        A group's members are taken to be as alike as their ``values`` are or, with none, to agree.
+        """
+        blocks, weights = numbered(self.groups, weights.size), weights * 1.0
+        sizes, apart = np.bincount(blocks, weights), float(weights @ weights)
+        together = float(sizes @ sizes) - apart
+        likeness = 1.0
+        if values is not None and together > 1e-12 * apart:
+            centred = weights * (values - np.average(values, weights=weights))
+            if (variance := centred @ centred / apart) > NO_SPREAD:
+                sums = np.bincount(blocks, centred)
+                covariance = (sums @ sums - centred @ centred) / together
+                likeness = float(np.clip(covariance / variance, 0, 1))
+        return float(sizes.sum() ** 2 / (apart + likeness * together))
 
     def effective(self, weights: Floats | Bools) -> float:
         """How many independent results these subjects are worth, if a group's members agree."""
-        sizes = np.bincount(numbered(self.groups, weights.size), weights)
-        return float(sizes.sum() ** 2 / (sizes @ sizes) / (1 + self.cross_validated))
+        return self.independent_size(weights) / (1 + self.cross_validated)
 
-    def interval(
-        self, value: float, variance: float, resampled: Resampled | None, logistic: bool = False
-    ) -> Estimate:
-        """A normal interval, on the logit scale if asked. ``variance`` is for independence."""
+    def interval(self, value: float, variance: float, resampled: Resampled | None) -> Estimate:
+        """A normal interval. ``variance`` is for independence."""
         half = Z * np.sqrt(self.variance(variance, resampled) if self.cross_validated else variance)
-        ends = value + np.array([-half, half])
-        if logistic:
-            ends = expit(logit(value) + (ends - value) / (value * (1 - value)))
-        estimate = Estimate(value, float(ends[0]), float(ends[1]))
-        if not self.cross_validated:
-            return widened(estimate, resampled)
-        return self.covering_normal(estimate, variance, resampled) if logistic else estimate
+        estimate = Estimate(value, float(value - half), float(value + half))
+        return estimate if self.cross_validated else widened(estimate, resampled)
 
-    def covering_normal(
-        self, share: Estimate, variance: float, resampled: Resampled | None
-    ) -> Estimate:
-        """Stretch a fraction's interval over the plain normal one.
 
-        Wilson's and the logit interval are short on the side of 1. Yet that is where the truth lies
-        when classes nearly separate, or the folds' choices of C differ: the folds then make errors
-        that the final model does not.
-        """
-        half = Z * float(np.sqrt(self.variance(variance, resampled)))
-        low, high = max(share.value - half, 0.0), min(share.value + half, 1.0)
-        return share.covering(Estimate(share.value, low, high))
+def larger_variance(independent: float, resampled: Resampled | None) -> float:
+    """The variance for independent subjects or, if it is larger, that over resampled groups."""
+    return max(independent, 0.0 if resampled is None else float(_ratios(resampled).var()))
 
 
 def _ratios(resampled: Resampled) -> Floats:
@@ -158,20 +159,53 @@ def wilson(share: float, total: float) -> Estimate:
     return Estimate(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 
 
-def proportion(hits: Floats, among: Floats | Bools, sampling: Sampling) -> Estimate:
-    """With the exact interval or, cross-validated, Wilson's on the effective count."""
-    if not among.any():
-        return UNDEFINED
-    total, resampled = float(among.sum()), sampling.totals(hits, among)
-    estimate = widened(exact(float(hits.sum()), total), resampled)
-    if not sampling.cross_validated:
-        return estimate.with_exact(estimate)
-    spread = max(estimate.value * (1 - estimate.value), 0.0)
-    if spread > 1e-12:
-        worth = spread / sampling.variance(spread / total, resampled)
-    else:
-        worth = min(sampling.effective(among), total / 2)
-    return wilson(estimate.value, worth).with_exact(estimate)
+@dataclass(frozen=True)
+class Proportion:
+    """The share of ``hits`` ``among`` some subjects. Over repeats, either may be fractions."""
+
+    hits: Floats
+    among: Floats | Bools
+    sampling: Sampling
+    weights: Floats | None = None
+
+    def weighted(self, values: Floats | Bools) -> Floats:
+        """A value for each subject, times its weight."""
+        return np.asarray(values * (1.0 if self.weights is None else self.weights))
+
+    @cached_property
+    def size(self) -> float:
+        """How many subjects of equal weight would be as precise (Kish)."""
+        counted = self.weighted(self.among)
+        return float(counted.sum() ** 2 / self.weighted(counted).sum()) if counted.any() else 0.0
+
+    @cached_property
+    def value(self) -> float:
+        """The weighted share."""
+        return min(float(self.weighted(self.hits).sum() / self.weighted(self.among).sum()), 1.0)
+
+    @cached_property
+    def resampled(self) -> Resampled | None:
+        """The share in each resample of the groups, if there are groups."""
+        return self.sampling.totals(self.weighted(self.hits), self.weighted(self.among))
+
+    @cached_property
+    def exact(self) -> Estimate:
+        """The share with Clopper and Pearson's interval, widened for any groups."""
+        found = replace(exact(self.value * self.size, self.size), value=self.value)
+        return widened(found, self.resampled)
+
+    @property
+    def estimate(self) -> Estimate:
+        """With the exact interval, stretched if cross-validated over Wilson's on half the count."""
+        if not self.size:
+            return UNDEFINED
+        if not self.sampling.cross_validated:
+            return self.exact.with_exact(self.exact)
+        if (spread := self.value * (1 - self.value)) > 1e-12:
+            worth = spread / self.sampling.variance(spread / self.size, self.resampled)
+        else:
+            worth = min(self.sampling.effective(self.weighted(self.among)), self.size / 2)
+        return wilson(self.value, worth).covering(self.exact).with_exact(self.exact)
 
 
 def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:
@@ -179,20 +213,3 @@ def mean_estimate(values: Floats, sampling: Sampling) -> Estimate:
     variance = float(values.var(ddof=1) / values.size) if values.size > 1 else np.nan
     resampled = sampling.totals(values, np.ones(values.size))
     return sampling.interval(float(values.mean()), variance, resampled)
-
-
-def auc_estimate(
-    value: float,
-    variance: float,
-    resampled: Resampled | None,
-    sides: Sequence[Bools],
-    sampling: Sampling,
-) -> Estimate:
-    """With its interval. ``sides`` are the subjects of each class who are in some pair."""
-    fewest = min(int(side.sum()) for side in sides)
-    if variance > _NO_SPREAD and fewest > 1:
-        return sampling.interval(value, variance, resampled, logistic=True)
-    # No spread to go by: count only the pairs that share no subject.
-    if not sampling.cross_validated:
-        return widened(replace(exact(value * fewest, fewest), value=value), resampled)
-    return wilson(value, min(map(sampling.effective, sides)))

@@ -12,7 +12,8 @@ from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.confounds import Curve, centred_basis
 from svmclass.kernels.gram import row_blocks
 from svmclass.metrics.intervals import Estimate, Sampling
-from svmclass.metrics.pairs import Pairs, Rows, wins
+from svmclass.metrics.pairs import Pairs, wins
+from svmclass.metrics.weighting import Rows
 from svmclass.selection.logistic import fit_logistic
 
 CALIPER = 0.5  # on the log odds of the label
@@ -50,6 +51,14 @@ class Matching:
             terms = min(candidates, key=lambda one: propensity(centred_basis(one))[1])
         basis = centred_basis(terms)
         return cls(strata.ravel(), propensity(basis)[0] * bool(numbers), basis)
+
+    def with_unknown(self, known: Bools) -> Self:
+        """From a matching of the ``known`` subjects, one of everyone: the rest match nobody."""
+        strata = self.strata.max() + 1 + np.arange(known.size)
+        leaning = np.zeros((known.size, self.leaning.shape[1]))
+        basis = np.zeros((known.size, self.basis.shape[1]))
+        strata[known], leaning[known], basis[known] = self.strata, self.leaning, self.basis
+        return type(self)(strata, leaning, basis)
 
     def between(self, first: int, second: int, among: Bools) -> Self:
         """Of two of several classes, whose subjects these are."""

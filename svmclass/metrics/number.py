@@ -6,12 +6,12 @@ would be for normal errors.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Floats, Ints
 from svmclass.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
 from svmclass.selection.predictions import Predictions
 
@@ -74,6 +74,28 @@ def _r2(squares: Floats, constant: Floats, sampling: Sampling) -> Estimate:
     return _interval(np.log(ratio), variance, worth, lambda logs: 1 - np.exp(logs))
 
 
+def within(values: Floats, sites: Ints | None) -> Floats:
+    """The values less their site's mean, along the last axis; unchanged if there are no sites."""
+    if sites is None:
+        return values
+    rows = np.atleast_2d(values)
+    means = np.array([np.bincount(sites, row) for row in rows]) / np.maximum(np.bincount(sites), 1)
+    centred = (rows - means[:, sites]).reshape(values.shape)
+    return np.asarray(centred * (np.abs(centred).max() > 1e-9 * np.ptp(values)))
+
+
+def squared_errors(truth: Floats, found: Predictions, sites: Ints | None) -> tuple[Floats, Floats]:
+    """For R squared: each subject's squared error, and that of predicting the training mean.
+
+    Within sites, both lose their site's mean error.
+    """
+    ours, constant = (
+        (within(predicted - truth, sites) ** 2).mean(axis=0)
+        for predicted in np.atleast_2d(found.predicted, found.training_mean)
+    )
+    return ours, constant
+
+
 def _z_scores(values: Floats) -> Floats:
     """Along the last axis; NaN where they do not vary."""
     centred = values - values.mean(axis=-1, keepdims=True)
@@ -117,8 +139,11 @@ def _mean(values: Floats, sampling: Sampling, more_variance: float = 0.0) -> Est
     return _interval(values.mean(), variance, _worth(values.size, sampling))
 
 
-def measure_number(truth: Floats, found: Predictions, sampling: Sampling) -> NumberMetrics:
-    """Of predictions (repeats, n)."""
+def measure_number(
+    truth: Floats, found: Predictions, sampling: Sampling, sites: Ints | None = None
+) -> NumberMetrics:
+    """The figures of predictions (repeats, n). R squared and the correlation are within sites."""
+    site_terms = 0 if sites is None else np.unique(sites).size - 1
     gaps, corrected = found.predicted - truth, found.corrected_gaps(truth)
     squares = (gaps**2).mean(axis=0)
     # New subjects share the error of the line, which their own scatter does not show.
@@ -126,8 +151,10 @@ def measure_number(truth: Floats, found: Predictions, sampling: Sampling) -> Num
     return NumberMetrics(
         mae=_mean_loss(np.abs(gaps).mean(axis=0), np.pi / 2 - 1, sampling),
         rmse=_mean_loss(squares, 2.0, sampling, power=0.5),
-        r2=_r2(squares, ((found.training_mean - truth) ** 2).mean(axis=0), sampling),
-        correlation=correlation(truth, found.score, sampling),
+        r2=_r2(*squared_errors(truth, found, sites), sampling),
+        correlation=correlation(
+            within(truth, sites), within(found.score, sites), sampling, site_terms
+        ),
         mean_gap=_mean(gaps.mean(axis=0), sampling),
         mean_corrected_gap=None
         if corrected is None
@@ -135,12 +162,28 @@ def measure_number(truth: Floats, found: Predictions, sampling: Sampling) -> Num
     )
 
 
-def mae_difference(truth: Floats, ours: Floats, theirs: Floats, sampling: Sampling) -> Difference:
-    """Of two sets of predictions (repeats, n). Below zero, ours are the better."""
+def mae_difference(
+    truth: Floats, ours: Floats, theirs: Floats, sampling: Sampling, sites: Ints | None = None
+) -> Difference:
+    """The difference in error of two sets of predictions (repeats, n). Below zero, ours is less.
+
+    A site that was left out is predicted too high or too low as a whole, and that may help by
+    luck. So given ``sites``, the interval and p-value are the more cautious of two: one that
+    counts the subjects, and one that counts the sites.
+    """
     leads = np.abs(ours - truth).mean(axis=0) - np.abs(theirs - truth).mean(axis=0)
     if np.abs(leads).max() <= 1e-9 * truth.std():
         return Difference(0.0, np.nan, np.nan, p=1.0)
-    found, freedom = _mean(leads, sampling), _worth(leads.size, sampling) - 1
-    error = np.sqrt(_variance(leads, sampling))
-    p = float(2 * stdtr(freedom, -abs(found.value) / error)) if found.low < found.high else np.nan
-    return Difference(found.value, found.low, found.high, p=p)
+    found = _student(leads.mean(), _variance(leads, sampling), _worth(leads.size, sampling))
+    if sites is None:
+        return found
+    count = np.unique(sites).size
+    totals = np.bincount(sites, leads - leads.mean()) / leads.size
+    over_sites = _student(leads.mean(), totals @ totals * count / (count - 1), count)
+    return replace(found.covering(over_sites), p=float(np.maximum(found.p, over_sites.p)))
+
+
+def _student(mean: float, variance: float, worth: float) -> Difference:
+    found = _interval(mean, variance, worth)
+    p = 2 * stdtr(worth - 1, -abs(mean) / np.sqrt(variance)) if found.low < found.high else np.nan
+    return Difference(found.value, found.low, found.high, p=float(p))

@@ -1,28 +1,34 @@
 """Means over every pair of a positive and a negative subject, of which the AUC is one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import expit, logit, ndtri, stdtr
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.gram import row_blocks
+from svmclass.metrics.held_out import effective_size, held_out_interval, pooled_size
 from svmclass.metrics.intervals import (
+    NO_SPREAD,
     UNDEFINED,
     Difference,
     Estimate,
     Resampled,
     Sampling,
-    auc_estimate,
+    Z,
+    exact,
+    larger_variance,
+    widened,
 )
+from svmclass.metrics.weighting import Rows
 
 # Scores that agree this closely, relative to the largest, differ only by rounding.
 _RELATIVE_TIE = 1e-10
-
-Rows = Callable[[slice], Floats]  # of a table (positives, negatives), which is never held whole
+# At chance, the AUC of n subjects varies as the share of heads does in this many times n tosses.
+_AUC_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,10 @@ class Pairs:
     def _shape(self) -> tuple[int, int]:
         return (cases := int(np.count_nonzero(self.positive))), self.positive.size - cases
 
-    def unweighted_mean(self) -> float:
-        """Quicker than `value`, since it keeps no sums by subject for an interval."""
+    def mean(self) -> float:
+        """The same as `value`. Without weights it is quicker, as it keeps no sums by subject."""
+        if self.weights is not None:
+            return self.value
         cases, others = self._shape
         total = sum(self.values(rows).sum() for rows in row_blocks(cases, others))
         return float(total / (cases * others)) if cases and others else np.nan
@@ -101,26 +109,56 @@ class Pairs:
         return totals, weights
 
     @property
-    def _sides(self) -> list[Bools]:
-        """The subjects of each class who are in some pair."""
-        return [(self._by_subject[1] > 0) & side for side in (self.positive, ~self.positive)]
-
-    @property
-    def _variance(self) -> float:
-        squares = self.deviations**2
-        return float(sum(squares[s].sum() * s.sum() / max(s.sum() - 1, 1) for s in self._sides))
+    def sides(self) -> list[Floats]:
+        """For each class, the total weight of each subject's pairs; zero outside the class."""
+        return [self._by_subject[1] * side for side in (self.positive, ~self.positive)]
 
     def auc(self, sampling: Sampling) -> Estimate:
-        """With its interval formed on the logit scale."""
+        """The mean of these wins, with its interval."""
         if np.isnan(self.value):
             return UNDEFINED
         resampled = self.resampled(sampling.resamples)
-        return auc_estimate(self.value, self._variance, resampled, self._sides, sampling)
+        return auc_estimate(self.value, self.deviations, self.sides, resampled, sampling)
 
     def difference(self, sampling: Sampling) -> Difference:
         """Of two AUCs, if these are the pairs of one `less` those of the other."""
         resampled = self.resampled(sampling.resamples)
-        return Difference.normal(self.value, sampling.variance(self._variance, resampled))
+        variance = delong_variance(self.deviations, self.sides)
+        return Difference.normal(self.value, sampling.variance(variance, resampled))
+
+
+def delong_variance(deviations: Floats, sides: Sequence[Floats]) -> float:
+    """The variance of an AUC, from each subject's deviation and each class's `Pairs.sides`."""
+    classes = (deviations[side > 0] for side in sides)
+    return float(sum(own @ own * own.size / max(own.size - 1, 1) for own in classes))
+
+
+def auc_estimate(
+    value: float,
+    deviations: Floats,
+    sides: Sequence[Floats],
+    resampled: Resampled | None,
+    sampling: Sampling,
+    variance: float | None = None,
+) -> Estimate:
+    """An AUC with its interval. The ``variance`` is DeLong's, unless it is given."""
+    if variance is None:
+        variance = delong_variance(deviations, sides)
+    if sampling.cross_validated:
+        # A deviation over its weight is the subject's share of pairs won, less the mean share.
+        sizes = [
+            sampling.independent_size(side, deviations / np.where(side > 0, side, np.inf))
+            for side in sides
+        ]
+        variance = larger_variance(variance, resampled)
+        size = effective_size(value, variance, min(sizes), _AUC_SHARE * pooled_size(sizes))
+        return held_out_interval(value, size, 0.5, sampling.folds)
+    fewest = min(int(np.count_nonzero(side)) for side in sides)
+    if variance <= NO_SPREAD or fewest < 2:  # count only the pairs that share no subject
+        return widened(replace(exact(value * fewest, fewest), value=value), resampled)
+    half = Z * np.sqrt(variance) / (value * (1 - value))
+    low, high = expit(logit(value) + np.array([-half, half])).tolist()
+    return widened(Estimate(value, low, high), resampled)
 
 
 def wins(positive: Bools, scores: Floats, weights: Rows | None = None) -> Pairs:

@@ -1,5 +1,6 @@
 """Figures of two classes' scores: ROC curves and cut-points."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -7,18 +8,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Floats
 from svmclass.io.results import as_numbers
 from svmclass.metrics.binary import BinaryMetrics
 from svmclass.metrics.calibration import Calibration
 from svmclass.metrics.intervals import Estimate
 from svmclass.report import curves
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, POSITIVE, blank, drawable, tidy
-from svmclass.report.outputs import Outputs
+from svmclass.report.outputs import TEXT_COLUMNS, Outputs
 from svmclass.report.wording import model_title, with_interval
 from svmclass.results.base import Validation
 from svmclass.results.files import Comparison
 from svmclass.results.two_classes import BinaryResult
+from svmclass.targets import TwoClasses
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, without randomness
 
@@ -41,7 +43,7 @@ def roc_figure(outputs: Outputs[BinaryResult]) -> Figure:
     for axes, (name, column, auc, metrics) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
     ):
-        draw_roc(axes, outputs.positive, outputs.labelled(column), metrics)
+        draw_roc(axes, cast(TwoClasses, outputs.target), outputs.labelled(column), metrics)
         heading = f"{name}\nAUC {with_interval(auc, '.2f')}"
         tidy(axes, "1 \N{MINUS SIGN} specificity", "Sensitivity", heading)
         handles, labels = axes.get_legend_handles_labels()
@@ -52,20 +54,20 @@ def roc_figure(outputs: Outputs[BinaryResult]) -> Figure:
     return figure
 
 
-def draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: BinaryMetrics | None) -> None:
+def draw_roc(axes: Axes, target: TwoClasses, scores: Floats, metrics: BinaryMetrics | None) -> None:
     """A line for each repeat and, given ``metrics``, the operating points."""
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
     alone = len(scores) == 1
     for row in scores:
         axes.plot(
-            *curves.roc(positive, row),
+            *curves.roc(target.values, row, target.weighting),
             color=MODEL,
             linewidth=1.4 if alone else 0.7,
             alpha=1 if alone else 0.5,
         )
-    if metrics and alone:
+    if metrics and alone and target.sites is None:
         axes.plot(
-            *curves.most_accurate_point(positive, scores[0]),
+            *curves.most_accurate_point(target.values, scores[0], target.weighting.weights),
             "s",
             color=NEGATIVE,
             markerfacecolor="none",
@@ -81,16 +83,26 @@ def draw_roc(axes: Axes, positive: Bools, scores: Floats, metrics: BinaryMetrics
 
 def paired_roc_figure(comparison: Comparison, predictions: dict[str, list[str]]) -> Figure:
     """Two runs' curves on one pair of axes."""
-    shape, figure = (-1, comparison.cohort.subjects), blank(4.2, 4.4)
-    axes, truth = figure.subplots(), as_numbers(predictions["truth"]).reshape(shape)[0]
+    columns = {
+        name: as_numbers(cells).reshape(-1, comparison.cohort.subjects)
+        for name, cells in predictions.items()
+        if name not in TEXT_COLUMNS
+    }
+    assessed = ~np.isnan(columns.get("time", columns["truth"])[0])
+    first = {name: values[0, assessed] for name, values in columns.items()}
+    target = cast(TwoClasses, comparison.cohort.target_of(first))
+    if comparison.within_sites:
+        target = replace(target, sites=first["fold"].astype(int))
+    figure = blank(4.2, 4.4)
+    axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
     for key, run, colour, line in (
         ("a", comparison.a, POSITIVE, "-"),
         ("b", comparison.b, NEGATIVE, "--"),
     ):
-        scores = as_numbers(predictions[f"score_{key}"]).reshape(shape)[:, ~np.isnan(truth)]
+        scores = columns[f"score_{key}"][:, assessed]
         for row in scores:
-            curve = curves.roc(truth[~np.isnan(truth)] == 1, row)
+            curve = curves.roc(target.values, row, target.weighting)
             (drawn,) = axes.plot(
                 *curve, line, color=colour, linewidth=1.4 if len(scores) == 1 else 0.7
             )
@@ -118,7 +130,8 @@ def scores_figure(outputs: Outputs[BinaryResult]) -> Figure:
     every = np.append(outputs.column("score"), 0.0)
     margin = 0.04 * (np.ptp(every) or 1.0)
     cuts = np.concatenate([[every.min() - margin], np.unique(scores), [every.max() + margin]])
-    rates = curves.rates_by_cut(outputs.positive, scores, cuts)
+    target = cast(TwoClasses, outputs.target)
+    rates = curves.rates_by_cut(target.values, scores, cuts, target.weighting)
     styles = ((POSITIVE, "--", 1.1), (NEGATIVE, "-.", 1.1), (MODEL, "-", 1.5))
     for (name, rate), (colour, line, width) in zip(rates.items(), styles, strict=True):
         below.step(cuts, rate, where="post", color=colour, ls=line, linewidth=width, label=name)
@@ -138,7 +151,8 @@ def _draw_scores(axes: Axes, outputs: Outputs[BinaryResult]) -> None:
     rows = [
         (drawable(name, 30), members, colour, marker)
         for name, members, colour, marker in (
-            ("No label", np.isnan(truth), GREY, "D"),
+            ("No label", ~outputs.assessed, GREY, "D"),
+            ("Censored", np.isnan(truth) & outputs.assessed, GREY, "s"),
             (cohort.negative, truth == 0, NEGATIVE, "o"),
             (cohort.positive, truth == 1, POSITIVE, "^"),
         )

@@ -6,6 +6,8 @@ from svmclass.report import binary_plots, risk_plots, tables
 from svmclass.report.blocks import Block, Picture
 from svmclass.report.outputs import Outputs
 from svmclass.report.risk_sections import risk_blocks
+from svmclass.report.site_text import compared_within
+from svmclass.report.wording import unit_of
 from svmclass.results.files import Comparison
 from svmclass.results.two_classes import BinaryResult
 from svmclass.words import counted, quoted
@@ -25,7 +27,7 @@ def blocks_of(outputs: Outputs[BinaryResult]) -> dict[str, Iterable[Block]]:
 def _events(result: BinaryResult) -> Iterator[Block]:
     if found := result.events_per_predictor:
         yield (
-            f"The smaller class has {counted(found.events, 'subject')} for "
+            f"The smaller class has {counted(found.events, unit_of(result.cohort))} for "
             f"{counted(found.predictors, 'candidate predictor')}, counting each indicator of a "
             f"category: {found.value:.3g} events per predictor."
         )
@@ -36,7 +38,7 @@ def _results(outputs: Outputs[BinaryResult]) -> Iterator[Block]:
         figure = binary_plots.roc_figure(outputs)
         yield Picture("roc", figure, "ROC curves.", " ".join(_roc_caption(outputs)))
     held_out = "held-out " if outputs.result.design else ""
-    caption = f"Each point is a subject's {held_out}score"
+    caption = f"Each point is one {unit_of(outputs.result.cohort)}'s {held_out}score"
     caption += f", averaged over {outputs.repeats} repeats" if outputs.repeats > 1 else ""
     caption += f"; those right of the line are called {quoted(outputs.calls[1])}."
     if outputs.result.cohort.is_testable:
@@ -52,8 +54,15 @@ def _roc_caption(outputs: Outputs[BinaryResult]) -> Iterator[str]:
     yield "The circle is the result to report: its threshold was set without the subjects scored."
     if outputs.repeats > 1:
         yield f"Each line is one of {outputs.repeats} repeats; the circle and AUC are their means."
-    else:
+    elif outputs.result.pooled is None:
         yield "The square is the most accurate point in hindsight, which is biased upwards."
+    if column := compared_within(outputs.result):
+        yield (
+            f"A curve is the mean of those within each level of {column}. The circle has one "
+            "threshold for them all, so it need not lie on the curve."
+        )
+    if outputs.result.cohort.censored:
+        yield "The curves are weighted for censoring."
     yield "AUCs have 95% confidence intervals."
     if outputs.result.design and outputs.result.plain:
         yield (

@@ -1,6 +1,7 @@
 """What the page shows only of several classes."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from svmclass.report.canvas import GREY, MODEL, POSITIVE, WIDTH, blank, drawable
 from svmclass.report.outputs import Outputs
 from svmclass.report.wording import model_title, with_interval
 from svmclass.results.several_classes import ClassesResult
+from svmclass.targets import SeveralClasses
 
 _IN_ROW, _MOST_CURVES = 3, 15
 
@@ -29,7 +31,8 @@ def _results(outputs: Outputs[ClassesResult]) -> Iterator[Block]:
         _recall_figure(result),
         "Who was called what.",
         "On the left, the share of each true class that got each call, in %. On the right, each "
-        "class's recall with its 95% confidence interval; the dotted line is chance.",
+        "class's recall with its 95% confidence interval; the dotted line is chance."
+        + (" Only the recalls are weighted for the sites." if result.pooled else ""),
     )
     if result.cohort.is_testable and len(result.model.pair_auc) <= _MOST_CURVES:
         yield Picture(
@@ -77,14 +80,14 @@ def _recall_figure(result: ClassesResult) -> Figure:
 def _roc_figure(outputs: Outputs[ClassesResult]) -> Figure:
     result, scores = outputs.result, outputs.scores.score
     assert result.model is not None
-    pairs = result.cohort.target_of(outputs.target.values).pairs()
+    pairs = cast(SeveralClasses, outputs.target).pairs()
     rows = -(-len(result.model.pair_auc) // _IN_ROW)
     figure = blank(0.2 + rows * (WIDTH / _IN_ROW + 0.2))
     for position, ((name, auc), (members, pair)) in enumerate(
         zip(result.model.pair_auc.items(), pairs, strict=True)
     ):
         axes = figure.add_subplot(rows, _IN_ROW, position + 1)
-        draw_roc(axes, pair.values, scores[:, members, position], None)
+        draw_roc(axes, pair, scores[:, members, position], None)
         heading = f"{drawable(name, 28)}\nAUC {with_interval(auc, '.2f')}"
         tidy(
             axes, "1 \N{MINUS SIGN} specificity", "Sensitivity" * (position % _IN_ROW == 0), heading

@@ -8,7 +8,14 @@ from svmclass.report.blocks import Table
 from svmclass.report.methods import features_in_words
 from svmclass.report.views import Measure, view_of
 from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, GROUPED_VARIANCE
-from svmclass.report.wording import design_name, method_of, p_value, preparation, with_interval
+from svmclass.report.wording import (
+    design_name,
+    method_of,
+    p_value,
+    preparation,
+    sized,
+    with_interval,
+)
 from svmclass.results.base import CrossValidation
 from svmclass.results.files import Compared, Comparison
 from svmclass.targets import LOWER_IS_BETTER
@@ -49,6 +56,9 @@ def comparison_verdict(comparison: Comparison) -> Iterator[str]:
     differences = _differences(comparison)
     yield view_of(comparison.cohort).who(with_counts=True)
     yield "; ".join(_described(*run) for run in _runs(comparison).items()) + "."
+    if comparison.within_sites:
+        figures = view_of(comparison.cohort).within_sites
+        yield f"{figures} compare subjects only within the sites that were left out."
     findings = [_finding(*item) for item in differences.items()]
     if not any(one.p <= ALPHA for one in differences.values()):
         findings.append("That does not make them equal: the intervals show the gaps that remain.")
@@ -101,15 +111,20 @@ def comparison_table(comparison: Comparison) -> Table:
 
 def comparison_methods(comparison: Comparison) -> Iterator[str]:
     """Sentences for a paper."""
-    design, subjects = comparison.a.analysis, sum(comparison.cohort.sizes)
+    design, cohort = comparison.a.analysis, comparison.cohort
+    subjects = sized(cohort, sum(cohort.sizes) + cohort.censored, cohort.groups)
     test, distribution = view_of(comparison.cohort).comparison_methods()
     folds = (
         f", in the same folds of a {design_name(design)}"
         if isinstance(design, CrossValidation)
         else ""
     )
-    yield f"Two models were compared on the same {subjects:,} subjects{folds}."
+    yield f"Two models were compared on the same {subjects}{folds}."
     yield test
+    if comparison.within_sites and isinstance(design, CrossValidation):
+        yield view_of(cohort).within_site_methods(design.cv.column or "the folds")
+    if cohort.censored:
+        yield "The figures were weighted for censoring (Blanche et al., 2013)."
     if comparison.cohort.groups:
         yield GROUPED_VARIANCE
     if folds:

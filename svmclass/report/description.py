@@ -8,7 +8,7 @@ from pathlib import Path
 from svmclass.evaluation.description import Characteristic, Summary
 from svmclass.io.results import write_tsv
 from svmclass.report.blocks import Table
-from svmclass.report.wording import NOT_DEFINED, number
+from svmclass.report.wording import NOT_DEFINED, number, unit_of
 from svmclass.results.base import Result, Validation
 
 _MOST_ROWS = 60
@@ -70,7 +70,7 @@ def _rows_of(found: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
 def _rows(result: Result) -> Iterator[list[str]]:
     """The variable, its level or statistic, a cell for each set, and the count missing."""
     sets, analysis, cohort = _sets(result), result.analysis, result.cohort
-    yield ["subjects", "n", *(str(size) for _, size in sets.values()), "0"]
+    yield [f"{unit_of(cohort)}s", "n", *(str(size) for _, size in sets.values()), "0"]
     if isinstance(analysis, Validation) and (positives := analysis.trained_positives):
         cells = {"training": _share(Summary(positives / analysis.trained_on, positives))}
         if labelled := sum(cohort.sizes):

@@ -9,8 +9,9 @@ from svmclass.kernels.donors import DONORS
 from svmclass.kernels.mixtures import LEADING_SHARE
 from svmclass.report.risk_verdict import recalibration_in_words, whose_risks
 from svmclass.report.signal_text import signal_methods
+from svmclass.report.site_text import site_methods
 from svmclass.report.views import View, view_of
-from svmclass.report.wording import design_name, method_of
+from svmclass.report.wording import cohort_size, design_name, method_of
 from svmclass.results.base import Analysis, CrossValidation, Result, Validation
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.words import counted, joined
@@ -35,7 +36,7 @@ def methods_text(result: Result, has_pattern: bool) -> list[str]:
         ]
         evaluation = [*_folds(result, analysis), *evaluation, *_permutations(result, analysis)]
     model += [*view.model_methods(result), *_gaps(result)]
-    evaluation += _matching(result, view)
+    evaluation += [*site_methods(result), *_matching(result, view)]
     maps = [*signal_methods(result), *_maps(result, has_pattern)]
     return [" ".join(sentences) for sentences in (model, evaluation, maps) if sentences]
 
@@ -61,7 +62,7 @@ def features_in_words(analysis: Analysis) -> str:
 
 def _data(view: View[Any, Any], analysis: CrossValidation) -> Iterator[str]:
     cohort = view.cohort
-    subjects = f"{cohort.subjects:,} {'simulated ' if cohort.simulated else ''}subjects"
+    subjects = cohort_size(cohort, "simulated " if cohort.simulated else "")
     yield (
         f"We used svmclass {analysis.version} to {view.aim(subjects)} from "
         f"{features_in_words(analysis)}."
@@ -130,7 +131,7 @@ def _saved_model(result: Result, view: View[Any, Any], analysis: Validation) -> 
     yield (
         f"We used svmclass {analysis.version} to apply a saved {method_of(analysis).noun} "
         f"({details}), trained on {counted(analysis.trained_on, 'subject')}, to "
-        f"{counted(cohort.subjects, 'subject')}. It used {features_in_words(analysis)}, "
+        f"{cohort_size(cohort)}. It used {features_in_words(analysis)}, "
         f"{view.trained_with(analysis)}."
     )
     changed = analysis.adapted_to or analysis.recalibrations
@@ -187,7 +188,7 @@ def _folds(result: Result, analysis: CrossValidation) -> Iterator[str]:
     if analysis.cv.folds and not result.cohort.names:
         yield "The strata were quantiles of the target."
     if group := analysis.group:
-        yield f"Subjects with the same {group} were left out together, in the inner loops too."
+        yield f"Observations with the same {group} were left out together, in the inner loops too."
     if analysis.cv.repeats > 1:
         yield "Results were averaged over the repeats, and intervals count each subject once."
 

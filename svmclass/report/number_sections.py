@@ -13,7 +13,7 @@ from svmclass.report.blocks import Block, Picture
 from svmclass.report.canvas import GREY, NEGATIVE, PALE, POSITIVE, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
 from svmclass.report.views import view_of
-from svmclass.report.wording import number
+from svmclass.report.wording import number, unit_of
 from svmclass.results.files import Comparison
 from svmclass.results.number import NumberResult
 
@@ -32,7 +32,7 @@ def _results(outputs: Outputs[NumberResult]) -> Iterator[Block]:
         tidy(axes, f"Predicted {name}", "Subjects")
         yield Picture("predicted", figure, "Predictions.", "No true values were given.")
         return
-    each = "Each point is a subject's " + "held-out " * bool(result.design)
+    each = f"Each point is one {unit_of(result.cohort)}'s " + "held-out " * bool(result.design)
     mean = f", averaged over {outputs.repeats} repeats" * (outputs.repeats > 1)
     figure = blank(4.0, 4.2)
     title = f"MAE {view_of(result.cohort).lead.cell(result.model)}"

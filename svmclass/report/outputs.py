@@ -1,12 +1,12 @@
 """A run's result files, read back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from svmclass.arrays import Bools, Floats
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.io.null import Null
 from svmclass.io.records import load_record
@@ -36,9 +36,23 @@ class Outputs(Generic[Found]):
         return self.result.cohort.names
 
     @property
+    def assessed(self) -> Bools:
+        """Who counts in the figures: those with a label, and those who were censored."""
+        return ~np.isnan(self.column("time")[0] if "time" in self.predictions else self.truth)
+
+    @property
     def target(self) -> Target:
-        """Of the subjects with a label."""
-        return self.result.cohort.target_of(self.truth[~np.isnan(self.truth)])
+        """The target of those subjects, with the sites if the figures are within them."""
+        columns = {
+            name: self.labelled(name)[0] for name in ("time", "event") if name in self.predictions
+        }
+        target = self.result.cohort.target_of(columns | {"truth": self.truth[self.assessed]})
+        return target if self.result.pooled is None else replace(target, sites=self.sites)
+
+    @property
+    def sites(self) -> Ints:
+        """Their folds, which are the sites if those were left out."""
+        return np.asarray(self.labelled("fold")[0], int)
 
     @property
     def scores(self) -> Scores:
@@ -64,19 +78,13 @@ class Outputs(Generic[Found]):
         truth: Floats = self.column("truth")[0]
         return truth
 
-    @property
-    def positive(self) -> Bools:
-        """Of two classes' subjects with a label."""
-        positive: Bools = self.truth[~np.isnan(self.truth)] == 1
-        return positive
-
     def column(self, name: str) -> Floats:
         """(repeats, subjects)."""
         return as_numbers(self.predictions[name]).reshape(self.repeats, -1)
 
     def labelled(self, name: str) -> Floats:
-        """(repeats, subjects with a label)."""
-        return self.column(name)[:, ~np.isnan(self.truth)]
+        """A column of the subjects who are `assessed`, (repeats, subjects)."""
+        return self.column(name)[:, self.assessed]
 
 
 def read_outputs(

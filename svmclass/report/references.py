@@ -1,6 +1,10 @@
 """The works that a report may cite, by the words that cite them."""
 
 REFERENCES = {
+    "Aalen and Johansen, 1978": (
+        "Aalen OO, Johansen S (1978). An empirical transition matrix for non-homogeneous Markov "
+        "chains based on censored observations. Scandinavian Journal of Statistics 5(3), 141-150."
+    ),
     "Agresti and Min, 2005": (
         "Agresti A, Min Y (2005). Simple improved confidence intervals for comparing matched "
         "proportions. Statistics in Medicine 24(5), 729-740."
@@ -22,6 +26,11 @@ REFERENCES = {
     "Brunner and Munzel, 2000": (
         "Brunner E, Munzel U (2000). The nonparametric Behrens-Fisher problem: asymptotic theory "
         "and a small-sample approximation. Biometrical Journal 42(1), 17-25."
+    ),
+    "Blanche et al., 2013": (
+        "Blanche P, Dartigues JF, Jacqmin-Gadda H (2013). Estimating and comparing time-dependent "
+        "areas under receiver operating characteristic curves for censored event times with "
+        "competing risks. Statistics in Medicine 32(30), 5381-5397."
     ),
     "Chapelle et al., 2002": (
         "Chapelle O, Vapnik V, Bousquet O, Mukherjee S (2002). Choosing multiple parameters for "
@@ -51,6 +60,10 @@ REFERENCES = {
     "Hand and Till, 2001": (
         "Hand DJ, Till RJ (2001). A simple generalisation of the area under the ROC curve for "
         "multiple class classification problems. Machine Learning 45(2), 171-186."
+    ),
+    "Harrell et al., 1982": (
+        "Harrell FE, Califf RM, Pryor DB, Lee KL, Rosati RA (1982). Evaluating the yield of "
+        "medical tests. JAMA 247(18), 2543-2546."
     ),
     "Haufe et al., 2014": (
         "Haufe S, Meinecke F, Görgen K, et al. (2014). On the interpretation of weight vectors of "

@@ -1,6 +1,7 @@
 """Figures of risks: calibration, the decision curve, each predictor, and the ensemble's size."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from svmclass.metrics.intervals import Estimate
 from svmclass.report.canvas import GREY, MODEL, NEGATIVE, POSITIVE, WIDTH, blank, drawable, tidy
 from svmclass.report.outputs import Outputs
 from svmclass.results.two_classes import BinaryResult, RiskByPredictor
+from svmclass.targets import TwoClasses
 
 
 def _ends(estimates: Sequence[Estimate]) -> np.ndarray:
@@ -36,8 +38,9 @@ def calibration_figure(outputs: Outputs[BinaryResult]) -> Figure:
         axes.plot(predicted, value, "o", color=colour, markersize=4.5)
         axes.set(xlim=(-0.03, 1.03), ylim=(-0.06, 1.06))
         tidy(axes, x_label, "Observed proportion positive", title)
-    axes, risks = figure.axes[0], outputs.labelled("probability").mean(axis=0)
-    axes.plot(risks, np.where(outputs.positive, 1.03, -0.03), "|", color=GREY, alpha=0.4)
+    axes, target = figure.axes[0], outputs.target
+    risks = outputs.labelled("probability").mean(axis=0)[target.known]
+    axes.plot(risks, np.where(target.values[target.known], 1.03, -0.03), "|", color=GREY, alpha=0.4)
     if curve:
         predicted = [point.predicted for point in curve]
         value, low, high = _ends([point.observed for point in curve])
@@ -48,10 +51,12 @@ def calibration_figure(outputs: Outputs[BinaryResult]) -> Figure:
 
 def decision_figure(outputs: Outputs[BinaryResult]) -> Figure:
     """Net benefit at each threshold."""
-    positive, risks = outputs.positive, outputs.labelled("probability")
-    prevalence = positive.mean()
+    target, risks = cast(TwoClasses, outputs.target), outputs.labelled("probability")
+    weights = target.weighting.weights
+    prevalence = np.average(target.values, weights=weights)
+    benefits = net_benefit(target.values, risks, weights)
     thresholds, acting, everyone = np.transpose(
-        [(one.threshold, one.model, one.everyone) for one in net_benefit(positive, risks)]
+        [(one.threshold, one.model, one.everyone) for one in benefits]
     )
     figure = blank(3.1, 4.8)
     axes = figure.subplots()

@@ -7,6 +7,7 @@ from svmclass.report import risk_plots, tables
 from svmclass.report.blocks import Block, Picture
 from svmclass.report.outputs import Outputs
 from svmclass.report.risk_verdict import what_positive_means
+from svmclass.report.wording import unit_of
 from svmclass.results.two_classes import BinaryResult
 
 
@@ -45,12 +46,15 @@ def _calibration_caption(result: BinaryResult) -> Iterator[str]:
     assert result.risk_bins is not None
     bins = result.risk_bins.platt
     sizes = " or ".join(map(str, sorted({risk_bin.subjects for risk_bin in bins})))
+    unit = unit_of(result.cohort)
     curve = ", and as a smooth curve" if result.calibration_curve else ""
     yield (
-        f"Observed against predicted risk in {len(bins)} bins of {sizes} subjects{curve}, with 95% "
-        "confidence intervals. The diagonal is perfect calibration. Ticks mark the subjects' "
+        f"Observed against predicted risk in {len(bins)} bins of {sizes} {unit}s{curve}, with 95% "
+        f"confidence intervals. The diagonal is perfect calibration. Ticks mark the {unit}s' "
         "risks: the positive above, and the negative below."
     )
+    if result.cohort.censored:
+        yield "The observed proportions are weighted for censoring."
     if result.risk_bins.votes:
         yield "The share of members voting positive is shown for comparison, and is not a risk."
     if result.flat_sigmoids and 4 * result.flat_sigmoids.count > result.flat_sigmoids.of:

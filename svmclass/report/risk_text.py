@@ -69,6 +69,40 @@ def _size_study(study: SizeStudy) -> Iterator[str]:
     yield f"{table}\n{study.note}"
 
 
+def follow_up_methods(result: BinaryResult) -> Iterator[str]:
+    """Sentences for a paper, on any horizon and on those who were censored before it."""
+    if not (follow_up := result.cohort.follow_up):
+        return
+    yield (
+        f"The outcome was the event by a {follow_up.time} of {follow_up.horizon:g}, and subjects "
+        "followed that long without it were negative."
+    )
+    if follow_up.competing:
+        yield (
+            f"So were the {follow_up.competing:,} who had a competing event by then, and the "
+            "observed risk is the cumulative incidence (Aalen and Johansen, 1978)."
+        )
+    if follow_up.is_weighted:
+        fitted = "the sigmoids, from each training set's own censoring, and in "
+        yield (
+            f"Those censored earlier (n = {follow_up.censored:,}) were scored, but trained no SVM. "
+            "The rest were weighted by the inverse of their chance of remaining uncensored (Kaplan "
+            f"and Meier, 1958; Blanche et al., 2013) in {fitted if result.design else ''}the "
+            "rates, the AUC, calibration, net benefit and any recalibration. This assumes that "
+            "censoring is unrelated to risk."
+        )
+    elif follow_up.censored:
+        yield (
+            f"Those censored earlier (n = {follow_up.censored:,}) counted only in the estimate of "
+            "the overall risk (Kaplan and Meier, 1958)."
+        )
+    if result.model and result.model.concordance:
+        yield (
+            "The concordance (Harrell et al., 1982) is of the score, over the whole follow-up of "
+            "everyone."
+        )
+
+
 def risk_methods(result: BinaryResult) -> Iterator[str]:
     """Sentences for a paper."""
     if result.risk_bins and result.cohort.is_testable:

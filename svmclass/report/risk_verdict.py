@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, Calibration
 from svmclass.options.kinds import Criterion
-from svmclass.report.wording import percent_in_prose, with_interval
+from svmclass.report.wording import percent_in_prose, unit_of, with_interval
 from svmclass.results.base import Recalibrated, Validation
 from svmclass.results.two_classes import BinaryResult
 from svmclass.words import counted
@@ -29,23 +29,32 @@ def _operating_point(result: BinaryResult) -> Iterator[str]:
 
 
 def _censoring(result: BinaryResult) -> Iterator[str]:
-    cohort = result.cohort
-    if not ((follow_up := cohort.follow_up) and (labelled := cohort.positives + cohort.negatives)):
+    cohort, follow_up = result.cohort, result.cohort.follow_up
+    if not (follow_up and (labelled := cohort.positives + cohort.negatives)):
         return
-    if not follow_up.censored:
-        yield "Nobody was censored before the horizon, so the prevalence is the Kaplan-Meier risk."
-        return
-    estimate = follow_up.kaplan_meier
-    with_them = (
-        f"with them, the Kaplan-Meier risk is {percent_in_prose(estimate)}"
-        if estimate.is_defined
-        else "nobody was followed to the horizon, so that says little"
-    )
-    yield (
-        f"{counted(follow_up.censored, 'subject')} censored before the horizon could be put in "
-        f"neither class. Without them {cohort.positives / labelled:.1%} had the event"
-        f"{', and the predicted risks refer to that' * bool(result.design)}; {with_them}."
-    )
+    risk = f"the {follow_up.estimator} risk is {percent_in_prose(follow_up.kaplan_meier)}"
+    if not follow_up.kaplan_meier.is_defined:
+        risk = "the risk is unknown, since nobody was followed to the horizon"
+    censored = counted(follow_up.censored, unit_of(cohort))
+    if follow_up.is_weighted:
+        sentences = [
+            f"The figures are weighted for the {censored} censored before the horizon, and {risk}."
+        ]
+    elif follow_up.censored:
+        sentences = [
+            f"{censored} censored before the horizon could be put in neither class. Without them "
+            f"{cohort.positives / labelled:.1%} had the event"
+            f"{', and the predicted risks refer to that' * bool(result.design)}; with them, {risk}."
+        ]
+    else:
+        sentences = [
+            f"Nobody was censored before the horizon, so the prevalence is the "
+            f"{follow_up.estimator} risk."
+        ]
+    if result.model and (concordance := result.model.concordance) and concordance.is_defined:
+        found = with_interval(concordance, ".2f")
+        sentences.append(f"Over everyone's whole follow-up, the concordance is {found}.")
+    yield " ".join(sentences)
 
 
 def whose_risks(one: Recalibrated) -> str:
@@ -80,12 +89,14 @@ def _miscalibration(result: BinaryResult, analysis: Validation) -> Iterator[str]
             return f" `svmclass adapt` needs {least} subjects in each class to mend that."
         return "" if is_done else " `svmclass adapt` recalibrates them for this centre."
 
+    observed = f"{model.prevalence.value:.1%} were positive"
+    if cohort.censored and cohort.follow_up:
+        observed = f"the {cohort.follow_up.estimator} risk is {model.prevalence.value:.1%}"
     if ratio and (ratio.low > 1 or ratio.high < 1):
         yield (
             f"The risks are too {'low' if ratio.value > 1 else 'high'} here: "
-            f"{model.mean_risk.value:.1%} on average, where {model.prevalence.value:.1%} were "
-            f"positive, so observed over expected is {with_interval(ratio, '.2f')}."
-            + remedy(LEAST_FOR_INTERCEPT)
+            f"{model.mean_risk.value:.1%} on average, where {observed}, so observed over expected "
+            f"is {with_interval(ratio, '.2f')}." + remedy(LEAST_FOR_INTERCEPT)
         )
     if slope.low > 1 or slope.high < 1:
         found = f"The calibration slope is {with_interval(slope, '.2f')}, so the risks"

@@ -15,6 +15,7 @@ from svmclass.report import (
 from svmclass.report.blocks import Block, Picture, Section, file_name
 from svmclass.report.description import description_table
 from svmclass.report.outputs import Outputs
+from svmclass.report.site_text import is_left_out
 from svmclass.report.views import view_of
 from svmclass.results.base import Validation
 from svmclass.results.number import NumberResult
@@ -133,7 +134,9 @@ def _confounds(outputs: Outputs[Any]) -> Iterator[Block]:
     for position, (name, confound) in enumerate((outputs.result.confounds or {}).items(), 1):
         adjusted = name in outputs.result.analysis.adjusted_for
         yield view_of(outputs.result.cohort).confound(name, confound, adjusted)
-        yield from _strata(outputs, name, confound.strata, file_name("confound", position, name))
+        if not is_left_out(outputs.result, name):
+            file = file_name("confound", position, name)
+            yield from _strata(outputs, name, confound.strata, file)
 
 
 def _folds(outputs: Outputs[Any]) -> Iterator[Block]:
@@ -141,7 +144,11 @@ def _folds(outputs: Outputs[Any]) -> Iterator[Block]:
     if not (folds and design):
         return
     if column := design.cv.column:
-        yield f"Each level of {column} was scored by a model trained on the other levels."
+        yield (
+            f"Each level of {column} was scored by a model trained on the other levels. The "
+            "intervals over all of them are for subjects at these levels. For what to expect at a "
+            "new one, see how much the rows below differ."
+        )
         yield from _strata(outputs, column, folds, "sites")
         return
     name = "Fold"

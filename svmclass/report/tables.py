@@ -10,6 +10,7 @@ from svmclass.metrics.calibration import Calibration
 from svmclass.metrics.intervals import UNDEFINED
 from svmclass.report.blocks import Table
 from svmclass.report.outputs import Outputs
+from svmclass.report.site_text import compared_within
 from svmclass.report.views import Measure, View, view_of
 from svmclass.report.wording import (
     baseline_noun,
@@ -17,6 +18,7 @@ from svmclass.report.wording import (
     model_title,
     number,
     p_value,
+    unit_of,
     with_interval,
 )
 from svmclass.results.base import CohortSummary, Result
@@ -36,14 +38,22 @@ def flow_table(cohort: CohortSummary) -> Table:
     counts += [(f"Left out: {reason}", count) for reason, count in reasons]
     analysed = len(counts)
     counts.append(("Analysed", cohort.subjects))
-    unlabelled = cohort.subjects - sum(cohort.sizes)
+    if unit_of(cohort) != "subject" and cohort.groups:
+        counts.append(("People" if cohort.groups_are_people else "Groups", cohort.groups))
+    unlabelled = cohort.subjects - sum(cohort.sizes) - cohort.censored
     if unlabelled < cohort.subjects:
         counts += view_of(cohort).counts()
     if unlabelled:
         counts.append(("Scored without a label", unlabelled))
     note = "subjects.tsv gives each subject's reason." if reasons else ""
     rows = [(name, f"{count:,}") for name, count in counts]
-    return Table("Subject flow.", ("", "Subjects"), rows, note, stressed=analysed)
+    return Table(
+        "Subject flow.",
+        ("", "Count" if cohort.groups else "Subjects"),
+        rows,
+        note,
+        stressed=analysed,
+    )
 
 
 def compared_models(result: Result, name: str, baseline: Callable[[str], str]) -> dict[str, Any]:
@@ -75,12 +85,16 @@ def results_table(result: Result) -> Table:
 
 def _result_notes(result: Result) -> Iterator[str]:
     cohort, view = result.cohort, view_of(result.cohort)
+    if column := compared_within(result):
+        yield f"{view.within_sites} are within the levels of {column}."
+    if cohort.censored:
+        yield "The figures are weighted for censoring."
     yield from view.notes(result)
     yield from view.rival_notes(result)
     if result.design and result.design.cv.repeats > 1:
         yield (
             f"Figures are means over {result.design.cv.repeats} repeats, and the intervals count "
-            f"each of the {cohort.subjects:,} subjects once."
+            f"each of the {cohort.subjects:,} {unit_of(cohort)}s once."
         )
     if note := interval_note(result):
         yield note

@@ -9,6 +9,7 @@ from svmclass.options.kinds import Design
 from svmclass.report.comparison import comparison_table, comparison_verdict
 from svmclass.report.explanations import NOT_THE_DISEASE
 from svmclass.report.signal_text import signal_findings, signal_tables
+from svmclass.report.site_text import is_left_out, site_findings
 from svmclass.report.tables import compared_models, strata_rows
 from svmclass.report.verdict import beyond_confounds, p_values_in_words
 from svmclass.report.views import View, view_of
@@ -16,9 +17,11 @@ from svmclass.report.wording import (
     aligned,
     baseline_name,
     baseline_noun,
+    cohort_size,
     interval_note,
     method_of,
     preparation,
+    unit_of,
 )
 from svmclass.results.base import CohortSummary, CrossValidation, Result, Validation
 from svmclass.results.files import Checked, Comparison
@@ -67,7 +70,7 @@ def _sections(result: Result) -> Iterator[str]:
     if isinstance(analysis, Validation):
         adapted = f" The model is adapted to {listed(analysis.adapted_to or ())}."
         yield (
-            f"Scored {counted(cohort.subjects, 'subject')}: {view.calls(analysis)}."
+            f"Scored {cohort_size(cohort)}: {view.calls(analysis)}."
             + adapted * bool(analysis.adapted_to)
         )
     if isinstance(analysis, Validation) and analysis.explained:
@@ -87,12 +90,13 @@ def _sections(result: Result) -> Iterator[str]:
     )
     yield from (aligned([table.header, *table.rows]) for table in view.tables(result))
     evidence = [*(_evidence(result, view, design) if design else ()), *beyond_confounds(result)]
-    if evidence := [*evidence, *view.findings(result)]:
+    if evidence := [*site_findings(result), *evidence, *view.findings(result)]:
         yield "\n".join(evidence)
     if design and design.cv.column and result.folds:
         yield _strata(view, design.cv.column, result.folds)
     for name, confound in (result.confounds or {}).items():
-        yield _strata(view, name, confound.strata)
+        if not is_left_out(result, name):
+            yield _strata(view, name, confound.strata)
     yield from view.details(result)
     if findings := list(signal_findings(result)):
         yield "\n".join(findings)
@@ -100,6 +104,8 @@ def _sections(result: Result) -> Iterator[str]:
 
 
 def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> Iterator[str]:
+    if unit_of(cohort) != "subject":
+        yield f"These are {cohort_size(cohort)}."
     if cohort.left_out:
         rows = counted(cohort.rows, "row")
         yield f"Left out: {len(cohort.left_out)} of {rows}; see subjects.tsv."

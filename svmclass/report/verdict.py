@@ -7,6 +7,7 @@ from typing import Any
 from svmclass.io.names import find_name
 from svmclass.metrics.intervals import ALPHA
 from svmclass.report.signal_text import signal_findings
+from svmclass.report.site_text import site_findings
 from svmclass.report.views import View, view_of
 from svmclass.report.wording import (
     SIGNIFICANT,
@@ -31,6 +32,7 @@ def verdict(result: Result) -> list[str]:
         _result(result, view),
         *_artefacts(result, view),
         _evidence(result, view),
+        *site_findings(result),
         *beyond_confounds(result),
         *view.findings(result),
         *signal_findings(result),
@@ -83,12 +85,14 @@ def beyond_confounds(result: Result) -> Iterator[str]:
     p = result.permutation.beyond_confounds if result.permutation else None
     if p is not None and result.permutations and estimate.is_defined:
         found += f", with p = {p_value(p)} in the conditional permutation test"
-        is_more = p <= ALPHA if can_reach_alpha(result.permutations) else is_more
+        is_more = p <= ALPHA
+        if not can_reach_alpha(result.permutations):
+            found += f", which had too few permutations to reach {SIGNIFICANT}"
     claim = "is more" if is_more else "may be no more"
     sentence = f"{found}, so the result {claim} than the effect of {names}."
-    if not (design and design.harmonise and estimate.is_defined):
+    if result.pooled or not (design and design.harmonise and estimate.is_defined):
         yield sentence
-    elif find_name(design.harmonise, [design.cv.column or ""]):
+    elif find_name(design.harmonise, [design.cv.column or ""]):  # results up to version 0.2.0
         yield (
             f"{sentence} Report this {view.chance[0].noun}: a site that is harmonised by its own "
             f"subjects loses its difference in {view.site_loss}, so scores compare only within "

@@ -7,7 +7,7 @@ from typing import Any
 from svmclass.methods import METHODS
 from svmclass.methods.base import Method
 from svmclass.metrics.intervals import ALPHA, Estimate
-from svmclass.results.base import Analysis, CrossValidation, Result
+from svmclass.results.base import Analysis, CohortSummary, CrossValidation, Result
 from svmclass.words import counted, joined
 
 NOT_DEFINED = "n/a"
@@ -48,6 +48,32 @@ def p_value(p: float) -> str:
     if ALPHA < round(p, 4) <= ALPHA + 0.0005:
         return f"{p:.4f}"  # "0.050" would read as significant
     return f"{p:.3f}" if p >= 0.001 else f"{p:.1e}"
+
+
+def unit_of(cohort: CohortSummary) -> str:
+    """What one row of the cohort is. Where rows share a group, they may be one person's."""
+    return "observation" if cohort.groups and cohort.groups < cohort.subjects else "subject"
+
+
+def sized(cohort: CohortSummary, rows: int, groups: int | None, kind: str = "") -> str:
+    """As in "34 subjects" or "80 observations of 40 people", with ``kind`` before the noun."""
+    if unit_of(cohort) == "subject" or not groups:
+        return counted(rows, kind + unit_of(cohort))
+    if cohort.groups_are_people:
+        people = f"{groups:,} {kind}{'person' if groups == 1 else 'people'}"
+        return f"{counted(rows, 'observation')} of {people}"
+    return f"{counted(rows, kind + 'observation')} in {counted(groups, 'group')}"
+
+
+def cohort_size(cohort: CohortSummary, kind: str = "") -> str:
+    """`sized` for the whole cohort."""
+    return sized(cohort, cohort.subjects, cohort.groups, kind)
+
+
+def class_size(cohort: CohortSummary, code: int) -> str:
+    """`sized` for one class."""
+    groups = cohort.groups_by_class[code] if cohort.groups_by_class else None
+    return sized(cohort, cohort.sizes[code], groups)
 
 
 def baseline_name(key: str) -> str:

@@ -1,6 +1,7 @@
 """What the results of every target have."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -43,15 +44,24 @@ class CohortSummary(ABC):
     rows: int
     left_out: tuple[LeftOut, ...]
     simulated: bool
+    groups_are_people: bool | None = None  # and not, say, families
+    groups_by_class: tuple[int, ...] | None = None  # in the order of `sizes`
 
     @classmethod
     @abstractmethod
     def of(cls, label: Label, target: Target, **common: Any) -> Self:
         """``target`` is of those who have a label."""
 
+    def with_groups(self, target: Target, groups: np.ndarray | None) -> Self:
+        """With the number of groups in each class, given the group of the target's subjects."""
+        if groups is None or not self.names:
+            return self
+        counts = (np.unique(groups[target.truth == code]).size for code in range(len(self.names)))
+        return replace(self, groups_by_class=tuple(counts))
+
     @abstractmethod
-    def target_of(self, truth: Floats) -> Target:
-        """From the known values of ``truth`` in ``predictions.tsv``."""
+    def target_of(self, columns: Mapping[str, Floats]) -> Target:
+        """From ``truth`` and any follow-up in ``predictions.tsv``, of those who were assessed."""
 
     @property
     @abstractmethod
@@ -67,6 +77,11 @@ class CohortSummary(ABC):
     def subsets(self) -> dict[str, tuple[str, int]]:
         """The heading and size of each of the target's."""
         return {}
+
+    @property
+    def censored(self) -> int:
+        """How many of the subjects have follow-up, but too little to be in a class."""
+        return 0
 
     @property
     def is_testable(self) -> bool:
@@ -108,6 +123,8 @@ class CrossValidation(Analysis):
     spline: tuple[str, ...] | None = None
     # What the sigmoids were fitted on: "inner" or "cross-fitted" scores. Only 0.1.0 has none.
     platt: str | None = None
+    # How the intervals of AUCs and rates were formed. Up to 0.2.0 it is None.
+    intervals: str | None = None
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
@@ -229,11 +246,17 @@ class Result(ABC):
     cohort_type: ClassVar[type[CohortSummary]]
     model_type: ClassVar[type[Any]]  # the target's metrics, and its figure beyond the confounds
     baseline_type: ClassVar[type[Any]]  # its metrics, and the model's lead
+    also_pooled: ClassVar[tuple[str, ...]]  # figures within sites that are given across them too
 
     @property
     def design(self) -> CrossValidation | None:
         """The analysis, if it was a cross-validation."""
         return self.analysis if isinstance(self.analysis, CrossValidation) else None
+
+    @property
+    def pooled(self) -> Estimate | None:
+        """The AUC or correlation across sites, if the model's own figures are within them."""
+        return getattr(self.model, f"pooled_{self.target_type.ranked_by}", None)
 
     @property
     def has_narrow_intervals(self) -> bool:
@@ -272,10 +295,12 @@ class Result(ABC):
         self, target: Target, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
         """With the figures of scores (repeats, n)."""
-        beyond = {target.beyond: matching and target.beyond_estimate(matching, scores, sampling)}
-        return replace(
-            self, model=self.model_type(**vars(target.metrics(scores, sampling)), **beyond)
-        )
+        figures = vars(target.metrics(scores, sampling)).copy()
+        figures[target.beyond] = matching and target.beyond_estimate(matching, scores, sampling)
+        if target.sites is not None:
+            pooled = target.pooled.metrics(scores, sampling)
+            figures |= {f"pooled_{name}": getattr(pooled, name) for name in self.also_pooled}
+        return replace(self, model=self.model_type(**figures))
 
     def with_baseline(
         self, name: str, rival: Scores, target: Target, scores: Scores, sampling: Sampling

@@ -53,6 +53,7 @@ class Comparison:
     b: Compared
     cohort: AnyCohort
     warnings: tuple[str, ...]
+    within_sites: bool | None = None  # subjects were compared only within the sites left out
 
     def write(self, path: Path) -> Path:
         """As ``metrics.json``."""

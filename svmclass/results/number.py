@@ -1,5 +1,6 @@
 """The figures of a continuous target."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,6 +20,9 @@ class NumberPerformance(NumberMetrics):
     """The model's estimates."""
 
     partial_correlation: Estimate | None = None  # given the confounds
+    # Where R squared and the correlation are within sites: the same across them.
+    pooled_r2: Estimate | None = None
+    pooled_correlation: Estimate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +57,9 @@ class NumberCohort(CohortSummary):
             **common,
         )
 
-    def target_of(self, truth: Floats) -> Target:
+    def target_of(self, columns: Mapping[str, Floats]) -> Target:
         """The values themselves."""
-        return Number(truth, self.target)
+        return Number(columns["truth"], self.target)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -79,6 +83,7 @@ class NumberResult(Result):
 
     target_type, cohort_type = Number, NumberCohort
     model_type, baseline_type = NumberPerformance, NumberBaseline
+    also_pooled = ("r2", "correlation")
 
     @property
     def is_far_below_chance(self) -> bool:

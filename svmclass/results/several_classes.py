@@ -1,5 +1,6 @@
 """The figures of three or more classes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,6 +22,9 @@ class ClassesPerformance(ClassMetrics):
     """The model's estimates."""
 
     matched_auc: Estimate | None = None  # the mean over pairs of classes
+    # Where the figures are within sites: these two across them.
+    pooled_auc: Estimate | None = None
+    pooled_balanced_accuracy: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,9 @@ class ClassesCohort(CohortSummary):
         sizes = np.bincount(target.values, minlength=len(label.names)).tolist()
         return cls(classes=dict(zip(label.names, sizes, strict=True)), **common)
 
-    def target_of(self, truth: Floats) -> SeveralClasses:
+    def target_of(self, columns: Mapping[str, Floats]) -> SeveralClasses:
         """Codes from 0."""
-        return SeveralClasses(truth.astype(int), tuple(self.classes))
+        return SeveralClasses(columns["truth"].astype(int), tuple(self.classes))
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -75,6 +79,7 @@ class ClassesResult(Result):
 
     target_type, cohort_type = SeveralClasses, ClassesCohort
     model_type, baseline_type = ClassesPerformance, ClassesBaseline
+    also_pooled = ("auc", "balanced_accuracy")
 
     def with_model(
         self, target: Target, scores: Scores, sampling: Sampling, matching: Matching | None

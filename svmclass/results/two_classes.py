@@ -1,5 +1,6 @@
 """The figures of two classes, and of risks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ from svmclass.metrics.calibration import (
 )
 from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.metrics.matching import Matching
+from svmclass.metrics.survival import COMPETING, Histories
 from svmclass.results.base import CohortSummary, Count, Result, Validation
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target, TwoClasses
@@ -34,6 +36,12 @@ class Performance(BinaryMetrics):
 
     leave_pair_out_auc: Estimate | None = None
     matched_auc: Estimate | None = None  # over the pairs that are alike in the confounds
+    concordance: Estimate | None = None  # Harrell's, over any follow-up of everyone
+    # Where the figures are within sites: these across them.
+    pooled_auc: Estimate | None = None
+    pooled_balanced_accuracy: Estimate | None = None
+    pooled_sensitivity: Estimate | None = None
+    pooled_specificity: Estimate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +63,20 @@ class FollowUp:
     time: str
     horizon: float
     censored: int  # before the horizon, and so in neither class
-    kaplan_meier: Estimate  # the risk by the horizon, with those counted too
+    kaplan_meier: Estimate  # the risk by the horizon; with competing events, Aalen and Johansen's
+    # How many had a competing event by the horizon. It is None in the results of versions up to
+    # 0.2.0, which left the censored out of every other figure.
+    competing: int | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some were censored, and the others were weighted to stand for them."""
+        return bool(self.censored) and self.competing is not None
+
+    @property
+    def estimator(self) -> str:
+        """The name of the estimate of the risk."""
+        return "Aalen-Johansen" if self.competing else "Kaplan-Meier"
 
 
 @dataclass(frozen=True)
@@ -109,11 +130,40 @@ class BinaryCohort(CohortSummary):
     def of(cls, label: Label, target: Target, **common: Any) -> Self:
         """With their names and sizes."""
         names: dict[str, Any] = {"positive": label.positive_name, "negative": label.negative_name}
-        return cls(**names, **target.counts, **common)
+        assert isinstance(target, TwoClasses)
+        follow_up = None
+        if (histories := target.histories) and label.time:
+            competing = (histories.endings == COMPETING) & (histories.times <= histories.horizon)
+            follow_up = FollowUp(
+                label.time,
+                histories.horizon,
+                int((~histories.known).sum()),
+                histories.risk(Sampling()),
+                int(competing.sum()),
+            )
+        return cls(**names, **target.counts, **common, follow_up=follow_up)
 
-    def target_of(self, truth: Floats) -> Target:
+    def with_groups(self, target: Target, groups: np.ndarray | None) -> Self:
+        """The interval of the risk by any horizon allows for them too."""
+        cohort = super().with_groups(target, groups)
+        assert isinstance(target, TwoClasses)
+        if not (self.follow_up and target.histories):
+            return cohort
+        risk = target.histories.risk(Sampling(groups))
+        return replace(cohort, follow_up=replace(self.follow_up, kaplan_meier=risk))
+
+    def target_of(self, columns: Mapping[str, Floats]) -> Target:
         """1 is positive."""
-        return TwoClasses(truth == 1)
+        histories = None
+        if self.follow_up and "time" in columns:
+            endings = columns["event"].astype(int)
+            histories = Histories(columns["time"], endings, self.follow_up.horizon)
+        return TwoClasses(columns["truth"] == 1, histories=histories)
+
+    @property
+    def censored(self) -> int:
+        """How many of the subjects were censored before the horizon."""
+        return self.follow_up.censored if self.follow_up and self.follow_up.is_weighted else 0
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -154,6 +204,7 @@ class BinaryResult(Result):
 
     target_type, cohort_type = TwoClasses, BinaryCohort
     model_type, baseline_type = Performance, Baseline
+    also_pooled = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 
     @property
     def has_narrow_intervals(self) -> bool:
@@ -163,22 +214,30 @@ class BinaryResult(Result):
     def with_model(
         self, target: Target, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
-        """With the calibration of any risks, too."""
+        """With the concordance over any follow-up, and the calibration of any risks."""
+        assert isinstance(target, TwoClasses)
         result = super().with_model(target, scores, sampling, matching)
+        if target.histories and result.model:
+            concordance = target.histories.concordance(scores.score, sampling, target.sites)
+            result = replace(result, model=replace(result.model, concordance=concordance))
         if (risk := scores.probability) is None:
             return result
         if isinstance(self.analysis, Validation) and self.analysis.was_just_recalibrated:
             sampling = replace(sampling, cross_validated=True)
         positive, binned = target.values, (one for one in (risk, scores.votes) if one is not None)
-        calibrated = calibration(positive, risk, scores.votes, sampling)
+        calibrated = calibration(positive, risk, scores.votes, sampling, target.censoring)
+        weights = target.weighting.weights
+        if target.sites is not None:
+            within_sites = target.metrics(Scores(risk), sampling).auc
+            calibrated = replace(calibrated, probability_auc=within_sites)
         return replace(
             result,
             model=RiskPerformance(**vars(result.model), **vars(calibrated)),
             risk_bins=RiskBins(
-                *(risk_bins(positive, one, scores.score, sampling) for one in binned)
+                *(risk_bins(positive, one, scores.score, sampling, weights) for one in binned)
             ),
-            calibration_curve=calibration_curve(positive, risk, sampling),
-            net_benefit=net_benefit(positive, risk),
+            calibration_curve=calibration_curve(positive, risk, sampling, weights),
+            net_benefit=net_benefit(positive, risk, weights),
         )
 
     def _of_confound(

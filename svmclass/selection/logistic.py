@@ -13,19 +13,24 @@ def fit_logistic(
     offset: Floats | float = 0.0,
     ridge: Floats | float = 0.0,
     start: Floats | None = None,
+    counts: Floats | float = 1.0,
 ) -> Floats:
-    """Minimise cross-entropy by Newton's method with backtracking. NaN if it has no minimum."""
+    """Minimise cross-entropy by Newton's method with backtracking. NaN if it has no minimum.
+
+    ``counts`` say how many subjects each row stands for.
+    """
 
     def at(weights: Floats) -> tuple[Floats, Floats, float]:
         odds = design @ weights + offset
         penalty = (ridge * weights) @ weights / 2
-        return weights, odds, float(np.logaddexp(0.0, odds).sum() - targets @ odds + penalty)
+        losses = counts * (np.logaddexp(0.0, odds) - targets * odds)
+        return weights, odds, float(losses.sum() + penalty)
 
     weights, odds, loss = at(np.zeros(design.shape[1]) if start is None else start)
     for _ in range(100):
         fitted = expit(odds)
-        gradient = (fitted - targets) @ design + ridge * weights
-        root = design * np.sqrt(fitted * (1 - fitted))[:, None]
+        gradient = (counts * (fitted - targets)) @ design + ridge * weights
+        root = design * np.sqrt(counts * fitted * (1 - fitted))[:, None]
         curvature = root.T @ root
         curvature.flat[:: weights.size + 1] += ridge + 1e-12
         _, step, is_singular = dposv(curvature, gradient, lower=True)

@@ -75,7 +75,8 @@ def adapt_model(
     ids, table = store.contents.subject_ids, store.contents.table
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     labels = labels or [None] * len(ids)
-    label = load_cohort(cohort_file, ids, labels).label
+    cohort = load_cohort(cohort_file, ids, labels)
+    label = cohort.label
     if label.horizon not in (None, model.label.horizon):
         raise InputError(
             f"The model predicts {model.label.positive_name}, and recalibrating it to "
@@ -87,7 +88,7 @@ def adapt_model(
             Faults(f"The model is shareable, but {fault}" for fault in faults).raise_any()
         model = _with_sites(model, new, store, confounds)
     points, _ = as_points(model, len(ids), store.read, table, confounds)
-    model = recalibrate(model, points, confounds, as_truth(labels), ids)
+    model = recalibrate(model, points, confounds, as_truth(labels), ids, cohort.histories)
     return write_model(folder / "model.npz", replace(model, written_by=f"svmclass {__version__}"))
 
 

@@ -36,7 +36,7 @@ def with_clinical_figures(result: Result, study: Study, final: Fit) -> Result:
         features = table.pick(kept) if 0 < len(kept) <= MOST_FEATURES else None
     confounds = study.confounding.columns if study.confounding else None
     shown = (study.cohort.described, confounds, features)
-    result = replace(result, description=(*_described(target, target.values * 1.0, *shown),))
+    result = replace(result, description=(*_described(target, target.truth, *shown),))
     if final.fold.table is None or not isinstance(result, BinaryResult):
         return result
     if study.problem.sample.gram is None:

@@ -31,8 +31,13 @@ def compare_runs(
     b = _in_order_of(a, read_outputs(b_predictions_file, b_metrics_file, None))
     Faults([*_label_faults(a, b), *_fold_faults(a, b)]).raise_any()
     groups, target = _groups(a, b), a.target
-    sampling = Sampling(groups, cross_validated=a.result.design is not None)
-    # Measured again, since version 0.1.0's intervals did not allow for the folds.
+    design, folds = a.result.design, None
+    if design and design.cv != "loo":
+        folds = np.unique(a.column("fold")).size
+    if any(run.result.design and run.result.design.cv.column for run in (a, b)):
+        target = replace(target, sites=a.sites)
+    sampling = Sampling(groups, cross_validated=design is not None, folds=folds)
+    # Measured again, since earlier versions had other intervals, and compared across sites.
     first, second = (
         Compared(
             _name(file),
@@ -43,14 +48,16 @@ def compare_runs(
         for run, file in ((a, a_metrics_file), (b, b_metrics_file))
     )
     cohort = replace(a.result.cohort, groups=None if groups is None else np.unique(groups).size)
+    cohort = cohort.with_groups(target, groups)
     comparison = Comparison(
         Differences(**target.differences(a.scores, b.scores, sampling)),
         first,
         second,
         cast(AnyCohort, cohort),
         (*_warnings("A", a), *_warnings("B", b)),
+        within_sites=target.sites is not None or None,
     )
-    shared = ("subject", "label", "truth", "repeat", "fold")
+    shared = ("subject", "label", "truth", "repeat", "fold", "time", "event")
     columns = {name: a.predictions[name] for name in shared if name in a.predictions}
     for name in filter(a.predictions.__contains__, ("score", "predicted")):
         columns |= {f"{name}_a": a.predictions[name], f"{name}_b": b.predictions[name]}
@@ -84,6 +91,7 @@ def _label_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
     views = [view_of(run.result.cohort) for run in (a, b)]
     lacking = [name for name, run in (("A", a), ("B", b)) if not run.result.cohort.is_testable]
     differ = (a.truth != b.truth) & ~(np.isnan(a.truth) & np.isnan(b.truth))
+    differ |= a.assessed != b.assessed
     meanings = f"A predicts {views[0].title}, and B {views[1].title}"
     if type(a.result) is not type(b.result):
         yield f"The runs' targets differ: {meanings}."
@@ -128,7 +136,7 @@ def _groups(a: Outputs[Any], b: Outputs[Any]) -> np.ndarray | None:
     """Of the labelled subjects. Either run may know them."""
     for run in (a, b):
         if "group" in run.predictions:
-            return np.array(run.predictions["group"])[: run.ids.size][~np.isnan(run.truth)]
+            return np.array(run.predictions["group"])[: run.ids.size][run.assessed]
     for name, run in (("A", a), ("B", b)):
         if run.result.cohort.groups:
             if run.result.design and run.result.design.cv == "loo":

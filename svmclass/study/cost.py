@@ -36,7 +36,7 @@ class Cost:
     def of(cls, method: Method[Any, Any], options: Options, inputs: Inputs) -> Self:
         """From the cohort, and the sizes of its files."""
         assert options.cv is not None
-        layout, target = inputs.layout, inputs.cohort.label.target(inputs.labels)
+        layout, target = inputs.layout, inputs.cohort.target(inputs.labels)
         columns, harmonised = (
             len(layout.table.names) if layout.table else 0,
             bool(options.harmonise),
@@ -44,7 +44,7 @@ class Cost:
         folds = len(set(inputs.folds or ())) or options.cv.folds
         folds = folds or len(set(inputs.groups or range(target.size)))
         work = Workload(
-            subjects=target.size,
+            subjects=int(target.known.sum()),
             class_sizes=inputs.cohort.summary(target, None).sizes,
             columns=columns,
             has_images=bool(layout.slots),
@@ -52,6 +52,7 @@ class Cost:
             folds=folds * options.cv.repeats,
             leaves_one_out=options.cv == "loo",
             harmonised=harmonised,
+            censored=not target.known.all(),
             repeats=options.cv.repeats,
         )
         files = [*inputs.scans.stack_files, *(one for row in inputs.scans.in_files for one in row)]

@@ -46,13 +46,18 @@ def export_maps(
         raise InputError(
             f"{model_file} is shareable, and cannot give maps. Connect full_model_file."
         )
+    everyone = store.contents.subject_ids
+    trained = np.ones(len(everyone), bool)
+    if model.label.horizon:  # those who were censored before it did not train the model
+        trained = np.isin(everyone, model.subject_ids)
+        store = store.among(trained)
     check_same_subjects(features_file, store.contents.subject_ids, model.subject_ids)
     space, table = store.space, store.contents.table
     if set(space.sources) != set(model.loadings.source_scales) - {TABLE_SOURCE} or (
         model.space and not model.space.matches(space)
     ):
         raise InputError(f"{model_file} was not fitted on the features in {features_file}.")
-    confounds = read_confounds(confounds_file, model.subject_ids) if confounds_file else None
+    confounds = read_confounds(confounds_file, everyone).rows(trained) if confounds_file else None
     has_gaps = model.confounds and table and np.isnan(table.values).any()
     if confounds is None and (has_gaps or model.harmonisation):
         what = "is harmonised" if model.harmonisation else "filled its gaps from confounds"

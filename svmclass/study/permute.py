@@ -20,28 +20,42 @@ from svmclass.selection.rule import Scores
 from svmclass.study.study import Study
 from svmclass.targets import LOWER_IS_BETTER, Target
 from svmclass.threads import in_threads
+from svmclass.words import joined
 
 
 def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     """Permutations ``first`` onwards, which are the same however they are split into jobs."""
     method, problem, matching = study.method, study.problem.for_permutations(), study.matching
     shuffler = Shuffler(problem.target, problem.splitting, study.strata)
-    beyond = None if matching is None else conditional_null(method, problem, matching, study.strata)
+    beyond = None
+    if matching is not None and not _is_given_by(study.strata, matching, problem.target):
+        beyond = conditional_null(method, problem, matching, study.strata)
 
     def run(index: int) -> dict[str, Any]:
         target = shuffler.draw(index)
         scores = method.scores_for(problem, target)
         row = {"index": index, **null_statistics(problem, target, scores)}
-        return row | ({target.beyond: beyond(index)} if beyond else {})
+        if matching is not None:
+            row[target.beyond] = beyond(index) if beyond else target.beyond_value(matching, scores)
+        return row
 
     rows = list(in_threads(run, range(first, first + count), problem.threads))
     null = Null(
         **{name: np.array([row[name] for row in rows]) for name in rows[0]},
-        within=None if study.strata is None else study.cohort.permute_within or "the given strata",
+        within=joined(study.permuted_within) if study.permuted_within else None,
         fingerprint=study.fingerprint,
         confounds=study.confounding.columns.names if study.confounding else None,
     )
     return save_record(folder / "null.npz", null)
+
+
+def _is_given_by(strata: np.ndarray | None, matching: Matching, target: Target) -> bool:
+    """Whether permutations within the strata keep every confound, as when the only one is site."""
+    if strata is None or matching.leaning.any() or not target.can_be_matched(matching):
+        return False
+    known = target.known
+    cells = set(zip(strata[known].tolist(), matching.strata[known].tolist(), strict=True))
+    return len(cells) == np.unique(strata[known]).size
 
 
 def null_statistics(problem: Problem, shuffled: Target, scores: Scores) -> dict[str, float]:
@@ -87,22 +101,22 @@ def add_p_values(null_files: Sequence[Path], metrics_file: Path, folder: Path) -
     tested = [one.name for one in fields(PValues) if getattr(jobs[0], one.name, None) is not None]
     found, beyond = result.beyond, result.target_type.beyond
     is_conditional = found and {job.confounds for job in jobs} == {result.analysis.matched_for}
-    joined: dict[str, Any] = {beyond: None} | {
+    columns: dict[str, Any] = {beyond: None} | {
         name: np.concatenate([getattr(job, name) for job in jobs])
         for name in ("index", *tested, *([beyond] if is_conditional else []))
     }
-    null = replace(jobs[0], **joined)
+    null = replace(jobs[0], **columns)
     if np.unique(null.index).size < null.index.size:
         raise InputError("The null files repeat permutations. Give each job its own `first`.")
     signs = {name: -1 if name in LOWER_IS_BETTER else 1 for name in tested}
     p_values = PValues(
         **{
-            name: p_value(sign * getattr(result.model, name).value, sign * joined[name])
+            name: p_value(sign * getattr(result.model, name).value, sign * columns[name])
             for name, sign in signs.items()
         }
     )
     if found and is_conditional:
-        p_values = replace(p_values, beyond_confounds=p_value(found.value, joined[beyond]))
+        p_values = replace(p_values, beyond_confounds=p_value(found.value, columns[beyond]))
     result = result.with_settings(permutations=null.index.size, permute_within=null.within)
     return {
         "null_file": save_record(folder / "null.npz", null),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Bools, Floats
 from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import InputError
@@ -19,7 +19,6 @@ from svmclass.io.model_file import read_usable_model
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
 from svmclass.metrics.intervals import Sampling
-from svmclass.metrics.pairs import wins
 from svmclass.results.base import Recalibrated, Result, Validation
 from svmclass.results.files import RESULTS
 from svmclass.results.two_classes import RiskPerformance
@@ -76,18 +75,22 @@ def apply_model(
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     points, distances = as_points(model, len(ids), store.read, table, confounds)
     everyones = None if groups is None else np.asarray(groups)
-    if refitted := dict(recalibrable(model, confounds, truth)) if just_adapted else {}:
-        scores = cross_validated_scores(model, points, confounds, truth, everyones)
+    histories = cohort.histories
+    if refitted := dict(recalibrable(model, confounds, truth, histories)) if just_adapted else {}:
+        scores = cross_validated_scores(model, points, confounds, truth, everyones, histories)
     else:
         scores = recalibrated_scores(model, points, confounds)
 
-    known, target = ~np.isnan(truth), cohort.label.target(labels)
+    known, target = cohort.assessed(labels), cohort.target(labels)
     sampling, calls = Sampling(everyones).among(known), target.calls(scores, truth)
     missing, group = _missing(model, table), None if groups is None else cohort.group or "group"
     analysis = _analysis(model, cohort.label, ids, refitted, group, bool(missing))
     others = Columns.joined(cohort.described, confounds)
+    summary = cohort.summary(target, sampling.groups)
+    if everyones is not None:  # with those who have no label
+        summary = replace(summary, groups=np.unique(everyones).size)
     result = RESULTS[type(target)](
-        cohort=cohort.summary(target, sampling.groups),
+        cohort=summary,
         analysis=analysis,
         warnings=(
             *cohort.warnings,
@@ -108,16 +111,24 @@ def apply_model(
         if refitted and isinstance(result.model, RiskPerformance):
             # The folds' intercepts would shuffle an order that the new model keeps.
             final = recalibrated_scores(model, points, confounds).by_class()[known, 1]
-            auc = wins(target.values, final).auc(sampling)
+            auc = target.metrics(Scores(final), sampling).auc
             result = replace(result, model=replace(result.model, probability_auc=auc))
     columns |= calls
     if isinstance(target, TwoClasses):
         columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
+    columns |= {name: _for_everyone(values, known) for name, values in target.columns.items()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
     files = vars(ResultFiles.write(folder, columns | missing, result))
     if explains:
         return files | vars(explain(model, store, points, confounds, folder, atlas_files))
     return files
+
+
+def _for_everyone(values: np.ndarray, among: Bools) -> list[object]:
+    """A column of every subject, from the values of those ``among`` them."""
+    cells = np.full(among.size, None)
+    cells[among] = values
+    return list(cells)
 
 
 def _check_same_target(given: Label, trained: Label) -> None:

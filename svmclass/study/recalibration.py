@@ -12,6 +12,7 @@ from svmclass.io.model import Recalibration, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
 from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT, LEAST_FOR_SLOPE, log_odds_of
+from svmclass.metrics.survival import Histories
 from svmclass.selection.logistic import fit_logistic
 from svmclass.selection.rule import Scores
 from svmclass.selection.sigmoid import Sigmoid
@@ -33,12 +34,14 @@ def _centres(model: SavedModel, confounds: Columns | None, count: int) -> np.nda
 
 
 def recalibrable(
-    model: SavedModel, confounds: Columns | None, truth: Floats
+    model: SavedModel, confounds: Columns | None, truth: Floats, histories: Histories | None = None
 ) -> Iterator[tuple[str | None, Bools]]:
     """Each centre that has labels enough, with its labelled subjects."""
     centres = _centres(model, confounds, truth.size)
     for centre in dict.fromkeys(centres) if model.rule.sigmoids else ():
         members = (centres == centre) & ~np.isnan(truth)
+        if histories and not histories.take(centres == centre).reaches_horizon:
+            continue
         if _smaller_class(truth[members]) >= LEAST_FOR_INTERCEPT:
             yield centre, members
 
@@ -52,27 +55,42 @@ def _log_odds(model: SavedModel, points: Points) -> Floats:
     return log_odds_of(model.rule.apply(points).by_class()[:, 1])
 
 
-def _fit(log_odds: Floats, truth: Floats, with_slope: bool) -> Sigmoid:
+def _weights(histories: Histories | None, subjects: Bools) -> Floats | float:
+    """Of those ``subjects`` whose outcome is known: how many of them all each stands for."""
+    if histories is None:
+        return 1.0
+    own = histories.take(subjects)
+    return own.weights[own.known]
+
+
+def _fit(log_odds: Floats, truth: Floats, weights: Floats | float, with_slope: bool) -> Sigmoid:
     """A slope that is not above zero would undo the subjects' order, and is left at one."""
     from scipy.optimize import brentq
 
     if with_slope and np.ptp(log_odds) > 1e-9:
-        slope, intercept = fit_logistic(np.column_stack([log_odds, np.ones(truth.size)]), truth)
+        design = np.column_stack([log_odds, np.ones(truth.size)])
+        slope, intercept = fit_logistic(design, truth, counts=weights)
         if slope > 0:
             return Sigmoid(float(slope), float(intercept))
-    return Sigmoid(
-        1.0, float(brentq(lambda shift: (expit(log_odds + shift) - truth).sum(), -60, 60))
-    )
+    shift = brentq(lambda shift: (weights * (expit(log_odds + shift) - truth)).sum(), -60, 60)
+    return Sigmoid(1.0, float(shift))
 
 
 def recalibrate(
-    model: SavedModel, points: Points, confounds: Columns | None, truth: Floats, ids: Sequence[str]
+    model: SavedModel,
+    points: Points,
+    confounds: Columns | None,
+    truth: Floats,
+    ids: Sequence[str],
+    histories: Histories | None,
 ) -> SavedModel:
     """A centre's earlier recalibration is replaced."""
     found = {one.site: one for one in model.recalibrations}
-    for centre, members in recalibrable(model, confounds, truth):
+    centres = _centres(model, confounds, truth.size)
+    for centre, members in recalibrable(model, confounds, truth, histories):
         log_odds, known = _log_odds(model, points.rows(members)), truth[members]
-        sigmoid = _fit(log_odds, known, _smaller_class(known) >= LEAST_FOR_SLOPE)
+        weights = _weights(histories, centres == centre)
+        sigmoid = _fit(log_odds, known, weights, _smaller_class(known) >= LEAST_FOR_SLOPE)
         named = () if model.is_shareable else tuple(np.array(ids)[members].tolist())
         found[centre] = Recalibration(centre, sigmoid, known.size, named)
     return replace(model, recalibrations=tuple(found.values()))
@@ -95,10 +113,12 @@ def cross_validated_scores(
     confounds: Columns | None,
     truth: Floats,
     groups: np.ndarray | None,
+    histories: Histories | None,
 ) -> Scores:
     """For the subjects that it was recalibrated on: each gets the recalibration of other folds."""
     scores = recalibrated_scores(model, points, confounds)
-    for _, members in recalibrable(model, confounds, truth):
+    centres = _centres(model, confounds, truth.size)
+    for centre, members in recalibrable(model, confounds, truth, histories):
         log_odds, known = _log_odds(model, points.rows(members)), truth[members]
         among = None if groups is None else groups[members]
         folds, risk = inner_folds(known == 1, among, np.random.default_rng(0)), np.empty(known.size)
@@ -108,7 +128,10 @@ def cross_validated_scores(
                     "The recalibration cannot be cross-validated, since one group holds all of a "
                     "class. Check --group."
                 )
-            sigmoid = _fit(log_odds[~out], known[~out], _smaller_class(known) >= LEAST_FOR_SLOPE)
+            training = centres == centre
+            training[np.flatnonzero(members)[out]] = False
+            with_slope = _smaller_class(known) >= LEAST_FOR_SLOPE
+            sigmoid = _fit(log_odds[~out], known[~out], _weights(histories, training), with_slope)
             risk[out] = sigmoid(log_odds[out])
         assert scores.probability is not None
         scores.probability[members] = risk

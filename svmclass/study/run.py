@@ -62,10 +62,11 @@ class ResultFiles:
 def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> ResultFiles:
     """Cross-validate the method, unless other jobs have, then fit it on everyone."""
     method, problem, entries = study.method, study.problem, study.cohort.used
+    training = study.for_final_model()
     if study.options.shareable:
-        check_shareable(study)
+        check_shareable(training)
     held_out = held_out_of(study, fold_files)
-    final = method.fit_best(method.fold(problem), problem.target, problem.threads)
+    final = method.fit_best(method.fold(training.problem), training.target, problem.threads)
     result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
     if final.loadings is None:
         result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
@@ -82,14 +83,17 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
         "label": [entries[k].label for k in held_out.subject],
     }
     calls = problem.target.calls(held_out.scored.among(vars(held_out)), held_out.truth * 1.0)
-    columns = named | {"truth": held_out.truth} | calls | held_out.columns() | named
+    known = problem.target.known[held_out.subject]
+    named["truth"] = np.where(known, held_out.truth, np.array(None)).tolist()
+    columns = named | calls | held_out.columns() | named
+    columns |= {name: values[held_out.subject] for name, values in problem.target.columns.items()}
     if (groups := problem.splitting.groups) is not None:
         columns["group"] = list(map(str, groups[held_out.subject]))
     if held_out.mixture is not None:
         columns["mixture"] = held_out.mixture.tolist()
     if table := study.kernel.table:
         columns |= missing_column(table.names, np.isnan(table.values)[held_out.subject])
-    model = saved_model(study, final, result)
+    model = saved_model(training, final, result)
     full = shared = write_model(
         folder / ("full.npz" if study.options.shareable else "model.npz"), model
     )
@@ -126,6 +130,7 @@ def _evaluate(study: Study, scores: Scores) -> Result:
         spline=confounding.curved or None if confounding else None,
         matched_for=confounding.columns.names if confounding else None,
         seed=options.seed,
+        intervals="effective size" if isinstance(target, Categories) else None,
         shareable=options.shareable or None,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
         **space.described(study.kernel.table),

@@ -1,15 +1,19 @@
 """A method's inputs, loaded: the sample, the target, the folds and the confounds."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import compress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from svmclass.cohort.columns import check_same_subjects, read_confounds
 from svmclass.cohort.confounding import Confounding
+from svmclass.cohort.design import crossed, within_sites
 from svmclass.cohort.record import GATHERED, load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.evaluation.folds import Splitting
@@ -29,12 +33,14 @@ from svmclass.options.kinds import Design
 from svmclass.options.spelling import flag, keyword
 from svmclass.targets import Number
 
+_GIVEN_FOLDS = Design("by:fold")  # where the folds come with no name
+
 
 @dataclass(frozen=True)
 class StudyInputs:
     """The data of a study, as a node is given them."""
 
-    labels: Sequence[float]
+    labels: Sequence[float | None]
     kernel_file: Path | None = None
     features_file: Path | None = None
     cohort_file: Path | None = None
@@ -52,9 +58,9 @@ class Subjects:
     ) -> None:
         self.subject_ids, self.options = tuple(ids), options
         self.cohort = load_cohort(inputs.cohort_file, ids, inputs.labels, is_number)
-        if None in inputs.labels:
+        if not self.cohort.assessed(inputs.labels).all():
             raise InputError("labels must have a value for every subject.")
-        self.target = self.cohort.label.target(inputs.labels)
+        self.target = self.cohort.target(inputs.labels)
         self.groups, self.strata = (
             None if given is None else np.asarray(given) for given in (inputs.groups, inputs.strata)
         )
@@ -62,6 +68,32 @@ class Subjects:
             if given is not None and given.shape != (len(ids),):
                 raise InputError(f"There are {given.size} {name} for {len(ids)} subjects.")
         self.confounding = self._confounding(inputs.confounds_file)
+        # The names of the columns within whose levels the labels are permuted.
+        self.permuted_within: tuple[str, ...] = ()
+        if self.strata is not None:
+            self.permuted_within = (self.cohort.permute_within or "the given strata",)
+        if inputs.folds is not None:
+            self._compare_within(inputs.folds)
+
+    def _compare_within(self, sites: Sequence[object]) -> None:
+        """Make the sites that are left out a confound, and a stratum of every comparison."""
+        if len(sites) != self.target.size:
+            raise InputError(
+                f"There are {self.target.size} labels but {len(sites)} values of folds."
+            )
+        cv = _design(self.options.cv, self.cohort.cv, sites, _GIVEN_FOLDS)
+        assert cv.column is not None
+        self.target = within_sites(self.target, sites, cv)
+        if self.strata is None:
+            self.strata = self.target.sites
+        else:
+            self.strata = crossed(self.target.sites, self.strata)
+        if not find_name(cv.column, self.permuted_within):
+            self.permuted_within = (cv.column, *self.permuted_within)
+        if self.confounding:
+            self.confounding = self.confounding.with_left_out(cv.column, sites)
+        else:
+            self.confounding = Confounding.of_left_out(cv.column, sites)
 
     def _confounding(self, file: Path | None) -> Confounding | None:
         """Either the method or the cohort may have been told of the site and the splines."""
@@ -101,16 +133,36 @@ class Study(Subjects):
         self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
         splitting = Splitting.parse(inputs.folds or self.cv, self.groups, options.seed)
 
-        sample = Sample(self.kernel.gram, self.kernel.table)
         if self.confounding:
             self.confounding.check(self.target, splitting)
+        self.problem = Problem(self._sample(), self.target, splitting, options.jobs)
+        self.method = asked.for_problem(self.problem)
+
+    def _sample(self) -> Sample:
+        sample = Sample(self.kernel.gram, self.kernel.table)
+        if self.confounding:
             sample = self.confounding.sample(sample, self.store)
         if not sample.is_fixed and sample.gram is not None and self.store is None:
             raise InputError("--harmonise needs the images themselves: set features_file.")
-        if options.combine == "tuned":
-            sample = self._with_mixtures(sample)
-        self.problem = Problem(sample, self.target, splitting, options.jobs)
-        self.method = asked.for_problem(self.problem)
+        return self._with_mixtures(sample) if self.options.combine == "tuned" else sample
+
+    def for_final_model(self) -> Self:
+        """The study of those who train the final model: all but any who were censored."""
+        known = self.target.known
+        if known.all():
+            return self
+        part = copy(self)
+        vars(part).pop("matching", None)
+        part.subject_ids = tuple(compress(self.subject_ids, known))
+        part.target = self.target.for_training(np.ones(known.size, bool))
+        part.groups = None if self.groups is None else self.groups[known]
+        part.strata = None if self.strata is None else self.strata[known]
+        part.confounding = self.confounding and self.confounding.among(known)
+        part.store = self.store and self.store.among(known)
+        part.kernel = self.kernel.among(known)
+        splitting = Splitting(groups=part.groups, seed=self.options.seed)
+        part.problem = Problem(part._sample(), part.target, splitting, self.options.jobs)
+        return part
 
     def _with_mixtures(self, sample: Sample) -> Sample:
         scales = self.kernel.source_scales
@@ -133,7 +185,8 @@ class Study(Subjects):
     def fingerprint(self) -> str:
         """The same for two studies if one's permutations can test the other."""
         sample, target, splitting = self.problem.sample, self.problem.target, self.problem.splitting
-        arrays = (target.values, splitting.folds(target), splitting.blocks(target))
+        arrays = [target.values, splitting.folds(target), splitting.blocks(target)]
+        arrays += target.columns.values()
         facts = (self.subject_ids, *(array.tolist() for array in arrays), self.method)
         digest = sha256(repr(facts).encode())
         fitted_on = [
@@ -162,7 +215,7 @@ def _design(asked: Design | None, cohorts: Design | None, folds: object, default
         )
     design = cohorts or asked or default
     if folds is not None:
-        return design if design.column else Design("by:fold")
+        return design if design.column else _GIVEN_FOLDS
     if design.column:
         raise InputError(f"{keyword('cv', design)} needs each subject's fold: set folds.")
     return design

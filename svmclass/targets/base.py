@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from svmclass.kernels.coding import Columns
 from svmclass.kernels.expansion import Points
 from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.metrics.matching import Matching
+from svmclass.metrics.weighting import Weighting
 from svmclass.selection.rule import Scores
 from svmclass.words import counted
 
@@ -25,6 +26,8 @@ class Target(ABC):
     """A value for each subject. Scores are (repeats, n) unless said otherwise."""
 
     values: np.ndarray
+    # Each subject's site, counted from 0, where the figures compare subjects only within a site.
+    sites: Ints | None = field(default=None, kw_only=True)
 
     kind: ClassVar[str]  # in messages and in metrics.json
     scored: ClassVar[type[Scores]] = Scores
@@ -42,7 +45,38 @@ class Target(ABC):
 
     def take(self, subjects: Bools | Ints) -> Self:
         """The target of some subjects or, in another order, a shuffled one."""
-        return replace(self, values=self.values[subjects])
+        sites = None if self.sites is None else self.sites[subjects]
+        if sites is not None and np.unique(sites).size < 2:
+            sites = None
+        return replace(self, values=self.values[subjects], sites=sites)
+
+    @property
+    def pooled(self) -> Self:
+        """The same target, whose figures compare subjects across the sites too."""
+        return replace(self, sites=None)
+
+    @property
+    def known(self) -> Bools:
+        """Whose value is known. Only they train a model, and only their values are shuffled."""
+        return np.ones(self.size, bool)
+
+    @property
+    def truth(self) -> Floats:
+        """The values as numbers, with NaN where they are not `known`."""
+        return np.where(self.known, self.values, np.nan)
+
+    def for_training(self, subjects: Bools) -> Self:
+        """The target that a model of these subjects learns from: of those who are `known`."""
+        return self.take(subjects)
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """What ``predictions.tsv`` says of each subject's outcome, besides the truth."""
+        return {}
+
+    @abstractmethod
+    def lack_within_sites(self) -> str | None:
+        """What no site has, if that leaves nothing to compare within the `sites`."""
 
     @property
     def counts(self) -> dict[str, Any]:
@@ -56,7 +90,7 @@ class Target(ABC):
 
     def contrasts(self) -> Iterator[tuple[Bools, Floats]]:
         """For each map of differences: its subjects, and their values of the regressor."""
-        yield np.ones(self.size, bool), self.values * 1.0
+        yield self.known, self.values[self.known] * 1.0
 
     @abstractmethod
     def strata(self, folds: int) -> Ints:
@@ -123,8 +157,10 @@ class Target(ABC):
         """A `Propensity`."""
 
     def matching(self, confounds: Columns, curved: Collection[str] = ()) -> Matching:
-        """What the confounds say of this target."""
-        return Matching.fit(confounds, self.propensity, curved)
+        """What the confounds say of this target, among the subjects who are `known`."""
+        known = self.known
+        found = Matching.fit(confounds.rows(known), self.take(known).propensity, curved)
+        return found if known.all() else found.with_unknown(known)
 
     @abstractmethod
     def can_be_matched(self, matching: Matching) -> bool:
@@ -151,6 +187,18 @@ class Categories(Target):
     def strata(self, folds: int) -> Ints:
         """The class."""
         return self.values.astype(int)
+
+    @property
+    def weighting(self) -> Weighting:
+        """How much each subject, and each pair, counts in the figures."""
+        return Weighting(sites=self.sites)
+
+    def lack_within_sites(self) -> str | None:
+        """Some site must have every class."""
+        sites = np.zeros(self.size, int) if self.sites is None else self.sites
+        if set.intersection(*(set(sites[members]) for members in self.classes.values())):
+            return None
+        return "subjects of both classes" if len(self.classes) == 2 else "subjects of every class"
 
     def check_cohort(self, blocks: Ints, unit: str) -> None:
         """Each class needs three blocks: one for each loop to leave out, and one to train on."""

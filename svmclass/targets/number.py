@@ -20,6 +20,8 @@ from svmclass.metrics.number import (
     correlation_value,
     mae_difference,
     measure_number,
+    squared_errors,
+    within,
 )
 from svmclass.selection.baselines import linear_predictions
 from svmclass.selection.predictions import Predictions
@@ -72,6 +74,11 @@ class Number(Target):
         if np.unique(blocks[training]).size < 2:
             return f"fewer than 2 {unit}s"
         return None if np.ptp(self.values[training]) else f"only {unit}s of one value"
+
+    def lack_within_sites(self) -> str | None:
+        """The values must vary at some site."""
+        varies = np.ptp(within(self.values, self.sites)) > 0
+        return None if varies else f"subjects who differ in {self.name}"
 
     def given_away_by(self, table: Columns) -> Bools:
         """A rank correlation of 0.95, or categories that are nearly ranges of it; not by chance."""
@@ -126,27 +133,31 @@ class Number(Target):
     def statistics(self, scores: Scores) -> dict[str, float]:
         """The mean absolute error, R squared and the correlation."""
         found = cast(Predictions, scores)
-        gaps, constant = found.predicted - self.values, found.training_mean - self.values
+        ours, constant = squared_errors(self.values, found, self.sites)
         return {
-            "mae": float(np.abs(gaps).mean()),
-            "r2": float(1 - (gaps**2).sum() / (constant**2).sum()),
-            "correlation": correlation_value(self.values, found.score),
+            "mae": float(np.abs(found.predicted - self.values).mean()),
+            "r2": float(1 - ours.sum() / constant.sum()),
+            "correlation": correlation_value(*self._within_sites(scores)),
         }
+
+    def _within_sites(self, scores: Scores) -> tuple[Floats, Floats]:
+        """The truth and the scores, each less the mean of any site."""
+        return within(self.values, self.sites), within(scores.score, self.sites)
 
     def deviate(self, scores: Scores) -> float:
         """Of the correlation."""
-        return correlation_deviate(self.values, scores.score)
+        return correlation_deviate(*self._within_sites(scores))
 
     def metrics(self, scores: Scores, sampling: Sampling) -> NumberMetrics:
         """Those, the root mean square error and the mean gaps."""
-        return measure_number(self.values, cast(Predictions, scores), sampling)
+        return measure_number(self.values, cast(Predictions, scores), sampling, self.sites)
 
     def differences(
         self, ours: Scores, theirs: Scores, sampling: Sampling
     ) -> dict[str, Difference]:
         """In the mean absolute error."""
         first, second = (cast(Predictions, one).predicted for one in (ours, theirs))
-        return {"mae": mae_difference(self.values, first, second, sampling)}
+        return {"mae": mae_difference(self.values, first, second, sampling, self.sites)}
 
     def propensity(self, basis: Floats) -> tuple[Floats, float]:
         """By least squares."""

@@ -10,10 +10,10 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.confounds import residuals
 from svmclass.kernels.expansion import Points
-from svmclass.metrics.binary import balanced_difference
 from svmclass.metrics.classes import Classes, ClassMetrics
 from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.metrics.matching import Matching, multinomial_propensity
+from svmclass.metrics.rates import balanced_difference, mean_recall
 from svmclass.selection.rule import Scores
 from svmclass.selection.voting import class_scores, pairs_of
 from svmclass.targets.base import Categories
@@ -42,13 +42,14 @@ class SeveralClasses(Categories):
     @property
     def measured(self) -> Classes:
         """For its figures."""
-        return Classes(self.values, len(self.names))
+        return Classes(self.values, len(self.names), self.weighting)
 
     def pairs(self) -> Iterator[tuple[Bools, TwoClasses]]:
         """Each pair's subjects, and their target, in which the later class is positive."""
         for first, second in pairs_of(len(self.names)):
             members = (self.values == first) | (self.values == second)
-            yield members, TwoClasses(self.values[members] == second)
+            sites = self.weighting.among(members).sites
+            yield members, TwoClasses(self.values[members] == second, sites=sites)
 
     def contrasts(self) -> Iterator[tuple[Bools, Floats]]:
         """One for each pair."""
@@ -101,11 +102,9 @@ class SeveralClasses(Categories):
     def statistics(self, scores: Scores) -> dict[str, float]:
         """Balanced accuracy and the mean AUC."""
         measured = self.measured
-        recalls = np.bincount(self.values, measured.correct(scores.score)) / np.bincount(
-            self.values
-        )
+        recall = mean_recall(measured.correct(scores.score), measured.members, self.weighting)
         aucs = [table.value for table in measured.wins(scores.score)]
-        return {"balanced_accuracy": float(recalls.mean()), "auc": float(np.mean(aucs))}
+        return {"balanced_accuracy": recall, "auc": float(np.mean(aucs))}
 
     def deviate(self, scores: Scores) -> float:
         """Of the mean AUC."""
@@ -121,9 +120,10 @@ class SeveralClasses(Categories):
         """In the mean AUC and balanced accuracy."""
         measured = self.measured
         leads = measured.correct(ours.score) - measured.correct(theirs.score)
+        weights = self.weighting.of_subjects(measured.members)
         return {
             "auc": measured.auc_difference(ours.score, theirs.score, sampling),
-            "balanced_accuracy": balanced_difference(leads, measured.members, sampling),
+            "balanced_accuracy": balanced_difference(leads, measured.members, sampling, weights),
         }
 
     def propensity(self, basis: Floats) -> tuple[Floats, float]:

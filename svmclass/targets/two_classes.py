@@ -1,7 +1,7 @@
 """Two classes."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import gammaln
@@ -14,13 +14,15 @@ from svmclass.metrics.binary import (
     auc_difference,
     auc_value,
     balanced_accuracy_value,
-    balanced_difference,
     column_auc,
     measure,
 )
 from svmclass.metrics.intervals import Difference, Estimate, Sampling
 from svmclass.metrics.matching import Matching, logistic_propensity
 from svmclass.metrics.pairs import auc_deviate, wins
+from svmclass.metrics.rates import balanced_difference
+from svmclass.metrics.survival import Histories
+from svmclass.metrics.weighting import Weighting
 from svmclass.selection.baselines import logistic_scores
 from svmclass.selection.rule import Scores
 from svmclass.targets.base import Categories
@@ -28,21 +30,68 @@ from svmclass.targets.base import Categories
 
 @dataclass(frozen=True)
 class TwoClasses(Categories):
-    """``values`` is True in the positive class, and a score above zero says so."""
+    """``values`` is True in the positive class, and a score above zero says so.
+
+    With follow-up, the classes are an event by a horizon, and no event. A subject who was censored
+    earlier is in neither: its value is False, but it is not `known` and has no weight.
+    """
 
     names: tuple[str, str] = ("The positive class", "The negative class")
+    histories: Histories | None = None
+    # Of a training set: how many subjects each stands for, with the censored who were dropped.
+    risk_weights: Floats | None = None
 
     kind = "two classes"
+
+    def take(self, subjects: Bools | Ints) -> Self:
+        """Each subject's follow-up goes with its label."""
+        histories = self.histories and self.histories.take(subjects)
+        return replace(super().take(subjects), histories=histories, risk_weights=None)
+
+    @property
+    def known(self) -> Bools:
+        """All but those who were censored before the horizon."""
+        return self.histories.known if self.histories else super().known
+
+    @property
+    def censoring(self) -> Histories | None:
+        """The follow-up, if anyone was censored before the horizon."""
+        return None if self.known.all() else self.histories
+
+    @property
+    def weighting(self) -> Weighting:
+        """With the weights for any censoring."""
+        return Weighting(self.censoring.weights if self.censoring else None, self.sites)
+
+    def for_training(self, subjects: Bools) -> Self:
+        """The weights come from the censoring of these subjects alone."""
+        own = self.take(subjects)
+        if own.censoring is None:
+            return own
+        return replace(own.take(own.known), risk_weights=own.censoring.weights[own.known])
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """Any follow-up, and the weights for its censoring."""
+        if (histories := self.histories) is None:
+            return {}
+        return {"time": histories.times, "event": histories.endings, "weight": histories.weights}
+
+    def strata(self, folds: int) -> Ints:
+        """The class, with the censored as a third."""
+        return np.where(self.known, self.values, 2)
 
     @property
     def classes(self) -> dict[str, Bools]:
         """The positive, then the negative."""
-        return dict(zip(self.names, (self.values, ~self.values), strict=True))
+        return dict(zip(self.names, (self.values, ~self.values & self.known), strict=True))
 
     @property
     def counts(self) -> dict[str, Any]:
         """Of each class."""
-        return {"positives": int(self.values.sum()), "negatives": int((~self.values).sum())}
+        positives = int(self.values.sum())
+        negatives = int(self.known.sum()) - positives
+        return {"positives": positives, "negatives": negatives}
 
     @property
     def indicators(self) -> Floats:
@@ -84,18 +133,19 @@ class TwoClasses(Categories):
     def statistics(self, scores: Scores) -> dict[str, float]:
         """Balanced accuracy and the AUC."""
         return {
-            "balanced_accuracy": balanced_accuracy_value(self.values, scores.score),
-            "auc": auc_value(self.values, scores.score),
+            "balanced_accuracy": balanced_accuracy_value(self.values, scores.score, self.weighting),
+            "auc": auc_value(self.values, scores.score, self.weighting),
         }
 
     def deviate(self, scores: Scores) -> float:
         """Of the AUC."""
-        pairs = wins(self.values, scores.score)
-        return auc_deviate(pairs.value, pairs.deviations, self.values * 1)
+        pairs = wins(self.values, scores.score, self.weighting.of_pairs(self.values))
+        return auc_deviate(pairs.value, pairs.deviations[self.known], self.values[self.known] * 1)
 
     def metrics(self, scores: Scores, sampling: Sampling) -> BinaryMetrics:
         """Sensitivity, specificity, the AUC and the rest."""
-        return measure(self.values, np.atleast_2d(scores.score) > 0, scores.score, sampling)
+        calls = np.atleast_2d(scores.score) > 0
+        return measure(self.values, calls, scores.score, sampling, self.weighting)
 
     def differences(
         self, ours: Scores, theirs: Scores, sampling: Sampling
@@ -103,9 +153,10 @@ class TwoClasses(Categories):
         """In the AUC and balanced accuracy."""
         first, second = (((one.score > 0) == self.values).mean(axis=0) for one in (ours, theirs))
         classes = [self.values, ~self.values]
+        weights = self.weighting.of_subjects(classes)
         return {
-            "auc": auc_difference(self.values, ours.score, theirs.score, sampling),
-            "balanced_accuracy": balanced_difference(first - second, classes, sampling),
+            "auc": auc_difference(self.values, ours.score, theirs.score, sampling, self.weighting),
+            "balanced_accuracy": balanced_difference(first - second, classes, sampling, weights),
         }
 
     def propensity(self, basis: Floats) -> tuple[Floats, float]:

@@ -28,10 +28,8 @@ def trained(tmp_path_factory):
 def test_the_classes_are_those_at_the_horizon_and_the_time_is_no_feature(trained):
     truth = trained.predictions.set_index("subject").truth
     assert truth[["s0", "s1", "s2", "s4"]].tolist() == [1, 0, 0, 1]
-    listing = pd.read_csv(trained.folder / "subjects.tsv", sep="\t", index_col=0)
-    assert listing.reason["s3"] == "censored at 1.9, before the horizon"
+    assert np.isnan(truth["s3"])
     assert trained.model.feature_names == ("a", "b")
-    assert np.load(trained.folder / "model.npz")["format_version"] == 2
 
 
 def test_the_kaplan_meier_risk_is_the_product_limit_and_stands_beside_the_prevalence(trained):
@@ -45,7 +43,10 @@ def test_the_kaplan_meier_risk_is_the_product_limit_and_stands_beside_the_preval
 
 def test_predict_scores_the_censored_and_validates_the_rest_at_the_models_horizon(trained):
     found = svmclass.predict(trained, TABLE).predictions.set_index("subject").truth
-    assert found.dropna().to_dict() == trained.predictions.set_index("subject").truth.to_dict()
+    assert (
+        found.dropna().to_dict()
+        == trained.predictions.set_index("subject").truth.dropna().to_dict()
+    )
     renamed = TABLE.rename(columns={"years": "followed"})
     with pytest.raises(InputError, match="no column 'years'"):
         svmclass.predict(trained, renamed)
@@ -80,7 +81,7 @@ def test_hypothyroidism_at_three_years_agrees_with_scipy(data):
     asked = {"label": "g2_event", "positive": 1, "time": "g2_time", "horizon": 3, "columns": "Age"}
     cohort, had = svmclass.check(table, **asked).cohort, table.g2_event == 1
     assert cohort.positives == (had & (table.g2_time <= 3)).sum()
-    assert cohort.follow_up.censored == len(cohort.left_out) == (~had & (table.g2_time < 3)).sum()
+    assert cohort.follow_up.censored == (~had & (table.g2_time < 3)).sum()
     times = stats.CensoredData(table.g2_time[had], right=table.g2_time[~had])
     assert cohort.follow_up.kaplan_meier.value == pytest.approx(
         1 - stats.ecdf(times).sf.evaluate(3)
@@ -93,11 +94,25 @@ def test_new_patients_with_short_follow_up_are_scored(trained):
     assert "nobody was followed to the horizon" in repr(results)
 
 
-def test_a_third_state_is_censored_at_its_time():
-    table = TABLE.assign(died=TABLE.died.mask((TABLE.died == 0) & (TABLE.index % 2 == 0), 2))
-    found = svmclass.check(table, **ASKED, negative=0)
-    assert found.cohort.follow_up == svmclass.check(TABLE, **ASKED).cohort.follow_up
-    assert any("counted as censored" in warning for warning in found.warnings)
+THREE_STATES = TABLE.assign(died=TABLE.died.mask((TABLE.died == 0) & (TABLE.index % 2 == 0), 2))
+
+
+def test_a_third_state_is_a_competing_event_and_lowers_the_risk():
+    found = svmclass.check(THREE_STATES, **ASKED, negative=0)
+    ours, as_censored = found.cohort.follow_up, svmclass.check(TABLE, **ASKED).cohort.follow_up
+    assert ours.competing == ((THREE_STATES.died == 2) & (TABLE.years <= 2)).sum() > 0
+    assert ours.kaplan_meier.value < as_censored.kaplan_meier.value
+    assert any("counted as a competing event" in warning for warning in found.warnings)
+
+
+def test_a_comparison_that_pools_the_censored_with_a_competing_event_is_refused():
+    with pytest.raises(InputError, match="who was censored and who had a competing event"):
+        svmclass.check(THREE_STATES, **ASKED | {"label": "died==1", "positive": None})
+
+
+def test_another_code_for_the_censored_is_not_taken_for_a_competing_event(trained):
+    with pytest.raises(InputError, match="who was censored"):
+        svmclass.predict(trained, TABLE.assign(died=TABLE.died.replace(0, 9)))
 
 
 def test_a_model_is_not_recalibrated_to_another_horizon(trained):

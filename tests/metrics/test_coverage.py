@@ -7,8 +7,9 @@ from scipy.stats import binomtest, norm
 from benchmarks.coverage import SMALL, Setting, coverage, rejections
 from benchmarks.simulated import labels
 from svmclass import binary_metrics
-from svmclass.metrics.binary import auc_difference, balanced_difference
+from svmclass.metrics.binary import auc_difference
 from svmclass.metrics.intervals import Sampling
+from svmclass.metrics.rates import balanced_difference
 
 Y = labels(40, 60)
 SCORES, RIVAL = np.random.default_rng(0).normal(size=(2, Y.size)) + 0.8 * Y - 0.4
@@ -17,9 +18,10 @@ SCORES, RIVAL = np.random.default_rng(0).normal(size=(2, Y.size)) + 0.8 * Y - 0.
 @pytest.mark.parametrize("signal", ["none", "weak", "strong"])
 def test_intervals_cover_the_final_models_truth(signal):
     found = coverage(Setting(SMALL, 300, True, signal, "loo"), cohorts=200)
-    assert (found[:, 0] >= 0.87).all()
-    assert (found[:, 0] > found[:, 1]).all()
-    assert (found[:, 2] < 2).all()
+    for name in ("auc", "balanced_accuracy", "sensitivity", "specificity"):
+        covered, truth_below, _ = found[name]
+        assert covered >= 0.87
+        assert truth_below <= 0.09
 
 
 def test_equal_models_are_seldom_called_different_and_unequal_ones_often():
@@ -28,12 +30,28 @@ def test_equal_models_are_seldom_called_different_and_unequal_ones_often():
     assert rejections(strong, none, 60)[0, 0] >= 0.6
 
 
-def test_a_cross_validated_proportion_has_wilsons_interval_on_half_the_counts():
-    found = binary_metrics(Y, np.arange(Y.size) % 100 < 24, cross_validated=True).sensitivity
-    assert (found.low, found.high) == pytest.approx(
-        binomtest(12, 20).proportion_ci(method="wilson")
+def test_a_cross_validated_rate_has_wilsons_lower_limit_and_the_arcsine_upper_one():
+    found = binary_metrics(Y, np.arange(Y.size) < 20, cross_validated=True).sensitivity
+    assert found.low == pytest.approx(binomtest(10, 20).proportion_ci(method="wilson").low)
+    assert found.high == pytest.approx(np.sin(np.pi / 4 + norm.isf(0.025) / 80**0.5) ** 2)
+    assert (found.exact_low, found.exact_high) == pytest.approx(binomtest(20, 40).proportion_ci())
+
+
+def test_a_high_auc_in_a_small_cohort_has_a_lower_limit_well_above_chance():
+    y = labels(11, 23)
+    scores = norm.ppf(np.append(np.arange(0.5, 11) / 11, np.arange(0.5, 23) / 23)) + 2 * y
+    found = binary_metrics(y, scores > 1, scores, cross_validated=True).auc
+    assert found.value == pytest.approx(0.92, abs=0.01)
+    assert 0.65 < found.low < binary_metrics(y, scores > 1, scores).auc.low
+
+
+def test_few_folds_raise_only_the_upper_limit_and_an_auc_far_below_chance_reaches_it():
+    loo, three = (
+        binary_metrics(Y, SCORES > 0, SCORES, cross_validated=True, folds=k).auc for k in (None, 3)
     )
-    assert (found.exact_low, found.exact_high) == pytest.approx(binomtest(24, 40).proportion_ci())
+    assert three.low == loo.low
+    assert three.high > loo.high
+    assert binary_metrics(Y, ~Y, -1.0 * Y, cross_validated=True).auc.high == 0.5
 
 
 def test_by_default_the_intervals_are_the_exact_ones():

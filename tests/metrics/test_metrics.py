@@ -8,9 +8,10 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from benchmarks.simulated import labels
 from svmclass import binary_metrics
-from svmclass.metrics.binary import auc_difference, balanced
+from svmclass.metrics.binary import auc_difference
 from svmclass.metrics.calibration import calibration, risk_bins
-from svmclass.metrics.intervals import Sampling, proportion
+from svmclass.metrics.intervals import Sampling
+from svmclass.metrics.rates import Rate, balanced
 from svmclass.selection.rule import Scores
 from svmclass.targets import TwoClasses
 
@@ -119,6 +120,6 @@ def test_the_aucs_deviate_is_that_of_scipys_brunner_munzel_test():
 def test_classes_that_no_resample_of_groups_holds_together_still_get_intervals():
     classes = np.repeat(np.arange(12), 2)
     sides, sampling = [classes == k for k in range(12)], Sampling(classes)
-    recalls = [proportion(1.0 * side, side, sampling) for side in sides]
-    found = balanced(recalls, np.ones(24), sides, sampling)
+    recalls = [Rate(1.0 * side, side, sampling) for side in sides]
+    found = balanced(recalls, sampling)
     assert 0 < found.low < found.value == 1

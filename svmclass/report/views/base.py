@@ -9,7 +9,15 @@ from svmclass.evaluation.confounds import Stratum
 from svmclass.metrics.intervals import Estimate
 from svmclass.report.blocks import Table
 from svmclass.report.outputs import Outputs
-from svmclass.report.wording import number, p_value, percent, percent_in_prose, with_interval
+from svmclass.report.wording import (
+    cohort_size,
+    number,
+    p_value,
+    percent,
+    percent_in_prose,
+    unit_of,
+    with_interval,
+)
 from svmclass.results.base import CohortSummary, Result, Validation
 from svmclass.words import counted, quoted
 
@@ -92,6 +100,7 @@ class View(ABC, Generic[Cohort, Found]):
     needs: ClassVar[str]  # completes "a run must have", to be compared
     options: ClassVar[str]  # that define the target
     site_loss: ClassVar[str]  # what harmonising takes from the scores: "difference in ..."
+    within_sites: ClassVar[str]  # the figures that are, to begin a sentence
 
     measures: Sequence[Measure]  # of the table of results
     brief: Sequence[Measure]  # the same, in the terminal
@@ -105,11 +114,12 @@ class View(ABC, Generic[Cohort, Found]):
 
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
+        self.unit = unit_of(cohort)
 
     def who(self, with_counts: bool) -> str:
         """The opening of a verdict."""
         simulated = "In this simulated cohort, which holds no real people, the"
-        groups = f", in {counted(self.cohort.groups, 'group')}" if self.cohort.groups else ""
+        groups = "" if self.unit == "subject" else f": in all, {cohort_size(self.cohort)}"
         return f"{simulated if self.cohort.simulated else 'The'} {self._who(with_counts)}{groups}."
 
     @abstractmethod
@@ -142,7 +152,7 @@ class View(ABC, Generic[Cohort, Found]):
 
     def stratum_counts(self, stratum: Stratum) -> dict[str, int | None]:
         """Cells of a stratum's row."""
-        return {"Subjects": stratum.subjects}
+        return {f"{self.unit.capitalize()}s": stratum.subjects}
 
     @abstractmethod
     def figures(self, result: Found) -> list[str]:
@@ -154,7 +164,7 @@ class View(ABC, Generic[Cohort, Found]):
 
     def called(self, analysis: Validation) -> str:
         """The same, to complete "the model"."""
-        return f"scored {counted(self.cohort.subjects, 'subject')}: {self.calls(analysis)}"
+        return f"scored {cohort_size(self.cohort)}: {self.calls(analysis)}"
 
     def trained_for(self, analysis: Validation) -> str:
         """Completes "the model trained on 30 subjects", if it was for another target than this."""
@@ -167,7 +177,7 @@ class View(ABC, Generic[Cohort, Found]):
     @property
     def labelled(self) -> str:
         """Those of a validation's subjects who are."""
-        return counted(sum(self.cohort.sizes), "subject")
+        return counted(sum(self.cohort.sizes), self.unit)
 
     @abstractmethod
     def untestable(self) -> str:
@@ -248,6 +258,10 @@ class View(ABC, Generic[Cohort, Found]):
     @abstractmethod
     def figure_methods(self, result: Found) -> Iterator[str]:
         """For a paper: the figures and their intervals."""
+
+    @abstractmethod
+    def within_site_methods(self, column: str) -> str:
+        """For a paper: how the figures were kept within the levels of a column."""
 
     @abstractmethod
     def beyond_methods(self, names: str) -> Iterator[str]:

@@ -7,7 +7,14 @@ from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.methods.sentences import inner_folds_in_words
 from svmclass.metrics.intervals import Estimate
 from svmclass.metrics.matching import CALIPER
-from svmclass.report.views.base import CROSS_VALIDATED_VARIANCE, Cohort, Found, Measure, View
+from svmclass.report.views.base import (
+    CROSS_VALIDATED_VARIANCE,
+    GROUPED_VARIANCE,
+    Cohort,
+    Found,
+    Measure,
+    View,
+)
 from svmclass.report.wording import cause_below_chance, with_interval
 from svmclass.words import joined
 
@@ -21,6 +28,7 @@ class CategoriesView(View[Cohort, Found]):
     """``lead`` is an AUC."""
 
     site_loss = "prevalence"
+    within_sites = "The rates and AUCs"
     averaged: str  # the rates whose mean is the balanced accuracy
 
     def below_chance(self, result: Found, noun: str) -> str:
@@ -81,7 +89,34 @@ class CategoriesView(View[Cohort, Found]):
             )
 
     def figure_methods(self, result: Found) -> Iterator[str]:
-        """Wilson's, Newcombe's and DeLong's intervals."""
+        """The intervals, as the version that made the results formed them."""
+        if result.design and result.design.intervals:
+            yield from self._held_out_intervals(result)
+        else:
+            yield from self._classical_intervals(result)
+
+    def _held_out_intervals(self, result: Found) -> Iterator[str]:
+        yield (
+            "The 95% confidence intervals of proportions, balanced accuracy and the area under the "
+            "ROC curve (AUC) allow for the folds' models being trained on each other's held-out "
+            "subjects. Each rests on an effective sample size, from the binomial or DeLong's "
+            "variance (DeLong et al., 1988) shrunk towards that expected of the class sizes."
+        )
+        folds = ""
+        if result.design and result.design.cv != "loo":
+            folds = ", and were raised for the folds' smaller training sets"
+        yield (
+            "Lower limits are Wilson's (Wilson, 1927), with the variance raised by up to twice "
+            "near one half, and upper limits are on the arcsine scale, with the variance doubled. "
+            f"Those of the AUC and balanced accuracy reach at least chance{folds}."
+        )
+        if result.cohort.groups:
+            yield GROUPED_VARIANCE
+        if result.baselines:
+            yield "Paired differences in the AUC use twice DeLong's variance."
+
+    def _classical_intervals(self, result: Found) -> Iterator[str]:
+        """Those of a saved model's validation, and of cross-validations up to version 0.2.0."""
         allows_for_folds = result.design and not result.has_narrow_intervals
         if allows_for_folds:
             yield "Proportions have Wilson's 95% confidence intervals (Wilson, 1927)."
@@ -108,6 +143,14 @@ class CategoriesView(View[Cohort, Found]):
             )
         elif result.design:
             yield "The intervals ignore that the folds share subjects, so they can be too narrow."
+
+    def within_site_methods(self, column: str) -> str:
+        """Pairs within a site, and rates with each site's classes weighted alike."""
+        return (
+            f"AUCs counted only pairs of subjects from the same level of {column}. For the rates, "
+            "subjects were weighted so that each level had the same share of every class; a level "
+            "that lacked a class had none."
+        )
 
     def beyond_methods(self, names: str) -> Iterator[str]:
         """The matched AUC."""

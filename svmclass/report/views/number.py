@@ -35,6 +35,7 @@ class NumberView(View[NumberCohort, NumberResult]):
 
     needs, options = "subjects with four or more true values that vary", "--target"
     site_loss = "mean value"
+    within_sites = f"{_R2.noun} and the correlation"
     chance, beyond = (
         (_CORRELATION, 0.0),
         Measure("partial_correlation", "partial correlation", ".2f", (-1, 1)),
@@ -64,7 +65,7 @@ class NumberView(View[NumberCohort, NumberResult]):
         return f"mean {mean}, SD {sd}, from {cohort.lowest:.4g} to {cohort.highest:.4g}"
 
     def _who(self, with_counts: bool) -> str:
-        known = f" ({counted(self.cohort.known, 'subject')}; {self._spread})"
+        known = f" ({counted(self.cohort.known, self.unit)}; {self._spread})"
         return f"target is {quoted(self.cohort.target)}{known * with_counts}"
 
     @property
@@ -169,9 +170,12 @@ class NumberView(View[NumberCohort, NumberResult]):
 
     def rival_notes(self, result: NumberResult) -> Iterator[str]:
         """What the figures are."""
+        against = (
+            "each site's mean" if result.pooled else "the constant, which is the training mean"
+        )
         yield (
-            f"MAE and RMSE are in the units of {self.cohort.target}. {_R2.noun} is against the "
-            "constant, which is the training mean."
+            f"MAE and RMSE are in the units of {self.cohort.target}. {_R2.noun} is against "
+            f"{against}."
         )
 
     def notes(self, result: NumberResult) -> Iterator[str]:
@@ -242,6 +246,14 @@ class NumberView(View[NumberCohort, NumberResult]):
             yield CROSS_VALIDATED_VARIANCE
         else:
             yield "That of the mean corrected gap includes the error of the training set's line."
+
+    def within_site_methods(self, column: str) -> str:
+        """Centring on each site."""
+        return (
+            f"For {_R2.noun} and the correlation, the predictions and the true values were each "
+            f"centred within the levels of {column}; for the errors they were not. Intervals for "
+            "differences in MAE were widened to cover those with each level as one observation."
+        )
 
     def beyond_methods(self, names: str) -> Iterator[str]:
         """The partial correlation."""

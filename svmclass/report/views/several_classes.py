@@ -8,11 +8,11 @@ from svmclass.report.blocks import Table, pair_folder
 from svmclass.report.outputs import Outputs
 from svmclass.report.views.base import Contrast, Measure
 from svmclass.report.views.classes import ACCURACY, BALANCED, CategoriesView
-from svmclass.report.wording import baseline_name, method_of, percent, with_interval
+from svmclass.report.wording import baseline_name, class_size, method_of, percent, with_interval
 from svmclass.results.base import Validation
 from svmclass.results.several_classes import ClassesCohort, ClassesResult
 from svmclass.selection.voting import pairs_of
-from svmclass.words import counted, joined, quoted
+from svmclass.words import joined, quoted
 
 _AUC = Measure("auc", "mean AUC", ".2f")
 
@@ -27,9 +27,9 @@ class ClassesView(CategoriesView[ClassesCohort, ClassesResult]):
     beyond, averaged = Measure("matched_auc", "matched AUC", ".2f"), "the classes' recalls"
 
     def _who(self, with_counts: bool) -> str:
-        classes = self.cohort.classes.items()
         each = (
-            quoted(name) + f" ({counted(size, 'subject')})" * with_counts for name, size in classes
+            quoted(name) + f" ({class_size(self.cohort, code)})" * with_counts
+            for code, name in enumerate(self.cohort.names)
         )
         return f"classes are {joined(each)}"
 

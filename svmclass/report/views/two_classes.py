@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from svmclass.evaluation.confounds import Stratum
+from svmclass.io.names import find_name
 from svmclass.metrics.intervals import ALPHA, Estimate
 from svmclass.report.outputs import Outputs
-from svmclass.report.risk_text import risk_details, risk_methods
+from svmclass.report.risk_text import follow_up_methods, risk_details, risk_methods
 from svmclass.report.risk_verdict import clinical_findings
 from svmclass.report.views.base import Contrast, Measure
 from svmclass.report.views.classes import ACCURACY, BALANCED, CategoriesView
 from svmclass.report.wording import (
+    class_size,
+    cohort_size,
     method_of,
     number,
     p_value,
@@ -20,7 +23,7 @@ from svmclass.report.wording import (
 )
 from svmclass.results.base import Validation
 from svmclass.results.two_classes import BinaryCohort, BinaryResult
-from svmclass.words import counted, joined, quoted
+from svmclass.words import joined, quoted
 
 _AUC = Measure("auc", "AUC", ".2f")
 _RATES = Measure("sensitivity", "sensitivity"), Measure("specificity", "specificity")
@@ -37,8 +40,8 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
 
     def _who(self, with_counts: bool) -> str:
         positive, negative = (
-            quoted(name) + f" ({counted(size, 'subject')})" * with_counts
-            for name, size in self.cohort.subsets.values()
+            quoted(self.cohort.names[code]) + f" ({class_size(self.cohort, code)})" * with_counts
+            for code in (1, 0)
         )
         return f"positive class is {positive} and the negative class is {negative}"
 
@@ -50,15 +53,20 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
     def aim(self, subjects: str) -> str:
         """With the classes' sizes."""
         cohort = self.cohort
+        censored = f"; {cohort.censored:,} were censored earlier" if cohort.censored else ""
         return (
             f"classify {subjects} as {quoted(cohort.positive)} (the positive class, "
-            f"n = {cohort.positives:,}) or {quoted(cohort.negative)} (n = {cohort.negatives:,})"
+            f"n = {cohort.positives:,}) or {quoted(cohort.negative)} "
+            f"(n = {cohort.negatives:,}{censored})"
         )
 
     def counts(self) -> list[tuple[str, int]]:
-        """Of each class."""
+        """Of each class, and of any who were censored."""
         sides = self.cohort.subsets.items()
-        return [(f"{side.capitalize()}: {name}", size) for side, (name, size) in sides]
+        rows = [(f"{side.capitalize()}: {name}", size) for side, (name, size) in sides]
+        if self.cohort.censored:
+            rows.append(("Censored before the horizon", self.cohort.censored))
+        return rows
 
     def setting(self) -> str:
         """Both, with their sizes."""
@@ -69,7 +77,9 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
         for side, (name, size) in self.cohort.subsets.items():
             yield f"{side.capitalize()}: {size} with {name}"
         if follow_up := self.cohort.follow_up:
-            yield f"Kaplan-Meier risk by the horizon: {percent_in_prose(follow_up.kaplan_meier)}"
+            risk = percent_in_prose(follow_up.kaplan_meier)
+            yield f"Censored before the horizon: {follow_up.censored}"
+            yield f"{follow_up.estimator} risk by the horizon: {risk}"
 
     def contrasts(self) -> list[Contrast]:
         """Towards the positive class."""
@@ -96,7 +106,7 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
 
     def called(self, analysis: Validation) -> str:
         """Of how many."""
-        scored = counted(self.cohort.subjects, "subject")
+        scored = cohort_size(self.cohort)
         return f"called {analysis.predicted_positive:,} of {scored} positive"
 
     def trained_for(self, analysis: Validation) -> str:
@@ -112,7 +122,7 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
     def labelled(self) -> str:
         """By class."""
         cohort = self.cohort
-        return f"{cohort.positives:,} positive and {cohort.negatives:,} negative subjects"
+        return f"{cohort.positives:,} positive and {cohort.negatives:,} negative {self.unit}s"
 
     def untestable(self) -> str:
         """One class is absent."""
@@ -123,10 +133,12 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
 
     def doubts(self, result: BinaryResult) -> Iterator[str]:
         """A confound that does as well alone."""
+        left_out = result.design.cv.column if result.design and result.pooled else None
         if rivals := [
             f"{name} alone"
             for name, confound in (result.confounds or {}).items()
             if name not in result.analysis.adjusted_for
+            and not find_name(name, [left_out or ""])
             and confound.p <= ALPHA
             and confound.alone.auc.value >= _AUC.of(result.model).value
         ]:
@@ -165,6 +177,8 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
         yield from super().notes(result)
         if (model := result.model) and self.cohort.is_testable:
             prevalence = self.cohort.positives / sum(self.cohort.sizes)
+            if self.cohort.censored and self.cohort.follow_up:
+                prevalence = self.cohort.follow_up.kaplan_meier.value
             yield (
                 f"The {method_of(result.analysis).noun}'s positive predictive value, in %, is "
                 f"{percent(model.ppv)}, and its negative one {percent(model.npv)}; both hold only "
@@ -200,13 +214,7 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
 
     def model_methods(self, result: BinaryResult) -> Iterator[str]:
         """Any horizon."""
-        if follow_up := self.cohort.follow_up:
-            yield (
-                f"The outcome was the event by a {follow_up.time} of {follow_up.horizon:g}, and "
-                "subjects followed that long without it were negative. Those censored earlier "
-                f"(n = {follow_up.censored:,}) counted only in the estimate of the overall risk "
-                "(Kaplan and Meier, 1958)."
-            )
+        return follow_up_methods(result)
 
     def baseline_methods(self, result: BinaryResult) -> Iterator[str]:
         """With the unranked ensemble, and the confounds alone."""

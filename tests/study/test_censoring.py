@@ -1,0 +1,100 @@
+"""Censored subjects count: in training, in validation and in recalibration."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import svmclass
+from benchmarks.censoring import ASKED, errors, follow_up, true_risk
+from tests.cohorts import read_image, write_scans
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+TABLE = follow_up(np.random.default_rng(0), 90).assign(
+    site=np.array(["A", "B", "C"])[np.arange(90) % 3],
+    age=np.random.default_rng(1).uniform(50, 80, 90),
+    person=np.arange(90) // 6 * 3 + np.arange(90) % 3,
+)
+KNOWN = TABLE[(TABLE.status == "event") | (TABLE.years >= 3)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("method", "competing"), [("rethreshold", 0.1), ("ensemble", 0.0)])
+def test_with_half_censored_the_mean_risk_is_the_true_one(method, competing):
+    """Leaving the censored out makes it 0.13 too high. The standard error here is 0.014."""
+    found = np.mean([errors(method, competing, seed, size=600) for seed in range(3)], axis=0)
+    assert np.abs(found).max() < 0.05
+
+
+def test_a_right_model_is_not_called_miscalibrated_in_a_censored_validation():
+    rng = np.random.default_rng(2)
+    trained = svmclass.rethreshold(follow_up(rng, 3000, censored=False), **ASKED, cv=3)
+    new = follow_up(rng, 3000, prefix="n")
+    found = svmclass.predict(trained, new).metrics
+    assert found.cohort.follow_up.censored == pytest.approx(1500, abs=120)
+    assert found.model.prevalence == found.cohort.follow_up.kaplan_meier
+    assert found.model.prevalence.value == pytest.approx(true_risk(new.x).mean(), abs=0.04)
+    assert found.model.observed_over_expected.value == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"kernel": "rbf"}, {"harmonise": "site", "confound": "age", "adjust": True}]
+)
+def test_the_censored_are_scored_and_change_the_risks_but_not_the_svm(more, tmp_path):
+    scans = np.random.default_rng(3).normal(TABLE.x.to_numpy()[:, None], 3, (90, 120))
+    asked = ASKED | more | {"columns": (), "images": write_scans(tmp_path, TABLE, scans)}
+    asked |= {"cv": 3, "no_report": True}
+    everyone = svmclass.rethreshold(TABLE, **asked, out=tmp_path / "everyone")
+    known = svmclass.rethreshold(KNOWN, **asked, out=tmp_path / "known")
+    table = everyone.predictions
+    assert table.truth.isna().sum() == everyone.metrics.cohort.follow_up.censored == 90 - len(KNOWN)
+    assert table.probability.notna().all()
+    assert table.weight.sum() == pytest.approx(90)
+    ours, theirs = (
+        svmclass.predict(one, TABLE, images=asked["images"]).predictions
+        for one in (everyone, known)
+    )
+    assert ours.score.to_numpy() == pytest.approx(theirs.score.to_numpy(), abs=1e-5)
+    assert ours.probability.mean() < theirs.probability.mean() - 0.03
+    ours, theirs = (
+        read_image(next(one.folder.glob("maps/*pattern*"))) for one in (everyone, known)
+    )
+    assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def test_a_folds_weights_know_nothing_of_the_subjects_that_it_scores():
+    asked = ASKED | {"cv": "by:site"}
+    shortened = TABLE.assign(years=TABLE.years.mask(TABLE.site == "A", TABLE.years * 0.8))
+    before, after = (svmclass.rethreshold(one, **asked).predictions for one in (TABLE, shortened))
+    at_a = (TABLE.site == "A").to_numpy()
+    assert after.probability[at_a].tolist() == before.probability[at_a].tolist()
+    assert after.probability[~at_a].tolist() != before.probability[~at_a].tolist()
+
+
+def test_the_report_and_a_comparison_are_weighted_and_give_the_concordance(tmp_path):
+    asked = ASKED | {"cv": "3x2", "group": "person", "confound": "age", "permutations": 19}
+    a = svmclass.rethreshold(TABLE, **asked, out=tmp_path / "a")
+    b = svmclass.ensemble(TABLE, **asked | {"permutations": 0}, members=2, size_study=2)
+    page = (a.folder / "report.html").read_text()
+    assert f"the concordance is {a.metrics.model.concordance.value:.2f}" in page
+    assert f"weighted for the {90 - len(KNOWN)} observations censored" in page
+    assert "Blanche P" in page
+    assert "Scored without a label" not in page
+    compared = svmclass.compare(a, b, out=tmp_path / "both").metrics
+    assert compared.a.model.auc == a.metrics.model.auc
+    assert compared.difference.auc.value == pytest.approx(
+        a.metrics.model.auc.value - b.metrics.model.auc.value
+    )
+
+
+def test_the_censored_validation_case_has_the_kaplan_meier_risk_over_the_mean_risk(data):
+    case = data.parent / "cases" / "censored_validation"
+    asked = {"label": "event", "positive": 1, "time": "years", "horizon": 3, "columns": "x"}
+    trained = svmclass.rethreshold(case / "train.tsv", **asked, cv=5)
+    new = pd.read_csv(case / "new.tsv", sep="\t")
+    validated = svmclass.predict(trained, new)
+    # Both are of everyone. Those of known outcome are a riskier sample, with a mean risk of 0.427.
+    expected = validated.predictions.probability.mean()
+    ratio = validated.metrics.model.observed_over_expected.value
+    assert (expected, ratio) == pytest.approx((0.399, 0.467 / expected), abs=0.001)
+    adapted = svmclass.adapt(trained, new).metrics.model
+    assert adapted.mean_risk.value == pytest.approx(0.467, abs=0.02)
