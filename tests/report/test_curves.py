@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import accuracy_score, recall_score, roc_auc_score, roc_curve
+from sklearn.metrics import accuracy_score, auc, recall_score, roc_auc_score, roc_curve
 
 from svmclass.report import binary_plots, curves, risk_plots, score_plots
 from svmclass.report.outputs import read_outputs
@@ -36,13 +36,15 @@ def test_hindsight_picks_the_most_accurate_cut():
 
 
 def test_each_roc_panel_shows_its_own_model(rethresholded):
+    """Its sites were left out, so each site counts by its pairs of subjects."""
     table, figure = predictions(rethresholded), binary_plots.roc_figure(results_of(rethresholded))
+    sites = [own for _, own in table.groupby("fold")]
+    pairs = [own.truth.sum() * (1 - own.truth).sum() for own in sites]
     for axes, prefix in zip(figure.axes, ("plain_", ""), strict=True):
-        false, true, _ = roc_curve(table.truth, table[f"{prefix}score"], drop_intermediate=False)
-        np.testing.assert_allclose(axes.lines[1].get_data(), (false, true), atol=1e-12)
-        specificity, sensitivity = recall_score(
-            table.truth, table[f"{prefix}predicted"], average=None
-        )
+        aucs = [roc_auc_score(own.truth, own[f"{prefix}score"]) for own in sites]
+        assert auc(*axes.lines[1].get_data()) == pytest.approx(np.average(aucs, weights=pairs))
+        rates = [recall_score(own.truth, own[f"{prefix}predicted"], average=None) for own in sites]
+        specificity, sensitivity = np.average(rates, axis=0, weights=pairs)
         assert line(axes, "A priori")[0] == pytest.approx([1 - specificity, sensitivity])
 
 

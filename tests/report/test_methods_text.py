@@ -23,7 +23,8 @@ def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):
         "The cost C was fixed at 1.",
         "minimised the difference between sensitivity and specificity",
         "left out one level of site at a time",
-        "19 random permutations of the labels;",
+        "19 random permutations of the labels within levels of site;",
+        "AUCs counted only pairs of subjects from the same level of site",
     ):
         assert words in text
     assert not re.search("gamma|regressed|leave-pair-out|bootstrap|member|stratified", text)
@@ -37,7 +38,8 @@ def test_an_ensemble_is_described_by_its_own_settings(ensemble):
         "stratified 3-fold cross-validation repeated 2 times",
         "intervals count each subject once",
         "the same family were left out together",
-        "bootstrap over whole groups",
+        "bootstrap of whole groups",
+        "classify 30 observations in 18 groups",
     ):
         assert words in text
     assert not re.search("permutation|Ridgway|image|weights", text)
@@ -54,7 +56,7 @@ def test_an_ensemble_is_described_by_its_own_settings(ensemble):
         ({"inner_cv": "10"}, "an inner 10-fold cross-validation gave"),
         ({"inner_cv": "10", "inner_loo_up_to": 100}, "10-fold cross-validation (leave-one-out"),
         ({"adjusted_for": ["age", "sex"]}, "effects of age and sex were regressed out"),
-        ({"permute_within": "site"}, "of the labels within levels of site"),
+        ({"permute_within": "sex"}, "of the labels within levels of sex"),
         ({"intensity": "global-mean"}, "divided by its mean within the mask"),
         (
             {"freesurfer": {"measures": ["images"], "fwhm": 15.0, "template": "fsaverage"}},

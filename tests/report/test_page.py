@@ -82,7 +82,7 @@ def test_an_ensemble_report_has_risks_and_no_weights(ensemble):
         "it has no weights to show",
         "How often each column was selected",
         "Analysed 30",
-        "means over 2 repeats, and the intervals count each of the 30 subjects once",
+        "means over 2 repeats, and the intervals count each of the 30 observations once",
     ):
         assert words in text
     assert not re.search(r"\b(nan|None)\b", text)

@@ -109,6 +109,23 @@ def test_a_result_is_more_than_its_confounds_only_on_evidence(metrics, matched, 
     assert words in verdict(metrics)[-1]
 
 
+def test_a_conditional_test_too_small_to_pass_is_not_overruled_by_the_interval(metrics):
+    metrics["model"]["matched_auc"] = estimate(0.8, 0.6, 0.9)
+    metrics["analysis"] |= {"matched_for": ["site"], "permutations": 3}
+    metrics["permutation"] = {"balanced_accuracy": 0.25, "auc": 0.25, "beyond_confounds": 0.25}
+    assert "too few permutations" in verdict(metrics)[-1]
+    assert verdict(metrics)[-1].endswith("may be no more than the effect of site.")
+
+
+def test_people_scanned_twice_are_not_twice_as_many_subjects(metrics):
+    metrics["cohort"] |= {"subjects": 80, "positives": 30, "negatives": 50, "groups": 40}
+    metrics["cohort"] |= {"groups_by_class": [25, 15], "groups_are_people": True}
+    opening = verdict(metrics)[0]
+    assert "“AD” (30 observations of 15 people)" in opening
+    assert opening.endswith("in all, 80 observations of 40 people.")
+    assert "subjects" not in opening
+
+
 @pytest.mark.parametrize(
     ("count", "accuracy_p", "auc_p", "opening"),
     [

@@ -100,5 +100,9 @@ def test_a_released_folder_is_compared_with_intervals_that_cover():
     old = svmclass.load_results(RELEASE / "ensemble")
     assert "can be too narrow" in repr(old)
     found = svmclass.compare(old, RELEASE / "ensemble").metrics.a.model.auc
-    assert found.value == pytest.approx(old.metrics.model.auc.value)
+    # That run left out sites, and its own AUC was across them.
+    sites = [own for _, own in old.predictions.groupby("fold")]
+    aucs = [roc_auc_score(own.truth, own.score) for own in sites]
+    pairs = [own.truth.sum() * (1 - own.truth).sum() for own in sites]
+    assert found.value == pytest.approx(np.average(aucs, weights=pairs))
     assert found.low < old.metrics.model.auc.low

@@ -35,7 +35,7 @@ def cohort(seed, effect=0.0):
 def test_the_auc_is_the_mean_of_the_sites_own_and_the_drawn_curve_has_that_area():
     results = svmclass.rethreshold(cohort(0, 1.0), **ASKED, **LABEL)
     score, model = results.predictions.score.to_numpy(), results.metrics.model
-    own = [roc_auc_score(ILL[SITE == k], score[SITE == k]) for k in range(4)]
+    own = [roc_auc_score(ILL[k == SITE], score[k == SITE]) for k in range(4)]
     assert model.auc.value == pytest.approx(np.average(own, weights=[64, 96, 96, 64]))
     assert model.pooled_auc.value == pytest.approx(roc_auc_score(ILL, score))
     false, true = curves.roc(ILL, score, Weighting(sites=SITE))
@@ -104,7 +104,7 @@ def test_a_site_of_one_class_is_listed_but_counts_in_no_rate():
     table.loc[SITE == 3, "dx"] = "AD"
     results = svmclass.rethreshold(table, **ASKED, **LABEL)
     called = results.predictions.predicted.to_numpy()
-    own = [called[ILL & (SITE == k)].mean() for k in range(3)]
+    own = [called[ILL & (k == SITE)].mean() for k in range(3)]
     assert results.metrics.model.sensitivity.value == pytest.approx(
         np.average(own, weights=[64, 96, 96])
     )
