@@ -113,5 +113,5 @@ def test_a_site_of_one_class_is_listed_but_counts_in_no_rate():
 
 def test_levels_that_each_hold_one_class_are_refused_with_the_way_out():
     table = cohort(4).assign(dx=np.where(SITE % 2, "AD", "CN"))
-    with pytest.raises(InputError, match="no level has subjects of both classes.*group="):
+    with pytest.raises(InputError, match=r"no level has subjects of both classes.*group="):
         svmclass.rethreshold(table, **ASKED, **LABEL)
