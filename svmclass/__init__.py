@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from svmclass.metrics.binary import binary_metrics
     from svmclass.study.model import load_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "BalancedEnsembleSVC",

@@ -113,8 +113,9 @@ def adapt(
 ) -> Results:
     """Adapt a model to a new site or centre, and score its subjects.
 
-    A harmonised model learns new sites, without labels. Labels recalibrate any model's risks. The
-    new model is the results' ``model``.
+    A harmonised model learns a new site by matching its subjects to training subjects of the same
+    class or value: all who have a label, or those of ``reference``. Labels also recalibrate any
+    model's risks. The new model is the results' ``model``.
     """
     return _run(lambda scratch: _with_model("adapt", options, scratch, table_file, model_file))
 
@@ -232,7 +233,8 @@ def _columns_of(model_file: Path) -> list[str]:
     model = read_model(model_file, with_scans=False)
     needed = filter(None, (model.table.summary if model.table else None, model.needed_confounds))
     outcome = filter(None, (model.label.label, model.label.time))
-    return [*outcome, *(name for columns in needed for name in columns.names)]
+    conditions = model.mix.conditions if model.mix else ()
+    return [*outcome, *conditions, *(name for columns in needed for name in columns.names)]
 
 
 @contextmanager
@@ -268,9 +270,12 @@ def _run(make: Callable[[Path], Request]) -> Results:
                 request, options=replace(options, out=scratch / "out", no_report=True)
             )
         run_request(request, progress)
-        results = load_results(options.out or scratch / "out")
-        if options.out is None:
-            results.folder, _ = None, results.model  # read before the folder goes
+        # The run has already said whatever opening its model would.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            results = load_results(options.out or scratch / "out")
+            if options.out is None:
+                _ = results.model  # read before the folder goes
+                results.folder = None
     results.warnings = progress.warnings
     for warning in progress.warnings:
         warnings.warn(warning, stacklevel=3)

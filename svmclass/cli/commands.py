@@ -161,8 +161,9 @@ def predict(model_file: Path, table_file: Path | None, **given: Any) -> None:
 def adapt(model_file: Path, table_file: Path, **given: Any) -> None:
     """Write a new model for a new site or centre.
 
-    A harmonised model learns each new site from its subjects in TABLE, without their labels. Where
-    they have labels, any model's risks are recalibrated too. MODEL stays as it is.
+    A harmonised model learns each new site by matching its subjects in TABLE to training subjects
+    of the same class or value: all who have a label, or those of --reference. Where there are
+    labels, any model's risks are recalibrated too. MODEL stays as it is.
     """
     _run("adapt", given, table_file=table_file, model_file=model_file)
 

@@ -10,7 +10,7 @@ from svmclass.options.spelling import flag
 from svmclass.words import joined
 
 # Elsewhere the last value wins, as is usual. These look as if they might repeat.
-_ONCE = ("harmonise", "horizon", "target")
+_ONCE = ("harmonise", "horizon", "reference", "target")
 
 
 def _only_one(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:

@@ -33,9 +33,9 @@ from svmclass.methods.rethreshold import RethresholdMethod
 from svmclass.options import COMMANDS, Design, Options
 from svmclass.results.base import Result
 from svmclass.results.files import Checked, Comparison, read_metrics
-from svmclass.study.adapt import new_sites
 from svmclass.study.cost import COMPARISON_GB, Cost, scoring_gb
 from svmclass.study.explain import check_explicable
+from svmclass.study.new_sites import new_sites
 from svmclass.study.parts import NO_ATLAS
 from svmclass.study.scoring import known_sites
 from svmclass.words import listed
@@ -174,7 +174,7 @@ class _Prediction(_Task):
 
 class _Adaptation(_Prediction):
     def check(self, model: SavedModel, inputs: Inputs) -> None:
-        new_sites(model, inputs.confounds, inputs.labels)
+        new_sites(model, inputs.cohort, inputs.confounds, inputs.labels)
 
 
 class _Comparison(_Task):

@@ -67,6 +67,7 @@ def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str])
         options.group,
         options.permute_within,
         options.harmonise,
+        options.reference,
         options.cv and options.cv.column,
     ]
     roles = [*used, *options.columns, *options.confound, *options.describe, *filter(None, design)]

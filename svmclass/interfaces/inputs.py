@@ -23,7 +23,8 @@ from svmclass.io.records import load_record
 from svmclass.options.catalogue import Options
 
 
-@with_options("cohort", "label", "classes", "target", "sources", "features", "cv", "permute_within")
+@with_options("cohort", "label", "classes", "target", "sources", "features")
+@with_options("cv", "permute_within", "reference")
 class _ReadCohortInput(Spec):
     table_file = InputFile(desc="the cohort table; optional with model_file")
     model_file = InputFile(desc="read subjects for this model to score, with its own settings")

@@ -10,7 +10,7 @@ from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import Coder, Columns
-from svmclass.kernels.combat import Combat
+from svmclass.kernels.combat import Combat, TargetEffect
 from svmclass.kernels.confounds import Curve, design_matrix
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
@@ -43,6 +43,12 @@ class Label:
         """Of the classes, in the order of their codes."""
         two = (self.negative_name, self.positive_name)
         return () if self.is_number else self.class_names or two
+
+    def terms(self, truth: Floats) -> Floats:
+        """Return known labels as regressors: the number, or a flag for each class but the first."""
+        if self.is_number:
+            return truth[:, None] * 1.0
+        return np.asarray(truth[:, None] == np.arange(1, len(self.names)), float)
 
     def target(self, labels: Sequence[float | None]) -> Target:
         """Of the subjects who have a label."""
@@ -81,6 +87,47 @@ class Coding:
 
 
 @dataclass(frozen=True)
+class TrainingMix:
+    """What training subjects of each class or value were like, for matching a new site to them.
+
+    The target enters as its `Label.terms`. A subject's departure is those terms, less what training
+    expects of anyone with the same confounds at its average site.
+    """
+
+    conditions: tuple[str, ...]  # that they all met, but for any on the site or the target
+    expected_terms: Floats  # (columns of the confounds' design, terms)
+    # The held-out results, which are scores or else predictions: one, or one for each pair.
+    mean_result: Floats
+    result_slopes: Floats  # (terms, results)
+    images: TargetEffect | None
+    table: TargetEffect | None
+
+    def departures(self, terms: Floats, design: Floats) -> Floats:
+        """Return each subject's departure, (subjects, terms)."""
+        return terms - design @ self.expected_terms
+
+    def levels(self, departures: Floats) -> Floats:
+        """Return what training subjects like these got when held out, (subjects, results)."""
+        return self.mean_result + departures @ self.result_slopes
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """How the model learned one new site."""
+
+    site: str
+    subjects: int  # how many it was matched on
+    # What is added to the site's decision values: one number, or one for each pair of classes.
+    # It is None if the site was taken to have the training cohort's mix, and only centred.
+    offsets: Floats | None = None
+    conditions: tuple[str, ...] = ()  # that chose those subjects
+    class_sizes: tuple[int, ...] = ()  # among them, by code
+    mean_target: float | None = None  # among them, of a number
+    subject_ids: tuple[str, ...] = ()  # of those whose target was used, unless it is shareable
+    is_latest: bool = True  # whether the run that wrote this model learned the site
+
+
+@dataclass(frozen=True)
 class Harmonisation:
     """How each site's features are brought to those that the rule was fitted on."""
 
@@ -89,7 +136,9 @@ class Harmonisation:
     covariates: Coding | None
     images: Combat | None
     table: Combat | None
-    offsets: Floats | None = None  # (sites, d): taken off the points of the sites adapted to
+    offsets: Floats | None = None  # (sites, d): taken off the points of sites that were centred
+    mix: TrainingMix | None = None  # formats 1 to 3 have none
+    adaptations: tuple[Adaptation, ...] = ()  # nor any of these, even if they were adapted
 
 
 @dataclass(frozen=True)
@@ -151,6 +200,8 @@ class SavedModel:
     harmonisation: Harmonisation | None = None
     class_sizes: tuple[int, ...] = ()  # by code, or one for a number; 0.1.0 did not save them
     recalibrations: tuple[Recalibration, ...] = ()
+    # The faults of the release that trained it, as keys of `svmclass.io.retraining.REASONS`.
+    retrain_because: tuple[str, ...] = ()
 
     @property
     def trained_on(self) -> int:
@@ -175,6 +226,16 @@ class SavedModel:
             return ()
         trained = self.confounds.summary
         return trained.levels[trained.names.index(self.harmonisation.column)]
+
+    @property
+    def adaptations(self) -> tuple[Adaptation, ...]:
+        """How it learned each site that it was adapted to."""
+        return self.harmonisation.adaptations if self.harmonisation else ()
+
+    @property
+    def mix(self) -> TrainingMix | None:
+        """What a harmonised model recorded of its training subjects' mix."""
+        return self.harmonisation.mix if self.harmonisation else None
 
     @property
     def is_linear(self) -> bool:

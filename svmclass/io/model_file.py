@@ -1,22 +1,19 @@
 """``model.npz``. The names in this module are the file's format, whatever the classes are called.
 
-Every later version must read every earlier format. A model that an earlier version would misread
-needs a new format number, and is the only one to get it.
+Every model is written in the newest format, and every earlier format is read. A change that an
+earlier release would misread needs a new format number.
 
 A key that ends in "?" is left out while it is empty.
 
-Format 2 added a reference region, smoothing, parcels, edges, splines, harmonisation, a horizon and
-recalibrations; and models with no ``subject_ids``.
-
-Format 3 added several classes and a number, whose ``rule`` is stored as it is, and ``more_fwhm``.
-
-What format 1's first reader can do without is in members beside the header, which it never opens:
-``sigmoid``, ``class_sizes`` and ``gaps``.
+Formats 1 to 3 keep a rule of two classes as ``threshold``, ``tie`` and either ``linear`` or
+``rbf``. They keep ``sigmoid``, ``class_sizes`` and ``gaps`` in members beside the header. Format 4
+keeps every rule as ``rule``, and has nothing beside the header.
 """
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -25,6 +22,7 @@ from svmclass.errors import InputError
 from svmclass.io.codec import Schema, from_tree, to_tree
 from svmclass.io.geometry import BrainModel, Geometry
 from svmclass.io.model import (
+    Adaptation,
     Coding,
     Harmonisation,
     Images,
@@ -32,11 +30,13 @@ from svmclass.io.model import (
     Loadings,
     Recalibration,
     SavedModel,
+    TrainingMix,
 )
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
+from svmclass.io.retraining import reasons_to_retrain
 from svmclass.io.space import FeatureSpace, FreeSurferSettings, Part
 from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns
-from svmclass.kernels.combat import Combat
+from svmclass.kernels.combat import Combat, TargetEffect
 from svmclass.kernels.confounds import Curve
 from svmclass.kernels.expansion import Expansion, Hyperplane, Points
 from svmclass.selection.predictions import GapLine, NumberRule
@@ -44,13 +44,15 @@ from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import Sigmoid
 from svmclass.selection.voting import VotingRule
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KIND = "SavedModel"
 _BESIDE = ("sigmoid", "class_sizes", "gaps")
 
 
 @dataclass(frozen=True)
 class _Linear:
+    """A linear rule of two classes, as formats 1 to 3 hold it."""
+
     table_weights: Floats
     confound_weights: Floats
     intercept: float
@@ -58,6 +60,8 @@ class _Linear:
 
 @dataclass(frozen=True)
 class _Rbf:
+    """An RBF rule or an ensemble of two classes, as formats 1 to 3 hold it."""
+
     training: Points
     image_axes: Floats | None
     expansions: tuple[Expansion, ...]
@@ -73,7 +77,7 @@ _RULE = "functions threshold tie sigmoids training has_members"
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
-        "C gamma na harmonisation? class_sizes recalibrations?"
+        "C gamma na harmonisation? class_sizes recalibrations? retrain_because?"
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),
@@ -81,7 +85,7 @@ _SCHEMA: Schema = {
         "label positive negative positive_name negative_name time? horizon? classes? "
         "class_names? is_number?"
     ),
-    VotingRule: _keys(_RULE),
+    Rule: _keys(_RULE),
     NumberRule: _keys(f"{_RULE} offset spread line extent"),
     GapLine: _keys("intercept slope scatter subjects centre spread"),
     Hyperplane: _keys("weights confound_weights intercept"),
@@ -90,11 +94,16 @@ _SCHEMA: Schema = {
     Images: _keys("centre largest_distance weights scans"),
     Coding: _keys("summary coder curves?"),
     Curve: _keys("column knots"),
-    Harmonisation: _keys("column sites covariates images table offsets"),
+    Harmonisation: _keys("column sites covariates images table offsets mix adaptations"),
+    TrainingMix: _keys("conditions expected_terms mean_result result_slopes images table"),
+    TargetEffect: _keys("slopes spread"),
+    Adaptation: _keys(
+        "site subjects offsets conditions class_sizes mean_target subject_ids is_latest"
+    ),
     Combat: _keys("centre slopes spread shift scale"),
     Columns: _keys("names values levels"),
     Coder: _keys("column level seen fill origin scale fill_slopes"),
-    Points: _keys("features design remainder gaps?"),
+    Points: _keys("features design remainder gaps? offsets?"),
     Expansion: _keys("rows beta intercept widths slopes"),
     Sigmoid: _keys("slope intercept"),
     FeatureSpace: _keys("parts intensity freesurfer reference_region? smooth?"),
@@ -108,45 +117,14 @@ _SCHEMA: Schema = {
 
 
 def write_model(path: Path, model: SavedModel) -> Path:
-    """In the earliest format that can hold it."""
-    beside: dict[str, Any] = {"class_sizes": np.array(model.class_sizes, np.int64)}
-    stored = {key: getattr(model, name) for key, name in _SCHEMA[SavedModel].items()}
-    stored = {key.rstrip("?"): item for key, item in stored.items() if key[-1] != "?" or item}
-    curves = model.confounds and model.confounds.curves
-    newer = model.harmonisation, curves, model.label.time, model.recalibrations, model.is_shareable
-    version = 2 if any(newer) else 1
+    """Write the model in the newest format, and return the path."""
     if space := model.space:
+        # Scoring needs none of what a geometry keeps for writing maps, such as a mesh.
         parts = tuple(
             replace(part, geometry=replace(part.geometry, scaffold=())) for part in space.parts
         )
-        stored["space"] = replace(space, parts=parts)
-        if space.reference_region or space.smooth or any(part.geometry.names for part in parts):
-            version = 2
-        version = 3 if space.freesurfer and space.freesurfer.more_fwhm else version
-    del stored["class_sizes"]
-    if type(model.rule) is Rule:
-        stored |= _of_two_classes(stored.pop("rule"), stored.pop("image_axes"), beside)
-    else:
-        version = 3
-    return save_tree(
-        path, _KIND, to_tree(stored, _SCHEMA), format_version=np.int64(version), **beside
-    )
-
-
-def _of_two_classes(rule: Rule, axes: Floats | None, beside: dict[str, Any]) -> dict[str, Any]:
-    """``threshold``, ``tie``, and either ``linear`` or ``rbf``. Adds to the members ``beside``."""
-    first, linear, rbf = rule.functions[0], None, None
-    if rule.sigmoids and not rule.has_members:
-        beside["sigmoid"] = np.array([rule.sigmoids[0].slope, rule.sigmoids[0].intercept])
-    if isinstance(first, Hyperplane):
-        linear = _Linear(first.weights[1:], first.confound_weights, first.intercept)
-    else:
-        assert rule.training is not None
-        expansions = cast(tuple[Expansion, ...], rule.functions)
-        training, sigmoids = replace(rule.training, gaps=None), rule.sigmoids * rule.has_members
-        rbf = _Rbf(training, axes, expansions, sigmoids)
-        beside |= {} if rule.training.gaps is None else {"gaps": rule.training.gaps}
-    return {"threshold": rule.threshold, "tie": rule.tie, "linear": linear, "rbf": rbf}
+        model = replace(model, space=replace(space, parts=parts))
+    return save_tree(path, _KIND, to_tree(model, _SCHEMA), format_version=np.int64(FORMAT_VERSION))
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:
@@ -160,13 +138,20 @@ def read_model(path: Path, with_scans: bool = True) -> SavedModel:
             )
         stored = read_tree(archive, _KIND, skip=() if with_scans else ("images.scans",))
         if "rule" in stored:
-            kind = NumberRule if stored["label"].get("is_number") else VotingRule
-            stored["rule"] = from_tree(stored["rule"], kind, _SCHEMA)
+            stored["rule"] = from_tree(stored["rule"], _kind_of_rule(stored["label"]), _SCHEMA)
         else:
             stored["rule"], stored["image_axes"] = _rule_of_two_classes(stored)
-        names = (name for name in _BESIDE if f"{name}.npy" in archive.namelist())
-        beside = {name: read_array(archive, name) for name in names}
-        return _with_members(from_tree(stored, SavedModel, _SCHEMA), beside)
+        model: SavedModel = from_tree(stored, SavedModel, _SCHEMA)
+        if version <= 3:
+            model = _with_members(model, archive)
+            model = replace(model, retrain_because=reasons_to_retrain(model))
+        return model
+
+
+def _kind_of_rule(label: dict[str, Any]) -> type[Rule]:
+    if label.get("is_number"):
+        return NumberRule
+    return VotingRule if label.get("classes") else Rule
 
 
 def _rule_of_two_classes(stored: dict[str, Any]) -> tuple[Rule, Floats | None]:
@@ -180,7 +165,10 @@ def _rule_of_two_classes(stored: dict[str, Any]) -> tuple[Rule, Floats | None]:
     return replace(rule, has_members=bool(rbf.sigmoids)), rbf.image_axes
 
 
-def _with_members(model: SavedModel, beside: dict[str, Any]) -> SavedModel:
+def _with_members(model: SavedModel, archive: ZipFile) -> SavedModel:
+    """Add what formats 1 to 3 keep beside the header."""
+    names = (name for name in _BESIDE if f"{name}.npy" in archive.namelist())
+    beside = {name: read_array(archive, name) for name in names}
     rule = model.rule
     if "sigmoid" in beside:
         rule = replace(rule, sigmoids=(Sigmoid(*beside["sigmoid"].tolist()),))

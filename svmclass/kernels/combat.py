@@ -27,6 +27,39 @@ class _Moments(NamedTuple):
 
 
 @dataclass(frozen=True)
+class TargetEffect:
+    """How harmonised features follow the target within sites.
+
+    It gives the mean and spread that training subjects of any mix of classes or values would have.
+    """
+
+    slopes: Floats  # (terms of the target, features)
+    spread: Floats  # the SD that is left, given the site, the covariates and the target
+
+    @classmethod
+    def fit(cls, blocks: Blocks, sites: Ints, covariates: Floats, terms: Floats) -> Self:
+        """Regress each feature on the target's ``terms`` (subjects, terms), within ``sites``."""
+        members = sites == np.arange(sites.max() + 1)[:, None]
+        regressors = np.hstack([covariates, terms])
+        parts = [_regress(values, members, regressors) for _, values in blocks]
+        slopes, counts, _, squares = map(np.hstack, zip(*parts, strict=True))
+        # The slopes' degrees of freedom stay in, since their errors add as much to `spread_among`.
+        freedom = np.maximum(counts - 1, 0).sum(axis=0)
+        spread = np.sqrt(squares.sum(axis=0) / np.maximum(freedom, 1))
+        return cls(slopes[covariates.shape[1] :], spread)
+
+    def spread_among(self, terms: Floats) -> Floats:
+        """Return each feature's expected SD among subjects who have these terms."""
+        covariance = np.atleast_2d(np.cov(terms, rowvar=False))
+        explained = (self.slopes * (covariance @ self.slopes)).sum(axis=0)
+        return np.asarray(np.sqrt(self.spread**2 + np.maximum(explained, 0.0)))
+
+    def pick(self, positions: Sequence[int]) -> Self:
+        """Return the effect on only these features."""
+        return type(self)(self.slopes[:, list(positions)], self.spread[list(positions)])
+
+
+@dataclass(frozen=True)
 class Combat:
     """The fitted transform. Sites are the rows of ``shift`` and ``scale``."""
 
@@ -57,7 +90,30 @@ class Combat:
         return cls(centre, slopes, spread, shift, scale)
 
     def with_site(self, blocks: Blocks, covariates: Floats) -> Self:
-        """With a last site estimated from its own subjects. The others do not change."""
+        """Add a last site, whose subjects are taken to have the training cohort's mix."""
+        moments, sources = self._moments(blocks, covariates)
+        return self._with_last(*_site_effects(moments, self.spread, sources))
+
+    def with_matched_site(
+        self, blocks: Blocks, covariates: Floats, effect: TargetEffect, terms: Floats
+    ) -> Self:
+        """Add a last site, brought to the mean and spread that training has for its own mix.
+
+        ``terms`` are its subjects' target, less what training expects of them. Only their mean and
+        covariance are used. Scales from each subject's own residual would be largest for the
+        features that happen to agree with the labels, and so flatter the scores.
+        """
+        moments, sources = self._moments(blocks, covariates)
+        spread = effect.spread_among(terms)
+        spread[~(spread > np.sqrt(_ROUNDING) * self.spread)] = 0.0  # these are only shifted
+        # The means are taken as they are, so only the spreads about them are shrunk.
+        _, scale = _site_effects(moments._replace(means=0 * moments.means), spread, sources)
+        wanted = terms.mean(axis=0) @ effect.slopes
+        is_harmonised = (moments.counts > 0) & ~np.isnan(self.spread)
+        return self._with_last(np.where(is_harmonised, moments.means - wanted / scale, 0.0), scale)
+
+    def _moments(self, blocks: Blocks, covariates: Floats) -> tuple[_Moments, list[str]]:
+        """Return the moments of one site's residuals, and each feature's source."""
         sources, parts = list[str](), []
         everyone, none = np.ones((1, len(covariates)), bool), covariates[:, :0]
         for source, values in blocks:
@@ -65,7 +121,9 @@ class Combat:
             sources += [source] * values.shape[1]
             parts.append(_regress(values - self._expected(covariates, columns), everyone, none))
         _, *moments = map(np.hstack, zip(*parts, strict=True))
-        shift, scale = _site_effects(_Moments(*moments), self.spread, sources)
+        return _Moments(*moments), sources
+
+    def _with_last(self, shift: Floats, scale: Floats) -> Self:
         return replace(
             self, shift=np.vstack([self.shift, shift]), scale=np.vstack([self.scale, scale])
         )

@@ -126,6 +126,11 @@ class Options:
     by_source: bool = _group("parts")(SWITCH, "Also cross-validate each source alone.", False)
     by_region: bool = _group("parts")(SWITCH, "Also each region of the atlas alone.", False)
     explain: bool = _group("explain")(SWITCH, "Write what makes up each subject's result.", False)
+    reference: str | None = _group("reference")(
+        text("CONDITION"),
+        "A new site's subjects to match on, such as 'dx==control'; or all, if its mix is the "
+        "training cohort's.",
+    )
 
     out: Path | None = _running(path("DIR"), "Where the results go.")
     jobs: int = _running(whole(1), "Threads. The results do not depend on it.", 1)
@@ -214,7 +219,7 @@ COMMANDS = {
     "ensemble": Command(names_in(*_ANALYSIS, "label", "criterion", "ensemble"), {"cv": Design(10)}),
     "regress": Command(names_in(*_ANALYSIS, "target", "svm"), _LOO),
     "predict": Command(names_in(*_APPLYING, "explain", "atlas")),
-    "adapt": Command(names_in(*_APPLYING)),
+    "adapt": Command(names_in(*_APPLYING, "reference")),
     "compare": Command(names_in("running")),
     "rerun": Command(names_in("running")),
 }

@@ -1,7 +1,13 @@
-"""A new model for a new site or centre: harmonised from its subjects, recalibrated by labels."""
+"""A new model for a new site or centre: harmonised from its subjects, recalibrated by labels.
+
+A site is matched to the training subjects in two steps. ComBat brings each feature to the mean and
+spread that training subjects of the same classes or values had. Then one offset brings the scores
+to the level that such subjects had when they were held out. The first step alone would give the
+level of the model's own subjects, which is too extreme where there are many features.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -13,53 +19,39 @@ from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import SavedModel
+from svmclass.io.model import Adaptation, Harmonisation, SavedModel
 from svmclass.io.model_file import write_model
-from svmclass.kernels.coding import UNSEEN, Columns
-from svmclass.kernels.combat import Combat
+from svmclass.kernels.coding import TABLE_SOURCE, Columns
+from svmclass.kernels.combat import Blocks, Combat
 from svmclass.kernels.confounds import estimator
 from svmclass.kernels.expansion import Hyperplane, Points
-from svmclass.kernels.sites import LEAST_AT_NEW_SITE, image_blocks
-from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT
-from svmclass.options.spelling import advice
+from svmclass.kernels.sites import image_blocks
+from svmclass.selection.predictions import Predictions
+from svmclass.study.adapted_figures import departures_of
+from svmclass.study.new_sites import NewSite, new_sites
 from svmclass.study.predict import open_together
-from svmclass.study.recalibration import as_truth, recalibrable, recalibrate
-from svmclass.study.scoring import as_points, as_trained, site_names, sites_of
+from svmclass.study.recalibration import as_truth, recalibrate
+from svmclass.study.scoring import as_points, as_trained, sites_of
 from svmclass.study.share import site_faults
-from svmclass.targets import TwoClasses
-from svmclass.words import counted, listed
 
 
-def new_sites(
-    model: SavedModel, confounds: Columns | None, labels: Sequence[float | None]
-) -> dict[str, Bools]:
-    """The subjects of each new site. Refuses if one is too small, or there is nothing to adapt."""
-    new, column = {}, None
-    if harmonisation := model.harmonisation:
-        column, names = harmonisation.column, site_names(harmonisation, confounds)
-        is_new = sites_of(model, confounds)[0] == UNSEEN
-        new = {str(name): names == name for name in dict.fromkeys(names[is_new])}
-    if not (new or any(recalibrable(model, confounds, as_truth(labels)))):
-        sites = (
-            f"The model knows these subjects' {column} already ({listed(np.unique(names))}); a new "
-            "scanner there needs a new name"
-            if harmonisation
-            else "The model was not harmonised, so it has no site to learn"
-        )
-        risks = (
-            f"Recalibrating its risks needs labels, at least {LEAST_FOR_INTERCEPT} in each class"
-            if model.rule.sigmoids
-            else "It has no risks to recalibrate"
-            + ": `svmclass rerun` gives it those" * (model.label.kind is TwoClasses)
-        )
-        raise InputError(f"{sites}. {risks}. To apply it as it is, use `svmclass predict`.")
-    Faults(
-        f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and estimating a site "
-        f"needs at least {LEAST_AT_NEW_SITE}. Add more, or {advice('where', f'{column}!={name}')}."
-        for name, members in new.items()
-        if members.sum() < LEAST_AT_NEW_SITE
-    ).raise_any()
-    return new
+@dataclass(frozen=True)
+class _Subjects:
+    """Everyone who was given, whether or not their site is new."""
+
+    store: FeatureStore
+    confounds: Columns | None
+
+    def points(self, model: SavedModel) -> Points:
+        """Return them as a model that knows all their sites sees them."""
+        store = self.store
+        table = store.contents.table
+        return as_points(model, store.n_subjects, store.read, table, self.confounds)[0]
+
+    def columns(self, model: SavedModel, rows: Bools) -> Blocks:
+        """Return some subjects' values of the model's table columns, for `Combat`."""
+        assert model.table is not None
+        return [(TABLE_SOURCE, as_trained(self.store.contents.table, model.table.summary)[rows])]
 
 
 def adapt_model(
@@ -69,60 +61,131 @@ def adapt_model(
     confounds_file: Path | None = None,
     labels: Sequence[float | None] = (),
     cohort_file: Path | None = None,
+    reference: str | None = None,
 ) -> Path:
     """Write the new model. Other sites keep their scores and their risks."""
     model, store = open_together(model_file, features_file)
-    ids, table = store.contents.subject_ids, store.contents.table
+    ids = store.contents.subject_ids
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
     labels = labels or [None] * len(ids)
     cohort = load_cohort(cohort_file, ids, labels)
-    label = cohort.label
-    if label.horizon not in (None, model.label.horizon):
+    if cohort.label.horizon not in (None, model.label.horizon):
         raise InputError(
             f"The model predicts {model.label.positive_name}, and recalibrating it to "
-            f"{label.positive_name} would change what its risks mean. Leave out --horizon."
+            f"{cohort.label.positive_name} would change what its risks mean. Leave out --horizon."
         )
-    if new := new_sites(model, confounds, labels):
-        if model.is_shareable:
-            faults = site_faults(table, store, new.values())
-            Faults(f"The model is shareable, but {fault}" for fault in faults).raise_any()
-        model = _with_sites(model, new, store, confounds)
-    points, _ = as_points(model, len(ids), store.read, table, confounds)
+    model.label.target(labels)  # refuses labels that are not the model's classes
+    subjects = _Subjects(store, confounds)
+    sites = new_sites(model, cohort, confounds, labels, reference)
+    if model.harmonisation:
+        earlier = tuple(replace(one, is_latest=False) for one in model.adaptations)
+        model = replace(model, harmonisation=replace(model.harmonisation, adaptations=earlier))
+    if sites:
+        model = _with_sites(model, sites, subjects)
+    points = subjects.points(model)
     model = recalibrate(model, points, confounds, as_truth(labels), ids, cohort.histories)
     return write_model(folder / "model.npz", replace(model, written_by=f"svmclass {__version__}"))
 
 
-def _with_sites(
-    model: SavedModel, new: dict[str, Bools], store: FeatureStore, confounds: Columns | None
-) -> SavedModel:
-    """No label is used."""
-    ids, table, harmonisation = (
-        store.contents.subject_ids,
-        store.contents.table,
-        model.harmonisation,
+def _with_sites(model: SavedModel, sites: Sequence[NewSite], subjects: _Subjects) -> SavedModel:
+    """Estimate each site's ComBat parameters, and then the offsets that they leave."""
+    if model.is_shareable:
+        behind = [_estimated_from(model, site) for site in sites]
+        faults = site_faults(subjects.store.contents.table, subjects.store, behind)
+        Faults(f"The model is shareable, but {fault}" for fault in faults).raise_any()
+    assert model.harmonisation is not None
+    harmonisation = model.harmonisation
+    for site in sites:
+        add = _with_centred_site if site.matched is None else _with_matched_site
+        harmonisation = add(harmonisation, model, site, subjects)
+        harmonisation = replace(harmonisation, sites=(*harmonisation.sites, site.name))
+    points = subjects.points(replace(model, harmonisation=replace(harmonisation, offsets=None)))
+
+    offsets = np.zeros((len(harmonisation.sites), points.features.shape[1]))
+    if harmonisation.offsets is not None:
+        offsets[: len(harmonisation.offsets)] = harmonisation.offsets
+    adaptations = list(harmonisation.adaptations)
+    for site in sites:
+        if site.matched is None:
+            centre = _mean_residual(model, points.rows(site.members))
+            offsets[harmonisation.sites.index(site.name)] = centre
+            adaptations.append(Adaptation(site.name, int(site.members.sum())))
+        else:
+            adaptations.append(_levelled(model, site, subjects, points))
+    harmonisation = replace(harmonisation, offsets=offsets, adaptations=tuple(adaptations))
+    return replace(model, harmonisation=harmonisation)
+
+
+def _estimated_from(model: SavedModel, site: NewSite) -> Bools:
+    """Return the subjects whose features give a site its ComBat parameters."""
+    if site.matched is None or site.truth is None:
+        return site.members
+    if model.is_linear or model.label.is_number:
+        return site.matched
+    # Whoever gives the mean and spread ends nearer the centre than the rest, and an RBF kernel can
+    # read that. So no class may be left out, or it would stand out from the reference's.
+    of_other_class = ~np.isnan(site.truth) & ~np.isin(site.truth, site.truth[site.matched])
+    return np.asarray(site.matched | (site.members & of_other_class))
+
+
+def _with_matched_site(
+    harmonisation: Harmonisation, model: SavedModel, site: NewSite, subjects: _Subjects
+) -> Harmonisation:
+    """Add ComBat parameters that keep what the site's classes or values do to the features."""
+    mix = harmonisation.mix
+    assert mix is not None
+    assert site.truth is not None
+    rows = _estimated_from(model, site)
+    covariates = sites_of(model, subjects.confounds)[1][rows]
+    departures = departures_of(model, subjects.confounds, site.truth, rows)
+    if harmonisation.images and mix.images:
+        blocks = image_blocks(subjects.store, rows)
+        images = harmonisation.images.with_matched_site(blocks, covariates, mix.images, departures)
+        harmonisation = replace(harmonisation, images=images)
+    if harmonisation.table and mix.table:
+        blocks = subjects.columns(model, rows)
+        table = harmonisation.table.with_matched_site(blocks, covariates, mix.table, departures)
+        harmonisation = replace(harmonisation, table=table)
+    return harmonisation
+
+
+def _levelled(model: SavedModel, site: NewSite, subjects: _Subjects, points: Points) -> Adaptation:
+    """Find the offsets that give the matched subjects the results of their like in training."""
+    assert model.mix is not None
+    assert site.matched is not None
+    assert site.truth is not None
+    departures = departures_of(model, subjects.confounds, site.truth, site.matched)
+    scores = model.rule.apply(points.rows(site.matched))
+    results = scores.predicted if isinstance(scores, Predictions) else scores.score
+    offsets = model.mix.levels(departures).mean(axis=0) - results.mean(axis=0)
+
+    truth = site.truth[site.matched]
+    ids = np.array(subjects.store.contents.subject_ids)[_estimated_from(model, site)]
+    return Adaptation(
+        site.name,
+        truth.size,
+        offsets,
+        site.conditions,
+        class_sizes=tuple(int((truth == code).sum()) for code in range(len(model.label.names))),
+        mean_target=float(truth.mean()) if model.label.is_number else None,
+        subject_ids=() if model.is_shareable else tuple(ids.tolist()),
     )
-    assert harmonisation is not None
-    covariates, images, columns = (
-        sites_of(model, confounds)[1],
-        harmonisation.images,
-        harmonisation.table,
-    )
-    for members in new.values():
-        if images and model.images:
-            images = images.with_site(image_blocks(store, members), covariates[members])
-            _centre_last_site(images, store, members, covariates, model.images.centre)
-        if columns and model.table:
-            values = as_trained(table, model.table.summary)[members]
-            columns = columns.with_site([("table", values)], covariates[members])
-    sites, earlier = (*harmonisation.sites, *new), harmonisation.offsets
-    harmonisation = replace(harmonisation, sites=sites, images=images, table=columns, offsets=None)
-    points, _ = as_points(
-        replace(model, harmonisation=harmonisation), len(ids), store.read, table, confounds
-    )
-    if earlier is None:
-        earlier = np.zeros((len(sites) - len(new), points.features.shape[1]))
-    offsets = np.vstack([earlier, *(_mean_residual(model, points.rows(m)) for m in new.values())])
-    return replace(model, harmonisation=replace(harmonisation, offsets=offsets))
+
+
+def _with_centred_site(
+    harmonisation: Harmonisation, model: SavedModel, site: NewSite, subjects: _Subjects
+) -> Harmonisation:
+    """Add ComBat parameters that use no label, as those of a site left out of a fold do."""
+    covariates = sites_of(model, subjects.confounds)[1][site.members]
+    if harmonisation.images and model.images:
+        blocks = image_blocks(subjects.store, site.members)
+        images = harmonisation.images.with_site(blocks, covariates)
+        _centre_last_site(images, subjects.store, site.members, covariates, model.images.centre)
+        harmonisation = replace(harmonisation, images=images)
+    if harmonisation.table and model.table:
+        table = harmonisation.table.with_site(subjects.columns(model, site.members), covariates)
+        harmonisation = replace(harmonisation, table=table)
+    return harmonisation
 
 
 def _centre_last_site(
@@ -131,7 +194,7 @@ def _centre_last_site(
     """Move its mean image to the model's. An offset reaches only the training images' span."""
     last = np.full(members.sum(), -1)
     for _, block in store.blocks():
-        values = combat.apply(store.read(block)[members], last, covariates[members], block)
+        values = combat.apply(store.read(block)[members], last, covariates, block)
         known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
         combat.shift[-1, block] += (
             np.nansum(values - centre[block], axis=0) / known / combat.scale[-1, block]

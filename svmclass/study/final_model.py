@@ -13,6 +13,7 @@ from svmclass.kernels.sites import HarmonisedImages, HarmonisedSample, ImageBloc
 from svmclass.methods.base import Fit
 from svmclass.results.base import Result
 from svmclass.study.study import Study
+from svmclass.study.training_mix import training_mix
 
 
 def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
@@ -30,7 +31,8 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         assert site
         levels = confounds.summary.levels[confounds.summary.names.index(site)]
         of_table = sample.of_table and sample.of_table.pick(kept)
-        harmonisation = Harmonisation(site, levels, covariates, sample.of_images, of_table)
+        mix = training_mix(study, fit, kept)
+        harmonisation = Harmonisation(site, levels, covariates, sample.of_images, of_table, mix=mix)
         scales = sample.source_scales
         images = HarmonisedImages(images, sample.of_images, sample.sites, sample.covariates)
     scales = {source: scale * sample.weight(source) for source, scale in scales.items()}

@@ -14,6 +14,7 @@ from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model, write_model
 from svmclass.io.names import Names, tidy
 from svmclass.io.numerals import censoring
+from svmclass.io.retraining import retraining_warnings
 from svmclass.io.stamps import stamp
 from svmclass.io.tables import as_levels, blank_missing
 from svmclass.kernels.coding import Columns
@@ -154,4 +155,7 @@ def _as_numbers(name: str, raw: np.ndarray, cells: list[str | None]) -> Floats:
 def load_model(path: str | PathLike[str]) -> Model:
     """Open a ``model.npz`` from this or any earlier version. Nothing in it is unpickled."""
     path = Path(path).expanduser()
-    return Model(read_usable_model(path), path)
+    saved = read_usable_model(path)
+    for warning in retraining_warnings(saved):
+        warnings.warn(warning, stacklevel=2)
+    return Model(saved, path)

@@ -120,11 +120,13 @@ def as_points(
     design = design_of(saved, saved.confounds, confounds) if saved.confounds else None
     values = as_trained(table, saved.table.summary) if saved.table else np.empty((count, 0))
     offsets: Floats | float = 0.0
+    decision_offsets = None
     if harmonisation := saved.harmonisation:
         sites, covariates = known_sites(saved, confounds)
         if harmonisation.table:
             values = harmonisation.table.apply(values, sites, covariates)
         offsets = 0.0 if harmonisation.offsets is None else harmonisation.offsets[sites]
+        decision_offsets = _decision_offsets(harmonisation, sites)
     coded = saved.table.coder.transform(values, design) if saved.table else values
     products, norms = _image_products(saved, count, harmonising(saved, read_images, confounds))
     remainder = None
@@ -133,8 +135,23 @@ def as_points(
         remainder = norms - (products**2).sum(axis=1)
     elif not saved.is_linear:
         products = products[:, :0]
-    points = Points(np.hstack([products, coded]) - offsets, design, remainder)
+    features = np.hstack([products, coded]) - offsets
+    points = Points(features, design, remainder, offsets=decision_offsets)
     return points.with_gaps(saved.table.coder.gaps(values) if saved.table else None), np.sqrt(norms)
+
+
+def _decision_offsets(harmonisation: Harmonisation, sites: Ints) -> Floats | None:
+    """Return what matching their sites adds to the subjects' decision values, if it adds any."""
+    matched = {
+        harmonisation.sites.index(one.site): one.offsets
+        for one in harmonisation.adaptations
+        if one.offsets is not None
+    }
+    if not matched:
+        return None
+    by_site = np.zeros((len(harmonisation.sites), len(next(iter(matched.values())))))
+    by_site[list(matched)] = list(matched.values())
+    return by_site[sites]
 
 
 def _image_products(

@@ -11,7 +11,7 @@ from svmclass.errors import Faults
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Coding, SavedModel
 from svmclass.kernels.coding import Columns
-from svmclass.kernels.sites import MultiSiteSample
+from svmclass.kernels.sites import MultiSiteSample, table_blocks
 from svmclass.selection.predictions import NumberRule
 from svmclass.study.study import Study
 from svmclass.words import counted, listed
@@ -36,6 +36,19 @@ def _faults(study: Study) -> Iterator[str]:
         yield from site_faults(
             study.kernel.table, store, sample.sites == np.unique(sample.sites)[:, None]
         )
+        if study.cohort.label.names:
+            yield from _class_faults(study)
+
+
+def _class_faults(study: Study) -> Iterator[str]:
+    """A harmonised model keeps each class's mean of every feature that ComBat transforms."""
+    table, classes = study.kernel.table, study.problem.target.values
+    if table:
+        [(_, values)] = table_blocks(table, np.ones(classes.size, bool))
+        harmonised = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
+        table = table.pick(harmonised) if harmonised else None
+    for code in np.unique(classes):
+        yield from _given_away(table, study.store, classes == code, " of a class")
 
 
 def site_faults(

@@ -49,9 +49,17 @@ def init_predict_wf(
 
 @checked
 def init_adapt_wf(
-    *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "adapt_wf"
+    *,
+    reference: str | None = None,
+    report: bool = True,
+    num_threads: int = 1,
+    mem_gb: float = 1.0,
+    name: str = "adapt_wf",
 ) -> Any:
     """Adapt a model to new sites and, given labels, recalibrate it; then score their subjects.
+
+    ``reference="all"`` says that the sites have the training cohort's mix. A condition needs the
+    table, so `ReadCohort` must be given it.
 
     Inputs and outputs are those of `init_predict_wf` without ``explain``, and the output
     ``model_file``.

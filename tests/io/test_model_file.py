@@ -79,11 +79,11 @@ def test_cut_foreign_and_newer_files_are_refused(tmp_path):
     (tmp_path / "pickled.npz").write_bytes(pickle.dumps({"weights": [1]}))
     np.savez(tmp_path / "foreign.npz", weights=np.ones(3))
     with np.load(FOLDER / "linear.npz") as archive:
-        np.savez(tmp_path / "newer.npz", **{**archive, "format_version": 4})
+        np.savez(tmp_path / "newer.npz", **{**archive, "format_version": 5})
         np.savez(tmp_path / "objects.npz", **{**archive, "header": np.array([{}], object)})
     for name, words in {
         **dict.fromkeys(("cut", "pickled", "foreign", "objects"), "is not an svmclass model"),
-        "newer": "has format 4, from a newer svmclass",
+        "newer": "has format 5, from a newer svmclass",
     }.items():
         path = tmp_path / f"{name}.npz"
         message = refusal("predict", path, FOLDER / "new.csv", "--out", tmp_path / "out")

@@ -45,7 +45,6 @@ def test_it_scores_as_the_full_model_and_holds_nobody(tmp_path, more):
         assert (b"patient-" in (out / "model.npz").read_bytes()) == holds_subjects
         assert np.isin(numbers.round(11), theirs.round(11)).any() == holds_subjects
         assert any(31 in array.shape for array in arrays) == holds_subjects
-    assert np.load(shared / "model.npz")["format_version"] == 2
 
 
 @pytest.mark.parametrize(
@@ -79,3 +78,10 @@ def test_a_value_that_one_subject_of_a_site_has_is_refused_in_training_and_by_ad
     model = train(cohort, *options, "--where", "site!=York", out=tmp_path / "two") / "model.npz"
     for command in (("rethreshold", cohort, *LABEL, *options), ("adapt", model, cohort)):
         assert "one or two subjects at a site have in b" in refusal(*command, *out)
+
+
+def test_a_value_that_one_subject_of_a_class_has_is_refused_where_class_means_are_kept(tmp_path):
+    table = TABLE.assign(b=TABLE.b.mask((TABLE.dx == "AD") & (TABLE.index > 0)))
+    given = (save(table, tmp_path / "cohort.csv"), *LABEL, "--columns", "?", "--shareable")
+    message = refusal("rethreshold", *given, "--harmonise", "site", "--out", tmp_path / "out")
+    assert "one or two subjects of a class have in b" in message

@@ -1,0 +1,139 @@
+"""Which of a table's subjects a new site is to be matched on: ``--reference``."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from svmclass.cohort.labels import Comparison
+from svmclass.cohort.roster import Roster
+from svmclass.errors import InputError
+from svmclass.io.model import Label, SavedModel
+from svmclass.io.names import find_name
+from svmclass.io.numerals import level_key, spellings
+from svmclass.options.spelling import advice
+
+ALL = "all"  # in place of a condition: the site has the training cohort's mix
+_ANSWERS = ("yes", "no", "true", "false")
+_DIAGNOSIS = re.compile(
+    r"(?i)(dx|diag|diagnosis)([\W_].*)?|.*[\W_](dx|diagnosis)|(research[\W_]?)?group|status|"
+    r"disease|(is[\W_]?)?(patient|control|case|healthy)"
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The subjects who meet ``--reference`` or, without it, the conditions of training."""
+
+    asked: str | None = None  # --reference as it was given
+    conditions: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()  # the IDs of those who meet them all
+    named_class: int | None = None  # the code of a class that the condition's value names
+    untestable: tuple[str, ...] = ()  # conditions of training that this table cannot answer
+    diagnoses: tuple[str, ...] = ()  # of a regression: such columns that no condition settles
+
+    @classmethod
+    def of_all(cls) -> Self:
+        """Return what ``--reference all`` means."""
+        return cls(ALL)
+
+    @property
+    def is_all(self) -> bool:
+        """Whether the sites are said to have the training cohort's mix."""
+        return self.asked == ALL
+
+
+def means_all(text: str) -> bool:
+    """Return whether a value of ``--reference`` is the word all."""
+    return text.strip().casefold() == ALL
+
+
+def read_reference(roster: Roster, model: SavedModel | None) -> Reference | None:
+    """Find who meets ``--reference`` or the model's own conditions, if there is either."""
+    asked = roster.options.reference
+    if asked is None:
+        return _as_in_training(roster, model) if model and model.mix else None
+    if model is None:
+        raise InputError("--reference is for adapting a model to a new site: set model_file.")
+    if means_all(asked):
+        return Reference.of_all()
+    comparison = Comparison.parse(asked, roster.table)
+    if comparison is None:
+        raise InputError(
+            f"{advice('reference', asked)}: give a comparison, such as 'dx==control', or the word "
+            "all."
+        )
+    rows = _meeting(comparison, roster, roster.rows)
+    subjects = tuple(roster.ids[row] for row in rows)
+    return Reference(asked, (asked,), subjects, _named_class(comparison, model.label))
+
+
+def selection_of(roster: Roster) -> tuple[str, ...]:
+    """Return conditions that all the subjects meet: those of ``--where``, and any one diagnosis.
+
+    The table of a regression often holds healthy people only, and so needs no ``--where``.
+    """
+    options = roster.options
+    conditions = list(options.where)
+    for name in _open_diagnoses(roster, options.where, options.target) if options.target else ():
+        cells = roster.table.cells(roster.table.header.index(name), roster.rows)
+        if len(values := spellings(filter(None, cells))) == 1:
+            conditions += [f"{name}=={value}" for value in values.values()]
+    return tuple(conditions)
+
+
+def _open_diagnoses(roster: Roster, conditions: tuple[str, ...], target: str | None) -> list[str]:
+    """Return the columns that are named like a diagnosis, and have no condition or other role."""
+    options = roster.options
+    comparisons = (Comparison.parse(condition, roster.table) for condition in conditions)
+    taken = [one.column for one in comparisons if one]
+    taken += filter(None, (target, options.group, options.harmonise))
+    taken += [roster.table.header[column] for column in roster.id_columns]
+    return [
+        name
+        for name in roster.table.header
+        if _DIAGNOSIS.fullmatch(name) and not find_name(name, taken)
+    ]
+
+
+def _as_in_training(roster: Roster, model: SavedModel) -> Reference | None:
+    """Refuses nothing, since the conditions matter only if there turns out to be a new site."""
+    assert model.mix is not None
+    conditions = model.mix.conditions
+    diagnoses = []
+    if model.label.is_number:
+        target = roster.options.target or model.label.label
+        diagnoses = _open_diagnoses(roster, conditions, target)
+    if not (conditions or diagnoses):
+        return None
+    rows = roster.rows
+    untestable = []
+    for condition in conditions:
+        comparison = Comparison.parse(condition, roster.table)
+        assert comparison is not None
+        try:
+            rows = _meeting(comparison, roster, rows)
+        except InputError:
+            untestable.append(condition)
+    subjects = tuple(roster.ids[row] for row in rows)
+    return Reference(None, conditions, subjects, None, tuple(untestable), tuple(diagnoses))
+
+
+def _meeting(comparison: Comparison, roster: Roster, rows: list[int]) -> list[int]:
+    """A subject whose cell is missing is not known to meet the condition, and so does not."""
+    holds = comparison.test(roster.table, rows, "--reference")
+    return [row for row, meets in zip(rows, holds, strict=True) if meets]
+
+
+def _named_class(comparison: Comparison, label: Label) -> int | None:
+    """Return the code of the class that a condition such as ``group==control`` names, if any.
+
+    A number, a letter or an answer names none: ``healthy==1`` and ``control==yes`` would otherwise
+    be taken for the patients of a model whose positive class is 1 or yes.
+    """
+    value = comparison.value
+    is_word = sum(map(str.isalpha, value)) > 1 and value.casefold() not in _ANSWERS
+    if comparison.relation != "==" or not is_word or label.horizon is not None:
+        return None
+    classes = label.classes or (label.negative or "", label.positive or "")
+    keys = [level_key(name) for name in classes]
+    return keys.index(level_key(value)) if level_key(value) in keys else None

@@ -1,0 +1,202 @@
+"""The new sites among some subjects, and whom each is matched on.
+
+A site's own effect cannot be told from that of its mix of subjects unless the mix is known. So a
+site is matched on subjects of known class or value, or is said to have the training cohort's mix.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.cohort.record import Cohort
+from svmclass.cohort.reference import Reference, means_all
+from svmclass.errors import Faults, InputError
+from svmclass.io.model import SavedModel
+from svmclass.kernels.coding import UNSEEN, Columns
+from svmclass.kernels.sites import LEAST_AT_NEW_SITE
+from svmclass.metrics.calibration import LEAST_FOR_INTERCEPT
+from svmclass.options.spelling import advice, keyword
+from svmclass.study.recalibration import as_truth, recalibrable
+from svmclass.study.scoring import site_names, sites_of
+from svmclass.targets import TwoClasses
+from svmclass.words import counted, joined, listed
+
+_OR_ALL = "if the site has the training cohort's mix of subjects, say so with --reference 'all'"
+
+
+@dataclass(frozen=True)
+class NewSite:
+    """One site that the model does not know. Each array has an entry for every subject given."""
+
+    name: str
+    members: Bools
+    # The members that it is matched on, or None if it has the training cohort's mix.
+    matched: Bools | None = None
+    truth: Floats | None = None  # NaN where the class or value is unknown
+    conditions: tuple[str, ...] = ()  # that chose the matched subjects
+
+
+def new_sites(
+    model: SavedModel,
+    cohort: Cohort,
+    confounds: Columns | None,
+    labels: Sequence[float | None],
+    asked: str | None = None,
+) -> list[NewSite]:
+    """Return the new sites. Refuse if one cannot be estimated, or there is nothing to adapt.
+
+    ``asked`` is a ``reference`` that the node itself was given, and not the cohort.
+    """
+    reference = _reference(cohort, asked)
+    members_of = _members_by_site(model, confounds)
+    if not members_of:
+        _check_without_new_site(model, confounds, labels, reference)
+        return []
+    assert model.harmonisation is not None
+    column = model.harmonisation.column
+    Faults(
+        f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and estimating a site "
+        f"needs at least {LEAST_AT_NEW_SITE}. Add more, or {advice('where', f'{column}!={name}')}."
+        for name, members in members_of.items()
+        if members.sum() < LEAST_AT_NEW_SITE
+    ).raise_any()
+    if reference and reference.is_all:
+        return [NewSite(name, members) for name, members in members_of.items()]
+
+    _check_matchable(model, reference, f"{column}=={next(iter(members_of))}")
+    chosen, truth = reference_subjects(cohort, as_truth(labels))
+    conditions = reference.conditions if reference else ()
+    faults = Faults()
+    sites = []
+    for name, members in members_of.items():
+        matched = members & chosen & ~np.isnan(truth)
+        if matched.sum() < LEAST_AT_NEW_SITE:
+            faults.append(_too_few(model, name, reference, members & chosen, matched))
+        sites.append(NewSite(name, members, matched, truth, conditions))
+    faults.raise_any()
+    return sites
+
+
+def reference_subjects(cohort: Cohort, truth: Floats) -> tuple[Bools, Floats]:
+    """Return who meets the cohort's reference conditions, and everyone's class or value.
+
+    If nobody who meets them has a label, they get any class that the condition names.
+    """
+    reference = cohort.reference
+    if reference is None:
+        return np.ones(truth.size, bool), truth
+    chosen = np.isin([entry.subject for entry in cohort.used], reference.subjects)
+    if reference.named_class is not None and np.isnan(truth[chosen]).all():
+        truth = np.where(chosen, reference.named_class, truth)
+    return chosen, truth
+
+
+def _reference(cohort: Cohort, asked: str | None) -> Reference | None:
+    """Either the node or the cohort may have been told, but only the cohort has the table."""
+    cohorts = cohort.reference.asked if cohort.reference else None
+    if asked is None or asked == cohorts:
+        return cohort.reference
+    if means_all(asked) and (cohorts is None or means_all(cohorts)):
+        return Reference.of_all()
+    if cohorts is None:
+        raise InputError(
+            f"{keyword('reference', asked)} needs the table: give it to ReadCohort, and connect "
+            "cohort_file."
+        )
+    raise InputError(
+        f"The cohort was read with {keyword('reference', cohorts)}, but AdaptModel was given "
+        f"{keyword('reference', asked)}. Give it to ReadCohort alone."
+    )
+
+
+def _members_by_site(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
+    if model.harmonisation is None:
+        return {}
+    names = site_names(model.harmonisation, confounds)
+    is_new = sites_of(model, confounds)[0] == UNSEEN
+    return {str(name): names == name for name in dict.fromkeys(names[is_new])}
+
+
+def _check_without_new_site(
+    model: SavedModel,
+    confounds: Columns | None,
+    labels: Sequence[float | None],
+    reference: Reference | None,
+) -> None:
+    """Refuse unless there are risks to recalibrate, which takes no reference."""
+    if harmonisation := model.harmonisation:
+        known = listed(np.unique(site_names(harmonisation, confounds)))
+        sites = (
+            f"The model knows these subjects' {harmonisation.column} already ({known}); a new "
+            "scanner there needs a new name"
+        )
+    else:
+        sites = "The model was not harmonised, so it has no site to learn"
+    if any(recalibrable(model, confounds, as_truth(labels))):
+        if reference and reference.asked:
+            raise InputError(f"{sites}. Leave out --reference to recalibrate its risks.")
+        return
+    if model.rule.sigmoids:
+        risks = (
+            f"Recalibrating its risks needs labels, at least {LEAST_FOR_INTERCEPT} in each class"
+        )
+    elif model.label.kind is TwoClasses:
+        risks = "It has no risks to recalibrate: `svmclass rerun` gives it those"
+    else:
+        risks = "It has no risks to recalibrate"
+    raise InputError(f"{sites}. {risks}. To apply it as it is, use `svmclass predict`.")
+
+
+def _check_matchable(model: SavedModel, reference: Reference | None, whole_site: str) -> None:
+    """Refuse if it cannot be known what training subjects were like, or who is like them here."""
+    if model.mix is None:
+        raise InputError(
+            "The model is from an earlier svmclass, which did not record what its training "
+            "subjects were like, so a new site cannot be matched to them. Train it again with "
+            f"`svmclass rerun` or, {_OR_ALL}."
+        )
+    if unknown := (reference.untestable if reference else model.mix.conditions):
+        raise InputError(
+            f"The model was trained only on subjects with {joined(unknown)}, and it cannot be told "
+            "who is like them here. Add that column to the table, or name those subjects with "
+            f"--reference. If they all are, give {advice('reference', whole_site)}."
+        )
+    if reference and reference.diagnoses:
+        column = reference.diagnoses[0]
+        raise InputError(
+            f"The table has a column {column!r}, and matching a site on patients would remove "
+            "their gap with the site's effect. Name those who are like the training subjects, as "
+            f"in {advice('reference', f'{column}==control')}. If they all are, give "
+            f"{advice('reference', whole_site)}."
+        )
+
+
+def _too_few(
+    model: SavedModel, name: str, reference: Reference | None, chosen: Bools, matched: Bools
+) -> str:
+    """Say why a site has too few subjects to match on, and what to add."""
+    assert model.harmonisation is not None
+    site = f"the new {model.harmonisation.column} {name!r}"
+    needed = f"and matching it to the training subjects needs at least {LEAST_AT_NEW_SITE}"
+    if reference and chosen.sum() < LEAST_AT_NEW_SITE:
+        origin = "" if reference.asked else ", as the training subjects had"
+        return (
+            f"At {site}, {joined(reference.conditions)} holds for "
+            f"{counted(chosen.sum(), 'subject')}{origin}, {needed}. Add more, or give --reference "
+            "a condition that names those who are like the training subjects."
+        )
+    label = model.label
+    if label.is_number:
+        known = f"a value of {label.label or 'the target'}"
+        way_out = "Add that column, or name it with --target"
+    else:
+        known = "a known class"
+        way_out = f"Add the column {label.label or 'of labels'}, or name it with --label"
+    among = f" and {joined(reference.conditions)}" if reference else ""
+    return (
+        f"The mix of subjects at {site} is unknown, so its own effect cannot be told from theirs: "
+        f"it has {counted(matched.sum(), 'subject')} with {known}{among}, {needed}. {way_out}; "
+        f"or, {_OR_ALL}."
+    )
