@@ -16,10 +16,11 @@ from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Sample
 from svmclass.methods.base import Problem
 from svmclass.methods.ensemble import EnsembleMethod
+from svmclass.methods.regression import RegressionMethod
 from svmclass.metrics.binary import auc_value
 from svmclass.metrics.matching import Matching
 from svmclass.study.permute import conditional_null
-from svmclass.targets import TwoClasses
+from svmclass.targets import Number, TwoClasses
 
 EVEN, UNEVEN = ((9, 36), (22, 23), (36, 9)), ((12, 3), (15, 35), (10, 60))  # patients, controls
 
@@ -90,6 +91,30 @@ def harmonised_false_positives(cohorts=400, permutations=19):
         return p_value(real, np.array(null))
 
     return np.mean(np.array(list(map(p, range(cohorts)))) <= 0.05)
+
+
+def noise_beside_age(adjust, cv, cohorts=100, features=4096):
+    """Return the mean correlation and AUC of white noise, harmonised with age as a confound.
+
+    There are three sites of 20. The number follows age, and so does the class.
+    """
+
+    def one(seed):
+        rng = np.random.default_rng(seed)
+        site = np.repeat(np.arange(3), 20)
+        age = rng.normal(size=site.size)
+        number = age + 0.5 * rng.normal(size=site.size)
+        is_high = number > np.median(number)
+        X = rng.normal(size=(site.size, features))
+        columns = Columns(("site", "age"), np.column_stack([site, age]), (("A", "B", "C"), ()))
+        confounding = Confounding(columns, adjust, "site")
+        sample = confounding.sample(Sample(X @ X.T), ArrayImages(X))
+        splitting = Splitting.parse(site if cv == "by:site" else cv)
+        predicted = RegressionMethod().cross_validate(Problem(sample, Number(number), splitting))
+        classed = cross_validate(sample, is_high, rethresholding(), splitting)
+        return np.corrcoef(number, predicted.score)[0, 1], auc_value(is_high, classed.score)
+
+    return np.mean(list(map(one, range(cohorts))), axis=0)
 
 
 # The chance of being a patient, by standardised age.
@@ -165,6 +190,11 @@ def _age_row(case):
     return *case, f"{auc:.2f}", f"{matched:.2f}", f"{rejected:.1%}"
 
 
+def _noise_row(adjust):
+    cells = ("{:.2f} / {:.2f}".format(*noise_beside_age(adjust, cv)) for cv in (5, "by:site"))
+    return "--adjust" if adjust else "without --adjust", *cells
+
+
 def main():
     print_table(
         ["AUC, linear / RBF / ensemble; 30 cohorts", "raw", "--adjust", "--harmonise"],
@@ -173,6 +203,10 @@ def main():
     print_table(
         ["Effect; each site left out: pooled / within sites", "linear", "RBF", "ensemble"],
         in_processes(_unseen_row, (0.0, 0.2)),
+    )
+    print_table(
+        ["Noise beside age: correlation / AUC", "Five folds", "Each site left out"],
+        in_processes(_noise_row, (False, True)),
     )
     cases = [
         *((shape, 0.0) for shape in SHAPES),

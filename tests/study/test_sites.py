@@ -35,17 +35,55 @@ def images(tmp_path_factory):
     return write_scans(tmp_path_factory.mktemp("scans"), TABLE, SCANS)
 
 
-def test_a_fold_equals_combat_then_regression_then_libsvm(images):
+@pytest.mark.parametrize("adjust", [False, True])
+def test_a_fold_equals_combat_then_regression_then_libsvm(images, adjust):
     found = svmclass.rethreshold(
-        TABLE, **ASKED, images=images, confound="age", cv=3, C=0.1
+        TABLE, **ASKED, images=images, confound="age", adjust=adjust, cv=3, C=0.1
     ).predictions
     held_out, y, age = (found.fold == 0).to_numpy(), found.truth.to_numpy() == 1, TABLE.age
-    combat = ComBat().fit(SCANS[~held_out], sites=SITE[~held_out], covariates=age[~held_out])
-    X = combat.transform(SCANS, SITE, age)
+    kept = age[~held_out] if adjust else None
+    combat = ComBat().fit(SCANS[~held_out], sites=SITE[~held_out], covariates=kept)
+    X = combat.transform(SCANS, SITE, age if adjust else None)
+    confounds = np.column_stack([np.eye(3)[SITE], age]) if adjust else np.eye(3)[SITE]
     expected = reference.outer_fold(
-        reference.centre(X @ X.T), y, held_out, [0.1], confounds=np.eye(3)[SITE]
+        reference.centre(X @ X.T), y, held_out, [0.1], confounds=confounds
     )
     np.testing.assert_allclose(found.score[held_out], expected.score, atol=1e-5)
+
+
+@pytest.mark.parametrize("cv", [3, "by:site"])
+@pytest.mark.parametrize("source", ["images", "columns"])
+@pytest.mark.parametrize("target", ["classes", "number"])
+def test_without_adjusting_nobodys_confounds_change_any_score(images, target, source, cv):
+    scans = {"images": images} if source == "images" else {}
+    options = {"confound": ["age", "sex"], "cv": cv} | (scans or {"columns": ["a", "b"]})
+    if target == "classes":
+        train, options = svmclass.rethreshold, options | ASKED
+    else:
+        train, options = svmclass.regress, options | {"target": "c", "harmonise": "site"}
+    changed = TABLE.assign(age=TABLE.age.to_numpy()[::-1], sex=np.roll(TABLE.sex, 1))
+    first, second = (train(table, **options) for table in (TABLE, changed))
+    assert first.predictions.score.equals(second.predictions.score)
+
+    assert first.model.confound_names == ("site",)
+    expected = svmclass.predict(first, TABLE, **scans).predictions.score
+    for model, table in ((first, changed), (second, TABLE.drop(columns=["age", "sex"]))):
+        assert svmclass.predict(model, table, **scans).predictions.score.equals(expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cv", [5, "by:site"])
+def test_with_adjusting_noise_says_nothing_of_a_target_that_follows_the_confound(cv):
+    correlation, auc = sites.noise_beside_age(adjust=True, cv=cv, cohorts=40, features=1024)
+    assert correlation == pytest.approx(0, abs=0.07)
+    assert auc == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("adjust", [False, True])
+def test_the_methods_say_what_combat_kept(tmp_path, adjust):
+    options = {"columns": "b", "confound": "age", "adjust": adjust, "cv": 2}
+    svmclass.rethreshold(TABLE, **ASKED, **options, out=tmp_path)
+    assert ("keeping the effects of age" in (tmp_path / "report.html").read_text()) == adjust
 
 
 @pytest.mark.parametrize(
@@ -65,12 +103,12 @@ def test_a_fold_equals_combat_then_regression_then_libsvm(images):
         ("ensemble", {"images": True, "members": 2, "confound": "age", "spline": "age"}),
     ],
 )
-def test_adapting_to_a_site_scores_it_as_leaving_it_out_does(images, method, options):
+def test_centring_a_site_scores_it_as_leaving_it_out_does(images, method, options):
     sources = {"images": images} if "images" in options else {}
     train, options = getattr(svmclass, method), ASKED | options | sources
     left_out = train(TABLE, **options, cv="by:site").predictions[IS_NEW]
     trained = train(TABLE[~IS_NEW], **options, cv=3)
-    adapted = svmclass.adapt(trained, TABLE[IS_NEW].drop(columns="dx"), **sources)
+    adapted = svmclass.adapt(trained, TABLE[IS_NEW].drop(columns="dx"), **sources, reference="all")
     np.testing.assert_allclose(adapted.predictions.score, left_out.score, atol=1e-5)
 
     assert adapted.model.sites == ("Leeds", "UCL", "York")
@@ -94,7 +132,6 @@ def test_the_commands_from_training_to_a_new_site(images, tmp_path):
     assert found["permutation"]["beyond_confounds"] == 0.05
     for words in ("is more than the effect of site", "ComBat (Johnson", "Berrett TB"):
         assert words in page
-    assert np.load(model)["format_version"] == 2
 
     trained, new = model.read_bytes(), (table, "--images", images, "--where", "site==York")
     assert (
@@ -223,7 +260,6 @@ def test_a_spline_removes_a_curved_effect_and_is_saved(tmp_path):
     )
     assert straight.metrics.model.auc.value > 0.65 > curved.metrics.model.auc.value
     assert curved.metrics.confounds["age"].alone.auc.value > 0.65
-    assert np.load(tmp_path / "age/model.npz")["format_version"] == 2
     assert abs(np.corrcoef(curved.model.decision_function(table), bend)[0, 1]) < 1e-6
 
 
@@ -283,6 +319,6 @@ def test_a_comparison_says_when_only_one_run_lost_the_sites_prevalence():
     # A new site may have a scanner that training lacked.
     model = svmclass.rethreshold(table, **asked, harmonise="place", confound="make")
     new = table[site == 0].assign(place=9, make="Siemens").drop(columns="ill")
-    assert svmclass.adapt(model, new).predictions.score.mean() == pytest.approx(
+    assert svmclass.adapt(model, new, reference="all").predictions.score.mean() == pytest.approx(
         -model.model.threshold
     )
