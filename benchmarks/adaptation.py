@@ -136,9 +136,10 @@ def unusual_sites(setting, seed, with_centring=True):
         people = Population(setting, seed, folder)
         model = people.train()
         new = people.unusual_sites()
-        both = pd.concat([new, people.rescanned(new)], ignore_index=True)
-        adapted = people.run(svmclass.adapt, model, table=both)
-        matched, rescanned = np.split(outcome(adapted), 2)
+        # A few subjects of a training site make the classes comparable, so that one run does all.
+        parts = [new, people.rescanned(new), people.as_in_training("B", 6)]
+        adapted = people.run(svmclass.adapt, model, table=pd.concat(parts, ignore_index=True))
+        matched, rescanned, _ = np.split(outcome(adapted), [len(new), 2 * len(new)])
         known = outcome(people.run(svmclass.predict, model, table=new.assign(site="A")))
         ways = {"known": known, "matched": matched, "rescanned": rescanned}
         if with_centring:

@@ -2,7 +2,7 @@
 
 Matching uses how many of a site's subjects are in each class, or the mean and spread of their
 values, and not who has which. So it flatters no comparison of subjects within the site. It does
-flatter a regression's errors, which this module corrects.
+flatter a regression's errors, and comparisons across sites, which this module allows for.
 """
 
 from dataclasses import replace
@@ -48,9 +48,8 @@ def allowing_for_matching(
     matched = [one for one in model.adaptations if one.offsets is not None]
     if not (isinstance(scores, Predictions) and matched):
         return scores
-    assert model.harmonisation is not None
     assert model.mix is not None
-    site_of = np.array(model.harmonisation.sites)[sites_of(model, confounds)[0]]
+    site_of = _site_names(model, confounds)
     predicted = scores.predicted.copy()
     constant = scores.training_mean.copy()
     for one in matched:
@@ -87,6 +86,27 @@ def _line_at(site: Adaptation, line: GapLine) -> GapLine:
     assert site.mean_target is not None
     spread = line.spread * float(np.sqrt(line.subjects / site.subjects))
     return replace(line, subjects=site.subjects, centre=site.mean_target, spread=spread)
+
+
+def sites_to_compare_within(
+    model: SavedModel, confounds: Columns | None, assessed: Bools, just_adapted: bool
+) -> np.ndarray | None:
+    """Return each subject's site, if comparing the ``assessed`` across sites would flatter them.
+
+    A site that has just been matched has high scores because it has many patients, whatever the
+    features say.
+    """
+    was_matched = any(one.is_latest and one.offsets is not None for one in model.adaptations)
+    if not (just_adapted and was_matched):
+        return None
+    names = _site_names(model, confounds)
+    return names if np.unique(names[assessed]).size > 1 else None
+
+
+def _site_names(model: SavedModel, confounds: Columns | None) -> np.ndarray:
+    """Return each subject's site, as the model spells it."""
+    assert model.harmonisation is not None
+    return np.array(model.harmonisation.sites)[sites_of(model, confounds)[0]]
 
 
 def matched_earlier(model: SavedModel, just_adapted: bool) -> list[tuple[str, ...]]:

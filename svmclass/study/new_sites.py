@@ -52,7 +52,7 @@ def new_sites(
     reference = _reference(cohort, asked)
     members_of = _members_by_site(model, confounds)
     if not members_of:
-        _check_without_new_site(model, confounds, labels, reference)
+        _check_without_new_site(model, cohort, confounds, labels, reference)
         return []
     assert model.harmonisation is not None
     column = model.harmonisation.column
@@ -76,6 +76,7 @@ def new_sites(
             faults.append(_too_few(model, name, reference, members & chosen, matched))
         sites.append(NewSite(name, members, matched, truth, conditions))
     faults.raise_any()
+    _check_comparable(model, confounds, as_truth(labels), sites[0].name)
     return sites
 
 
@@ -121,6 +122,7 @@ def _members_by_site(model: SavedModel, confounds: Columns | None) -> dict[str, 
 
 def _check_without_new_site(
     model: SavedModel,
+    cohort: Cohort,
     confounds: Columns | None,
     labels: Sequence[float | None],
     reference: Reference | None,
@@ -134,7 +136,7 @@ def _check_without_new_site(
         )
     else:
         sites = "The model was not harmonised, so it has no site to learn"
-    if any(recalibrable(model, confounds, as_truth(labels))):
+    if any(recalibrable(model, confounds, as_truth(labels), cohort.histories)):
         if reference and reference.asked:
             raise InputError(f"{sites}. Leave out --reference to recalibrate its risks.")
         return
@@ -170,6 +172,25 @@ def _check_matchable(model: SavedModel, reference: Reference | None, whole_site:
             "their gap with the site's effect. Name those who are like the training subjects, as "
             f"in {advice('reference', f'{column}==control')}. If they all are, give "
             f"{advice('reference', whole_site)}."
+        )
+
+
+def _check_comparable(
+    model: SavedModel, confounds: Columns | None, truth: Floats, first_site: str
+) -> None:
+    """Refuse to report on classes that differ only between sites, which matching sets apart."""
+    assert model.harmonisation is not None
+    if model.label.is_number:
+        return
+    names = site_names(model.harmonisation, confounds)
+    classes = np.unique(truth[~np.isnan(truth)])
+    sites_of_class = [set(names[truth == code]) for code in classes]
+    if len(classes) > 1 and not set.intersection(*sites_of_class):
+        column = model.harmonisation.column
+        raise InputError(
+            f"No {column} here has all the classes, so matching alone would tell them apart, "
+            "whatever the features say. Adapt to one at a time, starting with "
+            f"{advice('where', f'{column}=={first_site}')}, and give each new model the next."
         )
 
 

@@ -32,4 +32,6 @@ def test_a_folder_opens_whole_and_its_report_is_written(name, tmp_path):
     WriteReport(
         predictions_file=folder / "predictions.tsv", metrics_file=folder / "metrics.json"
     ).run(tmp_path)
-    assert "0.2.0" in (tmp_path / "report.html").read_text()
+    # A comparison records no version of its own, so its page gives that of the report's writer.
+    version = svmclass.__version__ if name == "compared" else "0.2.0"
+    assert version in (tmp_path / "report.html").read_text()

@@ -173,6 +173,48 @@ def test_features_of_noise_gain_nothing_from_the_sites_ages(ageing):
     assert svmclass.adapt(model, noise).metrics.model.r2.value < 0
 
 
+def test_sites_are_not_compared_with_each_other_where_their_labels_set_their_scores(
+    clinic, tmp_path
+):
+    people, model, _ = clinic
+    sites = [people.draw(site, [0] * 200) for site in "CD"]
+    is_patient = np.r_[np.arange(200) < 40, np.arange(200) < 160]
+    noise = pd.concat(sites, ignore_index=True).assign(
+        dx=np.where(is_patient, "patient", "control")
+    )
+    adapted = svmclass.adapt(model, noise, out=tmp_path)
+    found = adapted.metrics.model
+    assert found.pooled_auc.value > 0.65
+    assert found.auc.value == pytest.approx(0.5, abs=0.11)  # three standard errors
+    assert found.balanced_accuracy.value == pytest.approx(0.5, abs=0.11)
+    assert "only within a level of site" in (tmp_path / "report.html").read_text()
+    centred = svmclass.adapt(model, noise, reference="all")
+    assert svmclass.compare(centred, adapted).metrics.b.model.auc.value == found.auc.value
+
+    apart = noise.assign(dx=np.where(noise.site == "C", "patient", "control"))
+    with pytest.raises(InputError, match=r"No site here has all the classes.*where='site==C'"):
+        svmclass.adapt(model, apart)
+
+
+def test_a_model_with_a_horizon_is_matched_on_the_known_outcomes(clinic):
+    people, *_ = clinic
+
+    def followed(table):
+        is_censored = np.arange(len(table)) % 5 == 0
+        has_event = (table.dx == "patient") & ~is_censored
+        years = np.where(is_censored, 0.5, np.where(has_event, 1.0, 3.0))
+        return table.assign(event=1 * has_event, years=years)
+
+    training = followed(pd.concat([people.as_in_training(site) for site in "AB"]))
+    outcomes = {"label": "event", "positive": 1, "time": "years", "horizon": 2}
+    model = svmclass.rethreshold(training, **outcomes, columns="x*", harmonise="site", cv=2)
+    table = followed(people.draw("C", [0] * 10 + [1] * 30))
+    adapted = svmclass.adapt(model, table)
+    assert adapted.metrics.analysis.adaptations[0].class_sizes == (8, 24)
+    expected = svmclass.adapt(model, table[table.years > 0.5]).model.decision_function(table)
+    np.testing.assert_allclose(adapted.predictions.score, expected, atol=1e-8)
+
+
 def test_a_later_gap_carries_the_error_of_the_sites_offset(ageing):
     people, model, older = ageing
     adapted = svmclass.adapt(model, older[:5])
