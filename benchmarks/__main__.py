@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
-    *("chance", "maps", "coverage", "sites", "risks", "censoring", "radiomics"),
+    *("chance", "maps", "coverage", "sites", "adaptation", "risks", "censoring", "radiomics"),
     *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts", "cohorts"),
 )
 

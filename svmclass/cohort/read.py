@@ -13,6 +13,7 @@ from svmclass.cohort.labels import Labelling, apply_where
 from svmclass.cohort.locate import SubjectFiles
 from svmclass.cohort.odd_values import value_warnings
 from svmclass.cohort.record import Cohort, Entry, save_layout
+from svmclass.cohort.reference import read_reference, selection_of
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
@@ -311,6 +312,8 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         na=tuple(roster.options.na),
         harmonise=roster.options.harmonise,
         spline=roster.options.spline,
+        selection=selection_of(roster),
+        reference=read_reference(roster, model),
         notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
         warnings=tuple(
             dict.fromkeys(
@@ -329,7 +332,7 @@ def needed_outputs(options: Options) -> dict[str, str]:
         "mask": "mask_files",
         "atlas": "atlas_files",
         "mesh": "mesh_files",
-        **dict.fromkeys(("horizon", "describe"), "cohort_file"),
+        **dict.fromkeys(("horizon", "describe", "reference"), "cohort_file"),
         **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),
         **({"cv": "folds"} if options.cv and options.cv.column else {}),
     }

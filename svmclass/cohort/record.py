@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from svmclass.arrays import Bools
+from svmclass.cohort.reference import Reference
 from svmclass.errors import Faults, InputError
 from svmclass.features.layout import Layout
 from svmclass.io.codec import to_tree
@@ -55,6 +56,8 @@ class Cohort:
     na: tuple[str, ...] = ()
     harmonise: str | None = None
     spline: tuple[str, ...] = ()
+    selection: tuple[str, ...] = ()  # conditions that all its subjects meet
+    reference: Reference | None = None  # whom `adapt` is to match a new site on
     described: Columns | None = None  # of those who are analysed
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)

@@ -119,11 +119,12 @@ class ApplyModel(Step):
         return apply_model(folder=folder, explains=options.explain, **given)
 
 
+@with_options("reference")
 class _AdaptModelInput(Spec):
     model_file = InputFile(mandatory=True)
     features_file = InputFile(mandatory=True, desc="of subjects at the new sites")
     confounds_file = InputFile(desc="their sites, and the model's other confounds")
-    labels = labels_trait("to recalibrate the risks; None where unknown")
+    labels = labels_trait("to match a new site on, and to recalibrate; None where unknown")
     cohort_file = InputFile(desc="tells what the labels mean")
 
 
@@ -138,7 +139,7 @@ class AdaptModel(Step):
     output_spec = _AdaptModelOutput
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        return {"model_file": adapt_model(folder=folder, **given)}
+        return {"model_file": adapt_model(folder=folder, reference=options.reference, **given)}
 
 
 class _CompareRunsInput(Spec):

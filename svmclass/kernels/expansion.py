@@ -17,6 +17,8 @@ class Points:
     # New images only: the squared distance from the space that the training images span.
     remainder: Floats | None = None
     gaps: Bools | None = None  # (m, d): the features that were missing, and are only filled in
+    # At sites that a model was adapted to: added to the decision values, (m, functions or 1).
+    offsets: Floats | None = None
 
     def rows(self, chosen: np.ndarray) -> "Points":
         """Some of the subjects."""

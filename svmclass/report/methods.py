@@ -7,6 +7,7 @@ from svmclass.cohort.subjects_dir import QCACHE
 from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.kernels.donors import DONORS
 from svmclass.kernels.mixtures import LEADING_SHARE
+from svmclass.report.adaptation_text import adaptation_methods, kept_by_combat
 from svmclass.report.risk_verdict import recalibration_in_words, whose_risks
 from svmclass.report.signal_text import signal_methods
 from svmclass.report.site_text import site_methods
@@ -113,7 +114,7 @@ def _sites(analysis: CrossValidation) -> Iterator[str]:
         )
     if not (site := analysis.harmonise):
         return
-    kept = [name for name in analysis.matched_for or () if name != site]
+    kept = kept_by_combat(analysis)
     yield (
         f"Each source's numeric features were harmonised over {site} by parametric ComBat (Johnson "
         "et al., 2007; Fortin et al., 2018), fitted on each outer fold's training subjects without "
@@ -151,11 +152,7 @@ def _saved_model(result: Result, view: View[Any, Any], analysis: Validation) -> 
             f"Features were harmonised over {analysis.harmonise} by the model's ComBat parameters "
             "(Johnson et al., 2007; Fortin et al., 2018)."
         )
-    if analysis.adapted_to:
-        yield (
-            f"Those of {joined(analysis.adapted_to)} alone were new: they were estimated, and the "
-            "features centred, from subjects there without their labels."
-        )
+    yield from adaptation_methods(analysis)
     if analysis.explained:
         yield (
             "Each result was split into its features' terms, as weight times distance from the "

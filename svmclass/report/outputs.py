@@ -16,7 +16,7 @@ from svmclass.results.files import read_result
 from svmclass.selection.rule import Scores
 from svmclass.targets import Target
 
-TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "mixture", "missing")
+TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "mixture", "missing", "site")
 Found = TypeVar("Found", bound=Result)
 
 
@@ -51,7 +51,10 @@ class Outputs(Generic[Found]):
 
     @property
     def sites(self) -> Ints:
-        """Their folds, which are the sites if those were left out."""
+        """Their folds, which are the sites if those were left out; or else their sites."""
+        if "site" in self.predictions:
+            names = np.array(self.predictions["site"])[self.assessed]
+            return np.unique(names, return_inverse=True)[1]
         return np.asarray(self.labelled("fold")[0], int)
 
     @property

@@ -12,6 +12,7 @@ from svmclass.report import (
     score_plots,
     tables,
 )
+from svmclass.report.adaptation_text import adaptation_notes
 from svmclass.report.blocks import Block, Picture, Section, file_name
 from svmclass.report.description import description_table
 from svmclass.report.outputs import Outputs
@@ -21,7 +22,7 @@ from svmclass.results.base import Validation
 from svmclass.results.number import NumberResult
 from svmclass.results.several_classes import ClassesResult
 from svmclass.results.two_classes import BinaryResult
-from svmclass.words import counted, joined
+from svmclass.words import counted
 
 _MOST_STRATA_DRAWN = 30
 
@@ -119,13 +120,8 @@ def _harmonisation(outputs: Outputs[Any]) -> Iterator[Block]:
             f"without the labels. A difference in {lost} between sites is removed "
             "with their other effects, so the model learns from differences within them."
         )
-    if isinstance(analysis, Validation) and analysis.adapted_to:
-        yield (
-            f"The model was adapted to {joined(analysis.adapted_to)} from subjects there, without "
-            f"their labels. That centres their scores, so the results suit a {lost} like that of "
-            "training, but for any risks that were recalibrated. The order of a site's subjects "
-            "does not depend on that."
-        )
+    if isinstance(analysis, Validation):
+        yield from adaptation_notes(analysis, lost)
 
 
 def _confounds(outputs: Outputs[Any]) -> Iterator[Block]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from svmclass.evaluation.confounds import Stratum
 from svmclass.options.kinds import Design
+from svmclass.report.adaptation_text import adaptation_findings
 from svmclass.report.comparison import comparison_table, comparison_verdict
 from svmclass.report.explanations import NOT_THE_DISEASE
 from svmclass.report.signal_text import signal_findings, signal_tables
@@ -90,7 +91,8 @@ def _sections(result: Result) -> Iterator[str]:
     )
     yield from (aligned([table.header, *table.rows]) for table in view.tables(result))
     evidence = [*(_evidence(result, view, design) if design else ()), *beyond_confounds(result)]
-    if evidence := [*site_findings(result), *evidence, *view.findings(result)]:
+    evidence = [*site_findings(result), *evidence, *view.findings(result)]
+    if evidence := [*evidence, *adaptation_findings(result)]:
         yield "\n".join(evidence)
     if design and design.cv.column and result.folds:
         yield _strata(view, design.cv.column, result.folds)

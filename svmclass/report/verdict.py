@@ -6,6 +6,7 @@ from typing import Any
 
 from svmclass.io.names import find_name
 from svmclass.metrics.intervals import ALPHA
+from svmclass.report.adaptation_text import adaptation_findings
 from svmclass.report.signal_text import signal_findings
 from svmclass.report.site_text import site_findings
 from svmclass.report.views import View, view_of
@@ -35,6 +36,7 @@ def verdict(result: Result) -> list[str]:
         *site_findings(result),
         *beyond_confounds(result),
         *view.findings(result),
+        *adaptation_findings(result),
         *signal_findings(result),
     ]
 

@@ -20,6 +20,7 @@ from svmclass.kernels.coding import Columns
 from svmclass.metrics.intervals import UNDEFINED, Estimate, Sampling
 from svmclass.metrics.matching import Matching
 from svmclass.options.kinds import Design
+from svmclass.results.adaptation import Adapted
 from svmclass.results.maps import DifferenceMap, Mixture, PartScore
 from svmclass.selection.predictions import GapLine
 from svmclass.selection.rule import Scores
@@ -166,6 +167,7 @@ class Validation(Analysis):
     trained_target: str | None = None  # a number's name
     mean_predicted: float | None = None
     adapted_to: tuple[str, ...] | None = None  # sites
+    adaptations: tuple[Adapted, ...] | None = None  # how; 0.2.0 centred each site, and has none
     explained: bool | None = None
     trained_positives: int | None = None
     recalibrations: tuple[Recalibrated, ...] | None = None

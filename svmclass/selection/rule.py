@@ -62,7 +62,8 @@ class Rule:
 
     def _decisions(self, new: Points) -> tuple[Floats, Ints]:
         points, owner = completions(new, self.training)
-        return np.array([one.decide(points, self.training) for one in self.functions]), owner
+        each = np.array([one.decide(points, self.training) for one in self.functions])
+        return each if points.offsets is None else each + points.offsets.T, owner
 
     def apply(self, new: Points) -> Scores:
         """Nothing here depends on who else is scored."""

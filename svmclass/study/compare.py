@@ -36,6 +36,8 @@ def compare_runs(
         folds = np.unique(a.column("fold")).size
     if any(run.result.design and run.result.design.cv.column for run in (a, b)):
         target = replace(target, sites=a.sites)
+    elif "site" in b.predictions:  # it was matched to some of them by their labels
+        target = replace(target, sites=b.sites)
     sampling = Sampling(groups, cross_validated=design is not None, folds=folds)
     # Measured again, since earlier versions had other intervals, and compared across sites.
     first, second = (

@@ -16,6 +16,7 @@ from svmclass.errors import InputError
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
+from svmclass.io.retraining import retraining_warnings
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import UNSEEN, Columns
 from svmclass.metrics.intervals import Sampling
@@ -24,6 +25,13 @@ from svmclass.results.files import RESULTS
 from svmclass.results.two_classes import RiskPerformance
 from svmclass.selection.predictions import NumberRule
 from svmclass.selection.rule import Rule, Scores
+from svmclass.selection.subsets import numbered
+from svmclass.study.adapted_figures import (
+    allowing_for_matching,
+    matched_earlier,
+    sites_to_compare_within,
+    summaries,
+)
 from svmclass.study.clinical import beside_training, missing_column
 from svmclass.study.explain import explain
 from svmclass.study.novelty import unlike_training
@@ -80,11 +88,14 @@ def apply_model(
         scores = cross_validated_scores(model, points, confounds, truth, everyones, histories)
     else:
         scores = recalibrated_scores(model, points, confounds)
+    scores = allowing_for_matching(scores, model, cohort, confounds, truth, everyones, just_adapted)
 
     known, target = cohort.assessed(labels), cohort.target(labels)
+    if (sites := sites_to_compare_within(model, confounds, known, just_adapted)) is not None:
+        target = replace(target, sites=numbered(sites[known], target.size))
     sampling, calls = Sampling(everyones).among(known), target.calls(scores, truth)
     missing, group = _missing(model, table), None if groups is None else cohort.group or "group"
-    analysis = _analysis(model, cohort.label, ids, refitted, group, bool(missing))
+    analysis = _analysis(model, cohort.label, ids, refitted, group, bool(missing), just_adapted)
     others = Columns.joined(cohort.described, confounds)
     summary = cohort.summary(target, sampling.groups)
     if everyones is not None:  # with those who have no label
@@ -93,6 +104,7 @@ def apply_model(
         cohort=summary,
         analysis=analysis,
         warnings=(
+            *retraining_warnings(model),
             *cohort.warnings,
             *_overlap(analysis.also_in_training),
             *unlike_training(model, distances, np.array(ids), table, confounds),
@@ -118,6 +130,7 @@ def apply_model(
         columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
     columns |= {name: _for_everyone(values, known) for name, values in target.columns.items()}
     columns |= {} if groups is None else {"group": list(map(str, groups))}
+    columns |= {} if sites is None else {"site": sites.tolist()}
     files = vars(ResultFiles.write(folder, columns | missing, result))
     if explains:
         return files | vars(explain(model, store, points, confounds, folder, atlas_files))
@@ -185,13 +198,15 @@ def _analysis(
     refitted: Collection[str | None],
     group: str | None,
     has_gaps: bool,
+    just_adapted: bool,
 ) -> Validation:
     """What the model says of itself. The centres in ``refitted`` were just recalibrated."""
     classes, space = (
         label if model.label.label is None else model.label,
         model.space or FeatureSpace(),
     )
-    earlier = (one.subject_ids for one in model.recalibrations if one.site not in refitted)
+    earlier = [one.subject_ids for one in model.recalibrations if one.site not in refitted]
+    earlier += matched_earlier(model, just_adapted)
     # Another BIDS session of a person counts as that person.
     people = {subject.partition("_ses-")[0] for subject in chain(model.subject_ids, *earlier)}
     return Validation(
@@ -217,6 +232,7 @@ def _analysis(
             for one in model.recalibrations
         )
         or None,
+        adaptations=summaries(model, just_adapted),
         **_harmonised(model),
         **space.described(model.table.summary if model.table else None),
     )

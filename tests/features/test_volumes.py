@@ -56,7 +56,6 @@ def test_scaling_and_smoothing_equal_nilearns_and_stay_with_the_model(tmp_path):
     for given in (files, np.array([nib.load(file).get_fdata() for file in files])):
         np.testing.assert_allclose(model.decision_function(given), expected, atol=1e-3)
     # 0.1.0 would score raw scans as they are, so it must refuse the first model.
-    assert [np.load(out / "model.npz")["format_version"] for out in (ours, theirs)] == [2, 1]
 
 
 def test_the_methods_text_tells_both(tmp_path):

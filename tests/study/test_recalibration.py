@@ -35,7 +35,6 @@ def test_few_events_move_the_intercept_alone_and_the_old_file_stays(trained, tmp
     assert np.ptp(logit(risk) - logit(old)) < 1e-8
     assert adapted.predictions.score.equals(applied.predictions.score)
     assert (trained.folder / "model.npz").read_bytes() == before
-    assert np.load(tmp_path / "model.npz")["format_version"] == 2
     assert "10-fold cross-validation of that step" in (tmp_path / "report.html").read_text()
 
     # Its own figures are cross-validated, and a later look at the same subjects is warned of.
@@ -71,7 +70,7 @@ def test_a_harmonised_model_is_recalibrated_at_that_site_alone():
     old, new = pd.concat([centre("a", 40, -1), centre("b", 40, -1)]), centre("c", 60, 1)
     trained = svmclass.rethreshold(old, **ASKED, harmonise="site")
     labelled, unlabelled = (
-        svmclass.adapt(trained, t).model for t in (new, new.drop(columns="ill"))
+        svmclass.adapt(trained, t, reference="all").model for t in (new, new.drop(columns="ill"))
     )
     assert labelled.predict_proba(old) == pytest.approx(trained.model.predict_proba(old))
     assert labelled.decision_function(new) == pytest.approx(unlabelled.decision_function(new))

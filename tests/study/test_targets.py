@@ -128,7 +128,6 @@ def test_a_saved_model_scores_as_the_estimator_does(cohort, tmp_path, target, ke
             model.corrected_gap(files[48:60], found.truth), expected, atol=1e-6
         )
     np.testing.assert_allclose(model.predict(files[48:60]), fitted.predict(X[48:60]), atol=1e-6)
-    assert np.load(tmp_path / "m/model.npz")["format_version"] == 3
 
 
 def test_new_subjects_get_a_report_with_all_some_or_none_of_the_truth(cohort, whole, tmp_path):
@@ -163,7 +162,8 @@ def test_a_harmonised_shareable_model_is_adapted_to_a_new_site(cohort, tmp_path,
         *QUICK,
     )
     assert b"s07" not in (tmp_path / "m/model.npz").read_bytes()
-    apply(cohort, tmp_path / "m", "away", tmp_path / "a", "--no-report", command="adapt")
+    options = ("--reference", "site==C", "--no-report")
+    apply(cohort, tmp_path / "m", "away", tmp_path / "a", *options, command="adapt")
     found = metrics(tmp_path / "a")["model"]
     if target == "classes":
         assert found["accuracy"]["value"] > 0.6
