@@ -200,6 +200,7 @@ class SavedModel:
     harmonisation: Harmonisation | None = None
     class_sizes: tuple[int, ...] = ()  # by code, or one for a number; 0.1.0 did not save them
     recalibrations: tuple[Recalibration, ...] = ()
+    groups: int | None = None  # how many its training subjects were in, if they had groups
     # The faults of the release that trained it, as keys of `svmclass.io.retraining.REASONS`.
     retrain_because: tuple[str, ...] = ()
 

@@ -77,7 +77,7 @@ _RULE = "functions threshold tie sigmoids training has_members"
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
-        "C gamma na harmonisation? class_sizes recalibrations? retrain_because?"
+        "C gamma na harmonisation? class_sizes recalibrations? groups? retrain_because?"
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),

@@ -12,7 +12,7 @@ from svmclass.report.risk_verdict import recalibration_in_words, whose_risks
 from svmclass.report.signal_text import signal_methods
 from svmclass.report.site_text import site_methods
 from svmclass.report.views import View, view_of
-from svmclass.report.wording import cohort_size, design_name, method_of
+from svmclass.report.wording import cohort_size, design_name, method_of, training_size
 from svmclass.results.base import Analysis, CrossValidation, Result, Validation
 from svmclass.selection.subsets import INNER_FOLDS
 from svmclass.words import counted, joined
@@ -131,7 +131,7 @@ def _saved_model(result: Result, view: View[Any, Any], analysis: Validation) -> 
     cohort, details = result.cohort, method_of(analysis).describe_saved(analysis)
     yield (
         f"We used svmclass {analysis.version} to apply a saved {method_of(analysis).noun} "
-        f"({details}), trained on {counted(analysis.trained_on, 'subject')}, to "
+        f"({details}), trained on {training_size(analysis)}, to "
         f"{cohort_size(cohort)}. It used {features_in_words(analysis)}, "
         f"{view.trained_with(analysis)}."
     )

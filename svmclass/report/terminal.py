@@ -22,6 +22,7 @@ from svmclass.report.wording import (
     interval_note,
     method_of,
     preparation,
+    training_size,
     unit_of,
 )
 from svmclass.results.base import CohortSummary, CrossValidation, Result, Validation
@@ -113,7 +114,7 @@ def _setting(cohort: CohortSummary, analysis: CrossValidation | Validation) -> I
         yield f"Left out: {len(cohort.left_out)} of {rows}; see subjects.tsv."
     yield f"Features: {_features(analysis.features)}{preparation(analysis)}."
     if isinstance(analysis, Validation):
-        yield f"Validation of a saved model, trained on {analysis.trained_on:,} subjects."
+        yield f"Validation of a saved model, trained on {training_size(analysis)}."
     else:
         yield f"Nested cross-validation: {_design(analysis.cv, analysis.group)}."
         if analysis.class_weight == "balanced":

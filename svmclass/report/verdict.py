@@ -20,6 +20,7 @@ from svmclass.report.wording import (
     number,
     p_value,
     preparation,
+    training_size,
 )
 from svmclass.results.base import Result, Validation
 from svmclass.words import counted, joined
@@ -44,7 +45,7 @@ def verdict(result: Result) -> list[str]:
 def _result(result: Result, view: View[Any, Any]) -> str:
     analysis = result.analysis
     if isinstance(analysis, Validation):
-        trained = counted(analysis.trained_on, "subject")
+        trained = training_size(analysis)
         how = (
             f"Adapted to {joined(analysis.adapted_to)}"
             if analysis.adapted_to

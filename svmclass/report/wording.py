@@ -7,7 +7,7 @@ from typing import Any
 from svmclass.methods import METHODS
 from svmclass.methods.base import Method
 from svmclass.metrics.intervals import ALPHA, Estimate
-from svmclass.results.base import Analysis, CohortSummary, CrossValidation, Result
+from svmclass.results.base import Analysis, CohortSummary, CrossValidation, Result, Validation
 from svmclass.words import counted, joined
 
 NOT_DEFINED = "n/a"
@@ -74,6 +74,14 @@ def class_size(cohort: CohortSummary, code: int) -> str:
     """`sized` for one class."""
     groups = cohort.groups_by_class[code] if cohort.groups_by_class else None
     return sized(cohort, cohort.sizes[code], groups)
+
+
+def training_size(analysis: Validation) -> str:
+    """What a saved model was trained on, as in "80 observations in 40 groups"."""
+    rows, groups = analysis.trained_on, analysis.trained_groups
+    if groups and groups < rows:
+        return f"{counted(rows, 'observation')} in {counted(groups, 'group')}"
+    return counted(rows, "subject")
 
 
 def baseline_name(key: str) -> str:

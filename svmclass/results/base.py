@@ -160,6 +160,7 @@ class Validation(Analysis):
     kernel: str
     members: int
     trained_on: int
+    trained_groups: int | None = None
     trained_classes: tuple[str, ...]  # in the order of their codes: negative, then positive
     also_in_training: tuple[str, ...]
     predicted_positive: int | None = None

@@ -59,6 +59,7 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         na=study.cohort.na,
         harmonisation=harmonisation,
         class_sizes=result.cohort.sizes,
+        groups=None if study.groups is None else np.unique(study.groups).size,
     )
 
 

@@ -214,6 +214,7 @@ def _analysis(
         kernel="linear" if model.is_linear else "rbf",
         members=len(model.rule.sigmoids) * model.rule.has_members,
         trained_on=model.trained_on,
+        trained_groups=model.groups,
         trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
         trained_classes=classes.names,
         also_in_training=tuple(str(one) for one in ids if one.partition("_ses-")[0] in people),

@@ -1,7 +1,6 @@
 """Censored subjects count: in training, in validation and in recalibration."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import svmclass
@@ -29,11 +28,16 @@ def test_a_right_model_is_not_called_miscalibrated_in_a_censored_validation():
     rng = np.random.default_rng(2)
     trained = svmclass.rethreshold(follow_up(rng, 3000, censored=False), **ASKED, cv=3)
     new = follow_up(rng, 3000, prefix="n")
-    found = svmclass.predict(trained, new).metrics
+    validated = svmclass.predict(trained, new)
+    found = validated.metrics
+    # Those of known outcome are a riskier sample, so the mean risk must be everyone's.
+    assert found.model.mean_risk.value == pytest.approx(validated.predictions.probability.mean())
     assert found.cohort.follow_up.censored == pytest.approx(1500, abs=120)
     assert found.model.prevalence == found.cohort.follow_up.kaplan_meier
     assert found.model.prevalence.value == pytest.approx(true_risk(new.x).mean(), abs=0.04)
     assert found.model.observed_over_expected.value == pytest.approx(1, abs=0.12)
+    adapted = svmclass.adapt(trained, new).metrics.model
+    assert adapted.mean_risk.value == pytest.approx(found.model.prevalence.value, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -78,23 +82,11 @@ def test_the_report_and_a_comparison_are_weighted_and_give_the_concordance(tmp_p
     assert f"the concordance is {a.metrics.model.concordance.value:.2f}" in page
     assert f"weighted for the {90 - len(KNOWN)} observations censored" in page
     assert "Blanche P" in page
+    trained_on = f"trained on {len(KNOWN)} observations in {KNOWN.person.nunique()} groups"
+    assert trained_on in repr(svmclass.predict(a, TABLE))
     assert "Scored without a label" not in page
     compared = svmclass.compare(a, b, out=tmp_path / "both").metrics
     assert compared.a.model.auc == a.metrics.model.auc
     assert compared.difference.auc.value == pytest.approx(
         a.metrics.model.auc.value - b.metrics.model.auc.value
     )
-
-
-def test_the_censored_validation_case_has_the_kaplan_meier_risk_over_the_mean_risk(data):
-    case = data.parent / "cases" / "censored_validation"
-    asked = {"label": "event", "positive": 1, "time": "years", "horizon": 3, "columns": "x"}
-    trained = svmclass.rethreshold(case / "train.tsv", **asked, cv=5)
-    new = pd.read_csv(case / "new.tsv", sep="\t")
-    validated = svmclass.predict(trained, new)
-    # Both are of everyone. Those of known outcome are a riskier sample, with a mean risk of 0.427.
-    expected = validated.predictions.probability.mean()
-    ratio = validated.metrics.model.observed_over_expected.value
-    assert (expected, ratio) == pytest.approx((0.399, 0.467 / expected), abs=0.001)
-    adapted = svmclass.adapt(trained, new).metrics.model
-    assert adapted.mean_risk.value == pytest.approx(0.467, abs=0.02)

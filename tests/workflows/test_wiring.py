@@ -95,7 +95,7 @@ def test_connect_cohort_honours_all_of_it(study, tmp_path, cv):
         "family",
         "site",
     ]
-    assert list(found["confounds"]) == ["age"]
+    assert list(found["confounds"]) == (["age", "site"] if cv == "by:site" else ["age"])
     assert (tmp_path / "out" / "regions.tsv").exists()
 
 
