@@ -1,9 +1,10 @@
-"""How often features, clusters and regions are flagged in simulated images, rightly and wrongly."""
+"""How often features, clusters and regions of simulated cohorts are flagged, rightly or not."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import nibabel as nib
 import numpy as np
@@ -11,61 +12,129 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.measure import in_processes, print_table
-from benchmarks.simulated import labels
+from svmclass.evaluation import skew
 from svmclass.features.gather import gather_features
 from svmclass.features.inferred import infer_layout
-from svmclass.features.layout import Scans
+from svmclass.features.layout import Layout, Scans
 from svmclass.features.store import FeatureStore
+from svmclass.kernels.coding import Columns
 from svmclass.options.catalogue import Options
 from svmclass.study.differences import map_differences
-from svmclass.study.feature_tests import FeatureTests
 from svmclass.study.parts import score_parts
-from svmclass.study.study import Study, StudyInputs
+from svmclass.study.study import Study, StudyInputs, Subjects
+from svmclass.words import counted
 
 SHAPE = (16, 16, 8)
 REGIONS = np.kron(np.arange(1, 9).reshape(2, 2, 2), np.ones((8, 8, 4), int))
 PLANTED = np.zeros(SHAPE, bool)
 PLANTED[2:6, 2:6, :3] = True  # inside the first region
 COHORTS = 400
+COHORTS_FOR_POWER = 100
+PERMUTATIONS = 99
+
+
+# Each turns standard normal noise, given who is in the first class, into noise of mean 0 and SD 1.
+SKEWS = {
+    "": lambda noise, first: noise,
+    "skewed": lambda noise, first: _lognormal(noise, 0.5),
+    "strongly skewed": lambda noise, first: _lognormal(noise, 0.8),
+    "only the first skewed": lambda noise, first: np.where(first, _lognormal(noise, 0.5), noise),
+}
+
+
+def _lognormal(noise, sigma):
+    """A sigma of 0.5 gives a skewness of 1.75, and one of 0.8 gives 3.7."""
+    return np.expm1(sigma * noise - sigma**2 / 2) / np.sqrt(np.expm1(sigma**2))
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Noise is smooth, and a quarter of its variance is shared by all of a subject's voxels."""
+    """Images are smooth. A quarter of the variance is shared by all of a subject's features."""
 
-    sizes: tuple = (11, 23)
-    effect: float = 0.0  # in SDs of the second class
-    spread: float = 1.0  # the first class's SD
-    skewed: bool = False
-    confounded: bool = False  # by an age that the classes differ in
+    sizes: tuple = (11, 23)  # of the classes; for a number, only their sum counts
+    effect: float = 0.0  # in SDs of the other classes, or for each SD of a number
+    spread: float = 1.0  # the first class's SD; for a number, the factor for each of its SDs
+    skew: str = ""
+    both_signs: bool = False  # the second half of the features is mirrored
+    confounded: bool = False  # by an age that follows the target
     scans: int = 1
+    paired: bool = False  # each person is in both of two equal classes
+    number: str = ""  # the distribution of a continuous target: "normal" or "exponential"
+    columns: int = 0  # of a table in place of the images; an effect is in the first
+    gaps: bool = False  # every other column lacks a tenth of its values
 
     def __str__(self):
-        flags = [f"SD x {self.spread:g}"] * (self.spread != 1) + ["skewed"] * self.skewed
-        flags += ["age"] * self.confounded + ["two scans each"] * (self.scans > 1)
-        return ", ".join([" v ".join(map(str, self.sizes)), *flags])
+        size = " v ".join(map(str, self.sizes))
+        words = {
+            f"{self.number} target, n = {sum(self.sizes)}" if self.number else size: True,
+            "paired": self.paired,
+            f"SD x {self.spread:g}": self.spread != 1,
+            self.skew: self.skew,
+            "both signs": self.both_signs,
+            "age": self.confounded,
+            "two scans each": self.scans > 1,
+            counted(self.columns, "column"): self.columns,
+            "gaps": self.gaps,
+        }
+        return ", ".join(word for word, applies in words.items() if applies)
+
+    @property
+    def planted(self):
+        """Which features hold the effect, if there is one."""
+        return np.arange(self.columns) == 0 if self.columns else PLANTED
 
     def noise(self, rng, count):
-        own = gaussian_filter(rng.normal(size=(count, *SHAPE)), (0, 1, 1, 1), mode="wrap")
-        return 0.75**0.5 * own / own.std() + 0.5 * rng.normal(size=(count, 1, 1, 1))
+        """Return (count, features), standard normal."""
+        if self.columns:
+            own = rng.normal(size=(count, self.columns))
+        else:
+            own = gaussian_filter(rng.normal(size=(count, *SHAPE)), (0, 1, 1, 1), mode="wrap")
+            own = own.reshape(count, -1) / own.std()
+        return 0.75**0.5 * own + 0.5 * rng.normal(size=(count, 1))
+
+    def target(self, rng):
+        """Return the labels, and the regressor that the effect and the spread follow."""
+        if self.number:
+            values = getattr(rng, self.number)(size=sum(self.sizes))
+            return values, (values - values.mean()) / values.std()
+        codes = np.repeat(np.arange(len(self.sizes))[::-1], self.sizes)
+        return codes, 1.0 * (codes == codes[0])
+
+    def inputs(self, seed, folder):
+        """Write a cohort's features and confounds."""
+        rng = np.random.default_rng([seed, 30])
+        labels, regressor = self.target(rng)
+        regressor = regressor[:, None]
+        X = SKEWS[self.skew](self.noise(rng, labels.size), regressor > 0)
+        age = rng.normal(size=regressor.shape) + regressor
+        if self.both_signs:
+            X[:, X.shape[1] // 2 :] *= -1
+        X = self.spread**regressor * X + self.effect * regressor * self.planted.ravel()
+        X += self.confounded * age * self.noise(rng, 1)
+
+        person = np.repeat(np.arange(labels.size), self.scans)
+        X = X[person] + (self.scans > 1) * 0.3 * self.noise(rng, person.size)
+        groups = person.tolist() if self.scans > 1 else None
+        if self.paired:
+            groups = (person % self.sizes[0]).tolist()
+            X += self.noise(rng, self.sizes[0])[groups]
+        if self.gaps:
+            X[:, 1::2] = np.where(rng.random(X[:, 1::2].shape) < 0.1, np.nan, X[:, 1::2])
+
+        if self.columns:
+            store = _table_store(X, folder)
+        else:
+            store = store_of(X.T.reshape(*SHAPE, -1), folder)
+        inputs = StudyInputs(labels[person].tolist(), features_file=store, groups=groups)
+        if self.confounded:
+            pd.DataFrame({"age": age[person, 0]}).to_csv(folder / "age.csv", index_label="subject")
+            inputs = replace(inputs, confounds_file=folder / "age.csv")
+        return inputs
 
     def study(self, seed, folder, **options):
-        """From a stack on disk."""
-        rng, y = np.random.default_rng([seed, 30]), labels(*self.sizes)
-        X, age = self.noise(rng, y.size), rng.normal(size=y.size) + y
-        X = np.expm1(0.5 * X - 0.125) / 0.533 if self.skewed else X
-        X[y] = self.spread * X[y] + self.effect * PLANTED
-        X += self.confounded * age[:, None, None, None] * self.noise(rng, 1)
-        person = np.repeat(np.arange(y.size), self.scans)
-        X = X[person] + (self.scans > 1) * 0.3 * self.noise(rng, person.size)
-        store = store_of(np.moveaxis(X, 0, -1), folder)
-        inputs = StudyInputs(y[person].tolist(), features_file=store)
-        if self.scans > 1:
-            inputs = replace(inputs, groups=person.tolist())
-        if self.confounded:
-            pd.DataFrame({"age": age[person]}).to_csv(folder / "age.csv", index_label="subject")
-            inputs = replace(inputs, confounds_file=folder / "age.csv")
-        return Study("rethreshold", inputs, Options(seed=seed, adjust=self.confounded, **options))
+        """Pose two classes' problem."""
+        options = Options(seed=seed, adjust=self.confounded, **options)
+        return Study("rethreshold", self.inputs(seed, folder), options)
 
 
 def store_of(stack, folder):
@@ -75,25 +144,46 @@ def store_of(stack, folder):
     return folder / "store"
 
 
-def _flagged(folder, name):
-    return nib.load(folder / "maps" / f"{name}.nii.gz").get_fdata() <= 0.05
+def _table_store(values, folder):
+    subjects, count = values.shape
+    table = Columns(tuple(f"x{k}" for k in range(count)), values, ((),) * count)
+    layout = Layout(tuple(map(str, range(subjects))), (), (), 0, table)
+    gather_features(folder / "store", Scans(), layout)
+    return folder / "store"
 
 
-def differences(setting, seed, folder, permutations=199):
-    """Any false voxel; the share of planted ones found; any false cluster; any true one."""
-    study = setting.study(seed, folder, permutations=permutations)
-    listing = map_differences(FeatureStore(folder / "store"), study, folder).clusters_file
-    rows, true = pd.read_csv(listing, sep="\t"), PLANTED & bool(setting.effect)
-    numbers = nib.load(folder / "maps" / "clusters.nii.gz").get_fdata()
-    touches = [true[numbers == number].any() for number in rows.cluster[rows.p_fwe <= 0.05]]
-    found = _flagged(folder, "difference_p_fwe")
-    return found[~true].any(), found[PLANTED].mean(), not all(touches), any(touches)
+def _read_map(path):
+    if path.suffix == ".tsv":
+        return pd.read_csv(path, sep="\t").iloc[:, 1].to_numpy()
+    return nib.load(path).get_fdata()
 
 
-def warned(setting, seed, folder):
-    """Whether a finding would come with the warning of skewed classes of unequal spread."""
-    study = setting.study(seed, folder)
-    return [any(FeatureTests(study.store, study).lopsided_sources())]
+def differences(setting, seed, folder, permutations=PERMUTATIONS):
+    """Any false feature; the share of planted ones found; any false cluster; any true one."""
+    return _flagged(setting, setting.inputs(seed, folder), seed, folder, permutations)
+
+
+def _flagged(setting, inputs, seed, folder, permutations):
+    store = FeatureStore(inputs.features_file)
+    options = Options(seed=seed, permutations=permutations)
+    subjects = Subjects(store.contents.subject_ids, inputs, options, bool(setting.number))
+    files = map_differences(store, subjects, folder)
+
+    # With several classes, the first axis is the pair.
+    true = setting.planted & bool(setting.effect)
+    found = np.array([_read_map(path) <= 0.05 for path in files.difference_p_files])
+    numbers = np.array([_read_map(path) for path in files.cluster_files])
+    rows = pd.read_csv(files.clusters_file, sep="\t").dropna(subset="cluster")
+    touches = [((numbers == k) & true).any() for k in rows.cluster[rows.p_fwe <= 0.05]]
+    return found[:, ~true].any(), found[:, setting.planted].mean(), not all(touches), any(touches)
+
+
+def plain_and_shrunk(setting, seed, folder):
+    """Return `differences` for a test of t itself, and then as svmclass tests it."""
+    arguments = (setting, setting.inputs(seed, folder), seed, folder, PERMUTATIONS)
+    with patch.object(skew, "SHRINKAGE", 0.0):
+        plain = _flagged(*arguments)
+    return plain, _flagged(*arguments)
 
 
 def regions(setting, seed, folder, permutations=19):
@@ -115,28 +205,66 @@ def rates(measure, setting, cohorts=COHORTS, **options):
 
 
 UNEQUAL = [Setting(), Setting(spread=2), Setting(spread=0.5)]
-SETTINGS = [
-    *UNEQUAL,
-    Setting((30, 90), spread=2),
-    Setting(spread=2, confounded=True),
-    Setting(spread=2, scans=2),
-    Setting((30, 90), skewed=True),
-    Setting((30, 90), spread=2, skewed=True),
-    Setting(spread=2, skewed=True),
+WIDE = Setting(spread=2)
+SKEWED = replace(WIDE, skew="skewed")
+MIXED = replace(SKEWED, both_signs=True)
+NUMBER = Setting((40,), spread=1.35, skew="skewed", number="exponential")
+NOTHING_DIFFERS = [
+    Setting(),
+    WIDE,
+    SKEWED,
+    MIXED,
+    replace(SKEWED, sizes=(30, 90)),
+    replace(MIXED, sizes=(30, 90)),
+    replace(MIXED, skew="strongly skewed"),
+    replace(MIXED, skew="only the first skewed"),
+    replace(MIXED, confounded=True),
+    replace(MIXED, scans=2),
+    replace(MIXED, sizes=(15, 15), paired=True),
+    replace(MIXED, sizes=(11, 23, 23)),
+    replace(NUMBER, both_signs=True),
+    replace(SKEWED, columns=1, skew="strongly skewed"),
+    replace(MIXED, columns=4),
+    replace(MIXED, columns=4, skew="strongly skewed"),
+    replace(SKEWED, columns=12),
+    replace(MIXED, columns=12),
+    replace(MIXED, columns=12, confounded=True, gaps=True),
+    replace(NUMBER, columns=1),
+    replace(NUMBER, columns=4, both_signs=True),
+    replace(NUMBER, columns=12, both_signs=True),
+]
+# Effects near the edge of significance, where the cost in power is greatest; then strong ones.
+SOMETHING_DIFFERS = [
+    Setting(effect=1.75),
+    replace(SKEWED, effect=3),
+    replace(SKEWED, effect=-3),
+    replace(MIXED, effect=3),
+    Setting((40,), effect=0.8, number="normal"),
+    Setting(effect=1.4, columns=12),
+    replace(MIXED, effect=2.5, columns=12),
+    replace(MIXED, effect=6),
 ]
 
 
-def _table(measure, settings, header, effects=(0.0, 3.0)):
-    settings = [replace(one, effect=effect) for one in settings for effect in effects]
-    rows = zip(settings, in_processes(partial(rates, measure), settings), strict=True)
-    print_table(
-        [measure.__name__.capitalize(), "Effect", *header],
-        ((one, one.effect, *(f"{rate:.1%}" for rate in found)) for one, found in rows),
-    )
+def _difference_rows(settings, figures, cohorts=COHORTS):
+    """Each figure is given as that of plain t, and then svmclass's."""
+    found = in_processes(partial(rates, plain_and_shrunk, cohorts=cohorts), settings)
+    for setting, (plain, shrunk) in zip(settings, found, strict=True):
+        yield setting, setting.effect, *(f"{plain[k]:.1%}, {shrunk[k]:.1%}" for k in figures)
+
+
+def _region_rows():
+    settings = [replace(one, effect=effect) for one in UNEQUAL for effect in (0.0, 3.0)]
+    found = in_processes(partial(rates, regions), settings)
+    for setting, shares in zip(settings, found, strict=True):
+        yield setting, setting.effect, *(f"{share:.1%}" for share in shares)
 
 
 def main():
-    voxels = ["Any false voxel", "Planted voxels found"]
-    _table(differences, SETTINGS, [*voxels, "Any false cluster", "A true cluster"])
-    _table(warned, SETTINGS, ["Cohorts"], effects=(0.0,))
-    _table(regions, UNEQUAL, ["Any false region", "The planted region"])
+    false = ["Any false feature", "Any false cluster"]
+    print_table(["Plain t, shrunk t", "Effect", *false], _difference_rows(NOTHING_DIFFERS, (0, 2)))
+    print_table(
+        ["Plain t, shrunk t", "Effect", "Planted features found", "A true cluster", *false],
+        _difference_rows(SOMETHING_DIFFERS, (1, 3, 0, 2), COHORTS_FOR_POWER),
+    )
+    print_table(["Regions", "Effect", "Any false region", "The planted region"], _region_rows())

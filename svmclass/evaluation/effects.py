@@ -12,13 +12,19 @@ from svmclass.selection.subsets import numbered
 
 SUBJECTS, BETWEEN, WITHIN = "subjects", "group means", "within groups"
 _LEAST_TO_FLIP = 12  # groups: fewer have too few patterns of signs
-_LEAST_FOR_A_SHAPE, _LOPSIDED_RATIO, _LOPSIDED_SKEW = 10, 1.4, 0.4  # features; of SDs
 _LEAST_VARIANCE = 1e-6  # of that without the effect, below which float32 has no digits
 
 
 def indicators(codes: Ints) -> Floats:
     """A column for each code."""
     return np.asarray(codes[:, None] == np.unique(codes), float)
+
+
+def varies_within(values: Floats, layers: Ints) -> Bools:
+    """Tell for each row whether its layer holds different values, and so gives a comparison."""
+    _, first, layer = np.unique(layers, return_index=True, return_inverse=True)
+    differs = values != values[first][layer]
+    return np.asarray(np.bincount(layer, differs)[layer] > 0)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Effect:
     higher: Bools  # the rows whose value is above the mean: of two classes, the second
     layers: Ints  # rows are permuted within these
     units: Ints  # and flipped together in these
+    has_few_features: bool = False  # in the whole family of tests, which changes what is flipped
 
     @classmethod
     def of(
@@ -71,7 +78,10 @@ class Effect:
         freedom = len(basis) - nuisance.shape[1] - 1
         higher = values > values.mean()
         is_free = freedom > 0 and np.linalg.norm(contrast) > 1e-8 * np.linalg.norm(values)
-        is_free &= not robust or min(higher.sum(), (~higher).sum()) > 1  # one has no spread
+        if robust:
+            # A class needs two rows for a spread, among the layers that hold both classes.
+            compared = higher[varies_within(values, layers)]
+            is_free &= min(compared.sum(), (~compared).sum()) > 1
         contrast = contrast / np.linalg.norm(contrast) if is_free else 0 * contrast
         left = np.maximum(1 - (nuisance**2).sum(axis=1) - contrast**2, 1e-9)
         weights = contrast**2 / left if robust else np.full(contrast.size, 1 / max(freedom, 1))
@@ -109,21 +119,6 @@ class Effect:
         estimates = self.contrast @ residuals
         variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
         return np.asarray(estimates / np.sqrt(np.maximum(variances, self.least_variance)))
-
-    def is_lopsided(self, residuals: Floats) -> bool:
-        """Whether the typical feature is skewed, and wider in one class. No null is exact then."""
-        errors = residuals - np.outer(self.contrast, self.contrast @ residuals)
-        sides = [errors[self.higher], errors[~self.higher]]
-        spreads = np.array([side.std(axis=0, ddof=1) for side in sides])
-        varies = spreads.min(axis=0) > 1e-6
-        if varies.sum() < _LEAST_FOR_A_SHAPE:
-            return False
-        standard = np.vstack(
-            [s[:, varies] / sd[varies] for s, sd in zip(sides, spreads, strict=True)]
-        )
-        ratio = np.median(spreads[0, varies] / spreads[1, varies])
-        skew = np.median((standard**3).mean(axis=0))
-        return bool(max(ratio, 1 / ratio) > _LOPSIDED_RATIO and abs(skew) > _LOPSIDED_SKEW)
 
     @property
     def least_variance(self) -> float:

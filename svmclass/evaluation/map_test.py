@@ -1,7 +1,8 @@
 """Family-wise p-values of features and clusters, by the largest of each resample."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,9 +13,11 @@ from svmclass.evaluation.clusters import NO_FAMILY, Topology
 from svmclass.evaluation.effects import Effect
 from svmclass.evaluation.nulls import NULLS, Drawn, Null, nulls_for
 from svmclass.evaluation.permutation import share_reaching
+from svmclass.evaluation.skew import FeatureSkews, SkewEstimator, SourceSkew
 from svmclass.threads import in_threads
 
 CLUSTER_FORMING_P = 0.001  # two-sided
+_FEW_FEATURES = 10
 _STREAM = 6  # of random numbers
 _MOST_AT_ONCE, _ROW_VALUES = 1000, 16_000_000
 _ROUNDING = 1 - 1e-4  # a resample that is the real labels must count, although it is in float32
@@ -26,6 +29,8 @@ class Features:
 
     blocks: Sequence[slice]
     read: Callable[[slice], Floats]
+    # Each block's source. Blocks of one source share an estimate of skew, across tests too.
+    sources: Sequence[Hashable]
 
     @cached_property
     def positions(self) -> Ints:
@@ -37,7 +42,7 @@ class Features:
 class EffectMap:
     """One effect's map. Clusters are in no order."""
 
-    statistics: Floats
+    statistics: Floats  # t itself, while p-values and masses are of t shrunk for skew
     p: Floats | None = None
     cluster_of: Ints | None = None  # each feature's, or -1
     masses: Floats | None = None
@@ -45,7 +50,7 @@ class EffectMap:
 
 
 def cluster_threshold(effect: Effect) -> float:
-    """The t that a feature must pass to be in a cluster."""
+    """The size that a feature's shrunk t must pass to be in a cluster."""
     return float(stdtrit(effect.freedom, 1 - CLUSTER_FORMING_P / 2))
 
 
@@ -57,9 +62,12 @@ def map_effects(
     threads: int = 1,
 ) -> list[EffectMap]:
     """Each effect on its own features. The p-values are corrected over them all together."""
-    maps = [_observed(*test, threads) for test in tests]
     if topology is None or not permutations:
-        return [EffectMap(one) for one in maps]
+        return [EffectMap(_t_statistics(*test, threads)) for test in tests]
+    if sum(features.positions.size for _, features in tests) < _FEW_FEATURES:
+        tests = [(replace(effect, has_few_features=True), features) for effect, features in tests]
+    # The nulls are of plain t, which is what the shrunk t would be without skew.
+    plain, maps = _plain_and_shrunk(tests, seed, threads)
     # The real labels come first in each kind of null.
     peaks, found = np.zeros((len(NULLS), 1 + permutations)), []
     masses = np.zeros((len(NULLS), 1 + permutations, len(tests), topology.families))
@@ -88,15 +96,51 @@ def map_effects(
         family += position * topology.families
         p = np.max([share_reaching(null, np.abs(statistics) * _ROUNDING) for null in peaks], axis=0)
         of_clusters = [_over_families(null.reshape(len(null), -1), family, mass) for null in masses]
-        tested.append(EffectMap(statistics, p, cluster_of, mass, np.max(of_clusters, axis=0)))
+        tested.append(EffectMap(plain[position], p, cluster_of, mass, np.max(of_clusters, axis=0)))
     return tested
 
 
-def _observed(effect: Effect, features: Features, threads: int) -> Floats:
+def _t_statistics(effect: Effect, features: Features, threads: int) -> Floats:
     def of(block: slice) -> Floats:
         return effect.statistics(effect.residuals(features.read(block)))
 
     return np.concatenate([[], *in_threads(of, features.blocks, threads)])
+
+
+def _plain_and_shrunk(
+    tests: Sequence[tuple[Effect, Features]], seed: int, threads: int
+) -> tuple[list[Floats], list[Floats]]:
+    """Return each test's t, and the same shrunk for its source's skew, from one pass."""
+    source_sizes = Counter[Hashable]()
+    for _, features in tests:
+        for block, source in zip(features.blocks, features.sources, strict=True):
+            source_sizes[source] += block.stop - block.start
+
+    def measure(
+        effect: Effect, estimator: SkewEstimator, features: Features, index: int
+    ) -> tuple[Hashable, Floats, FeatureSkews]:
+        block = features.blocks[index]
+        source = features.sources[index]
+        residuals = effect.residuals(features.read(block))
+        skews = estimator.measure(residuals, block.start, source_sizes[source])
+        return source, effect.statistics(residuals), skews
+
+    by_test = []
+    by_source = defaultdict(list)
+    for effect, features in tests:
+        work = partial(measure, effect, SkewEstimator(effect, seed), features)
+        blocks = list(in_threads(work, range(len(features.blocks)), threads))
+        by_test.append(blocks)
+        for source, _, skews in blocks:
+            by_source[source].append(skews)
+
+    skew = {source: SourceSkew.pooled(skews) for source, skews in by_source.items()}
+    plain = []
+    shrunk = []
+    for blocks in by_test:
+        plain.append(np.concatenate([[], *(t for _, t, _ in blocks)]))
+        shrunk.append(np.concatenate([[], *(skew[source].shrink(t) for source, t, _ in blocks)]))
+    return plain, shrunk
 
 
 def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:

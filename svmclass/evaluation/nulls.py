@@ -183,8 +183,11 @@ class Flipped(Null):
         """Flips would take a real effect for unequal variances, unless t is robust to those.
 
         So an ordinary t flips the errors of the whole model, each as if it were left out (HC3).
+        Those errors give a noisy scale, which only averages out over many features. With few, a
+        real effect costs less than that noise, and the residuals are flipped as they are.
         """
-        if (effect := self.effect).is_robust:
+        effect = self.effect
+        if effect.is_robust or effect.has_few_features:
             return super().prepared(residuals)
         errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
         errors /= 1 - effect.leverages[:, None]

@@ -58,6 +58,7 @@ class _DifferenceMapsInput(Spec):
     continuous = traits.Bool(desc="without cohort_file, this tells that the labels are a number")
     groups = PerSubject(desc="subjects with one value are not independent")
     strata = PerSubject(desc="subjects are compared only with those of their own value")
+    folds = PerSubject(desc="the sites that are left out in turn, which are strata too")
     confounds_file = InputFile(desc="each difference is given them all")
     cohort_file = InputFile(desc="from ReadCohort or AuditInputs")
     atlas_files = InputMultiObject(InputFile(), desc="to name each cluster's region")
@@ -78,7 +79,7 @@ class DifferenceMaps(Step):
 
     input_spec = _DifferenceMapsInput
     output_spec = _DifferenceMapsOutput
-    honours = ("groups", "confounds_file", "atlas_files", "mesh_files")
+    honours = ("groups", "folds", "confounds_file", "atlas_files", "mesh_files")
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         store, is_number = FeatureStore(given["features_file"]), given.pop("continuous", False)

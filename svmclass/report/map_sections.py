@@ -14,6 +14,7 @@ from svmclass.report.canvas import drawable
 from svmclass.report.map_blocks import MOST_CONTRASTS, Maps
 from svmclass.report.maps import SourceMap
 from svmclass.report.outputs import Outputs
+from svmclass.report.signal_scale import relative_to
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import Contrast, view_of
 from svmclass.report.wording import number
@@ -57,27 +58,31 @@ def map_sections(
 
 def _patterns(maps: Maps, patterns: dict[str, SourceMap]) -> Iterator[Block]:
     scored, output = maps.contrast.scored, maps.contrast.output
-    label = (
-        f"Covariance with the {output}\n"
-        f"Red: higher in subjects {drawable(scored, 64)}. Blue: lower."
-    )
     adjusted = ", after adjustment" if maps.analysis.adjusted_for else ""
-    caption = (
-        f"Each feature's covariance with the {output}{adjusted}. Red features are higher, and blue "
-        f"ones lower, in subjects {scored}."
-    )
     for source, found in patterns.items():
+        relative = relative_to(maps.result, source)
+        of_values = f", of values{relative}" if relative else ""
+        label = (
+            f"Covariance with the {output}{of_values}\n"
+            f"Red: higher in subjects {drawable(scored, 64)}. Blue: lower."
+        )
+        caption = (
+            f"Each feature's covariance with the {output}{adjusted}. Red features are higher"
+            f"{relative}, and blue ones lower, in subjects {scored}."
+        )
         yield from maps.drawn("pattern", "Pattern", source, found, label, caption)
 
 
 def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
     favour = drawable(maps.contrast.favour, 60)
-    label = f"Weight\nRed: higher values {favour}. Blue: lower values do."
-    caption = (
-        "With all else fixed, higher values of a red feature, or lower values of a blue one, "
-        f"{maps.contrast.favour}."
-    )
     for source, found in weights.items():
+        relative = relative_to(maps.result, source)
+        of_values = f" of values{relative}" if relative else ""
+        label = f"Weight{of_values}\nRed: higher values {favour}. Blue: lower values do."
+        caption = (
+            f"With all else fixed, higher values of a red feature{relative}, or lower values of a "
+            f"blue one, {maps.contrast.favour}."
+        )
         yield from maps.drawn("weights", "Weights", source, found, label, caption)
 
 

@@ -15,6 +15,7 @@ from svmclass.report.canvas import GREY, MODEL, POSITIVE, blank, drawable, tidy
 from svmclass.report.drawings import drawing_of
 from svmclass.report.map_blocks import MOST_CONTRASTS, Maps
 from svmclass.report.maps import SourceMap
+from svmclass.report.signal_scale import relative_note, relative_to
 from svmclass.report.tables import MOST_ROWS
 from svmclass.report.views import view_of
 from svmclass.report.wording import SIGNIFICANT
@@ -35,7 +36,7 @@ def difference_section(
     """The main map."""
     if not ((found := result.difference_map) and difference_files):
         return Section("Differences", [])
-    blocks: list[Block] = list(_introduction(found))
+    blocks: list[Block] = list(_introduction(result, found))
     for contrast in view_of(result.cohort).contrasts()[:MOST_CONTRASTS]:
         maps = Maps(result, contrast, meshes)
         p_values, clusters = (
@@ -52,12 +53,15 @@ def difference_section(
     return Section("Differences", blocks)
 
 
-def _introduction(found: DifferenceMap) -> Iterator[str]:
+def _introduction(result: Result, found: DifferenceMap) -> Iterator[str]:
     yield (
         "This is the map to publish: each feature's own t statistic"
         f"{signal_text.given_in_words(found)}. It does not depend on the model or on the other "
         "features, so its corrected p-values hold beside real effects too."
     )
+    yield from signal_text.uncompared_in_words(result, found)
+    if note := relative_note(result):
+        yield note
     if not found.permutations:
         yield "It was not tested. For corrected p-values and clusters, add --permutations 999."
     if found.without_mesh:
@@ -81,8 +85,13 @@ def _of_source(
     clusters: SourceMap | None,
 ) -> Iterator[Block]:
     higher, drawing = maps.contrast.higher, drawing_of(statistics)
-    label = f"t\nRed: {drawable(higher, 64)}. Blue: lower."
-    caption = f"Red features are {higher}, and blue ones lower. The map is not thresholded."
+    relative = relative_to(maps.result, source)
+    label = (
+        f"t{f' of values{relative}' if relative else ''}\nRed: {drawable(higher, 64)}. Blue: lower."
+    )
+    caption = (
+        f"Red features are {higher}{relative}, and blue ones lower. The map is not thresholded."
+    )
     passing = [row.cluster for row in found.clusters if row.cluster and row.p_fwe <= ALPHA]
     inside = clusters and clusters.combined(
         clusters, lambda number, _: 1.0 * np.isin(number, passing)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from svmclass.evaluation.effects import BETWEEN, WITHIN
 from svmclass.evaluation.map_test import CLUSTER_FORMING_P
+from svmclass.evaluation.skew import SHRINKAGE
 from svmclass.kernels.mixtures import LEADING_SHARE
 from svmclass.metrics.intervals import ALPHA
 from svmclass.report.blocks import Table
+from svmclass.report.signal_scale import relative_methods, relative_note, relative_sources
 from svmclass.report.views import view_of
 from svmclass.report.wording import NOT_DEFINED, SIGNIFICANT, p_value, too_few
 from svmclass.results.base import Result
@@ -62,6 +64,24 @@ def _differences(result: Result, found: DifferenceMap) -> Iterator[str]:
         f"Taken one at a time{given_in_words(found)}, {count} of {found.features:,}{pairs} reached "
         f"family-wise {SIGNIFICANT}{also * found.has_clusters}.{too_few(found.permutations)}"
     )
+    yield from uncompared_in_words(result, found)
+    if note := relative_note(result):
+        yield note
+
+
+def uncompared_in_words(result: Result, found: DifferenceMap) -> Iterator[str]:
+    """Yield a sentence on those whose site or stratum holds nobody to compare them with, if any."""
+    if not found.uncompared:
+        return
+    held = "class" if result.cohort.names else "value of the target"
+    share = f"{found.uncompared / result.cohort.subjects:.0%} of the cohort"
+    levels = f"Levels of {joined(found.within)}"
+    yield f"{levels} that hold only one {held} gave no comparison ({share})."
+
+
+def _parts_compared(parts: Sequence[PartScore]) -> str:
+    """Return words such as " within each site", or none if subjects were pooled."""
+    return f" within each {parts[0].within}" if parts[0].within else ""
 
 
 def _best_part(result: Result, noun: str, parts: Sequence[PartScore]) -> str:
@@ -69,6 +89,7 @@ def _best_part(result: Result, noun: str, parts: Sequence[PartScore]) -> str:
     sentence = (
         f"Of {counted(len(parts), noun)} cross-validated alone, the best was "
         f"{part_name(best, parts)} ({measure.noun} {best.figure.value:.2f}"
+        f"{_parts_compared(parts)}"
     )
     if best.p_fwe is None:
         return f"{sentence}). The best of many flatters itself: add --permutations 999 to test it."
@@ -106,9 +127,10 @@ def parts_table(
     if shown[0].p is not None:
         cells["p"] = [p_value(one.p or 1.0) for one in shown]
         cells["Corrected p"] = [p_value(one.p_fwe or 1.0) for one in shown]
+    compared = f" and scored{_parts_compared(parts)}" if parts[0].within else ""
     file = "sources.tsv" if noun == "source" else "region_scores.tsv"
     return Table(
-        f"Each {noun} cross-validated alone, with 95% confidence intervals.",
+        f"Each {noun} cross-validated alone{compared}, with 95% confidence intervals.",
         list(cells),
         list(zip(*cells.values(), strict=True)),
         f"The intervals do not allow for picking the best. {file} has all {len(parts):,}.",
@@ -154,6 +176,8 @@ def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
         "A cluster's p says that something in it differs, not that all of it does. Coordinates are "
         "in mm. "
     ) * ("Cluster" in cells)
+    if any(row.source in relative_sources(result) for row in rows):
+        note = f"{relative_note(result)} {note}"
     return Table(
         "The strongest clusters and peaks." if "Cluster" in cells else "The strongest differences.",
         list(cells),
@@ -184,6 +208,8 @@ def signal_methods(result: Result) -> Iterator[str]:
     ]
     if nouns:
         yield f"The whole nested procedure was repeated on each {' and each '.join(nouns)} alone."
+        if compared := _parts_compared(result.sources or result.regions or ()):
+            yield f"Their scores were compared{compared}."
         if result.permutation:
             figure = view_of(result.cohort).chance[0].noun
             cited = " (Brunner and Munzel, 2000)" * bool(result.cohort.sizes[1:])
@@ -202,6 +228,11 @@ def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
         test += " for each pair of classes" * (len(result.cohort.names) > 2)
     level = {BETWEEN: ", on each group's means", WITHIN: ", within groups"}.get(found.level, "")
     yield f"Apart from the model, each feature was mapped by {test}{given_in_words(found)}{level}."
+    if found.within:
+        yield f"Subjects were compared only within levels of {joined(found.within)}."
+        yield from uncompared_in_words(result, found)
+    if relative := relative_methods(result):
+        yield relative
     if found.has_gaps:
         yield "A column with missing values was compared among the subjects who had it."
     if not found.permutations:
@@ -216,6 +247,13 @@ def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
         f"{joined([permuted, *map(others.__getitem__, found.nulls[1:])])}. Of the p-values that "
         "these gave, the largest was kept."
     )
+    if found.allows_for_skew:
+        yield (
+            "Because skewed errors lengthen one tail of t, the observed t was first divided by "
+            f"1 + {SHRINKAGE:g} max(0, D - sign(t) G). G is the mean skewness of the estimated "
+            "effect over a source's features, and D the standard deviation of one feature's true "
+            "skewness about G. The map shows t itself."
+        )
     if found.has_clusters:
         yield (
             f"Clusters were formed at a two-sided p of {CLUSTER_FORMING_P}, and tested likewise by "

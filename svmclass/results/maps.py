@@ -17,8 +17,8 @@ class Cluster:
     features: int
     size: float | None = None
     unit: str | None = None
-    mass: float | None = None
-    peak: float  # the largest statistic, whose place the next fields give
+    mass: float | None = None  # of the statistic that was tested
+    peak: float  # the largest t, whose place the next fields give
     vertex: int | None = None
     x: float | None = None
     y: float | None = None
@@ -42,15 +42,21 @@ class DifferenceMap:
     level: str
     nulls: tuple[str, ...]  # "permuted", "flipped" and perhaps "rescaled"
     given: tuple[str, ...]
+    within: tuple[str, ...] = ()  # those of `given` whose levels subjects were compared within
+    uncompared: int = 0  # subjects in such a level where the target does not vary
+    # The sources whose images were divided by a mean of their own. Up to 0.2.0 it is None.
+    relative: tuple[str, ...] | None = None
     has_gaps: bool = False  # so that some columns were compared among fewer subjects
     undefined: tuple[str, ...] = ()  # pairs, or "", whose effect the confounds leave nothing of
     permutations: int = 0
+    allows_for_skew: bool = False  # t was shrunk before it was tested, as it was not up to 0.2.0
     features: int = 0  # tested, in all the pairs
     significant: int = 0
     smallest_p: float | None = None
     has_clusters: bool = False  # whether any features have neighbours
     without_mesh: tuple[str, ...] = ()  # sources
-    lopsided: tuple[str, ...] = ()  # sources, skewed and of unequal spread, where anything passed
+    # Only 0.2.0 has these: the sources that it warned of, as skewed and of unequal spread.
+    lopsided: tuple[str, ...] | None = None
     assumed_fsaverage: tuple[str, ...] = ()
     clusters: tuple[Cluster, ...] = ()  # the first rows
 
@@ -64,6 +70,7 @@ class PartScore:
     region: str | None = None
     features: int
     figure: Estimate  # the AUC or, for a number, the correlation
+    within: str | None = None  # the column that gave the folds, whose levels it compares within
     mae: float | None = None
     p: float | None = None
     p_fwe: float | None = None

@@ -14,7 +14,9 @@ from svmclass.evaluation.map_test import EffectMap
 from svmclass.evaluation.nulls import nulls_for
 from svmclass.features.places import Places, regions_of
 from svmclass.features.store import FeatureStore
+from svmclass.io.names import find_name
 from svmclass.io.results import write_tsv
+from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import TABLE_SOURCE
 from svmclass.metrics.intervals import ALPHA
 from svmclass.results.files import read_result
@@ -22,7 +24,6 @@ from svmclass.results.maps import Cluster, DifferenceMap
 from svmclass.study.feature_tests import FeatureTests
 from svmclass.study.map_files import contrasts_of, map_path, write_maps
 from svmclass.study.study import Subjects
-from svmclass.words import joined
 
 _MOST_PEAKS, _MOST_RECORDED = 10, 20
 
@@ -76,6 +77,9 @@ def map_differences(
         level=effects[0].level,
         nulls=tuple(kind.__name__.lower() for kind in nulls_for(effects[0])),
         given=_given(subjects),
+        within=_within(subjects),
+        uncompared=tests.uncompared,
+        relative=_relative_sources(space),
         has_gaps=tests.has_gaps,
         undefined=tuple(
             pair for pair, one in zip(pairs, effects, strict=True) if not one.is_defined
@@ -83,20 +87,12 @@ def map_differences(
     )
     if lister:
         summary = lister.summarised(summary, tested, rows, options.permutations)
-        if any(row.least_p <= ALPHA for row in rows):
-            summary = replace(summary, lopsided=tuple(tests.lopsided_sources()))
     if metrics_file:
         result = replace(read_result(metrics_file), difference_map=summary)
-        if summary.lopsided:
-            result = result.with_warning(
-                f"The values of {joined(summary.lopsided)} are skewed, and more spread out in one "
-                "class. The difference map's p-values can then be three times too small. Check "
-                "them against a run on the logarithms."
-            )
         metrics_file = result.write(folder / "metrics.json")
-    listing = (
-        _write_clusters(map_path(home, "clusters.tsv"), rows, len(pairs) > 1) if lister else None
-    )
+    listing = None
+    if lister:
+        listing = _write_clusters(map_path(home, "clusters.tsv"), rows, len(pairs) > 1, space)
     return DifferenceFiles(
         files["difference"], files["difference_p_fwe"], files["clusters"], listing, metrics_file
     )
@@ -104,13 +100,39 @@ def map_differences(
 
 def _given(subjects: Subjects) -> tuple[str, ...]:
     names = subjects.confounding.columns.names if subjects.confounding else ()
-    strata = [subjects.cohort.permute_within or "the strata"] * (subjects.strata is not None)
-    return tuple(dict.fromkeys([*names, *strata]))
+    return tuple(dict.fromkeys([*names, *_within(subjects)]))
 
 
-def _write_clusters(path: Path, rows: Sequence[Cluster], has_pairs: bool) -> Path:
+def _within(subjects: Subjects) -> tuple[str, ...]:
+    """Name the columns whose levels are compared apart: harmonised sites, folds and strata."""
+    names = list(subjects.permuted_within)
+    if (confounding := subjects.confounding) is None:
+        return tuple(names)
+    # An option may spell a confound's name in another case than the table does.
+    confounds = confounding.columns.names
+    for position, name in enumerate(names):
+        if found := find_name(name, confounds):
+            names[position] = confounds[found[0]]
+    if confounding.site:
+        names.insert(0, confounding.site)
+    return tuple(dict.fromkeys(names))
+
+
+def _relative_sources(space: FeatureSpace) -> tuple[str, ...]:
+    """Name the sources that were divided by their global mean, or by a reference region's."""
+    divided = (part.source for part in space.parts if space.intensity or part.reference is not None)
+    return tuple(dict.fromkeys(divided))
+
+
+def _write_clusters(
+    path: Path, rows: Sequence[Cluster], has_pairs: bool, space: FeatureSpace
+) -> Path:
     names = (one.name for one in fields(Cluster) if has_pairs or one.name != "pair")
-    return write_tsv(path, {name: [getattr(row, name) for row in rows] for name in names})
+    columns = {name: [getattr(row, name) for row in rows] for name in names}
+    if relative := _relative_sources(space):
+        reference = "global mean" if space.intensity else "reference region"
+        columns["relative_to"] = [reference if row.source in relative else None for row in rows]
+    return write_tsv(path, columns)
 
 
 class _Lister:
@@ -192,7 +214,9 @@ class _Lister:
             loose = (self.topology.family[span] == NO_FAMILY) & (found.statistics[span] != 0)
             features = span.start + np.flatnonzero(loose)
             best: dict[object, int] = {}
-            for feature in features[np.argsort(-np.abs(found.statistics[features]), kind="stable")]:
+            # Skew can give the larger t the larger p-value, if their signs differ.
+            order = np.lexsort((-np.abs(found.statistics[features]), found.p[features]))
+            for feature in features[order]:
                 best.setdefault(
                     (self.places.hemis[feature], self.regions[feature] or feature), feature
                 )
@@ -210,6 +234,7 @@ class _Lister:
         return replace(
             summary,
             permutations=count,
+            allows_for_skew=True,
             features=p.size,
             significant=int((p <= ALPHA).sum()),
             smallest_p=float(p.min()),

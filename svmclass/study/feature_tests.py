@@ -8,7 +8,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.evaluation.clusters import Topology
-from svmclass.evaluation.effects import Effect
+from svmclass.evaluation.effects import Effect, varies_within
 from svmclass.evaluation.map_test import EffectMap, Features, map_effects
 from svmclass.features.store import FeatureStore
 from svmclass.kernels.coding import TABLE_SOURCE, Coder
@@ -33,39 +33,45 @@ class FeatureTests:
                 follows = position > size and own and own[-1].stop == position
                 own.append(slice(own.pop().start if follows else position, position + 1))
         self._blocks, self.has_gaps = blocks, len(blocks) > 1
-        self.by_contrast = [list(self._tests(*one)) for one in subjects.target.contrasts()]
+        self.by_contrast = [
+            list(self._tests(number, members, values))
+            for number, (members, values) in enumerate(subjects.target.contrasts())
+        ]
+
+    def _source_of(self, block: slice) -> str:
+        images = (
+            name for name, span in self.store.space.sources.items() if block.start < span.stop
+        )
+        return next(images, TABLE_SOURCE)
 
     def _read(self, block: slice) -> Floats:
         if block.start < (size := self.store.space.size):
             return self.store.read(block)
         return self._columns[:, block.start - size : block.stop - size]
 
-    def _tests(self, members: Bools, values: Floats) -> Iterator[tuple[Effect, Features]]:
+    def _tests(
+        self, contrast: int, members: Bools, values: Floats
+    ) -> Iterator[tuple[Effect, Features]]:
         """The first is of the features that everyone has, which alone can form clusters."""
         given = self._covariates, self._layers, self.subjects.groups
         is_robust = isinstance(self.subjects.target, Categories)
         for key, blocks in self._blocks.items():
             known = np.frombuffer(key, bool)
             if np.ptp(own := values[known[members]] if known[members].any() else values[:1]):
-                yield (
-                    Effect.of(members & known, own, *given, is_robust),
-                    Features(blocks, self._read),
-                )
+                effect = Effect.of(members & known, own, *given, is_robust)
+                # Each pair of classes has a skew of its own.
+                sources = [(contrast, self._source_of(block)) for block in blocks]
+                yield effect, Features(blocks, self._read, sources)
 
-    def lopsided_sources(self) -> Iterator[str]:
-        """Those with skewed values and classes of unequal spread, judged by their middle block."""
-        middles = {}
-        for source in self.store.space.sources:
-            blocks = [block for name, block in self.store.blocks() if name == source]
-            middles[source] = blocks[len(blocks) // 2]
-        if self.names:
-            size = self.store.space.size
-            middles[TABLE_SOURCE] = slice(size, size + len(self.names))
-        effects = [own[0][0] for own in self.by_contrast]
-        effects = [one for one in effects if one.is_robust and one.is_defined]
-        for source, block in middles.items():
-            if any(one.is_lopsided(one.residuals(self._read(block))) for one in effects):
-                yield source
+    @property
+    def uncompared(self) -> int:
+        """How many subjects are at a site, or in a stratum, where the target does not vary."""
+        included = np.zeros(self._layers.size, bool)
+        compared = np.zeros(self._layers.size, bool)
+        for members, values in self.subjects.target.contrasts():
+            included |= members
+            compared[members] |= varies_within(values, self._layers[members])
+        return int((included & ~compared).sum())
 
     def run(self, topology: Topology | None) -> list[EffectMap]:
         """A map for each contrast. What cannot be compared has a t of 0 and a p of 1."""

@@ -170,7 +170,10 @@ def _scored(
         metrics = whole.target.metrics(real, whole.sampling)
         deviates.append(whole.target.deviate(real))
         mae = getattr(metrics, "mae", None)
-        found.append(PartScore(**named, figure=getattr(metrics, key), mae=mae and mae.value))
+        figure = getattr(metrics, key)
+        found.append(
+            PartScore(**named, figure=figure, within=study.cv.column, mae=mae and mae.value)
+        )
         each = in_threads(partial(method.scores_for, problem), shuffled, options.jobs)
         null[:] = [one.deviate(scores) for one, scores in zip(shuffled, each, strict=True)]
     if not shuffled:

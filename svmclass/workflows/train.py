@@ -205,7 +205,7 @@ def _wire(kind: Any, node: Nodes) -> Any:
         (inputnode, gather, same(*FEATURE_FIELDS)),
         (inputnode, audit, same("labels", "cohort_file", "layout_file", *places)),
         (inputnode, maps, same("atlas_files", "confounds_file")),
-        (inputnode, differences, same("labels", "groups", "strata", "confounds_file", *places)),
+        (inputnode, differences, same(*_DESIGN_FIELDS, "strata", *places)),
         *(
             (gather, step, same("features_file"))
             for step in (audit, kernel, maps, differences, *fitting)

@@ -9,6 +9,7 @@ from svmclass.evaluation.clusters import NO_FAMILY, Topology
 from svmclass.evaluation.effects import BETWEEN, WITHIN, Effect
 from svmclass.evaluation.map_test import Features, cluster_threshold, map_effects
 from svmclass.evaluation.nulls import NULLS, Flipped
+from svmclass.evaluation.skew import SkewEstimator, SourceSkew
 
 N, SIZE = 36, 300
 
@@ -31,7 +32,7 @@ def mapped(effect, X, permutations=0, is_line=False, width=SIZE, threads=1):
     links = sparse.csr_array(sparse.eye(SIZE, SIZE + 1) + sparse.eye(SIZE, SIZE + 1, 1))
     topology = Topology(links, np.ones(SIZE), np.full(SIZE, 0 if is_line else NO_FAMILY))
     blocks = [slice(first, first + width) for first in range(0, SIZE, width)]
-    features = Features(blocks, lambda block: X[:, block])
+    features = Features(blocks, lambda block: X[:, block], ["one"] * len(blocks))
     return map_effects([(effect, features)], topology, permutations, 0, threads)[0]
 
 
@@ -92,8 +93,9 @@ def test_the_one_product_gives_each_resamples_own_regression(cohort, kind, robus
         assert found == pytest.approx(expected * abs(expected), rel=1e-3, abs=1e-4)
 
 
-def test_corrected_p_values_agree_with_nilearns_for_equal_classes():
+def test_corrected_p_values_agree_with_nilearns_for_equal_classes(monkeypatch):
     """Only then is Welch's t the one that nilearn uses. Effects are few: they shorten its tails."""
+    monkeypatch.setattr("svmclass.evaluation.skew.SHRINKAGE", 0.0)  # nilearn tests plain t
     y, X = np.arange(N) % 2.0, np.random.default_rng(0).normal(size=(N, SIZE))
     X[:, :20] += np.outer(y, np.linspace(0.8, 2.4, 20))
     theirs = permuted_ols(y[:, None], X, n_perm=4000, random_state=0, output_type="dict")
@@ -113,14 +115,95 @@ def test_a_spread_that_grows_with_a_skewed_target_is_no_difference():
     assert flagged <= stats.binom.ppf(0.999, 100, 0.05)
 
 
-def test_a_skewed_class_with_twice_the_spread_is_seldom_a_difference():
-    def is_flagged(rng):
-        y = np.arange(N) < 12
-        X = (rng.gamma(4, size=(N, SIZE)) - 4) * (1 + y[:, None])
-        return mapped(effect_of(y * 1.0), X, 39).p.min() <= 0.05
+def skewed_cohort(rng, both_signs, size=SIZE):
+    """Only the smaller class is skewed, and it has twice the spread. The means are equal."""
+    y = np.arange(N) < 12
+    X = rng.normal(size=(N, size))
+    X[y] = 2 * (rng.exponential(size=(12, size)) - 1)
+    if both_signs:
+        X[:, ::2] *= -1
+    return X, y * 1.0
 
-    flagged = sum(map(is_flagged, np.random.default_rng(0).spawn(100)))
-    assert flagged <= stats.binom.ppf(0.999, 100, 0.1)  # the manual gives this rate as about 10%
+
+@pytest.mark.parametrize("both_signs", [False, True])
+def test_a_skewed_class_with_twice_the_spread_is_no_difference(both_signs):
+    """A test of plain t flags about a third of these cohorts."""
+
+    def is_flagged(rng):
+        X, y = skewed_cohort(rng, both_signs)
+        found = mapped(effect_of(y), X, 39, is_line=True)
+        return found.p.min() <= 0.05, (found.cluster_p <= 0.05).any()
+
+    flagged = np.sum([is_flagged(rng) for rng in np.random.default_rng(0).spawn(100)], axis=0)
+    assert flagged.max() <= stats.binom.ppf(0.999, 100, 0.07)
+
+
+def test_a_spread_that_grows_with_a_skewed_target_is_no_difference_in_a_lone_column():
+    """Flipping the errors of the whole model, as for images, flags about 14% of these."""
+
+    def is_flagged(rng):
+        y = rng.exponential(size=N)
+        X = rng.normal(size=(N, 1)) * np.exp(0.4 * y / y.std())[:, None]
+        alone = Topology(sparse.csr_array((1, 1)), np.ones(1), np.full(1, NO_FAMILY))
+        features = Features([slice(0, 1)], lambda block: X, ["table"])
+        return map_effects([(effect_of(y, robust=False), features)], alone, 39, 0)[0].p[0] <= 0.05
+
+    flagged = sum(map(is_flagged, np.random.default_rng(0).spawn(400)))
+    assert flagged <= stats.binom.ppf(0.999, 400, 0.05)
+
+
+def skew_of(effect, X):
+    estimator = SkewEstimator(effect, seed=0)
+    return SourceSkew.pooled([estimator.measure(effect.residuals(X), 0, X.shape[1])])
+
+
+@pytest.mark.parametrize("both_signs", [False, True])
+def test_the_skew_is_that_of_the_difference_of_means(both_signs):
+    """In a large cohort, the estimates approach what the gamma distribution's moments give."""
+    rng, y = np.random.default_rng(0), np.arange(1200) < 400
+    X = rng.gamma(4, size=(1200, 600)) * (1 + y[:, None])
+    if both_signs:
+        X[:, ::2] *= -1
+    effect = Effect.of(y | True, y * 1.0, np.empty((1200, 0)), np.zeros(1200, int), None, True)
+    true = (2**3 / 400**2 - 1 / 800**2) / (2**2 / 400 + 1 / 800) ** 1.5
+    found = skew_of(effect, X)
+    expected = (0, true) if both_signs else (true, 0)
+    assert (found.mean, found.spread) == pytest.approx(expected, abs=true / 4)
+
+
+def test_only_the_tail_that_skew_lengthens_is_shrunk():
+    t = np.array([-3.0, 0, 3])
+    assert SourceSkew(mean=0.2, spread=0.0).shrink(t) == pytest.approx([-3 / 1.3, 0, 3])
+    assert SourceSkew(mean=0.0, spread=0.2).shrink(t) == pytest.approx(t / 1.3)
+
+
+def test_constant_features_do_not_dilute_the_skew():
+    X, y = skewed_cohort(np.random.default_rng(0), both_signs=False)
+    padded = np.hstack([X, np.ones((N, 3 * SIZE))])
+    assert vars(skew_of(effect_of(y), padded)) == pytest.approx(vars(skew_of(effect_of(y), X)))
+
+
+def test_the_map_stays_t_when_it_is_tested():
+    X, y = skewed_cohort(np.random.default_rng(0), both_signs=True)
+    expected = stats.ttest_ind(X[y == 1], X[y == 0], equal_var=False).statistic
+    assert mapped(effect_of(y), X, 19).statistics == pytest.approx(expected)
+
+
+def test_a_source_shares_its_skew_between_tests_and_with_no_other_source():
+    """The last feature is a moderate effect in the tail that the others' skew lengthens."""
+    X, y = skewed_cohort(np.random.default_rng(0), both_signs=False)
+    X[:, -20:] = np.random.default_rng(1).normal(size=(N, 20))
+    X[:, -20:] -= np.outer(y, np.linspace(1, 3, 20))
+    unlinked = Topology(sparse.csr_array((SIZE, 1)), np.ones(SIZE), np.full(SIZE, NO_FAMILY))
+
+    def p_values(source):
+        parts = ((slice(0, SIZE - 20), "skewed"), (slice(SIZE - 20, SIZE), source))
+        tests = [(effect_of(y), Features([b], lambda b: X[:, b], [name])) for b, name in parts]
+        return map_effects(tests, unlinked, 199, 0)[1].p
+
+    together, apart = p_values("skewed"), p_values("normal")
+    assert (together >= apart).all()
+    assert together.mean() > 1.2 * apart.mean()
 
 
 def test_sparse_features_do_not_hide_an_effect():
@@ -135,8 +218,8 @@ def test_clusters_are_runs_of_one_sign_and_weigh_their_excess(cohort):
     X[:, 250:270] *= -1
     found, threshold = mapped(effect_of(y), X, 19, is_line=True), cluster_threshold(effect_of(y))
     assert threshold == pytest.approx(stats.t.isf(0.0005, N - 2))
-    expected = []
-    for excess in (found.statistics - threshold, -found.statistics - threshold):
+    expected, shrunk = [], skew_of(effect_of(y), X).shrink(found.statistics)
+    for excess in (shrunk - threshold, -shrunk - threshold):
         runs, count = ndimage.label(excess > 0)
         expected += list(ndimage.sum_labels(excess, runs, 1 + np.arange(count)))
     assert sorted(found.masses) == pytest.approx(sorted(expected))
@@ -156,3 +239,9 @@ def test_a_class_that_is_a_site_has_no_map(cohort):
     found = mapped(effect_of(y, layers=y.astype(int)), X, 19)
     assert not found.statistics.any()
     assert (found.p == 1).all()
+
+
+def test_one_patient_at_the_only_mixed_site_gives_no_map(cohort):
+    X, y, _ = cohort
+    site = (np.arange(N) > 10) * 1
+    assert not mapped(effect_of(y, layers=site), X).statistics.any()

@@ -7,9 +7,14 @@ import pytest
 from scipy import ndimage, stats
 
 import svmclass
+from svmclass.io.meshes import Meshes
+from svmclass.report.blocks import Picture
+from svmclass.report.signal_sections import difference_section
+from svmclass.report.signal_text import signal_findings, signal_methods
+from svmclass.results.files import from_metrics
 from tests import cohorts
 from tests.cohorts import LABEL, read_image, read_maps_table, save, write_image, write_scans
-from tests.support import metrics, predictions, refusal, run
+from tests.support import ROOT, metrics, predictions, refusal, run
 
 REGIONS = np.arange(120) // 30 + 1
 
@@ -55,14 +60,18 @@ def test_the_map_is_welchs_t_and_its_clusters_are_scipys(cohort, whole):
     scans, ill = cohort.attrs["scans"].astype(float), (cohort.dx == "AD").to_numpy()
     t = stats.ttest_ind(scans[ill], scans[~ill], equal_var=False).statistic
     assert read_image(whole / "maps/difference.nii.gz") == pytest.approx(t, abs=1e-4)
-    excess = (-t - stats.t.isf(0.0005, 28)).reshape(cohorts.GRID, order="F")
-    runs, first = ndimage.label(excess > 0)[0], table(whole / "maps/clusters.tsv").iloc[0]
+    first = table(whole / "maps/clusters.tsv").iloc[0]
+    inside = read_image(whole / "maps/clusters.nii.gz") == 1
+    # One factor shrinks every negative t. The mass gives it, and normal noise keeps it near 1.
+    threshold = stats.t.isf(0.0005, 28)
+    factor = -t[inside].sum() / (first.mass / 10 + threshold * inside.sum())
+    assert 1 - 1e-4 < factor < 1.15
+    excess = (-t / factor - threshold).reshape(cohorts.GRID, order="F")
+    runs = ndimage.label(excess > 0)[0]
     peak = np.unravel_index(excess.argmax(), excess.shape)
-    inside = runs == runs[peak]
+    assert (inside == (runs == runs[peak]).ravel("F")).all()
     assert (first.sign, first.unit, first.region, first.p_fwe) == (-1, "mm3", 1, 0.05)
-    assert (first["size"], first.mass) == pytest.approx(
-        [10 * inside.sum(), 10 * excess[inside].sum()]
-    )
+    assert (first["size"], first.peak) == pytest.approx([10 * inside.sum(), t.min()], 1e-4)
     assert [first.x, first.y, first.z] == pytest.approx(
         nib.affines.apply_affine(cohorts.AFFINE, peak)
     )
@@ -294,13 +303,69 @@ def test_an_rbf_kernel_of_images_is_not_explained(cohort, tmp_path):
     assert "--explain needs a linear model" in message
 
 
-@pytest.mark.parametrize(("skewed", "spread"), [(True, 3), (True, 1), (False, 3)])
-def test_skewed_classes_of_unequal_spread_get_a_warning(skewed, spread, cohort, tmp_path):
-    rng, ill = np.random.default_rng(0), (cohort.dx == "AD").to_numpy()
-    scans = rng.exponential(size=(30, 120)) if skewed else rng.normal(size=(30, 120))
-    scans[ill] *= spread
-    scans[ill, :30] += 20
-    images = write_scans(tmp_path / "scans", cohort, scans + 50, "nifti")
-    train(cohort, tmp_path / "out", "--images", images, "--permutations", 19)
-    warned = any("skewed" in one for one in metrics(tmp_path / "out")["warnings"])
-    assert warned == (skewed and spread > 1)
+def test_the_methods_tell_of_skew_only_where_the_run_allowed_for_it(whole):
+    old = svmclass.load_results(ROOT / "tests/release/0.2.0/results/harmonised").metrics
+    assert old.difference_map.permutations
+    assert "skew" not in " ".join(signal_methods(old))
+    assert "skewed errors" in " ".join(signal_methods(svmclass.load_results(whole).metrics))
+
+
+def test_a_source_that_an_old_run_warned_of_is_still_read():
+    stored = metrics(ROOT / "tests/release/0.2.0/results/harmonised")
+    stored["difference_map"]["lopsided"] = ["images"]
+    assert from_metrics(stored).difference_map.lopsided == ("images",)
+
+
+def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path):
+    """Every scan is raised at a site of patients only. Nothing differs within a site."""
+    rows = cohort.assign(site=cohort.site.mask((cohort.dx == "AD") & (cohort.index < 10), "clinic"))
+    rows["b"] = np.random.default_rng(0).normal(size=30) + 20 * (rows.site == "clinic")
+    images = ("--images", cohort.attrs["noise"], "--by-source")
+    options = ("--columns", "b", *images, "--cv", "by:site", "--permutations", 19)
+    out = cohorts.train(save(rows, tmp_path / "rows.csv"), *options, out=tmp_path / "out")
+
+    design = np.column_stack([rows.dx == "AD", pd.get_dummies(rows.site)]).astype(float)
+    inverse = np.linalg.pinv(design)
+    errors, leverages = rows.b - design @ inverse @ rows.b, np.diag(design @ inverse)
+    t = inverse[0] @ rows.b / np.sqrt(inverse[0] ** 2 / (1 - leverages) @ errors**2)
+    assert read_maps_table(out / "maps/table/difference.tsv").b == pytest.approx(t, 1e-4)
+
+    result = svmclass.load_results(out).metrics
+    findings, methods = (" ".join(say(result)) for say in (signal_findings, signal_methods))
+    assert "Taken one at a time, given site," in findings
+    assert "Levels of site that hold only one class gave no comparison (13% of" in findings
+    assert "within each site" in findings
+    assert "compared only within levels of site" in methods
+
+
+@pytest.mark.parametrize("reference", ["global mean", "reference region"])
+def test_divided_images_differ_relatively_and_columns_do_not(cohort, tmp_path, reference):
+    scaling = ("--intensity", "global-mean")
+    if reference == "reference region":
+        scaling = ("--reference-region", write_image(tmp_path / "pons.nii", REGIONS == 4, "nifti"))
+    features = ("--images", cohort.attrs["pet"], "--columns", "a", *scaling)
+    options = ("--cv", 3, "--permutations", 19, "--out", tmp_path / "out")
+    printed = run("rethreshold", cohort.attrs["table"], *LABEL, *features, *options)
+
+    relative = f"relative to the {reference}"
+    result = svmclass.load_results(tmp_path / "out").metrics
+    (source,) = result.difference_map.relative
+    assert f"Differences in {source} are higher or lower {relative}" in " ".join(printed.split())
+    assert relative in " ".join(signal_methods(result))
+    rows = table(tmp_path / "out/maps/clusters.tsv")
+    assert set(rows.relative_to[rows.source == source]) == {reference}
+    assert rows.relative_to[rows.source == "table"].isna().all()
+
+    files = sorted((tmp_path / "out/maps").rglob("difference.*"))
+    blocks = difference_section(result, Meshes(()), files, (), ()).blocks
+    image, columns = (block for block in blocks if isinstance(block, Picture))
+    assert relative in image.caption
+    assert relative in image.figure.axes[-1].get_xlabel()
+    assert "relative" not in columns.caption
+    assert relative in blocks[-1].note
+    assert f"Red features are higher {relative}" in (tmp_path / "out/report.html").read_text()
+
+
+def test_undivided_images_are_not_called_relative(whole):
+    assert "relative to the" not in (whole / "report.html").read_text()
+    assert "relative_to" not in table(whole / "maps/clusters.tsv")
