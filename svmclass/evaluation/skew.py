@@ -91,8 +91,10 @@ class SourceSkew:
         noise = np.concatenate([block.noise for block in blocks]).mean()
         # Skews of both signs cancel in the mean, but show as more variance than noise gives.
         between_features = max(observed.var() - noise, 0.0)
-        error_of_mean = noise / observed.size
-        return cls(float(observed.mean()), float(np.sqrt(between_features + error_of_mean)))
+        # A few features say little of their skew. So two standard errors of the mean are added,
+        # up to the noise of a single feature.
+        uncertainty = noise * min(2**2 / observed.size, 1.0)
+        return cls(float(observed.mean()), float(np.sqrt(between_features + uncertainty)))
 
     def shrink(self, t: Floats) -> Floats:
         """Return the statistics to test, which have the sign of t and are never larger."""

@@ -251,8 +251,8 @@ def _difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
         yield (
             "Because skewed errors lengthen one tail of t, the observed t was first divided by "
             f"1 + {SHRINKAGE:g} max(0, D - sign(t) G). G is the mean skewness of the estimated "
-            "effect over a source's features, and D the standard deviation of one feature's true "
-            "skewness about G. The map shows t itself."
+            "effect over a source's features, and D combines the spread of the true skewness over "
+            "those features with the uncertainty of G. The map shows t itself."
         )
     if found.has_clusters:
         yield (
