@@ -97,10 +97,14 @@ def _nuisance(subjects: Subjects) -> tuple[Floats, Ints]:
     layers = np.zeros(size, int) if subjects.strata is None else numbered(subjects.strata, size)
     if confounding is None:
         return np.ones((size, 1)), layers
-    columns, coding = confounding.columns, replace(confounding, adjust=True).codings[0]
-    assert coding is not None
     if confounding.site:
-        layers = layers * size + columns.values[:, columns.names.index(confounding.site)].astype(
-            int
-        )
-    return coding.design(columns.values), layers
+        columns = confounding.columns
+        sites = columns.values[:, columns.names.index(confounding.site)].astype(int)
+        layers = layers * size + sites
+    # Sites that are only left out are never regressed out. They enter as strata, which gives each
+    # its own intercept.
+    regressed = replace(confounding, adjust=True)
+    coding = regressed.codings[0]
+    if coding is None or regressed.adjusted is None:
+        return np.ones((size, 1)), layers
+    return coding.design(regressed.adjusted.values), layers

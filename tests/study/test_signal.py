@@ -316,15 +316,18 @@ def test_a_source_that_an_old_run_warned_of_is_still_read():
     assert from_metrics(stored).difference_map.lopsided == ("images",)
 
 
-def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path):
-    """Every scan is raised at a site of patients only. Nothing differs within a site."""
+@pytest.mark.parametrize("confounds", [[], ["age"]])
+def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path, confounds):
+    """The column is raised at a site of patients only. Nothing differs within a site."""
     rows = cohort.assign(site=cohort.site.mask((cohort.dx == "AD") & (cohort.index < 10), "clinic"))
     rows["b"] = np.random.default_rng(0).normal(size=30) + 20 * (rows.site == "clinic")
     images = ("--images", cohort.attrs["noise"], "--by-source")
     options = ("--columns", "b", *images, "--cv", "by:site", "--permutations", 19)
+    options += tuple(f"--confound={name}" for name in confounds)
     out = cohorts.train(save(rows, tmp_path / "rows.csv"), *options, out=tmp_path / "out")
 
-    design = np.column_stack([rows.dx == "AD", pd.get_dummies(rows.site)]).astype(float)
+    terms = [rows.dx == "AD", pd.get_dummies(rows.site), rows[confounds]]
+    design = np.column_stack(terms).astype(float)
     inverse = np.linalg.pinv(design)
     errors, leverages = rows.b - design @ inverse @ rows.b, np.diag(design @ inverse)
     t = inverse[0] @ rows.b / np.sqrt(inverse[0] ** 2 / (1 - leverages) @ errors**2)
@@ -332,7 +335,7 @@ def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path
 
     result = svmclass.load_results(out).metrics
     findings, methods = (" ".join(say(result)) for say in (signal_findings, signal_methods))
-    assert "Taken one at a time, given site," in findings
+    assert f"one at a time, given {' and '.join([*confounds, 'site'])}," in findings
     assert "Levels of site that hold only one class gave no comparison (13% of" in findings
     assert "within each site" in findings
     assert "compared only within levels of site" in methods
