@@ -2,14 +2,22 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.support import ROOT, unavailable
 
 # Nipype would check its version over the network.
 os.environ["NIPYPE_NO_ET"] = os.environ["NO_ET"] = "1"
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    max_examples=40,
+    # Either of these would fail a test for running on a slow machine.
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

@@ -16,7 +16,9 @@ from tests.support import COMMAND, ROOT
 
 HEMISPHERES = ("lh", "rh")
 VERTICES = 42
-PATIENCE = 40  # seconds; reached only when a test fails
+# Tests wait for a condition, or for a process to end. This only keeps one that hangs from stopping
+# the suite for ever, so it is far beyond the longest wait, which is for the solver to compile.
+HANG_SECONDS = 30 * 60
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,16 @@ def step_folder(work_dir, step):
 
 
 def wait_until(condition, process=None):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert process is None or process.poll() is None, process.communicate()[0]
+    """Return the condition's value once it is true. Fail if the process ends before that."""
+    deadline = time.monotonic() + HANG_SECONDS
+    while True:
+        # Asked first, since a process may meet the condition and end between the two questions.
+        has_ended = process is not None and process.poll() is not None
+        if found := condition():
+            return found
+        assert not has_ended, process.communicate()[0]
         assert time.monotonic() < deadline, "The condition never came about."
         time.sleep(0.02)
-    return found
 
 
 @contextmanager
@@ -144,7 +150,7 @@ def _hear_interrupts():
 
 
 def ended(process, status=0):
-    output = process.communicate(timeout=PATIENCE)[0]
+    output = process.communicate(timeout=HANG_SECONDS)[0]
     assert process.returncode == status, output
     assert "Traceback" not in output
     return output

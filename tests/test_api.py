@@ -19,7 +19,7 @@ from nipype import DataSink, Node, Workflow
 
 import svmclass
 from svmclass import InputError, interfaces, workflows
-from tests.runs import contents, finished, simulate_study, write_overlay
+from tests.runs import HANG_SECONDS, contents, finished, simulate_study, write_overlay
 from tests.support import ROOT, metrics, predictions, refusal, run
 
 LABEL = {"label": "diagnosis", "positive": "AD"}
@@ -257,7 +257,12 @@ def test_the_example_notebook_runs_in_a_jupyter_kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(ROOT / "examples" / "notebook.ipynb", 4)
-    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    nbclient.NotebookClient(
+        notebook,
+        resources={"metadata": {"path": tmp_path}},
+        startup_timeout=HANG_SECONDS,
+        iopub_timeout=HANG_SECONDS,
+    ).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert "nipype" not in str(outputs).lower()
     pages = [output.get("data", {}).get("text/html", "") for output in outputs]

@@ -67,7 +67,7 @@ from svmclass.threads import in_threads
 def stuck(study, folder, fold_files):
     def compiled(_):
         (folder / "inside").touch()
-        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1, dklen=2**20)
     list(in_threads(compiled, range(study.options.jobs), study.options.jobs))
 
 methods.run_study = stuck

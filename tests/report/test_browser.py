@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from tests.runs import HANG_SECONDS
 from tests.support import program
 
 pytestmark = pytest.mark.slow
@@ -74,7 +75,7 @@ def browser(tmp_path_factory):
     with subprocess.Popen(
         [*command, *FLAGS, profile, "about:blank"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
-        watchdog = threading.Timer(180, process.kill)
+        watchdog = threading.Timer(HANG_SECONDS, process.kill)
         watchdog.start()
         yield Browser(process)
         watchdog.cancel()

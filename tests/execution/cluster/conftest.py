@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.runs import PATIENCE, wait_until
+from tests.runs import HANG_SECONDS, wait_until
 from tests.support import program, unavailable
 
 CONFIGURATION = """\
@@ -42,7 +42,8 @@ PartitionName=closed Nodes=one State=DOWN
 
 
 def ask(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout.strip()
+    answer = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
+    return answer.stdout.strip()
 
 
 def free_ports():
