@@ -1,0 +1,140 @@
+"""The sweep fails what is wrong and passes what is right, and a slice of it passes svmclass."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import svmclass
+from validation import judge
+from validation.__main__ import main
+from validation.design import covering_rows
+from validation.factors import KNOWN_TRAPS, MAY_BE_REFUSED, has
+from validation.results_file import ResultsFile
+from validation.summary import summary
+from validation.sweep import Findings, sweep
+from validation.trial import Trial, run_trial
+
+ROWS = dict(enumerate(covering_rows(), 1))
+FEW_ROWS = {number: ROWS[number] for number in range(1, 6)}
+
+
+def pretend(monkeypatch, mean_auc, error_rate):
+    """Replace the analyses with draws, whose true figures in the first row are these."""
+    calls = []
+
+    def draw(trial):
+        calls.append(trial.key)
+        rng = np.random.default_rng(trial.seed)
+        mean, rate = (mean_auc, error_rate) if trial.row == ROWS[1] else (0.5, 0.05)
+        readings = {"headline: AUC": rng.normal(mean, 0.1), "auc: p errs": int(rng.random() < rate)}
+        return {"key": trial.key, "readings": readings, "refusal": None, "error": None}
+
+    monkeypatch.setattr("validation.sweep.run_trial", draw)
+    return calls
+
+
+def failed_cells(findings):
+    failed = (cell for cells in findings.families.values() for cell in judge.failures(cells))
+    return {(cell.row, cell.check) for cell in failed if cell.row != judge.ALL_ROWS}
+
+
+@pytest.mark.parametrize(
+    ("mean_auc", "error_rate", "failed"),
+    [
+        (0.55, 0.07, set()),
+        (0.62, 0.05, {(1, "headline: AUC")}),
+        (0.38, 0.05, {(1, "headline: AUC")}),
+        (0.5, 0.25, {(1, "auc: p errs")}),
+    ],
+)
+def test_only_a_cell_beyond_its_bounds_fails(monkeypatch, tmp_path, mean_auc, error_rate, failed):
+    pretend(monkeypatch, mean_auc, error_rate)
+    findings = sweep(FEW_ROWS, ResultsFile(tmp_path / "results"))
+    assert failed_cells(findings) == failed
+    assert findings.has_failed == bool(failed)
+    assert ("FAILS" in summary(FEW_ROWS, findings)) == bool(failed)
+
+
+def test_the_tests_are_the_exact_binomial_and_students():
+    assert judge.Cell(1, "p errs", (1, 1, 0)).p == pytest.approx(3 * 0.07**2 * 0.93 + 0.07**3)
+    assert judge.Cell(1, "planted effect found", (0, 0, 0)).p == pytest.approx(1 / 8)
+    # With two degrees of freedom, 4.303 standard errors cut off 2.5%.
+    readings = 0.55 + 0.1 * (4.303 / np.sqrt(3) + np.array([-1, 0, 1]))
+    assert judge.Cell(1, "AUC", tuple(readings)).p == pytest.approx(0.025, abs=1e-4)
+
+
+def test_a_stopped_sweep_is_no_pass_and_resumes_to_the_same_findings(monkeypatch, tmp_path):
+    calls = pretend(monkeypatch, 0.5, 0.05)
+    file = tmp_path / "results"
+    arguments = ["--rows", "1,2", "--scale", "0.2", "--results", file]
+    whole = CliRunner().invoke(main, arguments)
+    assert whole.exit_code == 0
+
+    file.write_text(file.read_text()[:-5])
+    calls.clear()
+    stopped = CliRunner().invoke(main, [*arguments, "--summarise"])
+    assert stopped.exit_code == 1
+    assert "1 still to run" in stopped.output
+    resumed = CliRunner().invoke(main, arguments)
+    assert len(calls) == 1
+    assert resumed.output.partition("## Rows")[2] == whole.output.partition("## Rows")[2]
+
+
+def raising(monkeypatch, error):
+    def method(*_, **__):
+        raise error
+
+    for name in ("rethreshold", "ensemble", "regress"):
+        monkeypatch.setattr(svmclass, name, method)
+
+
+def test_an_error_fails_the_sweep_with_its_seed_and_does_not_stop_it(monkeypatch, tmp_path):
+    raising(monkeypatch, ZeroDivisionError("at fault"))
+    findings = sweep(FEW_ROWS, ResultsFile(tmp_path / "results"), scale=0.05)
+    assert findings.has_failed
+    assert {row for row, _ in findings.errors} == set(FEW_ROWS)
+    seed = Trial(ROWS[1], "screen", "figures", 0).seed
+    assert f"Row 1, seed {seed}" in summary(FEW_ROWS, findings)
+
+
+@pytest.mark.parametrize("may_be_refused", [False, True])
+def test_a_row_cannot_pass_by_being_refused_unless_that_is_expected(
+    monkeypatch, tmp_path, may_be_refused
+):
+    raising(monkeypatch, svmclass.InputError("Use the linear kernel."))
+    rows = {1: next(row for row in ROWS.values() if has(row, MAY_BE_REFUSED) == may_be_refused)}
+    findings = sweep(rows, ResultsFile(tmp_path / "results"), scale=0.2, confirm=False)
+    assert findings.has_failed != may_be_refused
+    assert "Row 1: Use the linear kernel." in summary(rows, findings)
+
+
+def assert_passes(trials):
+    outcomes = [(number, run_trial(trial)) for number, trial in trials]
+    findings = Findings(outcomes, [], frozenset(), 0)
+    assert not findings.has_failed, summary(ROWS, findings)
+    return outcomes
+
+
+def trials_of_trap(trap, counts):
+    number = next(number for number, row in ROWS.items() if has(row, trap))
+    return [
+        (number, Trial(ROWS[number], "slice", kind, cohort))
+        for kind, cohorts in counts.items()
+        for cohort in cohorts
+    ]
+
+
+@pytest.mark.slow
+def test_a_slice_of_the_sweep_passes():
+    harmonised_beside_age, sites_left_out, rbf_at_sites, *_ = KNOWN_TRAPS
+    once = {"applied": [1], "permuted": [1], "power": [1]}
+    # In its even cohorts the features do not follow age, so the headline is judged.
+    trials = trials_of_trap(harmonised_beside_age, {"figures": range(0, 40, 2), **once})
+    trials += trials_of_trap(sites_left_out, {"figures": range(12), **once})
+    trials += trials_of_trap(rbf_at_sites, {"figures": range(12), "applied": [1]})
+    # One cohort says little of a row's mean, but joins the pooled figures and shows that it runs.
+    trials += [(number, Trial(row, "slice", "figures", 0)) for number, row in ROWS.items()][3::2]
+    outcomes = assert_passes(trials)
+    checks = {check for _, outcome in outcomes for check in outcome["readings"]}
+    assert checks >= {"headline: AUC", "matched: correlation", "predict: AUC", "adapt: AUC"}
+    assert checks >= {"auc: p errs", "clusters: p errs", "difference map: planted effect found"}
