@@ -17,8 +17,8 @@ HORIZON = 5.0
 PLANTED_SDS = 2.0  # between neighbouring classes, or two SDs of a number, in a third of features
 
 # How each site moves the target, in SDs of its own noise. For two classes, that gives the
-# training sites prevalences of about 20, 35 and 55%.
-SITE_TARGETS = {"A": -0.55, "B": 0.0, "C": 0.55, "new": 0.4}
+# training sites prevalences of about 10, 30 and 65%.
+SITE_TARGETS = {"A": -0.8, "B": 0.0, "C": 0.8, "new": 0.4}
 SITE_AGES = {"A": -0.3, "B": 0.3, "C": 0.0, "new": 0.3}  # in SDs
 SITE_SPREADS = {"A": 0.7, "B": 1.0, "C": 1.4, "new": 1.2}
 TRAINING_SITES = ("A", "B", "C")
@@ -62,8 +62,12 @@ class Population:
         self.skew_signs = rng.choice([-1, 0, 1], width)
         self.age_slopes = rng.normal(0, 0.5, width)
         self.age_curves = rng.normal(0, 0.3, width)
-        self.site_means = {site: rng.normal(0, 0.5, width) for site in SITE_TARGETS}
-        self.site_loadings = {site: rng.normal(0, 0.5, (2, width)) for site in SITE_TARGETS}
+        self.site_means = {site: rng.normal(0, 1, width) for site in SITE_TARGETS}
+        # In all the voxels, two shared factors would swamp the kernel and hide the sites' means.
+        loaded = np.arange(width) < COLUMNS + VOXELS // 10
+        self.site_loadings = {
+            site: rng.normal(0, 0.5, (2, width)) * loaded for site in SITE_TARGETS
+        }
         self.effect = np.concatenate([np.arange(n) < n // 3 for n in (COLUMNS, VOXELS)])
 
     def write(self, stem, sites, people):

@@ -2,6 +2,7 @@
 
 import math
 
+from validation.claims import Claims
 from validation.factors import has
 from validation.trial import KINDS_WITH_PERMUTATIONS, PERMUTATIONS
 
@@ -20,20 +21,21 @@ MULTIPLIERS = (
     ({"confound_age": True}, 1.5),
     ({"adjust": True}, 1.4),
     ({"harmonise": True}, 2.0),
-    ({"group": True}, 1.4),
+    ({"group": True}, 2.2),
     ({"combine": "tuned"}, 3.5),
     ({"ranking": True}, 5.5),
 )
 
 # For each kind of trial at a scale of 1: the seconds that a row is given, and its fewest cohorts.
 SCREEN = {
-    "figures": (22, 12),
+    "figures": (20, 12),
+    "noise": (8, 6),
     "planted": (2, 4),
     "applied": (14, 6),
-    "permuted": (40, 2),
-    "power": (6, 1),
+    "permuted": (32, 1),
+    "power": (4, 1),
 }
-CONFIRM_SECONDS = 240
+CONFIRM_SECONDS = 220
 MAX_COHORTS = 400
 
 
@@ -42,14 +44,17 @@ def seconds(row, kind):
     multiplier = math.prod(factor for levels, factor in MULTIPLIERS if has(row, levels))
     cross_validations = 1
     if kind in KINDS_WITH_PERMUTATIONS:
-        # The whole is tested, and then each of two parts.
-        cross_validations = (1 + PERMUTATIONS) * (3 if row["parts"] else 1)
+        # The conditional test repeats the permutations, and so do the parts, which are smaller.
+        tests = 1 + bool(Claims.of(row).confounds) + bool(row["parts"])
+        cross_validations += PERMUTATIONS * tests
     applying = APPLYING_SECONDS if kind == "applied" else 0
     return CALL_SECONDS + applying + CROSS_VALIDATION_SECONDS * multiplier * cross_validations
 
 
 def screen_cohorts(row, kind, scale):
     """Count a row's cohorts of one kind. At a small scale, a slow row may get none."""
+    if kind == "noise" and not Claims.of(row).headline:
+        return 0  # the headline of such a row is judged on plain noise anyway
     budget, fewest = SCREEN[kind]
     return min(MAX_COHORTS, round(scale * max(fewest, budget / seconds(row, kind))))
 

@@ -26,6 +26,11 @@ def of_null_training(row, exposed, metrics, cohort):
         yield f"{name}: p errs", p <= LEVEL
 
 
+def of_plain_noise(row, metrics):
+    """Read a cross-validation of features that follow neither the target nor any nuisance."""
+    yield from _at_chance(row, "plain noise", _headline(row, metrics))
+
+
 def of_planted_training(row, exposed, metrics):
     """Read a cross-validation that had a real effect beside the nuisances."""
     claims = Claims.of(row)

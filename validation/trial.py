@@ -14,7 +14,7 @@ import numpy as np
 import svmclass
 from svmclass.options import COMMANDS
 from validation import readings
-from validation.claims import AGE, SITE, Claims
+from validation.claims import AGE, NOTHING, SITE, Claims
 from validation.cohorts import (
     CLASS_NAMES,
     HORIZON,
@@ -31,7 +31,8 @@ NEW_PEOPLE = 120
 # The kinds of trial, the quickest first.
 KINDS = (
     "figures",  # cross-validate, for the means and intervals
-    "planted",  # the same, with a real effect
+    "noise",  # the same, of features that follow no site or age, since those can mask a fault
+    "planted",  # the same as the first, with a real effect
     "applied",  # cross-validate, then predict on new subjects and adapt to a new site
     "permuted",  # cross-validate with permutations, for the p-values
     "power",  # the same, with a real effect
@@ -62,6 +63,8 @@ class Trial:
     @property
     def exposed(self):
         """The nuisances that the features follow. Where claims differ, cohorts take turns."""
+        if self.kind == "noise":
+            return NOTHING
         claims = Claims.of(self.row)
         first = claims.permutation if self.kind in KINDS_WITH_PERMUTATIONS else claims.headline
         return claims.confounds if self.number % 2 else first
@@ -103,6 +106,8 @@ def _analyse(trial, folder):
     results = train(cohort.table, stack=cohort.stack, **_training_options(trial, folder))
     if is_planted:
         yield from readings.of_planted_training(row, trial.exposed, results.metrics)
+    elif trial.kind == "noise":
+        yield from readings.of_plain_noise(row, results.metrics)
     else:
         yield from readings.of_null_training(row, trial.exposed, results.metrics, cohort)
     if trial.kind == "applied":

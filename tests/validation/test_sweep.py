@@ -128,8 +128,7 @@ def trials_of_trap(trap, counts):
 def test_a_slice_of_the_sweep_passes():
     harmonised_beside_age, sites_left_out, rbf_at_sites, *_ = KNOWN_TRAPS
     once = {"applied": [1], "permuted": [1], "power": [1]}
-    # In its even cohorts the features do not follow age, so the headline is judged.
-    trials = trials_of_trap(harmonised_beside_age, {"figures": range(0, 40, 2), **once})
+    trials = trials_of_trap(harmonised_beside_age, {"noise": range(16), **once})
     trials += trials_of_trap(sites_left_out, {"figures": range(12), **once})
     trials += trials_of_trap(rbf_at_sites, {"figures": range(12), "applied": [1]})
     # One cohort says little of a row's mean, but joins the pooled figures and shows that it runs.
