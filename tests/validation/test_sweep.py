@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import svmclass
-from validation import judge
+from validation import costs, judge
 from validation.__main__ import main
 from validation.design import covering_rows
 from validation.factors import KNOWN_TRAPS, MAY_BE_REFUSED, has
@@ -108,32 +108,34 @@ def test_a_row_cannot_pass_by_being_refused_unless_that_is_expected(
     assert "Row 1: Use the linear kernel." in summary(rows, findings)
 
 
-def assert_passes(trials):
-    outcomes = [(number, run_trial(trial)) for number, trial in trials]
-    findings = Findings(outcomes, [], frozenset(), 0)
-    assert not findings.has_failed, summary(ROWS, findings)
-    return outcomes
-
-
-def trials_of_trap(trap, counts):
-    number = next(number for number, row in ROWS.items() if has(row, trap))
+def trials_of(levels, **counts):
+    """List trials of the first row that has these levels, so many of each kind."""
+    number = next(number for number, row in ROWS.items() if has(row, levels))
     return [
         (number, Trial(ROWS[number], "slice", kind, cohort))
-        for kind, cohorts in counts.items()
-        for cohort in cohorts
+        for kind, count in counts.items()
+        for cohort in range(count)
     ]
 
 
 @pytest.mark.slow
 def test_a_slice_of_the_sweep_passes():
     harmonised_beside_age, sites_left_out, rbf_at_sites, *_ = KNOWN_TRAPS
-    once = {"applied": [1], "permuted": [1], "power": [1]}
-    trials = trials_of_trap(harmonised_beside_age, {"noise": range(16), **once})
-    trials += trials_of_trap(sites_left_out, {"figures": range(12), **once})
-    trials += trials_of_trap(rbf_at_sites, {"figures": range(12), "applied": [1]})
-    # One cohort says little of a row's mean, but joins the pooled figures and shows that it runs.
-    trials += [(number, Trial(row, "slice", "figures", 0)) for number, row in ROWS.items()][3::2]
-    outcomes = assert_passes(trials)
+    censored = {"horizon": True, "kernel": "linear", "cv": "4"}
+    trials = [
+        *trials_of(harmonised_beside_age, noise=32, applied=1, permuted=2, power=1),
+        *trials_of(sites_left_out, permuted=12, power=1),
+        *trials_of(censored, figures=8, applied=1),
+        *trials_of(rbf_at_sites, planted=1, applied=1),
+    ]
+    # One cohort says little of a row, but it joins the pooled figures and shows that the row runs.
+    for row in ROWS.values():
+        if costs.seconds(row, "figures") < 0.45:
+            trials += trials_of(row, figures=1)
+    outcomes = [(number, run_trial(trial)) for number, trial in trials]
+
+    findings = Findings(outcomes, [], frozenset(), 0)
+    assert not findings.has_failed, summary(ROWS, findings)
     checks = {check for _, outcome in outcomes for check in outcome["readings"]}
-    assert checks >= {"headline: AUC", "matched: correlation", "predict: AUC", "adapt: AUC"}
+    assert checks >= {"headline: AUC", "plain noise: correlation", "predict: AUC", "adapt: AUC"}
     assert checks >= {"auc: p errs", "clusters: p errs", "difference map: planted effect found"}
