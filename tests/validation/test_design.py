@@ -45,7 +45,7 @@ def test_every_option_is_varied_or_excused_by_name():
     assert set(OPTIONS) - VARIED - set(EXCUSED) == set(), "Add it to validation/factors.py."
     assert VARIED & set(EXCUSED) == set()
     assert set(OPTIONS) >= VARIED
-    assert set(EXCUSED) - set(OPTIONS) <= {"reference"}
+    assert set(EXCUSED) <= set(OPTIONS)
 
 
 @pytest.mark.parametrize(("names", "size"), [(MAIN_FACTORS, 2), (SITE_FACTORS, 3)])
