@@ -37,15 +37,98 @@ def default_gammas(gram):
     return np.array([0.25, 1, 4]) / power_of_two(median)
 
 
-def kernel_for(gram, training, gamma=None, confounds=None):
-    """Everyone's kernel, with the confound regression fitted on ``training``."""
-    if confounds is not None:
-        design = np.column_stack([np.ones(len(gram)), confounds])
-        residual = np.eye(len(gram))
-        residual[:, training] -= design @ np.linalg.pinv(design[training])
-        gram = residual @ gram @ residual.T
-    # libsvm caches kernels in float32, so it is given centred ones.
-    return gram if gamma is None else centre(np.exp(-gamma * distances(gram)))
+def residual_maker(design, training, weights):
+    """The matrix that gives everyone's residuals from weighted least squares on ``training``."""
+    root = np.sqrt(weights[training])
+    maker = np.eye(len(design))
+    maker[:, training] -= design @ np.linalg.pinv(design[training] * root[:, None], 1e-10) * root
+    return maker
+
+
+def split_confounds(confounds):
+    """An intercept with the indicators, the numeric columns, and each subject's cell."""
+    columns = np.column_stack([np.ones(len(confounds)), confounds])
+    is_numeric = np.array([len(set(column)) > 2 for column in columns.T])
+    cells = np.unique(columns[:, ~is_numeric], axis=0, return_inverse=True)[1].ravel()
+    return columns[:, ~is_numeric], columns[:, is_numeric], cells
+
+
+def are_uneven(groups):
+    return len(set(np.unique(groups, return_counts=True)[1])) > 1
+
+
+def cell_spreads(gram, training, cells, groups):
+    """Each subject's design effect, and its cell's variance, shrunk towards the pooled one."""
+    squared = distances(gram)
+    effects = np.ones(len(gram))
+    variances = np.zeros(len(gram))
+    freedom = np.zeros(len(gram))
+    ratios = []
+    for cell in set(cells[training]):
+        members = np.flatnonzero(training & (cells == cell))
+        pairs = list(combinations(members, 2))
+        apart = [squared[i, j] for i, j in pairs if groups[i] != groups[j]]
+        together = [squared[i, j] for i, j in pairs if groups[i] == groups[j]]
+        if not apart:
+            continue
+        ratios.extend(apart / np.mean(apart))
+        variances[members] = np.mean(apart) / 2
+        freedom[members] = len(set(groups[members])) - 1
+        correlation = max(1 - np.mean(together) / np.mean(apart), 0) if together else 0
+        for i in members:
+            effects[i] += correlation * (np.sum(groups[members] == groups[i]) - 1)
+    prior = 2.5 * max(np.var(ratios), 1e-8)
+    pooled = gram.diagonal()[training].mean()
+    return effects, (freedom * variances + prior * pooled) / (freedom + prior)
+
+
+def gram_for_rbf(gram, training, confounds, groups):
+    """The weighted regression's residuals, with the noise that the numeric terms took put back."""
+    indicators, numeric, cells = split_confounds(confounds)
+    design = np.hstack([indicators, numeric])
+
+    def fit_covariance(terms, weights):
+        terms = terms * training[:, None]
+        return terms @ np.linalg.pinv(terms.T @ (terms * weights[:, None]), 1e-13) @ terms.T
+
+    maker = residual_maker(design, training, np.ones(len(gram)))
+    adjusted = maker @ gram @ maker.T
+    if numeric.size or are_uneven(groups[training]):
+        for _ in range(4):
+            effects, variances = cell_spreads(adjusted, training, cells, groups)
+            weights = 1 / (effects * variances)
+            maker = residual_maker(design, training, weights)
+            absorbed = fit_covariance(design, weights) - fit_covariance(indicators, weights)
+            adjusted = maker @ gram @ maker.T + absorbed
+    return adjusted
+
+
+def cell_weights(gram, training, gamma, confounds, groups):
+    """Each subject's weight in its cell's mean score, for an RBF kernel with confounds."""
+    if gamma is None or confounds is None or not are_uneven(groups[training]):
+        return None
+    kernel = np.exp(-gamma * distances(gram_for_rbf(gram, training, confounds, groups)))
+    return 1 / cell_spreads(kernel, training, split_confounds(confounds)[2], groups)[0]
+
+
+def kernel_for(gram, training, gamma=None, confounds=None, groups=None, weights=None):
+    """Everyone's kernel, with the confounds removed by regressions on ``training``."""
+    ones = np.ones(len(gram))
+    if confounds is None:
+        # libsvm caches kernels in float32, so it is given centred ones.
+        return gram if gamma is None else centre(np.exp(-gamma * distances(gram)))
+    if gamma is None:
+        maker = residual_maker(np.column_stack([ones, confounds]), training, ones)
+        return maker @ gram @ maker.T
+    groups = np.arange(len(gram)) if groups is None else groups
+    weights = ones if weights is None else weights
+    kernel = np.exp(-gamma * distances(gram_for_rbf(gram, training, confounds, groups)))
+    indicators, _, cells = split_confounds(confounds)
+    large = [cells == cell for cell in set(cells) if np.sum(cells[training] == cell) >= 3]
+    maker = residual_maker(np.column_stack([indicators, *large]), training, weights)
+    is_new_cell = ~np.isin(cells, cells[training])
+    maker[is_new_cell] = residual_maker(indicators, training, weights)[is_new_cell]
+    return maker @ kernel @ maker.T
 
 
 def fit_scores(kernel, y, training, C, tol=TIGHT, weights=None, costs=None):
@@ -90,9 +173,11 @@ def outer_fold(
     counts = {side: (y[training] == side).sum() for side in (False, True)}
     costs = {side: training.sum() / (2 * n) for side, n in counts.items()} if balanced else None
     fixed = kernel_for(gram, training, gamma) if confounds is None else None
+    if weights is None:
+        weights = cell_weights(gram, training, gamma, confounds, groups)
 
     def kernel(kept):
-        return kernel_for(gram, kept, gamma, confounds) if fixed is None else fixed
+        return kernel_for(gram, kept, gamma, confounds, groups, weights) if fixed is None else fixed
 
     inner = np.zeros((len(Cs), 2, y.size))
     for group in np.unique(groups[training]):
@@ -164,20 +249,23 @@ def ridge_fold(gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None
     """Columns of ``predictions.tsv`` for ``held_out``, tuned by the others' leave-one-out error."""
     groups, training = np.arange(y.size) if groups is None else groups, ~held_out
     inner, means = np.zeros((len(Cs), y.size)), np.zeros(y.size)
+    weights = cell_weights(gram, training, gamma, confounds, groups)
     for group in np.unique(groups[training]):
         leaving = groups == group
-        kernel = kernel_for(gram, kept := training & ~leaving, gamma, confounds)
+        kernel = kernel_for(gram, kept := training & ~leaving, gamma, confounds, groups, weights)
         means[leaving] = y[kept].mean()
         for row, C in zip(inner, Cs, strict=True):
             row[leaving] = ridge_predictions(kernel, y, kept, C)[leaving]
     best = ((inner - y)[:, training] ** 2).sum(axis=1).argmin()
-    kernel = kernel_for(gram, training, gamma, confounds)
-    predicted = ridge_predictions(kernel, y, training, Cs[best])[held_out]
+    kernel = kernel_for(gram, training, gamma, confounds, groups, weights)
+    fitted = ridge_predictions(kernel, y, training, Cs[best])
+    predicted = fitted[held_out]
+    middle = np.average(fitted[training], weights=None if weights is None else weights[training])
     line = np.polyfit(y[training], (inner[best] - y)[training], 1)
     spread = np.sqrt(((inner[best] - means)[training] ** 2).mean())
     return {
         "predicted": predicted,
         "corrected_gap": predicted - y[held_out] - np.polyval(line, y[held_out]),
-        "score": (predicted - y[training].mean()) / spread,
+        "score": (predicted - middle) / spread,
         "C": np.full(predicted.size, Cs[best]),
     }

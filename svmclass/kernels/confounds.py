@@ -50,6 +50,12 @@ def estimator(design: Floats, training: Bools | Ints | slice = slice(None)) -> F
     return np.linalg.pinv(design[training], rcond=_RANK_TOLERANCE)
 
 
+def weighted_estimator(design: Floats, weights: Floats) -> Floats:
+    """The `estimator` of weighted least squares, for one weight a row of the design."""
+    root = np.sqrt(weights)
+    return estimator(design * root[:, None]) * root
+
+
 def slopes_among(values: Floats, design: Floats, among: Bools | None) -> Floats:
     """Of the regression ``among`` some subjects. What they cannot estimate comes from everyone."""
     slopes: Floats = estimator(design) @ values
@@ -77,8 +83,14 @@ def residual_gram(gram: Floats, design: Floats | None, training: Bools | Ints | 
     """``R G R'``: the Gram matrix of those residuals."""
     if design is None:
         return gram
-    slopes, adjusted = np.zeros(design.T.shape), np.empty(gram.shape)
+    slopes = np.zeros(design.T.shape)
     slopes[:, training] = estimator(design, training)
+    return less_explained(gram, design, slopes)
+
+
+def less_explained(gram: Floats, design: Floats, slopes: Floats) -> Floats:
+    """``R G R'`` for ``R = I - design @ slopes``, where ``slopes`` (q, n) is any estimator."""
+    adjusted = np.empty(gram.shape)
     # With R = I - D E, that is G - D M - M' D' for M = E G - E G E' D' / 2: one pass over G.
     mixed = slopes @ gram
     mixed -= (mixed @ slopes.T) @ design.T / 2

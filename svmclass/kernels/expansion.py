@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.cells import CellOffsets
 from svmclass.kernels.gram import distances_between
 
 
@@ -52,13 +53,14 @@ def rbf(points: Floats, others: Floats, widths: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Expansion:
-    """``sum(beta * K(x, training[rows])) + intercept``, after its own confound regression."""
+    """``sum(beta * (K(x, training[rows]) - 1)) + intercept``, after its own confound regression."""
 
     rows: Ints
     beta: Floats
     intercept: float
     widths: Floats
     slopes: Floats | None
+    offsets: CellOffsets | None = None  # what is added for a subject's categorical confounds
 
     def decide(self, new: Points, training: Points | None) -> Floats:
         """The decision value of each new subject."""
@@ -67,9 +69,21 @@ class Expansion:
         squared = distances_between(new.adjusted(self.slopes) / self.widths, support)
         if new.remainder is not None:
             squared += new.remainder[:, None] / self.widths[0] ** 2
-        # The betas sum to zero, so the kernel less one gives the same sum, with more digits.
+        # The kernel less one keeps more digits. The intercept makes up any difference.
         decisions: Floats = np.expm1(-0.5 * squared) @ self.beta + self.intercept
+        if self.offsets is not None:
+            assert new.design is not None
+            decisions += self.offsets.of(new.design)
         return decisions
+
+    def divided_by(self, divisor: float) -> "Expansion":
+        """Return the function whose decision values are this one's over ``divisor``."""
+        offsets = self.offsets
+        if offsets is not None:
+            offsets = replace(offsets, coefficients=offsets.coefficients / divisor)
+        return replace(
+            self, beta=self.beta / divisor, intercept=self.intercept / divisor, offsets=offsets
+        )
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.kernels.confounds import covering, estimator, residuals
+from svmclass.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
+from svmclass.kernels.confounds import covering, residuals
 from svmclass.kernels.expansion import Expansion, Points, rbf
 from svmclass.options.kinds import Criterion
 from svmclass.selection.ranking import Ranker, Ranking
 from svmclass.selection.rule import Rule
 from svmclass.selection.sigmoid import fit_sigmoid
-from svmclass.selection.span import metric_for, tune
+from svmclass.selection.span import Tuned, metric_for, tune
 from svmclass.selection.subsets import balanced_subsets, inner_folds, numbered
 from svmclass.selection.threshold import TIE, best_threshold
 from svmclass.solvers.squared_hinge import NO_FOLD, solve_squared_hinge
@@ -36,6 +37,7 @@ class Ensemble:
 
 class _Member(NamedTuple):
     expansion: Expansion
+    rows: Ints  # its balanced subset
     C: float
     scores: Floats  # of every subject, by a model that was not trained on them
 
@@ -58,6 +60,7 @@ def fit_ensemble(
     ``risk_weights`` say how many subjects each one stands for in the sigmoids, as after censoring.
     """
     blocks, design = numbered(groups, positive.size), training.design
+    confounds = None if design is None else Confounds(design, blocks)
 
     def fit(among: Bools, count: int, *stream: int) -> tuple[list[_Member], Ranking | None]:
         """Rank and tune on some of the subjects, and score them all."""
@@ -73,7 +76,7 @@ def fit_ensemble(
         def one(member: int) -> _Member:
             rng = np.random.default_rng([seed, *stream, member + 1])
             rows = np.flatnonzero(among)[dealt[member]]
-            return _fit_member(points, positive, rows, blocks, per_feature, weights, rng)
+            return _fit_member(points, positive, rows, blocks, confounds, per_feature, weights, rng)
 
         return list(in_threads(one, range(count), threads)), ranking
 
@@ -90,7 +93,7 @@ def fit_ensemble(
         sigmoids = tuple(fit_sigmoid(member.scores, positive, risk_weights) for member in fitted)
     threshold = best_threshold(held_out.mean(axis=0), positive, criterion)
     used = ranking.weights > 0 if ranking else np.ones(training.features.shape[1], bool)
-    expansions, Cs, _ = zip(*fitted, strict=True)
+    expansions, _, Cs, _ = zip(*fitted, strict=True)
     rule = Rule(expansions, threshold, TIE, sigmoids, training.columns(used), has_members=True)
     return Ensemble(rule, expansions, np.array(Cs), held_out, used, ranking)
 
@@ -108,15 +111,14 @@ def _fit_member(
     positive: Bools,
     rows: Ints,
     blocks: Ints,
+    confounds: Confounds | None,
     per_feature: bool,
     weights: Floats | None,
     rng: np.random.Generator,
 ) -> _Member:
-    y, design, slopes = np.where(positive, 1.0, -1.0), training.design, None
-    if design is not None:
-        regressed = covering(design, rows)
-        slopes = estimator(design, regressed) @ training.features[regressed]
-    features = training.adjusted(slopes)
+    y = np.where(positive, 1.0, -1.0)
+    adjustment = None if confounds is None else _adjustment(confounds, training.features, rows)
+    features = training.features if adjustment is None else adjustment.residuals
     if weights is None:
         tuned = tune(metric_for(features[rows], per_feature), y[rows])
     else:
@@ -124,31 +126,56 @@ def _fit_member(
         tuned = replace(tuned, widths=tuned.widths / weights)
 
     # Each subject is scored by the model without its fold or, if it is in none, by the member.
-    folds = inner_folds(positive[rows], blocks[rows], rng)
     fold_of_block = np.full(blocks.max() + 1, NO_FOLD)
-    fold_of_block[blocks[rows]] = folds
+    fold_of_block[blocks[rows]] = inner_folds(positive[rows], blocks[rows], rng)
     fold_of = fold_of_block[blocks]
+    if adjustment is None:
+        expansion, scores = _fit_plain(features, y, rows, fold_of, tuned)
+    else:
+        expansion, scores = _fit_adjusted(adjustment, y, rows, tuned)
+        for fold in np.unique(fold_of[rows]):
+            kept = rows[fold_of[rows] != fold]
+            refitted = _adjustment(adjustment.confounds, training.features, kept)
+            _, decisions = _fit_adjusted(refitted, y, kept, tuned)
+            scores[fold_of == fold] = decisions[fold_of == fold]
 
+    # Tuning sets the scale, and a scale that differs between outer folds biases the pooled AUC.
+    spread = max(float(scores.std()), _LEAST_SPREAD)
+    return _Member(expansion.divided_by(spread), rows, tuned.C, scores / spread)
+
+
+def _fit_plain(
+    features: Floats, y: Floats, rows: Ints, fold_of: Ints, tuned: Tuned
+) -> tuple[Expansion, Floats]:
+    """Fit a member that has no confounds, and score each fold by the model without it."""
+    folds = fold_of[rows]
     kernel = rbf(features, features[rows], tuned.widths)
-    fits = solve_squared_hinge(kernel[rows], y[rows], tuned.C, folds if design is None else None)
+    fits = solve_squared_hinge(kernel[rows], y[rows], tuned.C, folds)
     scores = kernel @ fits.beta[0]
     intercept = -float(scores[rows].mean())
     scores += intercept
     for fold in range(folds.max() + 1):
-        kept = rows[folds != fold]
-        if design is None:
-            decision = kernel @ fits.beta[fold + 1]
-        else:
-            adjusted = residuals(training.features, design, covering(design, kept))
-            refitted = rbf(adjusted, adjusted[kept], tuned.widths)
-            decision = refitted @ solve_squared_hinge(refitted[kept], y[kept], tuned.C).beta[0]
-        scores[fold_of == fold] = decision[fold_of == fold] - decision[kept].mean()
+        decisions = kernel @ fits.beta[fold + 1]
+        scores[fold_of == fold] = decisions[fold_of == fold] - decisions[rows[folds != fold]].mean()
+    return Expansion(rows, fits.beta[0], intercept, tuned.widths, None), scores
 
-    # Tuning sets the scale, and a scale that differs between outer folds biases the pooled AUC.
-    spread = max(float(scores.std()), _LEAST_SPREAD)
-    scores /= spread
-    expansion = Expansion(rows, fits.beta[0] / spread, intercept / spread, tuned.widths, slopes)
-    return _Member(expansion, tuned.C, scores)
+
+def _adjustment(confounds: Confounds, features: Floats, rows: Ints) -> FeatureAdjustment:
+    """Regress on the subjects ``rows``, and on any others whose levels they lack."""
+    regressed = np.flatnonzero(covering(confounds.design, rows))
+    return FeatureAdjustment(confounds, features, regressed)
+
+
+def _fit_adjusted(
+    adjustment: FeatureAdjustment, y: Floats, rows: Ints, tuned: Tuned
+) -> tuple[Expansion, Floats]:
+    """Fit one SVM on the subjects ``rows`` with the confounds removed, and score everyone."""
+    adjusted = AdjustedRbf(adjustment, tuned.widths)
+    kernel = adjusted.kernel()
+    is_fitted = np.isin(adjustment.rows, rows)
+    beta = np.zeros(is_fitted.size)
+    beta[is_fitted] = solve_squared_hinge(kernel[np.ix_(rows, is_fitted)], y[rows], tuned.C).beta[0]
+    return adjusted.expansion(beta), kernel @ beta
 
 
 def _shift_outsiders(member: _Member, positive: Bools) -> Floats:
@@ -158,7 +185,7 @@ def _shift_outsiders(member: _Member, positive: Bools) -> Floats:
     of the larger. Left so, they would put the threshold too near the smaller class.
     """
     scores, outside = member.scores, np.ones(positive.size, bool)
-    outside[member.expansion.rows] = False
+    outside[member.rows] = False
     if not outside.any():
         return scores
     classmates = ~outside & (positive == positive[outside][0])

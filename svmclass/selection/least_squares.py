@@ -84,7 +84,10 @@ def _trials(
         for C, centred in zip(Cs, inner, strict=True):
             beta, is_flat = spectrum.beta(y, C), not one.kernel.trace()
             centre = float(np.average(one.kernel @ beta, weights=one.weights))
-            svm = Svm(C / one.unit, one.gamma, beta / one.unit, centre, 0.0, one.weights, is_flat)
+            beta = beta / one.unit
+            svm = Svm(
+                C / one.unit, one.gamma, beta, centre, 0.0, one.weights, is_flat, one.confounds
+            )
             yield _Trial(svm, centred)
 
 

@@ -11,8 +11,10 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.factored import Training
+from svmclass.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
 from svmclass.kernels.confounds import (
     centred_basis,
+    estimator,
     holds_a_level,
     slopes_among,
 )
@@ -41,6 +43,7 @@ class Svm:
     tie: float
     weights: Floats | None  # of the training subjects in that mean
     is_flat: bool  # it gives them all one score
+    confounds: Confounds | None = None  # those that its kernel lacks, if it is an RBF
 
     def function(
         self, training: Points, weights: Floats | None, among: Bools | None = None
@@ -59,12 +62,24 @@ class Svm:
                 shifts = -slopes_among(training.features @ weights, design, among)
             function = Hyperplane(weights, shifts, 0.0)
         else:
-            slopes = None if design is None else slopes_among(training.features, design, among)
-            rows, width = np.flatnonzero(self.beta), np.array([(2 * self.gamma) ** -0.5])
-            rows = rows if rows.size else np.arange(1)
-            function = Expansion(fitted[rows], self.beta[rows], 0.0, width, slopes)
+            width = np.array([(2 * self.gamma) ** -0.5])
+            if design is not None:
+                return self._adjusted_expansion(training, fitted, width)
+            rows = np.flatnonzero(self.beta) if self.beta.any() else np.arange(1)
+            function = Expansion(fitted[rows], self.beta[rows], 0.0, width, None)
         centre = np.average(function.decide(training, training)[fitted], weights=self.weights)
         return replace(function, intercept=-float(centre))
+
+    def _adjusted_expansion(self, training: Points, fitted: Ints, width: Floats) -> Expansion:
+        """Return the function of an RBF kernel with confounds, which its cells' offsets centre."""
+        assert self.confounds is not None
+        assert training.design is not None
+        # What the subjects of one pair of classes cannot estimate comes from everyone.
+        of_everyone = estimator(training.design) @ training.features
+        features = training.adjusted(of_everyone)[fitted]
+        adjustment = FeatureAdjustment(self.confounds, features, np.arange(fitted.size))
+        function = AdjustedRbf(adjustment, width, self.weights).expansion(self.beta)
+        return replace(function, rows=fitted, slopes=of_everyone + adjustment.slopes)
 
     def rule(
         self, threshold: float, training: Points, weights: Floats | None, *sigmoids: Sigmoid
@@ -177,7 +192,10 @@ def trials(
             for beta, centre, spread in zip(found.beta / unit, centres, spreads, strict=True):
                 C, first = Cs[first], first + 1
                 tie = TIE * min(1.0, C)
-                svms.append(Svm(C / unit, gamma, beta, centre, tie, weights, spread <= tie))
+                is_flat = spread <= tie
+                svms.append(
+                    Svm(C / unit, gamma, beta, centre, tie, weights, is_flat, one.confounds)
+                )
             yield judged(svms, ranks, found.centred, found.plain, positive, grid, outer), found
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.kernels.adjusted_rbf import differ_in_size
 from svmclass.kernels.confounds import centred_basis, two_hold_a_level
 from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import (
@@ -60,6 +61,8 @@ class SharedFolds:
         """Whether it applies, and is quicker than a fit for each fold."""
         if self.design is not None and two_hold_a_level(centred_basis(self.design), self.blocks):
             return False
+        if self.design is not None and self.grid.kernel == "rbf" and differ_in_size(self.blocks):
+            return False  # each fold weighs its own groups
         is_loo = self.grid.leaves_one_out(self.positive.size, self.design is not None)
         return is_loo and len(set(self.costs)) <= _MOST_PASSES
 
