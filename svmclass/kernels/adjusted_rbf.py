@@ -131,7 +131,7 @@ def _spread(gram: Floats, cell: Ints, blocks: Ints) -> _Spread:
     sizes = together.sum(axis=1)
 
     def in_cell(values: np.ndarray) -> Floats:
-        return np.bincount(cell, values)[cell]
+        return np.bincount(cell, values).astype(float)[cell]
 
     apart = same_cell & ~together
     between = in_cell(squared.sum(axis=1, where=apart)) / np.maximum(in_cell(apart.sum(axis=1)), 1)
@@ -230,7 +230,7 @@ class AdjustedRbf:
         """Return R K R' between everyone and the regressed subjects, (n, m)."""
         terms = self._adjustment.confounds.terms
         rows = self._adjustment.rows
-        kernel = self._of_residuals - (self._of_residuals @ self._offsets.T) @ terms[rows].T
+        kernel: Floats = self._of_residuals - (self._of_residuals @ self._offsets.T) @ terms[rows].T
         kernel -= terms @ (self._offsets @ kernel[rows])
         return kernel
 

@@ -58,7 +58,7 @@ class Cells:
         """
         weights = np.ones(cell.size) if weights is None else weights
         count = len(self.levels)
-        totals = np.bincount(cell, weights, count)
+        totals = np.bincount(cell, weights, count).astype(float)
         is_empty = totals == 0
         means = (cell == np.arange(count)[:, None]) * weights / totals[cell]
 
