@@ -32,6 +32,9 @@ class ComBat(TransformerMixin, BaseEstimator):
     exact_means : bool
         Remove the sites' means in full. **Use this before a classifier**: ComBat proper shrinks
         them, and a classifier reads what that leaves, as scores above or below chance.
+    keep_site : bool
+        Add a last column with each subject's position in ``sites_``. **Use this before an RBF
+        kernel**, and give that estimator ``site=-1``: ComBat leaves each site its own covariance.
 
     Attributes
     ----------
@@ -51,10 +54,12 @@ class ComBat(TransformerMixin, BaseEstimator):
         site: int | str | None = None,
         covariates: Sequence[int | str] = (),
         exact_means: bool = False,
+        keep_site: bool = False,
     ) -> None:
         self.site = site
         self.covariates = covariates
         self.exact_means = exact_means
+        self.keep_site = keep_site
 
     def fit(
         self,
@@ -100,7 +105,11 @@ class ComBat(TransformerMixin, BaseEstimator):
             )
         if kept.shape[1] != len(self._combat.slopes):
             raise ValueError(f"Give the {len(self._combat.slopes)} covariates that fit was given.")
-        return self._combat.apply(features, np.array([rows[name] for name in names.tolist()]), kept)
+        codes = np.array([rows[name] for name in names.tolist()])
+        harmonised = self._combat.apply(features, codes, kept)
+        if self.keep_site:
+            return np.column_stack([harmonised, codes.astype(harmonised.dtype)])
+        return harmonised
 
     def fit_transform(
         self,
@@ -113,11 +122,11 @@ class ComBat(TransformerMixin, BaseEstimator):
         return self.fit(X, y, sites, covariates).transform(X, sites, covariates)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Those of ``X``, but for the site and the covariates."""
+        """Those of ``X``, but for the site and the covariates; then "site", if that is kept."""
         check_is_fitted(self)
-        return np.delete(
-            OneToOneFeatureMixin.get_feature_names_out(self, input_features), self._roles
-        )
+        given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        names = np.delete(given, self._roles)
+        return np.append(names, "site") if self.keep_site else names
 
     def _split(
         self, X: Any, sites: Any, covariates: Any, reset: bool

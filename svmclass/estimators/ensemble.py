@@ -15,6 +15,7 @@ from svmclass.estimators.contract import (
     seed_from,
     two_classes,
 )
+from svmclass.estimators.site_column import SiteColumn
 from svmclass.kernels.coding import Coder, Columns
 from svmclass.kernels.expansion import Points
 from svmclass.selection.ensemble import fit_ensemble
@@ -45,6 +46,10 @@ class BalancedEnsembleSVC(BinaryClassifier):
     features_per_subset : int, optional
         Rank the features as `ForwardRanker` does, and fit the sigmoids and the threshold on scores
         that were held out from the ranking too.
+    site : int, optional
+        The position of a column of ``X`` that numbers the sites, as ``ComBat(keep_site=True)``
+        leaves at -1. It is no feature: the sites are regressed out of the others, and out of the
+        kernel, which would otherwise read their spread and covariance.
 
     Attributes
     ----------
@@ -52,7 +57,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
     subsets_ : list of ndarray
         Each member's training subjects.
     support_ : ndarray of shape (n_features,)
-        The features that the members use.
+        The features that the members use. A column of sites is not counted.
     Cs_ : ndarray of shape (members,)
     widths_ : ndarray of shape (members, n_used) or (members, 1)
     n_flat_sigmoids_ : int
@@ -74,6 +79,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         random_state: Any = 0,
         n_jobs: int | None = 1,
         features_per_subset: int | None = None,
+        site: int | None = None,
     ) -> None:
         self.members = members
         self.scale = scale
@@ -81,6 +87,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.features_per_subset = features_per_subset
+        self.site = site
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` stay in one inner fold."""
@@ -91,13 +98,15 @@ class BalancedEnsembleSVC(BinaryClassifier):
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite=finite)
         codes = group_codes(groups, labels)
         self.classes_, positive = two_classes(labels, codes)
-        self._coder = Coder.fit(Columns.numeric(features), "range") if self.scale else None
+        self._site = SiteColumn(features, self.site)
+        features, design = self._site.split(features)
+        self._coder = Coder.fit(Columns.numeric(features), "range", design) if self.scale else None
         ranker = None
         if self.features_per_subset is not None:
             check_counts(features_per_subset=self.features_per_subset)
             ranker = Ranker(np.arange(features.shape[1]), self.features_per_subset)
         ensemble = fit_ensemble(
-            self._points(features),
+            self._points(features, design),
             positive,
             members=self.members,
             per_feature=self.scale,
@@ -109,7 +118,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         )
         self._rule, self.threshold_, self.Cs_ = ensemble.rule, ensemble.rule.threshold, ensemble.Cs
         self.support_ = ensemble.used
-        self.subsets_ = [member.rows for member in ensemble.members]
+        self.subsets_ = list(ensemble.subsets)
         self.widths_ = np.array([member.widths for member in ensemble.members])
         self.n_flat_sigmoids_ = ensemble.rule.flat_sigmoids
         return self
@@ -126,16 +135,18 @@ class BalancedEnsembleSVC(BinaryClassifier):
         """The share of members that say ``classes_[1]``. It is not a calibrated probability."""
         return self._scores(X).columns()["votes"]
 
-    def _points(self, features: Floats) -> Points:
+    def _points(self, features: Floats, design: Floats | None) -> Points:
         if self._coder is None:
-            return Points(features.copy())
-        return Points(self._coder.transform(features), gaps=self._coder.gaps(features))
+            return Points(features.copy(), design)
+        return Points(
+            self._coder.transform(features, design), design, gaps=self._coder.gaps(features)
+        )
 
     def _scores(self, X: ArrayLike) -> Scores:
         check_is_fitted(self)
         finite = "allow-nan" if self._coder else True
         features = validate_data(self, X, dtype=float, ensure_all_finite=finite, reset=False)
-        return self._rule.apply(self._points(features).columns(self.support_))
+        return self._rule.apply(self._points(*self._site.split(features)).columns(self.support_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

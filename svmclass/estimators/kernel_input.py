@@ -11,12 +11,15 @@ from svmclass.kernels.gram import blockwise_gram, centred_columns, column_blocks
 
 
 class KernelInput:
-    """``X`` in ``fit``, for the kernel "linear", "rbf" or "precomputed"."""
+    """``X`` in ``fit``, for the kernel "linear", "rbf" or "precomputed"; and any sites' design."""
 
-    def __init__(self, X: Floats, kernel: str) -> None:
+    def __init__(self, X: Floats, design: Floats | None, kernel: str) -> None:
         if kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be square, not {X.shape}.")
-        self.X, self.kernel, self._blocks = X, kernel, column_blocks(len(X), 0, X.shape[1])
+        self.X = X
+        self.design = design
+        self.kernel = kernel
+        self._blocks = column_blocks(len(X), 0, X.shape[1])
 
     @cached_property
     def gram(self) -> Gram:
@@ -32,7 +35,7 @@ class KernelInput:
         """As a rule sees the training subjects. Only an RBF rule keeps them."""
         if self.kernel == "precomputed":
             return Points(formed(self.gram))
-        return Points(self.X.astype(np.float64) if self.kernel == "rbf" else self.X)
+        return Points(self.X.astype(np.float64) if self.kernel == "rbf" else self.X, self.design)
 
     def weights(self, beta: Floats) -> Floats:
         """Of the columns of ``X``, for dual coefficients (..., n)."""

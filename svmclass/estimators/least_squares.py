@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from svmclass.arrays import Floats
 from svmclass.estimators.contract import forget_fit, group_codes
 from svmclass.estimators.kernel_input import KernelInput
+from svmclass.estimators.site_column import SiteColumn
+from svmclass.kernels.confounds import residuals
 from svmclass.kernels.expansion import Points
 from svmclass.selection.grid import Grid
 from svmclass.selection.least_squares import fit_least_squares
@@ -32,6 +34,10 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         For "rbf". By default 1/4, 1 and 4 over the median squared distance.
     inner : {"auto", "loo", 10}
         The loop that chooses. "auto" is leave-one-out, which here costs less than ten folds.
+    site : int, optional
+        The position of a column of ``X`` that numbers the sites, as ``ComBat(keep_site=True)``
+        leaves at -1. It is no feature: the sites are regressed out of the others, and out of an
+        RBF kernel, which would otherwise read their spread and covariance.
 
     Attributes
     ----------
@@ -41,7 +47,8 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
     coef_ : ndarray of shape (n_features,)
         The weights, for "linear".
     intercept_ : float
-        What is added to the kernel sum to give the prediction.
+        What is added to the kernel sum to give the prediction. With ``site``, each site has an
+        offset too.
     gap_intercept_, gap_slope_ : float
         The line that the leave-one-out gaps, predicted less true, follow against the truth.
 
@@ -58,11 +65,13 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         Cs: Sequence[float] | None = None,
         gammas: Sequence[float] | None = None,
         inner: str | int = "auto",
+        site: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
         self.gammas = gammas
         self.inner = inner
+        self.site = site
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
@@ -74,11 +83,14 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         codes = group_codes(groups, values)
         if codes is not None and not codes.any():
             raise ValueError("The subjects are all in one group; at least two are needed.")
-        given = KernelInput(features, self.kernel)
-        fit = fit_least_squares(given.gram, values.astype(np.float64), grid, codes)
-        self.C_, self.gamma_, self.dual_coef_ = fit.svm.C, fit.svm.gamma, fit.svm.beta
+        self._site = SiteColumn(features, self.site, self.kernel)
+        given = KernelInput(*self._site.split(features), self.kernel)
+        fit = fit_least_squares(given.gram, values.astype(np.float64), grid, codes, given.design)
+        self.C_ = fit.svm.C
+        self.gamma_ = fit.svm.gamma
+        self.dual_coef_ = residuals(fit.svm.beta, given.design, slice(None))
         self.gap_intercept_, self.gap_slope_ = fit.line.intercept, fit.line.slope
-        weights = given.weights(fit.svm.beta)
+        weights = given.weights(self.dual_coef_)
         if self.kernel == "linear":
             self.coef_ = weights
         self._rule = fit.rule(given.points, weights)
@@ -95,7 +107,8 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
 
     def _predictions(self, X: ArrayLike) -> Predictions:
         check_is_fitted(self)
-        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False)))
+        columns = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._rule.apply(Points(*self._site.split(columns)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -17,7 +17,9 @@ from svmclass.estimators.contract import (
     group_codes,
 )
 from svmclass.estimators.kernel_input import KernelInput
+from svmclass.estimators.site_column import SiteColumn
 from svmclass.factored import restricted
+from svmclass.kernels.confounds import residuals
 from svmclass.kernels.expansion import Points
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Criterion
@@ -51,6 +53,10 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         off, as in ``SVC``, since scikit-learn expects the class to follow a probability of 50%.
     inner : {"auto", "loo", 10}
         The loop that chooses. "auto" is leave-one-out for up to 1,000 subjects, else ten folds.
+    site : int, optional
+        The position of a column of ``X`` that numbers the sites, as ``ComBat(keep_site=True)``
+        leaves at -1. It is no feature: the sites are regressed out of the others, and out of an
+        RBF kernel, which would otherwise read their spread and covariance.
 
     Attributes
     ----------
@@ -59,11 +65,12 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
     C_, gamma_, threshold_ : float or, for several pairs, ndarray of shape (n_pairs,)
         What was chosen. ``gamma_`` is None without "rbf".
     dual_coef_ : ndarray of shape (n_pairs, n_samples)
-        ``y * alpha`` of every training subject.
+        ``y * alpha`` of every training subject, less any site's mean.
     coef_ : ndarray of shape (n_pairs, n_features)
         The weights, for "linear".
     intercept_ : ndarray of shape (n_pairs,)
-        What is added to the kernel sum to give the score, threshold included.
+        What is added to the kernel sum to give the score, threshold included. With ``site``, each
+        site has an offset too.
 
     Examples
     --------
@@ -82,6 +89,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         class_weight: str | Mapping[Any, float] | None = None,
         probability: bool = False,
         inner: str | int = "auto",
+        site: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.Cs = Cs
@@ -90,6 +98,7 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.probability = probability
         self.inner = inner
+        self.site = site
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit. Subjects that share a value of ``groups`` are left out together."""
@@ -99,14 +108,18 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
         self.classes_, classes = coded_classes(labels, codes)
         if self.probability and self.classes_.size > 2:
             raise ValueError("Only binary classification is supported with probability=True.")
-        given, pairs = KernelInput(features, self.kernel), pairs_of(self.classes_.size)
+        self._site = SiteColumn(features, self.site, self.kernel)
+        given = KernelInput(*self._site.split(features), self.kernel)
+        pairs = pairs_of(self.classes_.size)
         members = [np.isin(classes, pair) for pair in pairs]
         fits, self.dual_coef_ = [], np.zeros((len(pairs), classes.size))
         for pair, among, beta in zip(pairs, members, self.dual_coef_, strict=True):
             grid, gram = self._grid(pair).affordable(classes.size), restricted(given.gram, among)
             blocks = None if codes is None else codes[among]
-            fits.append(fit := fit_rethresholded(gram, classes[among] == pair[1], grid, blocks))
-            beta[among] = fit.svm.beta
+            design = None if given.design is None else given.design[among]
+            fit = fit_rethresholded(gram, classes[among] == pair[1], grid, blocks, design)
+            fits.append(fit)
+            beta[among] = residuals(fit.svm.beta, design, slice(None))
             if fit.all_tied:
                 warnings.warn(Options().as_keywords(grid.tie_warning), stacklevel=2)
         weights = given.weights(self.dual_coef_)
@@ -156,7 +169,8 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Scores:
         check_is_fitted(self)
-        return self._rule.apply(Points(validate_data(self, X, dtype=np.float64, reset=False)))
+        columns = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._rule.apply(Points(*self._site.split(columns)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

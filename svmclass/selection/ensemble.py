@@ -29,6 +29,7 @@ class Ensemble:
 
     rule: Rule
     members: tuple[Expansion, ...]  # centred on their own subjects, in SDs of held-out scores
+    subsets: tuple[Ints, ...]  # each member's balanced subset
     Cs: Floats
     held_out_scores: Floats  # (members, n): what the threshold was chosen on
     used: Bools  # the features that the rule takes
@@ -93,9 +94,9 @@ def fit_ensemble(
         sigmoids = tuple(fit_sigmoid(member.scores, positive, risk_weights) for member in fitted)
     threshold = best_threshold(held_out.mean(axis=0), positive, criterion)
     used = ranking.weights > 0 if ranking else np.ones(training.features.shape[1], bool)
-    expansions, _, Cs, _ = zip(*fitted, strict=True)
+    expansions, subsets, Cs, _ = zip(*fitted, strict=True)
     rule = Rule(expansions, threshold, TIE, sigmoids, training.columns(used), has_members=True)
-    return Ensemble(rule, expansions, np.array(Cs), held_out, used, ranking)
+    return Ensemble(rule, expansions, subsets, np.array(Cs), held_out, used, ranking)
 
 
 def is_cross_fitted(is_ranked: bool, criterion: str) -> bool:
