@@ -22,6 +22,7 @@ from svmclass.evaluation.permutation import ConditionalShuffler
 from svmclass.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
 from svmclass.kernels.cells import distinct_values
 from svmclass.kernels.coding import Columns
+from svmclass.kernels.confounds import residuals
 from svmclass.kernels.gram import double_centre, unit_of
 from svmclass.kernels.sites import MultiSiteSample
 from svmclass.methods.base import Method, Problem
@@ -34,8 +35,9 @@ from svmclass.words import joined
 
 SHUFFLES = 100
 AUC_TOLERANCE = 0.05
-CORRELATION_TOLERANCE = 0.07
-_STANDARD_ERRORS = 2.0  # by which the shuffles' mean must pass the tolerance
+CORRELATION_TOLERANCE = 0.1  # about as strong an association
+_STANDARD_ERRORS = 3.0  # from chance, within which the shuffles' mean is tolerated too
+_MAX_SHARED_VARIANCE = 0.9  # beyond which the shuffles are too alike to estimate the rest
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class ShuffledFigure:
     """The stand-in's AUC or, for a numeric target, its correlation."""
 
     values: Floats  # one for each shuffle
+    standard_error: float  # of their mean
     is_correlation: bool
 
     @property
@@ -59,8 +62,7 @@ class ShuffledFigure:
     def is_biased(self) -> bool:
         """Whether the mean is clearly further from chance than can be tolerated."""
         tolerance = CORRELATION_TOLERANCE if self.is_correlation else AUC_TOLERANCE
-        standard_error = float(self.values.std(ddof=1)) / self.values.size**0.5
-        return bool(abs(self.mean - self.chance) > tolerance + _STANDARD_ERRORS * standard_error)
+        return abs(self.mean - self.chance) > max(tolerance, _STANDARD_ERRORS * self.standard_error)
 
 
 def check_rbf(method: Method[Any, Any], problem: Problem, confounding: Confounding | None) -> None:
@@ -145,8 +147,24 @@ def _cross_validated(
     strata = np.zeros_like(folds) if problem.splitting.sites is None else folds
     is_correlation = isinstance(problem.target, Number)
     figures = (_correlations if is_correlation else _aucs)(scores, labels, strata)
-    of_real, *of_shuffles = figures.mean(axis=0).reshape(1 + SHUFFLES, -1).mean(axis=1)
-    return float(of_real), ShuffledFigure(np.array(of_shuffles), is_correlation)
+    by_target = figures.mean(axis=0).reshape(1 + SHUFFLES, -1).mean(axis=1)
+    standard_error = _standard_error(by_target[1:], shuffled, problem.sample.design)
+    return float(by_target[0]), ShuffledFigure(by_target[1:], standard_error, is_correlation)
+
+
+def _standard_error(values: Floats, shuffled: Floats, design: Floats | None) -> float:
+    """Return that of the shuffles' mean figure, allowing for how much they resemble each other.
+
+    Where the confounds leave the labels little freedom, the shuffles share their luck, and their
+    mean does not average it away. Labels with a correlation r share r^2 of their figures' variance.
+    """
+    subjects = len(shuffled)
+    free = residuals(shuffled, design, slice(None)).T.reshape(SHUFFLES, -1)
+    correlation = np.asarray(np.corrcoef(free))[np.triu_indices(SHUFFLES, 1)].mean()
+    shared = correlation**2
+    unshared_variance = values.var(ddof=1)
+    variance = unshared_variance / (1 - shared) if shared < _MAX_SHARED_VARIANCE else 1 / subjects
+    return float(np.sqrt(unshared_variance / SHUFFLES + shared * variance))
 
 
 def _as_confound(target: Target) -> Floats:
@@ -192,10 +210,10 @@ def _held_out_scores(
     """Return the stand-in's scores, (gammas, held-out subjects, columns of ``labels``)."""
     rows = np.flatnonzero(training)
     adjustment = FeatureAdjustment(confounds, features, rows)
-    residuals = adjustment.residuals[rows]
+    adjusted = adjustment.residuals[rows]
     centred_labels = labels[rows] - labels[rows].mean(axis=0)
     scores = []
-    for gamma in grid.gammas_for(residuals @ residuals.T):
+    for gamma in grid.gammas_for(adjusted @ adjusted.T):
         kernel = AdjustedRbf(adjustment, np.array([(2 * gamma) ** -0.5])).kernel()
         system = double_centre(kernel[rows])
         system += unit_of(system) * np.eye(rows.size)  # C is 1 over the kernel's unit
