@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 TIGHT = 1e-10
+# Without its cells a kernel is singular, and in float32 libsvm then never converges more closely.
+SINGULAR = 1e-7
 
 
 def centre(kernel):
@@ -173,6 +175,8 @@ def outer_fold(
     counts = {side: (y[training] == side).sum() for side in (False, True)}
     costs = {side: training.sum() / (2 * n) for side, n in counts.items()} if balanced else None
     fixed = kernel_for(gram, training, gamma) if confounds is None else None
+    if gamma is not None and confounds is not None:
+        tol = max(tol, SINGULAR)
     if weights is None:
         weights = cell_weights(gram, training, gamma, confounds, groups)
 

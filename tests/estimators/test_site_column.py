@@ -23,7 +23,7 @@ def test_the_classifier_equals_a_loop_over_libsvm(kernel, gamma):
     y = X[:, 0] > np.median(X[:, 0])
     model = RethresholdedSVC(kernel, [0.5], gamma and [gamma], site=-1)
     model.fit(WITH_SITE[~HELD_OUT], y[~HELD_OUT])
-    options = {"gamma": gamma, "confounds": np.eye(3)[SITE], "tol": 1e-7}
+    options = {"gamma": gamma, "confounds": np.eye(3)[SITE]}
     expected = reference.outer_fold(X @ X.T, y, HELD_OUT, [0.5], **options).score
     np.testing.assert_allclose(model.decision_function(WITH_SITE[HELD_OUT]), expected, atol=1e-5)
 
