@@ -9,7 +9,8 @@ from importlib.metadata import version
 
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
-    *("chance", "maps", "coverage", "sites", "adaptation", "risks", "censoring", "radiomics"),
+    *("chance", "maps", "coverage", "sites", "rbf", "adaptation"),
+    *("risks", "censoring", "radiomics"),
     *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts", "cohorts"),
 )
 

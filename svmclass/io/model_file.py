@@ -35,6 +35,7 @@ from svmclass.io.model import (
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
 from svmclass.io.retraining import reasons_to_retrain
 from svmclass.io.space import FeatureSpace, FreeSurferSettings, Part
+from svmclass.kernels.cells import CellOffsets, Cells
 from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns
 from svmclass.kernels.combat import Combat, TargetEffect
 from svmclass.kernels.confounds import Curve
@@ -104,7 +105,9 @@ _SCHEMA: Schema = {
     Columns: _keys("names values levels"),
     Coder: _keys("column level seen fill origin scale fill_slopes"),
     Points: _keys("features design remainder gaps? offsets?"),
-    Expansion: _keys("rows beta intercept widths slopes"),
+    Expansion: _keys("rows beta intercept widths slopes offsets?"),
+    CellOffsets: _keys("cells coefficients"),
+    Cells: _keys("columns levels"),
     Sigmoid: _keys("slope intercept"),
     FeatureSpace: _keys("parts intensity freesurfer reference_region? smooth?"),
     FreeSurferSettings: _keys("measures fwhm template more_fwhm?"),

@@ -27,6 +27,14 @@ def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterato
             f"The {straight}effects of {joined(analysis.adjusted_for)} were regressed out of the "
             f"features, with the regression refitted on the training subjects of {refitted_for}."
         )
+    if analysis.kernel_adjusted:
+        yield (
+            "For the Gaussian kernel, each model's training subjects also served to regress any "
+            "categorical confounds, and their combinations, out of the kernel itself. With a "
+            "numeric confound or groups of unequal size, the regression of the features was "
+            "weighted by each subject's precision, and the distances from training subjects were "
+            "corrected for their leverage on the numeric terms."
+        )
 
 
 def _candidates(

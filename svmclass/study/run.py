@@ -26,6 +26,7 @@ from svmclass.selection.rule import Scores
 from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
 from svmclass.study.fold_jobs import held_out_of
+from svmclass.study.rbf_check import check_rbf
 from svmclass.study.share import check_shareable, shareable
 from svmclass.study.study import Study
 from svmclass.targets.base import Categories
@@ -65,11 +66,13 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
     training = study.for_final_model()
     if study.options.shareable:
         check_shareable(training)
+    check_rbf(method, training.problem, training.confounding)
     held_out = held_out_of(study, fold_files)
     final = method.fit_best(method.fold(training.problem), training.target, problem.threads)
     result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
     if final.loadings is None:
-        result = replace(result, warnings=(*result.warnings, *_rbf_warnings(problem.sample)))
+        if problem.sample.design is not None:
+            result = result.with_settings(kernel_adjusted=True)
         if study.kernel.table and np.isnan(study.kernel.table.values).any():
             result = result.with_settings(averaged_gaps=True)
     result = _with_mixtures(
@@ -172,13 +175,3 @@ def _baselines(study: Study) -> Iterator[tuple[str, Scores]]:
             sample, problem.target, problem.splitting, study.options.criterion, problem.threads
         )
         yield name, rival
-
-
-def _rbf_warnings(sample: Sample) -> Iterator[str]:
-    """What regression leaves of a confound, and only a nonlinear kernel can read."""
-    if sample.design is not None and sample.gram is not None:
-        yield (
-            "With confounds or sites regressed out, an RBF kernel can score below chance on images "
-            "of thousands of independent values, such as unsmoothed ones. Compare with the linear "
-            "SVM."
-        )

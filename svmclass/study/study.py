@@ -160,7 +160,12 @@ class Study(Subjects):
         part.confounding = self.confounding and self.confounding.among(known)
         part.store = self.store and self.store.among(known)
         part.kernel = self.kernel.among(known)
-        splitting = Splitting(groups=part.groups, seed=self.options.seed)
+        sites = self.problem.splitting.sites
+        splitting = replace(
+            self.problem.splitting,
+            groups=part.groups,
+            sites=None if sites is None else sites[known],
+        )
         part.problem = Problem(part._sample(), part.target, splitting, self.options.jobs)
         return part
 

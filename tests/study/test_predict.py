@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.reference import power_of_two
+from benchmarks.reference import fit_scores, kernel_for, power_of_two
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC, load_model
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.fold import Fold, Sample
@@ -141,12 +141,22 @@ ADJUST = ("--confound", "age", "--confound", "site", "--adjust")
 CONFOUNDS = pd.get_dummies(EVERYONE[["age", "site"]], drop_first=True).to_numpy(float)
 
 
+def adjusted_rbf_scores(fitted, features):
+    final, analysis = map(metrics(fitted.out).get, ("final_model", "analysis"))
+    kernel = kernel_for(features @ features.T, OLD, final["gamma"], CONFOUNDS)
+    weight = None if analysis["class_weight"] == "none" else "balanced"
+    return (
+        fit_scores(kernel, ILL, OLD, final["C"], 1e-7, costs=weight)[0][~OLD] - final["threshold"]
+    )
+
+
 @pytest.mark.parametrize("source", ["table", "images", "both"])
 @pytest.mark.parametrize("kind", ["linear", "rbf"])
 def test_an_adjusted_model_equals_libsvm_on_residuals(tmp_path, kind, source):
     features, fitted = prepared(source, True), Fitted(tmp_path, kind, source, *ADJUST)
     features -= LinearRegression().fit(CONFOUNDS[OLD], features[OLD]).predict(CONFOUNDS)
-    fitted.assert_scores(libsvm_scores(fitted, features), 1e-5, source != "images")
+    scores = adjusted_rbf_scores if kind == "rbf" else libsvm_scores
+    fitted.assert_scores(scores(fitted, features), 1e-5, source != "images")
     if (kind, source) == ("linear", "table"):
         weights = read_maps_table(fitted.out / "maps/weights.tsv")
         np.testing.assert_allclose(weights, libsvm(fitted, features).coef_[0], atol=1e-5)
