@@ -256,6 +256,8 @@ ROWS = {
     ),
     "a real effect on spread; 8 columns; site": (replace(TABLE, ring=1.0), MAIN_METHODS),
     "200 features; site": (Setting(), ("three classes",)),
+    "linear kernel; 327,684; site and age": (replace(INDEPENDENT, confounds=AGE), ("linear",)),
+    "linear kernel; 327,684; site, rescans": (replace(INDEPENDENT, rescans=True), ("linear",)),
     "327,684; site and age; leave-one-out of 40": (
         replace(INDEPENDENT, confounds=AGE, cv="loo", sizes=(10, 14, 16)),
         MAIN_METHODS,

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.factored import Among, Factored, Training, formed, is_tall
 from svmclass.kernels.coding import TABLE_SOURCE, Coder, Columns, Scaling
 from svmclass.kernels.confounds import residuals
+from svmclass.kernels.equal_noise import equalising_noise
 from svmclass.kernels.expansion import Points
 from svmclass.kernels.gram import double_centre, principal_axes, unit_of
 
@@ -79,6 +81,7 @@ class Fold:
     groups: np.ndarray | None = None  # of every subject
     seed: int = 0
     scaling: Scaling = "standard"
+    is_linear: bool = False  # whether the model is a linear one of `gram`
 
     @property
     def blocks(self) -> Ints:
@@ -108,7 +111,20 @@ class Fold:
 
     @cached_property
     def gram(self) -> Training:
-        """The training subjects' linear kernel: the sources' sum."""
+        """The training subjects' linear kernel: the sources' sum, with any `added_noise`."""
+        if self.added_noise is None:
+            return self._summed
+        return np.asarray(formed(self._summed) + self.added_noise)
+
+    @cached_property
+    def added_noise(self) -> sparse.csr_array | None:
+        """What keeps a linear model from reading the confound regression's error, if it might."""
+        if not self.is_linear or self.design is None or isinstance(self._summed, Factored):
+            return None
+        return equalising_noise(formed(self._summed), self.design, self.blocks)
+
+    @cached_property
+    def _summed(self) -> Training:
         images = None if self.sample.gram is None else Among(self.sample.gram, self.training)
         if self.table is None:
             assert images is not None
@@ -136,6 +152,8 @@ class Fold:
         gram, spread = self.sample.gram, np.zeros((*loadings.shape[:-1], self.training.size))
         spread[..., self.training] = loadings
         images = np.zeros(spread.T.shape) if gram is None else gram @ spread.T
+        if self.added_noise is not None:
+            images[self.training] += self.added_noise @ loadings.T
         columns = np.empty((self.training.size, 0)) if self.table is None else self.table.features
         own = np.eye(len(loadings)) if loadings.ndim == 2 else np.ones(1)
         return self._points(np.column_stack([images, columns])), np.hstack([own, spread @ columns])

@@ -156,6 +156,11 @@ class Method(ABC, Generic[Fitted, Scored]):
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """Refuses columns that ``table`` lacks. ``is_wide``: no fewer features than subjects."""
 
+    @property
+    @abstractmethod
+    def is_linear(self) -> bool:
+        """Whether its kernel is the linear one."""
+
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
         """With any settings that were left to the size of the problem."""
         return self
@@ -174,7 +179,7 @@ class Method(ABC, Generic[Fitted, Scored]):
         training = problem.target.known & (True if split is None else split.training)
         seed = problem.splitting.seed + (split.repeat if split else 0)
         sample = problem.sample.known_to(training)
-        return Fold(sample, training, problem.splitting.groups, seed, self.scaling)
+        return Fold(sample, training, problem.splitting.groups, seed, self.scaling, self.is_linear)
 
     def fit_best(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:
         """`fit`, for the mixture of sources that does best in its inner loop."""
@@ -217,6 +222,8 @@ class Method(ABC, Generic[Fitted, Scored]):
     def _best_shared(self, problem: Problem) -> Scored | None:
         each = []
         for sample in problem.sample.mixed():
+            if self.fold(replace(problem, sample=sample)).added_noise is not None:
+                return None  # each fold finds its own
             if (found := self.shared_folds(replace(problem, sample=sample))) is None:
                 return None
             each.append(found)

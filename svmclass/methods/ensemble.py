@@ -96,6 +96,11 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleResult]):
             options.size_study,
         )
 
+    @property
+    def is_linear(self) -> bool:
+        """Its members have RBF kernels."""
+        return False
+
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> EnsembleFit:
         """Rank, tune, calibrate and threshold."""
         points, table, ranker = fold.points(), fold.sample.table, None

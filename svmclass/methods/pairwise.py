@@ -143,6 +143,11 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
             )
         return cls(RethresholdMethod.from_options(options, table, is_wide).grid)
 
+    @property
+    def is_linear(self) -> bool:
+        """As its grid says."""
+        return self.grid.kernel != "rbf"
+
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
         """As for two classes."""
         return self if has_one_kernel else replace(self, grid=self.grid.affordable(subjects))

@@ -72,6 +72,11 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
             Grid(options.kernel, options.C or None, options.gamma or None, inner=options.inner)
         )
 
+    @property
+    def is_linear(self) -> bool:
+        """As its grid says."""
+        return self.grid.kernel != "rbf"
+
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
         """Leave-one-out has a closed form, but for some regressions of confounds."""
         is_cheap = has_one_kernel or not adjusted

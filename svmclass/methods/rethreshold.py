@@ -126,6 +126,11 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         weight = "balanced" if is_weighted else None
         return cls(Grid(*candidates, options.criterion, weight, options.inner))
 
+    @property
+    def is_linear(self) -> bool:
+        """As its grid says."""
+        return self.grid.kernel != "rbf"
+
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
         """Folds that share their leave-out models are quicker with them than without."""
         return self if has_one_kernel else replace(self, grid=self.grid.affordable(subjects))

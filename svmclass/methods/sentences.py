@@ -27,6 +27,12 @@ def adjustment_in_words(analysis: CrossValidation, refitted_for: str) -> Iterato
             f"The {straight}effects of {joined(analysis.adjusted_for)} were regressed out of the "
             f"features, with the regression refitted on the training subjects of {refitted_for}."
         )
+    if analysis.noise_equalised:
+        yield (
+            "Where a training set's subjects differed so much in their own noise, or in their "
+            "repeated scans, that a linear model would read that regression's error, their kernel "
+            "was raised to one level of independent noise, without the labels."
+        )
     if analysis.kernel_adjusted:
         yield (
             "For the Gaussian kernel, each model's training subjects also served to regress any "

@@ -106,6 +106,7 @@ class Analysis:
     harmonise: str | None = None
     matched_for: tuple[str, ...] | None = None
     averaged_gaps: bool | None = None  # some scores are means over a missing predictor's values
+    noise_equalised: bool | None = None  # the final linear model's kernel had noise added
     kernel_adjusted: bool | None = None  # the confounds were removed from an RBF kernel itself
     shareable: bool | None = None
     version: str = __version__

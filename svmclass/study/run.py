@@ -70,6 +70,8 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
     held_out = held_out_of(study, fold_files)
     final = method.fit_best(method.fold(training.problem), training.target, problem.threads)
     result = with_clinical_figures(_evaluate(study, held_out.scores()), study, final)
+    if final.fold.added_noise is not None:
+        result = result.with_settings(noise_equalised=True)
     if final.loadings is None:
         if problem.sample.design is not None:
             result = result.with_settings(kernel_adjusted=True)
