@@ -9,6 +9,7 @@ import numpy as np
 
 from svmclass.arrays import Ints
 from svmclass.cohort.confounding import Confounding
+from svmclass.cohort.record import Cohort
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
@@ -82,6 +83,20 @@ def within_sites(target: Target, sites: Sequence[object], cv: Design) -> Target:
             f"{advice('group', cv.column)} and another --cv."
         )
     return target
+
+
+def check_follow_up(cohort: Cohort, labels: Sequence[float | None]) -> None:
+    """Refuse a site whose follow-up ends before the horizon, where other sites' does not."""
+    histories = cohort.histories
+    if histories is None:
+        return
+    names = np.unique([entry.site or "" for entry in cohort.used])
+    if short := histories.take(cohort.assessed(labels)).sites_cut_short():
+        raise InputError(
+            f"Nobody at {listed(names[short])} was followed to --horizon {histories.horizon:g}, so "
+            "the risk there is unknown, and other sites' subjects cannot stand for theirs. Choose "
+            "an earlier horizon, or leave them out with --where."
+        )
 
 
 def crossed(sites: Ints | None, strata: np.ndarray) -> Ints:

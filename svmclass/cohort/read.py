@@ -169,17 +169,31 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             *files.stats_files(rows),
         ],
     )
+    harmonised = model.harmonisation.column if model and model.harmonisation else options.harmonise
+    sites = None if faults else _sites_of(inputs, harmonised)
     if model is None:
         _check_features(roster, inputs)
         if labelling and (by is None or folds):
             with faults.collect():
-                _check_design(roster, labelling, inputs)
+                _check_design(roster, labelling, inputs, sites)
     if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
         with faults.collect():  # the run has failed already: look inside the files too
             space = model.space if model else None
             gather_features(None, inputs.scans, inputs.layout, options, space)
     faults.raise_any()
-    return replace(inputs, cohort=replace(_cohort(roster, labelling, model), described=described))
+    cohort = _cohort(roster, labelling, model).with_sites(sites)
+    if labelling and labelling.outcomes:
+        design.check_follow_up(cohort, inputs.labels)
+    return replace(inputs, cohort=replace(cohort, described=described))
+
+
+def _sites_of(inputs: Inputs, harmonised: str | None) -> list[str] | None:
+    """Each subject's level of the column that is harmonised or, failing that, left out."""
+    confounds = inputs.confounds
+    if not (harmonised and confounds and (found := find_name(harmonised, confounds.names))):
+        return inputs.folds
+    levels = confounds.levels[found[0]]
+    return [levels[int(code)] if levels else f"{code:g}" for code in confounds.values[:, found[0]]]
 
 
 def _confound_names(options: Options) -> tuple[str, ...]:
@@ -264,9 +278,11 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
             roster.faults.append(f"--categorical {glob} matches no feature or confound.")
 
 
-def _check_design(roster: Roster, labelling: Labelling, inputs: Inputs) -> None:
+def _check_design(
+    roster: Roster, labelling: Labelling, inputs: Inputs, sites: list[str] | None
+) -> None:
     options, layout = roster.options, inputs.layout
-    target = _cohort(roster, labelling, None).target(inputs.labels)
+    target = _cohort(roster, labelling, None).with_sites(sites).target(inputs.labels)
     # With no design given, leave-one-out's demands are only those that every design makes.
     splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
     roster.notes += design.sparse_folds(target, splitting)

@@ -39,6 +39,7 @@ class Entry:
     in_table: bool = True
     time: float | None = None  # of any follow-up
     ending: int | None = None  # of that follow-up, as in `Histories`
+    site: str | None = None  # within which its censoring is estimated
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,18 @@ class Cohort:
             return None
         times = np.array([entry.time or 0.0 for entry in used])
         endings = np.array([entry.ending or CENSORED for entry in used])
-        return Histories(times, endings, self.label.horizon)
+        sites = None
+        if any(entry.site for entry in used):
+            sites = np.unique([entry.site or "" for entry in used], return_inverse=True)[1]
+        return Histories(times, endings, self.label.horizon, sites)
+
+    def with_sites(self, sites: Sequence[str] | None) -> "Cohort":
+        """With the site of each subject who is analysed, if there is follow-up and a site."""
+        if sites is None or self.label.horizon is None:
+            return self
+        names = iter(sites)
+        entries = (one if one.reason else replace(one, site=next(names)) for one in self.entries)
+        return replace(self, entries=tuple(entries))
 
     def assessed(self, labels: Sequence[float | None]) -> Bools:
         """Who counts in the figures: those with a label, and those who were censored."""

@@ -100,9 +100,17 @@ class Fit:
         return self.rule.apply(self.points.rows(subjects)).columns()
 
     @property
+    def training_decisions(self) -> Floats:
+        """Of a model of everyone: each function's values, without any noise that was added."""
+        decisions = self.rule.decisions(self.points)
+        if self.fold.added_noise is None or self.loadings is None:
+            return decisions
+        return np.asarray(decisions - self.loadings @ self.fold.added_noise)
+
+    @property
     def pattern(self) -> Floats:
         """Loadings that give each feature's covariance with the score (Haufe et al.)."""
-        scores = self.rule.decisions(self.points).mean(axis=0)
+        scores = self.training_decisions.mean(axis=0)
         return self.fold.unadjusted((scores - scores.mean()) / (scores.size - 1))
 
 
@@ -168,7 +176,16 @@ class Method(ABC, Generic[Fitted, Scored]):
     def for_problem(self, problem: Problem) -> Self:
         """`suited_to` its size."""
         adjusted = problem.sample.design is not None
-        return self.suited_to(int(problem.target.known.sum()), problem.has_one_kernel, adjusted)
+        return self.suited_to(
+            int(problem.target.known.sum()), self.has_one_kernel(problem), adjusted
+        )
+
+    def has_one_kernel(self, problem: Problem) -> bool:
+        """As the problem says, unless each fold must add noise of its own to the kernel."""
+        if not problem.has_one_kernel or problem.sample.design is None:
+            return problem.has_one_kernel
+        folds = (self.fold(replace(problem, sample=sample)) for sample in problem.sample.mixed())
+        return all(fold.added_noise is None for fold in folds)
 
     @abstractmethod
     def fit(self, fold: Fold, target: Target, threads: int = 1) -> Fitted:
@@ -192,7 +209,7 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     def shares_folds(self, problem: Problem) -> bool:
         """Whether `shared_folds` is worth trying."""
-        return problem.has_one_kernel
+        return self.has_one_kernel(problem)
 
     def shared_folds(self, problem: Problem) -> Scored | None:
         """On one kernel: every fold at once, with its ``merit``, if there is a way."""
@@ -222,8 +239,6 @@ class Method(ABC, Generic[Fitted, Scored]):
     def _best_shared(self, problem: Problem) -> Scored | None:
         each = []
         for sample in problem.sample.mixed():
-            if self.fold(replace(problem, sample=sample)).added_noise is not None:
-                return None  # each fold finds its own
             if (found := self.shared_folds(replace(problem, sample=sample))) is None:
                 return None
             each.append(found)

@@ -113,7 +113,7 @@ class PairwiseFit(Fit):
     @property
     def pattern(self) -> Floats:
         """For each pair, among its own subjects."""
-        pairs = zip(self.rule.decisions(self.points), self.members, strict=True)
+        pairs = zip(self.training_decisions, self.members, strict=True)
         return np.array(
             [
                 _spread(self.fold, (row[among] - row[among].mean()) / (among.sum() - 1), among)

@@ -105,7 +105,8 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         """In a large cohort of images, k folds do too."""
         sample, is_large = problem.sample, problem.target.size > MOST_SUBJECTS_LEFT_OUT
         is_plain = sample.is_fixed and sample.table is None and sample.design is None
-        return problem.has_one_kernel or (is_large and is_plain and problem.splitting.repeats == 1)
+        is_one_repeat = problem.splitting.repeats == 1
+        return self.has_one_kernel(problem) or (is_large and is_plain and is_one_repeat)
 
     def shared_folds(self, problem: Problem) -> RegressionResult | None:
         """In closed form, with no fit for any fold."""

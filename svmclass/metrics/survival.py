@@ -12,19 +12,59 @@ from svmclass.metrics.pairs import auc_estimate, wins
 
 # How a subject's follow-up ended. A competing event, such as death, rules the event out.
 CENSORED, EVENT, COMPETING = 0, 1, 2
+_BY_CHANCE = 0.001
 
 
 @dataclass(frozen=True)
 class Histories:
-    """When each subject's follow-up ended, and how: `CENSORED`, `EVENT` or `COMPETING`."""
+    """When each subject's follow-up ended, and how: `CENSORED`, `EVENT` or `COMPETING`.
+
+    Given each subject's site, censoring is estimated within sites, since one that joined later has
+    shorter follow-up, and may have another risk too.
+    """
 
     times: Floats
     endings: Ints
     horizon: float
+    sites: Ints | None = None
 
     def take(self, subjects: Bools | Ints) -> Self:
         """The histories of some of the subjects."""
-        return replace(self, times=self.times[subjects], endings=self.endings[subjects])
+        sites = None if self.sites is None else self.sites[subjects]
+        return type(self)(self.times[subjects], self.endings[subjects], self.horizon, sites)
+
+    def _by_site(self) -> dict[int, tuple[Bools, Self]]:
+        """Each site's members, and their histories."""
+        assert self.sites is not None
+        members = {int(site): self.sites == site for site in np.unique(self.sites)}
+        whole = replace(self, sites=None)
+        return {site: (here, whole.take(here)) for site, here in members.items()}
+
+    @cached_property
+    def _strata(self) -> list[tuple[Bools, Self]]:
+        """The sets of subjects that each have their own censoring, and their histories.
+
+        A site where nobody reached the horizon cannot stand for its own censored subjects, so it
+        joins the largest site that can.
+        """
+        whole = replace(self, sites=None)
+        sites = [] if self.sites is None else self._by_site().values()
+        strata = sorted((here for here, own in sites if own.reaches_horizon), key=np.sum)
+        if len(strata) < 2:
+            return [(np.ones(self.times.size, bool), whole)]
+        strata[-1] = ~np.any(strata[:-1], axis=0)
+        return [(here, whole.take(here)) for here in strata]
+
+    def sites_cut_short(self) -> list[int]:
+        """The sites where nobody reached the horizon, and too many were censored for chance."""
+        if self.sites is None or not self.reaches_horizon:
+            return []
+        chance_of_censoring = 1 - 1 / self._own_weights().max()
+        return [
+            site
+            for site, (_, own) in self._by_site().items()
+            if not own.reaches_horizon and chance_of_censoring ** (~own.known).sum() < _BY_CHANCE
+        ]
 
     @property
     def positive(self) -> Bools:
@@ -55,6 +95,12 @@ class Histories:
         At a tied time, events come first. So the weights sum to the number of subjects, and the
         weighted share of positives is the Kaplan-Meier risk, or Aalen and Johansen's.
         """
+        weights = np.empty(self.times.size)
+        for members, own in self._strata:
+            weights[members] = own._own_weights()
+        return weights
+
+    def _own_weights(self) -> Floats:
         place, followed, lost = self._counts(~self.known)
         could_be_lost = followed - np.bincount(place, self.endings != CENSORED)
         staying = np.cumprod(1 - lost / np.maximum(could_be_lost, 1))
@@ -63,14 +109,18 @@ class Histories:
     def risk(self, sampling: Sampling) -> Estimate:
         """The risk by the horizon, with its interval formed on the log-log scale of survival.
 
-        Without competing events or groups, the variance is Greenwood's.
+        Without competing events, sites or groups, the variance is Greenwood's.
         """
         if not self.reaches_horizon:
             return UNDEFINED
         value = float(self.weights @ self.positive / self.times.size)
         if not 1e-12 < value < 1 - 1e-12:
             return exact(round(value) * self.known.sum(), self.known.sum())
-        influence = self._influence_on_risk()
+        influence = np.empty(self.times.size)
+        for members, own in self._strata:
+            own_risk = np.average(own.positive, weights=own._own_weights())
+            influence[members] = own._influence_on_risk() * members.mean()
+            influence[members] += (own_risk - value) / members.size
         resampled = sampling.totals(influence * influence.size, np.ones(influence.size))
         error = np.sqrt(larger_variance(float(influence @ influence), resampled))
         stretch = np.exp(Z * error / ((1 - value) * -np.log(1 - value)))

@@ -92,7 +92,7 @@ def paired_roc_figure(comparison: Comparison, predictions: dict[str, list[str]])
     first = {name: values[0, assessed] for name, values in columns.items()}
     target = cast(TwoClasses, comparison.cohort.target_of(first))
     if comparison.within_sites:
-        target = replace(target, sites=first["fold"].astype(int))
+        target = replace(target, sites=first["compared_within"].astype(int))
     figure = blank(4.2, 4.4)
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)

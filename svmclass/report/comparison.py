@@ -58,7 +58,7 @@ def comparison_verdict(comparison: Comparison) -> Iterator[str]:
     yield "; ".join(_described(*run) for run in _runs(comparison).items()) + "."
     if comparison.within_sites:
         figures = view_of(comparison.cohort).within_sites
-        yield f"{figures} compare subjects only within the sites that were left out."
+        yield f"{figures} compare subjects only within a site."
     findings = [_finding(*item) for item in differences.items()]
     if not any(one.p <= ALPHA for one in differences.values()):
         findings.append("That does not make them equal: the intervals show the gaps that remain.")
@@ -121,8 +121,9 @@ def comparison_methods(comparison: Comparison) -> Iterator[str]:
     )
     yield f"Two models were compared on the same {subjects}{folds}."
     yield test
-    if comparison.within_sites and isinstance(design, CrossValidation):
-        yield view_of(cohort).within_site_methods(design.cv.column or "the folds")
+    if comparison.within_sites:
+        column = design.cv.column if isinstance(design, CrossValidation) else design.harmonise
+        yield view_of(cohort).within_site_methods(column or "the site")
     if cohort.censored:
         yield "The figures were weighted for censoring (Blanche et al., 2013)."
     if comparison.cohort.groups:

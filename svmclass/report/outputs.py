@@ -17,6 +17,7 @@ from svmclass.selection.rule import Scores
 from svmclass.targets import Target
 
 TEXT_COLUMNS = ("subject", "label", "predicted_label", "group", "mixture", "missing", "site")
+FOLLOW_UP_COLUMNS = ("time", "event", "stratum")
 Found = TypeVar("Found", bound=Result)
 
 
@@ -44,7 +45,7 @@ class Outputs(Generic[Found]):
     def target(self) -> Target:
         """The target of those subjects, with the sites if the figures are within them."""
         columns = {
-            name: self.labelled(name)[0] for name in ("time", "event") if name in self.predictions
+            name: self.labelled(name)[0] for name in FOLLOW_UP_COLUMNS if name in self.predictions
         }
         target = self.result.cohort.target_of(columns | {"truth": self.truth[self.assessed]})
         return target if self.result.pooled is None else replace(target, sites=self.sites)

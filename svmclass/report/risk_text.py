@@ -83,13 +83,14 @@ def follow_up_methods(result: BinaryResult) -> Iterator[str]:
             "observed risk is the cumulative incidence (Aalen and Johansen, 1978)."
         )
     if follow_up.is_weighted:
+        within = " within each site, where it was estimated" if follow_up.by_site else ""
         fitted = "the sigmoids, from each training set's own censoring, and in "
         yield (
             f"Those censored earlier (n = {follow_up.censored:,}) were scored, but trained no SVM. "
             "The rest were weighted by the inverse of their chance of remaining uncensored (Kaplan "
             f"and Meier, 1958; Blanche et al., 2013) in {fitted if result.design else ''}the "
             "rates, the AUC, calibration, net benefit and any recalibration. This assumes that "
-            "censoring is unrelated to risk."
+            f"censoring is unrelated to risk{within}."
         )
     elif follow_up.censored:
         yield (

@@ -67,6 +67,7 @@ class FollowUp:
     # How many had a competing event by the horizon. It is None in the results of versions up to
     # 0.2.0, which left the censored out of every other figure.
     competing: int | None = None
+    by_site: bool | None = None  # censoring was estimated within sites
 
     @property
     def is_weighted(self) -> bool:
@@ -140,6 +141,7 @@ class BinaryCohort(CohortSummary):
                 int((~histories.known).sum()),
                 histories.risk(Sampling()),
                 int(competing.sum()),
+                by_site=histories.sites is not None or None,
             )
         return cls(**names, **target.counts, **common, follow_up=follow_up)
 
@@ -157,7 +159,8 @@ class BinaryCohort(CohortSummary):
         histories = None
         if self.follow_up and "time" in columns:
             endings = columns["event"].astype(int)
-            histories = Histories(columns["time"], endings, self.follow_up.horizon)
+            sites = columns["stratum"].astype(int) if "stratum" in columns else None
+            histories = Histories(columns["time"], endings, self.follow_up.horizon, sites)
         return TwoClasses(columns["truth"] == 1, histories=histories)
 
     @property

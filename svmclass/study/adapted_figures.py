@@ -89,18 +89,18 @@ def _line_at(site: Adaptation, line: GapLine) -> GapLine:
 
 
 def sites_to_compare_within(
-    model: SavedModel, confounds: Columns | None, assessed: Bools, just_adapted: bool
+    model: SavedModel, confounds: Columns | None, assessed: Bools
 ) -> np.ndarray | None:
     """Return each subject's site, if comparing the ``assessed`` across sites would flatter them.
 
-    A site that has just been matched has high scores because it has many patients, whatever the
-    features say.
+    A site that was matched has high scores if it had many patients, whatever the features say.
     """
-    was_matched = any(one.is_latest and one.offsets is not None for one in model.adaptations)
-    if not (just_adapted and was_matched):
+    matched = {one.site for one in model.adaptations if one.offsets is not None}
+    if not matched:
         return None
     names = _site_names(model, confounds)
-    return names if np.unique(names[assessed]).size > 1 else None
+    present = set(names[assessed])
+    return names if len(present) > 1 and present & matched else None
 
 
 def _site_names(model: SavedModel, confounds: Columns | None) -> np.ndarray:

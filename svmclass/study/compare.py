@@ -10,7 +10,7 @@ import numpy as np
 from svmclass.errors import Faults, InputError
 from svmclass.io.results import as_numbers, write_tsv
 from svmclass.metrics.intervals import Sampling
-from svmclass.report.outputs import Outputs, read_outputs
+from svmclass.report.outputs import FOLLOW_UP_COLUMNS, Outputs, read_outputs
 from svmclass.report.views import view_of
 from svmclass.report.wording import design_name
 from svmclass.results.files import AnyCohort, Compared, Comparison, Differences
@@ -59,11 +59,15 @@ def compare_runs(
         (*_warnings("A", a), *_warnings("B", b)),
         within_sites=target.sites is not None or None,
     )
-    shared = ("subject", "label", "truth", "repeat", "fold", "time", "event")
+    shared = ("subject", "label", "truth", "repeat", "fold", *FOLLOW_UP_COLUMNS)
     columns = {name: a.predictions[name] for name in shared if name in a.predictions}
     for name in filter(a.predictions.__contains__, ("score", "predicted")):
         columns |= {f"{name}_a": a.predictions[name], f"{name}_b": b.predictions[name]}
     numbers = {name: as_numbers(cells) for name, cells in columns.items() if name not in shared[:2]}
+    if target.sites is not None:
+        sites = np.full(a.ids.size, np.nan)
+        sites[a.assessed] = target.sites
+        numbers["compared_within"] = np.tile(sites, a.repeats)
     return ResultFiles(
         write_tsv(folder / "predictions.tsv", columns | numbers),
         comparison.write(folder / "metrics.json"),

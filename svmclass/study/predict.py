@@ -91,8 +91,10 @@ def apply_model(
     scores = allowing_for_matching(scores, model, cohort, confounds, truth, everyones, just_adapted)
 
     known, target = cohort.assessed(labels), cohort.target(labels)
-    if (sites := sites_to_compare_within(model, confounds, known, just_adapted)) is not None:
+    if (sites := sites_to_compare_within(model, confounds, known)) is not None:
         target = replace(target, sites=numbered(sites[known], target.size))
+        if target.lack_within_sites():
+            target, sites = target.pooled, None
     sampling, calls = Sampling(everyones).among(known), target.calls(scores, truth)
     missing, group = _missing(model, table), None if groups is None else cohort.group or "group"
     analysis = _analysis(model, cohort.label, ids, refitted, group, bool(missing), just_adapted)

@@ -75,7 +75,8 @@ class TwoClasses(Categories):
         """Any follow-up, and the weights for its censoring."""
         if (histories := self.histories) is None:
             return {}
-        return {"time": histories.times, "event": histories.endings, "weight": histories.weights}
+        columns = {"time": histories.times, "event": histories.endings, "weight": histories.weights}
+        return columns if histories.sites is None else columns | {"stratum": histories.sites}
 
     def strata(self, folds: int) -> Ints:
         """The class, with the censored as a third."""

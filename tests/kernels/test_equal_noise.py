@@ -9,7 +9,7 @@ import pytest
 import svmclass
 from benchmarks.rbf import AGE, INDEPENDENT, figure, independent_vectors, simulated
 from svmclass.kernels.equal_noise import equalising_noise
-from tests.cohorts import save, simulate_table
+from tests.cohorts import read_image, save, simulate_table
 
 RNG = np.random.default_rng(0)
 SITE = np.arange(60) % 3
@@ -71,3 +71,18 @@ def test_a_saved_model_scores_a_subject_as_its_fold_did(method, target, tmp_path
     column = {"dx": "score", "stage": "pair_0_1"}.get(target.get("label"), "predicted")
     scored = svmclass.predict(without, file, **given).predictions
     assert scored[column][0] == pytest.approx(held_out.predictions[column][0], abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_pattern_is_the_covariance_with_the_saved_models_own_scores(tmp_path):
+    table = simulate_table(30)
+    stack = np.random.default_rng(2).normal(size=(20, 20, 20, 30)) * np.where(table.age > 70, 3, 1)
+    nib.save(nib.Nifti1Image(stack.astype(np.float32), np.eye(4)), tmp_path / "stack.nii")
+    file, given = save(table, tmp_path / "cohort.csv"), {"stack": tmp_path / "stack.nii"}
+    asked = {"label": "dx", "positive": "AD", "confound": "age", "adjust": True, "cv": 3}
+    results = svmclass.rethreshold(file, **asked, **given, out=tmp_path / "out", no_report=True)
+    assert results.metrics.analysis.noise_equalised
+    scores = svmclass.predict(results, file, **given).predictions.score
+    left = scores - np.polyval(np.polyfit(table.age, scores, 1), table.age)
+    expected = stack.reshape(-1, 30, order="F") @ left / 29
+    assert read_image(tmp_path / "out/maps/pattern.nii.gz") == pytest.approx(expected, abs=1e-4)

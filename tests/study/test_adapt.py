@@ -189,7 +189,9 @@ def test_sites_are_not_compared_with_each_other_where_their_labels_set_their_sco
     assert found.balanced_accuracy.value == pytest.approx(0.5, abs=0.11)
     assert "only within a level of site" in (tmp_path / "report.html").read_text()
     centred = svmclass.adapt(model, noise, reference="all")
-    assert svmclass.compare(centred, adapted).metrics.b.model.auc.value == found.auc.value
+    compared = svmclass.compare(centred, adapted, out=tmp_path / "compared")
+    assert compared.metrics.b.model.auc.value == found.auc.value
+    assert svmclass.predict(adapted, noise).metrics.model.auc == found.auc
 
     apart = noise.assign(dx=np.where(noise.site == "C", "patient", "control"))
     with pytest.raises(InputError, match=r"No site here has all the classes.*where='site==C'"):

@@ -1,10 +1,12 @@
 """Censored subjects count: in training, in validation and in recalibration."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import svmclass
 from benchmarks.censoring import ASKED, errors, follow_up, true_risk
+from svmclass import InputError
 from tests.cohorts import read_image, write_scans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -90,3 +92,37 @@ def test_the_report_and_a_comparison_are_weighted_and_give_the_concordance(tmp_p
     assert compared.difference.auc.value == pytest.approx(
         a.metrics.model.auc.value - b.metrics.model.auc.value
     )
+
+
+def two_sites(rng, size, prefix="s"):
+    """Site X has the higher risk, and half its subjects are censored. Nobody at Y is."""
+    x = follow_up(rng, size, prefix=f"{prefix}x").assign(site="X")
+    y = follow_up(rng, size, censored=False, prefix=f"{prefix}y").assign(site="Y")
+    y = y.assign(status=y.status.where(y.index % 4 == 0, "well"))
+    y = y.assign(years=y.years.where(y.status == "event", 6))
+    return pd.concat([x, y], ignore_index=True), (1 + 1 / 4) / 2 * true_risk(x.x).mean()
+
+
+def test_censoring_is_estimated_within_sites_that_differ_in_risk_and_follow_up(tmp_path):
+    """Estimated over both sites, the risk is 0.04 too low. The standard error is 0.008."""
+    rng = np.random.default_rng(4)
+    table, truth = two_sites(rng, 3000)
+    outcome = {name: value for name, value in ASKED.items() if name != "quiet"}
+    checked = svmclass.check(table, **outcome, harmonise="site")
+    assert checked.cohort.follow_up.kaplan_meier.value == pytest.approx(truth, abs=0.025)
+    trained = svmclass.rethreshold(two_sites(rng, 150)[0], **ASKED, harmonise="site", cv=3)
+    rows, model = trained.predictions, trained.metrics.model
+    assert rows.weight[150:].tolist() == [1] * 150
+    assert rows.weight[:150].sum() == pytest.approx(150)
+    assert model.mean_risk.value == pytest.approx(model.prevalence.value, abs=0.02)
+    assert svmclass.compare(trained, trained).metrics.a.model.auc == model.auc
+    validated = svmclass.predict(trained, table).metrics.model
+    assert validated.prevalence == checked.cohort.follow_up.kaplan_meier
+
+
+def test_a_site_whose_follow_up_ends_before_the_horizon_is_refused():
+    table, _ = two_sites(np.random.default_rng(5), 60)
+    late = (table.site == "X") & (table.years > 2)
+    table = table.assign(status=table.status.mask(late, "well"), years=table.years.mask(late, 2))
+    with pytest.raises(InputError, match="Nobody at X was followed to horizon=3"):
+        svmclass.rethreshold(table, **ASKED, harmonise="site", cv=3)

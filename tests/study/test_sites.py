@@ -284,7 +284,6 @@ def test_ixis_hospitals_are_no_longer_told_apart_and_age_still_is(data):
     assert svmclass.rethreshold(two, **asked).metrics.model.auc.low > 0.75
     harmonised = svmclass.rethreshold(two, **asked, harmonise="site")
     assert harmonised.metrics.model.auc.value == pytest.approx(0.5, abs=0.1)
-    # They also differ in how regions vary together, which ComBat leaves and an RBF kernel reads.
     curved = svmclass.rethreshold(two, **asked, harmonise="site", kernel="rbf")
     assert "Too few subjects of the two classes are alike in site" in repr(curved)
     age = svmclass.rethreshold(

@@ -190,6 +190,8 @@ class BinaryView(CategoriesView[BinaryCohort, BinaryResult]):
         if confounds := result.confounds:
             chance = joined(f"{one.shuffled_auc:.2f} for {name}" for name, one in confounds.items())
             yield f"*Not cross-validated, so shuffled labels give a mean AUC of {chance}."
+            if self.cohort.censored:
+                yield "Those rows are unweighted, and of the subjects whose outcome is known."
         yield from super().rival_notes(result)
 
     def evidence(self, result: BinaryResult) -> Iterator[str]:
