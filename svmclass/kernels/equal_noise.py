@@ -17,6 +17,8 @@ from svmclass.arrays import Floats, Ints
 from svmclass.kernels.confounds import centred_basis, residual_gram
 
 _MOST_PASSES = 50  # each leaves about twice a subject's leverage of the last one's error
+# Among equally noisy subjects the diagonal varies 1.4 times as much as the other entries.
+_BY_CHANCE = 2.0
 _TOLERANCE = 0.01  # of the typical entry between groups
 
 
@@ -28,25 +30,32 @@ def equalising_noise(gram: Floats, design: Floats, blocks: Ints) -> sparse.csr_a
     size = blocks.size
     basis = np.column_stack([np.full(size, size**-0.5), centred_basis(design)])
     rows, columns = np.nonzero(blocks == blocks[:, None])
-    entries_between = size**2 - rows.size
+    entries_between = (size - basis.shape[1]) ** 2 - rows.size  # that the regression leaves free
     residual = residual_gram(gram, design, slice(None))
     observed = residual[rows, columns]
     squares = float(np.vdot(residual, residual))
-    if not (squares and entries_between) or basis.shape[1] == 1:
+    if not squares or entries_between <= 0 or basis.shape[1] == 1:
+        return None
+
+    def typical_entry(noise: Floats, matched: Floats) -> float:
+        """The size of what R S R leaves of the kernel, which gives the scores their own noise."""
+        left = squares - 2 * float(observed @ noise) + float(matched @ noise)
+        return float(np.sqrt(max(left, 0.0) / entries_between))
+
+    noise = (rows == columns) * residual.trace() / (size - basis.shape[1])
+    leak, matched = _after_regression(noise, rows, columns, basis)
+    typical = typical_entry(noise, matched)
+    if np.sqrt(np.mean((observed - matched) ** 2)) <= _BY_CHANCE * typical:
         return None
 
     # The regression takes a share of each subject's noise, so S is found by matching R S R.
-    typical = np.sqrt(max(squares - float(observed @ observed), 0.0) / entries_between)
-    noise = (rows == columns) * residual.trace() / size
     for _ in range(_MOST_PASSES):
+        noise = noise + observed - matched
         leak, matched = _after_regression(noise, rows, columns, basis)
+        typical = typical_entry(noise, matched)
         if np.abs(observed - matched).max() <= _TOLERANCE * typical:
             break
-        noise = noise + observed - matched
-
-    # This is the squared size of what R S R leaves of the kernel: the scores' own noise.
-    between = max(squares - 2 * observed @ noise + matched @ noise, 0.0)
-    if np.linalg.norm(leak[:, 1:], 2) <= np.sqrt(size * between / entries_between):
+    if np.linalg.norm(leak[:, 1:], 2) <= np.sqrt(size) * typical:
         return None
     # No eigenvalue of S is above this level, so the Gram matrix stays positive semi-definite.
     level = np.bincount(rows, np.abs(noise)).max()

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 import svmclass
+from benchmarks import reference
+from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.rbf import AGE, INDEPENDENT, figure, independent_vectors, simulated
+from svmclass.evaluation.folds import Splitting
 from svmclass.kernels.equal_noise import equalising_noise
+from svmclass.kernels.fold import Sample
 from tests.cohorts import read_image, save, simulate_table
 
 RNG = np.random.default_rng(0)
@@ -39,6 +43,21 @@ def test_nothing_is_added_where_the_regression_has_no_such_error():
     assert equalising_noise(by_site @ by_site.T, DESIGN[:, :3], ALONE) is None
     few = RNG.normal(size=(60, 20)) * np.array([0.7, 1.0, 1.5])[SITE, None]
     assert equalising_noise(few @ few.T, DESIGN, ALONE) is None
+
+
+def test_a_fold_is_libsvms_on_the_kernel_with_that_noise():
+    y = np.arange(60) % 5 < 2
+    features = independent_vectors(np.random.default_rng(3), 60, 10**4) * (1 + SITE[:, None]) / 100
+    gram = features @ features.T
+    sample, method = Sample(gram, design=DESIGN), rethresholding(Cs=[0.02])
+    found = cross_validate(sample, y, method, Splitting.parse(2))
+    out = found.fold == 0
+    leaves = np.eye(30) - DESIGN[~out] @ np.linalg.pinv(DESIGN[~out])
+    noise = np.linalg.solve(leaves**2, np.diag(leaves @ gram[~out][:, ~out] @ leaves))
+    raised = gram.copy()
+    raised[~out, ~out] += noise.max() - noise
+    expected = reference.outer_fold(raised, y, out, [0.02], confounds=DESIGN[:, 1:])
+    assert found.score[out] == pytest.approx(expected.score, abs=1e-3)
 
 
 @pytest.mark.parametrize("change", [{"confounds": AGE}, {"rescans": True}])

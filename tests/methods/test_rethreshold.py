@@ -59,7 +59,9 @@ def test_groups_leave_together_in_both_loops(cv):
 
 @pytest.mark.parametrize("cv", ["loo", 4])
 @pytest.mark.parametrize("adjusted", [False, True])
-def test_copies_of_a_scan_count_once_in_the_centre(cv, adjusted):
+def test_copies_of_a_scan_count_once_in_the_centre(cv, adjusted, monkeypatch):
+    # With noise added for the regression's sake, copies would no longer be alike.
+    monkeypatch.setattr("svmclass.kernels.fold.equalising_noise", lambda *given: None)
     groups = np.repeat(np.arange(Y.size), [3, 2, 2, 2, 1, 2, *[1] * 9, 2])
     gram, y, Cs = GRAM[np.ix_(groups, groups)], Y[groups], [0.02, 1.0]
     age = np.random.default_rng(1).normal(size=Y.size)[groups]

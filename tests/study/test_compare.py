@@ -96,7 +96,7 @@ def test_validations_need_no_correction_and_do_not_mix_with_cross_validation():
         svmclass.compare(trained[0], b)
 
 
-def test_a_released_folder_is_compared_with_intervals_that_cover():
+def test_a_released_folder_is_measured_again_for_a_comparison():
     old = svmclass.load_results(RELEASE / "ensemble")
     assert "can be too narrow" in repr(old)
     found = svmclass.compare(old, RELEASE / "ensemble").metrics.a.model.auc
@@ -105,4 +105,4 @@ def test_a_released_folder_is_compared_with_intervals_that_cover():
     aucs = [roc_auc_score(own.truth, own.score) for own in sites]
     pairs = [own.truth.sum() * (1 - own.truth).sum() for own in sites]
     assert found.value == pytest.approx(np.average(aucs, weights=pairs))
-    assert found.low < old.metrics.model.auc.low
+    assert found.low < found.value < found.high == 1
