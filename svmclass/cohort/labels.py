@@ -181,7 +181,7 @@ def _endings(
         roster.warnings.append(
             f"{value_counts([*others.values()])} counted as a competing event, which rules the "
             "event out as death does. If follow-up just ended there, recode it as "
-            f"{label.negative}."
+            f"{label.negative!r}."
         )
     endings = {row: EVENT if is_event else CENSORED for row, is_event in had_event.items()}
     return endings | dict.fromkeys(others, COMPETING)
