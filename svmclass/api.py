@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +15,12 @@ import pandas as pd
 
 from svmclass.errors import InputError, RunError
 from svmclass.execution.commands import ONE_AT_A_TIME, check_inputs, run_request
-from svmclass.execution.frames import category_columns, write_features, write_frame
+from svmclass.execution.frames import category_columns, cohort_table, feature_table
 from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Request, request_again, result_files
 from svmclass.execution.results import Results, load_results
 from svmclass.io.model_file import read_model
+from svmclass.io.model_provenance import MODEL_PROVENANCE
 from svmclass.methods import METHODS
 from svmclass.options import COMMANDS, OPTIONS, Options
 from svmclass.results.files import Checked
@@ -209,15 +209,17 @@ def _request(
         for frame in frames.values()
         for name in category_columns(frame, options, is_cohort=False)
     ]
-    for file, frame in frames.items():
-        write_features(frame, file, cohort, options, used)
+    read = [feature_table(frame, file, cohort, options, used) for file, frame in frames.items()]
     if isinstance(cohort, pd.DataFrame):
         categories += category_columns(cohort, options, is_cohort=True)
-        cohort = write_frame(cohort, scratch / "cohort.tsv", options, used)
+        read.append(cohort_table(cohort, scratch / "cohort.tsv", options, used))
+        cohort = read[-1].path
     elif cohort is not None or command in (*METHODS, "check"):
         cohort = _as_path("table_file", cohort)
     options = replace(options, categorical=(*options.categorical, *categories))
-    return Request(command, options, cohort, model_file, copies=tuple(sorted(scratch.iterdir())))
+    saved = {path for path in scratch.iterdir() if path.name != MODEL_PROVENANCE}
+    copies = tuple(sorted({*saved, *(table.path for table in read)}))
+    return Request(command, options, cohort, model_file, copies=copies, frames=tuple(read))
 
 
 def _with_model(
@@ -247,19 +249,9 @@ def _prepared(make: Callable[[Path], Request]) -> Iterator[tuple[Request, Path]]
             options = request.options
             yield request, scratch
         except InputError as error:
-            faults = (_in_memory(fault, scratch) for fault in error.faults)
-            raise options.for_python(type(error)(*faults)) from None
+            raise options.for_python(error) from None
         except RunError as error:
             raise RunError(options.as_keywords(str(error))) from error.__cause__
-
-
-def _in_memory(fault: str, scratch: Path) -> str:
-    """A frame was read from a file, which its owner has never seen."""
-    named = re.sub(rf"{re.escape(str(scratch))}/(\w+)\.tsv", r"the data frame \1", fault)
-    rows = " (Its first row is line 2.)" * (
-        named != fault and bool(re.search(r"\blines? \d", fault))
-    )
-    return named.replace("data frame cohort", "data frame") + rows
 
 
 def _run(make: Callable[[Path], Request]) -> Results:

@@ -147,8 +147,15 @@ def write_qcache(folder, values, name="thickness.fwhm10"):
         write_image(folder / f"surf/{hemi}.{name}.fsaverage.mgh", own)
 
 
+def labelled(*options):
+    """The options, with whichever of the usual label and positive class they do not replace."""
+    if "--label" in options:
+        return options
+    return (*LABEL[:2], *options) if "--positive" in options else (*LABEL, *options)
+
+
 def train(table_file, *options, out, method="rethreshold"):
-    run(method, table_file, *LABEL, *options, "--out", out, "--no-report")
+    run(method, table_file, *labelled(*options), "--out", out, "--no-report")
     return out
 
 
@@ -158,7 +165,7 @@ def apply(model_file, *arguments, out):
 
 
 def check(table_file, *options):
-    return run("check", table_file, *LABEL, *options)
+    return run("check", table_file, *labelled(*options))
 
 
 def read_maps_table(path):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -37,6 +39,11 @@ def refusal(*arguments):
     message = run(*arguments, status=2)
     assert "Traceback" not in message
     return message
+
+
+def advised(message, flag):
+    """The option that a message advises, as a shell would split it."""
+    return shlex.split(re.findall(rf"{flag} (?:'[^']*'|[\w=-]+)", message)[-1])
 
 
 def predictions(out):

@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.cohort.odd_values import value_warnings
+from svmclass.cohort.odd_values import category_warnings, value_warnings
 from svmclass.cohort.record import GATHERED, Cohort, as_asked_in, load_cohort
 from svmclass.errors import Faults, InputError
+from svmclass.features.look_alikes import look_alikes
 from svmclass.features.store import Contents, ScanSummary
 from svmclass.io.identifiers import ID_NAME
 from svmclass.io.meshes import Meshes
@@ -70,12 +71,18 @@ def audit(
         list(contents.warnings),
         list(contents.notes),
     )
+    group_of = {entry.subject: entry.group or entry.subject for entry in cohort.used}
     for source, scans in contents.scans.items():
         warnings += _scan_warnings(source, scans, ids)
+        pairs = contents.look_alikes.get(source, ())
+        warnings += _alike_warnings(f"Scans ({source})", pairs, scans.checksums, group_of)
     if labels and cohort.label.is_number and not cohort.label.label:  # ReadCohort did not see it
         warnings += value_warnings(Columns(("labels",), np.array([labels], float).T, ((),)), [*ids])
     if (table := contents.table) is not None:
         warnings += _value_warnings(table, ids)
+        pairs = tuple((ids[first], ids[second]) for first, second in look_alikes(table.values))
+        rows = [row.tobytes() for row in table.values]
+        warnings += _alike_warnings("Rows of features", pairs, rows, group_of)
         if labels is not None and cohort.assessed(labels).all():
             known = table.rows(np.array([label is not None for label in labels]))
             warnings += _leak_warnings(known, cohort.label.target(labels), cohort.label.label or "")
@@ -102,6 +109,27 @@ def _twins(keys: Sequence[object], ids: np.ndarray) -> list[str]:
     for key, subject in zip(keys, ids, strict=True):
         owners[key].append(subject)
     return [" = ".join(same) for same in owners.values() if len(same) > 1]
+
+
+def _alike_warnings(
+    what: str,
+    pairs: Sequence[Sequence[str]],
+    contents: Sequence[object],
+    group_of: Mapping[str, str],
+) -> Iterator[str]:
+    """Of the pairs that no group keeps together. Identical ones have a warning of their own."""
+    content_of = dict(zip(group_of, contents, strict=True))
+    apart = [
+        f"{first} and {second}"
+        for first, second in pairs
+        if group_of[first] != group_of[second] and content_of[first] != content_of[second]
+    ]
+    if apart:
+        yield (
+            f"{what} that are far more alike than any others: {listed(apart, 6)}. If a pair is one "
+            "person or twins, each gives the other away: keep them together with --group, or "
+            "--exclude one."
+        )
 
 
 def _deviations(values: Floats) -> tuple[Floats, float]:
@@ -153,6 +181,7 @@ def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator
 
 def _value_warnings(table: Columns, ids: np.ndarray) -> Iterator[str]:
     yield from value_warnings(table, ids.tolist())
+    yield from category_warnings(table, ids.tolist())
     missing = np.isnan(table.values)
     if (sparse := missing.mean(axis=1) > 0.5).any():
         yield (

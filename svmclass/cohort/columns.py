@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.cohort.roster import Roster, joined_id, no_header
+from svmclass.cohort.joins import join_table
+from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.io.identifiers import match_ids
+from svmclass.io.identifiers import SITE_NAME
 from svmclass.io.names import Names, find_name, matching
 from svmclass.io.numerals import comparable, level_key
 from svmclass.io.records import load_record
@@ -65,103 +66,47 @@ def cohort_columns(roster: Roster, columns: Sequence[int]) -> list[SourceColumn]
     return [SourceColumn(roster.table, column, everyone) for column in dict.fromkeys(columns)]
 
 
-def named_columns(
-    roster: Roster, globs: Sequence[str], outcome: Mapping[int, str]
-) -> list[SourceColumn]:
-    """``--columns``. A wildcard never takes in the IDs, or the columns of the ``outcome``."""
-    roles, chosen = {**dict.fromkeys(roster.id_columns, "the subject ID"), **outcome}, []
-    for glob in globs:
-        with roster.faults.collect():
-            found = matching(glob, roster.table.header) or [roster.table.column(glob, "--columns")]
-            features = [column for column in found if column not in roles]
-            if not features:
-                role = roles[found[-1]]
-                raise InputError(f"--columns {glob} is {role}, which cannot be a feature.")
-            chosen += features
-    return cohort_columns(roster, chosen)
-
-
 def described_columns(
     roster: Roster, joined: Sequence[SourceColumn], rows: list[int]
 ) -> Columns | None:
     """``--describe``, from any table. Values may be missing."""
     offered, typed = [*cohort_columns(roster, range(len(roster.table.header))), *joined], {}
     names = [column.name for column in offered]
-    as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
     for glob in roster.options.describe:
         with roster.faults.collect():
             for k in matching(glob, names) or [roster.table.column(glob, "--describe")]:
                 if k not in roster.id_columns and names[k] not in typed:
-                    typed[names[k]] = offered[k].typed(rows, k in as_text or None)
+                    as_text = bool(_as_categories(roster, [offered[k]], rows))
+                    typed[names[k]] = offered[k].typed(rows, as_text or None)
     return Columns.of(typed)
 
 
 def joined_columns(roster: Roster, table: Table) -> list[SourceColumn]:
-    """``--table``: every column but the IDs, and a row index saved before them."""
+    """``--table``: every column but those of IDs and row numbers."""
     roster.tables.append(table)
-    names = [roster.table.header[column] for column in roster.id_columns]
-    if len(names) > 1 and all(map(table.has, names)):
-        keys, ids = [table.column(name, "--id") for name in names], roster.full_ids
-    else:
-        keys, ids = [_key_column(roster, table)], roster.ids
-    rows_of = defaultdict(list)
-    for row, cells in enumerate(table.rows):
-        rows_of[joined_id([cells[key] for key in keys])].append(row)
-    if len(keys) == 1:  # it has a row for each visit, or one for each person
-        ids = max(ids, roster.people, roster.full_ids, key=lambda ids: _matches(ids, rows_of))
-    spelled, row_of = roster.join(filter(None, rows_of), table.path.name, ids), {}
-    heading = table.header[keys[0]]
-    if match_ids([heading], ids)[heading]:
-        raise InputError(no_header(table, heading))
-    if roster.rows and not spelled:
-        roster.faults.append(
-            f"{table.path}: column {heading!r} ({listed(rows_of, 2)}) holds none of the cohort's "
-            f"IDs ({listed(ids, 2)}). Put the IDs in the first column."
-        )
-    repeated = {}
-    for row in roster.rows:
-        if row not in spelled:
-            roster.lacks(row, f"a row in {table.path}", f"a row in {table.path.name}")
+    join = join_table(roster, table)
+    roster.joined_by += [table.header[column] for column in join.id_columns]
+    columns = (k for k in range(len(table.header)) if k not in join.id_columns)
+    return [SourceColumn(table, column, join.row_of) for column in columns]
+
+
+def _as_categories(roster: Roster, offered: Sequence[SourceColumn], rows: list[int]) -> set[int]:
+    """Return the positions of the columns whose numbers are codes, by their names or as asked."""
+    names = [column.name for column in offered]
+    found = {k for glob in roster.options.categorical for k in matching(glob, names)}
+    for position, column in enumerate(offered):
+        if position in found or not SITE_NAME.search(column.name):
             continue
-        found = rows_of[spelled[row]]
-        row_of[row] = found[0]
-        if len(found) > 1:
-            repeated[spelled[row]] = listed(table.lines[k] for k in found)
-    if repeated:
-        named = listed((f"{subject}, on lines {lines}" for subject, lines in repeated.items()), 3)
-        way_out = (
-            "If the rows are visits, keep one a subject, or give both tables a column of visits "
-            "and name it with a second --id."
-            if 2 * len(repeated) > len(set(spelled.values()))
-            else "Correct it, or --exclude the subject."
-        )
-        roster.faults.append(f"{table.path}: duplicate ID {named}. {way_out}")
-    first = int(min(keys) > 0 and _is_row_index(table))
-    return [
-        SourceColumn(table, k, row_of) for k in range(first, len(table.header)) if k not in keys
-    ]
-
-
-def _matches(ids: Sequence[str], available: Iterable[str]) -> int:
-    return sum(map(bool, match_ids(ids, available).values()))
-
-
-def without_diagnostics(roster: Roster, offered: list[SourceColumn]) -> list[SourceColumn]:
-    """PyRadiomics describes its own run in columns beside the features. One that is named stays."""
-    marked = {id(column.table) for column in offered if column.name.startswith("diagnostics_")}
-    left_out = {
-        column.name
-        for column in offered
-        if id(column.table) in marked
-        and (column.name.startswith("diagnostics_") or column.name in ("Image", "Mask"))
-        and not find_name(column.name, roster.options.columns)
-    }
-    if left_out:
-        roster.notes.append(
-            "Left out as PyRadiomics' diagnostics, which are no features: "
-            f"{listed(sorted(left_out), 3)}."
-        )
-    return [column for column in offered if column.name not in left_out]
+        cells = column.table.peek(column.column, [column.row_of[row] for row in rows])
+        codes = {level_key(cell) for cell in cells if cell is not None}
+        if codes and all(re.fullmatch(r"-?\d+", code) for code in codes):
+            found.add(position)
+            if len(codes) > 2:
+                roster.notes.append(
+                    f"The {len(codes)} whole numbers in {column.name} are taken for categories, "
+                    "by its name. If they are a quantity, rename the column."
+                )
+    return found
 
 
 def confound_column(
@@ -179,7 +124,7 @@ def confound_column(
         shared = [row for row in rows if row in other.row_of]
         if not _same(column.typed(shared, None), other.typed(shared, None)):
             raise InputError(
-                f"{option}: {name!r} differs between {column.table.path} and {other.table.path}. "
+                f"{option}: {name!r} differs between {column.table.title} and {other.table.title}. "
                 "Keep it in one."
             )
     for row, cell in zip(rows, cells, strict=True):
@@ -188,47 +133,14 @@ def confound_column(
     return column
 
 
-def _key_column(roster: Roster, table: Table) -> int:
-    """The first, unless another is named as IDs are and holds as many of the cohort's."""
-    cohorts = roster.table.header[roster.id_columns[0]]
-    named = [*find_name(cohorts, table.header), table.id_column()]
-    if 0 in named[:1]:
-        return 0
-
-    key = max([*named, 0], key=lambda k: _matches(roster.people, (row[k] for row in table.rows)))
-    if key:
-        roster.notes.append(f"The IDs of {table.path.name} are in column {table.header[key]!r}.")
-    return key
-
-
-def _is_row_index(table: Table) -> bool:
-    cells = [row[0] for row in table.rows]
-    counts = [[str(k + start) for k in range(len(cells))] for start in (0, 1)]
-    return table.header[0] in ("column 1", "Unnamed: 0") or cells in counts
-
-
-def without(
-    roster: Roster, offered: list[SourceColumn], globs: Sequence[str]
-) -> list[SourceColumn]:
-    """``--drop-columns``."""
-    for glob in globs:
-        dropped = matching(glob, [column.name for column in offered]) or find_name(
-            glob, [column.long_name for column in offered]
-        )
-        if not dropped:
-            roster.faults.append(f"--drop-columns {glob} matches no feature. Check its spelling.")
-        offered = [column for k, column in enumerate(offered) if k not in dropped]
-    return offered
-
-
 def read_columns(
     roster: Roster, offered: list[SourceColumn], rows: list[int], site: str | None = None
 ) -> Columns | None:
     """Type the columns on these rows. Those that tables share are kept once if they agree."""
     check_limit(len(offered), MOST_COLUMNS, "columns", "Choose fewer, or give them as images.")
     names = [column.name for column in offered]
-    as_text = {k for glob in roster.options.categorical for k in matching(glob, names)}
-    as_text.update(sites := find_name(site, names) if site else [])
+    sites = find_name(site, names) if site else []
+    as_text = {*sites, *_as_categories(roster, offered, rows)}
     by_name: dict[str, list[tuple[SourceColumn, Typed]]] = defaultdict(list)
     for position, column in enumerate(offered):
         with roster.faults.collect():
@@ -268,7 +180,7 @@ def read_as_trained(
             elif all(_same(typed[0], other) for other in typed):
                 columns[name] = typed[0]
             else:
-                tables = listed(column.table.path for column in found)
+                tables = listed(column.table.title for column in found)
                 raise InputError(f"Column {name!r} differs between {tables}. Keep it in one.")
     if absent:
         roster.faults.append(
@@ -291,7 +203,7 @@ def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None
     if not categorical and len(decorated) > max(_MOST_GRADES, len(levels) / 2):
         examples = [level for level in decorated if isinstance(comparable(level), str)] or levels
         raise InputError(
-            f"{column.table.path}: column {column.name!r} has numbers with units or other marks "
+            f"{column.table.title}: column {column.name!r} has numbers with units or other marks "
             f"({listed(examples, 3)}). Save plain numbers or, for categories, add "
             f"{advice('categorical', column.name)}."
         )
@@ -303,7 +215,7 @@ def _check_usable(column: SourceColumn, typed: Typed, categorical: bool) -> None
     else:
         return
     raise InputError(
-        f"{column.table.path}: column {column.name!r} {problem}, so nothing can be learned from "
+        f"{column.table.title}: column {column.name!r} {problem}, so nothing can be learned from "
         f"it. Leave it out, or add {advice('drop_columns', column.name)}."
     )
 

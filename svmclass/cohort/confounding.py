@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from svmclass.arrays import Bools
+from svmclass.arrays import Bools, Ints
 from svmclass.errors import Faults, InputError
 from svmclass.evaluation.confounds import check_levels
 from svmclass.evaluation.folds import Splitting
@@ -138,7 +138,23 @@ class Confounding:
             images=images,
         )
 
-    def check(self, target: Target, splitting: Splitting) -> None:
+    def checked_folds(self, target: Target, splitting: Splitting) -> Splitting:
+        """Return folds from which every site and level can be estimated, or refuse.
+
+        Folds are balanced over a harmonised site. They are balanced over an adjusted category only
+        if they must be, so that other runs on the same subjects keep the same folds.
+        """
+        if site := self._named(site=True, others=False):
+            splitting = replace(splitting, balanced_over=site.values[:, 0].astype(int))
+        elif splitting.k and (adjusted := self.adjusted):
+            try:
+                check_levels(adjusted, target, splitting)
+            except InputError:
+                splitting = replace(splitting, balanced_over=_rarest_levels(adjusted))
+        self._check(target, splitting)
+        return splitting
+
+    def _check(self, target: Target, splitting: Splitting) -> None:
         """Refuse a level or a site that some fold could not estimate."""
         if others := self._named(site=False, others=self.adjust):
             check_levels(others, target, splitting)
@@ -168,6 +184,19 @@ class Confounding:
                     f"{advice('where', f'{self.site}!={name}')}."
                 )
         faults.raise_any()
+
+
+def _rarest_levels(confounds: Columns) -> Ints:
+    """Number each subject's rarest level among all the categorical confounds."""
+    codes, sizes = [], []
+    for position, levels in enumerate(confounds.levels):
+        values = confounds.values[:, position]
+        _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        if levels or counts.size <= 2:
+            codes.append(position * values.size + level)
+            sizes.append(counts[level])
+    rarest = np.take_along_axis(np.array(codes), np.argmin(sizes, axis=0)[None], axis=0)[0]
+    return np.unique(rarest, return_inverse=True)[1]
 
 
 def _as_categories(columns: Columns, position: int) -> Columns:

@@ -1,7 +1,6 @@
 """Whether the classes, folds, confounds and permutations that were asked for make sense."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,11 +9,9 @@ import numpy as np
 from svmclass.arrays import Ints
 from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.record import Cohort
-from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.evaluation.permutation import Shuffler
-from svmclass.io.identifiers import PERSON_NAME
 from svmclass.options.kinds import Design
 from svmclass.options.spelling import advice
 from svmclass.selection.subsets import numbered
@@ -23,6 +20,10 @@ from svmclass.targets.base import Categories
 from svmclass.words import listed
 
 _MOST_CODES = 12
+_QUANTITY_NAME = re.compile(
+    r"(?i)mmse|moca|adas|updrs|edss|nihss|panss|score|total|count|dose|year|month|week|day|educ"
+    r"|duration|holes|euler|(?<![a-z])(age|cdr|gds|bdi|gcs|bmi|[fpv]?s?iq|n|num)(?![a-z])"
+)
 
 
 def check_confounds(
@@ -50,8 +51,12 @@ def confound_warnings(confounding: Confounding) -> Iterator[str]:
         if name in confounding.curved:
             continue
         distinct = np.unique(values)
-        few = 2 < distinct.size <= min(_MOST_CODES, values.size / 3)
-        if few and not levels and (distinct % 1 == 0).all() and name.casefold() != "age":
+        if levels or not 2 < distinct.size <= min(_MOST_CODES, values.size / 3):
+            continue
+        # Codes start near 0, or run to hundreds. A narrow run such as 24 to 30 is a scale's end.
+        is_scale = distinct[0] > 3 and distinct[-1] < 100 and np.median(np.diff(distinct)) <= 2
+        is_quantity = is_scale or _QUANTITY_NAME.search(name)
+        if (distinct % 1 == 0).all() and not is_quantity:
             yield (
                 f"The confound {name} is taken as a quantity, with a straight-line effect. If "
                 f"{listed((f'{value:.0f}' for value in distinct), 4)} are codes, as for sites, "
@@ -114,32 +119,3 @@ def strata_warnings(target: Target, splitting: Splitting, strata: Ints) -> Itera
             "another label, so few labels can move and p will be large whatever the effect. "
             "Give it a column with a few broad levels."
         )
-
-
-def repeated_people(roster: Roster, rows: list[int], groups: Sequence[str] | None) -> Iterator[str]:
-    """If some column shows one person on several rows that are not kept together."""
-    table = roster.table
-    candidates = {
-        name: table.cells(column, rows)
-        for column, name in enumerate(table.header)
-        if PERSON_NAME.match(name)
-    }
-    visits = [
-        re.fullmatch(r"(.+?)[-_](ses-\w+|(?i:v|visit|tp)\d)", roster.ids[row]) for row in rows
-    ]
-    candidates[""] = [visit and visit[1] for visit in visits]
-    for name, cells in candidates.items():
-        seen = defaultdict(set)
-        for position, cell in enumerate(cells):
-            if cell is not None:
-                seen[cell].add(groups[position] if groups else roster.ids[rows[position]])
-        split = [person for person, found in seen.items() if len(found) > 1]
-        # Two or three values are a flag or a class, such as patient = yes.
-        if split and len(seen) > 3 and not (name == "fsid-base" and roster.options.subjects_dir):
-            way_out = advice("group", name) if name else "a column of people, and --group"
-            yield (
-                f"{f'Column {name!r} repeats' if name else 'The IDs repeat people'} "
-                f"({listed(split, 3)}), so one person is on several rows. Their rows give each "
-                f"other away, and make the results too good: add {way_out}."
-            )
-            return

@@ -6,11 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from svmclass.cohort.losses import nearly_lost
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
-from svmclass.metrics.survival import COMPETING, Histories
+from svmclass.metrics.survival import CENSORED, COMPETING, EVENT, Histories
 from svmclass.words import listed
+
+ENDINGS = {EVENT: "the event", CENSORED: "no event", COMPETING: "a competing event"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Outcomes:
         reports no risk. But competing events would pass for negatives.
         """
         name = roster.table.header[self.column]
+        self._check_times_of_every_ending(roster)
         longest = max(self.times.values(), default=np.inf)
         if self.horizon > longest and (training or COMPETING in self.endings.values()):
             raise InputError(
@@ -71,3 +75,25 @@ class Outcomes:
         if training:
             for row in self.endings.keys() - self.times.keys():
                 roster.lacks(row, f"a time in {name}")
+
+    def _check_times_of_every_ending(self, roster: Roster) -> None:
+        """Refuse a column that has times only for those with the event, or only for the others."""
+        table = roster.table
+        lost = sorted(self.endings.keys() - self.times.keys())
+        ending = nearly_lost({row: ENDINGS[code] for row, code in self.endings.items()}, {*lost})
+        if ending is None:
+            return
+        timed = [*self.times]
+        others = [
+            name
+            for column, name in enumerate(table.header)
+            if table.peek(column, lost).count(None) <= len(lost) / 4
+            and table.peek(column, timed).count(None) >= len(timed) / 2
+        ]
+        where = f", such as from {others[0]}" if others else ""
+        raise InputError(
+            f"Nearly everyone with {ending} lacks a time in {table.header[self.column]} "
+            f"({listed((roster.ids[row] for row in lost), 4)}), and without them every risk would "
+            "be wrong. --time needs one column with the time to the event or, for everyone else, "
+            f"to the last contact. Fill in the empty cells{where}."
+        )

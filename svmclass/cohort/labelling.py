@@ -95,7 +95,7 @@ def _classes(roster: Roster, column: int, trained: Label | None) -> Labelling:
     keys = {row: level_key(cell) for row, cell in zip(rows, cells, strict=True) if cell}
     truth = {row: codes[key] for row, key in keys.items() if key in codes}
     old = trained.class_names if trained and trained.label else values
-    names = tuple(new_names(values, old, roster.options.rename))
+    names = tuple(new_names([(value,) for value in values], old, roster.options.rename))
     return Labelling(Label(name, classes=values, class_names=names), column, truth)
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from svmclass.cohort.horizon import Outcomes
+from svmclass.cohort.horizon import ENDINGS, Outcomes
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.model import Label
@@ -47,6 +47,11 @@ class Comparison:
         outside_brackets = (r for r in readings if r.column.count("(") == r.column.count(")"))
         return named[-1] if named else next(chain(outside_brackets, readings), None)
 
+    @property
+    def orders(self) -> bool:
+        """Whether it takes the column for a quantity."""
+        return self.relation in _ORDERINGS
+
     def __str__(self) -> str:
         return f"{self.column} {self.relation} {self.value}"
 
@@ -63,7 +68,8 @@ class Comparison:
                 for cell, value in zip(cells, values, strict=True)
             ]
         equal = self.relation == "=="
-        if wanted in MISSING:
+        is_category = any(cell and cell.casefold() == wanted for cell in cells)  # in a data frame
+        if wanted in MISSING and not is_category:
             return [(cell is None) == equal for cell in cells]
         key = same_level(self.value, spellings(filter(None, cells)))
         return [None if cell is None else (level_key(cell) == key) == equal for cell in cells]
@@ -111,6 +117,14 @@ class Labelling:
     outcomes: Outcomes | None = None
 
     @property
+    def class_of(self) -> dict[int, str]:
+        """The name of each row's class, or of how its follow-up ended. A number has none."""
+        if self.outcomes:
+            return {row: ENDINGS[ending] for row, ending in self.outcomes.endings.items()}
+        names = self.label.names
+        return {row: names[int(code)] for row, code in self.truth.items()} if names else {}
+
+    @property
     def roles(self) -> dict[int, str]:
         """The columns that make the label, which can be nothing else."""
         time = {self.outcomes.column: "the follow-up time"} if self.outcomes else {}
@@ -135,13 +149,14 @@ def read_labels(roster: Roster, given: Label, *, training: bool) -> Labelling:
         label = _name_classes(
             table.header[column], given, [c for c in cells.values() if c], training
         )
-        sides = {level_key(label.positive or ""): True, level_key(label.negative or ""): False}
+        sides = dict.fromkeys(map(level_key, label.positive), True)
+        sides |= dict.fromkeys(map(level_key, label.negative), False)
         tested = [None if cell is None else sides.get(level_key(cell)) for cell in cells.values()]
-    elif given.positive is not None or given.negative is not None:
+    elif given.positive or given.negative:
         raise InputError(f"--label '{given.label}' names both classes: drop --positive/--negative.")
     else:
         opposite = Comparison(comparison.column, _OPPOSITES[comparison.relation], comparison.value)
-        label = Label(given.label, None, None, str(comparison), str(opposite))
+        label = Label(given.label, (), (), str(comparison), str(opposite))
         tested = comparison.test(table, rows, "--label")
         wanted = same_level(comparison.value, spellings(filter(None, cells.values())))
         others = [cell for cell in cells.values() if cell and level_key(cell) != wanted]
@@ -171,7 +186,8 @@ def _endings(
     """How each row's follow-up ended. A value that is neither class's is a competing event."""
     eventless = [cell for row, cell in cells.items() if cell and had_event.get(row) is False]
     others = {row: cell for row, cell in cells.items() if cell and row not in had_event}
-    if len(spellings(eventless)) > 1 or (others and not eventless):
+    is_pooled_by_comparison = len(spellings(eventless)) > 1 and not label.negative
+    if is_pooled_by_comparison or (others and not eventless):
         raise InputError(
             f"Without the event, the label holds {value_counts([*eventless, *others.values()])}, "
             "and it is not clear who was censored and who had a competing event. Give --label the "
@@ -180,8 +196,8 @@ def _endings(
     if others:
         roster.warnings.append(
             f"{value_counts([*others.values()])} counted as a competing event, which rules the "
-            "event out as death does. If follow-up just ended there, recode it as "
-            f"{label.negative!r}."
+            "event out as death does. If follow-up just ended there, give that value to "
+            "--negative too."
         )
     endings = {row: EVENT if is_event else CENSORED for row, is_event in had_event.items()}
     return endings | dict.fromkeys(others, COMPETING)
@@ -212,7 +228,7 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
     if given.label is None:
         if trained.label is None or not roster.table.has(label_column(roster.table, trained.label)):
             return None
-        if given.positive is None and given.negative is None:
+        if not (given.positive or given.negative):
             given = trained
         else:
             given = Label(trained.label, given.positive or trained.positive, given.negative)
@@ -222,7 +238,7 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
     column, relation, value = learned
     is_reverse = positive in (learned_negative, (column, _OPPOSITES[relation], value))
     # A comparison's negative class is everyone else.
-    if is_reverse or (trained.positive is None and negative == learned):
+    if is_reverse or (not trained.positive and negative == learned):
         raise InputError(
             f"The model's positive class is {trained.positive_name}, so {label.positive_name} "
             "would reverse every result. Leave out --label and --positive. If this table is coded "
@@ -249,26 +265,31 @@ def validation_labels(roster: Roster, given: Label, trained: Label) -> Labelling
 
 def renamed(label: Label, pairs: Sequence[str]) -> Label:
     """``--rename``. The classes of a comparison are 1 and 0."""
-    values = (label.positive, label.negative or "") if label.positive else ("1", "0")
+    values = [label.positive, label.negative] if label.positive else [("1",), ("0",)]
     positive, negative = new_names(values, [label.positive_name, label.negative_name], pairs)
     return replace(label, positive_name=positive, negative_name=negative)
 
 
-def new_names(values: Sequence[str], old: Sequence[str], pairs: Sequence[str]) -> list[str]:
-    """Of the classes with these values, after ``--rename``."""
-    keys, names = list(map(level_key, values)), list(old)
+def new_names(
+    classes: Sequence[Sequence[str]], old: Sequence[str], pairs: Sequence[str]
+) -> list[str]:
+    """Return each class's name after ``--rename``, given the values that each class pools."""
+    class_of = {level_key(value): code for code, values in enumerate(classes) for value in values}
+    given: dict[int, str] = {}
     for pair in pairs:
         splits = [
             (tidy(pair[:k]), tidy(pair[k + 1 :])) for k, sign in enumerate(pair) if sign == "="
         ]
         fitting = [
-            (key, name) for value, name in splits if name and (key := same_level(value, keys))
+            (key, name) for value, name in splits if name and (key := same_level(value, class_of))
         ]
         if not fitting:
-            raise InputError(
-                f"--rename {pair}: give VALUE=NAME, where VALUE is {' or '.join(values)}."
-            )
-        names[keys.index(fitting[0][0])] = fitting[0][1]
+            values = " or ".join(chain(*classes))
+            raise InputError(f"--rename {pair}: give VALUE=NAME, where VALUE is {values}.")
+        key, name = fitting[0]
+        if (earlier := given.setdefault(class_of[key], name)) != name:
+            raise InputError(f"--rename calls one class both {earlier} and {name}. Choose one.")
+    names = [given.get(code, name) for code, name in enumerate(old)]
     if shared := [name for name in names if names.count(name) > 1]:
         which = "both" if len(names) == 2 else "two"
         raise InputError(f"--rename calls {which} classes {shared[0]}. Give each its own name.")
@@ -277,21 +298,20 @@ def new_names(values: Sequence[str], old: Sequence[str], pairs: Sequence[str]) -
 
 def _meanings(label: Label) -> list[tuple[str, str, object]]:
     """Of the positive and the negative class: the same for "dx = 1" and "DX == 1.0"."""
-    if label.positive is None and (said := Comparison.parse(label.label or "")):
-        sides = [
-            (said.column, sign, said.value) for sign in (said.relation, _OPPOSITES[said.relation])
-        ]
+    if not label.positive and (said := Comparison.parse(label.label or "")):
+        signs = (said.relation, _OPPOSITES[said.relation])
+        sides = [(said.column, sign, [said.value]) for sign in signs]
     else:
-        sides = [
-            (label.label or "", "==", value or "") for value in (label.positive, label.negative)
-        ]
+        sides = [(label.label or "", "==", [*side]) for side in (label.positive, label.negative)]
     return [
         (
             column.casefold(),
             relation,
-            comparable(value) if relation in _ORDERINGS else level_key(value).lstrip("0"),
+            comparable(values[0])
+            if relation in _ORDERINGS
+            else {level_key(value).lstrip("0") for value in values},
         )
-        for column, relation, value in sides
+        for column, relation, values in sides
     ]
 
 
@@ -317,26 +337,32 @@ def _name_classes(column: str, given: Label, cells: list[str], training: bool) -
     spelling = spellings(cells)
     found = f"Column {column!r} holds {value_counts(cells)}."
     others = _other_analyses(column, spelling)
-    if given.positive is None:
+    if not given.positive:
         which = "Name the positive class with --positive"
         which += ", and the other with --negative" * bool(others)
         raise InputError(f"{which}. {found}{others * training}")
-    positive, negative = tidy(given.positive), given.negative and tidy(given.negative)
-    for option, value in (("--positive", positive), ("--negative", negative)):
-        if training and value is not None and same_level(value, spelling) is None:
-            raise InputError(f"{option} {value} is not in the column. {found}")
-    if negative is None:
-        rest = [cell for key, cell in spelling.items() if key != same_level(positive, spelling)]
-        if len(rest) > 1:
+
+    def as_in_table(option: str, values: Sequence[str]) -> tuple[str, ...]:
+        spelled = []
+        for value in map(tidy, values):
+            key = same_level(value, spelling)
+            if training and key is None:
+                raise InputError(f"{option} {value} is not in the column. {found}")
+            spelled.append(value if key is None else spelling[key])
+        return tuple(dict.fromkeys(spelled))
+
+    positive = as_in_table("--positive", given.positive)
+    negative = as_in_table("--negative", given.negative)
+    if not negative:
+        negative = tuple(value for value in spelling.values() if value not in positive)
+        if len(negative) > 1:
             raise InputError(
-                f"{found} Pick the class to compare with by --negative.{others * training}"
+                f"{found} Pick the class to compare with by --negative, which repeats to pool "
+                f"several.{others * training}"
             )
-        if training and not rest:
+        if training and not negative:
             raise InputError(f"{found} A second class is needed.")
-        negative = rest[0] if rest else ""
-    positive, negative = (
-        spelling.get(same_level(value, spelling) or "", value) for value in (positive, negative)
-    )
-    if level_key(negative) == level_key(positive):
-        raise InputError(f"--positive and --negative are both {positive}.")
-    return Label(column, positive, negative, f"{column} = {positive}", f"{column} = {negative}")
+    if both := [value for value in positive if level_key(value) in map(level_key, negative)]:
+        raise InputError(f"--positive and --negative are both {listed(both)}.")
+    names = [f"{column} = {' or '.join(side)}" for side in (positive, negative)]
+    return Label(column, positive, negative, positive_name=names[0], negative_name=names[1])

@@ -114,6 +114,8 @@ class SubjectFiles:
         slots = tuple(slot for slot, _ in [*self.by_subject, *self.stacks])
         ids = tuple(self.roster.ids[row] for row in rows)
         layout = Layout(ids, slots, (), 0, from_cohort=True, masked=bool(self.masks))
+        if self.roster.options.images:
+            layout = replace(layout, na=self.roster.options.na)
         if self.stacks:
             layout = replace(
                 layout,

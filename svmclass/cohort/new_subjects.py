@@ -1,5 +1,6 @@
 """The subjects that a saved model is to score."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +12,15 @@ from svmclass.errors import InputError
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.stats import is_head_size
-from svmclass.io.tables import read_table
+from svmclass.io.tables import Table
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import flag
 from svmclass.words import joined, listed
 
 
-def read_new_cohort(model_file: Path, table_file: Path | None, options: Options) -> Inputs:
+def read_new_cohort(
+    model_file: Path, table_file: Path | None, options: Options, frames: Sequence[Table] = ()
+) -> Inputs:
     """With no table, the subjects are all that the subjects folder or the pattern holds."""
     model = read_usable_model(model_file, with_scans=False)
     _refuse_training_options(options)
@@ -26,7 +29,7 @@ def read_new_cohort(model_file: Path, table_file: Path | None, options: Options)
     options = _as_in_training(options, model)
     options = replace(options, na=(*model.na, *options.na))
     if table_file is not None:
-        return read_roster(Roster(read_table(table_file, options.na), options), model)
+        return read_roster(Roster.read(table_file, options, frames), model)
     from_stats = options.subjects_dir is not None
     if (needed := model.needed_confounds) and not (
         from_stats and all(map(is_head_size, needed.names))
@@ -47,7 +50,7 @@ def read_new_cohort(model_file: Path, table_file: Path | None, options: Options)
         )
     if not ids:
         raise InputError(f"Found no subjects in {origin}. Check the path, or list them in a TABLE.")
-    return read_roster(Roster.of_ids(ids, origin, options), model)
+    return read_roster(Roster.of_ids(ids, origin, options, frames), model)
 
 
 def _as_in_training(options: Options, model: SavedModel) -> Options:

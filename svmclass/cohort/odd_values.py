@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.io.numerals import comparable
 from svmclass.kernels.coding import Columns
 from svmclass.options.spelling import advice
 from svmclass.words import listed
@@ -26,6 +27,7 @@ CODES = (
 _NEVER_ZERO = re.compile(
     r"(?i)^(?!.*(std|sd\b|change|delta|diff|loss|gain)).*(thick|height|weight|bmi|icv|etiv|intracranial)"
 )
+_LEAST_CODE_AMONG_CATEGORIES = 99
 _WILD = 5.0  # times the range of the rest of the column
 
 
@@ -75,6 +77,22 @@ def value_warnings(table: Columns, subject_ids: Sequence[str]) -> Iterator[str]:
             f"Values far from the rest of their column: {listed(wild, 6)}. One slipped decimal "
             "point can spoil a model: correct them, or use --exclude or --drop-columns."
         )
+
+
+def category_warnings(table: Columns, subject_ids: Sequence[str]) -> Iterator[str]:
+    """Warn of a code for a missing value among numbered categories, such as sites or families."""
+    for name, codes, levels in zip(table.names, table.values.T, table.levels, strict=True):
+        numbers = list(map(comparable, levels))
+        if not numbers or any(isinstance(number, str) for number in numbers):
+            continue
+        values = np.append(numbers, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
+        column = _Column(name, values, np.array(subject_ids))
+        for code in _codes_in(column):
+            if code < 0 or code >= _LEAST_CODE_AMONG_CATEGORIES:
+                yield (
+                    f"{code:g} looks like a missing-value code in {column.who(values == code)}, "
+                    f"and counts as a category. If so, add {advice('na', f'{name}={code:g}')}."
+                )
 
 
 def _code_warning(code: float, columns: dict[str, str], table: Columns) -> str:

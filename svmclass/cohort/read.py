@@ -1,5 +1,7 @@
 """From a table and the user's options to subjects, labels and files, or to every fault at once."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,21 +11,24 @@ from svmclass.cohort import columns as tabular
 from svmclass.cohort import design
 from svmclass.cohort.confounding import Confounding, lone_spline
 from svmclass.cohort.labelling import read_labelling
-from svmclass.cohort.labels import Labelling, apply_where
+from svmclass.cohort.labels import Comparison, Labelling, apply_where
 from svmclass.cohort.locate import SubjectFiles
-from svmclass.cohort.odd_values import value_warnings
+from svmclass.cohort.losses import check_losses
+from svmclass.cohort.odd_values import category_warnings, value_warnings
+from svmclass.cohort.people import find_repeats, grouped
 from svmclass.cohort.record import Cohort, Entry, save_layout
 from svmclass.cohort.reference import read_reference, selection_of
-from svmclass.cohort.roster import Roster
+from svmclass.cohort.roles import feature_columns
+from svmclass.cohort.roster import Roster, open_table
 from svmclass.errors import InputError
 from svmclass.evaluation.folds import Splitting
 from svmclass.features.gather import gather_features
 from svmclass.features.layout import Layout, Scans
 from svmclass.io.model import Label, SavedModel
-from svmclass.io.names import find_name, matching, structure_key
+from svmclass.io.names import find_name, matching
 from svmclass.io.records import save_record
 from svmclass.io.results import plain, write_tsv
-from svmclass.io.tables import as_levels, read_table, split_marker
+from svmclass.io.tables import Table, as_levels, split_marker
 from svmclass.kernels.coding import Columns
 from svmclass.limits import check_subjects
 from svmclass.options import names_in
@@ -78,9 +83,9 @@ class Inputs:
         return {name: value for name, value in fields.items() if value}
 
 
-def read_cohort(table_file: Path, options: Options) -> Inputs:
-    """The subjects to train on."""
-    return read_roster(Roster(read_table(table_file, options.na), options))
+def read_cohort(table_file: Path, options: Options, frames: Sequence[Table] = ()) -> Inputs:
+    """The subjects to train on. Each of ``frames`` stands for the file at its path."""
+    return read_roster(Roster.read(table_file, options, frames))
 
 
 def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
@@ -101,14 +106,15 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
 
     by = options.cv.column if options.cv else None
     named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
-    design_columns = [name and roster.require(name, option) for option, name in named.items()]
+    design_columns = [roster.require(name, key) if name else None for key, name in named.items()]
     needed = model.needed_confounds if model else None
     trained = needed.names if needed else ()
     confound_names = (*trained, *(n for n in _confound_names(options) if not find_name(n, trained)))
     files, others, confound_columns = SubjectFiles(roster), [], []
     for table_file in options.table:
         with faults.collect():
-            others += tabular.joined_columns(roster, read_table(table_file, options.na))
+            other = open_table(table_file, options.na, roster.frames)
+            others += tabular.joined_columns(roster, other)
     others[:0] = [
         column for stats in files.stats for column in tabular.joined_columns(roster, stats)
     ]
@@ -124,12 +130,20 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             confound_columns.append(
                 tabular.confound_column(roster, name, option, others + more_columns)
             )
-    offered = _feature_columns(roster, others, labelling, model)
+    outcome = labelling.roles if labelling else {}
+    templates = files.freesurfer.templates if files.freesurfer else {}
+    repeats = find_repeats(roster, templates, [*outcome])
+    if model is None:
+        people = [one.column for one in repeats if one.column is not None]
+        offered = feature_columns(roster, others, outcome, people)
+    else:
+        offered = tabular.cohort_columns(roster, range(len(roster.table.header))) + others
+    if labelling and not faults:
+        check_losses(roster, labelling.class_of)
     roster.settle()
     if files.freesurfer:
         files.freesurfer.report_routes()
         files.freesurfer.report_versions()
-        files.freesurfer.report_visits()
 
     rows = files.complete(roster.rows)
     if not rows:
@@ -145,11 +159,13 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     if needed and len(confound_columns) == len(confound_names):
         confounds = Columns.joined(tabular.read_as_trained(roster, theirs, needed, rows), confounds)
     groups, folds, strata = (
-        _as_typed(roster, k, rows) if isinstance(k, int) else None for k in design_columns
+        None if k is None else _as_typed(roster, k, rows) for k in design_columns
     )
-    for columns in filter(None, (confounds, _compared_column(roster, labelling, rows))):
-        roster.warnings += value_warnings(columns, [roster.ids[row] for row in rows])
-    roster.warnings += design.repeated_people(roster, rows, groups)
+    groups = grouped(roster, repeats, rows, groups)
+    ids = [roster.ids[row] for row in rows]
+    design_table = _design_table(roster, labelling, design_columns, rows)
+    if audited := Columns.joined(confounds, described, design_table):
+        roster.warnings += [*value_warnings(audited, ids), *category_warnings(audited, ids)]
     truth = labelling.truth if labelling else {}
     inputs = Inputs(
         cohort=Cohort((), Label(), described=described),  # the rest, once the design is checked
@@ -181,7 +197,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             space = model.space if model else None
             gather_features(None, inputs.scans, inputs.layout, options, space)
     faults.raise_any()
-    cohort = _cohort(roster, labelling, model).with_sites(sites)
+    cohort = _cohort(roster, labelling, model).with_sites(sites).with_groups(groups)
     if labelling and labelling.outcomes:
         design.check_follow_up(cohort, inputs.labels)
     return replace(inputs, cohort=replace(cohort, described=described))
@@ -208,45 +224,30 @@ def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
     return [levels[int(code)] for code in codes]
 
 
-def _compared_column(
-    roster: Roster, labelling: Labelling | None, rows: list[int]
+def _design_table(
+    roster: Roster, labelling: Labelling | None, categories: Sequence[int | None], rows: list[int]
 ) -> Columns | None:
-    """A target, or the numbers behind a label such as AGE>=26, where -9999 would be young."""
-    if labelling is None or labelling.label.positive is not None or labelling.label.classes:
-        return None
-    name = roster.table.header[labelling.column]
-    try:
-        return Columns((name,), roster.table.numbers(labelling.column, rows)[:, None], ((),))
-    except InputError:  # a comparison of text
-        return None
+    """Return the columns that shape the analysis without being features or confounds.
 
-
-def _feature_columns(
-    roster: Roster,
-    joined: list[tabular.SourceColumn],
-    labelling: Labelling | None,
-    model: SavedModel | None,
-) -> list[tabular.SourceColumn]:
-    options, table = roster.options, roster.table
-    if model is not None:
-        return tabular.cohort_columns(roster, range(len(table.header))) + joined
-    outcome = labelling.roles if labelling else {}
-    named = tabular.named_columns(roster, options.columns, outcome)
-    offered = tabular.without(roster, named + joined, options.drop_columns)
-    confounds = set(map(structure_key, _confound_names(options)))
-    roles = {structure_key(table.header[column]): role for column, role in outcome.items()}
-    features = []
-    for column in offered:
-        key = structure_key(column.name)
-        # One of the cohort's own was asked for by name.
-        is_confound = key in confounds and column.table is not table
-        if role := roles.get(key, "a confound" * is_confound):
-            roster.notes.append(
-                f"Column {column.name!r} of {column.table.path.name} is {role}, and no feature."
-            )
-        else:
-            features.append(column)
-    return tabular.without_diagnostics(roster, features)
+    They need the audit too: -9999 would be young to AGE<26, and one family to ``--group``.
+    """
+    table = roster.table
+    conditions = [*roster.options.where, roster.options.reference or ""]
+    comparisons = filter(None, (Comparison.parse(text, table) for text in conditions))
+    quantities = [k for one in comparisons if one.orders for k in table.names.find(one.column)]
+    if labelling and labelling.outcomes:
+        quantities.append(labelling.outcomes.column)
+    if labelling and not (labelling.label.positive or labelling.label.classes):
+        quantities.append(labelling.column)
+    typed = {
+        table.header[column]: as_levels(table.cells(column, rows))
+        for column in categories
+        if column is not None
+    }
+    for column in quantities:
+        with suppress(InputError):  # a comparison of text
+            typed[table.header[column]] = (table.numbers(column, rows), ())
+    return Columns.of(typed)
 
 
 def _check_features(roster: Roster, inputs: Inputs) -> None:
@@ -267,11 +268,12 @@ def _check_features(roster: Roster, inputs: Inputs) -> None:
         roster.faults += map(lone_spline, options.spline)
     tables = inputs.layout.table, inputs.confounds, inputs.cohort.described
     known = [name for c in tables if c for name in c.names]
+    is_repeated = any(table.is_copy for table in roster.tables)  # and so lacks unused columns
     headers = [name for table in roster.tables for name in table.header]
     roster.warnings += [
         f"{advice('na', marker)} matches no column, so nothing was taken as missing by it."
         for marker in options.na
-        if (glob := split_marker(marker)[0]) and not matching(glob, headers)
+        if (glob := split_marker(marker)[0]) and not matching(glob, headers) and not is_repeated
     ]
     for glob in roster.options.categorical:
         if not matching(glob, known) and not roster.faults:
@@ -297,7 +299,7 @@ def _check_design(
         design.check_confounds(confounding, outcome, only_features)
         roster.warnings += design.confound_warnings(confounding)
         if options.cv:
-            confounding.check(target, splitting)
+            confounding.checked_folds(target, splitting)
     if inputs.strata:
         strata = design.crossed(target.sites, np.array(inputs.strata))
         roster.warnings += design.strata_warnings(target, splitting, strata)

@@ -40,6 +40,7 @@ class Entry:
     time: float | None = None  # of any follow-up
     ending: int | None = None  # of that follow-up, as in `Histories`
     site: str | None = None  # within which its censoring is estimated
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,14 @@ class Cohort:
             return self
         names = iter(sites)
         entries = (one if one.reason else replace(one, site=next(names)) for one in self.entries)
+        return replace(self, entries=tuple(entries))
+
+    def with_groups(self, groups: Sequence[str] | None) -> "Cohort":
+        """With the group of each subject who is analysed."""
+        if groups is None:
+            return self
+        names = iter(groups)
+        entries = (one if one.reason else replace(one, group=next(names)) for one in self.entries)
         return replace(self, entries=tuple(entries))
 
     def assessed(self, labels: Sequence[float | None]) -> Bools:

@@ -7,6 +7,7 @@ from typing import Self
 from svmclass.cohort.labels import Comparison
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
+from svmclass.io.identifiers import PERSON_NAME
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.names import find_name
 from svmclass.io.numerals import level_key, spellings
@@ -73,12 +74,22 @@ def selection_of(roster: Roster) -> tuple[str, ...]:
     The table of a regression often holds healthy people only, and so needs no ``--where``.
     """
     options = roster.options
-    conditions = list(options.where)
+    # A condition on the IDs names a subject, and says nothing of what the others are like.
+    conditions = [text for text in options.where if not _is_on_ids(roster, text)]
     for name in _open_diagnoses(roster, options.where, options.target) if options.target else ():
         cells = roster.table.cells(roster.table.header.index(name), roster.rows)
         if len(values := spellings(filter(None, cells))) == 1:
             conditions += [f"{name}=={value}" for value in values.values()]
     return tuple(conditions)
+
+
+def _is_on_ids(roster: Roster, condition: str) -> bool:
+    comparison = Comparison.parse(condition, roster.table)
+    assert comparison is not None
+    names = [roster.table.header[roster.id_columns[0]], *filter(None, [roster.options.group])]
+    is_site = find_name(comparison.column, filter(None, [roster.options.harmonise]))
+    is_id = find_name(comparison.column, names) or PERSON_NAME.match(comparison.column)
+    return bool(is_id) and not is_site
 
 
 def _open_diagnoses(roster: Roster, conditions: tuple[str, ...], target: str | None) -> list[str]:
@@ -134,6 +145,8 @@ def _named_class(comparison: Comparison, label: Label) -> int | None:
     is_word = sum(map(str.isalpha, value)) > 1 and value.casefold() not in _ANSWERS
     if comparison.relation != "==" or not is_word or label.horizon is not None:
         return None
-    classes = label.classes or (label.negative or "", label.positive or "")
-    keys = [level_key(name) for name in classes]
-    return keys.index(level_key(value)) if level_key(value) in keys else None
+    classes = [[name] for name in label.classes] or [[*label.negative], [*label.positive]]
+    for code, values in enumerate(classes):
+        if level_key(value) in map(level_key, values):
+            return code
+    return None

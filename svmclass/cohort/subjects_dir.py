@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from svmclass.cohort.patterns import is_plain_name
@@ -145,6 +146,7 @@ class SubjectsDir:
     def surface_files(self, measure: str, fwhm: float, hemi: str) -> dict[int, Path]:
         """The qcache file where there is one, and otherwise the nearest step before it."""
         files, template = {}, self.settings.template
+        unlabelled: dict[int, Path] = {}
         for row, folder in self.folders.items():
             surf = folder / "surf"
             ready = surf / f"{hemi}.{measure}.fwhm{fwhm:g}.{template}.mgh"
@@ -165,12 +167,15 @@ class SubjectsDir:
                 )
             elif native.is_file() and sphere.is_file():
                 label = str(cortex) if prunes and cortex.is_file() else ""
+                if prunes and not label:
+                    unlabelled[row] = cortex
                 self.unsmoothed[str(native)] = Route(str(sphere), label, prunes)
                 files[row], route = native, RESAMPLED
             else:
                 self.roster.lacks_file(row, ready, f"{ready} (or {native.name} with {sphere.name})")
                 continue
             self._routes[row].add(route)
+        self._check_cortex_labels(unlabelled, files, hemi)
         if not files and self.folders:
             surf = next(iter(self.folders.values())) / "surf"
             if others := sorted(path.name for path in surf.glob("lh.*.fwhm*.mgh")):
@@ -187,6 +192,24 @@ class SubjectsDir:
                 "Give its folder to --template."
             )
         return files
+
+    def _check_cortex_labels(
+        self, unlabelled: Mapping[int, Path], files: Mapping[int, Path], hemi: str
+    ) -> None:
+        """Without its label a subject keeps values that the others lose, unless none has one."""
+        rows = [row for row in self.roster.rows if row in files]
+        if not unlabelled.keys() & {*rows}:
+            return
+        any_has_one = any((self.folders[r] / f"label/{hemi}.cortex.label").is_file() for r in rows)
+        any_was_masked = any((self.versions[r][0] or 0) >= 6 for r in rows if r not in unlabelled)
+        if not (any_has_one or any_was_masked):
+            self.roster.notes.append(
+                f"No subject has label/{hemi}.cortex.label, so svmclass masked none by its own "
+                "cortex, as FreeSurfer 6 and later would."
+            )
+        else:
+            for row, path in unlabelled.items():
+                self.roster.lacks_file(row, path)
 
     def stats_table(self, wanted: StatsFile) -> Table:
         """One stats file of every subject, as a table with the IDs in its first column."""
@@ -252,15 +275,8 @@ class SubjectsDir:
                 f"The cohort has mixed FreeSurfer versions ({found}). {_MIXED_VERSIONS}"
             )
 
-    def report_visits(self) -> None:
-        """Warn of visits of one person that are not grouped."""
-        roster, visits = self.roster, defaultdict(list)
-        for row in roster.rows:
-            if base := self.folders.get(row, Path()).name.partition(".long.")[2]:
-                visits[base].append(roster.ids[row])
-        repeated = [" and ".join(ids) for ids in visits.values() if len(ids) > 1]
-        if repeated and not roster.options.group:
-            roster.warnings.append(
-                f"These are visits of one person: {listed(repeated, 4)}. They are no independent "
-                "tests of a model, so keep them together with --group."
-            )
+    @property
+    def templates(self) -> dict[int, str]:
+        """The within-subject template of each row that has a longitudinal folder."""
+        bases = {row: folder.name.partition(".long.")[2] for row, folder in self.folders.items()}
+        return {row: base for row, base in bases.items() if base}

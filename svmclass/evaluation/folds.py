@@ -9,6 +9,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
+from svmclass.evaluation.dealing import deal_evenly
 from svmclass.options.catalogue import OPTIONS
 from svmclass.selection.rule import Scores
 from svmclass.selection.subsets import numbered
@@ -39,6 +40,7 @@ class Splitting:
     groups: np.ndarray | None = None
     seed: int = 0
     dealt: Ints | None = None  # (repeats, n): k folds that no longer follow the labels
+    balanced_over: Ints | None = None  # each subject's site, which k folds share out evenly
 
     @classmethod
     def parse(cls, cv: Any, groups: Any = None, seed: int = 0) -> Self:
@@ -127,6 +129,8 @@ class Splitting:
                 "Use fewer, or --cv loo."
             )
         rng = np.random.RandomState(self.seed)
+        if self.balanced_over is not None:
+            return self._balanced(strata, blocks, rng)
         folds = np.empty((self.repeats, strata.size), int)
         with warnings.catch_warnings():
             # A fold without the smaller class is fine: scores are pooled.
@@ -142,6 +146,21 @@ class Splitting:
                     fold[test] = index
                 fold[:] = np.unique(fold, return_inverse=True)[1]  # groups can leave a fold empty
         return folds
+
+    def _balanced(self, strata: Ints, blocks: Ints, rng: np.random.RandomState) -> Ints:
+        """Each site keeps as many blocks in training as it can, whatever the seed."""
+        assert self.k is not None
+        assert self.balanced_over is not None
+        sites = _rarest_in_block(self.balanced_over, blocks)
+        strata = _rarest_in_block(strata, blocks)
+        dealt = (deal_evenly(sites, strata, self.k, rng) for _ in range(self.repeats))
+        return np.array([np.unique(folds, return_inverse=True)[1][blocks] for folds in dealt])
+
+
+def _rarest_in_block(codes: Ints, blocks: Ints) -> Ints:
+    """Return one code for each block: the rarest in the cohort of its members' codes."""
+    order = np.lexsort((codes, np.bincount(codes)[codes], blocks))
+    return codes[order[np.searchsorted(blocks[order], np.arange(blocks.max() + 1))]]
 
 
 def _most_folds(blocks: Ints, strata: Ints) -> int:

@@ -25,6 +25,7 @@ from svmclass.execution.progress import Progress
 from svmclass.execution.provenance import Record, Request, describe_run, finished, input_files
 from svmclass.execution.runner import run_workflow
 from svmclass.features.gather import gather_features
+from svmclass.io.frames import save_copy
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_model
 from svmclass.kernels.mixtures import check_several
@@ -72,7 +73,9 @@ class _Prepared:
 class _Task(ABC):
     """What differs between the commands that write a results folder."""
 
-    reading, writes_inputs = "Reading the cohort", False
+    reading = "Reading the cohort"
+    writes_inputs = False
+    writes_model = False
 
     def __init__(self, request: Request) -> None:
         self.request, self.options, self.workflow = request, request.options, request.command
@@ -80,13 +83,22 @@ class _Task(ABC):
     @abstractmethod
     def prepare(self, plugin: Plugin | None) -> _Prepared: ...
 
+    def files_read(self, inputs: Inputs, model_file: Path | None) -> list[Path]:
+        """Save what was used of any data frames, and return every input file."""
+        for table in self.request.frames:
+            if not table.is_copy:
+                save_copy(table)
+        return input_files(inputs, model_file)
+
 
 class _Training(_Task):
+    writes_model = True
+
     def read(self) -> Inputs:
         assert self.request.table_file is not None
         if "label" not in COMMANDS[self.workflow].names and not self.options.target:
             raise InputError("Name the number to predict: --target COLUMN.")
-        return read_cohort(self.request.table_file, self.options)
+        return read_cohort(self.request.table_file, self.options, self.request.frames)
 
     def prepare(self, plugin: Plugin | None) -> _Prepared:
         inputs, options = self.read(), self.options
@@ -102,7 +114,7 @@ class _Training(_Task):
         elif plugin.mem_gb:
             cost.check_fits(plugin.mem_gb)
         return _Prepared(
-            input_files(inputs, None),
+            self.files_read(inputs, None),
             inputs.write,
             cost.requested_gb,
             inputs.cohort,
@@ -134,7 +146,7 @@ class _Demo(_Training):
             replace(
                 request.options,
                 label="group",
-                positive="patient",
+                positive=("patient",),
                 subjects_dir=self.folder,
                 cv=Design("loo"),
             ),
@@ -162,10 +174,12 @@ class _Prediction(_Task):
     def prepare(self, plugin: Plugin | None) -> _Prepared:
         assert self.request.model_file is not None
         model_file = self.request.directory / self.request.model_file
-        inputs = read_new_cohort(self.request.model_file, self.request.table_file, self.options)
+        inputs = read_new_cohort(
+            self.request.model_file, self.request.table_file, self.options, self.request.frames
+        )
         self.check(read_model(model_file, with_scans=False), inputs)
         return _Prepared(
-            input_files(inputs, model_file),
+            self.files_read(inputs, model_file),
             lambda work: inputs.write(work) | {"model_file": str(model_file)},
             scoring_gb(model_file),
             inputs.cohort,
@@ -173,6 +187,8 @@ class _Prediction(_Task):
 
 
 class _Adaptation(_Prediction):
+    writes_model = True
+
     def check(self, model: SavedModel, inputs: Inputs) -> None:
         new_sites(model, inputs.cohort, inputs.confounds, inputs.labels)
 
@@ -208,7 +224,7 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
         with faults.collect():
             plugin = Plugin.parse(options.plugin, options.plugin_arg, options.jobs, folder.work)
         with faults.collect():
-            folder.check_vacant(options.overwrite)
+            folder.check_vacant(options.overwrite, task.writes_model)
         if task.writes_inputs:
             faults.raise_any()
         with faults.collect(), progress.step(task.reading), chdir(request.directory):
@@ -239,6 +255,8 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
             folder.publish(results, finished(record))
         if strays := folder.strays():
             progress.warn([f"In {options.out}, but not from this run: {listed(strays)}."])
+    if isinstance(result, Result):
+        progress.note(result.notes)
     progress.warn(result.warnings)
     return result
 

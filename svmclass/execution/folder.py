@@ -15,17 +15,21 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from svmclass.errors import InputError
+from svmclass.io.model_file import is_foreign_file
+from svmclass.io.model_provenance import MODEL_PROVENANCE
 from svmclass.io.results import read_json, write_json
+from svmclass.results.files import read_metrics
 from svmclass.words import listed
 
 RECORD = "run.json"
+MODEL = "model.npz"
 COPIES = "frames"  # of inputs that were given in memory, so that the run can be repeated
 _LOCK = "svmclass.lock"
 _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 _RESULTS = (
-    *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", "model.npz"),
+    *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", MODEL),
     *("null.npz", "report.html", "cohort.tsv", "tables", "maps", "figures", COPIES),
-    *("sources.tsv", "region_scores.tsv", "explanations"),
+    *("sources.tsv", "region_scores.tsv", "explanations", MODEL_PROVENANCE),
 )
 
 
@@ -82,20 +86,39 @@ class ResultsFolder:
                 f"Cannot write to {name}: {error.strerror}. Choose another."
             ) from error
 
-    def check_vacant(self, overwrite: bool) -> None:
+    def check_vacant(self, overwrite: bool, writes_model: bool) -> None:
         """Refuse a folder that holds results, unless they may be replaced, or others' files."""
-        own = [name for name in self.strays() if name in _RESULTS and name != "model.npz"]
-        is_unrecorded_run = {"metrics.json", "predictions.tsv"} <= {*own}
-        if own and not is_unrecorded_run:
-            raise InputError(
-                f"{self.out} holds {listed(own, 3)}, which no run recorded, and results could "
-                "replace. Choose another folder, or move what you would keep."
-            )
+        spared = () if writes_model else (MODEL, MODEL_PROVENANCE)
+        self._check_only_ours(name for name in _RESULTS if name not in spared)
         if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
                 "or add --overwrite."
             )
+
+    def _check_only_ours(self, names: Iterable[str]) -> None:
+        """Refuse to write to any of these names if something else than svmclass made that file."""
+        present = [name for name in names if _is_file_or_link(self.out / name)]
+        if recorded_outputs(self.out) is not None:
+            ours = {RECORD, *self._earlier_results()}
+        elif self._holds_our_metrics():  # a run whose record is lost, or a graph's DataSink
+            ours = {*present} - {RECORD}
+        else:
+            ours = set()
+        if is_foreign_file(self.out / MODEL):
+            ours.discard(MODEL)
+        if others := [name for name in present if name not in ours]:
+            raise InputError(
+                f"{self.out} holds {listed(others, 3)}, which no run recorded, and results could "
+                "replace. Choose another folder, or move what you would keep."
+            )
+
+    def _holds_our_metrics(self) -> bool:
+        try:
+            read_metrics(self.out / "metrics.json")
+        except InputError:
+            return False
+        return True
 
     def spare(self, inputs: Iterable[Path]) -> None:
         """Refuse, now and when publishing, to replace or remove any of these, by any name."""
@@ -120,13 +143,17 @@ class ResultsFolder:
 
     def _earlier_results(self) -> list[str]:
         """Only what a run says that it wrote is ever removed."""
-        names = recorded_outputs(self.out) or ()
+        names = recorded_outputs(self.out) or []
+        if MODEL in names and is_foreign_file(self.out / MODEL):  # put there since that run
+            names.remove(MODEL)
         return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
 
     def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
         """Replace the earlier results with these files and their record."""
         names = [*files, RECORD]
         self._check_spares(names)
+        self._resumed = True  # after a refusal here, the work need not be done again
+        self._check_only_ours(names)
         for name, source in files.items():
             (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self._staged / name)
@@ -160,9 +187,14 @@ class ResultsFolder:
 def recorded_outputs(folder: Path) -> list[str] | None:
     """What its run says that it wrote; None without a record that can be read."""
     try:
-        return [str(name) for name in read_json(folder / RECORD)["outputs"]]
+        record = read_json(folder / RECORD)
+        return [*map(str, record["outputs"])] if "svmclass" in record["versions"] else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _is_file_or_link(path: Path) -> bool:
+    return path.is_file() or (path.is_symlink() and not path.is_dir())
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:

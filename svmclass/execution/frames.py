@@ -1,4 +1,4 @@
-"""Data frames as inputs. Each is saved as a table, which is read, and kept, as any other is."""
+"""Data frames as inputs: where their IDs are, and which of their numbers are categories."""
 
 import re
 from collections.abc import Sequence
@@ -7,38 +7,48 @@ from pathlib import Path
 import pandas as pd
 
 from svmclass.errors import InputError
+from svmclass.io.frames import table_of
+from svmclass.io.id_columns import FRAME_INDEX, has_usual_id
 from svmclass.io.identifiers import ID_NAME
 from svmclass.io.names import find_name, matching, tidy
-from svmclass.io.tables import has_usual_id
+from svmclass.io.tables import Table
 from svmclass.options import Options
 
 
-def write_frame(
+def cohort_table(
     frame: pd.DataFrame, path: Path, options: Options, used: Sequence[str] = ()
-) -> Path:
+) -> Table:
     """A named index becomes columns. Any other is kept only if no column holds the IDs."""
     if frame.columns.nlevels > 1:
         raise InputError("The data frame's columns have several levels. Join them into one name.")
+    index = frame.index.to_flat_index()
+    rows = index.tolist() if index.is_unique else range(len(frame))
     if named := [name for name in frame.index.names if name is not None]:
         frame = frame.reset_index([name for name in named if name not in frame.columns])
-    elif _has_no_ids(frame, options, used):
-        frame = frame.set_axis(frame.index.to_flat_index()).reset_index(names="subject")
-    frame.to_csv(path, sep="\t", index=False, na_rep="n/a")
-    return path
+    elif FRAME_INDEX in options.id or _has_no_ids(frame, options, used):
+        name = FRAME_INDEX if pd.api.types.is_integer_dtype(index) else "subject"
+        frame = frame.set_axis(index).reset_index(names=name)
+    return table_of(frame, path, rows, options.na)
 
 
-def write_features(
+def feature_table(
     frame: pd.DataFrame, path: Path, cohort: object, options: Options, used: Sequence[str]
-) -> Path:
-    """`write_frame` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
+) -> Table:
+    """`cohort_table` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
     own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
     has_ids = cohort is not None and not _is_numbered(cohort, options, used)
-    if has_ids and _is_numbered(frame, own, used):
+    if has_ids and _is_numbered(frame, own, used) and not _has_text(frame):
         raise InputError(
             "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
             "Give it the column of IDs or, if its index holds them, name the index."
         )
-    return write_frame(frame, path, own, used)
+    if has_ids and _is_numbered(frame, own, used):  # some column of text may hold the IDs
+        return table_of(frame, path, frame.index.tolist(), options.na)
+    return cohort_table(frame, path, own, used)
+
+
+def _has_text(frame: pd.DataFrame) -> bool:
+    return not all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
 
 
 def _is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:

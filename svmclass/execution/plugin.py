@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from svmclass.errors import Faults, InputError
+from svmclass.execution.slurm import unsupported_requests
 
 # Each batch plugin, with the program that it submits jobs by.
 _SUBMITTERS = {"SLURM": "sbatch", "SGE": "qsub", "PBS": "qsub", "LSF": "bsub"}
@@ -71,7 +72,9 @@ class Plugin:
         faults, arguments = Faults(), dict[str, Any]()
         for pair in pairs:
             with faults.collect(f"--plugin-arg {pair}: "):
-                arguments |= _read(pair, name)
+                key, value = _read(pair, name)
+                if arguments.setdefault(key, value) != value:
+                    raise InputError(f"{key} was given already, as {arguments[key]}. Give it once.")
         if name in _SUBMITTERS:
             faults += _cluster_faults(name, arguments, work)
         faults.raise_any()
@@ -86,13 +89,13 @@ class Plugin:
         return cls(name, arguments, shares, folds, memory, patience)
 
 
-def _read(pair: str, plugin: str) -> dict[str, Any]:
+def _read(pair: str, plugin: str) -> tuple[str, Any]:
     key, equals, text = pair.partition("=")
     readers = _ARGUMENTS[plugin]
     if not equals or key not in readers:
         raise InputError(f"give KEY=VALUE. The keys of --plugin {plugin} are {', '.join(readers)}.")
     try:
-        return {key: readers[key](text)}
+        return key, readers[key](text)
     except ValueError as error:
         raise InputError(f"give {error}.") from error
 
@@ -109,15 +112,13 @@ def _cluster_faults(name: str, arguments: dict[str, Any], work: Path) -> list[st
             f"Nipype's {name} plugin hands {work} to a shell unquoted. Give a --work-dir "
             "without spaces or special characters."
         )
-    options = {word.partition("=")[0] for word in arguments.get("sbatch_args", "").split()}
-    if options & {"--mem", "--mem-per-cpu", "--cpus-per-task", "-c"}:
-        faults.append(
-            "Each job asks for its own memory and threads, whatever sbatch_args says. Use "
-            "--plugin-arg mem_gb=GB and --jobs."
-        )
-    if (template := arguments.get("template")) and not template.startswith("#!"):
-        if Path(template).is_file():
-            arguments["template"] = str(Path(template).absolute())
+    script = arguments.get("template", "")
+    if script and not script.startswith("#!"):
+        if Path(script).is_file():
+            arguments["template"] = str(Path(script).absolute())
+            script = Path(script).read_text(errors="replace")
         else:
-            faults.append(f"The job template {template} does not exist. Check the path.")
+            faults.append(f"The job template {script} does not exist. Check the path.")
+    if name == "SLURM":
+        faults += unsupported_requests(arguments.get("sbatch_args", ""), script)
     return faults

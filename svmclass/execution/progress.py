@@ -36,10 +36,14 @@ class Progress(ABC):
             self._said.add(text)
             self.show(text, is_warning)
 
+    def note(self, notes: Iterable[str]) -> None:
+        """Things that the user should know, but need not act on."""
+        for note in notes:
+            self.say(f"Note: {note}")
+
     def tell(self, cohort: Cohort) -> None:
         """Its notes and warnings."""
-        for note in cohort.notes:
-            self.say(f"Note: {note}")
+        self.note(cohort.notes)
         self.warn(cohort.warnings)
 
     def announce(self, estimate: str) -> None:

@@ -13,10 +13,12 @@ from svmclass.cohort.read import Inputs
 from svmclass.errors import InputError
 from svmclass.execution.folder import COPIES, RECORD
 from svmclass.io.codec import from_tree
+from svmclass.io.frames import read_copy
 from svmclass.io.images import files_of
 from svmclass.io.paths import unreadable
 from svmclass.io.results import plain, read_json
 from svmclass.io.stamps import sha256_of
+from svmclass.io.tables import Table
 from svmclass.options import COMMANDS, OPTIONS, Options, names_in
 from svmclass.options.spelling import check_names, flag
 from svmclass.threads import in_threads
@@ -36,6 +38,7 @@ class Request:
     copies: tuple[Path, ...] = ()  # inputs that exist nowhere else, and are kept with the results
     repeats: "Record | None" = None
     compared: tuple[Path, ...] = ()  # the predictions and metrics of one run, then of another
+    frames: tuple[Table, ...] = ()  # data frames, each standing for one of the copies
 
     @property
     def kept(self) -> dict[str, Path]:
@@ -61,6 +64,7 @@ class Record:
     versions: dict[str, str]
     inputs: dict[str, str]  # each file's SHA-256
     changed_inputs: list[str] | None = None  # of a rerun
+    frames: list[str] | None = None  # the inputs that are exact copies of data frames
 
 
 def result_files(folder: Path) -> tuple[Path, Path]:
@@ -92,6 +96,9 @@ def describe_run(request: Request, files: list[Path], simulated: bool) -> Record
         {"compared": request.compared} if request.compared else {"table_file": request.table_file}
     )
     given |= {"model_file": request.model_file} if request.model_file else {}
+    for side in ("positive", "negative"):  # a list only for a class that pools several values
+        if side in given and len(given[side]) < 2:
+            given[side] = next(iter(given[side]), None)
     names = (str(request.recorded(file)) for file in files)
     record = Record(
         command=request.command,
@@ -102,6 +109,7 @@ def describe_run(request: Request, files: list[Path], simulated: bool) -> Record
         versions={"svmclass": __version__, "python": platform.python_version()}
         | {library: version(library) for library in _LIBRARIES},
         inputs=dict(zip(names, in_threads(sha256_of, files, request.options.jobs), strict=True)),
+        frames=[request.recorded(table.path) for table in request.frames] or None,
     )
     if request.repeats is None:
         return record
@@ -176,4 +184,5 @@ def request_again(path: Path, running: Options) -> Request:
         (*copies.values(),),
         record,
         compared,
+        tuple(read_copy(path.parent / name, options.na) for name in record.frames or ()),
     )

@@ -201,7 +201,6 @@ def _result_files(nodes: dict[str, Any]) -> dict[str, Path]:
     files = {}
     for node in (nodes[name] for name in _PUBLISHED if name in nodes):
         outputs = node.result.outputs.get()
-        outputs.pop("full_model_file", None)
         for value in filter(isdefined, outputs.values()):
             for path in map(Path, value if isinstance(value, list) else [value]):
                 files[str(published_name(path.relative_to(node.output_dir())))] = path

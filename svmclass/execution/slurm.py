@@ -1,20 +1,58 @@
 """What Nipype's SLURM plugin leaves undone: cancelling jobs, and hearing Slurm's errors."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from nipype.pipeline import plugins
 
+from svmclass.words import joined
+
 _LONGEST_PAUSE = 60  # seconds between questions to the controller
+# These stand for options of squeue and scancel, and would hide our jobs or spare them.
+_USERS_FILTERS = ("SQUEUE_", "SCANCEL_")
+_OTHER_CLUSTER = re.compile(r"(?<!\S)(--clusters?\b(?!-)|-M)")
+_MEMORY_BY_UNIT = re.compile(r"(?<!\S)--mem-per-[cg]pu\b")
+_MEMORY_OR_THREADS = re.compile(r"(?<!\S)(--mem\b(?!-bind)|--cpus-per-task|-c)")
 
 
 def _ask(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, input=script, check=False, capture_output=True, text=True)
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(_USERS_FILTERS)
+    }
+    return subprocess.run(
+        command, input=script, env=environment, check=False, capture_output=True, text=True
+    )
+
+
+def unsupported_requests(sbatch_args: str, template: str) -> Iterator[str]:
+    """Yield a fault for each thing that the jobs cannot be given, however it was asked for."""
+    directives = " ".join(re.findall(r"^#SBATCH\s([^#\n]*)", template, re.MULTILINE))
+    requests = {"sbatch_args": sbatch_args, "the job template": directives}
+    elsewhere = [place for place, text in requests.items() if _OTHER_CLUSTER.search(text)]
+    elsewhere += filter(os.environ.get, ("SLURM_CLUSTERS", "SBATCH_CLUSTERS"))
+    if elsewhere:
+        yield (
+            f"The choice of a cluster in {joined(elsewhere)} is not supported: jobs there could "
+            "not be followed or cancelled. Remove it, and run on that cluster's login node."
+        )
+    if _MEMORY_OR_THREADS.search(sbatch_args):
+        yield (
+            "Each job asks for its own memory and threads, whatever sbatch_args says. "
+            "Use --plugin-arg mem_gb=GB and --jobs."
+        )
+    # A template's --mem just gives way to the job's own, but Slurm takes no memory in two forms.
+    if found := _MEMORY_BY_UNIT.search(directives):
+        yield (
+            f"Each job asks for its own memory, so remove {found[0]} from the job template. "
+            "Use --plugin-arg mem_gb=GB."
+        )
 
 
 class SLURMPlugin(plugins.SLURMPlugin):  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """Reading every scan once, into the feature store."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +10,16 @@ import numpy as np
 
 from svmclass.arrays import Bools
 from svmclass.errors import Faults, InputError
-from svmclass.features.gaps import tell_filled, tell_left_out, value_faults
+from svmclass.features.filling import fill_gaps
+from svmclass.features.gaps import (
+    is_to_be_filled,
+    loss_faults,
+    tell_filled,
+    tell_of_gaps,
+    value_faults,
+)
 from svmclass.features.layout import Layout, Scans
+from svmclass.features.look_alikes import look_alikes
 from svmclass.features.scans import Files, Reader, Stack
 from svmclass.features.store import Contents, StoreWriter
 from svmclass.features.tally import Tally, summary_of
@@ -40,7 +48,7 @@ def gather_features(
     ids, readers = np.array(layout.subject_ids), _open_readers(scans, layout, faults)
     faults.raise_any()
     if trained is None:
-        stored, masks = _new_space(readers, scans, layout, options, warnings, faults)
+        stored, masks = _new_space(readers, scans, layout, options, warnings, notes, faults)
     else:
         _check_as_trained(readers, trained)
         stored, masks = trained, [_Mask(part.mask, True) for part in trained.parts]
@@ -50,6 +58,7 @@ def gather_features(
     writer = None if path is None else StoreWriter(path, ids.size, stored.size)
     like = "the other subjects" if trained is None else "the model's images"
     tallies, in_mask, parts = defaultdict(list), np.ones(stored.size, bool), []
+    filled: list[str] = []
     for reader, mask, (part, span) in zip(readers, masks, stored.spans(), strict=True):
         tally = Tally(ids.size, span.stop - span.start, stored.is_pruned(part))
         with faults.collect():
@@ -65,9 +74,10 @@ def gather_features(
                     writer.write(subject, span.start, inside)
         faults += value_faults(reader, tally, ids, mask.is_given, trained is not None)
         if trained is None:
-            in_mask[span], whole = tally.keep(mask.inside is None), part.mask.copy()
-            whole[part.mask] = in_mask[span]
-            part = replace(part, mask=whole)
+            fills = is_to_be_filled(part, tally)
+            in_mask[span] = tally.keep(mask.inside is None, fills)
+            if not faults:
+                faults += loss_faults(part, tally, in_mask[span], ids)
             if not faults and not (tally.varies & in_mask[span]).any():
                 why = (
                     "has gaps wherever the subjects differ"
@@ -76,12 +86,13 @@ def gather_features(
                 )
                 faults.append(f"{reader.name(0)} {why}. Check the files.")
             if tally.gaps.any() and not faults:
-                tell_left_out(part, tally, ids, notes, warnings)
-            if tally.gaps.any() and writer and not faults:  # the sums held what is now left out
-                rows = (writer.read(subject, span)[in_mask[span]] for subject in range(ids.size))
-                tally.narrow(
-                    np.array([row.sum(dtype=np.float64) for row in rows]), int(whole.sum())
-                )
+                tell_of_gaps(part, tally, in_mask[span], ids, notes, warnings)
+                filled += [part.source] if fills else []
+                if writer:
+                    _settle_gaps(writer, tally, span, in_mask[span], layout.subject_ids, fills)
+            whole = part.mask.copy()
+            whole[part.mask] = in_mask[span]
+            part = replace(part, mask=whole)
         elif tally.gaps.any():
             tell_filled(part, tally, ids, notes, warnings)
         tallies[part.source].append(tally)
@@ -106,12 +117,34 @@ def gather_features(
         summaries,
         layout.table,
         tuple(warnings),
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
         made_with,
+        filled=tuple(dict.fromkeys(filled)),
+        look_alikes=_look_alikes(tallies, layout.subject_ids),
     )
     if writer:
         writer.finish(contents)
     return contents
+
+
+def _settle_gaps(
+    writer: StoreWriter, tally: Tally, span: slice, kept: Bools, ids: Sequence[str], fills: bool
+) -> None:
+    """Fill any gaps that remain, and take the sums again over just the features that were kept."""
+    if fills:
+        fill_gaps(writer, span.start + np.flatnonzero(kept), ids)
+    rows = (writer.read(subject, span)[kept] for subject in range(len(ids)))
+    tally.narrow(np.array([row.sum(dtype=np.float64) for row in rows]), int(kept.sum()))
+
+
+def _look_alikes(
+    tallies: Mapping[str, Sequence[Tally]], ids: Sequence[str]
+) -> dict[str, tuple[tuple[str, ...], ...]]:
+    samples = {source: np.hstack([one.sample for one in own]) for source, own in tallies.items()}
+    return {
+        source: tuple((ids[first], ids[second]) for first, second in look_alikes(sample))
+        for source, sample in samples.items()
+    }
 
 
 class _Mask(NamedTuple):
@@ -125,6 +158,7 @@ def _new_space(
     layout: Layout,
     options: Options,
     warnings: list[str],
+    notes: list[str],
     faults: Faults,
 ) -> tuple[FeatureSpace, list[_Mask]]:
     """Before the features that vary, and that every subject has, are known."""
@@ -132,7 +166,7 @@ def _new_space(
     if layout.masked and not scans.mask_files:
         raise InputError("The cohort was read with a mask: connect mask_files.")
     masks, parts, region = (
-        _masks(readers, scans.mask_files, layout, warnings, faults),
+        _masks(readers, scans.mask_files, layout, warnings, notes, faults),
         [],
         options.reference_region,
     )
@@ -143,7 +177,7 @@ def _new_space(
         )
         if region and isinstance(reader.geometry, Volume):
             with faults.collect("--reference-region: "):
-                reference = read_mask(region, reader.geometry, warnings)
+                reference = read_mask(region, reader.geometry, warnings, notes)
         parts.append(Part(reader.slot.source, reader.hemi, reader.geometry, inside, reference))
     if not any(isinstance(part.geometry, Volume) for part in parts):
         faults += [
@@ -179,6 +213,7 @@ def _masks(
     files: Sequence[Path],
     layout: Layout,
     warnings: list[str],
+    notes: list[str],
     faults: Faults,
 ) -> list[_Mask]:
     """The user's mask, else the template's cortex, else the features that vary."""
@@ -193,7 +228,8 @@ def _masks(
             paths = tuple(filter(None, [Template(Path(layout.template_dir)).cortex(slot.hemi)]))
         if paths:
             with faults.collect():
-                masks[k] = _Mask(read_masks(paths, readers[k].geometry, warnings), bool(given))
+                inside = read_masks(paths, readers[k].geometry, warnings, notes)
+                masks[k] = _Mask(inside, bool(given))
     return masks
 
 

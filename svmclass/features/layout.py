@@ -43,6 +43,7 @@ class Layout:
     from_cohort: bool = False
     masked: bool = False  # whether the cohort was read with masks, which must then be given
     margins: tuple[int, ...] = ()  # the frames of rows that are no subjects, which a stack may lack
+    na: tuple[str, ...] = ()  # more markers of a missing value, for matrices that are text
 
     @property
     def sources(self) -> list[str]:

@@ -4,13 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from svmclass.arrays import Floats
+from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.features.layout import Route
-from svmclass.io.geometry import Surface
+from svmclass.io.geometry import Geometry, Surface
 from svmclass.io.images import read_map
 from svmclass.io.regions import read_mask
 from svmclass.io.templates import Template, read_mesh
+
+# The measures whose sum mris_preproc keeps when it resamples. It averages any other.
+_TOTALS = ("area", "area.mid", "area.pial", "volume")
 
 
 class Qcache:
@@ -25,7 +28,7 @@ class Qcache:
         sphere = read_mesh(sphere_file)
         size = len(sphere.vertices)
         self.geometry = Surface("mgh", (size, 1, 1))
-        self.keep_total = measure.partition(".")[0] in ("area", "volume")
+        self.keep_total = measure in _TOTALS
         self.resample = Resampler(sphere.vertices)
         cortex = read_mask(cortex_file, self.geometry, []) if cortex_file else np.ones(size, bool)
         steps = smoothing_steps(fwhm, template.vertex_area(hemi, size)) if fwhm else 0
@@ -42,7 +45,19 @@ class Qcache:
                 f"{sphere_file or 'the template'}. Run recon-all again, or --exclude the subject."
             )
         if route.cortex:
-            values = values * read_mask(Path(route.cortex), image.geometry, [])
+            values = values * _own_cortex(Path(route.cortex), image.geometry)
         if sphere is not None:
             values = self.resample(values, sphere, keep_total=self.keep_total)
+        if route.prunes:  # from FreeSurfer 6 on, even at 0 mm
+            values = values * self.smooth.mask
         return self.smooth(values, prune=route.prunes).astype(np.float32)
+
+
+def _own_cortex(path: Path, geometry: Geometry) -> Bools:
+    try:
+        return read_mask(path, geometry, [])
+    except InputError as error:
+        raise InputError(
+            f"{path} is damaged, empty or of another surface. Copy it again, or --exclude the "
+            "subject."
+        ) from error

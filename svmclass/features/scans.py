@@ -37,7 +37,7 @@ class Files:
         faults, opened = Faults(), []
         for subject, path in zip(layout.subject_ids, paths, strict=True):
             with faults.collect(f"Subject {subject}: "):
-                opened.append(open_image(path))
+                opened.append(open_image(path, layout.na))
             if len(opened) == 5:
                 break
         if not opened:
@@ -60,7 +60,7 @@ class Files:
                     image = Image(self.geometry, 1, lambda _: iter(()))
                     values = self.qcache(path, self.layout.unsmoothed[str(path)])
                 else:
-                    image, values = read_map(path)
+                    image, values = read_map(path, self.layout.na)
                 advice = "Bring every subject to one space, or --exclude this one."
                 values = fitted(values, image, part, self.hemi, path, f"{like}. {advice}")
                 return prepared(values, part, smooth, path)

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Self
@@ -56,6 +56,9 @@ class Contents:
     warnings: tuple[str, ...]
     notes: tuple[str, ...] = ()
     made_with: tuple[str, ...] = ()  # those of ReadCohort's outputs that went into it
+    filled: tuple[str, ...] = ()  # the sources whose scattered gaps were filled
+    # For each source, the pairs of subjects whose scans are far more alike than any others.
+    look_alikes: dict[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
 
     def among(self, subjects: Bools) -> Self:
         """The contents for some of the subjects."""

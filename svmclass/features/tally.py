@@ -7,10 +7,12 @@ from typing import cast
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
+from svmclass.features.look_alikes import SAMPLED_FEATURES
 from svmclass.features.store import ScanSummary
 
 # A larger share of zeros is no pruning, and a new subject with more gaps is not scored.
 MOST_GAPS = 0.15
+MOST_LACKING = 1 / 3  # a feature that a larger share of the subjects lack is never filled
 NOTABLE_GAPS = 0.01  # in a new subject, more than this is warned of
 
 
@@ -33,6 +35,8 @@ class Tally:
         )
         self.width, self._always_zero = width, np.ones(width, bool)
         self.checksums = [""] * n_subjects
+        self.sample = np.zeros((n_subjects, 0), np.float32)  # some features of every scan
+        self._sampled = np.zeros(0, int)
 
     def add(self, subject: int, values: Floats) -> Floats:
         """Returns the values with NaN in every gap."""
@@ -51,21 +55,33 @@ class Tally:
             self.subjects_with_gap += gaps
         if self.first is None:
             self.first = values
+            present = np.flatnonzero(values)
+            self._sampled = present[:: 1 + present.size // SAMPLED_FEATURES]
+            self.sample = np.zeros((len(self.sums), self._sampled.size), np.float32)
+        self.sample[subject] = marked[self._sampled]
         self.varies |= values != self.first
         self.sums[subject] = values.sum(dtype=np.float64)
         self.sizes[subject] = np.abs(values).sum()
         self.checksums[subject] = f"{zlib.crc32(values.data):x} {self.sums[subject]!r}"
         return marked
 
-    def keep(self, only_varying: bool) -> Bools:
-        """The features that every subject has. Takes those that never vary off the totals."""
+    @property
+    def is_common(self) -> Bools:
+        """The features that vary, and that enough subjects have for the others' to be filled."""
+        return self.varies & (self.subjects_with_gap <= MOST_LACKING * len(self.sums))
+
+    def keep(self, only_varying: bool, with_gaps: bool) -> Bools:
+        """Return the features that every subject has or, ``with_gaps``, that most have.
+
+        Those that never vary are taken off the totals.
+        """
         constant = ~self.varies if only_varying else self.subjects_with_gap == len(self.sums)
         if self.first is not None:
             self.sums -= self.first[constant].sum(dtype=np.float64)
             self.zeros -= np.count_nonzero(constant & self._always_zero)
         self.gaps -= np.count_nonzero(self.subjects_with_gap == len(self.sums))
         self.width -= int(np.count_nonzero(constant))
-        kept: Bools = ~constant & (self.subjects_with_gap == 0)
+        kept: Bools = ~constant & (self.is_common if with_gaps else self.subjects_with_gap == 0)
         return kept
 
     def narrow(self, sums: Floats, width: int) -> None:

@@ -63,7 +63,8 @@ class _EnsembleInput(_MethodInput):
 
 class _MethodOutput(EvaluationOutput):
     model_file = File(exists=True)
-    full_model_file = File(exists=True, desc="for ExportMaps; it differs only with shareable")
+    provenance_file = File(exists=True, desc="who trained the model; not for sharing")
+    full_model_file = File(exists=True, desc="model_file, where its provenance is beside it")
 
 
 def _study(method: str, given: dict[str, Any], options: Options) -> Study:

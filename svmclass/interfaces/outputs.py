@@ -16,6 +16,7 @@ from svmclass.interfaces.base import (
     labels_trait,
     with_options,
 )
+from svmclass.io.model_provenance import MODEL_PROVENANCE
 from svmclass.options import Options
 from svmclass.study.adapt import adapt_model
 from svmclass.study.compare import compare_runs
@@ -131,6 +132,7 @@ class _AdaptModelInput(Spec):
 
 class _AdaptModelOutput(TraitedSpec):
     model_file = File(exists=True)
+    provenance_file = File(exists=True, desc="whom the model learned from; not for sharing")
 
 
 class AdaptModel(Step):
@@ -140,7 +142,8 @@ class AdaptModel(Step):
     output_spec = _AdaptModelOutput
 
     def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        return {"model_file": adapt_model(folder=folder, reference=options.reference, **given)}
+        model_file = adapt_model(folder=folder, reference=options.reference, **given)
+        return {"model_file": model_file, "provenance_file": folder / MODEL_PROVENANCE}
 
 
 class _CompareRunsInput(Spec):

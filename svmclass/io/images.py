@@ -65,12 +65,12 @@ def is_image(given: object) -> bool:
     return isinstance(given, (str, PathLike, *(format.image_class for format in FORMATS)))
 
 
-def open_image(source: Any) -> Image:
-    """A path, or one of nibabel's images."""
+def open_image(source: Any, na: Sequence[str] = ()) -> Image:
+    """A path, or one of nibabel's images. ``na`` are the missing-value markers of ``--na``."""
     path = name_of(source)
     with reading(path):
         if isinstance(source, str | PathLike):
-            image = format_of(path).open(path)
+            image = format_of(path).with_markers(na).open(path)
         else:
             image = next(f for f in FORMATS if isinstance(source, f.image_class)).wrap(source)
     check_limit(image.geometry.size, MOST_IMAGE_FEATURES, f"values in {path}", "Resample it.")
@@ -88,9 +88,9 @@ def name_of(source: Any) -> Path:
     return Path(source if is_path else source.get_filename() or "An image in memory")
 
 
-def read_map(source: Any) -> tuple[Image, Floats]:
+def read_map(source: Any, na: Sequence[str] = ()) -> tuple[Image, Floats]:
     """A file that must hold exactly one map."""
-    image = open_image(source)
+    image = open_image(source, na)
     if image.n_frames != 1:
         raise InputError(
             f"{name_of(source)} holds {image.n_frames} maps where one is expected. Extract the one "

@@ -23,8 +23,9 @@ class Label:
     """What is predicted, as the user gave it and in words."""
 
     label: str | None = None
-    positive: str | None = None
-    negative: str | None = None
+    # The values that each class pools. A comparison such as AGE>=26 has none.
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
     positive_name: str = "1"
     negative_name: str = "0"
     time: str | None = None  # with a horizon, the label is an event that must have come by then
@@ -123,7 +124,7 @@ class Adaptation:
     conditions: tuple[str, ...] = ()  # that chose those subjects
     class_sizes: tuple[int, ...] = ()  # among them, by code
     mean_target: float | None = None  # among them, of a number
-    subject_ids: tuple[str, ...] = ()  # of those whose target was used, unless it is shareable
+    subject_ids: tuple[str, ...] = ()  # of those whose target was used
     is_latest: bool = True  # whether the run that wrote this model learned the site
 
 
@@ -184,7 +185,7 @@ class SavedModel:
     written_by: str
     method: str
     label: Label
-    subject_ids: tuple[str, ...]
+    subject_ids: tuple[str, ...]  # empty unless the model's provenance was beside it
     # A linear rule's first features are the products of the images with each function's weights.
     # Any other's are the products with the training images, times ``image_axes``.
     rule: Rule
@@ -203,16 +204,8 @@ class SavedModel:
     groups: int | None = None  # how many its training subjects were in, if they had groups
     # The faults of the release that trained it, as keys of `svmclass.io.retraining.REASONS`.
     retrain_because: tuple[str, ...] = ()
-
-    @property
-    def trained_on(self) -> int:
-        """How many subjects."""
-        return len(self.subject_ids) or sum(self.class_sizes)
-
-    @property
-    def is_shareable(self) -> bool:
-        """Whether all that belongs to single subjects was taken out."""
-        return not self.subject_ids
+    trained_on: int = 0  # how many subjects
+    is_shareable: bool = False  # whether it is held to the strict checks of --shareable
 
     @property
     def needed_confounds(self) -> Columns | None:

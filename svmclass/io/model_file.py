@@ -6,14 +6,17 @@ earlier release would misread needs a new format number.
 A key that ends in "?" is left out while it is empty.
 
 Formats 1 to 3 keep a rule of two classes as ``threshold``, ``tie`` and either ``linear`` or
-``rbf``. They keep ``sigmoid``, ``class_sizes`` and ``gaps`` in members beside the header. Format 4
-keeps every rule as ``rule``, and has nothing beside the header.
+``rbf``. They keep ``sigmoid``, ``class_sizes`` and ``gaps`` in members beside the header, and one
+value for each side of the label. Format 4 keeps every rule as ``rule``, has nothing beside the
+header, and lists each side's values. It leaves all that belongs to single subjects empty.
 """
 
+import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -32,7 +35,9 @@ from svmclass.io.model import (
     SavedModel,
     TrainingMix,
 )
+from svmclass.io.model_provenance import MODEL_PROVENANCE, Provenance, anonymous
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
+from svmclass.io.results import read_json, write_json
 from svmclass.io.retraining import reasons_to_retrain
 from svmclass.io.space import FeatureSpace, FreeSurferSettings, Part
 from svmclass.kernels.cells import CellOffsets, Cells
@@ -78,7 +83,8 @@ _RULE = "functions threshold tie sigmoids training has_members"
 _SCHEMA: Schema = {
     SavedModel: _keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
-        "C gamma na harmonisation? class_sizes recalibrations? groups? retrain_because?"
+        "C gamma na harmonisation? class_sizes recalibrations? groups? retrain_because? "
+        "trained_on is_shareable"
     ),
     _Linear: _keys("table_weights confound_weights intercept"),
     _Rbf: _keys("training image_axes expansions sigmoids"),
@@ -120,14 +126,47 @@ _SCHEMA: Schema = {
 
 
 def write_model(path: Path, model: SavedModel) -> Path:
-    """Write the model in the newest format, and return the path."""
+    """Write the model in the newest format, with its provenance beside it. Returns the path."""
     if space := model.space:
         # Scoring needs none of what a geometry keeps for writing maps, such as a mesh.
         parts = tuple(
             replace(part, geometry=replace(part.geometry, scaffold=())) for part in space.parts
         )
         model = replace(model, space=replace(space, parts=parts))
-    return save_tree(path, _KIND, to_tree(model, _SCHEMA), format_version=np.int64(FORMAT_VERSION))
+    tree = to_tree(anonymous(model), _SCHEMA)
+    save_tree(path, _KIND, tree, format_version=np.int64(FORMAT_VERSION))
+    with ZipFile(path) as archive:
+        content = {"model": _fingerprint(archive), **to_tree(Provenance.of(model))}
+    write_json(path.with_name(MODEL_PROVENANCE), content)
+    return path
+
+
+def _fingerprint(archive: ZipFile) -> str:
+    """Identify a model by its members' checksums, which spares reading gigabytes of scans."""
+    checksums = [(member.filename, member.CRC) for member in archive.infolist()]
+    return hashlib.sha256(repr(checksums).encode()).hexdigest()
+
+
+def _with_provenance(model: SavedModel, path: Path, archive: ZipFile) -> SavedModel:
+    """Add the provenance, if that of this very model is beside it or beside a link's target."""
+    for folder in (path.parent, path.resolve().parent):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            content = read_json(folder / MODEL_PROVENANCE)
+            if content["model"] == _fingerprint(archive):
+                provenance: Provenance = from_tree(content, Provenance)
+                return provenance.put_into(model)
+    return model
+
+
+def is_foreign_file(path: Path) -> bool:
+    """Return whether there is a file that is not a whole model of any svmclass."""
+    try:
+        with ZipFile(path) as archive:
+            return not {"header.npy", "format_version.npy"} <= {*archive.namelist()}
+    except BadZipFile:
+        return True
+    except OSError:
+        return False
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:
@@ -140,15 +179,23 @@ def read_model(path: Path, with_scans: bool = True) -> SavedModel:
                 f"{FORMAT_VERSION}. Upgrade svmclass."
             )
         stored = read_tree(archive, _KIND, skip=() if with_scans else ("images.scans",))
+        if version <= 3:
+            for side in ("positive", "negative"):
+                stored["label"][side] = [value] if (value := stored["label"][side]) else []
         if "rule" in stored:
             stored["rule"] = from_tree(stored["rule"], _kind_of_rule(stored["label"]), _SCHEMA)
         else:
             stored["rule"], stored["image_axes"] = _rule_of_two_classes(stored)
         model: SavedModel = from_tree(stored, SavedModel, _SCHEMA)
-        if version <= 3:
-            model = _with_members(model, archive)
-            model = replace(model, retrain_because=reasons_to_retrain(model))
-        return model
+        if version > 3:
+            return _with_provenance(model, path, archive)
+        model = _with_members(model, archive)
+        return replace(
+            model,
+            retrain_because=reasons_to_retrain(model),
+            trained_on=len(model.subject_ids) or sum(model.class_sizes),
+            is_shareable=not model.subject_ids,
+        )
 
 
 def _kind_of_rule(label: dict[str, Any]) -> type[Rule]:

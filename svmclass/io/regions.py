@@ -10,8 +10,9 @@ from nibabel.freesurfer import io as freesurfer
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
-from svmclass.io.geometry import HEMISPHERES, Geometry, Surface, hemisphere_in_name
+from svmclass.io.geometry import HEMISPHERES, Geometry, Surface, Volume, hemisphere_in_name
 from svmclass.io.images import format_of, open_image, read_map, reading
+from svmclass.io.mask_values import inside_of
 from svmclass.io.space import Part
 from svmclass.io.templates import in_fsaverage
 from svmclass.surface.mesh import FSAVERAGE_SIZES
@@ -106,9 +107,12 @@ def _halves(paths: Sequence[Path], geometry: Geometry) -> Geometry:
     return Surface(geometry.format, (geometry.size // 2,))
 
 
-def read_masks(paths: Sequence[Path], geometry: Geometry, warnings: list[str]) -> Bools:
+def read_masks(
+    paths: Sequence[Path], geometry: Geometry, warnings: list[str], notes: list[str]
+) -> Bools:
     """`read_mask` for what `assign` gave an image."""
-    return np.concatenate([read_mask(path, _halves(paths, geometry), warnings) for path in paths])
+    half = _halves(paths, geometry)
+    return np.concatenate([read_mask(path, half, warnings, notes) for path in paths])
 
 
 def read_regions(paths: Sequence[Path], geometry: Geometry) -> Iterator[tuple[str, str, Ints]]:
@@ -120,7 +124,9 @@ def read_regions(paths: Sequence[Path], geometry: Geometry) -> Iterator[tuple[st
             yield HEMISPHERES[position] * (len(paths) - 1), name, places
 
 
-def read_mask(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
+def read_mask(
+    path: Path, geometry: Geometry, warnings: list[str], notes: list[str] | None = None
+) -> Bools:
     """Which features are inside."""
     mask: Bools
     if path.suffix == ".label":
@@ -129,7 +135,9 @@ def read_mask(path: Path, geometry: Geometry, warnings: list[str]) -> Bools:
         atlas = read_atlas(path, geometry)
         mask = np.isin(atlas.region_of, list(atlas.names))
     else:
-        mask = np.nan_to_num(_aligned_values(path, geometry, warnings)) != 0
+        values = _aligned_values(path, geometry, warnings)
+        grid = geometry.shape if isinstance(geometry, Volume) else None
+        mask = inside_of(values, grid, path, [] if notes is None else notes)
     if not mask.any():
         raise InputError(f"The mask {path} is empty. Give another to --mask.")
     return mask

@@ -1,7 +1,7 @@
 """A user's table: its header, and its columns as text or as numbers."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -22,15 +22,12 @@ from svmclass.io.numerals import (
     spellings,
 )
 from svmclass.io.rows import read_rows
+from svmclass.io.shifted_rows import shifted_rows
 from svmclass.limits import MOST_COLUMNS, check_limit
 from svmclass.options.spelling import advice
 from svmclass.words import counted, listed
 
 _MISSING_FORMS = {form for cell in MISSING for form in (cell, cell.upper(), "NaN")}
-_USUAL_IDS = (
-    *("participant_id", "fsid", "subject_id", "subjectid", "subjid", "subject", "participant"),
-    *("patient_id", "studyid", "id"),
-)
 
 
 def split_marker(marker: str) -> tuple[str, str]:
@@ -48,11 +45,13 @@ def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
     }
 
 
-def blank_missing(cells: Iterable[str], column: str, na: Sequence[str]) -> list[str | None]:
-    """None for each missing cell."""
+def blank_missing(
+    cells: Iterable[str], column: str, na: Sequence[str], usual: Collection[str] = MISSING
+) -> list[str | None]:
+    """None for each cell that is one of the ``usual`` markers, or one of ``--na``."""
     markers = missing_markers(column, na)
     return [
-        None if cell.casefold() in MISSING or (markers and comparable(cell) in markers) else cell
+        None if cell.casefold() in usual or (markers and comparable(cell) in markers) else cell
         for cell in cells
     ]
 
@@ -67,17 +66,44 @@ def as_levels(cells: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, each row with its line in the file."""
+    """The cells of a file or a data frame, as text."""
 
-    path: Path
+    path: Path  # of a data frame, where its copy is kept
     header: list[str]
     rows: list[list[str]]
-    lines: list[int]
+    lines: Sequence[object]  # each row's line in the file, or its label in the frame
     delimiter: str = ","
     na: Sequence[str] = ()
-    # Both grow as columns are read.
+    frame_name: str | None = None  # what messages call it, if it is a data frame
+    is_copy: bool = False  # of a data frame, with only the columns that an earlier run used
+    # These grow as columns are read.
     warnings: list[str] = field(default_factory=list)
     censored: dict[str, str] = field(default_factory=dict)  # an example from each such column
+    used_columns: set[int] = field(default_factory=set)
+
+    @property
+    def title(self) -> str:
+        """What a fault calls it."""
+        return self.frame_name or str(self.path)
+
+    @property
+    def name(self) -> str:
+        """What a note calls it."""
+        return self.frame_name or self.path.name
+
+    def place(self, *rows: int) -> str:
+        """Return where some rows are, as in "line 9" or, in a data frame, "rows 3, 4"."""
+        word = "row" if self.frame_name else "line"
+        return f"{word}{'s' if len(rows) > 1 else ''} {listed(self.lines[row] for row in rows)}"
+
+    @property
+    def _missing(self) -> Collection[str]:
+        """A data frame marks its own missing values, so there NA is a word like any other."""
+        return ("",) if self.frame_name else MISSING
+
+    def is_missing(self, cell: str) -> bool:
+        """Return whether a cell is a missing value, leaving ``--na`` aside."""
+        return cell.casefold() in self._missing
 
     @cached_property
     def names(self) -> Names:
@@ -100,29 +126,32 @@ class Table:
         """Its position. ``option`` is what asked for it."""
         found = self.names.find(name)
         if len(found) > 1:
-            raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename them.")
+            raise InputError(f"{self.title} has {len(found)} columns named {name!r}. Rename them.")
         if not found:
             near = difflib.get_close_matches(name, self.header, 1)
             hint = f"Did you mean {near[0]!r}?" if near else f"It has {listed(self.header)}."
             hint += " If that is data, add a header row." * (not near and not is_text(self.header))
-            missing = f"{option}: {self.path} has no column {name!r}. {hint}"
+            missing = f"{option}: {self.title} has no column {name!r}. {hint}"
             raise InputError(" ".join([missing, *self.warnings]))  # such as which sheet was read
+        self.used_columns.add(found[0])
         return found[0]
-
-    def id_column(self) -> int:
-        """One with a usual name, else the first."""
-        usual = next((usual for usual in _USUAL_IDS if self.has(usual)), None)
-        return 0 if usual is None else self.column(usual, "--id")
 
     def _texts(self, column: int, rows: Sequence[int]) -> list[str]:
         return list(map(self._by_column[column].__getitem__, rows))
 
+    def peek(self, column: int, rows: Sequence[int]) -> list[str | None]:
+        """Return `cells` without counting the column as used."""
+        texts = self._texts(column, rows)
+        return blank_missing(texts, self.header[column], self.na, self._missing)
+
     def cells(self, column: int, rows: Sequence[int]) -> list[str | None]:
         """The text of each cell, or None where it is missing."""
-        return blank_missing(self._texts(column, rows), self.header[column], self.na)
+        self.used_columns.add(column)
+        return self.peek(column, rows)
 
     def _plain_numbers(self, column: int, rows: Sequence[int]) -> Floats | None:
         """The quick way, for a column as Python would write it; None for any other."""
+        self.used_columns.add(column)
         texts = self._texts(column, rows)
         if not _MISSING_FORMS.isdisjoint(texts):
             texts = ["nan" if text in _MISSING_FORMS else text for text in texts]
@@ -147,17 +176,17 @@ class Table:
         try:
             mark = self._marks.of(column)
         except AmbiguousNumberError as error:
-            line, cell = self.lines[error.row], self.rows[error.row][error.column]
+            cell = self.rows[error.row][error.column]
             raise InputError(
-                f"{self.path}, line {line}: {cell!r} in column {self.header[error.column]!r} could "
-                "be a decimal or thousands. Save the table with decimal points and without "
-                "thousands separators."
+                f"{self.title}, {self.place(error.row)}: {cell!r} in column "
+                f"{self.header[error.column]!r} could be a decimal or thousands. Save the table "
+                "with decimal points and without thousands separators."
             ) from None
         values = [np.nan if limit is None else read_number(limit, mark) for limit in limits]
         if wrong := [k for k, value in enumerate(values) if value is None]:
-            found = listed((f"{cells[k]!r} (line {self.lines[rows[k]]})" for k in wrong), 3)
+            found = listed((f"{cells[k]!r} ({self.place(rows[k])})" for k in wrong), 3)
             raise InputError(
-                f"{self.path}: column {name!r} should hold numbers but has {found}. Correct it "
+                f"{self.title}: column {name!r} should hold numbers but has {found}. Correct it "
                 f"or, if the value is unknown, name that marker with --na.{way_out}"
             )
         if censored := [
@@ -166,7 +195,7 @@ class Table:
             self.censored[name] = f"{censored[0]}, {len(censored)} in all"
         if doubt := self._marks.doubts.get(column):
             self.warnings.append(
-                f"{self.path.name}: {doubt!r} in column {name!r} was read as "
+                f"{self.name}: {doubt!r} in column {name!r} was read as "
                 f"{read_number(doubt, mark):g}, but the table has both decimal marks. If that is "
                 "wrong, save it with decimal points and without thousands separators."
             )
@@ -202,16 +231,22 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
     width = max(k for k, name in enumerate(header) if name) + 1
     body = [(line, row) for line, row in numbered[start + 1 :] if row != header]
 
-    faults, short = Faults(), []
-    for line, row in body:
-        if any(row[len(header) :]) or (source.delimiter == " " and len(row) < width):
+    faults = Faults(
+        f"{path}, line {line}: {counted(len(row), 'cell')} under a header of {width}. "
+        "Look for a missing name or value, an unquoted separator, or R's row names."
+        for line, row in body
+        if any(row[len(header) :]) or (source.delimiter == " " and len(row) < width)
+    )
+    if body and not faults:
+        for line, row in (body[k] for k in shifted_rows([row for _, row in body], width)):
+            filled = counted(len(row), "cell") if len(row) < width else "its cells"
             faults.append(
-                f"{path}, line {line}: {counted(len(row), 'cell')} under a header of {width}. "
-                "Look for a missing name or value, an unquoted separator, or R's row names."
+                f"{path}, line {line}: {filled} ({listed(row, 5)}) under a header of {width} may "
+                "have shifted into the wrong columns. Look for a separator that is missing, "
+                "doubled or typed as a space. An empty cell needs its separator too."
             )
-        elif len(row) < width:
-            short.append(line)
     Faults(faults[:5]).raise_any()
+    short = [line for line, row in body if len(row) < width]
     warnings = list(source.warnings)
     if short:
         warnings.append(
@@ -229,13 +264,8 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
         [line for line, _ in body],
         source.delimiter,
         na,
-        warnings,
+        warnings=warnings,
     )
-
-
-def has_usual_id(names: Iterable[object]) -> bool:
-    """Whether a column has one of the names that IDs usually have."""
-    return any(tidy(str(name)).casefold() in _USUAL_IDS for name in names)
 
 
 def _tidied(row: list[str]) -> list[str]:

@@ -46,8 +46,8 @@ class Options:
 
     id: Texts = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.", ())
     label: str | None = _label(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
-    positive: str | None = _label(VALUE, "The label's value in the positive class.")
-    negative: str | None = _label(VALUE, "Its value in the other class, among three or more.")
+    positive: Texts = _label(VALUE, "The label's value in the positive class. Several pool.", ())
+    negative: Texts = _label(VALUE, "Its value in the other class, if there are others still.", ())
     classes: Texts = _group("classes")(VALUE, "Each of three or more classes to tell apart.", ())
     target: str | None = _group("target")(COLUMN, "The number to predict, such as age.")
     time: str | None = _label(COLUMN, "Follow-up: the time to the event, or to the last contact.")
@@ -201,7 +201,19 @@ class Command:
         aliases = {alias: name for name in self.names if (alias := OPTIONS[name].alias)}
         aliases |= {"class": "classes", "class_": "classes"} if "classes" in self.names else {}
         check_names(given, [*self.names, *aliases], spell, _homes())
-        chosen = {aliases.get(key, key): value for key, value in given.items() if value is not None}
+        chosen: dict[str, Any] = {}
+        for key, value in given.items():
+            name = aliases.get(key, key)
+            if value is None:
+                continue
+            if name in chosen:
+                first, second = (OPTIONS[name].parse(name, v, spell) for v in (chosen[name], value))
+                if first != second:
+                    raise InputError(
+                        f"{spell(name, chosen[name])} and {spell(key, value)} are one option. "
+                        "Give it once."
+                    )
+            chosen[name] = value
         return Options.among({**self.defaults, **chosen}, spell)
 
 

@@ -76,6 +76,12 @@ def _data(view: View[Any, Any], analysis: CrossValidation) -> Iterator[str]:
         yield f"FreeSurfer's surface maps were {smoothing}{made if by_us else ''}."
     if "edges" in (analysis.units or {}).values():
         yield "Each edge of a symmetric matrix counted once, and the diagonal was not used."
+    if analysis.filled_gaps:
+        yield (
+            f"Missing values scattered over {joined(analysis.filled_gaps)} were each replaced by a "
+            "random draw from a Bayesian regression on the cohort's leading principal components, "
+            "without the labels."
+        )
     if analysis.reference_region:
         yield f"Each volume was divided by its mean in the region {analysis.reference_region}."
     if analysis.smooth:
@@ -184,6 +190,8 @@ def _folds(result: Result, analysis: CrossValidation) -> Iterator[str]:
     )
     if analysis.cv.folds and not result.cohort.names:
         yield "The strata were quantiles of the target."
+    if analysis.balanced_over:
+        yield f"The folds were balanced over {analysis.balanced_over} as well."
     if group := analysis.group:
         yield f"Observations with the same {group} were left out together, in the inner loops too."
     if analysis.cv.repeats > 1:

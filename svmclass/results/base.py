@@ -105,6 +105,7 @@ class Analysis:
     units: dict[str, str] | None = None  # of the sources that are parcels or edges
     harmonise: str | None = None
     matched_for: tuple[str, ...] | None = None
+    filled_gaps: tuple[str, ...] | None = None  # the sources whose scattered gaps were drawn
     averaged_gaps: bool | None = None  # some scores are means over a missing predictor's values
     noise_equalised: bool | None = None  # the final linear model's kernel had noise added
     kernel_adjusted: bool | None = None  # the confounds were removed from an RBF kernel itself
@@ -124,6 +125,7 @@ class CrossValidation(Analysis):
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
     spline: tuple[str, ...] | None = None
+    balanced_over: str | None = None  # the column whose levels the k folds share out evenly
     # What the sigmoids were fitted on: "inner" or "cross-fitted" scores. Only 0.1.0 has none.
     platt: str | None = None
     # How the intervals of AUCs and rates were formed. Up to 0.2.0 it is None.

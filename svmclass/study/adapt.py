@@ -168,7 +168,7 @@ def _levelled(model: SavedModel, site: NewSite, subjects: _Subjects, points: Poi
         site.conditions,
         class_sizes=tuple(int((truth == code).sum()) for code in range(len(model.label.names))),
         mean_target=float(truth.mean()) if model.label.is_number else None,
-        subject_ids=() if model.is_shareable else tuple(ids.tolist()),
+        subject_ids=tuple(ids.tolist()),
     )
 
 

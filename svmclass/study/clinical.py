@@ -119,7 +119,9 @@ def beside_training(
 
 def _with_training(found: Characteristic, coding: Coding, column: int, n: int) -> Characteristic:
     (low, high, mean, sd), levels = coding.summary.values[:, column], coding.summary.levels[column]
-    if np.isnan(low) and found.levels and not levels:  # a shareable model holds no extremes
+    if (
+        np.isnan(low) and found.levels and not levels
+    ):  # its provenance, and so its extremes, are absent
         low, high = min(map(float, found.levels)), max(map(float, found.levels))
     has_two_values = high > low and np.isclose(sd**2, (mean - low) * (high - mean))
     if found.numbers or not (levels or has_two_values):

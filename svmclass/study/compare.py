@@ -13,6 +13,7 @@ from svmclass.metrics.intervals import Sampling
 from svmclass.report.outputs import FOLLOW_UP_COLUMNS, Outputs, read_outputs
 from svmclass.report.views import view_of
 from svmclass.report.wording import design_name
+from svmclass.results.base import CrossValidation
 from svmclass.results.files import AnyCohort, Compared, Comparison, Differences
 from svmclass.selection.subsets import numbered
 from svmclass.study.run import ResultFiles
@@ -116,6 +117,8 @@ def _fold_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
         return
     if all(designs) and np.array_equal(_folds(a), _folds(b)):
         return
+    if _differ_by_balancing(*designs):
+        return
     ours, theirs = (
         "a saved model, with no folds"
         if design is None
@@ -131,6 +134,17 @@ def _fold_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
         f"The runs' folds differ: {how}. Run both on one table, with the same --cv, --group "
         "and --seed."
     )
+
+
+def _differ_by_balancing(a: CrossValidation | None, b: CrossValidation | None) -> bool:
+    """Return whether the same k folds were asked for, but balanced over other sites or levels.
+
+    Each subject is still held out as often from as many others, so the scores can be paired.
+    """
+    if a is None or b is None or not a.cv.folds:
+        return False
+    is_same_design = (a.cv, a.group, a.seed) == (b.cv, b.group, b.seed)
+    return is_same_design and a.balanced_over != b.balanced_over
 
 
 def _folds(run: Outputs[Any]) -> list[np.ndarray]:

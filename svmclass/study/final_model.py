@@ -60,6 +60,8 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         harmonisation=harmonisation,
         class_sizes=result.cohort.sizes,
         groups=None if study.groups is None else np.unique(study.groups).size,
+        trained_on=len(study.subject_ids),
+        is_shareable=study.options.shareable,
     )
 
 

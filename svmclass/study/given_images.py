@@ -1,7 +1,7 @@
 """Images as a Python caller gives them to a loaded model: files, nibabel's images or arrays."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -28,7 +28,7 @@ def masked_images(saved: SavedModel, given: Any) -> Floats:
     if subjects is None:
         images = _from_array(space, saved.images, given)
     else:
-        images = np.array([_read_subject(space, files) for files in subjects], np.float64)
+        images = np.array([_read_subject(space, files, saved.na) for files in subjects], np.float64)
         swapped = (order for order in _other_orders(space, False) if not order.is_usual)
         _check_order(images, np.arange(space.size), swapped, saved.images.centre)
     for part, span in space.spans():
@@ -61,7 +61,7 @@ def _as_subjects(given: Any, n_parts: int) -> list[list[Any]] | None:
     return None
 
 
-def _read_subject(space: FeatureSpace, files: list[Any]) -> Floats:
+def _read_subject(space: FeatureSpace, files: list[Any], na: Sequence[str]) -> Floats:
     """A file that says which hemisphere it is goes there, whatever its place in the list."""
     if len(files) != len(space.parts):
         needed = listed(f"{part.source} {part.hemi}".strip() for part in space.parts)
@@ -69,7 +69,7 @@ def _read_subject(space: FeatureSpace, files: list[Any]) -> Floats:
             f"The model needs {counted(len(space.parts), 'image')} of each subject ({needed}), "
             f"and got {len(files)}. Give a list for each subject."
         )
-    unused = [(name_of(file), *read_map(file)) for file in files]
+    unused = [(name_of(file), *read_map(file, na)) for file in files]
     pieces = []
     for part in space.parts:
         hemis = [image.hemi or hemisphere_in_name(name) for name, image, _ in unused]

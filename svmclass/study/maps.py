@@ -15,6 +15,7 @@ from svmclass.features.places import Region, regions_of
 from svmclass.features.store import FeatureStore
 from svmclass.io.model import Loadings
 from svmclass.io.model_file import read_model
+from svmclass.io.model_provenance import MODEL_PROVENANCE
 from svmclass.io.results import write_rows
 from svmclass.kernels.coding import TABLE_SOURCE, Coder
 from svmclass.kernels.combat import Combat
@@ -42,9 +43,10 @@ def export_maps(
 ) -> MapFiles:
     """Write the maps of a model, under ``folder/maps``."""
     model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
-    if model.is_shareable:
+    if not model.subject_ids:
         raise InputError(
-            f"{model_file} is shareable, and cannot give maps. Connect full_model_file."
+            f"{model_file} can give maps only with its {MODEL_PROVENANCE} beside it. Connect the "
+            "model_file of the node that trained it."
         )
     everyone = store.contents.subject_ids
     trained = np.ones(len(everyone), bool)

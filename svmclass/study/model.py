@@ -13,7 +13,7 @@ from svmclass.errors import InputError
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_usable_model, write_model
 from svmclass.io.names import Names, tidy
-from svmclass.io.numerals import censoring
+from svmclass.io.numerals import MISSING, censoring
 from svmclass.io.retraining import retraining_warnings
 from svmclass.io.stamps import stamp
 from svmclass.io.tables import as_levels, blank_missing
@@ -127,15 +127,17 @@ def _from_named(
     if absent := [name for name in trained.names if len(given.find(name)) != 1]:
         raise InputError(f"The model needs one column of each of these names: {listed(absent)}.")
     typed, cells_of = [], list(named.values())
-    for name, is_text in zip(trained.names, trained.levels, strict=True):
+    for name, levels in zip(trained.names, trained.levels, strict=True):
         raw = np.atleast_1d(np.asarray(cells_of[given.find(name)[0]], object))
         texts = ("" if cell is None else tidy(str(cell)) for cell in raw)
-        cells = blank_missing(texts, name, (*na, "<NA>"))  # as pandas prints its own
-        typed.append(as_levels(cells) if is_text else (_as_numbers(name, raw, cells), ()))
-    columns, levels = zip(*typed, strict=True)
+        # A category of training, such as NA for North America, is no missing value.
+        usual = {*MISSING} - {level.casefold() for level in levels}
+        cells = blank_missing(texts, name, (*na, "<NA>"), usual)  # as pandas prints its own
+        typed.append(as_levels(cells) if levels else (_as_numbers(name, raw, cells), ()))
+    columns, found_levels = zip(*typed, strict=True)
     if len({len(column) for column in columns}) > 1:
         raise InputError("Every column must have a value for each subject.")
-    return Columns(trained.names, np.column_stack(columns), levels)
+    return Columns(trained.names, np.column_stack(columns), found_levels)
 
 
 def _as_numbers(name: str, raw: np.ndarray, cells: list[str | None]) -> Floats:

@@ -45,7 +45,7 @@ def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> It
         if levels or not known.size or sd == 0:
             continue
         was = f"{low:g} to {high:g}"
-        if np.isnan(low):  # a shareable model holds no extremes
+        if np.isnan(low):  # a model holds no extremes without its provenance
             was, low, high = f"{mean:.4g} on average", mean - 3 * sd, mean + 3 * sd
         now_flags = np.isin(known, (0, 1)).all() and known.any() and high >= 10
         shrunk = known.size >= 10 and 0 < known.std() < sd / 20

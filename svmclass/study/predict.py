@@ -14,6 +14,7 @@ from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
 from svmclass.errors import InputError
 from svmclass.features.store import FeatureStore
+from svmclass.io.identifiers import without_visit
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.retraining import retraining_warnings
@@ -46,7 +47,10 @@ from svmclass.study.scoring import as_points, as_trained
 from svmclass.targets import Target, TwoClasses
 from svmclass.words import listed
 
-_NO_IDS = "The model holds no IDs, so check yourself that none of these subjects trained it."
+_NO_IDS = (
+    "The model holds no IDs, and its results folder is not beside it, so check yourself that none "
+    "of these subjects trained it."
+)
 
 
 def open_together(model_file: Path, features_file: Path) -> tuple[SavedModel, FeatureStore]:
@@ -113,7 +117,7 @@ def apply_model(
             *_gaps(model, np.array(ids), table),
             *_beyond_training(model.rule, truth, np.array(ids)),
         ),
-        notes=(*cohort.notes, *[_NO_IDS] * model.is_shareable),
+        notes=cohort.notes if model.subject_ids else (*cohort.notes, _NO_IDS),
         description=(*beside_training(model, others, table, target, truth),),
     ).with_calls(calls["predicted"], model.label)
     result = result.with_settings(explained=explains or None)
@@ -209,8 +213,8 @@ def _analysis(
     )
     earlier = [one.subject_ids for one in model.recalibrations if one.site not in refitted]
     earlier += matched_earlier(model, just_adapted)
-    # Another BIDS session of a person counts as that person.
-    people = {subject.partition("_ses-")[0] for subject in chain(model.subject_ids, *earlier)}
+    # Another visit of a person counts as that person.
+    people = set(map(without_visit, chain(model.subject_ids, *earlier)))
     return Validation(
         method=model.method,
         kernel="linear" if model.is_linear else "rbf",
@@ -219,7 +223,7 @@ def _analysis(
         trained_groups=model.groups,
         trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
         trained_classes=classes.names,
-        also_in_training=tuple(str(one) for one in ids if one.partition("_ses-")[0] in people),
+        also_in_training=tuple(str(one) for one in ids if without_visit(one) in people),
         group=group,
         adjusted_for=model.confounds.summary.names if model.confounds else (),
         averaged_gaps=(has_gaps and not model.is_linear) or None,

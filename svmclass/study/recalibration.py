@@ -91,7 +91,7 @@ def recalibrate(
         log_odds, known = _log_odds(model, points.rows(members)), truth[members]
         weights = _weights(histories, centres == centre)
         sigmoid = _fit(log_odds, known, weights, _smaller_class(known) >= LEAST_FOR_SLOPE)
-        named = () if model.is_shareable else tuple(np.array(ids)[members].tolist())
+        named = tuple(np.array(ids)[members].tolist())
         found[centre] = Recalibration(centre, sigmoid, known.size, named)
     return replace(model, recalibrations=tuple(found.values()))
 

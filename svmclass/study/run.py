@@ -11,6 +11,7 @@ from svmclass.evaluation.baselines import cross_validate_baseline
 from svmclass.evaluation.confounds import stratum
 from svmclass.evaluation.folds import HeldOut
 from svmclass.io.model_file import write_model
+from svmclass.io.model_provenance import MODEL_PROVENANCE
 from svmclass.io.results import write_rows, write_tsv
 from svmclass.io.space import FeatureSpace
 from svmclass.kernels.coding import Columns
@@ -27,7 +28,7 @@ from svmclass.study.clinical import missing_column, with_clinical_figures
 from svmclass.study.final_model import saved_model
 from svmclass.study.fold_jobs import held_out_of
 from svmclass.study.rbf_check import check_rbf
-from svmclass.study.share import check_shareable, shareable
+from svmclass.study.share import check_shareable, sharing_notes
 from svmclass.study.study import Study
 from svmclass.targets.base import Categories
 
@@ -39,7 +40,8 @@ class ResultFiles:
     predictions_file: Path
     metrics_file: Path
     model_file: Path | None = None
-    full_model_file: Path | None = None  # the same, unless that is the shareable one
+    provenance_file: Path | None = None
+    full_model_file: Path | None = None  # the model, where its provenance is beside it
     ranking_file: Path | None = None
     description_file: Path | None = None
     journal_files: list[Path] | None = None
@@ -99,13 +101,15 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
     if table := study.kernel.table:
         columns |= missing_column(table.names, np.isnan(table.values)[held_out.subject])
     model = saved_model(training, final, result)
-    full = shared = write_model(
-        folder / ("full.npz" if study.options.shareable else "model.npz"), model
-    )
-    if study.options.shareable:
-        shared = write_model(folder / "model.npz", shareable(model))
+    model_file = write_model(folder / "model.npz", model)
+    result = replace(result, notes=(*result.notes, *sharing_notes(training, model.is_linear)))
     files = ResultFiles.write(folder, columns, result)
-    return replace(files, model_file=shared, full_model_file=full)
+    return replace(
+        files,
+        model_file=model_file,
+        provenance_file=folder / MODEL_PROVENANCE,
+        full_model_file=model_file,
+    )
 
 
 def _with_mixtures(result: Result, held_out: HeldOut, final: Sample) -> Result:
@@ -135,6 +139,8 @@ def _evaluate(study: Study, scores: Scores) -> Result:
         spline=confounding.curved or None if confounding else None,
         matched_for=confounding.columns.names if confounding else None,
         seed=options.seed,
+        balanced_over=_balanced_over(study),
+        filled_gaps=study.store.contents.filled or None if study.store else None,
         intervals="effective size" if isinstance(target, Categories) else None,
         shareable=options.shareable or None,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
@@ -153,6 +159,13 @@ def _evaluate(study: Study, scores: Scores) -> Result:
     if confounding:
         return result.with_confounds(confounding.columns, target, scores, sampling)
     return result
+
+
+def _balanced_over(study: Study) -> str | None:
+    splitting = study.problem.splitting
+    if study.confounding is None or splitting.balanced_over is None or splitting.k is None:
+        return None
+    return study.confounding.site or "the adjusted categories"
 
 
 def _folds(problem: Problem, scores: Scores) -> Iterator[FoldResult]:

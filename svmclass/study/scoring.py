@@ -158,10 +158,8 @@ def _image_products(
     saved: SavedModel, count: int, read: Callable[[slice], Floats]
 ) -> tuple[Floats, Floats]:
     """Products with each function's weights, or with the training images, and squared norms."""
-    images, width = (
-        saved.images,
-        len(saved.rule.functions if saved.is_linear else saved.subject_ids),
-    )
+    images = saved.images
+    width = len(saved.rule.functions) if saved.is_linear else saved.trained_on
     products, norms = np.zeros((count, width)), np.zeros(count)
     if images is None or saved.space is None:
         return products, norms

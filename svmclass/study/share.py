@@ -1,7 +1,6 @@
-"""A model that holds nothing of any one subject."""
+"""What a model would still tell of single subjects, which ``--shareable`` refuses."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -9,10 +8,8 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults
 from svmclass.features.store import FeatureStore
-from svmclass.io.model import Coding, SavedModel
 from svmclass.kernels.coding import Columns
 from svmclass.kernels.sites import MultiSiteSample, table_blocks
-from svmclass.selection.predictions import NumberRule
 from svmclass.study.study import Study
 from svmclass.words import counted, listed
 
@@ -21,11 +18,25 @@ LEAST_BEHIND = 3  # subjects behind any figure: a mean and an SD would give two 
 
 def check_shareable(study: Study) -> None:
     """Refuse a cohort in which a mean, or a category's name, would be that of one or two."""
-    Faults(f"--shareable: {fault}" for fault in _faults(study)).raise_any()
+    Faults(f"--shareable: {fault}" for fault in _faults(study, study.store)).raise_any()
 
 
-def _faults(study: Study) -> Iterator[str]:
-    confounding, store = study.confounding, study.store
+def sharing_notes(study: Study, is_linear: bool) -> Iterator[str]:
+    """Say what the model holds of single subjects, if anything.
+
+    Images are not searched for values that only one or two subjects have, which takes long.
+    """
+    if not is_linear:
+        yield (
+            "model.npz holds every training subject's features, since an RBF kernel scores by "
+            "them. They are unnamed and shuffled, but share it only as you would the data."
+        )
+    elif not study.options.shareable and (fault := next(_faults(study, None), None)):
+        yield f"Before you share model.npz: {fault}"
+
+
+def _faults(study: Study, store: FeatureStore | None) -> Iterator[str]:
+    confounding = study.confounding
     if confounding and confounding.curved:
         yield "a spline's knots are subjects' own values. Leave out --spline."
     saved = (confounding.adjusted, confounding.kept) if confounding else ()
@@ -37,10 +48,10 @@ def _faults(study: Study) -> Iterator[str]:
             study.kernel.table, store, sample.sites == np.unique(sample.sites)[:, None]
         )
         if study.cohort.label.names:
-            yield from _class_faults(study)
+            yield from _class_faults(study, store)
 
 
-def _class_faults(study: Study) -> Iterator[str]:
+def _class_faults(study: Study, store: FeatureStore | None) -> Iterator[str]:
     """A harmonised model keeps each class's mean of every feature that ComBat transforms."""
     table, classes = study.kernel.table, study.problem.target.values
     if table:
@@ -48,7 +59,7 @@ def _class_faults(study: Study) -> Iterator[str]:
         harmonised = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
         table = table.pick(harmonised) if harmonised else None
     for code in np.unique(classes):
-        yield from _given_away(table, study.store, classes == code, " of a class")
+        yield from _given_away(table, store, classes == code, " of a class")
 
 
 def site_faults(
@@ -87,34 +98,3 @@ def _have_rare_values(table: Columns) -> Iterator[bool]:
 def _stand_out(values: Floats) -> Bools:
     others = (values != np.median(values, axis=0)).sum(axis=0)
     return np.asarray((others > 0) & (others < min(LEAST_BEHIND, len(values) - 1)))
-
-
-def shareable(model: SavedModel) -> SavedModel:
-    """Of a linear model: the same scores, without IDs, loadings or extremes."""
-    assert model.rule.training is None
-    harmonisation, images = model.harmonisation, model.images
-    if harmonisation:
-        covariates = _without_extremes(harmonisation.covariates)
-        harmonisation = replace(harmonisation, covariates=covariates)
-    if images:  # only its order of size is needed, to warn of images in other units
-        distance = 2.0 ** np.ceil(np.log2(images.largest_distance or 1.0))
-        images = replace(images, largest_distance=float(distance))
-    if isinstance(model.rule, NumberRule):
-        model = replace(model, rule=replace(model.rule, extent=()))
-    return replace(
-        model,
-        subject_ids=(),
-        loadings=replace(model.loadings, weights=np.empty(0), pattern=np.empty(0)),
-        table=_without_extremes(model.table),
-        confounds=_without_extremes(model.confounds),
-        harmonisation=harmonisation,
-        images=images,
-    )
-
-
-def _without_extremes(coding: Coding | None) -> Coding | None:
-    if coding is None:
-        return None
-    summary = coding.summary.values.copy()
-    summary[:2] = np.nan
-    return replace(coding, summary=replace(coding.summary, values=summary))

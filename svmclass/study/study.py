@@ -134,7 +134,7 @@ class Study(Subjects):
         splitting = Splitting.parse(inputs.folds or self.cv, self.groups, options.seed)
 
         if self.confounding:
-            self.confounding.check(self.target, splitting)
+            splitting = self.confounding.checked_folds(self.target, splitting)
         self.problem = Problem(self._sample(), self.target, splitting, options.jobs)
         self.method = asked.for_problem(self.problem)
 
@@ -161,10 +161,12 @@ class Study(Subjects):
         part.store = self.store and self.store.among(known)
         part.kernel = self.kernel.among(known)
         sites = self.problem.splitting.sites
+        balanced_over = self.problem.splitting.balanced_over
         splitting = replace(
             self.problem.splitting,
             groups=part.groups,
             sites=None if sites is None else sites[known],
+            balanced_over=None if balanced_over is None else balanced_over[known],
         )
         part.problem = Problem(part._sample(), part.target, splitting, self.options.jobs)
         return part

@@ -78,7 +78,7 @@ def _wire(node: Nodes, adapts: bool) -> Any:
         *TABLE_FIELDS,
         *REPORT_FIELDS,
         *explained,
-        *["model_file"] * adapts,
+        *["model_file", "provenance_file"] * adapts,
     )
     gather = node(interfaces.GatherFeatures, "gather")
     audit = node(interfaces.AuditInputs, "audit", threaded=False)
@@ -98,7 +98,7 @@ def _wire(node: Nodes, adapts: bool) -> Any:
             (inputnode, model, same("model_file", "confounds_file", "labels")),
             (gather, model, same("features_file")),
             (audit, model, same("cohort_file")),
-            (model, outputnode, same("model_file")),
+            (model, outputnode, same("model_file", "provenance_file")),
         ]
     workflow = reporting(node, connections, apply, outputnode)
     workflow.connect([(model, apply, same("model_file"))])

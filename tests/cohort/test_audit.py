@@ -1,5 +1,7 @@
 """Each warning of ``svmclass check``: it names who, and the option that deals with them."""
 
+import shlex
+
 import numpy as np
 import pytest
 
@@ -142,12 +144,37 @@ def test_a_missing_value_code_in_a_confound_or_behind_the_label(tmp_path):
     assert words in run("check", cohort, "--label", "age>=65", "--columns", "a")
 
 
-def test_sites_given_as_numbers(tmp_path):
-    options = ("--columns", "a", "--confound", "centre")
-    cohort = save(TABLE.assign(centre=np.arange(30) % 3 + 1), tmp_path / "cohort.csv")
+def test_a_confound_that_may_be_codes(tmp_path):
+    options = ("--columns", "a", "--confound", "arm")
+    cohort = save(TABLE.assign(arm=np.arange(30) % 3 + 1), tmp_path / "cohort.csv")
     (warning,) = warnings_in(check(cohort, *options))
     assert "If 1, 2, 3 are codes" in warning
-    assert not warnings_in(check(cohort, *options, "--categorical", "centre"))
+    assert not warnings_in(check(cohort, *options, "--categorical", "arm"))
+
+
+@pytest.mark.parametrize(("name", "lowest"), [("MMSE", 0), ("CDR_SB", 0), ("recall", 24)])
+def test_a_score_is_not_taken_for_codes(tmp_path, name, lowest):
+    cohort = save(TABLE.assign(**{name: np.arange(30) % 7 + lowest}), tmp_path / "cohort.csv")
+    assert not warnings_in(check(cohort, "--columns", "a", "--confound", name))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--where", "x<100"),
+        ("--describe", "x"),
+        ("--group", "x"),
+        ("--confound", "x", "--categorical", "x"),
+        ("--time", "x", "--horizon", 3),
+    ],
+)
+def test_a_missing_value_code_is_seen_in_a_column_of_any_use(tmp_path, options):
+    code = 9999 if "--time" in options else -9999
+    cohort = save(TABLE.assign(x=[code, *(np.arange(29) % 12 + 1)]), tmp_path / "cohort.csv")
+    (warning,) = warnings_in(check(cohort, "--columns", "a", *options))
+    assert f"{code} looks like a missing-value code in x (s01)" in warning
+    advised = shlex.split(warning.rpartition("add ")[2].rstrip("."))
+    assert "looks like" not in check(cohort, "--columns", "a", *options, *advised, "--skip-missing")
 
 
 def test_a_comparison_that_pools_stray_values(tmp_path):
@@ -183,14 +210,6 @@ def test_published_columns_that_leak_the_label(data):
     assert "far from the rest" not in printed  # although doses have long tails
     printed = check(data / "enigma/cov.csv", "--label", "Dx", "--positive", 1, "--columns", "*")
     assert "nearly are the label: SDx, AO, DURILL." in printed
-
-
-def test_a_person_on_several_rows(tmp_path):
-    table = TABLE.assign(patient_id=[f"p{k % 15}" for k in range(30)])
-    options = (save(table, tmp_path / "cohort.csv"), "--columns", "?")
-    (warning,) = warnings_in(check(*options))
-    assert "--group patient_id" in warning
-    assert not warnings_in(check(*options, "--group", "patient_id"))
 
 
 def test_ordinary_columns_raise_no_alarm(tmp_path):

@@ -11,6 +11,7 @@ from tests.cohorts import (
     LABEL,
     SIZE,
     check,
+    labelled,
     save,
     simulate_scans,
     simulate_table,
@@ -39,7 +40,7 @@ def attempt(tmp_path, earlier):
     pattern, before = write_scans(tmp_path, TABLE, SCANS), contents(earlier)
 
     def refused(*options, table=TABLE, overwrite=True):
-        arguments = (save(table, tmp_path / "cohort.csv"), *LABEL, "--images", pattern, *options)
+        arguments = (save(table, tmp_path / "cohort.csv"), "--images", pattern, *labelled(*options))
         flags = ("--no-report", "--overwrite") if overwrite else ("--no-report",)
         message = refusal("rethreshold", *arguments, "--out", earlier, *flags)
         assert contents(earlier) == before
@@ -87,7 +88,7 @@ def test_faults_of_every_kind_are_listed_together(tmp_path, attempt):
         (("--where", "subject!=s01", "--where", "site==Leeds"), "The class dx = AD has 1 subject,"),
         (("--label", "site", "--positive", "UCL"), "Pick the class to compare with by --negative"),
         (("--negative", "ad"), "--positive and --negative are both AD"),
-        (("--label", "age>60"), "names both classes"),
+        (("--label", "age>60", "--positive", "AD"), "names both classes"),
         (("--where", "site==Hull"), "leaves no subjects"),
         (("--columns", "dx"), "is the label, which cannot be a feature"),
         (("--table", "absent.csv"), "Cannot read absent.csv"),

@@ -66,7 +66,7 @@ def test_a_class_may_be_renamed_and_new_subjects_keep_their_codes(tmp_path):
     assert "autism" in json.dumps(metrics(out)["cohort"])
     again = predictions(apply(out / "model.npz", cohort, out=tmp_path / "new"))
     assert list(again.truth) == list(TABLE.dx == "AD")
-    assert "--rename" in refusal("check", cohort, *LABEL, *names, "--rename", "3=other")
+    assert "--rename" in refusal("check", cohort, *LABEL[:2], *names, "--rename", "3=other")
 
 
 def test_a_confound_may_be_in_a_feature_table_and_is_then_no_feature(tmp_path, scores):

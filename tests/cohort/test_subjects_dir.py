@@ -115,7 +115,7 @@ def test_a_real_subject_by_each_route(data, tmp_path):
         < 1e-4
     )
     area = Qcache(Template(folder), "lh", "area", 0)(
-        native / "lh.area", Route(str(native / "lh.sphere.reg"))
+        native / "lh.area", Route(str(native / "lh.sphere.reg"), prunes=False)
     )
     assert area.sum(dtype=float) == pytest.approx(read_image(native / "lh.area").sum(), rel=1e-6)
 
@@ -157,8 +157,11 @@ def test_longitudinal_folders(tmp_path, subjects, cohort):
     in_full = save(TABLE.assign(subject=names), tmp_path / "full.csv")
     for table in (qdec, in_full):
         assert folders_of(read(table, subjects_dir=subjects)) == names
-    assert "visits of one person: s01 and s02," in check(qdec, "--subjects-dir", subjects)
-    assert "visits of" not in check(qdec, "--subjects-dir", subjects, "--group", "fsid-base")
+    for table in (qdec, in_full):
+        groups = read(table, subjects_dir=subjects).groups
+        assert (
+            pd.factorize(np.array(groups))[0].tolist() == pd.factorize(np.array(bases))[0].tolist()
+        )
 
     for visit in TABLE.subject:
         shutil.rmtree(subjects / visit)
@@ -271,3 +274,46 @@ def test_renamed_structures_are_one_and_head_size_is_at_hand(tmp_path, cohort):
     assert "mixed FreeSurfer versions" in inputs.cohort.warnings[0]
     options = ("--subjects-dir", tmp_path, "--measure", "aseg", "--confound", "eTIV", "--adjust")
     assert "eTIV" in str(metrics(train(cohort, *options, out=tmp_path / "out"))["confounds"])
+
+
+@pytest.fixture
+def natives(subjects):
+    for subject, scan in zip(TABLE.subject, RAW, strict=True):
+        shutil.rmtree(subjects / subject)
+        write_native(subjects / subject, scan)
+        for hemi in ("lh", "rh"):
+            write_label(subjects / subject / f"label/{hemi}.cortex.label", np.arange(SIZE))
+    return subjects
+
+
+def test_a_subject_without_its_cortex_label_is_not_treated_differently(natives, cohort):
+    options = ("--subjects-dir", natives)
+    label = natives / "s03/label/lh.cortex.label"
+    whole = label.read_bytes()
+    label.unlink()
+    assert f"Subject s03 lacks {label}" in refusal("check", cohort, *LABEL, *options)
+    assert "Matched: 9 of 10" in check(cohort, *options, "--skip-missing")
+    label.write_bytes(whole[:200])
+    assert f"Subject s03: {label} is damaged" in refusal("check", cohort, *LABEL, *options)
+    assert "Matched: 9 of 10" in check(cohort, *options, "--exclude", "s03")
+    for subject in TABLE.subject:
+        shutil.rmtree(natives / subject / "label")
+    assert "No subject has label/lh.cortex.label" in check(cohort, *options)
+
+
+@pytest.mark.parametrize("prunes", [False, True])
+def test_from_version_6_the_templates_cortex_masks_an_unsmoothed_map(natives, prunes):
+    surf = natives / "s01/surf"
+    route = Route(str(surf / "lh.sphere.reg"), prunes=prunes)
+    found = Qcache(Template(natives / "fsaverage"), "lh", "thickness", 0)(
+        surf / "lh.thickness", route
+    )
+    np.testing.assert_allclose(found, RAW[0, :SIZE] * (CORTEX if prunes else 1), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("measure", "is_total"),
+    [("area.mid", True), ("area.pial", True), ("volume", True), ("area.ratio", False)],
+)
+def test_only_freesurfers_own_areas_and_volume_keep_their_totals(subjects, measure, is_total):
+    assert Qcache(Template(subjects / "fsaverage"), "lh", measure, 0).keep_total == is_total

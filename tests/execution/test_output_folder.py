@@ -84,3 +84,32 @@ def test_the_demo_spares_a_cohort_that_it_did_not_make(tmp_path):
     own.write_text("mine")
     assert "did not make" in refusal("demo", tmp_path)
     assert own.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"model.npz": "mine"},
+        {"run.json": '{"outputs": ["model.npz"]}', "model.npz": "mine"},
+        {"run.json": "mine"},
+        {"metrics.json": '{"auc": 0.9}', "predictions.tsv": "mine"},
+        {"maps/pattern.tsv": "mine"},
+    ],
+)
+def test_overwrite_takes_no_file_that_svmclass_did_not_write(study, tmp_path, files):
+    out = tmp_path / "project"
+    for name, text in files.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_text(text)
+    command = ("rethreshold", *study.cohort, "--columns", "age", "--no-report", "--out", out)
+    assert "no run recorded" in refusal(*command, "--overwrite")
+    assert {name: (out / name).read_text() for name in files} == files
+    for name in files:
+        (out / name).rename(tmp_path / Path(name).name)
+    run(*command, "--overwrite")
+
+
+def test_a_model_that_was_put_in_place_of_the_runs_own_is_kept(study, out):
+    np.savez(out / "model.npz", weights=np.ones(3))
+    assert "model.npz" in refusal(*study.command("rethreshold", out, "--overwrite"))
+    assert np.load(out / "model.npz").files == ["weights"]

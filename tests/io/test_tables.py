@@ -182,7 +182,7 @@ def test_other_files_are_refused(tmp_path, name, cause):
 
 
 def test_a_short_row_is_pointed_out(tmp_path):
-    table = table_of(tmp_path, "id,x,y\na,1,2\nb,3,4\nc,5")
+    table = table_of(tmp_path, "id,x,note\na,1,left\nb,3,moved\nc,2")
     assert "line 4 has fewer cells" in table.warnings[0]
 
 

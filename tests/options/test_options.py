@@ -103,7 +103,7 @@ def test_a_repeatable_option_takes_one_value_or_several(given):
 
 def test_text_is_one_value_and_a_number_may_stand_for_it():
     options = Options.among({"columns": "age", "exclude": np.array([7, 8]), "positive": 1})
-    assert (options.columns, options.exclude, options.positive) == (("age",), ("7", "8"), "1")
+    assert (options.columns, options.exclude, options.positive) == (("age",), ("7", "8"), ("1",))
 
 
 @pytest.mark.parametrize(
@@ -134,4 +134,4 @@ def test_a_design_is_parsed_once(text, parsed):
     ],
 )
 def test_a_message_names_keywords_for_a_python_caller(message, for_python):
-    assert Options(positive="mild AD").as_keywords(message) == for_python
+    assert Options(positive=("mild AD",)).as_keywords(message) == for_python

@@ -1,12 +1,14 @@
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from svmclass import load_model
 from tests.cohorts import LABEL, apply, save, simulate_scans, simulate_table, train, write_scans
-from tests.support import metrics, predictions, refusal
+from tests.support import metrics, predictions, refusal, run
 
 TABLE = simulate_table(n=31, prefix="patient-")
 TABLE = TABLE.assign(
@@ -23,28 +25,89 @@ def numbers_in(file):
     return np.concatenate([typed, *(np.ravel(array) for array in arrays)]), arrays
 
 
-@pytest.mark.parametrize("more", [(), ("--harmonise", "site", "--confound", "age", "--adjust")])
-def test_it_scores_as_the_full_model_and_holds_nobody(tmp_path, more):
+def alone(out):
+    """A copy of the model, away from its results."""
+    (folder := out.with_name(f"{out.name}-shared")).mkdir()
+    return Path(shutil.copy(out / "model.npz", folder))
+
+
+def holds_ids(model_file):
+    return any("patient-".encode(code) in model_file.read_bytes() for code in ("utf8", "utf-32-le"))
+
+
+@pytest.mark.parametrize(
+    "more", [(), ("--shareable",), ("--harmonise", "site", "--confound", "age", "--adjust")]
+)
+def test_a_linear_model_holds_nobody_and_scores_the_same_alone(tmp_path, more):
     cohort, images = save(TABLE, tmp_path / "cohort.csv"), write_scans(tmp_path, TABLE, SCANS)
     options = ("--images", images, "--columns", "a", "--columns", "b", "--cv", 2, *more)
-    full = train(cohort, *options, out=tmp_path / "full")
-    shared = train(cohort, *options, "--shareable", out=tmp_path / "shared")
-    assert {f.name for f in shared.rglob("*")} == {f.name for f in full.rglob("*")}
-    new = [
-        apply(out / "model.npz", cohort, "--images", images, out=out / "new")
-        for out in (full, shared)
-    ]
-    assert predictions(new[0]).equals(predictions(new[1]))
-    assert metrics(new[1])["analysis"]["trained_on"] == 31
-    assert any("holds no IDs" in note for note in metrics(new[1])["notes"])
-    assert load_model(shared / "model.npz").feature_names == ("a", "b")
+    out = train(cohort, *options, "--where", "subject!=patient-99", out=tmp_path / "out")
+    beside, away = (
+        apply(model, cohort, "--images", images, out=tmp_path / name)
+        for name, model in (("beside", out / "model.npz"), ("away", alone(out)))
+    )
+    assert predictions(beside).equals(predictions(away))
+    assert metrics(beside)["analysis"]["also_in_training"] == list(TABLE.subject)
+    assert metrics(away)["analysis"]["trained_on"] == 31
+    assert any("holds no IDs" in note for note in metrics(away)["notes"])
+    assert load_model(out / "model.npz").feature_names == ("a", "b")
 
     theirs = np.r_[TABLE[["a", "b", "age"]].to_numpy().ravel(), SCANS.ravel()]
-    for out, holds_subjects in ((full, True), (shared, False)):
-        numbers, arrays = numbers_in(out / "model.npz")
-        assert (b"patient-" in (out / "model.npz").read_bytes()) == holds_subjects
-        assert np.isin(numbers.round(11), theirs.round(11)).any() == holds_subjects
-        assert any(31 in array.shape for array in arrays) == holds_subjects
+    numbers, arrays = numbers_in(out / "model.npz")
+    assert not holds_ids(out / "model.npz")
+    assert not np.isin(numbers.round(11), theirs.round(11)).any()
+    assert not any(31 in array.shape for array in arrays)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        ("rethreshold", *LABEL, "--kernel", "rbf"),
+        ("ensemble", *LABEL, "--members", 2),
+        ("regress", "--target", "age", "--kernel", "rbf"),
+    ],
+)
+def test_a_model_that_needs_its_subjects_holds_them_unnamed_and_shuffled(tmp_path, method):
+    cohort, images = save(TABLE, tmp_path / "cohort.csv"), write_scans(tmp_path, TABLE, SCANS)
+    out = tmp_path / "out"
+    printed = run(*method, cohort, "--images", images, "--cv", 2, "--no-report", "--out", out)
+    assert "model.npz holds every training subject's features" in printed
+    assert not holds_ids(out / "model.npz")
+    with np.load(out / "model.npz") as archive:
+        places = [SCANS[:, 0].tolist().index(value) for value in archive["images.scans"][0]]
+        supports = [archive[name] for name in archive if name.endswith(".rows")]
+        assert archive["loadings.pattern"].size == 0
+    assert sorted(places) == list(range(31))
+    assert abs(np.corrcoef(places, range(31))[0, 1]) < 0.7
+    assert supports
+    assert all((np.diff(rows) >= 0).all() for rows in supports)
+
+
+def test_an_adapted_model_holds_no_ids_and_its_folder_knows_both_cohorts(tmp_path):
+    table = simulate_table(n=90, prefix="patient-")
+    cohort = save(table, tmp_path / "cohort.csv")
+    options = ("--columns", "?", "--harmonise", "site", "--cv", 2, "--where", "site!=York")
+    first = train(cohort, *options, out=tmp_path / "first")
+    new_site = save(table[table.site == "York"], tmp_path / "york.csv")
+    run("adapt", first / "model.npz", new_site, "--no-report", "--out", tmp_path / "adapted")
+    shutil.rmtree(first)
+    assert not holds_ids(tmp_path / "adapted/model.npz")
+    again = apply(tmp_path / "adapted/model.npz", cohort, out=tmp_path / "again")
+    assert metrics(again)["analysis"]["also_in_training"] == list(table.subject)
+
+
+def test_another_models_provenance_is_not_taken_for_its_own(tmp_path):
+    cohort = save(TABLE, tmp_path / "cohort.csv")
+    first, second = (train(cohort, "--columns", x, "--cv", 2, out=tmp_path / x) for x in "ab")
+    shutil.copy(first / "model.npz", second / "other.npz")
+    found = metrics(apply(second / "other.npz", cohort, out=tmp_path / "new"))
+    assert not found["analysis"]["also_in_training"]
+
+
+def test_a_default_model_says_what_it_could_not_leave_out(tmp_path):
+    cohort = save(TABLE.assign(rare=["Sark", *TABLE.site[1:]]), tmp_path / "cohort.csv")
+    out = train(cohort, "--columns", "a", "--columns", "rare", "--cv", 2, out=tmp_path / "out")
+    assert any("one or two subjects have in rare" in note for note in metrics(out)["notes"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What the readers and writers ask of an image format."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +23,10 @@ class Format(ABC):
     def claims(self, path: Path) -> bool:
         """Whether the file is of this format, if no earlier format claims it."""
         return path.name.lower().endswith(self.suffixes)
+
+    def with_markers(self, na: Sequence[str]) -> "Format":
+        """Return the format that takes these for missing values too. Only text has markers."""
+        return self
 
     def open(self, path: Path) -> Image:
         """Read the header, and as little else as the format allows."""

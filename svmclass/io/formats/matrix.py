@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from svmclass.arrays import Floats
+from svmclass.io.decimals import AmbiguousNumberError, DecimalMarks
 from svmclass.io.formats.base import Format, UnsupportedError, beside
 from svmclass.io.geometry import Geometry, Image
+from svmclass.io.names import tidy
 from svmclass.io.networks import image_of_matrix, numbered_nodes
-from svmclass.io.numerals import MISSING, comparable
+from svmclass.io.numerals import MISSING, comparable, read_number
 from svmclass.io.results import as_cell
 from svmclass.io.rows import read_rows
+from svmclass.io.tables import missing_markers
 from svmclass.words import counted, listed
 
 
@@ -23,10 +27,21 @@ class TextMatrix(Format):
 
     name, suffixes = "matrix", (".csv", ".tsv", ".txt")
 
+    def __init__(self, na: Sequence[str] = ()) -> None:
+        self.na = na
+
+    def with_markers(self, na: Sequence[str]) -> Format:
+        """Return the format that takes these for missing values too."""
+        return TextMatrix(na)
+
     def open(self, path: Path) -> Image:
         """Refuses a table that is no square of numbers."""
         source = read_rows(path, is_matrix=True)
-        corner, names, body = _without_names(_trimmed([row for _, row in source.numbered]))
+        markers = missing_markers("", self.na)
+        rows = [row for _, row in source.numbered]
+        if words := {marker for marker in markers if isinstance(marker, str)}:
+            rows = [["nan" if tidy(c).casefold() in words else c for c in row] for row in rows]
+        corner, names, body = _without_names(_trimmed(rows))
         if (
             len(body) < 2
             or {len(row) for row in body} != {len(body)}
@@ -41,6 +56,7 @@ class TextMatrix(Format):
             [path.suffix.lower(), source.delimiter, *([] if corner is None else [corner])]
         )
         matrix = _as_numbers(body, source.delimiter)
+        matrix[np.isin(matrix, [*(markers - words)])] = np.nan
         return image_of_matrix(self.name, matrix, names or numbered_nodes(len(body)), (form,))
 
     def wrap(self, image: Any) -> Image:
@@ -120,17 +136,34 @@ def _without_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[l
 
 
 _PLAIN = (".csv", ",")
-_NO_NUMBERS = {*MISSING, "inf", "-inf", "+inf", "infinity", "-infinity"}
+_NO_NUMBERS = {*MISSING, "inf", "-inf", "+inf", "infinity", "-infinity", "-nan"}
 
 
 def _as_numbers(rows: list[list[str]], delimiter: str) -> Floats:
-    def read(cell: str) -> float:
-        if (cell := cell.strip()).casefold() in MISSING:
-            return math.nan
+    """Read the cells as a table's column would be read, with one decimal mark for them all."""
+    whole = "".join(map("".join, rows))
+    if "_" not in whole and delimiter != ";":  # Python would read 1_0 as 10
         with suppress(ValueError):
-            return float(cell.replace(",", ".") if delimiter == ";" else cell)
-        raise UnsupportedError(f"has {cell!r} among its numbers. Correct it, or make it n/a.")
+            return np.array(rows, object).astype(float)
+    cells = [tidy(cell) for row in rows for cell in row]
+    try:
+        mark = DecimalMarks([cells], delimiter).of(0)
+    except AmbiguousNumberError as error:
+        raise UnsupportedError(
+            f"has {cells[error.row]!r}, which could be a decimal or thousands. Save it with "
+            "decimal points and without thousands separators."
+        ) from None
 
-    with suppress(ValueError):
-        return np.array(rows, object).astype(float)
-    return np.array([list(map(read, row)) for row in rows])
+    def read(cell: str) -> float:
+        if cell.casefold() in MISSING:
+            return math.nan
+        if cell.casefold() in _NO_NUMBERS:
+            return float(cell)
+        if (value := read_number(cell, mark)) is None:
+            raise UnsupportedError(
+                f"has {cell!r} among its numbers. Correct it or, if the value is unknown, name "
+                "that marker with --na."
+            )
+        return value
+
+    return np.array(list(map(read, cells))).reshape(len(rows), -1)

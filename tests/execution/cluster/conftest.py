@@ -38,11 +38,23 @@ MinJobAge=3600
 NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=32000
 PartitionName=main Nodes=one Default=YES State=UP
 PartitionName=closed Nodes=one State=DOWN
+PartitionName=other Nodes=one State=UP
 """
+# As sites and users set them. Each would hide a job, or keep it from being cancelled.
+FILTERS = {
+    "SQUEUE_PARTITION": "other",
+    "SQUEUE_STATES": "R",
+    "SQUEUE_FORMAT2": "Name",
+    "SCANCEL_PARTITION": "other",
+    "SCANCEL_STATE": "RUNNING",
+}
 
 
 def ask(*command):
-    answer = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
+    plain = {name: value for name, value in os.environ.items() if name not in FILTERS}
+    answer = subprocess.run(
+        command, env=plain, capture_output=True, text=True, timeout=HANG_SECONDS
+    )
     return answer.stdout.strip()
 
 
@@ -77,8 +89,11 @@ def slurm(tmp_path_factory):
     configuration = CONFIGURATION.format(host=host, ports=free_ports(), folder=folder)
     (folder / "slurm.conf").write_text(configuration)
     with pytest.MonkeyPatch.context() as patch, ExitStack() as running:
-        for name in [name for name in os.environ if name.startswith(("SLURM", "SBATCH", "SQUEUE"))]:
+        prefixes = ("SLURM", "SBATCH", "SQUEUE", "SCANCEL")
+        for name in [name for name in os.environ if name.startswith(prefixes)]:
             patch.delenv(name)
+        for name, value in FILTERS.items():
+            patch.setenv(name, value)
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
         log, processes = running.enter_context((folder / "log").open("w")), []
         for daemon in daemons:

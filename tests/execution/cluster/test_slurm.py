@@ -105,3 +105,37 @@ def test_jobs_that_a_killed_run_left_are_cancelled_by_the_next(slurm, study, tmp
     assert queued(slurm)
     assert "Cancelling the jobs" in run(*command)
     assert not queued(slurm)
+
+
+def test_an_ended_job_is_seen_to_end_though_squeue_is_set_to_list_all(
+    slurm, study, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("SQUEUE_PARTITION")
+    monkeypatch.setenv("SQUEUE_STATES", "all")
+    (template := tmp_path / "job.sh").write_text("#!/bin/bash\n#SBATCH --mem=100M --nice\n")
+    options = (*SLURM, "--plugin-arg", f"template={template}")
+    with started(*study.command("rethreshold", tmp_path / "out", *options)) as process:
+        ended(process)
+
+
+@pytest.mark.parametrize(
+    ("argument", "directive", "variable", "words"),
+    [
+        ("--clusters=far", "", "", "cluster in sbatch_args"),
+        ("-Mfar", "", "", "cluster in sbatch_args"),
+        ("", "--clusters far", "", "cluster in the job template"),
+        ("", "", "SLURM_CLUSTERS", "cluster in SLURM_CLUSTERS"),
+        ("", "--mem-per-cpu=2G", "", "remove --mem-per-cpu from the job template"),
+        ("--mem-per-cpu 2G", "", "", "its own memory"),
+    ],
+)
+def test_what_the_jobs_cannot_be_given_is_refused_before_any_is_sent(
+    slurm, study, tmp_path, monkeypatch, argument, directive, variable, words
+):
+    before = slurm("squeue", "--noheader", "--states=all", "--format=%i").split()
+    (template := tmp_path / "job.sh").write_text(f"#!/bin/bash\n#SBATCH --nice {directive}\n")
+    options = (f"--plugin-arg=template={template}", f"--plugin-arg=sbatch_args={argument}")
+    with monkeypatch.context() as patch:
+        patch.setenv(variable or "UNUSED", "far")
+        assert words in refusal(*study.command("rethreshold", tmp_path / "out", *SLURM, *options))
+    assert slurm("squeue", "--noheader", "--states=all", "--format=%i").split() == before
