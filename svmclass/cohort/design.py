@@ -22,7 +22,7 @@ from svmclass.words import listed
 _MOST_CODES = 12
 _QUANTITY_NAME = re.compile(
     r"(?i)mmse|moca|adas|updrs|edss|nihss|panss|score|total|count|dose|year|month|week|day|educ"
-    r"|duration|holes|euler|(?<![a-z])(age|cdr|gds|bdi|gcs|bmi|[fpv]?s?iq|n|num)(?![a-z])"
+    r"|duration|holes|euler|cdr|(?<![a-z])(age|gds|bdi|gcs|bmi|[fpv]?s?iq|n|num)(?![a-z])"
 )
 
 

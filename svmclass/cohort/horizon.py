@@ -13,6 +13,7 @@ from svmclass.io.model import Label
 from svmclass.metrics.survival import CENSORED, COMPETING, EVENT, Histories
 from svmclass.words import listed
 
+_MOST_UNTIMED = 1 / 3  # of one ending. A risk follows the shares of the endings directly.
 ENDINGS = {EVENT: "the event", CENSORED: "no event", COMPETING: "a competing event"}
 
 
@@ -80,7 +81,8 @@ class Outcomes:
         """Refuse a column that has times only for those with the event, or only for the others."""
         table = roster.table
         lost = sorted(self.endings.keys() - self.times.keys())
-        ending = nearly_lost({row: ENDINGS[code] for row, code in self.endings.items()}, {*lost})
+        endings = {row: ENDINGS[code] for row, code in self.endings.items()}
+        ending = nearly_lost(endings, {*lost}, _MOST_UNTIMED)
         if ending is None:
             return
         timed = [*self.times]
@@ -92,7 +94,7 @@ class Outcomes:
         ]
         where = f", such as from {others[0]}" if others else ""
         raise InputError(
-            f"Nearly everyone with {ending} lacks a time in {table.header[self.column]} "
+            f"Many of those with {ending} lack a time in {table.header[self.column]} "
             f"({listed((roster.ids[row] for row in lost), 4)}), and without them every risk would "
             "be wrong. --time needs one column with the time to the event or, for everyone else, "
             f"to the last contact. Fill in the empty cells{where}."

@@ -14,6 +14,8 @@ from svmclass.io.tables import Table
 from svmclass.options.spelling import advice
 from svmclass.words import listed
 
+_MOST_CHECKED = 5  # of the columns that both tables have
+
 
 @dataclass(frozen=True)
 class _Key:
@@ -109,6 +111,12 @@ def _choose_key(roster: Roster, table: Table) -> tuple[_Key, list[int]]:
     if match_ids([table.header[0]], roster.people)[table.header[0]]:
         raise InputError(no_header(table, table.header[0]))
     keys = [_key_of(roster, table, column) for column in _candidates(roster, table)]
+    if len(table.header) > 1 and id_columns.is_row_counter(table, 0):
+        # Row numbers push the IDs into second place. So many ages would not match by chance.
+        second = _key_of(roster, table, 1)
+        is_whole = second.reach >= 0.9 * len(roster.ids) and id_columns.tells_rows_apart(table, 1)
+        if is_whole and not id_columns.is_row_counter(table, 1):
+            keys += [] if any(key.columns == (1,) for key in keys) else [second]
     most = max((key.reach for key in keys), default=0)
     if not most:
         raise InputError(_no_ids(roster, table))
@@ -130,8 +138,6 @@ def _first_and_named(roster: Roster, table: Table) -> list[int]:
 def _candidates(roster: Roster, table: Table) -> Iterator[int]:
     """Yield the columns that may hold IDs. Numbers elsewhere, such as ages, match by chance."""
     likely = _first_and_named(roster, table)
-    if len(table.header) > 1 and id_columns.is_row_counter(table, 0):
-        likely += [1] if id_columns.tells_rows_apart(table, 1) else []
     text = [k for k in range(len(table.header)) if id_columns.holds_text(table, k)]
     for column in dict.fromkeys([*likely, *text]):
         is_given = bool(find_name(table.header[column], roster.options.id))
@@ -193,11 +199,17 @@ def _least_doubtful(roster: Roster, table: Table, keys: list[_Key]) -> _Key:
         )
     key = keys[0]
     other = id_columns.other_id_column(table, key.columns[0])
-    if len(keys) == 1 and may_be_counter(key) and is_respelled(key) and other is not None:
+    # A column that the cohort has too either confirms the join or contradicts it.
+    is_unconfirmed = len(keys) == 1 and not _shared_identifiers(roster, table, key)
+    names_people = id_columns.names_people(name(key)) and name(key).casefold() != "id"
+    is_doubtful = is_respelled(key) or not names_people
+    if other is not None and may_be_counter(key) and is_unconfirmed and is_doubtful:
         raise InputError(
             f"{table.title}: column {name(key)!r} may only count the rows, and "
             f"{table.header[other]!r} ({listed((row[other] for row in table.rows), 2)}) does not "
-            f"hold the cohort's IDs ({listed(roster.people, 2)}). Spell the IDs as the cohort does."
+            f"hold the cohort's IDs ({listed(roster.people, 2)}). Spell the IDs as the cohort "
+            f"does. If {name(key)!r} holds them after all, call it {cohorts!r} and add "
+            f"{advice('id', cohorts)}."
         )
     return key
 
@@ -207,11 +219,13 @@ def _no_ids(roster: Roster, table: Table) -> str:
     cells = listed((row[column] for row in table.rows), 2)
     is_counter = id_columns.is_row_counter(table, column)
     what = "only counts the rows, and no other holds" if is_counter else "holds none of"
+    cohorts = roster.table.header[roster.id_columns[0]]
+    way_out = f"Give that table a column {cohorts!r} with those IDs, or choose others with --id"
+    if is_counter and table.has(cohorts):
+        way_out = f"Add a column of IDs to both. If these are IDs, add {advice('id', cohorts)}"
     return (
         f"{table.title}: column {table.header[column]!r} ({cells}) {what} the cohort's IDs "
-        f"({listed(roster.people, 2)}). Give that table a column "
-        f"{roster.table.header[roster.id_columns[0]]!r} with those IDs, or choose the cohort's "
-        "with --id."
+        f"({listed(roster.people, 2)}). {way_out}."
     )
 
 
@@ -235,25 +249,42 @@ def _tell_key(roster: Roster, table: Table, key: _Key) -> None:
         roster.notes.append(f"The IDs of {table.name} are in column {name!r}.")
 
 
-def _contradictions(
-    roster: Roster, table: Table, key: _Key, row_of: dict[int, int]
-) -> Iterator[str]:
-    """Yield a fault if another column of IDs, which both tables have, pairs the rows otherwise."""
+def _shared_identifiers(roster: Roster, table: Table, key: _Key) -> list[tuple[int, int]]:
+    """Return the places, in the cohort and the table, of other columns that could pair the rows."""
     cohort = roster.table
+    is_numbered = id_columns.numbers_rows(table, key.columns[0])
+    shared = []
     for ours, name in enumerate(cohort.header):
-        if ours in roster.id_columns or not id_columns.is_named_as_ids(name):
+        # Measurements of one name may be of two occasions, so they only check mere numbering.
+        if ours in roster.id_columns or not (is_numbered or id_columns.is_named_as_ids(name)):
             continue
         for theirs in table.names.find(name):
             sides = ((cohort, ours), (table, theirs))
-            if theirs in key.columns or any(id_columns.counts_rows(*side) for side in sides):
+            is_counter = any(id_columns.counts_rows(*side) for side in sides)
+            if theirs in key.columns or is_counter or id_columns.is_named_as_counter(name):
                 continue
-            there = [bare_id(row[theirs]) for row in table.rows]
-            available = set(there) - {""}
-            here = {row: bare_id(cohort.rows[row][ours]) for row in row_of}
-            moved = [r for r, one in here.items() if one in available and one != there[row_of[r]]]
-            if 2 * len(moved) > len(row_of):
-                yield (
-                    f"Joined by {table.header[key.columns[0]]!r}, most rows of {table.title} have "
-                    f"another {name!r} than in {cohort.name}. If that tells the subjects apart, "
-                    f"add {advice('id', name)}. If not, delete it from one table."
-                )
+            here, there = ({bare_id(row[k]) for row in side.rows} for side, k in sides)
+            overlap = len(here & there) / min(len(here), len(there))
+            if overlap > 0.5 and id_columns.tells_rows_apart(table, theirs):
+                shared.append((ours, theirs))
+        if len(shared) >= _MOST_CHECKED:
+            break
+    return shared
+
+
+def _contradictions(
+    roster: Roster, table: Table, key: _Key, row_of: dict[int, int]
+) -> Iterator[str]:
+    """Yield a fault if another column, which both tables have, pairs the rows otherwise."""
+    cohort = roster.table
+    for ours, theirs in _shared_identifiers(roster, table, key):
+        there = [bare_id(row[theirs]) for row in table.rows]
+        moved = [row for row, to in row_of.items() if bare_id(cohort.rows[row][ours]) != there[to]]
+        if 2 * len(moved) > len(row_of):
+            name = cohort.header[ours]
+            yield (
+                f"Joined by {table.header[key.columns[0]]!r}, most rows of {table.title} have "
+                f"another {name!r} than in {cohort.name}. If that tells the subjects apart, add "
+                f"{advice('id', name)}. If not, delete it from one table."
+            )
+            return

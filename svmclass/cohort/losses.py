@@ -10,14 +10,16 @@ _NEARLY_ALL = 0.75
 _LEAST_LOST = 3
 
 
-def nearly_lost(class_of: Mapping[int, str], lost: Collection[int]) -> str | None:
-    """Return a class that would lose nearly all its rows, and far more than the others do."""
+def nearly_lost(
+    class_of: Mapping[int, str], lost: Collection[int], share: float = _NEARLY_ALL
+) -> str | None:
+    """Return a class that would lose this share of its rows, and far more than the others do."""
     for name in dict.fromkeys(class_of.values()):
         own = [row in lost for row, one in class_of.items() if one == name]
         others = [row in lost for row, one in class_of.items() if one != name]
-        if others and sum(own) >= max(_LEAST_LOST, _NEARLY_ALL * len(own)):
+        if others and sum(own) >= max(_LEAST_LOST, share * len(own)):
             kept, others_kept = (1 - sum(flags) / len(flags) for flags in (own, others))
-            if others_kept > 3 * kept:
+            if kept <= (1 - share) * min(others_kept / _NEARLY_ALL, 1):
                 return name
     return None
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmclass.cohort.labels import Labelling
 from svmclass.cohort.roster import Roster
-from svmclass.io.identifiers import PERSON_NAME, SITE_NAME, VISIT_NAME, bare_id, people_in
+from svmclass.cohort.visits import people_in
+from svmclass.io.identifiers import PERSON_NAME, SITE_NAME, VISIT_NAME, bare_id
 from svmclass.io.names import find_name
 from svmclass.options.spelling import advice
 from svmclass.words import counted, listed
@@ -26,20 +28,21 @@ class Repeats:
 
 
 def find_repeats(
-    roster: Roster, templates: Mapping[int, str], outcome: Sequence[int]
+    roster: Roster, templates: Mapping[int, str], labelling: Labelling | None
 ) -> list[Repeats]:
     """Look in the table's columns, the IDs, and FreeSurfer's longitudinal ``templates``.
 
-    ``outcome`` has the label's columns. A ``--group`` of the IDs themselves says that every row is
-    a different person.
+    A ``--group`` of the IDs themselves says that every row is a different person.
     """
+    outcome = [*labelling.roles] if labelling else []
     table, group = roster.table, roster.options.group
     id_names = [table.header[column] for column in roster.id_columns]
     if group and len(id_names) == 1 and find_name(group, id_names):
         return []
     found = [*_in_columns(roster, outcome), Repeats(templates, "the longitudinal folders")]
     if not any(map(SITE_NAME.search, id_names)):
-        people = people_in([roster.ids[row] for row in roster.rows])
+        labels = [labelling.truth.get(row) for row in roster.rows] if labelling else []
+        people = people_in([roster.ids[row] for row in roster.rows], labels)
         found.append(Repeats(dict(zip(roster.rows, people, strict=True)), "the IDs"))
     return [one for one in found if len({*one.person_of.values()}) < len(one.person_of)]
 
@@ -76,7 +79,7 @@ def grouped(
         roster.table.used_columns.update([] if one.column is None else [one.column])
         largest = Counter(filter(None, people)).most_common(1)[0][0]
         example = [roster.ids[row] for row in rows if one.person_of.get(row) == largest]
-        roster.notes.append(
+        roster.regroupings.append(
             f"Some people are on several rows, judging by {one.evidence}, such as "
             f"{listed(example, 3)}. Each one's rows stay in one fold, which makes "
             f"{counted(len(set(merged)), 'group')} of {len(rows):,} rows." + _opt_out(roster)

@@ -132,7 +132,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
             )
     outcome = labelling.roles if labelling else {}
     templates = files.freesurfer.templates if files.freesurfer else {}
-    repeats = find_repeats(roster, templates, [*outcome])
+    repeats = find_repeats(roster, templates, labelling)
     if model is None:
         people = [one.column for one in repeats if one.column is not None]
         offered = feature_columns(roster, others, outcome, people)
@@ -192,6 +192,8 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
         if labelling and (by is None or folds):
             with faults.collect():
                 _check_design(roster, labelling, inputs, sites)
+            if faults:  # too few groups would be a riddle to someone who asked for none
+                faults += roster.regroupings
     if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
         with faults.collect():  # the run has failed already: look inside the files too
             space = model.space if model else None
@@ -332,7 +334,7 @@ def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | Non
         spline=roster.options.spline,
         selection=selection_of(roster),
         reference=read_reference(roster, model),
-        notes=tuple(dict.fromkeys([*roster.notes, *_censoring_notes(roster)])),
+        notes=tuple(dict.fromkeys([*roster.notes, *roster.regroupings, *_censoring_notes(roster)])),
         warnings=tuple(
             dict.fromkeys(
                 [*(w for table in roster.tables for w in table.warnings), *roster.warnings]

@@ -7,7 +7,8 @@ from typing import Self
 from svmclass.cohort.labels import Comparison
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.io.identifiers import PERSON_NAME
+from svmclass.io.id_columns import is_named_as_ids, tells_rows_apart
+from svmclass.io.identifiers import SITE_NAME
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.names import find_name
 from svmclass.io.numerals import level_key, spellings
@@ -31,11 +32,17 @@ class Reference:
     named_class: int | None = None  # the code of a class that the condition's value names
     untestable: tuple[str, ...] = ()  # conditions of training that this table cannot answer
     diagnoses: tuple[str, ...] = ()  # of a regression: such columns that no condition settles
+    holds_id: bool = False  # whether --reference names a subject
 
     @classmethod
     def of_all(cls) -> Self:
         """Return what ``--reference all`` means."""
         return cls(ALL)
+
+    @property
+    def for_model(self) -> tuple[str, ...]:
+        """The conditions as a model may hold them."""
+        return ("a condition on their IDs",) if self.holds_id else self.conditions
 
     @property
     def is_all(self) -> bool:
@@ -65,7 +72,8 @@ def read_reference(roster: Roster, model: SavedModel | None) -> Reference | None
         )
     rows = _meeting(comparison, roster, roster.rows)
     subjects = tuple(roster.ids[row] for row in rows)
-    return Reference(asked, (asked,), subjects, _named_class(comparison, model.label))
+    named_class = _named_class(comparison, model.label)
+    return Reference(asked, (asked,), subjects, named_class, holds_id=_is_on_ids(roster, asked))
 
 
 def selection_of(roster: Roster) -> tuple[str, ...]:
@@ -84,12 +92,17 @@ def selection_of(roster: Roster) -> tuple[str, ...]:
 
 
 def _is_on_ids(roster: Roster, condition: str) -> bool:
-    comparison = Comparison.parse(condition, roster.table)
+    """Return whether a condition holds someone's ID, which a model must not."""
+    table = roster.table
+    comparison = Comparison.parse(condition, table)
     assert comparison is not None
-    names = [roster.table.header[roster.id_columns[0]], *filter(None, [roster.options.group])]
-    is_site = find_name(comparison.column, filter(None, [roster.options.harmonise]))
-    is_id = find_name(comparison.column, names) or PERSON_NAME.match(comparison.column)
-    return bool(is_id) and not is_site
+    if SITE_NAME.search(comparison.column) or not table.has(comparison.column):
+        return False
+    column = table.column(comparison.column, "--where")
+    is_group = find_name(comparison.column, filter(None, [roster.options.group]))
+    singles_out = not comparison.orders and tells_rows_apart(table, column)
+    is_id = column == roster.id_columns[0] or is_named_as_ids(comparison.column)
+    return bool(is_id or is_group or singles_out)
 
 
 def _open_diagnoses(roster: Roster, conditions: tuple[str, ...], target: str | None) -> list[str]:

@@ -13,17 +13,20 @@ from svmclass.cohort.columns import SourceColumn, cohort_columns
 from svmclass.cohort.patterns import Pattern
 from svmclass.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.io.id_columns import is_named_as_counter, is_row_counter
+from svmclass.io.id_columns import is_named_as_counter, is_row_counter, tells_rows_apart
+from svmclass.io.identifiers import PERSON_NAME
 from svmclass.io.names import Names, find_name, matching, structure_key
 from svmclass.options.spelling import advice
 from svmclass.words import listed
 
 _QUALITY = "a measure of quality"
+# As FreeSurfer, MRIQC, fMRIPrep, CAT12, ABIDE and ADNI call them.
 _QUALITY_NAME = re.compile(
-    r"(?i)surface_?holes|(?<![a-z])(qc|qa|dvars|qoala\w*)(?![a-z])"
-    r"|^([lr]h|left|right|mean|avg|total)?[\W_]?euler[\W_]?(n(o|um\w*)|index)?[\W_]?([lr]h)?$"
-    r"|framewise_?displacement|^(func_)?(mean|max|median)[\W_]?fd$|^fd_(mean|num|perc)$"
-    r"|^(image|scan)[\W_]?quality"
+    r"(?i)(surface|^[lr]h)_?holes|(?<![a-z])(qc|qa|dvars|qoala\w*)(?![a-z])|qc$"
+    r"|^([lr]h|left|right|mean|avg|total)?[\W_]?euler[\W_]?(n(o|um\w*)|index|total)?[\W_]?([lr]h)?$"
+    r"|framewise_?displacement|^(func_)?(mean|max|median|perc|num)[\W_]?fd$|^fd_(mean|num|perc)$"
+    r"|^(image|scan|func|anat)[\W_]?quality|^(anat_|func_)?(cjv|cnr|efc|fber|t?snrd?(_\w+)?)$"
+    r"|^(NCR|ICR)$"
 )
 
 
@@ -45,7 +48,11 @@ def feature_columns(
     asked_for = Names(roster.options.columns)
     has_diagnostics = {id(one.table) for one in offered if one.name.startswith("diagnostics_")}
     # A table of nothing else, such as of head motion, was given for them.
-    has_measures = {id(one.table) for one in offered if not _QUALITY_NAME.search(one.name)}
+    has_measures = {
+        id(one.table)
+        for one in offered
+        if not (_is_quality(one) or one.table.has("bids_name"))  # MRIQC's
+    }
 
     def role_of(column: SourceColumn) -> str | None:
         name, is_own = column.name, column.table is roster.table
@@ -57,9 +64,11 @@ def feature_columns(
             return role
         if is_own and is_named_as_counter(name) and is_row_counter(column.table, column.column):
             return "a row number"
+        if PERSON_NAME.match(name) and tells_rows_apart(column.table, column.column):
+            return "an ID"
         if id(column.table) in has_diagnostics and re.match("diagnostics_|(Image|Mask)$", name):
             return "PyRadiomics' diagnostics"
-        return _QUALITY if id(column.table) in has_measures and _QUALITY_NAME.search(name) else None
+        return _QUALITY if id(column.table) in has_measures and _is_quality(column) else None
 
     features = []
     set_aside = defaultdict(list)
@@ -76,6 +85,12 @@ def feature_columns(
     if offered and not features and not roster.has_images:
         roster.faults.append(f"No column is left to learn from. {roster.notes[-1]}")
     return features
+
+
+def _is_quality(column: SourceColumn) -> bool:
+    if column.name == "IQR":  # CAT12's image quality rating; elsewhere an interquartile range
+        return column.table.has("TIV") or column.table.has("NCR")
+    return bool(_QUALITY_NAME.search(column.name))
 
 
 def _design_roles(roster: Roster) -> dict[str, str]:
@@ -102,7 +117,8 @@ def _named_columns(
     chosen = []
     for glob in roster.options.columns:
         found = matching(glob, roster.table.header)
-        if not found and elsewhere.find(glob):
+        # The copy of a data frame lacks what a wildcard matched but did not take.
+        if not found and (elsewhere.find(glob) or roster.table.is_copy):
             continue
         with roster.faults.collect():
             found = found or [roster.table.column(glob, "--columns")]

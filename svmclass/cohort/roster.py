@@ -65,6 +65,7 @@ class Roster:
         self.routes: dict[int, str] = {}
         self.unlisted: dict[str, str] = {}  # subjects with data but no row
         self.tables = [table]  # all that were opened, whose warnings grow as they are read
+        self.regroupings: list[str] = []  # notes of rows that were found to be one person's
         self.joined_by: list[str] = []  # the other tables' columns of IDs
         self.faults, self.warnings, self.notes = Faults(), list[str](), list[str]()
         if self.id_columns[0] and not options.id and is_row_counter(table, 0):

@@ -28,6 +28,8 @@ from svmclass.features.gather import gather_features
 from svmclass.io.frames import save_copy
 from svmclass.io.model import SavedModel
 from svmclass.io.model_file import read_model
+from svmclass.io.model_provenance import MODEL_PROVENANCE
+from svmclass.io.results import read_json
 from svmclass.kernels.mixtures import check_several
 from svmclass.methods import METHODS, method_for
 from svmclass.methods.rethreshold import RethresholdMethod
@@ -252,7 +254,11 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
         results |= run_workflow(workflow, folder.work, plugin, progress)
         result = read_metrics(results["metrics.json"])
         with progress.step("Saving the results"):
-            folder.publish(results, finished(record))
+            # As a file of its own, it would look like a part of the model, and be shared with it.
+            provenance = results.pop(MODEL_PROVENANCE, None)
+            folder.publish(
+                results, finished(record) | (read_json(provenance) if provenance else {})
+            )
         if strays := folder.strays():
             progress.warn([f"In {options.out}, but not from this run: {listed(strays)}."])
     if isinstance(result, Result):

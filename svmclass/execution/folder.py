@@ -16,12 +16,10 @@ from filelock import FileLock, Timeout
 
 from svmclass.errors import InputError
 from svmclass.io.model_file import is_foreign_file
-from svmclass.io.model_provenance import MODEL_PROVENANCE
-from svmclass.io.results import read_json, write_json
+from svmclass.io.results import RECORD, read_json, write_json
 from svmclass.results.files import read_metrics
 from svmclass.words import listed
 
-RECORD = "run.json"
 MODEL = "model.npz"
 COPIES = "frames"  # of inputs that were given in memory, so that the run can be repeated
 _LOCK = "svmclass.lock"
@@ -29,7 +27,7 @@ _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXI
 _RESULTS = (
     *(RECORD, "predictions.tsv", "metrics.json", "subjects.tsv", "features.tsv", MODEL),
     *("null.npz", "report.html", "cohort.tsv", "tables", "maps", "figures", COPIES),
-    *("sources.tsv", "region_scores.tsv", "explanations", MODEL_PROVENANCE),
+    *("sources.tsv", "region_scores.tsv", "explanations"),
 )
 
 
@@ -88,8 +86,7 @@ class ResultsFolder:
 
     def check_vacant(self, overwrite: bool, writes_model: bool) -> None:
         """Refuse a folder that holds results, unless they may be replaced, or others' files."""
-        spared = () if writes_model else (MODEL, MODEL_PROVENANCE)
-        self._check_only_ours(name for name in _RESULTS if name not in spared)
+        self._check_only_ours(name for name in _RESULTS if writes_model or name != MODEL)
         if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
@@ -102,7 +99,7 @@ class ResultsFolder:
         if recorded_outputs(self.out) is not None:
             ours = {RECORD, *self._earlier_results()}
         elif self._holds_our_metrics():  # a run whose record is lost, or a graph's DataSink
-            ours = {*present} - {RECORD}
+            ours = {name for name in present if _starts_as_ours(self.out / name)} - {RECORD}
         else:
             ours = set()
         if is_foreign_file(self.out / MODEL):
@@ -191,6 +188,12 @@ def recorded_outputs(folder: Path) -> list[str] | None:
         return [*map(str, record["outputs"])] if "svmclass" in record["versions"] else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _starts_as_ours(path: Path) -> bool:
+    """Tell our tables from a user's own, where theirs are likely to have the same name."""
+    start = {"cohort.tsv": b"variable\tlevel\t", "subjects.tsv": b"subject\tlabel\tused\t"}
+    return path.name not in start or path.read_bytes().startswith(start[path.name])
 
 
 def _is_file_or_link(path: Path) -> bool:

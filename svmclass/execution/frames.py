@@ -37,7 +37,7 @@ def feature_table(
     """`cohort_table` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
     own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
     has_ids = cohort is not None and not _is_numbered(cohort, options, used)
-    if has_ids and _is_numbered(frame, own, used) and not _has_text(frame):
+    if has_ids and _is_numbered(frame, own, used) and not _may_hold_ids(frame):
         raise InputError(
             "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
             "Give it the column of IDs or, if its index holds them, name the index."
@@ -47,8 +47,8 @@ def feature_table(
     return cohort_table(frame, path, own, used)
 
 
-def _has_text(frame: pd.DataFrame) -> bool:
-    return not all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
+def _may_hold_ids(frame: pd.DataFrame) -> bool:
+    return any(cells.is_unique and cells.dtype.kind not in "biuf" for _, cells in frame.items())
 
 
 def _is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:

@@ -11,12 +11,12 @@ from typing import Any
 from svmclass import __version__
 from svmclass.cohort.read import Inputs
 from svmclass.errors import InputError
-from svmclass.execution.folder import COPIES, RECORD
+from svmclass.execution.folder import COPIES
 from svmclass.io.codec import from_tree
 from svmclass.io.frames import read_copy
 from svmclass.io.images import files_of
 from svmclass.io.paths import unreadable
-from svmclass.io.results import plain, read_json
+from svmclass.io.results import RECORD, plain, read_json
 from svmclass.io.stamps import sha256_of
 from svmclass.io.tables import Table
 from svmclass.options import COMMANDS, OPTIONS, Options, names_in

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from svmclass.errors import InputError
-from svmclass.execution.folder import RECORD, recorded_outputs
+from svmclass.execution.folder import recorded_outputs
 from svmclass.execution.provenance import read_record, result_files
-from svmclass.io.results import as_numbers, read_tsv
+from svmclass.io.results import RECORD, as_numbers, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.options import Options
 from svmclass.report.notebook import as_html

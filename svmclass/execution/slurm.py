@@ -17,7 +17,7 @@ from svmclass.words import joined
 _LONGEST_PAUSE = 60  # seconds between questions to the controller
 # These stand for options of squeue and scancel, and would hide our jobs or spare them.
 _USERS_FILTERS = ("SQUEUE_", "SCANCEL_")
-_OTHER_CLUSTER = re.compile(r"(?<!\S)(--clusters?\b(?!-)|-M)")
+_OTHER_CLUSTER = re.compile(r"(?<!\S)(--clust(e|er|ers)?\b(?!-)|-M)")
 _MEMORY_BY_UNIT = re.compile(r"(?<!\S)--mem-per-[cg]pu\b")
 _MEMORY_OR_THREADS = re.compile(r"(?<!\S)(--mem\b(?!-bind)|--cpus-per-task|-c)")
 

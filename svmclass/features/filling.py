@@ -30,16 +30,18 @@ def fill_gaps(writer: StoreWriter, columns: Ints, subject_ids: Sequence[str]) ->
             inside = columns[(columns >= block.start) & (columns < block.stop)] - block.start
             yield block, stored, inside
 
-    design = _leading_components((stored[:, inside] for _, stored, inside in blocks()), order.size)
+    components = _leading_components(
+        (stored[:, inside] for _, stored, inside in blocks()), order.size
+    )
     rng = np.random.default_rng(0)
     for block, stored, inside in blocks():
-        stored[:, inside] = filled(stored[:, inside], design, rng)
+        stored[:, inside] = filled(stored[:, inside], components, rng)
         for subject, row in zip(order.tolist(), stored, strict=True):
             writer.write(subject, block.start, row)
 
 
 def _leading_components(blocks: Iterator[Floats], size: int) -> Floats:
-    """Return an intercept and each subject's scores, (subjects, 1 + components).
+    """Return each subject's scores, (subjects, components), on the scale of the remaining noise.
 
     They carry what shifts many features at once, such as a site or age.
     """
@@ -55,29 +57,36 @@ def _leading_components(blocks: Iterator[Floats], size: int) -> Floats:
     # Means over the features that two subjects share, so that gaps do not shrink a subject.
     gram = products / np.maximum(shared, 1)
     count = min(_MOST_COMPONENTS, size // _SUBJECTS_PER_COMPONENT)
-    scores = eigh(gram, subset_by_index=(size - count, size - 1))[1] if count else gram[:, :0]
-    return np.column_stack([np.full(size, size**-0.5), scores])
+    if not count:
+        return gram[:, :0]
+    strengths, scores = eigh(gram, subset_by_index=(size - count, size - 1))
+    noise = max((np.trace(gram) - strengths.sum()) / (size - 1 - count), 1e-6 * strengths[-1])
+    return np.asarray(scores * np.sqrt(np.maximum(strengths / noise - 1, 0)))
 
 
-def filled(values: Floats, design: Floats, rng: np.random.Generator) -> Floats:
-    """Return (subjects, features) with each NaN drawn from its regression on ``design``."""
+def filled(values: Floats, components: Floats, rng: np.random.Generator) -> Floats:
+    """Return (subjects, features) with each NaN drawn from its regression on ``components``.
+
+    Each slope has the noise's variance as its prior. With a flat prior, a weak component would
+    make the filled values spread more than the measured ones.
+    """
     values = values.astype(np.float64)
     gaps = np.isnan(values)
+    design = np.column_stack([np.ones(len(values)), components])
+    prior = np.diag([0.0, *np.ones(components.shape[1])])
     alike = defaultdict(list)  # features that the same subjects lack
     for feature in np.flatnonzero(gaps.any(axis=0)).tolist():
         alike[gaps[:, feature].tobytes()].append(feature)
     for features in map(np.array, alike.values()):
         lacking = gaps[:, features[0]]
         known = values[np.ix_(~lacking, features)]
-        left, singular, right = np.linalg.svd(design[~lacking], full_matrices=False)
-        # A direction that only those with the gap have cannot be estimated.
-        is_seen = singular > 0.3 * singular[0]
-        left, singular, right = left[:, is_seen], singular[is_seen], right[is_seen]
-        fitted = left.T @ known
-        freedom = max(len(known) - singular.size, 1)
-        spread = np.sqrt(((known - left @ fitted) ** 2).sum(axis=0) / freedom)
+        seen = design[~lacking]
+        covariance = np.linalg.inv(seen.T @ seen + prior)
+        slopes = covariance @ seen.T @ known
+        squares = ((known - seen @ slopes) ** 2).sum(axis=0) + (slopes[1:] ** 2).sum(axis=0)
+        spread = np.sqrt(squares / max(len(known) - 1, 1))
         # The slopes' own error is drawn too. Without it, filled subjects would agree too well.
-        slopes = right.T @ ((fitted + spread * rng.normal(size=fitted.shape)) / singular[:, None])
+        slopes += spread * (np.linalg.cholesky(covariance) @ rng.normal(size=slopes.shape))
         noise = spread * rng.normal(size=(lacking.sum(), len(features)))
         values[np.ix_(lacking, features)] = design[lacking] @ slopes + noise
     return values

@@ -6,7 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Bools
 from svmclass.features.scans import Reader
-from svmclass.features.tally import MOST_GAPS, NOTABLE_GAPS, Tally
+from svmclass.features.tally import NOTABLE_GAPS, Tally, most_gaps
 from svmclass.io.networks import Edges
 from svmclass.io.space import Part
 from svmclass.words import listed
@@ -18,7 +18,7 @@ def value_faults(
     reader: Reader, tally: Tally, ids: np.ndarray, has_mask: bool, is_new: bool
 ) -> Iterator[str]:
     """In training, a given mask is a promise of values. A new subject may have a few gaps."""
-    allowed = MOST_GAPS * tally.width if is_new else 0 if has_mask else np.inf
+    allowed = most_gaps(reader.geometry) * tally.width if is_new else 0 if has_mask else np.inf
     wrong = tally.infinite + np.where(tally.nans > allowed, tally.nans, 0)
     way_out = "Make the scan again" if is_new else "Give a --mask that leaves them out"
     for subject in map(int, np.flatnonzero(wrong)):

@@ -44,7 +44,7 @@ def look_alikes(values: Floats) -> list[tuple[int, int]]:
 def _standardised(values: Floats) -> Floats:
     """Return z-scores, with 0 for a gap. Ranks would crowd those who are extreme in everything."""
     scores = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
-    return np.nan_to_num(scores.astype(np.float64))
+    return np.asarray(np.nan_to_num(scores), np.float64)
 
 
 def _levelled(centred: Floats) -> Floats:
@@ -53,7 +53,7 @@ def _levelled(centred: Floats) -> Floats:
     Two people of one age and head size are otherwise near each other in every feature at once.
     """
     left, singular, _ = np.linalg.svd(centred, full_matrices=False)
-    return left * np.minimum(singular, singular[singular.size // 4])
+    return np.asarray(left * np.minimum(singular, singular[singular.size // 4]))
 
 
 def _dimensions(squared: Floats) -> float:

@@ -9,11 +9,19 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.features.look_alikes import SAMPLED_FEATURES
 from svmclass.features.store import ScanSummary
+from svmclass.io.geometry import Geometry
+from svmclass.io.networks import Edges
 
 # A larger share of zeros is no pruning, and a new subject with more gaps is not scored.
 MOST_GAPS = 0.15
 MOST_LACKING = 1 / 3  # a feature that a larger share of the subjects lack is never filled
 NOTABLE_GAPS = 0.01  # in a new subject, more than this is warned of
+
+
+def most_gaps(geometry: Geometry) -> float:
+    """Return the share of a model's features that a new subject may lack."""
+    # An absent parcel takes a row and a column, and so twice its share of a matrix.
+    return MOST_LACKING if isinstance(geometry, Edges) else MOST_GAPS
 
 
 def gaps_in(values: Floats, is_pruned: bool) -> Bools:

@@ -29,7 +29,9 @@ def table_of(frame: "pd.DataFrame", path: Path, rows: Sequence[object], na: Sequ
     cells = frame.astype(str).to_numpy(object, copy=True)
     cells[frame.isna().to_numpy()] = ""
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biuf":
+        if dtype.name == "category":
+            cells[:, position] = list(map(tidy, cells[:, position]))
+        elif dtype.kind not in "biuf":
             cells[:, position] = _as_typed(cells[:, position].tolist())
     return Table(path, header, cells.tolist(), list(rows), "", na, frame_name=name)
 

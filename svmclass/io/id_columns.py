@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from svmclass.io.identifiers import ID_NAME, PERSON_NAME
 from svmclass.io.names import tidy
@@ -16,7 +17,8 @@ _USUAL_IDS = (
 # As pandas, R, readr and people with a spreadsheet head a column of row numbers.
 _COUNTER_NAME = re.compile(
     r"(?i)column \d+|unnamed: ?[\d.]+|\(?index\)?|idx|level_0|\.\.\.1|#|row([\W_]?(id|no|num\w*))?"
-    r"|((s|sr|sl|serial|line)\W*)?(no|nr|num|number)\.?|s/n"
+    r"|((s|sr|sl|serial|line)\W*)?(no|nr|num|number)\.?|s/n|rownames?"
+    r"|(?-i:X(\.[1xy])?|V1|Obs|_N_)"
 )
 
 
@@ -77,11 +79,11 @@ def counts_rows(table: Table, column: int) -> bool:
 
 
 def other_id_column(table: Table, column: int) -> int | None:
-    """Return another column that tells the rows apart, and is named as IDs or is the next text."""
-    named = [k for k, name in enumerate(table.header) if k != column and is_named_as_ids(name)]
-    if column + 1 < len(table.header) and holds_text(table, column + 1):
-        named.append(column + 1)
-    return next((k for k in named if tells_rows_apart(table, k)), None)
+    """Return another column that tells the rows apart, and is named as IDs or holds text."""
+    others = [k for k in range(len(table.header)) if k != column]
+    named = (k for k in others if is_named_as_ids(table.header[k]))
+    text = (k for k in others if holds_text(table, k))
+    return next((k for k in chain(named, text) if tells_rows_apart(table, k)), None)
 
 
 def is_row_counter(table: Table, column: int) -> bool:
@@ -101,5 +103,7 @@ def id_column(table: Table) -> int:
     if usual := next((name for name in _USUAL_IDS if table.has(name)), None):
         return table.column(usual, "--id")
     if table.header[0] != FRAME_INDEX and is_row_counter(table, 0):
-        return other_id_column(table, 0) or 0
+        other = other_id_column(table, 0)
+        if other is not None and (other == 1 or is_named_as_ids(table.header[other])):
+            return other
     return 0

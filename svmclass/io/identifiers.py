@@ -1,4 +1,4 @@
-"""Subject IDs: their other spellings, the names that they stand in, and the people behind them."""
+"""Subject IDs: their other spellings, the names that they stand in, and their columns' names."""
 
 import re
 from collections import Counter, defaultdict
@@ -41,8 +41,9 @@ ID_NAME = re.compile(
 
 # The name of a column that tells people apart, where the rows may be their visits or lesions.
 PERSON_NAME = re.compile(
-    r"(?i)^((sub|subj|subject|participant|patient|pat|pt|person|individual|animal)[\W_]?"
-    r"(id|no|nr|num|number|code)?|rid|mrn|eid|id|fsid-base)$"
+    r"(?i)^((src_)?(sub|subj|subject|participant|patient|pat|pt|person|individual|animal)[\W_]?"
+    r"(id|no|nr|num|number|code|key|name)?|(record|case|oasis)[\W_]?id|(f\.)?eid"
+    r"|rid|mrn|guid|id|fsid-base)$"
 )
 
 
@@ -53,59 +54,11 @@ SITE_NAME = re.compile(
     r".*((?<!compo)(?<!oppo)(?<!para)site|scanner|batch|cent(re|er)|hospital|clinic|institution"
     r"|device|machine|manufacturer|vendor"
     r"|(?<![a-z])(plate|cohort|dataset|study|country|race|ethnicity))"
-    r"([\W_]?(serial|model|type|id|code|no|nr|num|number|name|index|\d+))*\.?$"
+    r"s?([\W_]?(serial|model|type|id|idx|index|key|code|coded|label|factor|name|no|nr|num|number"
+    r"|numeric|l|f?\d+(?!\d)))*(\.[xy]?| ?#| ?\(.*\))?$"
 )
 # The name of a column that tells a person's visits apart.
 VISIT_NAME = re.compile(r"(?i)ses|vis|time|wave|scan|date|month|^tp")
-
-# Parts of an ID that name a visit or a repeat, as in sub-01_ses-2, OAS1_0061_MR2 and 0005_m12.
-_SURE_VISIT = re.compile(
-    r"(?i)[-_. ](ses(sion)?-[^\W_]+|(session|ses|visit|vis|timepoint|tp|mri?|run|wave)[-_]?\d{1,2}"
-    r"|mr_d\d+|baseline|follow[-_]?up\d*|re(scan|test)\d*|repeat\d*)(?![^\W_])"
-)
-# These may as well number the subjects of a site, as in Leeds3_M01.
-_POSSIBLE_VISITS = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"([-_. ]|(?<=\d))(bl|sc|pre|post|test|fu\d*|left|right|(?<!\d)\d+(m|mo|y|yr)"
-        r"|(v|t|m|y|w|d|tp|visit|scan|month|year|week|day|lesion)[-_]?\d+)(?![^\W_])",
-        r"[-_. ](19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d(?![^\W_])",  # a date
-        r"^(bl|fu\d*|pre|post|baseline|followup|(v|t|tp|visit)\d)[-_]",
-        r"(?<=\d)[-_.]?[a-dlr]$",
-    )
-)
-_LAST_NUMBER = re.compile(r"[-_.](\d+)$")
-_MOST_NUMBERED_VISITS = 9
-
-
-def _without(part: re.Pattern[str], subject: str) -> str:
-    """Remove a part of an ID, unless it is all that numbers the subject, as in AD_MR01."""
-    rest = part.sub("", subject)
-    return rest if "ses-" in subject or re.search(r"\d", rest) else subject
-
-
-def without_visit(subject: str) -> str:
-    """Return an ID without any part that surely names a visit."""
-    return _without(_SURE_VISIT, subject.partition(".long.")[0])
-
-
-def people_in(ids: Sequence[str]) -> list[str]:
-    """Return the person that each ID belongs to, as far as the IDs themselves show."""
-    people = list(map(without_visit, ids))
-    last_numbers = [int(found[1]) for one in people if (found := _LAST_NUMBER.search(one))]
-    are_small = max(last_numbers, default=0) <= _MOST_NUMBERED_VISITS
-    for part in (*_POSSIBLE_VISITS, *([_LAST_NUMBER] if are_small else [])):
-        rests = [_without(part, person) for person in people]
-        visits = Counter(rest for rest, one in zip(rests, people, strict=True) if rest != one)
-        # People outnumber their visits, where sites seldom outnumber their subjects.
-        are_people = len(visits) > max([3, *visits.values()])
-        are_people = are_people and not any(map(SITE_NAME.search, visits))
-        known = set(people)
-        people = [
-            rest if are_people or rest in known else person
-            for rest, person in zip(rests, people, strict=True)
-        ]
-    return people
 
 
 class IdFinder:
@@ -152,9 +105,10 @@ class IdFinder:
         text = name[start:stop]
         if re.fullmatch(r"sub-[^\W_]+(_ses-[^\W_]+)?", text) and text not in self._as_typed:
             return self._as_bids.get(_as_bids_label(text), [])
-        # A short number turns up in any name, as of a run or a version, so it must stand alone.
-        if text.isdigit() and len(text) < 3 and not name[:start].endswith("sub-"):
-            starts_a_name = name[start - 1 : start] in ("", "/", "\\")
-            if not (starts_a_name or re.fullmatch(r"(\.[a-z]+)*", name[stop:])):
-                return []
-        return self._as_typed.get(text, [])
+        if not text.isdigit() or name[:start].endswith("sub-"):
+            return self._as_typed.get(text, [])
+        # A short number turns up in any name, as of a run or a version, so it must lead one.
+        leads = name[start - 1 : start] in ("", "/", "\\")
+        if len(text) >= 3 and text in self._as_typed:
+            return self._as_typed[text]
+        return self._as_bids.get(bare_id(text), []) if leads or len(bare_id(text)) >= 4 else []

@@ -14,6 +14,7 @@ header, and lists each side's values. It leaves all that belongs to single subje
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -35,9 +36,9 @@ from svmclass.io.model import (
     SavedModel,
     TrainingMix,
 )
-from svmclass.io.model_provenance import MODEL_PROVENANCE, Provenance, anonymous
+from svmclass.io.model_provenance import MODEL_PROVENANCE, PROVENANCE_KEY, Provenance, anonymous
 from svmclass.io.records import open_archive, read_array, read_tree, save_tree
-from svmclass.io.results import read_json, write_json
+from svmclass.io.results import RECORD, read_json, write_json
 from svmclass.io.retraining import reasons_to_retrain
 from svmclass.io.space import FeatureSpace, FreeSurferSettings, Part
 from svmclass.kernels.cells import CellOffsets, Cells
@@ -137,7 +138,7 @@ def write_model(path: Path, model: SavedModel) -> Path:
     save_tree(path, _KIND, tree, format_version=np.int64(FORMAT_VERSION))
     with ZipFile(path) as archive:
         content = {"model": _fingerprint(archive), **to_tree(Provenance.of(model))}
-    write_json(path.with_name(MODEL_PROVENANCE), content)
+    write_json(path.with_name(MODEL_PROVENANCE), {PROVENANCE_KEY: content})
     return path
 
 
@@ -149,9 +150,9 @@ def _fingerprint(archive: ZipFile) -> str:
 
 def _with_provenance(model: SavedModel, path: Path, archive: ZipFile) -> SavedModel:
     """Add the provenance, if that of this very model is beside it or beside a link's target."""
-    for folder in (path.parent, path.resolve().parent):
+    for folder, name in product((path.parent, path.resolve().parent), (MODEL_PROVENANCE, RECORD)):
         with suppress(OSError, ValueError, LookupError, TypeError):
-            content = read_json(folder / MODEL_PROVENANCE)
+            content = read_json(folder / name)[PROVENANCE_KEY]
             if content["model"] == _fingerprint(archive):
                 provenance: Provenance = from_tree(content, Provenance)
                 return provenance.put_into(model)

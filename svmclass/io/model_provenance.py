@@ -1,7 +1,7 @@
 """What a model knows of single subjects, which is kept out of ``model.npz``.
 
-It goes in a second file beside the model. Where that file is, a model can tell who trained it and
-can give its maps. A model that is shared without it scores the same.
+A node writes it to a file beside the model, and a results folder has it in ``run.json``. Beside
+either, a model can tell who trained it and can give its maps. Alone, it scores the same.
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from svmclass.selection.predictions import NumberRule
 
 # Nipype deletes a node's unconnected files, but keeps any whose name starts so.
 MODEL_PROVENANCE = "provenance.model.json"
+PROVENANCE_KEY = "model_provenance"  # in that file, and in run.json
 
 
 @dataclass(frozen=True)

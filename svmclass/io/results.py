@@ -12,6 +12,7 @@ import numpy as np
 
 from svmclass.io.codec import to_tree
 
+RECORD = "run.json"  # what a results folder says of its run
 # What a spreadsheet would run as a formula: these first characters, but for numbers and bare signs.
 _FORMULA = re.compile(r"(?![+-]?\d+([.,]\d+)?$|[+-]$)'*[=+\-@\t\r]")
 

@@ -72,7 +72,7 @@ def shifted_rows(rows: Sequence[list[str]], width: int) -> list[int]:
     usual_length = Counter(map(len, rows)).most_common(1)[0][0]
     short = [k for k, row in enumerate(rows) if len(row) < width]
     padded = [k for k, row in enumerate(rows) if len(row) >= width and not row[width - 1]]
-    long = [k for k, row in enumerate(rows) if len(row) > max(width, usual_length)]
+    long = {k for k, row in enumerate(rows) if len(row) > max(width, usual_length)}
     if not (short or padded or long):
         return []
     sample = rows[:: 1 + len(rows) // _SAMPLED_ROWS]
@@ -85,7 +85,9 @@ def shifted_rows(rows: Sequence[list[str]], width: int) -> list[int]:
     for k in sorted({*short, *padded, *long}):
         in_place, shifted = _misfits(rows[k], columns, 1 if len(rows[k]) <= width else -1)
         if len(rows[k]) >= width:
-            has_shifted = in_place >= 2 and shifted == 0
+            # One odd cell may be an outlier, unless the row has a cell too many or it is far out.
+            is_telling = k in long or _is_far_out(rows[k], columns)
+            has_shifted = shifted == 0 and in_place >= (1 if is_telling else 2)
         elif sum(map(bool, rows[k])) == 1:  # an ID alone, a footnote, or cells typed with spaces
             has_shifted = width > 2 and _is_whole_row(rows[k][0], columns, width)
         else:
@@ -117,6 +119,20 @@ def _misfits(row: list[str], columns: list[_Usual], step: int) -> tuple[int, int
         if (moves_some and has_room) or explained:
             counts.append(sum(here[:start]) - explained + sum(moved[start:]))
     return sum(here), min(counts, default=len(cells) + 1)
+
+
+def _is_far_out(row: list[str], columns: list[_Usual]) -> bool:
+    """Return whether the last filled cell is usual for the next column, and far from its own."""
+    last = max(k for k, cell in enumerate(row) if cell)
+    if last + 1 >= len(columns) or (number := _number(row[last])) is None:
+        return False
+    own, following = columns[last].bounds, columns[last + 1].bounds
+    if own is None or following is None:
+        return False
+    low, high = following
+    reach = (high - low) / 3
+    own_middle = (own[0] + own[1]) / 2
+    return low + reach <= number <= high - reach and not low <= own_middle <= high
 
 
 def _is_whole_row(cell: str, columns: list[_Usual], width: int) -> bool:

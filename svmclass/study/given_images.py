@@ -11,7 +11,7 @@ import numpy as np
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.features.scans import fitted
-from svmclass.features.tally import MOST_GAPS, NOTABLE_GAPS, gaps_in
+from svmclass.features.tally import NOTABLE_GAPS, gaps_in, most_gaps
 from svmclass.features.volumes import prepared
 from svmclass.io.geometry import HEMISPHERES, hemisphere_in_name
 from svmclass.io.images import is_image, name_of, read_map
@@ -33,7 +33,7 @@ def masked_images(saved: SavedModel, given: Any) -> Floats:
         _check_order(images, np.arange(space.size), swapped, saved.images.centre)
     for part, span in space.spans():
         gaps = np.array([gaps_in(row, space.is_pruned(part)) for row in images[:, span]])
-        if np.isinf(images[:, span]).any() or (gaps.mean(axis=1) > MOST_GAPS).any():
+        if np.isinf(images[:, span]).any() or (gaps.mean(axis=1) > most_gaps(part.geometry)).any():
             raise InputError("X has infinity, or NaN in much of a scan, inside the mask.")
         if (rows := np.flatnonzero(gaps.mean(axis=1) > NOTABLE_GAPS)).size:
             warnings.warn(f"Gaps in rows {listed(rows)} count as the training mean.", stacklevel=4)

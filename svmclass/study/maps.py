@@ -45,8 +45,8 @@ def export_maps(
     model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
     if not model.subject_ids:
         raise InputError(
-            f"{model_file} can give maps only with its {MODEL_PROVENANCE} beside it. Connect the "
-            "model_file of the node that trained it."
+            f"{model_file} can give maps only beside its run.json or {MODEL_PROVENANCE}. Connect "
+            "the model_file of the node that trained it."
         )
     everyone = store.contents.subject_ids
     trained = np.ones(len(everyone), bool)

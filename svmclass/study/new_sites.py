@@ -67,7 +67,7 @@ def new_sites(
 
     _check_matchable(model, reference, f"{column}=={next(iter(members_of))}")
     chosen, truth = reference_subjects(cohort, as_truth(labels))
-    conditions = reference.conditions if reference else ()
+    conditions = reference.for_model if reference else ()
     faults = Faults()
     sites = []
     for name, members in members_of.items():

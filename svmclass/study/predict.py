@@ -12,9 +12,10 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.cohort.columns import read_confounds
 from svmclass.cohort.record import load_cohort
+from svmclass.cohort.visits import people_in
 from svmclass.errors import InputError
 from svmclass.features.store import FeatureStore
-from svmclass.io.identifiers import without_visit
+from svmclass.io.identifiers import bare_id
 from svmclass.io.model import Label, SavedModel
 from svmclass.io.model_file import read_usable_model
 from svmclass.io.retraining import retraining_warnings
@@ -213,8 +214,11 @@ def _analysis(
     )
     earlier = [one.subject_ids for one in model.recalibrations if one.site not in refitted]
     earlier += matched_earlier(model, just_adapted)
-    # Another visit of a person counts as that person.
-    people = set(map(without_visit, chain(model.subject_ids, *earlier)))
+    # Another visit of a person, or another spelling of their ID, counts as that person.
+    seen = [*chain(model.subject_ids, *earlier)]
+    people = list(map(bare_id, people_in([*seen, *ids])))
+    trained = set(people[: len(seen)])
+    again = [one for one, person in zip(ids, people[len(seen) :], strict=True) if person in trained]
     return Validation(
         method=model.method,
         kernel="linear" if model.is_linear else "rbf",
@@ -223,7 +227,7 @@ def _analysis(
         trained_groups=model.groups,
         trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
         trained_classes=classes.names,
-        also_in_training=tuple(str(one) for one in ids if without_visit(one) in people),
+        also_in_training=tuple(map(str, again)),
         group=group,
         adjusted_for=model.confounds.summary.names if model.confounds else (),
         averaged_gaps=(has_gaps and not model.is_linear) or None,

@@ -165,3 +165,36 @@ def test_a_cohorts_own_row_numbers_choose_no_files(tmp_path):
     with pytest.raises(InputError, match=r"only counts its rows.*add id='\(index\)'"):
         svmclass.check(frame, images=images[1], **options)
     assert svmclass.check(frame, images=images[1], id="(index)", **options).cohort.subjects == 14
+
+
+@pytest.mark.parametrize("counter", ["X", "Obs", "ID"])
+def test_a_counter_never_wins_by_dropping_the_column_that_names_the_rows(tmp_path, counter):
+    paths = [f"/d/P{k + 1:03}/scan_{place + 1}.nii" for place, k in enumerate(SHUFFLED)]
+    features = pd.DataFrame({counter: range(1, SIZE + 1), "x": OWN[SHUFFLED], "Image": paths})
+    for ids in (IDS, range(1, SIZE + 1)):
+        with pytest.raises(InputError, match=r"counts? the rows"):
+            joined(tmp_path, cohort_of(ids, "PatientID"), features, drop_columns="Image")
+
+
+def test_numeric_ids_behind_rs_row_numbers(tmp_path):
+    features = pd.DataFrame({"X": range(1, SIZE + 1), "Code": SHUFFLED + 1, "x": OWN[SHUFFLED]})
+    assert joined(tmp_path, cohort_of(range(1, SIZE + 1)), features) == OWN.tolist()
+
+
+def test_a_shared_column_confirms_or_contradicts_a_numbering(tmp_path):
+    cohort = cohort_of(range(1, SIZE + 1), "ID", Name=[f"H{k}" for k in range(SIZE)])
+    features = pd.DataFrame({"ID": cohort.ID, "Name": cohort.Name, "x": OWN})
+    assert joined(tmp_path, cohort, features, drop_columns="Name") == OWN.tolist()
+    with pytest.raises(InputError, match="have another 'Name'"):
+        joined(tmp_path, cohort, features[::-1].assign(ID=[*cohort.ID]), drop_columns="Name")
+    with pytest.raises(InputError, match="may only count the rows") as error:
+        joined(tmp_path, cohort.drop(columns="Name"), features, drop_columns="Name")
+    _, column = advised(str(error.value), "--id")
+    found = joined(tmp_path, cohort.drop(columns="Name"), features, drop_columns="Name", id=column)
+    assert found == OWN.tolist()
+
+
+def test_abides_padded_numbers_inside_names(tmp_path):
+    ids = np.arange(SIZE) + 50002
+    features = pd.DataFrame({"names": [f"Pitt_00{one}" for one in ids], "x": OWN}).iloc[SHUFFLED]
+    assert joined(tmp_path, cohort_of(ids), features) == OWN.tolist()

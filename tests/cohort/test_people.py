@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from svmclass.cohort.visits import people_in
 from svmclass.features.look_alikes import look_alikes
-from svmclass.io.identifiers import people_in
 from tests.cohorts import apply, check, save, simulate_scans, simulate_table, train, write_scans
 from tests.support import advised, metrics, predictions
 
@@ -46,12 +46,37 @@ def test_visits_in_the_ids(forms):
         [f"site{site}_{k}" for site in range(30) for k in range(4)],
         [f"C{site}_{sex}{k:02}" for site in range(3) for sex in "MF" for k in range(12)],
         [f"{dx}_MR{k:02}" for dx in ("AD", "CN") for k in range(12)],
+        [f"{year}_MR{k:02}" for year in (2019, 2020) for k in range(30)],
         [f"S{k}M" for k in range(10, 60)],
         [f"IXI{k:03}-Guys-{k + 800:04}" for k in range(40)],
     ],
 )
 def test_different_people_stay_apart(ids):
     assert len(set(people_in(ids))) == len(ids)
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("1{}_20252_2_0", "1{}_20252_3_0"),
+        ("NDAR_INV{}_baseline_year_1_arm_1", "NDAR_INV{}_2_year_follow_up_y_arm_1"),
+        ("002_S_{}_I1234", "002_S_{}_I777"),
+        ("P{}_2019", "P{}_2021"),
+        ("P{}_1.5T", "P{}_3T"),
+    ],
+)
+def test_visits_of_any_convention_show_by_sharing_their_labels(forms):
+    ids = [form.format(person) for person in PEOPLE for form in forms]
+    found = people_in(ids, (np.arange(24) // 2 % 2).tolist())
+    assert pd.factorize(np.array(found))[0].tolist() == np.repeat(range(12), 2).tolist()
+
+
+def test_a_sites_subjects_are_seldom_taken_for_one_person():
+    ids = [f"{site:02}-{k:03}" for site in range(12) for k in range(5)]
+    labels = (np.random.default_rng(0).random((200, 60)) < 0.4).astype(int).tolist()
+    assert sum(len(set(people_in(ids, one))) < 60 for one in labels) <= 4
+    by_class = [f"{site}_{dx}_{k:02}" for site in "ABCD" for dx in ("AD", "CN") for k in range(5)]
+    assert len(set(people_in(by_class, (np.arange(40) // 5 % 2).tolist()))) == 40
 
 
 def scanned_thrice(seed=0):

@@ -59,6 +59,7 @@ def test_a_wildcard_takes_no_row_numbers(tmp_path):
     [
         *((name, True) for name in ("site", "SITEID", "site_id", "Centre", "ScannerSerialNumber")),
         *((name, True) for name in ("batch2", "mri_info_deviceserialnumber", "scan_site")),
+        *((name, True) for name in ("site_id_l", "Sites", "Site (1-20)", "ukb_centre_f54_2_0")),
         *((name, False) for name in ("days_in_hospital", "n_sites", "batch_size", "centre_x")),
         *((name, False) for name in ("composite", "memory_composite", "parasite", "template")),
     ],
@@ -106,7 +107,7 @@ def test_times_for_the_dead_alone_are_refused_until_the_columns_are_joined(tmp_p
     survival = np.prod([1 - 1 / (60 - k) for k in np.flatnonzero(is_dead[:30])])
     risk = metrics(out)["cohort"]["follow_up"]["kaplan_meier"]["value"]
     assert risk == pytest.approx(1 - survival)
-    assert "lacks a time" in refusal("predict", out / "model.npz", cohort, "--out", tmp_path / "v")
+    assert "lack a time" in refusal("predict", out / "model.npz", cohort, "--out", tmp_path / "v")
 
 
 def test_repeated_classes_are_pooled_in_training_and_in_the_saved_model(tmp_path):

@@ -84,6 +84,15 @@ def test_gaps_that_only_patients_have_do_not_tell_the_class(tmp_path, kernel):
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.09)  # 3.5 standard errors
 
 
+def test_filled_subjects_lie_as_far_from_the_centre_as_the_others(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(60, 5000))
+    values[:30][rng.random((30, 50)).repeat(100, axis=1) < 0.25] = np.nan
+    filled = completed(values, tmp_path / "store")
+    squared = ((filled - filled.mean(axis=0)) ** 2).sum(axis=1)
+    assert squared[:30].mean() / squared[30:].mean() == pytest.approx(1, abs=0.02)
+
+
 @pytest.mark.parametrize("marker", ["-9999", "?", "missing"])
 def test_a_matrix_takes_the_markers_of_a_table(tmp_path, marker):
     cohort, *images = write_matrices(tmp_path, [[9]] + [[]] * 19, marker)

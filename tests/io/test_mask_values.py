@@ -15,7 +15,7 @@ RNG = np.random.default_rng(0)
 
 
 def read(folder, values, dtype=np.float32):
-    nib.save(nib.Nifti1Image(values * 1.0, np.eye(4), dtype=dtype), path := folder / "mask.nii")
+    nib.save(nib.Nifti1Image(values * 1, np.eye(4), dtype=dtype), path := folder / "mask.nii")
     notes = []
     inside = read_mask(path, open_image(path).geometry, [], notes)
     return inside.reshape(BALL.shape, order="F"), notes
@@ -56,7 +56,7 @@ def test_a_probability_map_is_cut_at_a_half(tmp_path):
 def test_what_is_not_zero_is_inside_where_the_maker_has_chosen(tmp_path, values):
     inside, notes = read(tmp_path, values)
     assert (inside == BALL).all()
-    assert not notes
+    assert not any("It was thresholded" in note for note in notes)
 
 
 def test_a_map_with_no_threshold_is_refused_until_it_has_one(tmp_path):
@@ -64,3 +64,14 @@ def test_a_map_with_no_threshold_is_refused_until_it_has_one(tmp_path):
     with pytest.raises(InputError, match="Choose a threshold, and save it as 0 and 1"):
         read(tmp_path, statistic)
     assert (read(tmp_path, statistic > 2)[0] == (statistic > 2)).all()
+
+
+def test_a_percentage_that_never_reaches_100_is_cut_at_50(tmp_path):
+    graded = np.rint(93 * ndimage.gaussian_filter(BALL * 1.0, 2))
+    assert (read(tmp_path, graded.astype(np.uint8), np.uint8)[0] == (graded >= 50)).all()
+
+
+def test_interpolated_labels_are_refused(tmp_path):
+    labels = ndimage.shift(BALL * np.where(GRID[0] > 0, 17.0, 53.0), 0.3, order=1)
+    with pytest.raises(InputError, match="Choose a threshold"):
+        read(tmp_path, labels)

@@ -148,3 +148,16 @@ def test_a_value_that_one_subject_of_a_class_has_is_refused_where_class_means_ar
     given = (save(table, tmp_path / "cohort.csv"), *LABEL, "--columns", "?", "--shareable")
     message = refusal("rethreshold", *given, "--harmonise", "site", "--out", tmp_path / "out")
     assert "one or two subjects of a class have in b" in message
+
+
+def test_conditions_that_name_a_subject_are_not_saved(tmp_path):
+    table = simulate_table(n=90, prefix="patient-")
+    cohort = save(table.assign(scan=table.subject + "-T1"), tmp_path / "cohort.csv")
+    where = ("--where", "site!=York", "--where", "scan!=patient-01-T1")
+    first = train(
+        cohort, "--columns", "?", "--harmonise", "site", "--cv", 2, *where, out=tmp_path / "a"
+    )
+    reference = ("--reference", "subject!=patient-03", "--where", "site==York")
+    run("adapt", first / "model.npz", cohort, *reference, "--no-report", "--out", tmp_path / "b")
+    assert not holds_ids(first / "model.npz")
+    assert not holds_ids(tmp_path / "b/model.npz")
