@@ -132,8 +132,8 @@ def _named_columns(
 
 def _without_dropped(roster: Roster, offered: list[SourceColumn]) -> list[SourceColumn]:
     """Apply ``--drop-columns``."""
-    # The copy of a data frame lacks the columns that were dropped.
-    may_be_gone = any(table.is_copy for table in roster.tables)
+    # The copy of a data frame lacks the columns that were dropped, and a failed join offers none.
+    may_be_gone = any(table.is_copy for table in roster.tables) or bool(roster.faults)
     for glob in roster.options.drop_columns:
         dropped = set(
             matching(glob, [column.name for column in offered])
