@@ -25,6 +25,7 @@ from svmclass.targets import Target
 from svmclass.words import listed
 
 _FAR = 5.0  # robust standard deviations
+_MOST_COPIES = 3  # more scans that are equal are no copies, but blank, as lesion maps can be
 _TOTALS = re.compile(
     r"etiv|icv|intracranial|meanthickness|brainseg|whitesurfarea|^[lr](thickness|surfarea)$"
 )
@@ -72,7 +73,11 @@ def audit(
         list(contents.notes),
     )
     group_of = {entry.subject: entry.group or entry.subject for entry in cohort.used}
+    copies: list[tuple[str, ...]] = []
     for source, scans in contents.scans.items():
+        twins = _twins(scans.checksums, ids)
+        copies += twins
+        warnings += _twin_warnings(f"Identical scans ({source})", twins, labels is not None)
         warnings += _scan_warnings(source, scans, ids)
         pairs = contents.look_alikes.get(source, ())
         warnings += _alike_warnings(f"Scans ({source})", pairs, scans.checksums, group_of)
@@ -80,8 +85,11 @@ def audit(
         warnings += value_warnings(Columns(("labels",), np.array([labels], float).T, ((),)), [*ids])
     if (table := contents.table) is not None:
         warnings += _value_warnings(table, ids)
-        pairs = tuple((ids[first], ids[second]) for first, second in look_alikes(table.values))
         rows = [row.tobytes() for row in table.values]
+        twins = _twins(rows, ids) if _tells_people_apart(table) else []
+        copies += twins
+        warnings += _twin_warnings("Identical rows of features", twins, labels is not None)
+        pairs = tuple((ids[first], ids[second]) for first, second in look_alikes(table.values))
         warnings += _alike_warnings("Rows of features", pairs, rows, group_of)
         if labels is not None and cohort.assessed(labels).all():
             known = table.rows(np.array([label is not None for label in labels]))
@@ -91,6 +99,7 @@ def audit(
         cohort,
         warnings=tuple(dict.fromkeys([*cohort.warnings, *warnings])),
         notes=(*cohort.notes, *notes),
+        copies=tuple(twins for twins in copies if len(twins) <= _MOST_COPIES),
     )
 
 
@@ -104,11 +113,29 @@ def _check_atlases(contents: Contents, files: Sequence[Path]) -> None:
     faults.raise_any()
 
 
-def _twins(keys: Sequence[object], ids: np.ndarray) -> list[str]:
+def _twins(keys: Sequence[object], ids: np.ndarray) -> list[tuple[str, ...]]:
     owners = defaultdict(list)
-    for key, subject in zip(keys, ids, strict=True):
+    for key, subject in zip(keys, ids.tolist(), strict=True):
         owners[key].append(subject)
-    return [" = ".join(same) for same in owners.values() if len(same) > 1]
+    return [tuple(same) for same in owners.values() if len(same) > 1]
+
+
+def _twin_warnings(what: str, twins: Sequence[Sequence[str]], is_training: bool) -> Iterator[str]:
+    if not twins:
+        return
+    are_few = max(map(len, twins)) <= _MOST_COPIES
+    safeguard = "They stay in one fold. " if is_training and are_few else ""
+    yield (
+        f"{what}: {listed(' = '.join(same) for same in twins)}. {safeguard}If one is a copy by "
+        "mistake, correct it or --exclude it."
+    )
+
+
+def _tells_people_apart(table: Columns) -> bool:
+    """Return whether there are enough finely graded columns that no two people would be equal."""
+    size = len(table.values)
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(table.values, axis=0), axis=0) > 0, axis=0)
+    return bool(size > 2 and np.count_nonzero(distinct > size / 2) >= 4)
 
 
 def _alike_warnings(
@@ -139,11 +166,6 @@ def _deviations(values: Floats) -> tuple[Floats, float]:
 
 
 def _scan_warnings(source: str, scans: ScanSummary, ids: np.ndarray) -> Iterator[str]:
-    if twins := _twins(scans.checksums, ids):
-        yield (
-            f"Identical scans ({source}): {listed(twins)}. A copy in training gives its twin "
-            "away, so --exclude one, or keep them together with --group."
-        )
     usual, size = float(np.median(scans.means)), float(np.median(scans.magnitudes))
     far = np.zeros(ids.size, bool)
     # Where the scale varies widely, as with PET's dose, it varies by factors.
@@ -188,10 +210,6 @@ def _value_warnings(table: Columns, ids: np.ndarray) -> Iterator[str]:
             f"Most columns are missing for {listed(ids[sparse])}, and are filled in from the "
             "training set. Consider --exclude."
         )
-    distinct = 1 + np.count_nonzero(np.diff(np.sort(table.values, axis=0), axis=0) > 0, axis=0)
-    rich = np.count_nonzero(distinct > ids.size / 2) * (ids.size > 2)
-    if rich >= 4 and (twins := _twins([row.tobytes() for row in table.values], ids)):
-        yield f"Identical rows of features: {listed(twins)}. --exclude one, or use --group."
 
 
 def _words(name: str) -> set[str]:

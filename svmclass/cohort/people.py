@@ -88,6 +88,17 @@ def grouped(
     return groups
 
 
+def with_copies_together(
+    groups: Sequence[object] | None, ids: Sequence[str], copies: Sequence[Sequence[str]]
+) -> Sequence[object] | None:
+    """Return the groups, joined wherever they would split subjects with identical features."""
+    given = list(map(str, ids if groups is None else groups))
+    merged = given
+    for same in copies:
+        merged = _merged(merged, ["copy" if subject in same else None for subject in ids])
+    return groups if merged == given else merged
+
+
 def _opt_out(roster: Roster) -> str:
     if len(roster.id_columns) > 1:
         return ""

@@ -60,6 +60,7 @@ class Cohort:
     spline: tuple[str, ...] = ()
     selection: tuple[str, ...] = ()  # conditions that all its subjects meet
     reference: Reference | None = None  # whom `adapt` is to match a new site on
+    copies: tuple[tuple[str, ...], ...] = ()  # subjects whose features are identical
     described: Columns | None = None  # of those who are analysed
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)

@@ -14,6 +14,7 @@ import numpy as np
 from svmclass.cohort.columns import check_same_subjects, read_confounds
 from svmclass.cohort.confounding import Confounding
 from svmclass.cohort.design import crossed, within_sites
+from svmclass.cohort.people import with_copies_together
 from svmclass.cohort.record import GATHERED, load_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.evaluation.folds import Splitting
@@ -61,12 +62,12 @@ class Subjects:
         if not self.cohort.assessed(inputs.labels).all():
             raise InputError("labels must have a value for every subject.")
         self.target = self.cohort.target(inputs.labels)
-        self.groups, self.strata = (
-            None if given is None else np.asarray(given) for given in (inputs.groups, inputs.strata)
-        )
-        for name, given in (("groups", self.groups), ("strata", self.strata)):
-            if given is not None and given.shape != (len(ids),):
-                raise InputError(f"There are {given.size} {name} for {len(ids)} subjects.")
+        for name, given in (("groups", inputs.groups), ("strata", inputs.strata)):
+            if given is not None and len(given) != len(ids):
+                raise InputError(f"There are {len(given)} {name} for {len(ids)} subjects.")
+        groups = with_copies_together(inputs.groups, ids, self.cohort.copies)
+        self.groups = None if groups is None else np.asarray(groups)
+        self.strata = None if inputs.strata is None else np.asarray(inputs.strata)
         self.confounding = self._confounding(inputs.confounds_file)
         # The names of the columns within whose levels the labels are permuted.
         self.permuted_within: tuple[str, ...] = ()

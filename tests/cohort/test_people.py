@@ -149,3 +149,14 @@ def test_different_people_are_seldom_taken_for_alike(size, factors):
         shared = rng.normal(size=(size, factors)) @ rng.normal(size=(factors, 60))
         alarms += bool(look_alikes(shared + rng.normal(0, 0.1, (size, 60))))
     assert alarms <= 2
+
+
+def test_a_copy_of_a_scan_stays_in_the_fold_of_its_original(tmp_path):
+    table = simulate_table(n=20)
+    scans = simulate_scans(table)
+    scans[5] = scans[0]
+    options = (save(table, tmp_path / "t.csv"), "--images", write_scans(tmp_path, table, scans))
+    out = train(*options, "--permutations", 2, out=tmp_path / "out")
+    folds = predictions(out).fold
+    assert (folds[0], folds.nunique()) == (folds[5], 19)
+    assert "s01 = s06. They stay in one fold." in metrics(out)["warnings"][0]
