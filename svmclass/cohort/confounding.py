@@ -101,6 +101,11 @@ class Confounding:
         return self._named(site=True, others=self.adjust)
 
     @property
+    def can_be_read(self) -> bool:
+        """Whether the model may learn from some confound, which is neither removed nor left out."""
+        return not self.adjust and self._named(site=False, others=True) is not None
+
+    @property
     def kept(self) -> Columns | None:
         """The confounds whose effects ComBat keeps, for the regression to remove afterwards.
 

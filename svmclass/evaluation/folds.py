@@ -186,6 +186,7 @@ class HeldOut:
     # To tune the sources' weights: how a shared fold's inner loop went, and what was chosen.
     merit: Floats | None = field(default=None, kw_only=True)
     mixture: np.ndarray | None = field(default=None, kw_only=True)
+    expected_score: Floats | None = field(default=None, kw_only=True)  # as in `Scores`
 
     # Those that ``predictions.tsv`` has, besides the target's own.
     COLUMNS: ClassVar[tuple[str, ...]] = ("repeat", "fold")

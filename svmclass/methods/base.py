@@ -19,6 +19,7 @@ from svmclass.metrics.intervals import Sampling
 from svmclass.options.catalogue import Options
 from svmclass.results.base import Count, CrossValidation, FinalModel, Result, Validation
 from svmclass.results.two_classes import BinaryResult
+from svmclass.selection.expected import expected_scores
 from svmclass.selection.rule import Rule, Scores
 from svmclass.targets import Target, TwoClasses
 
@@ -31,6 +32,7 @@ class Problem:
     target: Target
     splitting: Splitting
     threads: int = 1
+    confounds: Floats | None = None  # their terms (n, q), if the model is free to read some
 
     @property
     def has_one_kernel(self) -> bool:
@@ -98,6 +100,15 @@ class Fit:
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """The results of these subjects, by the names of the method's `HeldOut` fields."""
         return self.rule.apply(self.points.rows(subjects)).columns()
+
+    @property
+    def inner_scores(self) -> Floats:
+        """The training subjects' held-out scores in the inner loop, on the scale of the score."""
+        raise NotImplementedError
+
+    def expected(self, confounds: Floats) -> Floats:
+        """Return what the model gives to each subject's confounds alone."""
+        return expected_scores(confounds, self.inner_scores, self.fold.training)
 
     @property
     def training_decisions(self) -> Floats:
@@ -231,8 +242,12 @@ class Method(ABC, Generic[Fitted, Scored]):
 
         def score(split: Split) -> dict[str, Any]:
             fit = self.fit_without(problem, split)
-            mixture = {"mixture": name} if (name := fit.fold.sample.mixture) else {}
-            return fit.held_out(split.held_out) | mixture
+            columns = fit.held_out(split.held_out)
+            if fit.fold.sample.mixture:
+                columns["mixture"] = fit.fold.sample.mixture
+            if problem.confounds is not None:
+                columns["expected_score"] = fit.expected(problem.confounds)[split.held_out]
+            return columns
 
         return pooled(splits, problem.target, score, problem.threads)
 

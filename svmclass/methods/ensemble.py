@@ -54,6 +54,11 @@ class EnsembleFit(RiskFit):
 
     ensemble: Ensemble
 
+    @property
+    def inner_scores(self) -> Floats:
+        """The members' mean, less the threshold."""
+        return np.asarray(self.ensemble.held_out_scores.mean(axis=0) - self.rule.threshold)
+
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's columns."""
         kept = {} if self.columns is None else {"kept": self.columns[None]}

@@ -25,6 +25,7 @@ from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Criterion
 from svmclass.options.spelling import advice
 from svmclass.results.base import FinalModel, Result
+from svmclass.selection.expected import expected_scores
 from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import Rethresholded, Svm, fit_rethresholded, voting_rule
 from svmclass.selection.rule import Rule, Scores
@@ -104,6 +105,15 @@ class PairwiseFit(Fit):
             "plain_score": plain.apply(points.rows(subjects)).score,
             "all_tied": np.tile([one.all_tied for one in self.chosen], (subjects.sum(), 1)),
         }
+
+    def expected(self, confounds: Floats) -> Floats:
+        """Return a column for each pair, from that pair's own training subjects."""
+        columns = []
+        for chosen, members in zip(self.chosen, self.members, strict=True):
+            training = self.fold.training.copy()
+            training[self.fold.training] = members
+            columns.append(expected_scores(confounds, chosen.inner - chosen.threshold, training))
+        return np.column_stack(columns)
 
     def by_pair(self, subjects: Bools) -> dict[str, Any]:
         """With each pair's merit too."""
@@ -190,6 +200,12 @@ class PairwiseMethod(Method[PairwiseFit, PairwiseResult]):
                 )
                 for name in _COLUMNS:
                     columns[name][others, position] = found[name][:, 0]
+        if problem.confounds is not None:  # only a pair's own subjects are compared by its score
+            columns["expected_score"] = whole.expected(problem.confounds)
+            for position, (among, folds) in enumerate(shared):
+                columns["expected_score"][among, position] = folds.expected(
+                    problem.confounds[among]
+                )
         subjects, columns["merit"] = np.arange(target.size), columns["merit"].sum(axis=1)
         return PairwiseResult(subjects, 0 * subjects, blocks, target.values, **columns)
 

@@ -26,7 +26,7 @@ from svmclass.selection.least_squares import (
     fit_least_squares,
     nested_least_squares,
 )
-from svmclass.selection.predictions import Predictions
+from svmclass.selection.predictions import Predictions, standardised
 from svmclass.targets import Number, Target
 
 
@@ -49,6 +49,11 @@ class RegressionFit(Fit):
     """The chosen model."""
 
     chosen: LeastSquares
+
+    @property
+    def inner_scores(self) -> Floats:
+        """The inner predictions, centred and scaled."""
+        return standardised(self.chosen.inner, self.chosen.spread)
 
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's choices."""
@@ -114,7 +119,9 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
         assert sample.gram is not None
         blocks, subjects = problem.splitting.blocks(problem.target), np.arange(y.size)
         (outer,) = problem.splitting.folds(problem.target)
-        found = nested_least_squares(sample.gram, y, self.grid, blocks, outer, sample.design)
+        found = nested_least_squares(
+            sample.gram, y, self.grid, blocks, outer, sample.design, problem.confounds
+        )
         return RegressionResult(subjects, 0 * subjects, outer, y, **found) if found else None
 
     def report(

@@ -61,6 +61,11 @@ class SvmFit(RiskFit):
 
     chosen: Rethresholded
 
+    @property
+    def inner_scores(self) -> Floats:
+        """Those of the chosen candidate, less its threshold."""
+        return self.chosen.inner - self.chosen.threshold
+
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's choices, and the plain SVM's scores."""
         svm, plain = self.chosen.svm, self.chosen.plain
@@ -172,6 +177,8 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         if (shared := self._shared(problem, problem.target)) is None:
             return None
         found, subjects = shared.held_out(problem.threads), np.arange(problem.target.size)
+        if problem.confounds is not None:
+            found["expected_score"] = shared.expected(problem.confounds)
         found["pair_wins"] = shared.pair_wins()
         return NestedResult(subjects, 0 * subjects, shared.blocks, shared.positive * 1, **found)
 
@@ -179,7 +186,10 @@ class RethresholdMethod(Method[SvmFit, NestedResult]):
         """Shared folds give the scores alone, without the cost of the sigmoids and the pairs."""
         has_one_kernel = problem.has_one_kernel and not problem.sample.mixtures
         if has_one_kernel and (shared := self._shared(problem, target)):
-            return Scores(shared.scores()[None])
+            expected = (
+                None if problem.confounds is None else shared.expected(problem.confounds)[None]
+            )
+            return Scores(shared.scores()[None], expected_score=expected)
         return super().scores_for(problem, target)
 
     def report(

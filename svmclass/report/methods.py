@@ -221,6 +221,12 @@ def _matching(result: Result, view: View[Any, Any]) -> Iterator[str]:
         return
     figure, given = view.beyond_methods(joined(result.analysis.matched_for))
     yield figure
+    if result.design and result.design.less_expected:
+        yield (
+            "For this, each held-out score was first reduced by what a regression of its fold's "
+            "inner-loop scores on the confounds predicted, since a model that reads a confound "
+            "leans away from whoever is held out."
+        )
     is_tested = result.permutation and result.permutation.beyond_confounds is not None
     if is_tested and result.beyond.is_defined:
         yield (

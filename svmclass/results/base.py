@@ -125,6 +125,7 @@ class CrossValidation(Analysis):
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
     spline: tuple[str, ...] | None = None
+    less_expected: bool | None = None  # the figure beyond the confounds is of scores less that
     balanced_over: str | None = None  # the column whose levels the k folds share out evenly
     # What the sigmoids were fitted on: "inner" or "cross-fitted" scores. Only 0.1.0 has none.
     platt: str | None = None

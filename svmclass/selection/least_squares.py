@@ -10,6 +10,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.factored import Among, Training, formed, restricted
 from svmclass.kernels.confounds import centred_basis, holds_a_level, two_hold_a_level
 from svmclass.kernels.expansion import Points
+from svmclass.selection.expected import expected_by_fold
 from svmclass.selection.grid import Grid
 from svmclass.selection.kernels import Candidate, candidates
 from svmclass.selection.predictions import GapLine, NumberRule, standardised
@@ -36,6 +37,7 @@ class LeastSquares:
     spread: float
     line: GapLine
     extent: tuple[float, float]
+    inner: Floats  # its held-out predictions, less their models' training means
 
     def rule(self, training: Points, weights: Floats | None) -> NumberRule:
         """A linear model needs its features' ``weights``."""
@@ -150,13 +152,23 @@ def fit_least_squares(
         float(_spreads(best.centred, y, everyone)[0]),
         GapLine(intercept, slope, scatter, worth, mean, float(y.std()) or 1.0),
         (float(y.min()), float(y.max())),
+        best.centred[0],
     )
 
 
 def nested_least_squares(
-    gram: Floats, y: Floats, grid: Grid, blocks: Ints, outer: Ints, design: Floats | None
+    gram: Floats,
+    y: Floats,
+    grid: Grid,
+    blocks: Ints,
+    outer: Ints,
+    design: Floats | None,
+    confounds: Floats | None = None,
 ) -> dict[str, Any] | None:
-    """Every ``outer`` fold from one decomposition, if there is a closed form."""
+    """Every ``outer`` fold from one decomposition, if there is a closed form.
+
+    ``design`` is regressed out. Given ``confounds``, each subject has an expected score too.
+    """
     if grid.inner == "10" or not _has_closed_form(grid, design, blocks):
         return None
     if design is not None and two_hold_a_level(centred_basis(design), blocks):
@@ -179,8 +191,12 @@ def nested_least_squares(
         chosen[:, leads] = [[trial.svm.C], [trial.svm.gamma or np.nan]]
     intercept, slope = _lines(best + means - y, y, seen)
     centred, training_mean = best[outer, subjects], means[outer, subjects]
-    return {
-        "score": standardised(centred, _spreads(best, y, seen)[outer]),
+    spreads = _spreads(best, y, seen)[outer]
+    expected = {}
+    if confounds is not None:
+        expected["expected_score"] = standardised(expected_by_fold(confounds, best, outer), spreads)
+    return expected | {
+        "score": standardised(centred, spreads),
         "predicted": centred + training_mean,
         "training_mean": training_mean,
         "gap_intercept": intercept[outer],

@@ -20,6 +20,13 @@ class Scores:
     score: Floats  # with several classes, its last axis is the pairs
     probability: Floats | None = None
     votes: Floats | None = None  # the share of decision values above zero
+    # Of held-out scores: what the fold's model gives to the subject's confounds alone.
+    expected_score: Floats | None = None
+
+    @property
+    def beyond_confounds(self) -> Floats:
+        """The score to compare among subjects with the same confounds."""
+        return self.score if self.expected_score is None else self.score - self.expected_score
 
     @classmethod
     def among(cls, columns: Mapping[str, Any]) -> Self:

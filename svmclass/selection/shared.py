@@ -14,6 +14,7 @@ from scipy.special import expit
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.kernels.adjusted_rbf import differ_in_size
 from svmclass.kernels.confounds import centred_basis, two_hold_a_level
+from svmclass.selection.expected import expected_by_fold
 from svmclass.selection.grid import Grid
 from svmclass.selection.rethreshold import (
     Rethresholded,
@@ -74,6 +75,17 @@ class SharedFolds:
         """Those alone."""
         found = self._by_own_pass(lambda done: {"score": self._scores(done)}, 1)
         return found["score"]
+
+    def expected(self, confounds: Floats) -> Floats:
+        """Return what each subject's fold gives to their confounds alone."""
+
+        def read(done: _Pass) -> Columns:
+            best = done.tried.standing.argmax(axis=0)
+            thresholds = done.tried.cuts.threshold[best, np.arange(best.size)]
+            inner = done.inner - thresholds[:, None]
+            return {"expected": expected_by_fold(confounds, inner, self.blocks)}
+
+        return self._by_own_pass(read, 1)["expected"]
 
     def _by_own_pass(self, read: Callable[[_Pass], Columns], threads: int) -> Columns:
         columns: Columns = {}

@@ -96,6 +96,8 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
     columns |= {name: values[held_out.subject] for name, values in problem.target.columns.items()}
     if (groups := problem.splitting.groups) is not None:
         columns["group"] = list(map(str, groups[held_out.subject]))
+    if held_out.expected_score is not None and held_out.expected_score.ndim == 1:
+        columns["expected_score"] = held_out.expected_score
     if held_out.mixture is not None:
         columns["mixture"] = held_out.mixture.tolist()
     if table := study.kernel.table:
@@ -139,6 +141,7 @@ def _evaluate(study: Study, scores: Scores) -> Result:
         spline=confounding.curved or None if confounding else None,
         matched_for=confounding.columns.names if confounding else None,
         seed=options.seed,
+        less_expected=study.problem.confounds is not None or None,
         balanced_over=_balanced_over(study),
         filled_gaps=study.store.contents.filled or None if study.store else None,
         intervals="effective size" if isinstance(target, Categories) else None,

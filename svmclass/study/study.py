@@ -137,6 +137,8 @@ class Study(Subjects):
         if self.confounding:
             splitting = self.confounding.checked_folds(self.target, splitting)
         self.problem = Problem(self._sample(), self.target, splitting, options.jobs)
+        if self.confounding and self.confounding.can_be_read and self.matching:
+            self.problem = replace(self.problem, confounds=self.matching.basis)
         self.method = asked.for_problem(self.problem)
 
     def _sample(self) -> Sample:

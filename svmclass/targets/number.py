@@ -169,9 +169,9 @@ class Number(Target):
 
     def beyond_value(self, matching: Matching, scores: Scores) -> float:
         """The correlation of what the confounds leave of the score and of the target."""
-        return correlation_value(*map(matching.partialled, (self.values, scores.score)))
+        return correlation_value(*map(matching.partialled, (self.values, scores.beyond_confounds)))
 
     def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
         """The same."""
-        truth, left = map(matching.partialled, (self.values, scores.score))
+        truth, left = map(matching.partialled, (self.values, scores.beyond_confounds))
         return correlation(truth, left, sampling, matching.basis.shape[1])

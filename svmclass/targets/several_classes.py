@@ -147,4 +147,6 @@ class SeveralClasses(Categories):
     def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
         """The same."""
         weights = [own.weights(positive) for own, positive in self._matchings(matching)]
-        return self.measured.mean_auc(self.measured.wins(scores.score, weights), sampling)
+        return self.measured.mean_auc(
+            self.measured.wins(scores.beyond_confounds, weights), sampling
+        )

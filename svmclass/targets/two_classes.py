@@ -170,11 +170,11 @@ class TwoClasses(Categories):
 
     def beyond_value(self, matching: Matching, scores: Scores) -> float:
         """The AUC over pairs of subjects that are alike."""
-        return matching.auc_value(self.values, scores.score)
+        return matching.auc_value(self.values, scores.beyond_confounds)
 
     def beyond_estimate(self, matching: Matching, scores: Scores, sampling: Sampling) -> Estimate:
         """The same."""
-        return matching.auc(self.values, scores.score, sampling)
+        return matching.auc(self.values, scores.beyond_confounds, sampling)
 
 
 def _separates(values: Floats, positive: Bools, is_text: bool) -> bool:
