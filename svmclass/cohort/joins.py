@@ -111,12 +111,13 @@ def _choose_key(roster: Roster, table: Table) -> tuple[_Key, list[int]]:
     if match_ids([table.header[0]], roster.people)[table.header[0]]:
         raise InputError(no_header(table, table.header[0]))
     keys = [_key_of(roster, table, column) for column in _candidates(roster, table)]
-    if len(table.header) > 1 and id_columns.is_row_counter(table, 0):
+    has_second = any(key.columns == (1,) for key in keys)
+    if len(table.header) > 1 and not has_second and id_columns.is_row_counter(table, 0):
         # Row numbers push the IDs into second place. So many ages would not match by chance.
         second = _key_of(roster, table, 1)
         is_whole = second.reach >= 0.9 * len(roster.ids) and id_columns.tells_rows_apart(table, 1)
         if is_whole and not id_columns.is_row_counter(table, 1):
-            keys += [] if any(key.columns == (1,) for key in keys) else [second]
+            keys.append(second)
     most = max((key.reach for key in keys), default=0)
     if not most:
         raise InputError(_no_ids(roster, table))
@@ -198,12 +199,14 @@ def _least_doubtful(roster: Roster, table: Table, keys: list[_Key]) -> _Key:
             "cohort's IDs, but on different rows. Delete the one that is not the subject's own."
         )
     key = keys[0]
+    if not may_be_counter(key):
+        return key
     other = id_columns.other_id_column(table, key.columns[0])
     # A column that the cohort has too either confirms the join or contradicts it.
     is_unconfirmed = len(keys) == 1 and not _shared_identifiers(roster, table, key)
     names_people = id_columns.names_people(name(key)) and name(key).casefold() != "id"
     is_doubtful = is_respelled(key) or not names_people
-    if other is not None and may_be_counter(key) and is_unconfirmed and is_doubtful:
+    if other is not None and is_unconfirmed and is_doubtful:
         raise InputError(
             f"{table.title}: column {name(key)!r} may only count the rows, and "
             f"{table.header[other]!r} ({listed((row[other] for row in table.rows), 2)}) does not "

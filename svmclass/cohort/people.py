@@ -23,7 +23,7 @@ class Repeats:
     """Something that shows which rows are one person's."""
 
     person_of: Mapping[int, str]  # by row; absent where it says nothing
-    evidence: str  # completes "as ... shows"
+    evidence: str  # completes "judging by ..."
     column: int | None = None
 
 

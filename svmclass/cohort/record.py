@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -87,16 +88,19 @@ class Cohort:
         """With the site of each subject who is analysed, if there is follow-up and a site."""
         if sites is None or self.label.horizon is None:
             return self
-        names = iter(sites)
-        entries = (one if one.reason else replace(one, site=next(names)) for one in self.entries)
-        return replace(self, entries=tuple(entries))
+        return self._with_each("site", sites)
 
     def with_groups(self, groups: Sequence[str] | None) -> "Cohort":
         """With the group of each subject who is analysed."""
-        if groups is None:
-            return self
-        names = iter(groups)
-        entries = (one if one.reason else replace(one, group=next(names)) for one in self.entries)
+        return self if groups is None else self._with_each("group", groups)
+
+    def _with_each(self, name: str, values: Sequence[Any]) -> "Cohort":
+        """Set one field of the entries who are analysed, from a value for each of them."""
+        remaining = iter(values)
+        entries = (
+            entry if entry.reason else replace(entry, **{name: next(remaining)})
+            for entry in self.entries
+        )
         return replace(self, entries=tuple(entries))
 
     def assessed(self, labels: Sequence[float | None]) -> Bools:

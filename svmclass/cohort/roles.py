@@ -131,7 +131,7 @@ def _named_columns(
 
 
 def _without_dropped(roster: Roster, offered: list[SourceColumn]) -> list[SourceColumn]:
-    """Apply ``--drop-columns``."""
+    """Return the columns that ``--drop-columns`` leaves. A glob that matches none is a fault."""
     # The copy of a data frame lacks the columns that were dropped, and a failed join offers none.
     may_be_gone = any(table.is_copy for table in roster.tables) or bool(roster.faults)
     for glob in roster.options.drop_columns:

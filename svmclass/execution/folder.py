@@ -100,10 +100,10 @@ class ResultsFolder:
             ours = {RECORD, *self._earlier_results()}
         elif self._holds_our_metrics():  # a run whose record is lost, or a graph's DataSink
             ours = {name for name in present if _starts_as_ours(self.out / name)} - {RECORD}
+            if is_foreign_file(self.out / MODEL):
+                ours.discard(MODEL)
         else:
             ours = set()
-        if is_foreign_file(self.out / MODEL):
-            ours.discard(MODEL)
         if others := [name for name in present if name not in ours]:
             raise InputError(
                 f"{self.out} holds {listed(others, 3)}, which no run recorded, and results could "

@@ -37,14 +37,14 @@ def feature_table(
     """`cohort_table` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
     own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
     has_ids = cohort is not None and not _is_numbered(cohort, options, used)
-    if has_ids and _is_numbered(frame, own, used) and not _may_hold_ids(frame):
+    if not (has_ids and _is_numbered(frame, own, used)):
+        return cohort_table(frame, path, own, used)
+    if not _may_hold_ids(frame):
         raise InputError(
             "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
             "Give it the column of IDs or, if its index holds them, name the index."
         )
-    if has_ids and _is_numbered(frame, own, used):  # some column of text may hold the IDs
-        return table_of(frame, path, frame.index.tolist(), options.na)
-    return cohort_table(frame, path, own, used)
+    return table_of(frame, path, frame.index.tolist(), options.na)
 
 
 def _may_hold_ids(frame: pd.DataFrame) -> bool:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
+from svmclass.io.header import is_text
 from svmclass.io.identifiers import ID_NAME, PERSON_NAME
 from svmclass.io.names import tidy
-from svmclass.io.numerals import comparable
 from svmclass.io.tables import Table
 
 FRAME_INDEX = "(index)"  # the column that stands for a data frame's unnamed index of integers
@@ -46,12 +46,8 @@ def is_named_as_ids(name: str) -> bool:
 def holds_text(table: Table, column: int) -> bool:
     """Return whether most of a column's first cells are no numbers."""
     cells = [row[column] for row in table.rows[:5]]
-    words = [cell for cell in cells if not table.is_missing(cell) and _is_text(cell)]
+    words = [cell for cell in cells if not table.is_missing(cell) and is_text([cell])]
     return 2 * len(words) > len(cells)
-
-
-def _is_text(cell: str) -> bool:
-    return isinstance(comparable(cell), str)
 
 
 def tells_rows_apart(table: Table, column: int) -> bool:

@@ -83,7 +83,7 @@ class CellOffsets:
     coefficients: Floats  # of the cells' terms
 
     def of(self, design: Floats) -> Floats:
-        """Return each subject's offset."""
+        """Return what each subject's cell adds to their decision value, from a design (n, q)."""
         return self.cells.terms(design) @ self.coefficients
 
 

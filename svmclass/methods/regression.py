@@ -79,7 +79,7 @@ class RegressionMethod(Method[RegressionFit, RegressionResult]):
 
     @property
     def is_linear(self) -> bool:
-        """As its grid says."""
+        """Whether the kernel that it was asked for is the linear one, and not the RBF."""
         return self.grid.kernel != "rbf"
 
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
