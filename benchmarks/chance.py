@@ -17,14 +17,14 @@ from benchmarks.simulated import (
     noise_gram,
 )
 from svmclass import binary_metrics, nested_cv
-from svmclass.evaluation.baselines import cross_validate_baseline
-from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.permutation import Shuffler, p_value
-from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
-from svmclass.methods.ensemble import EnsembleMethod
-from svmclass.metrics.binary import auc_value, balanced_accuracy_value
-from svmclass.targets import TwoClasses
+from svmclass.stats.baselines import cross_validate_baseline
+from svmclass.stats.folds import Splitting
+from svmclass.stats.metrics.binary import auc_value, balanced_accuracy_value
+from svmclass.stats.permutation import Shuffler, p_value
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.fold import Sample
+from svmclass.targets.binary.ensemble import EnsembleMethod
+from svmclass.targets.binary.outcome import BinaryOutcome
 
 
 def generators(cohorts):
@@ -96,7 +96,7 @@ def baseline_on_noise(columns, cohorts=100):
         y = labels(11, 23)
         table = Columns.numeric(rng.normal(size=(y.size, columns)))
         return y, cross_validate_baseline(
-            Sample(table=table), TwoClasses(y), Splitting(), "balance"
+            Sample(table=table), BinaryOutcome(y), Splitting(), "balance"
         ).score[0]
 
     return mean_rates(cohorts, analyse)
@@ -174,7 +174,9 @@ def false_positive_rates(grouped, cohorts=400, permutations=39):
         else:
             X = image_features(rng, y, 0.0)
             gram = X @ X.T
-        shuffler = Shuffler(TwoClasses(y), Splitting(groups=groups, seed=rng.integers(2**31)), None)
+        shuffler = Shuffler(
+            BinaryOutcome(y), Splitting(groups=groups, seed=rng.integers(2**31)), None
+        )
         runs = [
             (own, nested_cv(gram, own, groups=groups).score)
             for own in (y, *(shuffler.draw(k).values for k in range(permutations)))

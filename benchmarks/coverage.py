@@ -15,12 +15,12 @@ from benchmarks.arrays import cross_validate
 from benchmarks.measure import in_processes, print_table
 from benchmarks.simulated import labels
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC, nested_cv
-from svmclass.evaluation.folds import Splitting
-from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
-from svmclass.methods.ensemble import EnsembleMethod
-from svmclass.metrics.intervals import Sampling
-from svmclass.targets import TwoClasses
+from svmclass.stats.folds import Splitting
+from svmclass.stats.metrics.intervals import Sampling
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.fold import Sample
+from svmclass.targets.binary.ensemble import EnsembleMethod
+from svmclass.targets.binary.outcome import BinaryOutcome
 
 COHORTS = 400
 SIGNALS = {"none": 0.5, "weak": 0.7, "strong": 0.9}  # the AUC of the classes' mean difference
@@ -90,7 +90,7 @@ class Setting:
             spread = np.linalg.norm(svm.coef_[0] * self.sd) or np.inf
             gap, offset = svm.coef_[0] @ self.effect / spread, svm.intercept_[0] / spread
             true = ndtr(gap / 2**0.5), ndtr(gap + offset), ndtr(-offset)
-        target = TwoClasses(y, sites=cv if self.cv == "sites" else None)
+        target = BinaryOutcome(y, sites=cv if self.cv == "sites" else None)
         folds = None if self.cv in ("loo", "groups") else held_out.fold.max() + 1
         sampling = Sampling(groups, cross_validated=True, folds=folds)
         return target, sampling, held_out.scores(), _true_figures(*true, y.mean())

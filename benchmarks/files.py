@@ -14,11 +14,11 @@ import pandas as pd
 from benchmarks import reference
 from benchmarks.measure import duration, in_turns, print_table, python, timed
 from benchmarks.simulated import VERTICES, image_features
-from svmclass.features.gather import gather_features
-from svmclass.features.inferred import infer_layout
-from svmclass.features.kernel import kernel_of
-from svmclass.features.layout import Scans
-from svmclass.features.store import FeatureStore
+from svmclass.data.features.gather import gather_features
+from svmclass.data.features.inferred import infer_layout
+from svmclass.data.features.kernel import kernel_of
+from svmclass.data.features.layout import Scans
+from svmclass.data.features.store import FeatureStore
 
 SIZES = (34, 340, 2000)
 HARMONISED = ("--harmonise", "site")

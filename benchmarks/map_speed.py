@@ -16,10 +16,10 @@ SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
 ATLAS = str(DATA / "formats" / "fsaverage" / "{hemi}.aparc.annot")
 _NODE = """
 import sys
-from svmclass.features.store import FeatureStore
+from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
-from svmclass.study.differences import Path, Subjects, map_differences
-from svmclass.study.study import StudyInputs
+from svmclass.analyses.differences.run import Path, Subjects, map_differences
+from svmclass.analyses.study import StudyInputs
 from benchmarks.measure import timed
 store = FeatureStore(Path(sys.argv[1]))
 ill = [k % 34 < 11 for k in range(store.n_subjects)]

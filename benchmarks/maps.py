@@ -12,16 +12,16 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.measure import in_processes, print_table
-from svmclass.evaluation import skew
-from svmclass.features.gather import gather_features
-from svmclass.features.inferred import infer_layout
-from svmclass.features.layout import Layout, Scans
-from svmclass.features.store import FeatureStore
-from svmclass.kernels.coding import Columns
+from svmclass.analyses.differences.run import map_differences
+from svmclass.analyses.parts.run import score_parts
+from svmclass.analyses.study import Study, StudyInputs, Subjects
+from svmclass.data.features.gather import gather_features
+from svmclass.data.features.inferred import infer_layout
+from svmclass.data.features.layout import Layout, Scans
+from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
-from svmclass.study.differences import map_differences
-from svmclass.study.parts import score_parts
-from svmclass.study.study import Study, StudyInputs, Subjects
+from svmclass.stats.maps import skew
+from svmclass.svm.preprocessing.coding import Columns
 from svmclass.words import counted
 
 SHAPE = (16, 16, 8)

@@ -7,12 +7,12 @@ import numpy as np
 from benchmarks.arrays import measured, rethresholding
 from benchmarks.measure import in_processes, print_table
 from benchmarks.simulated import image_gram, labels
-from svmclass.evaluation.folds import Splitting
-from svmclass.kernels.fold import Sample
-from svmclass.kernels.gram import unit_of
-from svmclass.kernels.mixtures import mixtures_of
-from svmclass.methods.base import Problem
-from svmclass.targets import TwoClasses
+from svmclass.stats.folds import Splitting
+from svmclass.svm.kernels.gram import unit_of
+from svmclass.svm.kernels.mixtures import mixtures_of
+from svmclass.svm.preprocessing.fold import Sample
+from svmclass.targets.binary.outcome import BinaryOutcome
+from svmclass.targets.method import Problem
 
 
 def aucs(effect, seed, sizes=(35, 65), cv="loo"):
@@ -23,7 +23,7 @@ def aucs(effect, seed, sizes=(35, 65), cv="loo"):
     total = sum(grams.values())
     tuned = Sample(total, source_grams=grams, mixtures=mixtures_of(list(grams)))
     problems = (
-        Problem(sample, TwoClasses(y), Splitting.parse(cv))
+        Problem(sample, BinaryOutcome(y), Splitting.parse(cv))
         for sample in (Sample(grams["a"]), Sample(total), tuned)
     )
     return [measured(rethresholding(), problem).auc.value for problem in problems]

@@ -14,14 +14,14 @@ from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import duration, in_turns, print_table, timed
 from benchmarks.simulated import image_gram, labels
 from svmclass import nested_cv
-from svmclass.evaluation.folds import Splitting
-from svmclass.features.kernel import Kernel
-from svmclass.io.null import Null
+from svmclass.analyses.permutations.run import permute
+from svmclass.analyses.study import Study, StudyInputs
+from svmclass.data.features.kernel import Kernel
 from svmclass.io.records import load_record, save_record
-from svmclass.kernels.fold import Sample
 from svmclass.options.catalogue import Options
-from svmclass.study.permute import permute
-from svmclass.study.study import Study, StudyInputs
+from svmclass.stats.folds import Splitting
+from svmclass.stats.maps.nulls import Null
+from svmclass.svm.preprocessing.fold import Sample
 
 LIBSVM_DEFAULT = 1e-3
 TIMED_FOLDS = {34: 34, 200: 6, 1000: 1}

@@ -31,7 +31,7 @@ def cohort(path):
     """Its classes, a constant's Brier score, and each model's AUC, Brier score and slope."""
     warnings.simplefilter("ignore")
     table, found = pd.read_csv(path).astype({"Target": int}), []
-    X, y = table.drop(columns=["ID", "Target"]), table.Target.to_numpy()
+    X, y = table.drop(columns=["ID", "Target"]), table.Outcome.to_numpy()
     asked = {"id": "ID", "label": "Target", "positive": 1, "columns": "*", "quiet": True}
     for unranked in (False, True):
         ours = svmclass.ensemble(table, **asked, no_selection=unranked).predictions

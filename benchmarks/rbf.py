@@ -10,19 +10,21 @@ import pandas as pd
 
 from benchmarks.measure import DATA, in_processes, print_table
 from benchmarks.sites import ArrayImages
-from svmclass.cohort.confounding import Confounding
-from svmclass.evaluation.folds import Splitting
-from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
-from svmclass.methods.base import Problem
-from svmclass.methods.ensemble import EnsembleMethod
-from svmclass.methods.pairwise import PairwiseMethod
-from svmclass.methods.regression import RegressionMethod
-from svmclass.methods.rethreshold import RethresholdMethod
-from svmclass.metrics.binary import auc_value
-from svmclass.selection.grid import Grid
-from svmclass.study.rbf_check import shuffled_figure
-from svmclass.targets import Number, SeveralClasses, TwoClasses
+from svmclass.analyses.cross_validation.rbf_check import shuffled_figure
+from svmclass.stats.folds import Splitting
+from svmclass.stats.metrics.binary import auc_value
+from svmclass.svm.fitting.grid import Grid
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.confounds import Confounding
+from svmclass.svm.preprocessing.fold import Sample
+from svmclass.targets.binary.ensemble import EnsembleMethod
+from svmclass.targets.binary.outcome import BinaryOutcome
+from svmclass.targets.binary.rethreshold import RethresholdMethod
+from svmclass.targets.method import Problem
+from svmclass.targets.multiclass.outcome import MulticlassOutcome
+from svmclass.targets.multiclass.pairwise import PairwiseMethod
+from svmclass.targets.regression.least_squares import RegressionMethod
+from svmclass.targets.regression.outcome import RegressionOutcome
 
 CORTEX = 327_684  # the vertices of both hemispheres of fsaverage
 SITE_LOG_ODDS = np.array([1.0, -0.6, -1.6])
@@ -71,10 +73,10 @@ def independent_vectors(rng, count, features):
 def target_for(method, liability):
     """Cut a standard logistic liability into the method's classes, or take it as the number."""
     if method == "regression":
-        return Number(liability)
+        return RegressionOutcome(liability)
     if method == "three classes":
-        return SeveralClasses(np.digitize(liability, [-1.0, 0.7]), ("a", "b", "c"))
-    return TwoClasses(liability > 0)
+        return MulticlassOutcome(np.digitize(liability, [-1.0, 0.7]), ("a", "b", "c"))
+    return BinaryOutcome(liability > 0)
 
 
 def simulated(setting, method, seed):

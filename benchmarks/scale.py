@@ -9,11 +9,11 @@ import pandas as pd
 
 from benchmarks.measure import duration, print_table, python, timed
 from benchmarks.simulated import correlated_table, image_features
-from svmclass.cohort.read import read_cohort
-from svmclass.methods import method_for
-from svmclass.options import COMMANDS
+from svmclass.analyses.cross_validation.memory import MemoryNeeds
+from svmclass.analyses.inputs.read import read_cohort
+from svmclass.options.commands import COMMANDS
 from svmclass.options.spelling import flag
-from svmclass.study.cost import Cost
+from svmclass.targets.registry import method_for
 
 COLUMNS, VERTICES = 20, 10_242
 CLASSES = {"label": "ill", "positive": "1"}
@@ -44,7 +44,7 @@ def forecast(table, method, given):
     inputs = read_cohort(table, options)
     kind = method_for(method, inputs.cohort.label.kind)
     asked = kind.from_options(options, inputs.layout.table, bool(inputs.layout.slots))
-    cost = Cost.of(asked, options, inputs)
+    cost = MemoryNeeds.of(asked, options, inputs)
     return duration(cost.seconds(options.permutations)), f"{1000 * cost.gb:,.0f} MB"
 
 

@@ -9,18 +9,19 @@ import numpy as np
 
 from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import in_processes, print_table
-from svmclass.cohort.confounding import Confounding
-from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.permutation import Shuffler, p_value
-from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
-from svmclass.methods.base import Problem
-from svmclass.methods.ensemble import EnsembleMethod
-from svmclass.methods.regression import RegressionMethod
-from svmclass.metrics.binary import auc_value
-from svmclass.metrics.matching import Matching
-from svmclass.study.permute import conditional_null
-from svmclass.targets import Number, TwoClasses
+from svmclass.analyses.permutations.run import conditional_null
+from svmclass.stats.folds import Splitting
+from svmclass.stats.metrics.binary import auc_value
+from svmclass.stats.metrics.matching import Matching
+from svmclass.stats.permutation import Shuffler, p_value
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.confounds import Confounding
+from svmclass.svm.preprocessing.fold import Sample
+from svmclass.targets.binary.ensemble import EnsembleMethod
+from svmclass.targets.binary.outcome import BinaryOutcome
+from svmclass.targets.method import Problem
+from svmclass.targets.regression.least_squares import RegressionMethod
+from svmclass.targets.regression.outcome import RegressionOutcome
 
 EVEN, UNEVEN = ((9, 36), (22, 23), (36, 9)), ((12, 3), (15, 35), (10, 60))  # patients, controls
 
@@ -83,7 +84,9 @@ def harmonised_false_positives(cohorts=400, permutations=19):
     def p(seed):
         rng, method = np.random.default_rng(seed), rethresholding(Cs=[1 / 64])
         X, y, site = multi_site_cohort(rng, ((3, 9), (6, 6), (4, 8)), 50)
-        problem = Problem(prepared(X, site, "harmonised"), TwoClasses(y), Splitting(3, seed=seed))
+        problem = Problem(
+            prepared(X, site, "harmonised"), BinaryOutcome(y), Splitting(3, seed=seed)
+        )
         problem = problem.for_permutations()
         shuffler = Shuffler(problem.target, problem.splitting, None)
         targets = (problem.target, *map(shuffler.draw, range(permutations)))
@@ -110,7 +113,9 @@ def noise_beside_age(adjust, cv, cohorts=100, features=4096):
         confounding = Confounding(columns, adjust, "site")
         sample = confounding.sample(Sample(X @ X.T), ArrayImages(X))
         splitting = Splitting.parse(site if cv == "by:site" else cv)
-        predicted = RegressionMethod().cross_validate(Problem(sample, Number(number), splitting))
+        predicted = RegressionMethod().cross_validate(
+            Problem(sample, RegressionOutcome(number), splitting)
+        )
         classed = cross_validate(sample, is_high, rethresholding(), splitting)
         return np.corrcoef(number, predicted.score)[0, 1], auc_value(is_high, classed.score)
 
@@ -139,10 +144,10 @@ def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
         X -= X.mean(axis=0)
         method, problem = (
             rethresholding(),
-            Problem(Sample(X @ X.T), TwoClasses(y), Splitting(seed=seed)),
+            Problem(Sample(X @ X.T), BinaryOutcome(y), Splitting(seed=seed)),
         )
         matching, scores = (
-            TwoClasses(y).matching(Columns.numeric(age[:, None])),
+            BinaryOutcome(y).matching(Columns.numeric(age[:, None])),
             method.scores_for(problem, problem.target).score,
         )
         null = np.array(list(map(conditional_null(method, problem, matching), range(permutations))))

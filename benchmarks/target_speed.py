@@ -13,7 +13,7 @@ from benchmarks.measure import duration, print_table, timed
 from benchmarks.nested import LIBSVM_DEFAULT
 from benchmarks.simulated import image_gram
 from svmclass import nested_cv
-from svmclass.kernels.fold import Sample
+from svmclass.svm.preprocessing.fold import Sample
 
 REPEATS = 21
 

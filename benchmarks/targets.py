@@ -7,14 +7,14 @@ import numpy as np
 from benchmarks.arrays import measured, of_classes, of_number
 from benchmarks.measure import in_processes, print_table
 from svmclass import LeastSquaresSVR, RethresholdedSVC
-from svmclass.evaluation.folds import Splitting
-from svmclass.evaluation.permutation import Shuffler, p_value
-from svmclass.kernels.coding import Columns
-from svmclass.kernels.fold import Sample
-from svmclass.metrics.intervals import Sampling
-from svmclass.selection.rule import Scores
-from svmclass.selection.voting import class_scores
-from svmclass.study.permute import conditional_null
+from svmclass.analyses.permutations.run import conditional_null
+from svmclass.stats.folds import Splitting
+from svmclass.stats.metrics.intervals import Sampling
+from svmclass.stats.permutation import Shuffler, p_value
+from svmclass.svm.fitting.rule import Scores
+from svmclass.svm.fitting.voting import class_scores
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.fold import Sample
 
 COHORTS, PERMUTATIONS = 400, 39
 UNEQUAL, VERY_UNEQUAL = (24, 14, 9), (60, 12, 8, 6)
@@ -171,7 +171,9 @@ def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
         X += np.outer(age, rng.normal(size=setting.features) * setting.sd)
         method, problem = setting.pose(X, y, groups)
         matching = problem.target.matching(Columns.numeric(age[:, None]))
-        real = problem.target.beyond_value(matching, method.scores_for(problem, problem.target))
+        real = problem.target.confound_adjusted_value(
+            matching, method.scores_for(problem, problem.target)
+        )
         null = map(conditional_null(method, problem, matching), range(permutations))
         return [p_value(real, np.array(list(null))) <= 0.05]
 

@@ -3,76 +3,47 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from svmclass.options.commands import COMMANDS
+
 if TYPE_CHECKING:
-    from svmclass.api import (
-        adapt,
-        check,
-        compare,
-        demo,
-        ensemble,
-        predict,
-        regress,
-        rerun,
-        rethreshold,
-    )
-    from svmclass.errors import InputError
-    from svmclass.estimators.combat import ComBat
-    from svmclass.estimators.ensemble import BalancedEnsembleSVC
-    from svmclass.estimators.least_squares import LeastSquaresSVR
-    from svmclass.estimators.ranker import ForwardRanker
-    from svmclass.estimators.rethresholded import RethresholdedSVC
-    from svmclass.estimators.span import SpanSVC
-    from svmclass.execution.results import load_results
-    from svmclass.methods.nested import nested_cv
-    from svmclass.metrics.binary import binary_metrics
-    from svmclass.study.model import load_model
+    from svmclass.api import *  # noqa: F403
+    from svmclass.errors import InputError as InputError
+    from svmclass.model.loaded import load_model as load_model
+    from svmclass.run.results import load_results as load_results
+    from svmclass.stats.metrics.binary import binary_metrics as binary_metrics
+    from svmclass.svm.estimators.combat import ComBat as ComBat
+    from svmclass.svm.estimators.ensemble import BalancedEnsembleSVC as BalancedEnsembleSVC
+    from svmclass.svm.estimators.least_squares import LeastSquaresSVR as LeastSquaresSVR
+    from svmclass.svm.estimators.ranker import ForwardRanker as ForwardRanker
+    from svmclass.svm.estimators.rethresholded import RethresholdedSVC as RethresholdedSVC
+    from svmclass.svm.estimators.span import SpanSVC as SpanSVC
+    from svmclass.targets.binary.nested import nested_cv as nested_cv
 
 __version__ = "0.3.0.dev0"
 
-__all__ = [
-    "BalancedEnsembleSVC",
-    "ComBat",
-    "ForwardRanker",
-    "InputError",
-    "LeastSquaresSVR",
-    "RethresholdedSVC",
-    "SpanSVC",
-    "adapt",
-    "binary_metrics",
-    "check",
-    "compare",
-    "demo",
-    "ensemble",
-    "load_model",
-    "load_results",
-    "nested_cv",
-    "predict",
-    "regress",
-    "rerun",
-    "rethreshold",
-]
-
-# Imported on first use, so that `svmclass --help` loads no numerical library.
+# Each name is imported on first use, so that `svmclass --help` loads no numerical library.
 _HOMES = {
-    "BalancedEnsembleSVC": "estimators.ensemble",
-    "ComBat": "estimators.combat",
-    "ForwardRanker": "estimators.ranker",
+    **dict.fromkeys(COMMANDS, "api"),
+    "BalancedEnsembleSVC": "svm.estimators.ensemble",
+    "ComBat": "svm.estimators.combat",
+    "ForwardRanker": "svm.estimators.ranker",
     "InputError": "errors",
-    "LeastSquaresSVR": "estimators.least_squares",
-    "RethresholdedSVC": "estimators.rethresholded",
-    "SpanSVC": "estimators.span",
-    "binary_metrics": "metrics.binary",
-    "load_model": "study.model",
-    "load_results": "execution.results",
-    "nested_cv": "methods.nested",
+    "LeastSquaresSVR": "svm.estimators.least_squares",
+    "RethresholdedSVC": "svm.estimators.rethresholded",
+    "SpanSVC": "svm.estimators.span",
+    "binary_metrics": "stats.metrics.binary",
+    "load_model": "model.loaded",
+    "load_results": "run.results",
+    "nested_cv": "targets.binary.nested",
 }
 
+if not TYPE_CHECKING:  # which reads the imports above
+    __all__ = sorted(_HOMES)
 
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'svmclass' has no attribute {name!r}")
-    return getattr(import_module(f"svmclass.{_HOMES.get(name, 'api')}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'svmclass' has no attribute {name!r}")
+        return getattr(import_module(f"svmclass.{_HOMES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -2,11 +2,11 @@
 
 from svmclass.errors import InputError
 
-MOST_SUBJECTS = 10_000
-MOST_IMAGE_FEATURES = 20_000_000
-MOST_CLASSES = 12
-MOST_COLUMNS = 20_000
-MOST_TABLE_BYTES = 500_000_000
+MAX_SUBJECTS = 10_000
+MAX_IMAGE_FEATURES = 20_000_000
+MAX_CLASSES = 12
+MAX_COLUMNS = 20_000
+MAX_TABLE_BYTES = 500_000_000
 
 
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
@@ -17,4 +17,4 @@ def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
 
 def check_subjects(count: int) -> None:
     """Refuse too large a cohort."""
-    check_limit(count, MOST_SUBJECTS, "subjects", "Keep fewer, with --where.")
+    check_limit(count, MAX_SUBJECTS, "subjects", "Keep fewer, with --where.")

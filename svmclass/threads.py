@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from numbers import Integral
 from typing import TypeVar
 
@@ -15,22 +16,22 @@ from threadpoolctl import threadpool_limits
 
 from svmclass.errors import InputError
 
-Task = TypeVar("Task")
-Output = TypeVar("Output")
+Item = TypeVar("Item")
+Product = TypeVar("Product")
 
 
 def in_threads(
-    work: Callable[[Task], Output], tasks: Iterable[Task], threads: int
-) -> Iterator[Output]:
+    work: Callable[[Item], Product], tasks: Iterable[Item], threads: int
+) -> Iterator[Product]:
     """``map(work, tasks)`` in order, holding only a few unread results at a time."""
     if threads == 1:
         yield from map(work, tasks)
         return
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Output]] = deque()
+        running: deque[Future[Product]] = deque()
         try:
             for task in tasks:
-                running.append(pool.submit(work, task))
+                running.append(pool.submit(copy_context().run, work, task))
                 if len(running) > 2 * threads:
                     yield running.popleft().result()
             while running:
@@ -39,15 +40,19 @@ def in_threads(
             pool.shutdown(cancel_futures=True)
 
 
-def one_ahead(items: Iterator[Output], threads: int) -> Iterator[Output]:
+def one_ahead(items: Iterator[Product], threads: int) -> Iterator[Product]:
     """With a thread to spare, prepare the next item while the caller works on this one."""
     if threads == 1:
         yield from items
         return
+
+    def prepare() -> Product | None:
+        return next(items, None)
+
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
+        coming = pool.submit(copy_context().run, prepare)
         while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+            coming = pool.submit(copy_context().run, prepare)
             yield item
 
 

@@ -193,7 +193,8 @@ def test_ctrl_c_reaches_the_caller_and_the_run_resumes(study, trained, tmp_path,
     before = callers_state()
     with monkeypatch.context() as patch:
         patch.setattr(
-            "svmclass.interfaces.methods.run_study", lambda *_: signal.raise_signal(signal.SIGINT)
+            "svmclass.analyses.cross_validation.analysis.run_study",
+            lambda *_: signal.raise_signal(signal.SIGINT),
         )
         previous = signal.signal(signal.SIGINT, signal.default_int_handler)
         with pytest.raises(KeyboardInterrupt):

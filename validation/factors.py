@@ -5,7 +5,8 @@ A *factor* is one thing that is varied, and a *row* gives a level to every facto
 
 from dataclasses import dataclass
 
-from svmclass.options import COMMANDS, OPTIONS
+from svmclass.options.catalogue import OPTIONS
+from svmclass.options.commands import COMMANDS
 
 SWITCH = (False, True)
 METHODS = tuple(name for name, command in COMMANDS.items() if "cv" in command.names)

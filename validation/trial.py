@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import svmclass
-from svmclass.options import COMMANDS
+from svmclass.options.commands import COMMANDS
 from validation import readings
 from validation.claims import AGE, NOTHING, SITE, Claims
 from validation.cohorts import (

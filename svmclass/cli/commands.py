@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,12 @@ import click
 
 from svmclass import __version__
 from svmclass.cli.interrupts import stopping_cleanly
-from svmclass.cli.options import flags_of
+from svmclass.cli.options import parameters_of
 from svmclass.errors import InputError, RunError
-from svmclass.options import COMMANDS
+from svmclass.options.commands import COMMANDS, Command, Task
 from svmclass.options.spelling import flag
 
-_MOST_FAULTS = 40
-_PATH = click.Path(path_type=Path)
+_MAX_FAULTS = 40
 
 
 class _Commands(click.Group):
@@ -25,8 +25,8 @@ class _Commands(click.Group):
                 return self._invoke_known(ctx)
         except InputError as error:
             faults = list(error.faults)
-            if len(faults) > _MOST_FAULTS:
-                faults[_MOST_FAULTS:] = [f"... and {len(faults) - _MOST_FAULTS} more."]
+            if len(faults) > _MAX_FAULTS:
+                faults[_MAX_FAULTS:] = [f"... and {len(faults) - _MAX_FAULTS} more."]
             many = f"{len(error.faults)} faults in the input:\n  - " if len(faults) > 1 else ""
             click.echo(f"Error: {many}" + "\n  - ".join(faults), err=True)
             ctx.exit(2)
@@ -63,125 +63,39 @@ def main() -> None:
     atexit.register(gc.freeze)  # so that the collection at exit skips them too
 
 
-def _run(command: str, given: dict[str, Any], run_json: Path | None = None, **files: Any) -> None:
-    options = COMMANDS[command].parse(given, flag)
-    from svmclass.cli.progress import TerminalProgress
-    from svmclass.execution.commands import run_request
-    from svmclass.execution.provenance import Request, request_again
-    from svmclass.report.terminal import of_result
+def _run(command: Command, /, **given: Any) -> None:
+    named = {name: value for name, value in given.items() if name in command.names}
+    arguments = {name: value for name, value in given.items() if name not in named}
+    options = command.parse(named, flag)
 
-    request = request_again(run_json, options) if run_json else Request(command, options, **files)
-    result = run_request(request, TerminalProgress(options.quiet))
+    # These load the numerical libraries, which a mistyped option need not wait for.
+    from svmclass.analyses.inputs.text import check_lines
+    from svmclass.analyses.summary import summary_blocks
+    from svmclass.cli.progress import TerminalProgress
+    from svmclass.report.terminal import as_text
+    from svmclass.run.commands import check_inputs, run_request
+    from svmclass.run.provenance import make_request
+
+    request = make_request(command, options, **arguments)
+    progress = TerminalProgress(options.quiet)
+    if command.task is Task.CHECK:
+        click.echo("\n".join(check_lines(check_inputs(request, progress))))
+        return
+    result = run_request(request, progress)
     if not options.quiet:
         page = "" if options.no_report else f"; open {Path(given['out'], 'report.html')}"
-        click.echo(f"\n{of_result(result)}\n\nResults are in {options.out}{page}")
+        click.echo(f"\n{as_text(summary_blocks(result))}\n\nResults are in {options.out}{page}")
 
 
-@main.command()
-@flags_of("demo")
-@click.argument("out", type=_PATH)
-def demo(**given: Any) -> None:
-    """Analyse a simulated cohort: 11 v 23 subjects, 327,684 features."""
-    _run("demo", given)
-
-
-@main.command()
-@flags_of("check")
-@click.argument("table_file", metavar="TABLE", type=_PATH)
-def check(table_file: Path, **given: Any) -> None:
-    """Audit the inputs, and fit nothing."""
-    options = COMMANDS["check"].parse(given, flag)
-    from svmclass.cli.progress import TerminalProgress
-    from svmclass.execution.commands import check_inputs
-    from svmclass.execution.provenance import Request
-    from svmclass.report.terminal import of_check
-
-    click.echo(
-        of_check(check_inputs(Request("check", options, table_file), TerminalProgress(False)))
+def _as_click_command(command: Command) -> click.Command:
+    example = command.example and f"\b\n{command.example}"  # which Click then does not rewrap
+    return click.Command(
+        command.name,
+        callback=partial(_run, command),
+        params=parameters_of(command),
+        help="\n\n".join(filter(None, (command.summary, command.details, example))),
     )
 
 
-@main.command()
-@flags_of("rethreshold")
-@click.argument("table_file", metavar="TABLE", type=_PATH)
-def rethreshold(table_file: Path, **given: Any) -> None:
-    """Cross-validate an SVM that balances sensitivity and specificity.
-
-    For three or more classes, give --class for each in place of --positive.
-
-    \b
-    svmclass rethreshold participants.tsv --label diagnosis --positive AD \\
-        --subjects-dir $SUBJECTS_DIR --out ad
-    """
-    _run("rethreshold", given, table_file=table_file)
-
-
-@main.command()
-@flags_of("ensemble")
-@click.argument("table_file", metavar="TABLE", type=_PATH)
-def ensemble(table_file: Path, **given: Any) -> None:
-    """Cross-validate a balanced SVM ensemble that gives risks.
-
-    \b
-    svmclass ensemble patients.csv --label event --positive 1 \\
-        --columns Age --columns 'Dose_*' --out risk
-    """
-    _run("ensemble", given, table_file=table_file)
-
-
-@main.command()
-@flags_of("regress")
-@click.argument("table_file", metavar="TABLE", type=_PATH)
-def regress(table_file: Path, **given: Any) -> None:
-    """Cross-validate a least-squares SVM that predicts a number.
-
-    \b
-    svmclass regress participants.tsv --target age --subjects-dir $SUBJECTS_DIR --out age
-    """
-    _run("regress", given, table_file=table_file)
-
-
-@main.command()
-@flags_of("predict")
-@click.argument("model_file", metavar="MODEL", type=_PATH)
-@click.argument("table_file", metavar="[TABLE]", type=_PATH, required=False)
-def predict(model_file: Path, table_file: Path | None, **given: Any) -> None:
-    """Score new subjects with a saved model.
-
-    The model's own columns, masks and settings are used. If TABLE has the label, the model is
-    validated too. Without TABLE, every subject of --subjects-dir or --images is scored.
-    """
-    _run("predict", given, table_file=table_file, model_file=model_file)
-
-
-@main.command()
-@flags_of("adapt")
-@click.argument("model_file", metavar="MODEL", type=_PATH)
-@click.argument("table_file", metavar="TABLE", type=_PATH)
-def adapt(model_file: Path, table_file: Path, **given: Any) -> None:
-    """Write a new model for a new site or centre.
-
-    A harmonised model learns each new site by matching its subjects in TABLE to training subjects
-    of the same class or value: all who have a label, or those of --reference. Where there are
-    labels, any model's risks are recalibrated too. MODEL stays as it is.
-    """
-    _run("adapt", given, table_file=table_file, model_file=model_file)
-
-
-@main.command()
-@flags_of("compare")
-@click.argument("results_a", type=_PATH)
-@click.argument("results_b", type=_PATH)
-def compare(results_a: Path, results_b: Path, **given: Any) -> None:
-    """Test the difference between two runs on the same subjects and folds: A minus B."""
-    from svmclass.execution.provenance import result_files
-
-    _run("compare", given, compared=(*result_files(results_a), *result_files(results_b)))
-
-
-@main.command()
-@flags_of("rerun")
-@click.argument("run_json", type=_PATH)
-def rerun(run_json: Path, **given: Any) -> None:
-    """Repeat the analysis of a run.json, and say which inputs have changed since."""
-    _run("rerun", given, run_json)
+for _command in COMMANDS.values():
+    main.add_command(_as_click_command(_command))

@@ -1,11 +1,11 @@
 """Flags, made from the options."""
 
-from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
 import click
 
-from svmclass.options import COMMANDS, OPTIONS
+from svmclass.options.catalogue import OPTIONS
+from svmclass.options.commands import Command
 from svmclass.options.spelling import flag
 from svmclass.words import joined
 
@@ -17,26 +17,38 @@ def _only_one(_: click.Context, parameter: click.Parameter, values: tuple[str, .
     return values[0] if values else None
 
 
-def flags_of(name: str) -> Callable[[Any], Any]:
-    """Gives a command a flag for each of its options. Click passes their text on unchecked."""
-    command = COMMANDS[name]
+def parameters_of(command: Command) -> list[click.Parameter]:
+    """Return a command's arguments, then a flag for each option. Click passes their text on."""
+    arguments = [
+        click.Argument(
+            [argument.name],
+            metavar=argument.metavar,
+            type=click.Path(path_type=Path),
+            required=argument.required,
+        )
+        for argument in command.arguments
+    ]
+    positional = {argument.name for argument in command.arguments}
+    flags = [_flag_of(command, name) for name in command.names if name not in positional]
+    return [*flags, *arguments]
 
-    def add_flags(function: Any) -> Any:
-        taken = {parameter.name for parameter in getattr(function, "__click_params__", ())}
-        for name in reversed([name for name in command.names if name not in taken]):
-            option, default = OPTIONS[name], command.default(name)
-            takes_value = bool(option.kind.metavar)
-            shown = f" Default: {default}." if default not in (None, ()) and takes_value else ""
-            function = click.option(
-                *map(flag, filter(None, (name, option.alias))),
-                name,
-                metavar=option.kind.metavar or None,
-                help=option.help + " Repeatable." * option.repeats + shown,
-                is_flag=None if takes_value else True,  # False makes the value optional
-                multiple=takes_value,
-                callback=_only_one if takes_value and not option.repeats else None,
-                required=name == "out",
-            )(function)
-        return function
 
-    return add_flags
+def _flag_of(command: Command, name: str) -> click.Option:
+    option = OPTIONS[name]
+    default = command.default(name)
+    takes_value = bool(option.kind.metavar)
+    help_text = option.help
+    if option.repeats:
+        help_text += " Repeatable."
+    if takes_value and default not in (None, ()):
+        help_text += f" Default: {default}."
+    spellings = [flag(spelling) for spelling in (name, option.alias) if spelling]
+    return click.Option(
+        [*spellings, name],
+        metavar=option.kind.metavar or None,
+        help=help_text,
+        is_flag=None if takes_value else True,  # False would make the value optional
+        multiple=takes_value,
+        callback=_only_one if takes_value and not option.repeats else None,
+        required=name == "out",
+    )

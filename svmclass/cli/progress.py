@@ -6,7 +6,7 @@ from rich import progress
 from rich.console import Console
 
 from svmclass.cli.interrupts import exit_at_once
-from svmclass.execution.progress import Progress
+from svmclass.run.progress import Progress
 
 
 class TerminalProgress(Progress, logging.Handler):

@@ -1,29 +1,30 @@
 """What all the nodes share: checked options, a cache key that can be trusted, and clear faults."""
 
 import hashlib
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from nipype.interfaces.base import (
     BaseInterfaceInputSpec,
     File,
+    InputMultiObject,
     SimpleInterface,
-    TraitedSpec,
     isdefined,
     traits,
 )
 
 from svmclass import __version__
-from svmclass.cohort.record import Cohort
+from svmclass.analyses.analysis import Input
 from svmclass.errors import InputError
-from svmclass.io.records import load_record
-from svmclass.io.results import plain, write_json
+from svmclass.io.result_files import plain, write_json
 from svmclass.io.stamps import content_of, sha256_of, stamp
-from svmclass.options import OPTIONS, Option, Options, names_in
-from svmclass.options.spelling import UnknownOptionError, unknown_names
+from svmclass.options.catalogue import OPTIONS, Options, names_in
+from svmclass.options.kinds import Option
+from svmclass.options.spelling import UnknownOptionError, flag, keyword, spelled_as, unknown_names
 from svmclass.threads import one_blas_thread
 
 # Nipype turns a node's exception into text, so a node also leaves its faults in this file.
@@ -62,7 +63,7 @@ class OptionTrait(traits.TraitType):
     """Checks a value as the command and the Python function do."""
 
     def __init__(self, option: Option, **metadata: Any) -> None:
-        self.option, self.info_text = option, option.kind.wanted + ", or a list" * option.repeats
+        self.option, self.info_text = option, option.wanted
         has_default = option.default not in (None, ())
         super().__init__(option.default, usedefault=has_default, desc=option.help, **metadata)
 
@@ -91,6 +92,9 @@ class Spec(BaseInterfaceInputSpec):
 
     version = traits.Str(__version__, usedefault=True, desc="a new version repeats cached steps")
     num_threads = OptionTrait(OPTIONS["jobs"], nohash=True)
+    names_flags = traits.Bool(
+        usedefault=True, nohash=True, desc="messages name options as flags, and not as keywords"
+    )
 
     def __setattr__(self, name: str, value: Any) -> None:
         try:
@@ -130,28 +134,14 @@ def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any
     return convert(Path(value)) if is_file and value else plain(value)
 
 
-class ResultOutput(TraitedSpec):
-    """What every command writes."""
-
-    predictions_file = File(exists=True)
-    metrics_file = File(exists=True)
-
-
-class EvaluationOutput(ResultOutput):
-    """With the tables of a cross-validation or a validation."""
-
-    description_file = File(exists=True, desc="cohort.tsv")
-    journal_files = traits.List(File(exists=True), desc="the tables behind the figures of risk")
-
-
-class Step(SimpleInterface):
+class Interface(SimpleInterface):
     """Traits around one call."""
 
-    # The outputs of ReadCohort that this node must be given, if the cohort was read with them.
-    honours: ClassVar[tuple[str, ...]] = ()
+    activity: ClassVar[str | None] = None  # what the terminal shows while it runs
+    published: ClassVar[tuple[str, ...]] = ()  # the outputs that go into a results folder
     _interrupted = False
 
-    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+    def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         """Take the data that are set, and return a mapping or dataclass of outputs."""
         raise NotImplementedError
 
@@ -169,13 +159,11 @@ class Step(SimpleInterface):
         given = {
             name: _for_each_file(name, value, Path)
             for name, value in inputs.items()
-            if name not in (*OPTIONS, "version", "num_threads")
+            if name not in (*OPTIONS, "version", "num_threads", "names_flags")
         }
         try:
-            if self.honours and "cohort_file" in given:
-                load_record(given["cohort_file"], Cohort).check_connected(self.honours, given)
-            with one_blas_thread():
-                outputs: Mapping[str, Any] = plain(self._step(given, options, folder))
+            with spelled_as(flag if inputs["names_flags"] else keyword), one_blas_thread():
+                outputs: Mapping[str, Any] = plain(self._work(given, options, folder))
         except InputError as error:
             write_json(folder / FAULTS_FILE, error.faults)
             raise options.for_python(error) from None
@@ -205,3 +193,46 @@ class _Label(traits.TraitType):
 def labels_trait(desc: str = "each subject's class, counted from 0, or number", **more: Any) -> Any:
     """A label a subject. Of two classes, 1 is the positive one."""
     return PerSubject(_Label(), desc=desc, **more)
+
+
+def input_trait(name: str, declared: Input) -> Any:
+    """Return the trait for an input, whose name tells its type."""
+    metadata: dict[str, Any] = {"desc": declared.help} | (
+        {"mandatory": True} if declared.required else {}
+    )
+    if name.endswith("_files"):
+        return InputMultiObject(InputFile(), **metadata)
+    if name.endswith("_file"):
+        return InputFile(**metadata)
+    return labels_trait(**metadata) if name == "labels" else PerSubject(**metadata)
+
+
+Documented = TypeVar("Documented", bound=type[Interface])
+
+
+def document_traits(node: Documented) -> Documented:
+    """Add a node's inputs and outputs to its docstring, in NumPy's style."""
+    sections = [inspect.cleandoc(node.__doc__ or "")]
+    for heading, specification in (("Parameters", node.input_spec), ("Returns", node.output_spec)):
+        lines = [heading, "-" * len(heading)]
+        for name, trait in specification.class_traits(transient=None).items():
+            lines.append(f"{name} : {_type_in_words(name, trait)}")
+            if trait.desc:
+                lines.append(f"    {trait.desc}")
+        sections.append("\n".join(lines))
+    node.__doc__ = "\n\n".join(sections)
+    return node
+
+
+def _type_in_words(name: str, trait: Any) -> str:
+    if isinstance(trait.trait_type, OptionTrait):
+        words = trait.trait_type.option.wanted
+    elif name.endswith("_files"):
+        words = "list of paths"
+    elif name.endswith(("_file", "_dir")):
+        words = "path"
+    elif isinstance(trait.trait_type, traits.List):
+        words = "list of length n_subjects"
+    else:
+        words = "True or False" if isinstance(trait.trait_type, traits.Bool) else "text"
+    return f"{words}, required" if trait.mandatory else str(words)

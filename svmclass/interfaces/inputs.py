@@ -7,23 +7,33 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
-from svmclass.cohort.audit import audit_store
-from svmclass.cohort.columns import check_same_subjects, columns_for
-from svmclass.cohort.new_subjects import read_new_cohort
-from svmclass.cohort.read import read_cohort
-from svmclass.cohort.record import layout_digest
+from svmclass.analyses.inputs.audit import audit_store
+from svmclass.analyses.inputs.new_subjects import read_new_cohort
+from svmclass.analyses.inputs.read import read_cohort
+from svmclass.data.cohort.columns import check_same_subjects, columns_for
+from svmclass.data.cohort.record import layout_digest
+from svmclass.data.features.gather import gather_features
+from svmclass.data.features.inferred import infer_layout
+from svmclass.data.features.kernel import compute_kernel
+from svmclass.data.features.layout import Layout, Scans
 from svmclass.errors import InputError
-from svmclass.features.gather import gather_features
-from svmclass.features.inferred import infer_layout
-from svmclass.features.kernel import compute_kernel
-from svmclass.features.layout import Layout, Scans
-from svmclass.interfaces.base import InputFile, PerSubject, Spec, Step, labels_trait, with_options
-from svmclass.io.model_file import read_usable_model
+from svmclass.interfaces.base import (
+    InputFile,
+    Interface,
+    PerSubject,
+    Spec,
+    document_traits,
+    labels_trait,
+    with_options,
+)
 from svmclass.io.records import load_record
+from svmclass.model.file import read_usable_model
 from svmclass.options.catalogue import Options
+from svmclass.targets.registry import TARGETS
 
 
-@with_options("cohort", "label", "classes", "target", "sources", "features")
+@with_options("cohort", "sources", "features")
+@with_options(*(name for target in TARGETS.values() for name in target.options))
 @with_options("cv", "permute_within", "reference")
 class _ReadCohortInput(Spec):
     table_file = InputFile(desc="the cohort table; optional with model_file")
@@ -48,7 +58,8 @@ class _ReadCohortOutput(TraitedSpec):
     strata = traits.List(traits.Str)
 
 
-class ReadCohort(Step):
+@document_traits
+class ReadCohort(Interface):
     """Join a cohort table to its files by ID. It always runs, so that changed files are noticed."""
 
     input_spec = _ReadCohortInput
@@ -58,7 +69,7 @@ class ReadCohort(Step):
     def __init__(self, **inputs: Any) -> None:
         super().__init__(**{"base_dir": str(Path.cwd()), **inputs})
 
-    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+    def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         table_file = given.get("table_file")
         with chdir(given["base_dir"]):
             if "model_file" in given:
@@ -88,13 +99,15 @@ class _GatherFeaturesOutput(TraitedSpec):
     features_file = File(exists=True, desc="the feature store")
 
 
-class GatherFeatures(Step):
+@document_traits
+class GatherFeatures(Interface):
     """Check every subject's scans and store their features on disk."""
 
+    activity = "Reading the features"
     input_spec = _GatherFeaturesInput
     output_spec = _GatherFeaturesOutput
 
-    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+    def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         ids, path = given["subject_ids"], folder / "features.store"
         in_files = [one if isinstance(one, list) else [one] for one in given.get("in_files", [])]
         scans = Scans(in_files, given.get("stack_files", ()), given.get("mask_files", ()))
@@ -128,13 +141,15 @@ class _AuditInputsOutput(TraitedSpec):
     cohort_file = File(exists=True, desc="the cohort, with the warnings")
 
 
-class AuditInputs(Step):
+@document_traits
+class AuditInputs(Interface):
     """Look for twin scans, outliers, missing-value codes and features that give the label away."""
 
+    activity = "Auditing the inputs"
     input_spec = _AuditInputsInput
     output_spec = _AuditInputsOutput
 
-    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+    def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return {"cohort_file": audit_store(folder=folder, **given)}
 
 
@@ -146,11 +161,13 @@ class _ComputeKernelOutput(TraitedSpec):
     kernel_file = File(exists=True, desc="an .npz with gram and subject_ids")
 
 
-class ComputeKernel(Step):
+@document_traits
+class ComputeKernel(Interface):
     """Sum the linear Gram matrix over blocks of the stored features."""
 
+    activity = "Computing the kernel"
     input_spec = _ComputeKernelInput
     output_spec = _ComputeKernelOutput
 
-    def _step(self, given: dict[str, Any], options: Options, folder: Path) -> object:
+    def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return {"kernel_file": compute_kernel(given["features_file"], folder, options.jobs)}

@@ -1,3 +1,3 @@
 """Reading what users have, and writing what they keep."""
 
-from svmclass.io import networks  # noqa: F401  (a saved file may name any kind of geometry)
+from svmclass.io.imaging import networks  # noqa: F401  (so that saved files find its geometries)

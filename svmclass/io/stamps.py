@@ -5,7 +5,7 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
-from svmclass.io.images import files_of
+from svmclass.io.imaging.files import files_of
 
 # On some file systems the clock is this coarse, so a second write could leave the times alone.
 _SETTLED_SECONDS = 2

@@ -1,6 +1,4 @@
-"""Every option, once. Flags, keywords and traits are made from here, with nothing numerical."""
+"""Every option and command, once. Flags, keywords and traits are made from here.
 
-from svmclass.options.catalogue import COMMANDS, OPTIONS, Options, names_in
-from svmclass.options.kinds import Design, Option
-
-__all__ = ["COMMANDS", "OPTIONS", "Design", "Option", "Options", "names_in"]
+Nothing here imports a numerical library, so that ``--help`` is quick.
+"""

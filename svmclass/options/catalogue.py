@@ -1,4 +1,4 @@
-"""The options, and which command takes which."""
+"""Every option, with its type, bounds, default and help."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -11,7 +11,7 @@ from svmclass.options.kinds import (
     DESIGN,
     POSITIVE,
     SWITCH,
-    Design,
+    CvDesign,
     Kind,
     Option,
     choice,
@@ -20,7 +20,7 @@ from svmclass.options.kinds import (
     text,
     whole,
 )
-from svmclass.options.spelling import Spelling, check_names, keyword, respelled
+from svmclass.options.spelling import Spelling, keyword, respelled
 
 Texts = tuple[str, ...]
 COLUMN, GLOB, PATTERN, VALUE = map(text, ("COLUMN", "GLOB", "PATTERN", "VALUE"))
@@ -112,7 +112,7 @@ class Options:
         "balance (equal rates), youden (their best sum), sensitivity=0.9 or specificity=0.9.",
         "balance",
     )
-    cv: Design | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
+    cv: CvDesign | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
     adjust: bool = _evidence(SWITCH, "Regress the confounds out, afresh for every model.", False)
     seed: int = _evidence(whole(0, 2**32 - 1), "Seeds every random choice.", 0)
 
@@ -123,8 +123,8 @@ class Options:
     permutations: int = _test(whole(0), "Repeat everything on shuffled labels, for p-values.", 0)
     permute_within: str | None = _test(COLUMN, "Shuffle labels only within this column's levels.")
 
-    by_source: bool = _group("parts")(SWITCH, "Also cross-validate each source alone.", False)
-    by_region: bool = _group("parts")(SWITCH, "Also each region of the atlas alone.", False)
+    by_source: bool = _group("analyses")(SWITCH, "Also cross-validate each source alone.", False)
+    by_region: bool = _group("analyses")(SWITCH, "Also each region of the atlas alone.", False)
     explain: bool = _group("explain")(SWITCH, "Write what makes up each subject's result.", False)
     reference: str | None = _group("reference")(
         text("CONDITION"),
@@ -150,6 +150,10 @@ class Options:
                 values[name] = OPTIONS[name].parse(name, given[name], spell)
         faults.raise_any()
         return cls(**values)
+
+    def is_given(self, name: str) -> bool:
+        """Return whether an option has another value than its default."""
+        return bool(getattr(self, name) != OPTIONS[name].default)
 
     def conflicts(self) -> Faults:
         """The options that mean nothing without another, or beside it."""
@@ -183,62 +187,3 @@ OPTIONS: dict[str, Option] = {entry.name: entry.metadata["option"] for entry in 
 def names_in(*groups: str) -> tuple[str, ...]:
     """The options of these groups, with any single options that are named among them."""
     return tuple(name for name, option in OPTIONS.items() if {name, option.group} & {*groups})
-
-
-@dataclass(frozen=True)
-class Command:
-    """The options that a command takes, and where its defaults are its own."""
-
-    names: tuple[str, ...]
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-
-    def default(self, name: str) -> Any:
-        """Of one option, in this command."""
-        return self.defaults.get(name, OPTIONS[name].default)
-
-    def parse(self, given: Mapping[str, Any], spell: Spelling = keyword) -> Options:
-        """Refuses a name that this command does not take."""
-        aliases = {alias: name for name in self.names if (alias := OPTIONS[name].alias)}
-        aliases |= {"class": "classes", "class_": "classes"} if "classes" in self.names else {}
-        check_names(given, [*self.names, *aliases], spell, _homes())
-        chosen: dict[str, Any] = {}
-        for key, value in given.items():
-            name = aliases.get(key, key)
-            if value is None:
-                continue
-            if name in chosen:
-                first, second = (OPTIONS[name].parse(name, v, spell) for v in (chosen[name], value))
-                if first != second:
-                    raise InputError(
-                        f"{spell(name, chosen[name])} and {spell(key, value)} are one option. "
-                        "Give it once."
-                    )
-            chosen[name] = value
-        return Options.among({**self.defaults, **chosen}, spell)
-
-
-_INPUTS = ("cohort", "sources", "features", "preprocessing")
-_ANALYSIS = (*_INPUTS, "evidence", "model", "test", "parts", "running")
-_ANY_TARGET = ("label", "classes", "target")
-_APPLYING = ("cohort", *_ANY_TARGET, "sources", "confound", "categorical", "running")
-_LOO = {"cv": Design("loo")}
-COMMANDS = {
-    "demo": Command(names_in("permutations", "seed", "running"), {"permutations": 999}),
-    "check": Command(names_in(*_INPUTS, *_ANY_TARGET, "jobs")),
-    "rethreshold": Command(
-        names_in(*_ANALYSIS, "label", "classes", "criterion", "svm", "rethreshold"), _LOO
-    ),
-    "ensemble": Command(names_in(*_ANALYSIS, "label", "criterion", "ensemble"), {"cv": Design(10)}),
-    "regress": Command(names_in(*_ANALYSIS, "target", "svm"), _LOO),
-    "predict": Command(names_in(*_APPLYING, "explain", "atlas")),
-    "adapt": Command(names_in(*_APPLYING, "reference")),
-    "compare": Command(names_in("running")),
-    "rerun": Command(names_in("running")),
-}
-
-
-def _homes() -> dict[str, list[str]]:
-    """The analyses that take each option."""
-    analyses = {name: one.names for name, one in COMMANDS.items() if "cv" in one.names}
-    homes = {name: [key for key, names in analyses.items() if name in names] for name in OPTIONS}
-    return homes | dict.fromkeys(("class", "class_"), homes["classes"])

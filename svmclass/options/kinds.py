@@ -13,7 +13,7 @@ from svmclass.errors import InputError
 from svmclass.options.spelling import Spelling, keyword
 
 
-class Design(str):
+class CvDesign(str):
     """How outer folds are made: ``loo``, ``10``, ``10x5`` or ``by:COLUMN``, parsed."""
 
     folds: int | None
@@ -109,7 +109,7 @@ CRITERION = Kind(
 DESIGN = Kind(
     "DESIGN",
     "loo, a number of folds from 2 up, folds and repeats such as 10x5, or by:COLUMN",
-    Design,
+    CvDesign,
 )
 
 
@@ -127,6 +127,15 @@ class Option:
     def repeats(self) -> bool:
         """Whether it takes several values."""
         return isinstance(self.default, tuple)
+
+    @property
+    def wanted(self) -> str:
+        """What a Python caller may give, as in "a path, or a list"."""
+        return f"{self.kind.wanted}, or a list" if self.repeats else self.kind.wanted
+
+    def as_parameter(self, name: str) -> str:
+        """Return its entry in the parameters of a NumPy-style docstring."""
+        return f"{name} : {self.wanted}\n    {self.help}"
 
     def parse(self, name: str, value: Any, spell: Spelling = keyword) -> Any:
         """The checked value, as a tuple if the option repeats. None means the default."""

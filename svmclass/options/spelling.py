@@ -3,7 +3,9 @@
 import difflib
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from svmclass.errors import InputError
 from svmclass.words import joined
@@ -19,7 +21,10 @@ def flag(name: str, value: object = None) -> str:
     """As in ``--skip-missing`` or ``--exclude s04``."""
     # Python keeps the word "class" for itself.
     dashed = "--class" if name == "classes" else f"--{name.replace('_', '-')}"
-    return dashed if value is None else f"{dashed} {shlex.quote(str(value))}"
+    if value is None or value is True:
+        return dashed
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{dashed} {shlex.quote(str(one))}" for one in values)
 
 
 def keyword(name: str, value: object = None) -> str:
@@ -28,11 +33,44 @@ def keyword(name: str, value: object = None) -> str:
     return f"{name}={'' if value is None else shown if len(shown) < 200 else '...'}"
 
 
+# How messages name options. Whatever a Python caller enters by sets it to `keyword`.
+_SPELLING: ContextVar[Spelling] = ContextVar("spelling", default=flag)
+
+
+@contextmanager
+def spelled_as(spelling: Spelling) -> Iterator[None]:
+    """Make the messages that are written inside the block name options in this way."""
+    token = _SPELLING.set(spelling)
+    try:
+        yield
+    finally:
+        _SPELLING.reset(token)
+
+
+def uses_flags() -> bool:
+    """Return whether messages are being written for the command line."""
+    return _SPELLING.get() is flag
+
+
+def option(name: str, value: object = None) -> str:
+    """Name an option in a message, as whoever will read it would type it.
+
+    A value of True turns a switch on, and a list repeats the option.
+
+    >>> option("cv", 10), option("adjust", True), option("where")
+    ('--cv 10', '--adjust', '--where')
+    >>> with spelled_as(keyword):
+    ...     option("cv", 10), option("adjust", True), option("where")
+    ('cv=10', 'adjust=True', 'where=')
+    """
+    return _SPELLING.get()(name, value)
+
+
 def advice(name: str, value: object) -> str:
-    """A flag with a value of the user's. Quotes tell a word from the sentence around it."""
-    return (
-        f"{flag(name)} '{value}'" if re.fullmatch(r"[a-zA-Z]+", str(value)) else flag(name, value)
-    )
+    """Name an option with a value of the user's, which quotes set apart from the sentence."""
+    if uses_flags() and re.fullmatch(r"[a-zA-Z]+", str(value)):
+        return f"{flag(name)} '{value}'"
+    return option(name, value)
 
 
 def unknown_names(

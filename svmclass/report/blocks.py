@@ -31,7 +31,8 @@ class Picture:
     caption: str
 
 
-Block = str | Table | Picture
+TextBlock = str | Table  # what a terminal can show too
+Block = TextBlock | Picture
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,6 @@ def file_name(kind: str, number: int, text: str) -> str:
 def pair_folder(number: int, name: str) -> str:
     """Of the maps of a pair of classes, counted from 1."""
     return file_name("pair", number, name)
+
+
+MAX_ROWS = 20

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import ScalarFormatter
 
+from svmclass.report.measure import Measure
+
 # Okabe and Ito's colours, which stay apart in colour blindness.
 POSITIVE, NEGATIVE, MODEL, GREY, PALE = "#d55e00", "#0072b2", "#222222", "#767676", "#c8c8c8"
 WIDTH = 7.2  # inches: two columns of a journal
@@ -69,3 +71,9 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     steady = _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), drawing.getvalue())
     svg.write_text(steady, encoding="utf-8")
     return [png, svg]
+
+
+def frame_measure(axes: Axes, measure: Measure) -> None:
+    """Make the x axis span all the values that a measure can have, if they are bounded."""
+    if measure.limits:
+        axes.set_xlim(measure.limits[0] - 0.03, measure.limits[1] + 0.03)

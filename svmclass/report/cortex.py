@@ -8,15 +8,15 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.io.templates import fsaverage5, in_fsaverage
-from svmclass.surface.mesh import Mesh
+from svmclass.data.spaces.mesh import Mesh
+from svmclass.data.spaces.templates import fsaverage5, in_fsaverage
 
 VERTICES = 10242
 _PIXELS_ACROSS, _VERTICES_A_STEP = 620, 130
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     """What each pixel that shows cortex sees."""
 
     covered: Bools  # (height, width), the lowest row first
@@ -43,7 +43,7 @@ def on_fsaverage5(values: Floats, hemi: str) -> Floats:
 
 
 @cache
-def view(hemi: str, side: str) -> View:
+def view(hemi: str, side: str) -> Viewpoint:
     """Of fsaverage5, from the "lateral" or the "medial" side."""
     sulcal = np.tanh(4 * fsaverage5("sulc", hemi)) / 2 + 0.5
     return view_of(Mesh(*fsaverage5("infl", hemi)), hemi, side, 1 - 0.1 * sulcal)
@@ -60,7 +60,7 @@ def inflated(mesh: Mesh) -> Mesh:
     return Mesh(vertices, mesh.faces)
 
 
-def view_of(mesh: Mesh, hemi: str, side: str, shade: Floats | float = 1.0) -> View:
+def view_of(mesh: Mesh, hemi: str, side: str, shade: Floats | float = 1.0) -> Viewpoint:
     """Of any mesh whose axes point right, front and up."""
     vertices, faces = mesh.vertices, mesh.faces
     # Seen from the subject's right, the front of the brain is on the right of the picture.
@@ -75,7 +75,7 @@ def view_of(mesh: Mesh, hemi: str, side: str, shade: Floats | float = 1.0) -> Vi
     np.add.at(vertex_normals, faces, normals[:, None])
     facing = np.abs(vertex_normals[:, 2]) / np.linalg.norm(vertex_normals, axis=1).clip(1e-30)
     light = (0.68 + 0.32 * facing) * shade
-    return View(covered, corners, shares, (light[corners] * shares).sum(axis=1))
+    return Viewpoint(covered, corners, shares, (light[corners] * shares).sum(axis=1))
 
 
 def _rasterise(points: Floats, faces: Ints) -> tuple[Bools, Ints, Floats]:

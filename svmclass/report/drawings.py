@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from svmclass.arrays import Floats
-from svmclass.io.geometry import Grayordinates, Surface, Volume
-from svmclass.io.networks import Edges, Parcels
+from svmclass.io.imaging.geometry import FSAVERAGE_SIZES, Grayordinates, Surface, Volume
+from svmclass.io.imaging.networks import Edges, Parcels
 from svmclass.report import blocks, cortex
 from svmclass.report.canvas import blank, drawable
 from svmclass.report.map_plots import (
-    MOST_BARS,
+    MAX_BARS,
     TICK_FORMAT,
     Hemisphere,
     bars_figure,
@@ -28,8 +29,6 @@ from svmclass.report.map_plots import (
 )
 from svmclass.report.maps import SourceMap
 from svmclass.report.wording import number
-from svmclass.results.base import Analysis, CrossValidation
-from svmclass.surface.mesh import FSAVERAGE_SIZES
 
 _OUTSIDE = "#9a9a9a"
 
@@ -61,7 +60,7 @@ class Drawing(ABC):
         """With ``label`` on its scale."""
 
     @abstractmethod
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """Sentences on how to read the figure."""
 
 
@@ -71,19 +70,20 @@ class ColumnBars(Drawing):
     def only(self, chosen: SourceMap) -> SourceMap:
         """The other columns get no bar at all."""
         kept = np.flatnonzero(chosen.flat)
-        return SourceMap({"": self.found.flat[kept]}, {}, tuple(self.found.names[k] for k in kept))
+        names = tuple(self.found.names[k] for k in kept)
+        return replace(self.found, values={"": self.found.flat[kept]}, names=names)
 
     def figure(self, label: str) -> Figure:
         """The largest first."""
         return bars_figure(self.found.names, self.found.flat, label)
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """Which columns are shown."""
         yield "Columns are standardised."
-        if isinstance(analysis, CrossValidation) and analysis.selection:
+        if self.found.has_unselected:
             yield "Those that the model did not select are included."
-        if len(self.found.names) > MOST_BARS:
-            yield f"The {MOST_BARS} largest of {len(self.found.names):,} are shown."
+        if len(self.found.names) > MAX_BARS:
+            yield f"The {MAX_BARS} largest of {len(self.found.names):,} are shown."
 
 
 class _OfImages(Drawing):
@@ -120,7 +120,7 @@ class _OfImages(Drawing):
         )
         return figure
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         if np.isnan(self.found.flat).any():
             yield f"Dark grey is {self.found.blank}."
 
@@ -162,9 +162,9 @@ class CortexViews(_OfImages):
         ]
         return self._coloured(partial(cortex_figure, hemispheres), self._drawn(), label)
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """Which mesh is drawn, and whether that was a guess."""
-        size, known = self.geometry.size, analysis.freesurfer
+        size, known = self.geometry.size, self.found.freesurfer
         part = f", which has {cortex.VERTICES:,} of each hemisphere's {size:,} vertices"
         yield f"Drawn on inflated fsaverage5{part if size > cortex.VERTICES else ''}."
         if not (known and known.is_on_fsaverage(source)):
@@ -172,7 +172,7 @@ class CortexViews(_OfImages):
                 "That the data are on fsaverage is inferred from their number of vertices; another "
                 "mesh of that size would be drawn wrongly."
             )
-        yield from super().caption(analysis, source)
+        yield from super().caption(source)
 
 
 class MeshViews(_OfImages):
@@ -197,12 +197,12 @@ class MeshViews(_OfImages):
             partial(cortex_figure, [*self._hemispheres()]), self.found.flat, label
         )
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """What is not shown."""
         yield "Drawn on the images' own mesh, inflated."
         if any(not model.n_vertices for model in self.geometry.brain_models):
             yield "Structures below the cortex are not shown."
-        yield from super().caption(analysis, source)
+        yield from super().caption(source)
 
 
 class Slices(_OfImages):
@@ -216,10 +216,10 @@ class Slices(_OfImages):
         draw = partial(slices_figure, self.found.flat, self.geometry, outlined)
         return self._coloured(draw, self.found.flat, label)
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """Which side is which."""
         yield "Axial slices, with the subject's left on the left, as the images' header gives it."
-        yield from super().caption(analysis, source)
+        yield from super().caption(source)
 
 
 class StructureBars(_OfImages):
@@ -231,11 +231,11 @@ class StructureBars(_OfImages):
         """The largest first."""
         return bars_figure(*structure_means(self.found.flat, self.geometry), label)
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """Why there is no picture of the brain."""
         yield (
             "A CIFTI file holds no surface to draw on, so each bar is the mean over one structure, "
-            f"in which opposite signs cancel; up to {MOST_BARS} are shown. To see the map itself, "
+            f"in which opposite signs cancel; up to {MAX_BARS} are shown. To see the map itself, "
             "give --mesh, or open the dscalar in maps/ in Connectome Workbench."
         )
 
@@ -250,10 +250,10 @@ class ParcelBars(_OfImages):
             tuple(self.geometry.names[k] for k in shown), self.found.flat[shown], label
         )
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """How many are shown."""
-        if np.count_nonzero(np.nan_to_num(self.found.flat)) > MOST_BARS:
-            yield f"The {MOST_BARS} largest of {self.geometry} are shown."
+        if np.count_nonzero(np.nan_to_num(self.found.flat)) > MAX_BARS:
+            yield f"The {MAX_BARS} largest of {self.geometry} are shown."
 
 
 class Matrix(_OfImages):
@@ -276,7 +276,7 @@ class Matrix(_OfImages):
             axes.set(xlabel="Node", ylabel="Node")
         return figure
 
-    def caption(self, analysis: Analysis, source: str) -> Iterator[str]:
+    def caption(self, source: str) -> Iterator[str]:
         """The order of the nodes."""
         yield "Nodes are in the files' order, from 1. Dark grey is the diagonal, or left out."
 
@@ -284,7 +284,7 @@ class Matrix(_OfImages):
         """The strongest edges, by name."""
         values, names = np.nan_to_num(self.found.flat), self.geometry.feature_names()
         order = np.argsort(-np.abs(values), kind="stable")[
-            : min(MOST_BARS, np.count_nonzero(values))
+            : min(MAX_BARS, np.count_nonzero(values))
         ]
         rows = [(names[k], number(values[k], "+.3g")) for k in order]
         yield blocks.Table(f"{title}: the strongest edges.", ("Edge", "Value"), rows)

@@ -11,13 +11,13 @@ from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
 from svmclass.arrays import Bools, Floats
-from svmclass.io.geometry import Geometry
-from svmclass.io.images import upright
+from svmclass.io.imaging.files import upright
+from svmclass.io.imaging.geometry import Geometry
 from svmclass.report import cortex
 from svmclass.report.canvas import MODEL, WIDTH, blank, drawable, tidy
 
-MOST_BARS = 20
-_SLICES_IN_ROW, _MOST_SLICES = 6, 12
+MAX_BARS = 20
+_SLICES_IN_ROW, _MAX_SLICES = 6, 12
 _RED, _BLUE = "#b2182b", "#2166ac"
 _SIDES = {"lh": "Left", "rh": "Right"}
 TICK_FORMAT = "{x:z.3g}"
@@ -28,7 +28,7 @@ class Hemisphere:
     """Values by vertex, any vertices to outline, and the view of its mesh from either side."""
 
     hemi: str
-    view: Callable[[str], cortex.View]
+    view: Callable[[str], cortex.Viewpoint]
     values: Floats
     outlined: Floats | None = None
 
@@ -71,7 +71,7 @@ def slices_figure(
     )
     filled = np.flatnonzero(np.nan_to_num(grid).any(axis=(0, 1)))
     marked = np.zeros(grid.shape, bool) if outlined is None else upright(outlined, geometry)[0] > 0
-    marks, runs = marked.sum(axis=(0, 1)), filter(len, np.array_split(filled, _MOST_SLICES))
+    marks, runs = marked.sum(axis=(0, 1)), filter(len, np.array_split(filled, _MAX_SLICES))
     levels = [run[marks[run].argmax() if marks[run].any() else run.size // 2] for run in runs]
     centre = [(span.start + span.stop - 1) / 2 for span in (across, along)]
     grid, voxel = grid[across, along], np.linalg.norm(affine[:3, :3], axis=0)
@@ -109,7 +109,7 @@ def structure_means(values: Floats, geometry: Geometry) -> tuple[tuple[str, ...]
 
 def bars_figure(names: tuple[str, ...], values: Floats, label: str) -> Figure:
     """The largest values, of either sign."""
-    largest = np.argsort(-np.abs(values), kind="stable")[:MOST_BARS]
+    largest = np.argsort(-np.abs(values), kind="stable")[:MAX_BARS]
     figure = blank(1.0 + 0.19 * largest.size)
     axes = figure.subplots()
     shown, heights = values[largest], np.arange(largest.size)

@@ -1,6 +1,6 @@
 """The map files of a run, read back and sorted by source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -8,14 +8,12 @@ from typing import Self
 import numpy as np
 
 from svmclass.arrays import Floats
-from svmclass.io.geometry import HEMISPHERES, Geometry
-from svmclass.io.images import read_map
-from svmclass.io.meshes import Sheet
-from svmclass.io.results import as_numbers, read_tsv
-from svmclass.kernels.coding import TABLE_SOURCE
-
-# A map is written in several formats, of which the first found here is read.
-_SUFFIXES = (".tsv", ".csv", ".txt", "scalar.nii", ".pconn.nii", ".mgh", ".func.gii", ".nii.gz")
+from svmclass.data.spaces.meshes import Sheet
+from svmclass.data.spaces.space import FreeSurferSettings
+from svmclass.io.imaging.files import read_map
+from svmclass.io.imaging.geometry import Geometry
+from svmclass.io.result_files import as_numbers, read_tsv
+from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,8 @@ class SourceMap:
     sheets: dict[str, list[Sheet]] = field(default_factory=dict)  # meshes to draw it on
     outlined: dict[str, Floats] | None = None  # 1 where it is
     is_on_fsaverage: bool = True  # if it has as many vertices
+    freesurfer: FreeSurferSettings | None = None  # how the run read any subjects folder
+    has_unselected: bool = False  # whether the model left out some of these columns
     blank: str = "outside the mask, or the same in everyone"  # what NaN stands for
 
     @property
@@ -47,21 +47,8 @@ class SourceMap:
         return self.combined(pattern, lambda mine, other: np.where(other == 0, np.nan, mine))
 
 
-def read_maps(files: Sequence[Path], name: str, sources: Sequence[str]) -> dict[str, SourceMap]:
-    """The maps called ``name``. Where there are several sources, each has its own folder."""
-    found: dict[str, dict[str, Path]] = {}
-    for suffix in (f"{name}.gii", *_SUFFIXES):  # the first holds its mesh
-        for file in files:
-            if file.name.endswith(suffix) and name in file.name.split(".")[-3:]:
-                hemi = file.name.rpartition(f".{name}.")[0].rpartition(".")[2]
-                source = sources[0] if len(sources) == 1 else file.parent.name
-                found.setdefault(source, {}).setdefault(hemi * (hemi in HEMISPHERES), file)
-    order = {source: position for position, source in enumerate(sources)}
-    ranked = sorted(found, key=lambda source: order.get(source, len(order)))
-    return {source: _read(source, found[source]) for source in ranked}
-
-
-def _read(source: str, files: dict[str, Path]) -> SourceMap:
+def read_source_map(source: str, files: dict[str, Path]) -> SourceMap:
+    """Read one map of one source, from its file for each hemisphere or its only file."""
     values, geometries = {}, {}
     for hemi, file in sorted(files.items()):
         if source == TABLE_SOURCE:

@@ -1,29 +1,21 @@
-"""A result as a notebook shows it: the verdict, any warnings, and the table."""
+"""Blocks of a report as a notebook shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from svmclass.report.comparison import comparison_table, comparison_verdict
-from svmclass.report.tables import results_table
-from svmclass.report.verdict import verdict
-from svmclass.report.views import view_of
-from svmclass.results.base import Result
-from svmclass.results.files import Comparison
+from svmclass.report.blocks import TextBlock
 
 
-def as_html(result: Result | Comparison, warnings: Sequence[str]) -> str:
-    """A fragment with no style of its own."""
-    if isinstance(result, Comparison):
-        sentences, tables = list(comparison_verdict(result)), [comparison_table(result)]
-    else:
-        sentences, view = verdict(result), view_of(result.cohort)
-        tables = [results_table(result), *view.tables(result)] if result.model else []
-    parts = [f"<p>{escape(sentence)}</p>" for sentence in sentences]
-    parts += [f"<p><b>Warning:</b> {escape(warning)}</p>" for warning in warnings]
-    for table in tables:
-        rows = [_row("th", table.header), *(_row("td", row) for row in table.rows)]
-        parts.append(f"<table><caption>{escape(table.caption)}</caption>{''.join(rows)}</table>")
-        parts.append(f"<p><small>{escape(table.note)}</small></p>")
+def as_html(blocks: Iterable[TextBlock], warnings: Sequence[str]) -> str:
+    """Return any warnings, then paragraphs and tables, as HTML with no style of its own."""
+    parts = [f"<p><b>Warning:</b> {escape(warning)}</p>" for warning in warnings]
+    for block in blocks:
+        if isinstance(block, str):
+            parts.append(f"<p>{escape(block)}</p>")
+            continue
+        rows = [_row("th", block.header), *(_row("td", row) for row in block.rows)]
+        parts.append(f"<table><caption>{escape(block.caption)}</caption>{''.join(rows)}</table>")
+        parts.append(f"<p><small>{escape(block.note)}</small></p>")
     return "\n".join(parts)
 
 

@@ -60,7 +60,7 @@ def test_a_long_leave_one_out_is_announced_before_it_starts(study, tmp_path, mon
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("svmclass.execution.commands.run_workflow", stop)
+    monkeypatch.setattr("svmclass.run.commands.run_workflow", stop)
     short = run(*study.command("ensemble", tmp_path, "--cv", "loo"), status=130)
     long = run(*study.command("ensemble", tmp_path, "--cv", "loo", "--members", 10**5), status=130)
     assert "Estimated time" not in short

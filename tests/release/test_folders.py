@@ -5,7 +5,7 @@ import pytest
 
 import svmclass
 from svmclass.interfaces import WriteReport
-from svmclass.io.results import plain
+from svmclass.io.result_files import plain
 from tests.release.test_release import assert_as_pinned
 from tests.support import ROOT, metrics, predictions
 

@@ -10,8 +10,8 @@ import pytest
 
 import svmclass
 from svmclass.interfaces import WriteReport
-from svmclass.io.model_file import read_model, write_model
-from svmclass.io.retraining import reasons_to_retrain
+from svmclass.model.file import read_model, write_model
+from svmclass.model.retraining import reasons_to_retrain
 from tests.cohorts import apply, simulate_table
 from tests.support import ROOT, metrics, predictions
 

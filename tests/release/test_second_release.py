@@ -5,7 +5,7 @@ import pytest
 
 import svmclass
 from svmclass.interfaces import WriteReport
-from svmclass.io.results import plain
+from svmclass.io.result_files import plain
 from tests.cohorts import apply
 from tests.release.test_folders import assert_within
 from tests.support import ROOT, metrics, predictions

@@ -4,17 +4,17 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from svmclass.io.geometry import BrainModel, Grayordinates, Surface, Volume
-from svmclass.io.images import upright, write_map
-from svmclass.io.meshes import Meshes
-from svmclass.io.results import write_tsv
-from svmclass.io.templates import fsaverage5, in_fsaverage
+from svmclass.analyses.differences.sections import difference_section
+from svmclass.analyses.maps.sections import map_sections
+from svmclass.analyses.results import read_result
+from svmclass.data.spaces.meshes import Meshes
+from svmclass.data.spaces.templates import fsaverage5, in_fsaverage
+from svmclass.io.imaging.files import upright, write_map
+from svmclass.io.imaging.geometry import BrainModel, Grayordinates, Surface, Volume
+from svmclass.io.result_files import write_tsv
 from svmclass.report import cortex
 from svmclass.report.blocks import Picture
-from svmclass.report.map_sections import map_sections
-from svmclass.report.outputs import Outputs
-from svmclass.report.signal_sections import difference_section
-from svmclass.results.files import read_result
+from svmclass.targets.outputs import Outputs
 from tests.cohorts import sphere
 from tests.support import ROOT
 

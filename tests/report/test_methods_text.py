@@ -2,16 +2,16 @@ import re
 
 import pytest
 
-from svmclass.report.methods import methods_text
+from svmclass.analyses.page import methods_text
+from svmclass.analyses.results import from_metrics
 from svmclass.report.references import cited_in
-from svmclass.results.files import from_metrics
 from tests.support import metrics
 
 
 def text_of(out, **settings):
     own = metrics(out)
     own["analysis"] |= settings
-    return " ".join(methods_text(from_metrics(own), has_pattern=True))
+    return " ".join(methods_text(from_metrics(own), {"pattern_files": ["pattern.mgh"]}))
 
 
 def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from svmclass.analyses.page import write_report
 from svmclass.errors import InputError
-from svmclass.io.results import write_json
+from svmclass.io.result_files import write_json
 from svmclass.report.blocks import file_name
 from svmclass.report.canvas import drawable
-from svmclass.report.page import write_report
 from tests.support import metrics, run
 
 

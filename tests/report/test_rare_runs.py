@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import svmclass
-from svmclass.report.methods import methods_text
-from svmclass.report.verdict import verdict
+from svmclass.analyses.page import methods_text
+from svmclass.analyses.summary import verdict
 from tests.cohorts import read_maps_table, simulate_table
 
 TABLE = simulate_table(n=30)
@@ -16,7 +16,7 @@ ASKED = {"label": "dx", "positive": "AD", "no_report": True}
 
 def said(results):
     found = results.metrics
-    return " ".join([*verdict(found), *methods_text(found, has_pattern=True)])
+    return " ".join([*verdict(found), *methods_text(found, {"pattern_files": ["pattern.mgh"]})])
 
 
 def test_a_paired_map_is_not_called_welchs(tmp_path):

@@ -4,11 +4,11 @@ from dataclasses import fields
 
 import pytest
 
-from svmclass.metrics.binary import BinaryMetrics
-from svmclass.metrics.intervals import Estimate
-from svmclass.report import verdict as sentences
+from svmclass.analyses.performance import verdict as sentences
+from svmclass.analyses.results import from_metrics
 from svmclass.report.wording import p_value, with_interval
-from svmclass.results.files import from_metrics
+from svmclass.stats.metrics.binary import BinaryMetrics
+from svmclass.stats.metrics.intervals import Estimate
 
 
 def estimate(value=None, low=None, high=None):

@@ -4,7 +4,7 @@ from itertools import combinations, product
 
 import pytest
 
-from svmclass.options import OPTIONS
+from svmclass.options.catalogue import OPTIONS
 from validation.design import covering_rows
 from validation.factors import (
     EXCUSED,

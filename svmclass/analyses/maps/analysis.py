@@ -1,0 +1,61 @@
+"""The final model's maps, as an analysis."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from typing_extensions import override
+
+from svmclass.analyses.analysis import Analysis, Input, Output, Products, ReportInputs, picked
+from svmclass.analyses.maps.run import export_maps
+from svmclass.options.catalogue import Options
+from svmclass.report.blocks import Section
+from svmclass.targets.result import Result
+
+
+class ModelMaps(Analysis):
+    """Write the final model's pattern and weights, in the input's own format and geometry."""
+
+    name = "maps"
+    activity = "Writing the maps"
+    uses_threads = False
+    inputs = {
+        "model_file": Input("beside its provenance", required=True),
+        "features_file": Input("of the training subjects", required=True),
+        "atlas_files": Input("for the table by region", honoured=True),
+        "confounds_file": Input("for a harmonised model, or an adjusted one with gaps"),
+        "cohort_file": Input("tells whether an atlas was asked for"),
+    }
+    outputs = {
+        "pattern_files": Output(
+            "each feature's covariance with the score", "maps", is_reported=True
+        ),
+        "weight_files": Output("empty unless the model is linear", "maps", is_reported=True),
+        "regions_file": Output("their means in each region", "maps", is_reported=True),
+    }
+
+    @override
+    def run(self, given: Mapping[str, Any], options: Options, folder: Path) -> Products:
+        inputs = picked(given, "model_file", "features_file", "atlas_files", "confounds_file")
+        return Products(export_maps(folder=folder, **inputs))
+
+    @override
+    def sections(self, run: ReportInputs) -> list[Section]:
+        from svmclass.analyses.maps.sections import map_sections  # loads Matplotlib
+
+        return map_sections(
+            run.outputs,
+            run.files.get("pattern_files", ()),
+            run.files.get("weight_files", ()),
+            run.files.get("regions_file"),
+            run.meshes,
+        )
+
+    @override
+    def methods_text(self, result: Result, files: Mapping[str, Any]) -> Iterator[str]:
+        if files.get("pattern_files"):
+            of_pair = " of each pair of classes" if len(result.cohort.names) > 2 else ""
+            yield (
+                f"A final model was fitted on all subjects{of_pair}. Its pattern is each feature's "
+                "covariance with its score (Haufe et al., 2014)."
+            )

@@ -1,0 +1,87 @@
+"""Putting together the report of a run, from what its target and each analysis have to say."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from svmclass import __version__
+from svmclass.analyses.analysis import ReportInputs
+from svmclass.analyses.compare.text import comparison_methods, comparison_table, comparison_verdict
+from svmclass.analyses.performance.methods_text import performance_methods
+from svmclass.analyses.performance.sections import performance_sections
+from svmclass.analyses.registry import ANALYSES
+from svmclass.analyses.results import read_metrics, read_outputs
+from svmclass.analyses.summary import verdict
+from svmclass.data.spaces.meshes import Meshes
+from svmclass.io.result_files import read_tsv
+from svmclass.report.blocks import Block, Section
+from svmclass.report.page import Page, ReportFiles, write_page
+from svmclass.targets.comparison import Comparison
+from svmclass.targets.registry import method_of, text_of
+from svmclass.targets.result import Result
+
+# Sections with other titles come between these, in the order in which they are given.
+_FIRST = ("Subjects", "Results", "Against chance", "Predicted risk", "Confounds", "Sites", "Folds")
+_LAST = "For the authors"
+
+
+def write_report(files: Mapping[str, Any], folder: Path) -> ReportFiles:
+    """Write ``report.html`` and ``figures/``, from a run's files under their outputs' names."""
+    record = read_metrics(files["metrics_file"])
+    if isinstance(record, Comparison):
+        return write_page(folder, _comparison_page(record, read_tsv(files["predictions_file"])))
+    outputs = read_outputs(files["predictions_file"], files["metrics_file"])
+    run = ReportInputs(outputs, files, Meshes(files.get("mesh_files", ())))
+    return write_page(folder, _result_page(run))
+
+
+def _result_page(run: ReportInputs) -> Page:
+    result = run.result
+    sections = list(performance_sections(run))
+    for analysis in ANALYSES:
+        sections += analysis.sections(run)
+    return Page(
+        title=f"{_kind_of(result)}: {run.outputs.text.title}",
+        version=result.analysis.version,
+        simulated=result.cohort.simulated,
+        verdict=verdict(result),
+        warnings=result.warnings,
+        sections=_in_order(sections),
+        methods=methods_text(result, run.files),
+    )
+
+
+def methods_text(result: Result, files: Mapping[str, Any]) -> list[str]:
+    """Return the paragraphs of the methods: the model, its evaluation, and the other analyses."""
+    paragraphs = performance_methods(result)
+    sentences = [line for analysis in ANALYSES for line in analysis.methods_text(result, files)]
+    return [*paragraphs, " ".join(sentences)] if sentences else paragraphs
+
+
+def _kind_of(result: Result) -> str:
+    if result.design:
+        return method_of(result.analysis).title()
+    return "Validation" if result.model else "Predictions"
+
+
+def _in_order(sections: Iterable[Section]) -> list[Section]:
+    """Join the sections that have one title, and put them in the page's order."""
+    blocks: dict[str, list[Block]] = {title: [] for title in _FIRST}
+    for section in sections:
+        blocks.setdefault(section.title, []).extend(section.blocks)
+    titles = sorted(blocks, key=lambda title: title == _LAST)
+    return [Section(title, blocks[title]) for title in titles]
+
+
+def _comparison_page(comparison: Comparison, predictions: dict[str, list[str]]) -> Page:
+    text = text_of(comparison.cohort)
+    blocks = [comparison_table(comparison), *text.comparison_blocks(comparison, predictions)]
+    return Page(
+        title=f"Comparison of two runs: {text.title}",
+        version=__version__,
+        simulated=comparison.cohort.simulated,
+        verdict=list(comparison_verdict(comparison)),
+        warnings=comparison.warnings,
+        sections=[Section("Results", blocks)],
+        methods=[" ".join(comparison_methods(comparison))],
+    )

@@ -1,0 +1,46 @@
+"""The inputs, outputs and settings that several analyses have."""
+
+from svmclass.analyses.analysis import Input, Output
+from svmclass.io.result_files import RECORD
+from svmclass.options.catalogue import names_in
+from svmclass.options.commands import COMMANDS
+from svmclass.options.kinds import Option, choice
+from svmclass.targets.registry import METHODS
+
+SUMMARY_ROWS = 5  # of a table that a terminal shows
+
+FEATURES = Input("the feature store, from GatherFeatures", required=True)
+COHORT = Input("from ReadCohort or AuditInputs")
+
+# What it takes to pose a method's problem, as `Study` does.
+STUDY_INPUTS = {
+    "kernel_file": Input("computed from features_file if not given"),
+    "features_file": Input("needed for a model that can score new images"),
+    "labels": Input("each subject's class, counted from 0, or number", required=True),
+    "groups": Input("subjects with one value leave together", honoured=True),
+    "folds": Input("each subject's outer fold, in place of cv", honoured=True),
+    "confounds_file": Input("from ReadCohort, or a table of IDs and confounds", honoured=True),
+    "cohort_file": COHORT,
+}
+STUDY_OPTIONS = names_in("evidence", "harmonise", "spline")
+STRATA = Input("labels are exchanged only among subjects with one value", honoured=True)
+
+# An analysis that repeats a method's cross-validation takes its name, and every method's options.
+METHOD = Option(choice(*METHODS), "The method to cross-validate.", next(iter(METHODS)))
+ANY_METHOD_OPTIONS = names_in(
+    *STUDY_OPTIONS, *(name for method in METHODS for name in COMMANDS[method].method_options)
+)
+
+RESULT_OUTPUTS = {
+    "predictions_file": Output("each subject's scores", "predictions.tsv", is_reported=True),
+    "metrics_file": Output("every figure", "metrics.json", is_reported=True),
+}
+PERFORMANCE_OUTPUTS = {
+    **RESULT_OUTPUTS,
+    "description_file": Output("the table that describes the cohort", "cohort.tsv"),
+    "journal_files": Output("the tables behind the figures of risk", "tables"),
+}
+MODEL_OUTPUTS = {
+    "model_file": Output("the saved model", "model.npz"),
+    "provenance_file": Output("whom the model learned from; not for sharing", RECORD),
+}

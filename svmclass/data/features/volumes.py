@@ -1,0 +1,46 @@
+"""What is done to a whole volume before it is masked, in training and in prediction alike."""
+
+import numpy as np
+
+from svmclass.arrays import Floats
+from svmclass.data.spaces.space import Part
+from svmclass.errors import InputError
+from svmclass.io.imaging.geometry import Geometry, Volume
+
+_FWHM_IN_SDS = np.sqrt(8 * np.log(2))
+
+
+def prepared(values: Floats, part: Part, smooth: float | None, name: object) -> Floats:
+    """Divided by its mean in the reference region, then smoothed. Other images stay as they are."""
+    if part.reference is not None:
+        region = values[part.reference]
+        known = region[~np.isnan(region)]
+        mean = known.mean(dtype=np.float64) if 2 * known.size > region.size else np.nan
+        if not 0 < mean < np.inf:
+            raise InputError(
+                f"{name} has a mean of {mean:.3g} in the reference region, and cannot be divided "
+                "by that. Check the scan, or leave the subject out."
+            )
+        values = (values / mean).astype(np.float32)
+    return (
+        _smoothed(values, part.geometry, smooth)
+        if smooth and isinstance(part.geometry, Volume)
+        else values
+    )
+
+
+def _smoothed(values: Floats, geometry: Geometry, fwhm: float) -> Floats:
+    """NaN stays where it is, and its neighbours are averaged without it."""
+    from scipy.ndimage import gaussian_filter
+
+    assert geometry.affine is not None
+    sigma = fwhm / _FWHM_IN_SDS / np.linalg.norm(geometry.affine[:3, :3], axis=0)
+    grid = values.reshape(geometry.shape, order="F")
+    known = np.isfinite(grid)
+    smoothed = gaussian_filter(np.where(known, grid, 0), sigma)
+    if not known.all():
+        smoothed = np.divide(
+            smoothed, gaussian_filter(known * np.float32(1), sigma), out=grid.copy(), where=known
+        )
+    flat: Floats = smoothed.ravel("F").astype(np.float32)
+    return flat

@@ -1,0 +1,131 @@
+"""A FreeSurfer template's folder, and the meshes that svmclass needs."""
+
+import os
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from nibabel.freesurfer import io as freesurfer
+
+from svmclass.arrays import Ints
+from svmclass.data.spaces.mesh import Mesh, coarse_icosahedron, subdivide
+from svmclass.errors import InputError
+from svmclass.io.imaging.files import reading
+from svmclass.io.imaging.geometry import FSAVERAGE_SIZES
+
+# The mean area of the surfaces that a template was averaged from. MRISwriteTriangularSurface puts
+# it after the faces: the tag 32 as int32, the length 4 as int64, then a float32, all big-endian.
+_GROUP_AREA_TAG = struct.pack(">iq", 32, 4)
+_FSAVERAGE_VERTEX_AREA = {"lh": 0.5018, "rh": 0.5015}
+
+
+def read_mesh(path: Path) -> Mesh:
+    """A FreeSurfer or GIFTI surface."""
+    with reading(path):
+        if path.suffix.lower() == ".gii":
+            image = nib.GiftiImage.from_filename(path)
+            vertices, faces = (image.agg_data(intent) for intent in ("pointset", "triangle"))
+            if not (len(vertices) and len(faces)):
+                raise InputError(f"{path} holds no mesh. Give a surface, such as a .surf.gii.")
+            return Mesh(vertices, faces.astype(int))
+        vertices, faces = freesurfer.read_geometry(path)
+        footer = path.read_bytes()[12 * (len(vertices) + len(faces)) :]
+    area = footer.partition(_GROUP_AREA_TAG)[2][:4]
+    return Mesh(vertices, faces.astype(int), struct.unpack(">f", area)[0] if area else None)
+
+
+@dataclass(frozen=True)
+class Template:
+    """Each of its files is None where the folder lacks it."""
+
+    folder: Path
+
+    @classmethod
+    def find(cls, template: str, subjects_dirs: Sequence[Path]) -> "Template":
+        """By path, or by name among the subjects and then in FreeSurfer's own folder."""
+        if os.sep in template:
+            return cls(Path(template).absolute())
+        places = [folder / template for folder in subjects_dirs]
+        if home := os.environ.get("FREESURFER_HOME"):
+            places.append(Path(home, "subjects", template))
+        return cls(next((place for place in places if place.is_dir()), places[0]))
+
+    def registration(self, hemi: str) -> str:
+        """The name of a subject's sphere that is registered to this template."""
+        name = self.folder.name
+        is_standard = name.startswith("fsaverage") and name != "fsaverage_sym"
+        return f"{hemi}.sphere.reg" if is_standard else f"{hemi}.{name}.sphere.reg"
+
+    def _first(self, *names: str) -> Path | None:
+        return next((path for name in names if (path := self.folder / name).is_file()), None)
+
+    def cortex(self, hemi: str) -> Path | None:
+        """The cortex label."""
+        return self._first(f"label/{hemi}.cortex.label")
+
+    def aparc(self, hemi: str) -> Path | None:
+        """The Desikan-Killiany atlas."""
+        return self._first(f"label/{hemi}.aparc.annot")
+
+    def sphere(self, hemi: str) -> Path | None:
+        """The sphere that subjects are registered to."""
+        return self._first(f"surf/{hemi}.sphere.reg", f"surf/{hemi}.sphere")
+
+    def white(self, hemi: str) -> Path | None:
+        """The white surface."""
+        return self._first(f"surf/{hemi}.white")
+
+    def vertex_area(self, hemi: str, n_vertices: int) -> float:
+        """Of the white surface. Averaging shrinks a mesh, so the group's area comes first."""
+        mesh = read_mesh(white) if (white := self.white(hemi)) else None
+        if mesh and mesh.group_area:
+            return mesh.group_area / n_vertices
+        if self.folder.name == "fsaverage" and n_vertices == FSAVERAGE_SIZES[-1]:
+            return _FSAVERAGE_VERTEX_AREA[hemi]
+        if mesh is None:
+            raise InputError(f"Smoothing needs {self.folder}/surf/{hemi}.white. Check --template.")
+        return float(mesh.vertex_areas().sum()) / n_vertices
+
+
+def fsaverage5(name: str, hemi: str) -> Any:
+    """The arrays of one of nilearn's fsaverage5 files, such as "sphere" or "thick"."""
+    package = find_spec("nilearn")  # importing it takes seconds, and only its data is needed
+    assert package is not None
+    assert package.origin is not None
+    side = "left" if hemi == "lh" else "right"
+    path = Path(package.origin).parent / "datasets/data/fsaverage5" / f"{name}_{side}.gii.gz"
+    return nib.GiftiImage.from_filename(path).agg_data()
+
+
+@cache
+def in_fsaverage(size: int) -> Ints:
+    """For each vertex of a smaller fsaverage, the vertex of fsaverage at its position."""
+    if size >= FSAVERAGE_SIZES[2]:  # from fsaverage5 up, each is the first vertices of the next
+        return np.arange(size)
+    from scipy.spatial import KDTree
+
+    sphere = fsaverage5("sphere", "lh")[0]
+    nearest: Ints = KDTree(sphere).query(100 * coarse_icosahedron(size))[1]
+    return nearest
+
+
+def fsaverage_white(size: int, hemi: str) -> Mesh:
+    """Of any fsaverage. Between the vertices of fsaverage5, a finer one's are interpolated."""
+    vertices, faces = fsaverage5("white", hemi)
+    if size < len(vertices):
+        from scipy.spatial import ConvexHull
+
+        vertices, faces = (
+            vertices[in_fsaverage(size)],
+            ConvexHull(coarse_icosahedron(size)).simplices,
+        )
+    while len(vertices) < size:
+        faces, ends = subdivide(faces)
+        vertices = np.vstack([vertices, vertices[ends].mean(axis=1)])
+    return Mesh(vertices, faces, _FSAVERAGE_VERTEX_AREA[hemi] * FSAVERAGE_SIZES[-1])

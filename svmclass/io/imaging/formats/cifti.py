@@ -1,0 +1,103 @@
+"""CIFTI-2 files: dense and parcellated scalars, parcellated connectivity, and dense labels."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel.cifti2.cifti2 import Cifti2Header, Cifti2Image
+from nibabel.cifti2.cifti2_axes import BrainModelAxis, LabelAxis, ParcelsAxis, ScalarAxis
+from nibabel.cifti2.parse_cifti2 import Cifti2Parser
+
+from svmclass.arrays import Floats
+from svmclass.io.imaging.formats.base import Format, UnsupportedError, beside
+from svmclass.io.imaging.geometry import BrainModel, Geometry, Grayordinates, Image
+from svmclass.io.imaging.networks import Parcels, image_of_matrix
+
+
+class Cifti(Format):
+    """A map is written back on the input's own brain models or parcels."""
+
+    name, suffixes, image_class = "cifti", (".nii",), Cifti2Image
+
+    def claims(self, path: Path) -> bool:
+        """It shares NIfTI's suffix, so the header decides."""
+        return super().claims(path) and bool(Cifti2Image.path_maybe_image(path)[0])
+
+    def wrap(self, image: Any) -> Image:
+        """A frame for each map."""
+        axis = image.header.get_axis(1)
+        first = image.header.get_axis(0)
+
+        def read(frames: Sequence[int]) -> Iterator[Floats]:
+            return (np.asarray(image.dataobj[frame], np.float32) for frame in frames)
+
+        if isinstance(axis, ParcelsAxis) and len(image.shape) == 2:
+            parcels = Cifti2Header.from_axes((ScalarAxis([""]), axis)).to_xml()
+            names, scaffold = tuple(map(str, axis.name)), (np.frombuffer(parcels, np.uint8),)
+            if not isinstance(first, ParcelsAxis | BrainModelAxis):
+                return Image(
+                    Parcels(self.name, (len(axis),), names=names, scaffold=scaffold),
+                    len(first),
+                    read,
+                )
+            if isinstance(first, ParcelsAxis) and tuple(first.name) == names:
+                return image_of_matrix(self.name, np.asarray(image.dataobj), names, scaffold)
+        if not isinstance(axis, BrainModelAxis) or isinstance(first, ParcelsAxis | BrainModelAxis):
+            raise UnsupportedError(
+                "is a kind of CIFTI that svmclass does not read. Give a dscalar, pscalar or pconn."
+            )
+        models = tuple(
+            BrainModel(str(name), part.vertex, int(part.nvertices[name]))
+            if name in part.nvertices
+            else BrainModel(str(name), part.voxel, 0)
+            for name, _, part in axis.iter_structures()
+        )
+        geometry = Grayordinates(
+            self.name,
+            (len(axis),),
+            axis.affine,
+            brain_models=models,
+            volume_shape=tuple(axis.volume_shape or ()),
+        )
+        return Image(geometry, image.shape[0], read)
+
+    def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
+        """As a dscalar, a pscalar or a pconn."""
+        maps, suffix, intent = ScalarAxis([stem.name]), ".dscalar.nii", "ConnDenseScalar"
+        if geometry.scaffold:
+            parser: Any = Cifti2Parser()
+            parser.parse(string=geometry.scaffold[0].tobytes())
+            axis, suffix, intent = parser.header.get_axis(1), ".pscalar.nii", "ConnParcelScalr"
+        else:
+            axis = _brain_models(geometry)
+        if values.ndim == 2:
+            maps, suffix, intent = axis, ".pconn.nii", "ConnParcels"
+        image = Cifti2Image(np.atleast_2d(values), (maps, axis))
+        image.nifti_header.set_intent(intent, name=intent)
+        image.to_filename(path := beside(stem, suffix))
+        return [path]
+
+    def region_names(self, path: Path) -> dict[int, str]:
+        """From the label table of a dlabel."""
+        image: Any = Cifti2Image.from_filename(path)
+        axis = image.header.get_axis(0)
+        labels = axis.label[0] if isinstance(axis, LabelAxis) else {}
+        return {int(key): name for key, (name, _) in labels.items()}
+
+
+def _brain_models(geometry: Geometry) -> Any:
+    parts = [
+        BrainModelAxis.from_surface(model.indices, model.n_vertices, model.structure)
+        if model.n_vertices
+        else BrainModelAxis(
+            model.structure,
+            voxel=model.indices,
+            affine=geometry.affine,
+            volume_shape=geometry.volume_shape,
+        )
+        for model in geometry.brain_models
+    ]
+    return reduce(add, parts)

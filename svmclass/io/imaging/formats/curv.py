@@ -1,0 +1,43 @@
+"""FreeSurfer's curv format, as in ``lh.thickness``."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel.freesurfer import io as freesurfer
+
+from svmclass.arrays import Floats
+from svmclass.io.imaging.formats.base import HOLDS_A_MESH, Format, UnsupportedError
+from svmclass.io.imaging.geometry import Geometry, Image, Surface
+
+
+class Curv(Format):
+    """One value a vertex."""
+
+    name, suffixes = "curv", ("",)
+
+    def open(self, path: Path) -> Image:
+        """Refuses a file that is cut short."""
+        with path.open("rb") as file:
+            header = file.read(7)
+        if header.startswith(b"\xff\xff\xfe"):
+            raise UnsupportedError(HOLDS_A_MESH)
+        if header[:3].strip(b"\xff"):
+            raise UnsupportedError(
+                "is of no format that svmclass reads: MGH, curv, GIFTI, CIFTI, NIfTI, Analyze, or "
+                "a matrix as .csv, .tsv or .txt. Convert it to one."
+            )
+        size = int.from_bytes(header[3:])
+        if path.stat().st_size < 15 + 4 * size:  # nibabel would return the values that remain
+            raise EOFError(f"too short for its {size:,} vertices")
+        return self.wrap(freesurfer.read_morph_data(path))
+
+    def wrap(self, image: Any) -> Image:
+        """From an array, which is what nibabel makes of the file."""
+        values = image.astype(np.float32)
+        return Image(Surface(self.name, values.shape), 1, lambda frames: iter([values]))
+
+    def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
+        """With no suffix."""
+        freesurfer.write_morph_data(stem, values)
+        return [stem]

@@ -1,0 +1,156 @@
+"""MGH, NIfTI and Analyze: a grid of values, which may be a surface overlay folded to fit."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import nibabel as nib
+import numpy as np
+from nibabel.openers import ImageOpener
+
+from svmclass.arrays import Floats
+from svmclass.io.imaging.formats.base import Format, beside
+from svmclass.io.imaging.geometry import FSAVERAGE_SIZES, Geometry, Image, Surface, Volume
+
+# A grid with as many points as one of these meshes is that mesh, folded. The last two are fsLR.
+_FOLDED_SIZES = (*FSAVERAGE_SIZES[1:], 32492, 59292)
+
+
+class _Grid(Format):
+    suffix: ClassVar[str]  # of the maps that it writes
+
+    def space_code(self, image: Any) -> int:
+        return 2
+
+    def open(self, path: Path) -> Image:
+        """Frames are read from the file itself: nibabel's slicing overflows past 2 GiB."""
+        loaded: Any = nib.load(path)
+        image, stored = self.wrap(loaded), loaded.dataobj
+        length = image.geometry.size * stored.dtype.itemsize
+        compressed = path.suffix.lower() in (".gz", ".mgz")
+
+        def read(frames: Sequence[int]) -> Iterator[Floats]:
+            with ImageOpener(stored.file_like) as file:
+                for frame in frames:
+                    file.seek(int(stored.offset) + frame * length)
+                    raw = file.read(length)
+                    if len(raw) < length:
+                        raise EOFError(f"{len(raw):,} of {length:,} bytes of frame {frame + 1}")
+                    values = np.frombuffer(raw, stored.dtype)
+                    if (stored.slope, stored.inter) != (1, 0):
+                        values = values * np.float64(stored.slope) + np.float64(stored.inter)
+                    # The checksum is checked at the end, and indexed_gzip cannot seek to it.
+                    while compressed and frame == frames[-1] and file.read(2**20):
+                        pass
+                    yield values.astype(np.float32)
+
+        return replace(image, read=read)
+
+    def wrap(self, image: Any) -> Image:
+        """A frame for each step along the axes after the third."""
+        full_shape = [int(length) for length in image.shape]  # MGH's own integers are 32-bit
+        shape = (*full_shape, 1, 1)[:3]
+        size = math.prod(shape)
+        kind = Surface if size == max(shape) or size in _FOLDED_SIZES else Volume
+        affine = None if image.affine is None else np.array(image.affine)
+
+        def read(frames: Sequence[int]) -> Iterator[Floats]:
+            flat = np.asarray(image.dataobj, np.float32).reshape(size, -1, order="F")
+            return (flat[:, frame] for frame in frames)
+
+        geometry = kind(self.name, shape, affine, self.space_code(image))
+        return Image(geometry, math.prod(full_shape[3:]), read)
+
+    def class_for(self, geometry: Geometry) -> Any:
+        return self.image_class
+
+    def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
+        """A fresh float32 header: the input's own could quantise the map."""
+        image = self.class_for(geometry)(values.reshape(geometry.shape, order="F"), geometry.affine)
+        if isinstance(image, nib.Nifti1Pair):
+            image.set_sform(geometry.affine, geometry.space_code or 2)
+            image.header.set_xyzt_units("mm")
+        image.to_filename(beside(stem, self.suffix))
+        return [Path(holder.filename) for holder in image.file_map.values()]
+
+
+class Mgh(_Grid):
+    """FreeSurfer's volumes and overlays."""
+
+    name, suffixes, suffix, image_class = "mgh", (".mgh", ".mgz"), ".mgz", nib.MGHImage
+
+    def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
+        """An overlay is written unfolded and uncompressed, as FreeSurfer's are."""
+        if isinstance(geometry, Surface):
+            return [write_overlay(stem, values)]
+        return super().write(stem, values, geometry, hemi)
+
+
+class Nifti(_Grid):
+    """NIfTI-1 and NIfTI-2 in one file."""
+
+    name, suffix = "nifti", ".nii.gz"
+    suffixes: ClassVar[tuple[str, ...]] = (".nii", ".nii.gz")
+    image_class: ClassVar[Any] = nib.Nifti1Image
+
+    def space_code(self, image: Any) -> int:
+        """The space that the header names."""
+        return int(image.header["sform_code"] or image.header["qform_code"])
+
+    def class_for(self, geometry: Geometry) -> Any:
+        """Nibabel folds fsaverage into NIfTI-1 as FreeSurfer does. Other long axes need NIfTI-2."""
+        fits = max(geometry.shape) < 2**15 or geometry.shape == (FSAVERAGE_SIZES[-1], 1, 1)
+        return nib.Nifti1Image if fits else nib.Nifti2Image
+
+
+class Analyze(_Grid):
+    """A header and its data, with SPM's ``.mat`` for the orientation."""
+
+    name, suffixes, suffix = "analyze", (".hdr", ".img", ".hdr.gz", ".img.gz"), ".img"
+    image_class: ClassVar[Any] = nib.AnalyzeImage
+
+    def space_code(self, image: Any) -> int:
+        """A file has an orientation only by its ``.mat``."""
+        mat = getattr(image.file_map.get("mat"), "filename", None)
+        return 2 * (mat is None or Path(mat).exists())
+
+    def class_for(self, geometry: Geometry) -> Any:
+        """The kind that writes a ``.mat``."""
+        return nib.Spm2AnalyzeImage
+
+    def files(self, path: Path) -> list[Path]:
+        """Those of the three that exist."""
+        names = (
+            re.sub(r"(?i)\.(hdr|img)(?=(\.gz)?$)", end, path.name)
+            for end in (".hdr", ".img", ".mat")
+        )
+        return [other for name in names if (other := path.with_name(name)).exists()] or [path]
+
+
+class NiftiPair(Analyze):
+    """NIfTI as a header and its data."""
+
+    name, image_class = "nifti-pair", nib.Nifti1Pair
+
+    def space_code(self, image: Any) -> int:
+        """The space that the header names."""
+        return Nifti().space_code(image)
+
+    def claims(self, path: Path) -> bool:
+        """It shares Analyze's suffixes, so the header decides."""
+        return super().claims(path) and any(
+            kind.path_maybe_image(path)[0] for kind in (nib.Nifti1Pair, nib.Nifti2Pair)
+        )
+
+    def class_for(self, geometry: Geometry) -> Any:
+        """NIfTI-1."""
+        return self.image_class
+
+
+def write_overlay(stem: Path, values: Floats) -> Path:
+    """One value a vertex, as ``stem.mgh``."""
+    nib.MGHImage(values.reshape(-1, 1, 1), np.eye(4)).to_filename(path := beside(stem, ".mgh"))
+    return path

@@ -1,1 +1,0 @@
-"""The record of an evaluation or a validation. Its fields are the keys of ``metrics.json``."""

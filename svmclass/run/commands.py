@@ -1,0 +1,117 @@
+"""What each command does, for the terminal and for Python alike: read, run and publish."""
+
+import inspect
+import threading
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from svmclass import workflows
+from svmclass.analyses.inputs.audit import audit
+from svmclass.analyses.results import Checked, read_metrics
+from svmclass.data.features.gather import gather_features
+from svmclass.io.result_files import read_json
+from svmclass.model.provenance import MODEL_PROVENANCE
+from svmclass.options.commands import COMMANDS
+from svmclass.run import slurm
+from svmclass.run.folder import ResultsFolder
+from svmclass.run.plugin import Plugin
+from svmclass.run.progress import Progress
+from svmclass.run.provenance import Record, Request, describe_run, finished
+from svmclass.run.runner import run_workflow
+from svmclass.run.tasks import PREPARATIONS, Preparation, Training
+from svmclass.targets.comparison import Comparison
+from svmclass.targets.registry import TARGETS, outcome_of
+from svmclass.targets.result import Result
+from svmclass.words import listed
+
+# Nipype changes the working folder of the whole process, so runs in threads must take turns.
+ONE_AT_A_TIME = threading.RLock()
+
+
+def check_inputs(request: Request, progress: Progress) -> Checked:
+    """Read and audit everything, and fit nothing."""
+    request.options.conflicts().raise_any()
+    options, inputs = request.options, Training(request).read()
+    with progress.step("Reading the features"):
+        contents = gather_features(None, inputs.scans, inputs.layout, options)
+    cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files, inputs.mesh_files)
+    groups = np.array(inputs.groups) if inputs.groups else None
+    summary = TARGETS[cohort.label.kind].summary(cohort, outcome_of(cohort, inputs.labels), groups)
+    return Checked(summary, contents.space.counts(contents.table), cohort.notes, cohort.warnings)
+
+
+def run_request(request: Request, progress: Progress) -> Result | Comparison:
+    """Run its workflow, and put the results in ``out``."""
+    task = PREPARATIONS[COMMANDS[request.command].task](request)
+    options = request.options
+    faults, plugin = options.conflicts(), None
+    assert options.out is not None
+    with ResultsFolder(options.out, options.work_dir) as folder:
+        with faults.collect():
+            plugin = Plugin.parse(options.plugin, options.plugin_arg, options.jobs, folder.work)
+        with faults.collect():
+            folder.check_vacant(options.overwrite, task.writes_model)
+        if task.writes_inputs:
+            faults.raise_any()
+        with faults.collect(), progress.step(task.reading), chdir(request.directory):
+            prepared = task.prepare(plugin)
+            folder.spare(set(prepared.files) - set(request.copies))
+        faults.raise_any()
+        assert plugin is not None
+        if cohort := prepared.cohort:
+            progress.tell(cohort)
+        # Now, before an input can be edited.
+        record = describe_run(request, prepared.files, bool(cohort and cohort.simulated))
+        if request.repeats:
+            _tell_changes(request.repeats, record, progress)
+        if slurm.jobs_of(folder.work):  # they would write into this run's steps
+            with progress.step("Cancelling the jobs that an earlier run left"):
+                slurm.await_no_jobs(folder.work)
+
+        workflow, results = _workflow(task, plugin, prepared.mem_gb), dict(request.kept)
+        given = prepared.fields(folder.work)
+        if listing := given.pop("subjects_file", None):
+            results["subjects.tsv"] = Path(str(listing))
+        workflow.get_node("inputnode").inputs.trait_set(**given)
+        results |= run_workflow(workflow, folder.work, plugin, progress)
+        result = read_metrics(results["metrics.json"])
+        with progress.step("Saving the results"):
+            # As a file of its own, it would look like a part of the model, and be shared with it.
+            provenance = results.pop(MODEL_PROVENANCE, None)
+            folder.publish(
+                results, finished(record) | (read_json(provenance) if provenance else {})
+            )
+        if strays := folder.strays():
+            progress.warn([f"In {options.out}, but not from this run: {listed(strays)}."])
+    if isinstance(result, Result):
+        progress.note(result.notes)
+    progress.warn(result.warnings)
+    return result
+
+
+def _workflow(task: Preparation, plugin: Plugin, mem_gb: float) -> Any:
+    build, options = getattr(workflows, f"init_{task.workflow}_wf"), task.options
+    arguments = vars(options) | {
+        "reference_region": options.reference_region
+        and task.request.directory / options.reference_region,
+        "report": not options.no_report,
+        "num_threads": options.jobs,
+        "permutation_jobs": plugin.permutation_jobs,
+        "fold_jobs": plugin.fold_jobs,
+        "mem_gb": plugin.mem_gb or mem_gb,
+        "name": "steps",  # the same for every method, which then share a kernel
+    }
+    return build(**{name: arguments[name] for name in inspect.signature(build).parameters})
+
+
+def _tell_changes(earlier: Record, now: Record, progress: Progress) -> None:
+    if now.changed_inputs:
+        progress.warn([f"Inputs that have changed since that run: {listed(now.changed_inputs)}."])
+    else:
+        progress.say("No input has changed since that run.")
+    versions = earlier.versions.items()
+    if other := [f"{name} {was}" for name, was in versions if now.versions.get(name) != was]:
+        progress.say(f"Note: That run had other versions: {listed(other)}.")

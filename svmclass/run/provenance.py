@@ -1,0 +1,200 @@
+"""What a run was asked to do, and ``run.json``, from which it can be asked again."""
+
+import os
+import platform
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from svmclass import __version__
+from svmclass.analyses.inputs.read import Inputs
+from svmclass.errors import InputError
+from svmclass.io.codec import from_tree
+from svmclass.io.imaging.files import files_of
+from svmclass.io.paths import unreadable
+from svmclass.io.result_files import RECORD, plain, read_json
+from svmclass.io.stamps import sha256_of
+from svmclass.io.tables.frames import read_copy
+from svmclass.io.tables.table import Table
+from svmclass.options.catalogue import OPTIONS, Options, names_in
+from svmclass.options.commands import COMMANDS, Command
+from svmclass.options.spelling import check_names, flag
+from svmclass.run.folder import COPIES
+from svmclass.threads import in_threads
+
+_LIBRARIES = ("nibabel", "nipype", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A command with its arguments, whoever gave them."""
+
+    command: str
+    options: Options
+    table_file: Path | None = None
+    model_file: Path | None = None
+    directory: Path = field(default_factory=Path.cwd)  # where the inputs' relative paths start
+    copies: tuple[Path, ...] = ()  # inputs that exist nowhere else, and are kept with the results
+    repeats: "Record | None" = None
+    compared: tuple[Path, ...] = ()  # the predictions and metrics of one run, then of another
+    frames: tuple[Table, ...] = ()  # data frames, each standing for one of the copies
+
+    @property
+    def kept(self) -> dict[str, Path]:
+        """Each copy, by its name in the results folder."""
+        return {f"{COPIES}/{path.name}": path for path in self.copies}
+
+    def recorded(self, value: Any) -> Any:
+        """With each copy under that name."""
+        if isinstance(value, tuple):
+            return [self.recorded(item) for item in value]
+        return next((name for name, path in self.kept.items() if path == value), value)
+
+
+@dataclass(frozen=True)
+class Record:
+    """The part of ``run.json`` that describes the request. The folder adds its ``outputs``."""
+
+    command: str
+    directory: str
+    simulated: bool
+    seed: int | None
+    options: dict[str, Any]
+    versions: dict[str, str]
+    inputs: dict[str, str]  # each file's SHA-256
+    changed_inputs: list[str] | None = None  # of a rerun
+    frames: list[str] | None = None  # the inputs that are exact copies of data frames
+
+
+def result_files(folder: Path) -> tuple[Path, Path]:
+    """The predictions and metrics of a results folder, or of the one that a file is in."""
+    folder = folder.parent if folder.is_file() else folder
+    return folder / "predictions.tsv", folder / "metrics.json"
+
+
+def make_request(command: Command, options: Options, **paths: Path | None) -> Request:
+    """Return what a command was asked to do, given a path for each of its arguments."""
+    if run_json := paths.get("run_json"):
+        return request_again(run_json, options)
+    runs = filter(None, (paths.get("results_a"), paths.get("results_b")))
+    compared = tuple(file for run in runs for file in result_files(run))
+    return Request(
+        command.name, options, paths.get("table_file"), paths.get("model_file"), compared=compared
+    )
+
+
+def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
+    """Every file that a run reads."""
+    scans = inputs.scans
+    files = [
+        *([model_file] if model_file else []),
+        *inputs.read_files,
+        *(file for files in scans.in_files for file in files),
+        *scans.stack_files,
+        *scans.mask_files,
+        *inputs.atlas_files,
+        *inputs.mesh_files,
+        *map(Path, inputs.layout.side_files),
+    ]
+    return [part.absolute() for file in files for part in files_of(file) if part.is_file()]
+
+
+def describe_run(request: Request, files: list[Path], simulated: bool) -> Record:
+    """Hashes the files."""
+    given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
+    given |= (
+        {"compared": request.compared} if request.compared else {"table_file": request.table_file}
+    )
+    given |= {"model_file": request.model_file} if request.model_file else {}
+    for side in ("positive", "negative"):  # a list only for a class that pools several values
+        if side in given and len(given[side]) < 2:
+            given[side] = next(iter(given[side]), None)
+    names = (str(request.recorded(file)) for file in files)
+    record = Record(
+        command=request.command,
+        directory=str(request.directory),
+        simulated=simulated,
+        seed=given.get("seed"),
+        options={name: request.recorded(given[name]) for name in sorted(given)},
+        versions={"svmclass": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in _LIBRARIES},
+        inputs=dict(zip(names, in_threads(sha256_of, files, request.options.jobs), strict=True)),
+        frames=[request.recorded(table.path) for table in request.frames] or None,
+    )
+    if request.repeats is None:
+        return record
+    return replace(record, changed_inputs=_changes(request.repeats, record))
+
+
+def finished(record: Record) -> dict[str, Any]:
+    """The record, with the time."""
+    return {**plain(record), "finished": datetime.now(UTC).isoformat(timespec="seconds")}
+
+
+def _changes(earlier: Record, now: Record) -> list[str]:
+    # By their place in the study's folder, which may have moved.
+    before, after = (
+        {
+            name.removeprefix(record.directory + os.sep): digest
+            for name, digest in record.inputs.items()
+        }
+        for record in (earlier, now)
+    )
+    states = {(True, True): "", (True, False): " (no longer read)", (False, True): " (new)"}
+    changed = (name for name in before | after if before.get(name) != after.get(name))
+    return (
+        []
+        if earlier.simulated
+        else [name + states[name in before, name in after] for name in changed]
+    )
+
+
+def read_record(path: Path) -> Record:
+    """The ``run.json`` of this or any earlier version."""
+    try:
+        record: Record = from_tree(read_json(path), Record)
+        COMMANDS[record.command]
+    except OSError as error:
+        raise unreadable(path, error) from error
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise InputError(f"{path} is not a run.json that this svmclass can repeat.") from error
+    return record
+
+
+def request_again(path: Path, running: Options) -> Request:
+    """The request of a ``run.json``, to be run in the way that ``running`` says."""
+    path = (path / RECORD if path.is_dir() else path).absolute()
+    record = read_record(path)
+    copies = {name: path.parent / name for name in record.inputs if not Path(name).is_absolute()}
+
+    def found(value: Any) -> Any:
+        return list(map(found, value)) if isinstance(value, list) else copies.get(value, value)
+
+    given = {name: found(value) for name, value in record.options.items()}
+    files = [
+        Path(file) if (file := given.pop(name, None)) else None
+        for name in ("table_file", "model_file")
+    ]
+    compared = tuple(map(Path, given.pop("compared", ())))
+    given |= {name: getattr(running, name) for name in names_in("running")}
+    # An option that this version lacks must not be dropped. The demo recorded some that it sets.
+    check_names(given, OPTIONS, flag)
+    command = COMMANDS[record.command]
+    # As 0.1.0 ran, which had neither option.
+    is_rebuilt = given.get("kernel") == "rbf" and (given.get("adjust") or given.get("harmonise"))
+    given = {"class_weight": "none", "inner": "auto" if is_rebuilt else "loo"} | given
+    options = command.parse({name: given[name] for name in command.names if name in given}, flag)
+    directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
+    return Request(
+        record.command,
+        options,
+        files[0],
+        files[1],
+        directory,
+        (*copies.values(),),
+        record,
+        compared,
+        tuple(read_copy(path.parent / name, options.na) for name in record.frames or ()),
+    )

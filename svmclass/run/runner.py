@@ -1,0 +1,189 @@
+"""Running a workflow through a Nipype plugin, with progress in place of Nipype's log."""
+
+import errno
+import os
+import re
+import sys
+import threading
+from concurrent.futures import BrokenExecutor, Future, InvalidStateError, wait
+from contextlib import chdir, suppress
+from pathlib import Path
+from typing import Any
+
+from nipype.interfaces.base import isdefined
+from nipype.pipeline import plugins
+from nipype.pipeline.engine.utils import topological_sort
+
+from svmclass.analyses.map_files import published_name
+from svmclass.data.cohort.record import Cohort
+from svmclass.errors import InputError, RunError
+from svmclass.interfaces.base import FAULTS_FILE, Interface
+from svmclass.io.records import load_record
+from svmclass.io.result_files import read_json
+from svmclass.options.spelling import uses_flags
+from svmclass.run import slurm
+from svmclass.run.plugin import Plugin
+from svmclass.run.progress import Progress
+from svmclass.run.workers import Workers, silenced
+
+
+def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:
+    """The result files, each under the name that it has in the output folder."""
+    if plugin.submits:
+        os.environ.setdefault("LOGNAME", str(os.getuid()))  # Nipype names the jobs by it
+    workflow.base_dir = str(work)
+    workflow.config["execution"] |= {
+        "crashdump_dir": str(work),
+        "crashfile_format": "txt",
+        "stop_on_first_crash": True,
+        "poll_sleep_duration": 1 if plugin.submits else 0.1,
+        "job_finished_timeout": plugin.job_finished_timeout,
+        # A nipype.cfg that turned these the other way would lose or mix up results.
+        "local_hash_check": True,
+        "remove_node_directories": False,
+        "create_report": False,
+    }
+    for node in map(workflow.get_node, workflow.list_node_names()):
+        if isinstance(node.interface, Interface):
+            node.inputs.names_flags = uses_flags()
+    run = _Run(plugin, work, progress)
+    # The second would log a lost worker again. Nipype can be cut short in another folder.
+    with (
+        silenced("nipype", "concurrent.futures"),
+        chdir(Path.cwd()),
+        progress.announcing_forecasts(),
+    ):
+        try:
+            graph = run.to_the_end(workflow)
+        except KeyboardInterrupt:
+            run.stop()
+            if plugin.name == "Linear":
+                progress.abandon()
+            raise
+        except Exception as error:
+            run.stop()
+            raise run.explained(error) from error
+        return _result_files(graph)
+
+
+class _Run:
+    def __init__(self, plugin: Plugin, work: Path, progress: Progress) -> None:
+        self.plugin, self.work, self.progress = plugin, work, progress
+        self.outcome: Future[Any] = Future()
+        self.failed: list[Any] = []
+        self.latest: Any = None  # the node that started last
+        self.running: dict[str, str] = {}  # what each running node is doing
+        self.stopping = False
+        self.thread: threading.Thread | None = None
+        self.runner = getattr(slurm if plugin.name == "SLURM" else plugins, f"{plugin.name}Plugin")(
+            plugin_args=plugin.arguments | {"status_callback": self._follow}
+        )
+        if plugin.name == "MultiProc":
+            self.runner.pool.shutdown()
+            self.runner.pool = Workers(plugin.arguments["n_procs"], self._fail)
+
+    def to_the_end(self, workflow: Any) -> Any:
+        """Python hears Ctrl-C only between its own instructions, so the work gets a thread.
+
+        Not if the process must live on, since nothing can end a thread that is in a step.
+        """
+        if self.plugin.name == "Linear" and not self.progress.exits:
+            return workflow.run(plugin=self.runner)
+
+        def run() -> None:
+            try:
+                self.outcome.set_result(workflow.run(plugin=self.runner))
+            except BaseException as error:
+                self._fail(error)
+
+        self.thread = threading.Thread(target=run, daemon=True)
+        self.thread.start()
+        while not wait([self.outcome], timeout=0.2).done:
+            pass
+        return self.outcome.result()
+
+    def stop(self) -> None:
+        self.stopping = True
+        for activity in list(self.running.values()):
+            self.progress.mark(activity, False)
+        self.runner._get_result = self._check_running  # or Nipype would wait for ever
+        if self.plugin.name == "MultiProc":
+            self.runner.pool.dismiss()
+        elif self.plugin.name == "SLURM":
+            wait([self.outcome], timeout=1)  # for a job that is just being submitted
+            slurm.cancel_jobs(self.work)
+        elif self.plugin.submits:
+            self.progress.warn(["Cancel any jobs that are still queued before you run again."])
+        if self.thread and not self.progress.exits:
+            self.thread.join(timeout=5)
+
+    def explained(self, error: Exception) -> Exception:
+        for node in self.failed:
+            with suppress(OSError, ValueError):
+                return InputError(*read_json(Path(node.output_dir()) / FAULTS_FILE))
+        codes = map(int, re.findall(r"\[Errno (\d+)\]", str(error)))
+        if full := {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}.intersection(codes):
+            return OSError(min(full), os.strerror(min(full)), str(self.work))
+        return RunError(
+            f"{self._cause(error)}\nRepeat the command to resume from the finished steps."
+        )
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, BrokenExecutor):
+            return "A worker process was killed, perhaps for lack of memory."
+        if self.plugin.name == "SLURM" and self.latest and not self.failed:
+            given = self.plugin.arguments
+            request = (
+                f"{given.get('sbatch_args', '')} {self.latest.plugin_args.get('sbatch_args', '')}"
+            )
+            if reason := slurm.objection(request, given.get("template")):
+                return f"Slurm refused a job. Check --plugin-arg and --jobs.\n{reason}"
+        step = f"The step {self.failed[0].name}" if self.failed else "A step"
+        if self.plugin.submits and self.failed and not _left_traceback(self.failed[0]):
+            return (
+                f"{step} ended without a result: its job was cancelled, or ran out of time or "
+                f"memory, or could not reach {self.work}. Any log is in steps/batch there."
+            )
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[-1].strip()
+        return f"{step} failed: {reason}\nThe details are in {self.work}."
+
+    def _fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):  # the first failure is the one to report
+            self.outcome.set_exception(error)
+
+    def _check_running(self, *_: object) -> None:
+        if self.stopping:
+            raise RuntimeError("The run was stopped.")
+
+    def _follow(self, node: Any, status: str) -> None:
+        self._check_running()  # before Nipype submits another job
+        if status == "exception":
+            self.failed.append(node)
+        elif status == "start":
+            self.latest = node
+        if activity := getattr(node.interface, "activity", None):
+            if status == "start":
+                self.running[node.name] = activity
+            else:
+                self.running.pop(node.name, None)
+            self.progress.mark(activity, activity in self.running.values())  # of any of its nodes
+        if node.name == "audit" and status == "end" and not sys.exception():
+            self.progress.tell(load_record(Path(node.result.outputs.cohort_file), Cohort))
+
+
+def _left_traceback(node: Any) -> bool:
+    """Nipype's batch plugins keep that of a job under this name."""
+    return Path(node.output_dir(), "crashstore.pklz").exists()
+
+
+def _result_files(graph: Any) -> dict[str, Path]:
+    """Return the files that the nodes publish. A later node's replaces an earlier one's."""
+    files = {}
+    for node in topological_sort(graph)[0]:
+        if not isinstance(node.interface, Interface):
+            continue
+        outputs = node.result.outputs.get()
+        for value in filter(isdefined, (outputs[name] for name in node.interface.published)):
+            for path in map(Path, value if isinstance(value, list) else [value]):
+                files[str(published_name(path.relative_to(node.output_dir())))] = path
+    return files

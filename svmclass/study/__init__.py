@@ -1,1 +1,0 @@
-"""The steps of an analysis as plain functions, from files to files."""

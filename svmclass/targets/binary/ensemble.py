@@ -1,0 +1,270 @@
+"""The balanced ensemble with Platt probabilities (Schiller et al.)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.errors import InputError
+from svmclass.io.names import find_name
+from svmclass.options.catalogue import Options
+from svmclass.stats.folds import HeldOutRisks, Split, pooled
+from svmclass.stats.outcome import Outcome
+from svmclass.svm.fitting.ensemble import (
+    CROSS_FOLDS,
+    CROSS_MEMBERS,
+    Ensemble,
+    fit_ensemble,
+    is_cross_fitted,
+)
+from svmclass.svm.fitting.ranking import MIN_FREQUENCY, SHORTLIST, SUBSETS, Ranker, Ranking
+from svmclass.svm.fitting.rule import Scores
+from svmclass.svm.fitting.subsets import INNER_FOLDS
+from svmclass.svm.fitting.threshold import best_threshold, snap
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.fold import Fold
+from svmclass.targets.binary.outcome import BinaryOutcome
+from svmclass.targets.binary.result import RankedFeature
+from svmclass.targets.binary.risk_fit import RiskFit
+from svmclass.targets.binary.size_study import SIZES, SizeStudy, compare_sizes
+from svmclass.targets.method import Method, Problem, Workload
+from svmclass.targets.method_text import adjustment_in_words, criterion_in_words
+from svmclass.targets.result import Result
+from svmclass.targets.settings import CrossValidationSettings, ValidationSettings
+from svmclass.words import counted, joined, listed
+
+
+@dataclass(frozen=True)
+class EnsembleHeldOut(HeldOutRisks):
+    """The columns of ``predictions.tsv``, and what each subject's fold chose."""
+
+    votes: Floats
+    kept: Bools | None = None  # (rows, columns): what ranking kept
+
+    COLUMNS = (*HeldOutRisks.COLUMNS, "probability", "votes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnsembleFit(RiskFit):
+    """The members, and the ranking that chose their columns."""
+
+    ensemble: Ensemble
+
+    @property
+    def inner_scores(self) -> Floats:
+        """The members' mean, less the threshold."""
+        return np.asarray(self.ensemble.held_out_scores.mean(axis=0) - self.rule.threshold)
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With the fold's columns."""
+        kept = {} if self.columns is None else {"kept": self.columns[None]}
+        return super().held_out(subjects) | kept
+
+
+@dataclass(frozen=True)
+class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
+    """Ranking, then span-tuned SVMs on balanced subsets, each with a sigmoid."""
+
+    members: int = Options.members
+    features_per_subset: int = Options.features_per_subset
+    selection: bool = True  # applies to tables without images
+    keep: tuple[int, ...] = ()  # columns that ranking may not drop
+    criterion: str = Options.criterion
+    size_study: int = field(default=0, repr=False)  # it changes no score
+
+    name, noun, heading = "ensemble", "SVM ensemble", "Ensemble"
+    scaling, held_out_type = "range", EnsembleHeldOut
+
+    @classmethod
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
+        """Refuses to keep a column that is no feature, and to be shared."""
+        if options.shareable:
+            raise InputError(
+                "--shareable cannot be used with the ensemble, whose members score by their "
+                "subjects' features. The linear model of `svmclass rethreshold` gives risks too."
+            )
+        names = table.names if table else ()
+        if absent := [name for name in options.keep if not find_name(name, names)]:
+            raise InputError(
+                f"--keep {listed(absent)}: not among the features. Add it to --columns."
+            )
+        return cls(
+            options.members,
+            options.features_per_subset,
+            not options.no_selection,
+            tuple(find_name(name, names)[0] for name in options.keep),
+            options.criterion,
+            options.size_study,
+        )
+
+    @property
+    def is_linear(self) -> bool:
+        """Its members have RBF kernels."""
+        return False
+
+    def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> EnsembleFit:
+        """Rank, tune, calibrate and threshold."""
+        points, table, ranker = fold.points(), fold.sample.table, None
+        if fold.table and table and fold.sample.gram is None and self.selection:
+            column_of = fold.table.coder.column
+            ranker = Ranker(column_of, self.features_per_subset, self.keep, table.names)
+        assert isinstance(outcome, BinaryOutcome)
+        ensemble = fit_ensemble(
+            points.rows(fold.training),
+            outcome.values,
+            members=self.members,
+            per_feature=fold.sample.gram is None,
+            ranker=ranker,
+            criterion=self.criterion,
+            groups=fold.blocks,
+            risk_weights=outcome.risk_weights,
+            seed=fold.seed,
+            threads=threads,
+        )
+        return EnsembleFit(
+            fold=fold,
+            rule=ensemble.rule,
+            points=points.columns(ensemble.used),
+            columns=ensemble.ranking.kept if ensemble.ranking else None,
+            ensemble=ensemble,
+        )
+
+    def shares_folds(self, problem: Problem) -> bool:
+        """Each fold has its own members."""
+        return False
+
+    def report(
+        self, result: Result, problem: Problem, held_out: EnsembleHeldOut, final: EnsembleFit
+    ) -> Result:
+        """With the selected columns, the same ensemble without ranking, and any size study."""
+        table, ranking = problem.sample.table, final.ensemble.ranking
+        result = final.with_predictors(final.noting_flat_sigmoids(result, held_out))
+        if ranking:
+            unranked = replace(self, selection=False).cross_validate(problem).scores()
+            result = result.with_baseline(
+                "unranked_ensemble", unranked, problem.outcome, held_out.scores(), problem.sampling
+            )
+        result = result.with_settings(
+            members=self.members,
+            selection=ranking is not None,
+            features_per_subset=self.features_per_subset,
+            keep=tuple(table.names[k] for k in self.keep) if table else (),
+            widths=final.ensemble.members[0].widths.size,
+            platt="cross-fitted" if is_cross_fitted(bool(ranking), self.criterion) else "inner",
+        )
+        return replace(
+            result,
+            final_model=final.choices,
+            features=_ranked_features(table.names, ranking, held_out) if table else None,
+            size_study=self.study_sizes(problem) if self.size_study else None,
+        )
+
+    def study_sizes(self, problem: Problem) -> SizeStudy:
+        """Cross-validate each size on several foldings: of the run's own folds, or up to ten."""
+        outcome, splitting, largest = (
+            problem.outcome,
+            problem.splitting,
+            replace(self, members=SIZES[-1]),
+        )
+        folds = splitting.k or splitting.most_folds(outcome, 10)
+        foldings = replace(splitting, k=folds, repeats=self.size_study, sites=None)
+
+        def score(split: Split) -> dict[str, Floats]:
+            fit = largest.fit_without(problem, split)
+            positive = outcome.values[fit.fold.training]
+            decisions, scores = fit.rule.decisions(fit.points.rows(split.held_out)), []
+            for size in SIZES:
+                inner = fit.ensemble.held_out_scores[:size].mean(axis=0)
+                threshold = best_threshold(inner, positive, self.criterion)
+                scores.append(snap(decisions[:size].mean(axis=0) - threshold))
+            return {"scores": np.column_stack(scores)}
+
+        scores = pooled(foldings.splits(outcome), outcome, score, problem.threads)["scores"]
+        by_size = scores.T.reshape(len(SIZES), self.size_study, -1)
+        return compare_sizes(
+            [[outcome.statistics(Scores(row))["auc"] for row in rows] for rows in by_size]
+        )
+
+    def matrices(self, work: Workload) -> float:
+        """A member's, and the images' coordinates."""
+        share = 2 * min(work.class_sizes) / work.subjects
+        return 7 * share**2 + 2 * share + 3 * work.has_images
+
+    @staticmethod
+    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+        """The members, the ranking, the tuning and the sigmoids."""
+        assert settings.members
+        assert settings.features_per_subset
+        yield (
+            "The classifier was an ensemble of support vector machines (SVMs) with Gaussian "
+            f"kernels (Schiller et al., 2009). It had {counted(settings.members, 'member')}, each "
+            "trained on all of the smaller class and an equally large random sample of the other."
+        )
+        if settings.selection:
+            kept = f", besides {joined(settings.keep)} (always kept)," if settings.keep else ""
+            shortlist = max(SHORTLIST, 2 * settings.features_per_subset)
+            if settings.platt and sum(settings.features.values()) > shortlist:
+                yield (
+                    f"Within each training set, the {shortlist} columns that differed most between "
+                    "the classes in location and spread (after Lepage, 1971) were the candidates."
+                )
+            yield (
+                f"Within each training set, forward selection by {INNER_FOLDS}-fold AUC picked up "
+                f"to {counted(settings.features_per_subset, 'column')}{kept} on each of {SUBSETS} "
+                f"balanced subsets, and columns picked on at least {MIN_FREQUENCY:.0%} of them "
+                "(failing that, the one picked most often) were used."
+            )
+        else:
+            yield "There was no feature selection."
+        widths = "kernel widths (one for each feature)"
+        if settings.selection and settings.platt:
+            widths = "kernel width (on standardised columns, weighted by how often each was picked)"
+        elif settings.widths == 1 and not settings.selection:
+            widths = "single kernel width"
+        yield (
+            f"Each member's cost C and {widths} were tuned by minimising the span estimate "
+            "of its leave-one-out error (Chapelle et al., 2002), and its decision values were "
+            "centred on their mean over its own training subjects and divided by the standard "
+            "deviation of its held-out values."
+        )
+        yield from _calibration_in_words(settings)
+        once = ", and once per training set for feature selection" if settings.selection else ""
+        yield from adjustment_in_words(settings, f"every member and each of its inner models{once}")
+
+    @staticmethod
+    def describe_saved(settings: ValidationSettings) -> str:
+        """Its size."""
+        return f"{counted(settings.members, 'member')}; Schiller et al., 2009"
+
+
+def _calibration_in_words(settings: CrossValidationSettings) -> Iterator[str]:
+    shifted = ", after giving subjects outside a member the mean of their class inside it"
+    values = f"{INNER_FOLDS}-fold values for the member's own subjects"
+    if settings.platt == "cross-fitted":
+        size = counted(min(settings.members or 1, CROSS_MEMBERS), "member")
+        steps = "ranking and tuning" if settings.selection else "tuning"
+        values = f"values from a {CROSS_FOLDS}-fold cross-validation of the {steps}, with {size}"
+        shifted = ""
+    yield (
+        "A sigmoid (Platt, 1999; Lin et al., 2007) turned each member's decision value into a "
+        f"probability. It was fitted on the whole training set, using {values}, so that it "
+        "reflects the training prevalence, and was held flat if its slope came out reversed. The "
+        "predicted risk was the mean of these probabilities. Classes and the AUC came from the "
+        "score: the members' mean decision value less the threshold that "
+        f"{criterion_in_words(settings.criterion)} on the same inner values{shifted}."
+    )
+
+
+def _ranked_features(
+    names: tuple[str, ...], ranking: Ranking | None, held_out: EnsembleHeldOut
+) -> tuple[RankedFeature, ...]:
+    """Without ranking, every column is always selected."""
+    if ranking is None or held_out.kept is None:
+        return tuple(RankedFeature(name, 1.0, 1, 1.0) for name in names)
+    in_folds = held_out.per_fold(held_out.kept).mean(axis=0)
+    return tuple(
+        RankedFeature(names[k], ranking.frequency[k], int(ranking.kept[k]), in_folds[k])
+        for k in np.argsort(-ranking.frequency, kind="stable")
+    )

@@ -1,0 +1,53 @@
+"""A fitted model of two classes, which gives risks."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmclass.arrays import Bools
+from svmclass.stats.folds import HeldOutRisks
+from svmclass.targets.binary.predictors import events_per_predictor, risk_by_predictor
+from svmclass.targets.binary.result import BinaryResult
+from svmclass.targets.method import Fit
+from svmclass.targets.result import Count, FinalModel, Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskFit(Fit):
+    """Of two classes, with a threshold and sigmoids."""
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With those."""
+        rule = {"offset": self.rule.threshold, "flat_sigmoids": self.rule.flat_sigmoids}
+        return super().held_out(subjects) | rule
+
+    def noting_flat_sigmoids(self, result: Result, held_out: HeldOutRisks) -> BinaryResult:
+        """The result with their count over the folds, and what that means."""
+        assert isinstance(result, BinaryResult)
+        flat = held_out.per_fold(held_out.flat_sigmoids)
+        count = Count(int(flat.sum()), flat.size * len(self.rule.sigmoids))
+        result = replace(result, flat_sigmoids=count)
+        said = (
+            f"{count.count} of the folds' {count.of} sigmoids came out reversed, a sign of weak "
+            "data, and were held flat at the prevalence."
+        )
+        if self.rule.has_members and 4 * count.count > count.of:  # risks are what it is for
+            return result.with_warning(said)
+        return replace(result, notes=(*result.notes, said)) if count.count else result
+
+    def with_predictors(self, result: BinaryResult) -> BinaryResult:
+        """Add how the risk follows each table column and, without images, the events for each."""
+        if self.fold.table is None:
+            return result
+        if self.fold.sample.gram is None:
+            events = events_per_predictor(min(result.cohort.sizes), self.fold.table.coder)
+            result = replace(result, events_per_predictor=events)
+        return replace(result, risk_by_predictor=tuple(risk_by_predictor(self)))
+
+    @property
+    def choices(self) -> FinalModel:
+        """What its rule has chosen."""
+        rule = self.rule
+        risk = float(np.mean([sigmoid(np.array(rule.threshold)) for sigmoid in rule.sigmoids]))
+        return FinalModel(rule.threshold, risk_at_threshold=risk, flat_sigmoids=rule.flat_sigmoids)

@@ -1,0 +1,167 @@
+"""The least-squares SVM, for a number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from svmclass.arrays import Bools, Floats
+from svmclass.options.catalogue import Options
+from svmclass.stats.folds import HeldOut
+from svmclass.stats.outcome import Outcome
+from svmclass.svm.fitting.grid import (
+    MAX_SUBJECTS_LEFT_OUT,
+    Grid,
+)
+from svmclass.svm.fitting.least_squares import (
+    DEFAULT_CS,
+    LeastSquares,
+    fit_least_squares,
+    nested_least_squares,
+)
+from svmclass.svm.fitting.predictions import Predictions, standardised
+from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.fold import Fold
+from svmclass.targets.grid_method import GridMethod, as_seen_by, grid_settings
+from svmclass.targets.method import Fit, Problem, Workload
+from svmclass.targets.method_text import adjustment_in_words, grid_in_words, inner_loop_in_words
+from svmclass.targets.result import FinalModel, Result
+from svmclass.targets.settings import CrossValidationSettings, ValidationSettings
+
+
+@dataclass(frozen=True)
+class RegressionHeldOut(HeldOut):
+    """The fields of `Predictions`, and each fold's choices."""
+
+    predicted: Floats
+    training_mean: Floats
+    gap_intercept: Floats
+    gap_slope: Floats
+    C: Floats
+    gamma: Floats  # NaN for the linear kernel
+
+    COLUMNS, scored = (*HeldOut.COLUMNS, "C", "gamma"), Predictions
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionFit(Fit):
+    """The chosen model."""
+
+    chosen: LeastSquares
+
+    @property
+    def inner_scores(self) -> Floats:
+        """The inner predictions, centred and scaled."""
+        return standardised(self.chosen.inner, self.chosen.spread)
+
+    def held_out(self, subjects: Bools) -> dict[str, Any]:
+        """With the fold's choices."""
+        svm = self.chosen.svm
+        return super().held_out(subjects) | {"C": svm.C, "gamma": svm.gamma or np.nan}
+
+
+@dataclass(frozen=True)
+class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
+    """Kernel ridge with a free intercept, whose C and gamma are chosen by inner leave-one-out."""
+
+    name, noun, heading = "regress", "least-squares SVM", "Least-squares SVM"
+    held_out_type = RegressionHeldOut
+
+    @classmethod
+    def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
+        """With the default grids where none is given."""
+        return cls(
+            Grid(options.kernel, options.C or None, options.gamma or None, inner=options.inner)
+        )
+
+    def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
+        """Leave-one-out has a closed form, but for some regressions of confounds."""
+        is_cheap = has_one_kernel or not adjusted
+        return self if is_cheap else replace(self, grid=self.grid.affordable(subjects))
+
+    def _choose(self, fold: Fold, outcome: Outcome) -> LeastSquares:
+        return fit_least_squares(
+            fold.gram, outcome.values, self.grid, fold.blocks, fold.design, seed=fold.seed
+        )
+
+    def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> RegressionFit:
+        """Choose among the candidates by the inner loop."""
+        chosen = self._choose(fold, outcome)
+        points, weights, loadings = as_seen_by(chosen.svm, fold)
+        rule = chosen.rule(points.rows(fold.training), weights)
+        return RegressionFit(
+            fold=fold,
+            rule=rule,
+            points=points,
+            loadings=loadings,
+            merit=-chosen.loss,
+            chosen=chosen,
+        )
+
+    def shares_folds(self, problem: Problem) -> bool:
+        """In a large cohort of images, k folds do too."""
+        sample, is_large = problem.sample, problem.outcome.size > MAX_SUBJECTS_LEFT_OUT
+        is_plain = sample.is_fixed and sample.table is None and sample.design is None
+        is_one_repeat = problem.splitting.repeats == 1
+        return self.has_one_kernel(problem) or (is_large and is_plain and is_one_repeat)
+
+    def shared_folds(self, problem: Problem) -> RegressionHeldOut | None:
+        """In closed form, with no fit for any fold."""
+        sample, y = problem.sample, problem.outcome.values
+        assert sample.gram is not None
+        blocks, subjects = problem.splitting.blocks(problem.outcome), np.arange(y.size)
+        (outer,) = problem.splitting.folds(problem.outcome)
+        found = nested_least_squares(
+            sample.gram, y, self.grid, blocks, outer, sample.design, problem.confounds
+        )
+        return RegressionHeldOut(subjects, 0 * subjects, outer, y, **found) if found else None
+
+    def report(
+        self, result: Result, problem: Problem, held_out: RegressionHeldOut, final: RegressionFit
+    ) -> Result:
+        """With the final model's choices."""
+        chosen, adjusted = final.chosen, problem.sample.design is not None
+        result = replace(
+            result.with_settings(**grid_settings(self.grid, problem.outcome.size, adjusted)),
+            final_model=FinalModel(C=chosen.svm.C, gamma=chosen.svm.gamma, gap_line=chosen.line),
+        )
+        if chosen.spread:
+            return result
+        return result.with_warning(
+            "The model predicts one value for everyone. The features may not vary, or gamma may "
+            "be far from 1 over their squared distances."
+        )
+
+    def would_share(self, work: Workload) -> bool:
+        """As `shares_folds`, where there is a closed form."""
+        if self.grid.inner == "10" or (work.adjusted and self.grid.kernel == "rbf"):
+            return False
+        is_plain = not (work.columns or work.adjusted) and work.repeats == 1
+        return work.has_one_kernel or (is_plain and work.subjects > MAX_SUBJECTS_LEFT_OUT)
+
+    def matrices(self, work: Workload) -> float:
+        """The kernel, its inverse, and the errors of every pair."""
+        is_rbf = self.grid.kernel == "rbf"
+        if work.is_tall and not is_rbf:
+            return 0
+        has_pairs = work.leaves_one_out and self.would_share(work)
+        return 4 * is_rbf + 3 * work.adjusted + (11 if has_pairs else 2.2)
+
+    @staticmethod
+    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+        """The kernel, the candidates and the gap's correction."""
+        yield (
+            "The model was a least-squares support vector machine (SVM; Suykens et al., 2002), "
+            "which is kernel ridge regression with a free intercept and a penalty of 1 / C, with "
+            f"a {'Gaussian (RBF)' if settings.kernel == 'rbf' else 'linear'} kernel."
+        )
+        yield f"It was tuned within each training set by an inner {inner_loop_in_words(settings)}."
+        yield from grid_in_words(settings, DEFAULT_CS, "mean squared error")
+        yield from adjustment_in_words(settings, "every outer and inner model")
+
+    @staticmethod
+    def describe_saved(settings: ValidationSettings) -> str:
+        """Its kernel."""
+        kernel = "linear" if settings.kernel == "linear" else "Gaussian"
+        return f"{kernel} kernel; Suykens et al., 2002"
