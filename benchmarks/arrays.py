@@ -32,4 +32,4 @@ def of_number(sample, y, splitting=None, **grid):
 
 
 def measured(method, problem):
-    return problem.target.metrics(method.cross_validate(problem).scores(), problem.sampling)
+    return problem.outcome.metrics(method.cross_validate(problem).scores(), problem.sampling)

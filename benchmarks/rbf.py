@@ -11,12 +11,15 @@ import pandas as pd
 from benchmarks.measure import DATA, in_processes, print_table
 from benchmarks.sites import ArrayImages
 from svmclass.analyses.cross_validation.rbf_check import shuffled_figure
+from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.binary import auc_value
 from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.fold import Sample
+from svmclass.svm.preprocessing.registry import steps_asked_for
+from svmclass.svm.preprocessing.stepped import with_preprocessing
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.binary.rethreshold import RethresholdMethod
@@ -142,7 +145,8 @@ def _confounding(setting, columns):
 def _sample(X, is_table, confounding):
     centred = X - X.mean(axis=0)
     sample = Sample(table=Columns.numeric(X)) if is_table else Sample(centred @ centred.T)
-    return confounding.sample(sample, ArrayImages(X))
+    steps = steps_asked_for(Options(), confounding)
+    return with_preprocessing(sample, ArrayImages(X), confounding, steps)
 
 
 def _from_ixi(setting, method, seed):
@@ -182,7 +186,7 @@ def figure(problem, method):
 
     With sites left out, it is the mean within sites.
     """
-    target = problem.target
+    target = problem.outcome
     score = METHODS[method].cross_validate(problem).score
     sites = problem.splitting.sites
     sites = np.zeros(target.size) if sites is None else sites

@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.arrays import cross_validate, rethresholding
 from benchmarks.measure import in_processes, print_table
 from svmclass.analyses.permutations.run import conditional_null
+from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.binary import auc_value
 from svmclass.stats.metrics.matching import Matching
@@ -17,6 +18,8 @@ from svmclass.stats.permutation import Shuffler, p_value
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.fold import Sample
+from svmclass.svm.preprocessing.registry import steps_asked_for
+from svmclass.svm.preprocessing.stepped import with_preprocessing
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.method import Problem
@@ -32,7 +35,7 @@ class ArrayImages:
     def __init__(self, values):
         self.values = values
 
-    def blocks(self):
+    def chunks(self):
         yield "images", slice(0, self.values.shape[1])
 
     def read(self, block):
@@ -57,7 +60,8 @@ def prepared(X, site, treatment, as_table=False):
     confounding = Confounding(
         sites, treatment == "adjusted", "site" if treatment == "harmonised" else None
     )
-    return confounding.sample(sample, ArrayImages(X))
+    steps = steps_asked_for(Options(), confounding)
+    return with_preprocessing(sample, ArrayImages(X), confounding, steps)
 
 
 def method_named(name):
@@ -88,8 +92,8 @@ def harmonised_false_positives(cohorts=400, permutations=19):
             prepared(X, site, "harmonised"), BinaryOutcome(y), Splitting(3, seed=seed)
         )
         problem = problem.for_permutations()
-        shuffler = Shuffler(problem.target, problem.splitting, None)
-        targets = (problem.target, *map(shuffler.draw, range(permutations)))
+        shuffler = Shuffler(problem.outcome, problem.splitting, None)
+        targets = (problem.outcome, *map(shuffler.draw, range(permutations)))
         real, *null = (auc_value(t.values, method.scores_for(problem, t).score) for t in targets)
         return p_value(real, np.array(null))
 
@@ -148,7 +152,7 @@ def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
         )
         matching, scores = (
             BinaryOutcome(y).matching(Columns.numeric(age[:, None])),
-            method.scores_for(problem, problem.target).score,
+            method.scores_for(problem, problem.outcome).score,
         )
         null = np.array(list(map(conditional_null(method, problem, matching), range(permutations))))
         matched = matching.auc_value(y, scores)

@@ -105,7 +105,7 @@ class Setting:
         new, along = np.repeat(np.arange(len(self.sizes)), 1000), model.coef_ * self.sd
         noise = rng.multivariate_normal(0 * model.intercept_, along @ along.T, new.size)
         scores = model.intercept_ + np.outer(new, model.coef_ @ self.effect) + noise
-        auc = of_classes(None, new)[1].target.statistics(Scores(scores[None]))["auc"]
+        auc = of_classes(None, new)[1].outcome.statistics(Scores(scores[None]))["auc"]
         return (class_scores(scores).argmax(axis=1) == new).mean(), auc
 
     @property
@@ -149,9 +149,9 @@ def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
     def one(rng):
         method, problem = setting.problem(rng)
         splitting = Splitting(groups=problem.splitting.groups, seed=int(rng.integers(2**31)))
-        shuffled = map(Shuffler(problem.target, splitting, None).draw, range(permutations))
+        shuffled = map(Shuffler(problem.outcome, splitting, None).draw, range(permutations))
         real, *null = (
-            t.statistics(method.scores_for(problem, t)) for t in (problem.target, *shuffled)
+            t.statistics(method.scores_for(problem, t)) for t in (problem.outcome, *shuffled)
         )
         signs = {name: -1 if name == "mae" else 1 for name in real}
         return [
@@ -170,9 +170,9 @@ def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
         age = y + rng.normal(size=y.size)
         X += np.outer(age, rng.normal(size=setting.features) * setting.sd)
         method, problem = setting.pose(X, y, groups)
-        matching = problem.target.matching(Columns.numeric(age[:, None]))
-        real = problem.target.confound_adjusted_value(
-            matching, method.scores_for(problem, problem.target)
+        matching = problem.outcome.matching(Columns.numeric(age[:, None]))
+        real = problem.outcome.confound_adjusted_value(
+            matching, method.scores_for(problem, problem.outcome)
         )
         null = map(conditional_null(method, problem, matching), range(permutations))
         return [p_value(real, np.array(list(null))) <= 0.05]
@@ -188,7 +188,7 @@ def false_differences(setting, cohorts=COHORTS):
         other = rng.normal(size=X.shape) * setting.sd + np.outer(y, setting.effect)
         (method, problem), (_, rival) = (setting.pose(own, y, groups) for own in (X, other))
         scores = (method.cross_validate(posed).scores() for posed in (problem, rival))
-        found = problem.target.differences(*scores, Sampling(groups, cross_validated=True))
+        found = problem.outcome.differences(*scores, Sampling(groups, cross_validated=True))
         return [difference.p <= 0.05 for difference in found.values()]
 
     return _each(one, cohorts, 24).mean(axis=0)

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
+from typing_extensions import override
 
 from svmclass.analyses.results import Checked
 from svmclass.errors import InputError, RunError
@@ -54,12 +55,14 @@ class _PythonProgress(Progress):
         self.options, self.log = options, logging.getLogger("svmclass")
         self.warnings: list[str] = []
 
+    @override
     def show(self, text: str, is_warning: bool) -> None:
         if is_warning:  # raised afterwards: as errors, they would pass for a step's own
             self.warnings.append(self.options.as_keywords(text))
         else:
             self.log.info("%s", self.options.as_keywords(text))
 
+    @override
     def announce(self, estimate: str) -> None:
         if not self.quiet:
             self.log.warning("%s", self.options.as_keywords(estimate))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from typing_extensions import override
+
 
 class InputError(ValueError):
     """One or more faults in the input. Each names what is wrong and the way out."""
@@ -11,6 +13,7 @@ class InputError(ValueError):
         super().__init__(*faults)
         self.faults = faults
 
+    @override
     def __str__(self) -> str:
         return "\n".join(self.faults)
 

@@ -1,8 +1,8 @@
 """Saying how long a loop will take, from the time that its first rounds took."""
 
 import logging
-import time
 from collections.abc import Iterable, Iterator
+from time import monotonic
 from typing import TypeVar
 
 from svmclass.options.spelling import option
@@ -27,9 +27,9 @@ def timed(
     is_said = False
     for done, result in enumerate(results, 1):
         if done == threads:
-            start = time.monotonic()
+            start = monotonic()
         elif done % threads == 0 and not is_said:
-            elapsed = time.monotonic() - start
+            elapsed = monotonic() - start
             each = elapsed / (done - threads)
             remaining = total - done
             if elapsed >= _MIN_SECONDS_TIMED and each * remaining > _LONG_SECONDS:

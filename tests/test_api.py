@@ -107,7 +107,7 @@ def test_a_notebook_shows_the_verdict_and_the_table_as_text(study):
     assert "<b>AD" not in page
     assert f"an AUC of {auc}" in page
     assert "<td>Re-thresholded SVM</td>" in page
-    assert "add permutations=999." in repr(results)
+    assert "with permutations=999." in repr(results)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from svmclass.analyses.inputs.read import Inputs
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Option
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Section, TextBlock
 from svmclass.targets.outputs import Outputs
 from svmclass.targets.result import Result
@@ -149,7 +150,9 @@ class Analysis(ABC):
         """Return its sections of the report. Sections with the same title are joined."""
         return ()
 
-    def methods_text(self, result: Result, files: Mapping[str, Any]) -> Iterable[str]:
+    def methods_text(
+        self, result: Result, files: Mapping[str, Any], cite: Bibliography
+    ) -> Iterable[str]:
         """Return its sentences for the last paragraph of the methods, given the run's files."""
         return ()
 

@@ -57,7 +57,7 @@ class Maps:
 
     def _with_meshes(self, source: str, found: SourceMap) -> SourceMap:
         """Fsaverage is drawn from its own inflated surface, which shows the sulci."""
-        selects = bool(self.result.design and self.result.design.selection)
+        selects = bool(self.result.cross_validation and self.result.cross_validation.selection)
         found = replace(found, freesurfer=self.analysis.freesurfer, has_unselected=selects)
         if (surfaces := self.analysis.freesurfer) and surfaces.is_on_fsaverage(source):
             return found

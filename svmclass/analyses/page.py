@@ -14,6 +14,7 @@ from svmclass.analyses.results import read_metrics, read_outputs
 from svmclass.analyses.summary import verdict
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.io.result_files import read_tsv
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Block, Section
 from svmclass.report.page import Page, ReportFiles, write_page
 from svmclass.targets.comparison import Comparison
@@ -37,6 +38,8 @@ def write_report(files: Mapping[str, Any], folder: Path) -> ReportFiles:
 
 def _result_page(run: ReportInputs) -> Page:
     result = run.result
+    cite = Bibliography()
+    methods = methods_text(result, run.files, cite)
     sections = list(performance_sections(run))
     for analysis in ANALYSES:
         sections += analysis.sections(run)
@@ -47,19 +50,22 @@ def _result_page(run: ReportInputs) -> Page:
         verdict=verdict(result),
         warnings=result.warnings,
         sections=_in_order(sections),
-        methods=methods_text(result, run.files),
+        methods=methods,
+        references=cite.references,
     )
 
 
-def methods_text(result: Result, files: Mapping[str, Any]) -> list[str]:
+def methods_text(result: Result, files: Mapping[str, Any], cite: Bibliography) -> list[str]:
     """Return the paragraphs of the methods: the model, its evaluation, and the other analyses."""
-    paragraphs = performance_methods(result)
-    sentences = [line for analysis in ANALYSES for line in analysis.methods_text(result, files)]
+    paragraphs = performance_methods(result, cite)
+    sentences = [
+        line for analysis in ANALYSES for line in analysis.methods_text(result, files, cite)
+    ]
     return [*paragraphs, " ".join(sentences)] if sentences else paragraphs
 
 
 def _kind_of(result: Result) -> str:
-    if result.design:
+    if result.cross_validation:
         return method_of(result.analysis).title()
     return "Validation" if result.model else "Predictions"
 
@@ -75,6 +81,8 @@ def _in_order(sections: Iterable[Section]) -> list[Section]:
 
 def _comparison_page(comparison: Comparison, predictions: dict[str, list[str]]) -> Page:
     text = text_of(comparison.cohort)
+    cite = Bibliography()
+    methods = " ".join(comparison_methods(comparison, cite))
     blocks = [comparison_table(comparison), *text.comparison_blocks(comparison, predictions)]
     return Page(
         title=f"Comparison of two runs: {text.title}",
@@ -83,5 +91,6 @@ def _comparison_page(comparison: Comparison, predictions: dict[str, list[str]]) 
         verdict=list(comparison_verdict(comparison)),
         warnings=comparison.warnings,
         sections=[Section("Results", blocks)],
-        methods=[" ".join(comparison_methods(comparison))],
+        methods=[methods],
+        references=cite.references,
     )

@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from svmclass.analyses.inputs.cohort_file import load_cohort
+from svmclass.data.cohort.checks import crossed, within_sites
 from svmclass.data.cohort.columns import check_same_subjects, read_confounds
 from svmclass.data.cohort.confound_folds import checked_folds
-from svmclass.data.cohort.design import crossed, within_sites
 from svmclass.data.cohort.people import with_copies_together
 from svmclass.data.cohort.record import GATHERED
 from svmclass.data.features.kernel import Kernel, kernel_of, source_grams
@@ -24,7 +24,7 @@ from svmclass.io.names import find_name
 from svmclass.io.records import load_record
 from svmclass.options.catalogue import Options
 from svmclass.options.commands import COMMANDS
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from svmclass.options.spelling import flag, keyword, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.matching import Matching
@@ -33,14 +33,14 @@ from svmclass.svm.kernels.mixtures import check_several, mixtures_of
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.fold import Sample
-from svmclass.svm.preprocessing.registry import STEPS
+from svmclass.svm.preprocessing.registry import steps_asked_for
 from svmclass.svm.preprocessing.step import Step, recorded_settings
-from svmclass.svm.preprocessing.stepped import RawSample
+from svmclass.svm.preprocessing.stepped import with_preprocessing
 from svmclass.targets.method import Problem
 from svmclass.targets.registry import TARGETS, method_for, targets_of_method
 from svmclass.targets.target import Target
 
-_GIVEN_FOLDS = CvDesign("by:fold")  # where the folds come with no name
+_GIVEN_FOLDS = CvScheme("by:fold")  # where the folds come with no name
 
 
 @dataclass(frozen=True)
@@ -157,28 +157,16 @@ class Study(Subjects):
     @property
     def steps(self) -> tuple[Step, ...]:
         """The steps of preprocessing that each fold is to fit."""
-        asked = (step.from_options(self.options, self.confounding) for step in STEPS)
-        return tuple(step for step in asked if step is not None)
+        return steps_asked_for(self.options, self.confounding)
 
     def _sample(self) -> Sample:
-        confounding = self.confounding
-        gram = self.kernel.gram
-        sample = Sample(gram, self.kernel.table, confounding.design if confounding else None)
-        if steps := self.steps:
-            if gram is not None and self.store is None:
-                raise InputError(
-                    f"{option(steps[0].option)} needs the images themselves: set features_file."
-                )
-            site = confounding.site_column if confounding else None
-            sample = RawSample(
-                gram,
-                sample.table,
-                sample.design,
-                steps=steps,
-                images=self.store,
-                confounds=confounding.columns if confounding else None,
-                sites=site.values[:, 0].astype(int) if site else None,
+        steps = self.steps
+        if steps and self.kernel.gram is not None and self.store is None:
+            raise InputError(
+                f"{option(steps[0].option)} needs the images themselves: set features_file."
             )
+        sample = Sample(self.kernel.gram, self.kernel.table)
+        sample = with_preprocessing(sample, self.store, self.confounding, steps)
         return self._with_mixtures(sample) if self.options.combine == "tuned" else sample
 
     def for_final_model(self) -> Self:
@@ -231,7 +219,7 @@ class Study(Subjects):
             self.problem.outcome,
             self.problem.splitting,
         )
-        arrays = [outcome.values, splitting.folds(outcome), splitting.blocks(outcome)]
+        arrays = [outcome.values, splitting.folds(outcome), splitting.group_ids(outcome)]
         arrays += outcome.columns.values()
         facts = (self.subject_ids, *(array.tolist() for array in arrays), self.method)
         digest = sha256(repr(facts).encode())
@@ -248,8 +236,8 @@ class Study(Subjects):
 
 
 def _design(
-    asked: CvDesign | None, cohorts: CvDesign | None, folds: object, default: CvDesign
-) -> CvDesign:
+    asked: CvScheme | None, cohorts: CvScheme | None, folds: object, default: CvScheme
+) -> CvScheme:
     """Either the method or the cohort may have been told the design. Given folds come first."""
     if asked and cohorts and asked != cohorts:
         raise InputError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from typing_extensions import override
 
 from svmclass import __version__
 from svmclass.cli.interrupts import stopping_cleanly
@@ -19,6 +20,7 @@ _MAX_FAULTS = 40
 
 
 class _Commands(click.Group):
+    @override
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with stopping_cleanly():

@@ -4,6 +4,7 @@ import logging
 
 from rich import progress
 from rich.console import Console
+from typing_extensions import override
 
 from svmclass.cli.interrupts import exit_at_once
 from svmclass.run.progress import Progress
@@ -34,14 +35,17 @@ class TerminalProgress(Progress, logging.Handler):
         logger.handlers = [self]
         logger.setLevel(logging.INFO)
 
+    @override
     def emit(self, record: logging.LogRecord) -> None:
         """Say what was logged."""
         self.say(record.getMessage())
 
+    @override
     def show(self, text: str, is_warning: bool) -> None:
         """Warnings in yellow."""
         self.console.print("Warning: " * is_warning + text, style="yellow" if is_warning else "dim")
 
+    @override
     def mark(self, description: str, is_running: bool) -> None:
         """A spinner for each running step, at a terminal."""
         if self.spinners.disable:
@@ -54,6 +58,7 @@ class TerminalProgress(Progress, logging.Handler):
             if not self.running:
                 self.spinners.stop()
 
+    @override
     def abandon(self) -> None:
         """Exit at once."""
         exit_at_once()

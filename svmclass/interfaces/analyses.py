@@ -27,6 +27,7 @@ class AnalysisInterface(Interface):
     analysis: ClassVar[Analysis]
     by_analysis: ClassVar[dict[str, type["AnalysisInterface"]]] = {}
 
+    @override
     def __init_subclass__(cls) -> None:
         analysis = cls.analysis
         AnalysisInterface.by_analysis[analysis.name] = cls

@@ -16,6 +16,7 @@ from nipype.interfaces.base import (
     isdefined,
     traits,
 )
+from typing_extensions import override
 
 from svmclass import __version__
 from svmclass.analyses.analysis import Input
@@ -96,6 +97,7 @@ class Spec(BaseInterfaceInputSpec):
         usedefault=True, nohash=True, desc="messages name options as flags, and not as keywords"
     )
 
+    @override
     def __setattr__(self, name: str, value: Any) -> None:
         try:
             super().__setattr__(name, value)

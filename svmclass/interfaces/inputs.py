@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
+from typing_extensions import override
 
 from svmclass.analyses.inputs.audit import audit_store
 from svmclass.analyses.inputs.new_subjects import read_new_cohort
@@ -69,6 +70,7 @@ class ReadCohort(Interface):
     def __init__(self, **inputs: Any) -> None:
         super().__init__(**{"base_dir": str(Path.cwd()), **inputs})
 
+    @override
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         table_file = given.get("table_file")
         with chdir(given["base_dir"]):
@@ -107,6 +109,7 @@ class GatherFeatures(Interface):
     input_spec = _GatherFeaturesInput
     output_spec = _GatherFeaturesOutput
 
+    @override
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         ids, path = given["subject_ids"], folder / "features.store"
         in_files = [one if isinstance(one, list) else [one] for one in given.get("in_files", [])]
@@ -149,6 +152,7 @@ class AuditInputs(Interface):
     input_spec = _AuditInputsInput
     output_spec = _AuditInputsOutput
 
+    @override
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return {"cohort_file": audit_store(folder=folder, **given)}
 
@@ -169,5 +173,6 @@ class ComputeKernel(Interface):
     input_spec = _ComputeKernelInput
     output_spec = _ComputeKernelOutput
 
+    @override
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
         return {"kernel_file": compute_kernel(given["features_file"], folder, options.jobs)}

@@ -90,7 +90,7 @@ _SCHEMA: dict[type, Mapping[str, str]] = {
     Curve: file_keys("column knots"),
     Columns: file_keys("names values levels"),
     Coder: file_keys("column level seen fill origin scale fill_slopes"),
-    Points: file_keys("features design remainder gaps? offsets?"),
+    Points: file_keys("features design remainder offsets?") | {"gaps?": "missing"},
     Expansion: file_keys("rows beta intercept widths slopes offsets?"),
     CellOffsets: file_keys("cells coefficients"),
     Cells: file_keys("columns levels"),
@@ -234,13 +234,13 @@ def _with_members(model: SavedModel, archive: ZipFile) -> SavedModel:
     rule = model.rule
     if "sigmoid" in beside:
         rule = replace(rule, sigmoids=(Sigmoid(*beside["sigmoid"].tolist()),))
-    if (training := rule.training) and model.table and training.gaps is None:
+    if (training := rule.training) and model.table and training.missing is None:
         gaps = beside.get("gaps")
         if gaps is None:  # 0.1.0 kept no record, but its fills can be told by their value
             coder, blank = model.table.coder, np.full((1, len(model.table.summary.names)), np.nan)
             fills = coder.transform(blank, training.design)
             gaps = np.isclose(training.features[:, -coder.column.size :], fills, 0, 1e-12)
-        rule = replace(rule, training=training.with_gaps(gaps))
+        rule = replace(rule, training=training.with_missing(gaps))
     return replace(model, rule=rule, class_sizes=tuple(map(int, beside.get("class_sizes", ()))))
 
 

@@ -187,7 +187,7 @@ class ImagesInMemory:
     values: Floats
     space: FeatureSpace
 
-    def blocks(self) -> Iterator[tuple[str, slice]]:
+    def chunks(self) -> Iterator[tuple[str, slice]]:
         """Yield each source's name and its range of the features."""
         return iter(self.space.sources.items())
 

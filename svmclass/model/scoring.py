@@ -8,12 +8,12 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.model.saved import SavedModel
 from svmclass.svm.kernels.expansion import Points
-from svmclass.svm.kernels.gram import column_blocks
+from svmclass.svm.kernels.gram import column_chunks
 from svmclass.svm.preprocessing.alignment import as_trained
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.svm.preprocessing.confounds import Coding
 from svmclass.svm.preprocessing.harmonisation import Harmonisation
-from svmclass.svm.preprocessing.step import Features, ImageBlocks, apply_steps
+from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps
 from svmclass.words import listed
 
 
@@ -107,7 +107,9 @@ def as_points(
         products = products[:, :0]
     features = np.hstack([products, coded]) - offsets
     points = Points(features, design, remainder, offsets=decision_offsets)
-    return points.with_gaps(saved.table.coder.gaps(values) if saved.table else None), np.sqrt(norms)
+    return points.with_missing(saved.table.coder.missing(values) if saved.table else None), np.sqrt(
+        norms
+    )
 
 
 def _decision_offsets(harmonisation: Harmonisation, sites: Ints) -> Floats | None:
@@ -125,7 +127,7 @@ def _decision_offsets(harmonisation: Harmonisation, sites: Ints) -> Floats | Non
 
 
 def _image_products(
-    saved: SavedModel, count: int, given: ImageBlocks | None
+    saved: SavedModel, count: int, given: ChunkedImages | None
 ) -> tuple[Floats, Floats]:
     """Products with each function's weights, or with the training images, and squared norms."""
     images = saved.images
@@ -135,7 +137,7 @@ def _image_products(
         return products, norms
     for source, span in saved.space.sources.items():
         scale = saved.loadings.source_scales[source]
-        for block in column_blocks(max(count, width), span.start, span.stop):
+        for block in column_chunks(max(count, width), span.start, span.stop):
             centred = given.read(block) - images.centre[block]
             centred[np.isnan(centred)] = 0.0  # a gap counts as the training mean
             norms += scale * np.einsum("ij,ij->i", centred, centred)

@@ -11,7 +11,7 @@ from svmclass.options.kinds import (
     DESIGN,
     POSITIVE,
     SWITCH,
-    CvDesign,
+    CvScheme,
     Kind,
     Option,
     choice,
@@ -112,7 +112,7 @@ class Options:
         "balance (equal rates), youden (their best sum), sensitivity=0.9 or specificity=0.9.",
         "balance",
     )
-    cv: CvDesign | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
+    cv: CvScheme | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
     adjust: bool = _evidence(SWITCH, "Regress the confounds out, afresh for every model.", False)
     seed: int = _evidence(whole(0, 2**32 - 1), "Seeds every random choice.", 0)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from svmclass.errors import InputError
 from svmclass.options.catalogue import OPTIONS, Options, names_in
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from svmclass.options.spelling import Spelling, check_names, keyword
 
 
@@ -110,7 +110,7 @@ def _training(
         arguments=(_TABLE,),
         names=names_in(*_TRAINING, *target, *method),
         method_options=names_in(*method),
-        defaults={"cv": CvDesign(cv)},
+        defaults={"cv": CvScheme(cv)},
         **description,
     )
 

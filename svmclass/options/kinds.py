@@ -13,7 +13,7 @@ from svmclass.errors import InputError
 from svmclass.options.spelling import Spelling, keyword
 
 
-class CvDesign(str):
+class CvScheme(str):
     """How outer folds are made: ``loo``, ``10``, ``10x5`` or ``by:COLUMN``, parsed."""
 
     folds: int | None
@@ -109,7 +109,7 @@ CRITERION = Kind(
 DESIGN = Kind(
     "DESIGN",
     "loo, a number of folds from 2 up, folds and repeats such as 10x5, or by:COLUMN",
-    CvDesign,
+    CvScheme,
 )
 
 

@@ -68,9 +68,13 @@ def option(name: str, value: object = None) -> str:
 
 def advice(name: str, value: object) -> str:
     """Name an option with a value of the user's, which quotes set apart from the sentence."""
-    if uses_flags() and re.fullmatch(r"[a-zA-Z]+", str(value)):
-        return f"{flag(name)} '{value}'"
-    return option(name, value)
+    if not uses_flags():
+        return option(name, value)
+    if isinstance(value, list):
+        return " ".join(advice(name, one) for one in value)
+    return (
+        f"{flag(name)} '{value}'" if re.fullmatch(r"[a-zA-Z]+", str(value)) else flag(name, value)
+    )
 
 
 def unknown_names(

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of text under a header."""
 
     caption: str
@@ -31,7 +31,7 @@ class Picture:
     caption: str
 
 
-TextBlock = str | Table  # what a terminal can show too
+TextBlock = str | ReportTable  # what a terminal can show too
 Block = TextBlock | Picture
 
 

@@ -12,6 +12,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.geometry import FSAVERAGE_SIZES, Grayordinates, Surface, Volume
@@ -51,7 +52,7 @@ class Drawing(ABC):
         """The map with nothing shown but where ``chosen`` is true."""
         return self.found.combined(chosen, np.multiply)
 
-    def listing(self, title: str) -> Iterator[blocks.Table]:
+    def listing(self, title: str) -> Iterator[blocks.ReportTable]:
         """Any table that goes under the figure."""
         yield from ()
 
@@ -67,16 +68,19 @@ class Drawing(ABC):
 class ColumnBars(Drawing):
     """A bar for each of the largest columns."""
 
+    @override
     def only(self, chosen: SourceMap) -> SourceMap:
         """The other columns get no bar at all."""
         kept = np.flatnonzero(chosen.flat)
         names = tuple(self.found.names[k] for k in kept)
         return replace(self.found, values={"": self.found.flat[kept]}, names=names)
 
+    @override
     def figure(self, label: str) -> Figure:
         """The largest first."""
         return bars_figure(self.found.names, self.found.flat, label)
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """Which columns are shown."""
         yield "Columns are standardised."
@@ -92,6 +96,7 @@ class _OfImages(Drawing):
         self.geometry = next(iter(found.geometries.values()))
         self.unit = self.geometry.unit
 
+    @override
     def obstacle(self) -> str | None:
         geometries = self.found.geometries.values()
         if len(geometries) > 1 and not all(
@@ -120,6 +125,7 @@ class _OfImages(Drawing):
         )
         return figure
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         if np.isnan(self.found.flat).any():
             yield f"Dark grey is {self.found.blank}."
@@ -133,6 +139,7 @@ class CortexViews(_OfImages):
     def _drawn(self) -> Floats:
         return np.concatenate([values[: cortex.VERTICES] for values in self.found.values.values()])
 
+    @override
     def obstacle(self) -> str | None:
         """Only fsaverage's meshes are known."""
         for hemi, geometry in self.found.geometries.items():
@@ -148,6 +155,7 @@ class CortexViews(_OfImages):
         too_fine = "none of its values lies on the coarser mesh that is drawn here"
         return super().obstacle() or (None if np.nan_to_num(self._drawn()).any() else too_fine)
 
+    @override
     def figure(self, label: str) -> Figure:
         """On inflated fsaverage5."""
         marks = self.found.outlined
@@ -162,6 +170,7 @@ class CortexViews(_OfImages):
         ]
         return self._coloured(partial(cortex_figure, hemispheres), self._drawn(), label)
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """Which mesh is drawn, and whether that was a guess."""
         size, known = self.geometry.size, self.found.freesurfer
@@ -191,12 +200,14 @@ class MeshViews(_OfImages):
                     sheet.on_mesh(found.outlined[key]) if found.outlined else None,
                 )
 
+    @override
     def figure(self, label: str) -> Figure:
         """Inflated."""
         return self._coloured(
             partial(cortex_figure, [*self._hemispheres()]), self.found.flat, label
         )
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """What is not shown."""
         yield "Drawn on the images' own mesh, inflated."
@@ -210,12 +221,14 @@ class Slices(_OfImages):
 
     outlines = True
 
+    @override
     def figure(self, label: str) -> Figure:
         """Of the levels that are not empty."""
         outlined = next(iter((self.found.outlined or {}).values()), None)
         draw = partial(slices_figure, self.found.flat, self.geometry, outlined)
         return self._coloured(draw, self.found.flat, label)
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """Which side is which."""
         yield "Axial slices, with the subject's left on the left, as the images' header gives it."
@@ -227,10 +240,12 @@ class StructureBars(_OfImages):
 
     shows_single_features = False
 
+    @override
     def figure(self, label: str) -> Figure:
         """The largest first."""
         return bars_figure(*structure_means(self.found.flat, self.geometry), label)
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """Why there is no picture of the brain."""
         yield (
@@ -243,6 +258,7 @@ class StructureBars(_OfImages):
 class ParcelBars(_OfImages):
     """A bar for each of the largest parcels."""
 
+    @override
     def figure(self, label: str) -> Figure:
         """The largest first."""
         shown = np.flatnonzero(np.nan_to_num(self.found.flat))
@@ -250,6 +266,7 @@ class ParcelBars(_OfImages):
             tuple(self.geometry.names[k] for k in shown), self.found.flat[shown], label
         )
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """How many are shown."""
         if np.count_nonzero(np.nan_to_num(self.found.flat)) > MAX_BARS:
@@ -259,6 +276,7 @@ class ParcelBars(_OfImages):
 class Matrix(_OfImages):
     """A cell for each edge."""
 
+    @override
     def figure(self, label: str) -> Figure:
         """With the nodes in the files' order."""
         return self._coloured(self._matrix, self.found.flat, label)
@@ -276,18 +294,20 @@ class Matrix(_OfImages):
             axes.set(xlabel="Node", ylabel="Node")
         return figure
 
+    @override
     def caption(self, source: str) -> Iterator[str]:
         """The order of the nodes."""
         yield "Nodes are in the files' order, from 1. Dark grey is the diagonal, or left out."
 
-    def listing(self, title: str) -> Iterator[blocks.Table]:
+    @override
+    def listing(self, title: str) -> Iterator[blocks.ReportTable]:
         """The strongest edges, by name."""
         values, names = np.nan_to_num(self.found.flat), self.geometry.feature_names()
         order = np.argsort(-np.abs(values), kind="stable")[
             : min(MAX_BARS, np.count_nonzero(values))
         ]
         rows = [(names[k], number(values[k], "+.3g")) for k in order]
-        yield blocks.Table(f"{title}: the strongest edges.", ("Edge", "Value"), rows)
+        yield blocks.ReportTable(f"{title}: the strongest edges.", ("Edge", "Value"), rows)
 
 
 _DRAWINGS: dict[type, Callable[[SourceMap], Drawing]] = {

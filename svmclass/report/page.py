@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmclass.report import canvas
 from svmclass.report.blocks import Picture, Section
-from svmclass.report.references import cited_in
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Page:
     warnings: Sequence[str]
     sections: Sequence[Section]
     methods: Sequence[str]  # paragraphs
+    references: Sequence[str]
 
 
 def write_page(folder: Path, page: Page) -> ReportFiles:
@@ -55,7 +55,7 @@ def write_page(folder: Path, page: Page) -> ReportFiles:
             name: b64encode(files[0].read_bytes()).decode() for name, files in figures.items()
         },
         methods=page.methods,
-        references=cited_in(" ".join(page.methods)),
+        references=page.references,
     )
     report_file = folder / "report.html"
     report_file.write_text(text, encoding="utf-8")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from svmclass.report.blocks import Table, TextBlock
+from svmclass.report.blocks import ReportTable, TextBlock
 
 
 def as_text(blocks: Iterable[TextBlock]) -> str:
@@ -10,7 +10,7 @@ def as_text(blocks: Iterable[TextBlock]) -> str:
     return "\n\n".join(block if isinstance(block, str) else _table(block) for block in blocks)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 import pandas as pd
+from typing_extensions import override
 
 from svmclass.analyses.registry import with_typed_findings
 from svmclass.analyses.results import read_metrics
@@ -76,6 +77,7 @@ class Results:
             copy.write_bytes(content)
         return copies
 
+    @override
     def __repr__(self) -> str:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         with spelled_as(keyword):

@@ -17,7 +17,7 @@ from svmclass.data.cohort.record import Cohort
 from svmclass.errors import Faults, InputError
 from svmclass.io.tables.frames import save_copy
 from svmclass.options.commands import Task
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from svmclass.options.spelling import option
 from svmclass.run.memory import available_gb
 from svmclass.run.plugin import Plugin
@@ -114,7 +114,7 @@ class Simulation(Training):
                 label="group",
                 positive=("patient",),
                 subjects_dir=self.folder,
-                cv=CvDesign("loo"),
+                cv=CvScheme("loo"),
             ),
         )
 

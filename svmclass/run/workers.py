@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any
 
+from typing_extensions import override
+
 
 @contextmanager
 def silenced(*names: str) -> Iterator[None]:
@@ -35,6 +37,7 @@ class Workers(ProcessPoolExecutor):
         super().__init__(size, context, _start_worker, (watched,))
         self._on_loss = on_loss
 
+    @override
     def submit(self, *task: Any, **named: Any) -> Future[Any]:
         """A task whose loss is reported."""
         future: Future[Any] = super().submit(*task, **named)

@@ -62,7 +62,7 @@ class Splitting:
     def _unit(self) -> str:
         return "subject" if self.groups is None else "group"
 
-    def blocks(self, outcome: Outcome) -> Ints:
+    def group_ids(self, outcome: Outcome) -> Ints:
         """The subjects that leave together, numbered. Refuses a cohort that is too small."""
         for name, values in (("groups", self.groups), ("folds", self.sites)):
             if values is not None and values.shape != (outcome.size,):
@@ -82,7 +82,7 @@ class Splitting:
 
     def folds(self, outcome: Outcome) -> Ints:
         """Each subject's fold in each repeat, (repeats, n). Refuses folds too small to train."""
-        blocks = self.blocks(outcome)
+        blocks = self.group_ids(outcome)
         if self.leaves_one_out:
             return blocks[None]
         if (folds := self.dealt) is None:
@@ -116,7 +116,7 @@ class Splitting:
 
     def most_folds(self, outcome: Outcome, k: int) -> int:
         """How many this cohort can be dealt into, if ``k`` are asked for."""
-        return min(k, _most_folds(self.blocks(outcome), outcome.strata(k)))
+        return min(k, _most_folds(self.group_ids(outcome), outcome.strata(k)))
 
     def _stratified(self, outcome: Outcome, blocks: Ints) -> Ints:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
@@ -193,6 +194,7 @@ class ClassOutcome(Outcome):
     def classes(self) -> dict[str, Bools]:
         """Each one's subjects, by how a message begins with it."""
 
+    @override
     def strata(self, folds: int) -> Ints:
         """The class."""
         return self.values.astype(int)
@@ -202,6 +204,7 @@ class ClassOutcome(Outcome):
         """How much each subject, and each pair, counts in the figures."""
         return Weighting(sites=self.sites)
 
+    @override
     def lack_within_sites(self) -> str | None:
         """Some site must have every class."""
         sites = np.zeros(self.size, int) if self.sites is None else self.sites
@@ -209,6 +212,7 @@ class ClassOutcome(Outcome):
             return None
         return "subjects of both classes" if len(self.classes) == 2 else "subjects of every class"
 
+    @override
     def check_cohort(self, blocks: Ints, unit: str) -> None:
         """Each class needs three blocks: one for each loop to leave out, and one to train on."""
         for name, members in self.classes.items():
@@ -218,6 +222,7 @@ class ClassOutcome(Outcome):
                     f"least {MIN_IN_CLASS} in each class. Check the label, and who is left out."
                 )
 
+    @override
     def lack_in_training(self, training: Bools, blocks: Ints, unit: str) -> str | None:
         """Each class needs two blocks."""
         for name, members in self.classes.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
@@ -103,6 +104,7 @@ class ConditionalShuffler(Shuffler):
             np.arange(outcome.size), np.random.default_rng([splitting.seed, 5])
         )
 
+    @override
     def _order(self, rng: np.random.Generator) -> Ints:
         return self._swapped(self._hub.copy(), rng)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.errors import InputError
 from svmclass.stats.folds import Split, Splitting
@@ -19,10 +20,12 @@ class GivenSplits(Splitting):
     given: tuple[Split, ...] = ()
 
     @property
+    @override
     def leaves_one_out(self) -> bool:
         """False: `from_splitter` gives a plain `Splitting` for that."""
         return False
 
+    @override
     def splits(self, outcome: Outcome) -> Iterator[Split]:
         """The folds in order."""
         return iter(self.given)
@@ -31,7 +34,7 @@ class GivenSplits(Splitting):
 def from_splitter(cv: Any, outcome: Outcome, groups: Any, seed: int) -> Splitting:
     """From a splitter, or the pairs of training and test rows that one yields."""
     plain = Splitting.parse("loo", groups, seed)
-    blocks, n = plain.blocks(outcome), outcome.size
+    blocks, n = plain.group_ids(outcome), outcome.size
     splits, seen, repeat, fold = list[Split](), np.zeros(n, bool), 0, 0
     with warnings.catch_warnings():
         # The groups are for the inner loop too, and are checked below.

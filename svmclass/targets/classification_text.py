@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from typing_extensions import override
+
+from svmclass.references import Bibliography
 from svmclass.report.measure import Measure
 from svmclass.report.wording import with_interval
 from svmclass.stats.metrics.intervals import Estimate
@@ -32,6 +35,7 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
     within_sites = "The rates and AUCs"
     averaged: str  # the rates whose mean is the balanced accuracy
 
+    @override
     def below_chance(self, result: TargetResult, noun: str) -> str:
         """By its AUC."""
         return (
@@ -39,11 +43,13 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
             f"Its whole row {cause_below_chance(result.analysis)}. Do not reverse its scores."
         )
 
+    @override
     def no_rival(self, baseline: Any) -> str | None:
         """One below chance."""
         auc = baseline.auc.value
         return f"did no better than chance ({self.lead.noun} {auc:.2f})" if auc < 0.5 else None
 
+    @override
     def confound_adjusted_finding(self, names: str, estimate: Estimate) -> str:
         """The matched AUC."""
         if not estimate.is_defined:
@@ -52,11 +58,12 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
         found = with_interval(estimate, ".2f")
         return f"Among subjects alike in {names}, the {self.lead.noun} was {found}"
 
+    @override
     def notes(self, result: TargetResult) -> Iterator[str]:
         """The matched AUC, and any class weights."""
         if (matched := result.confound_adjusted) and matched.is_defined:
             yield f"Matched AUC: {with_interval(matched, '.2f')}."
-        if result.design and result.design.class_weight == "balanced":
+        if result.cross_validation and result.cross_validation.class_weight == "balanced":
             yield "Both SVMs had balanced class weights."
         if result.plain and result.plain.auc.value < 0.5:
             yield (
@@ -64,6 +71,7 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
                 "class that was left out; that is an artefact, not a finding."
             )
 
+    @override
     def rival_notes(self, result: TargetResult) -> Iterator[str]:
         """Of a baseline below chance."""
         if any(baseline.auc.value < 0.5 for baseline in (result.baselines or {}).values()):
@@ -72,7 +80,8 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
                 "cross-validated; that is an artefact, and no standard to beat."
             )
 
-    def baseline_methods(self, result: TargetResult) -> Iterator[str]:
+    @override
+    def baseline_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """The image mean, and logistic regression."""
         keys = list(result.baselines or ())
         rivals = ["each image's mean value"] if any(key.startswith("mean") for key in keys) else []
@@ -89,25 +98,26 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
                 f"centred and re-thresholded by an inner {inner_folds_in_words(result.analysis)}."
             )
 
-    def figure_methods(self, result: TargetResult) -> Iterator[str]:
+    @override
+    def figure_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """The intervals, as the version that made the results formed them."""
-        if result.design and result.design.intervals:
-            yield from self._held_out_intervals(result)
+        if result.cross_validation and result.cross_validation.intervals:
+            yield from self._held_out_intervals(result, cite)
         else:
-            yield from self._classical_intervals(result)
+            yield from self._classical_intervals(result, cite)
 
-    def _held_out_intervals(self, result: TargetResult) -> Iterator[str]:
+    def _held_out_intervals(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         yield (
             "The 95% confidence intervals of proportions, balanced accuracy and the area under the "
             "ROC curve (AUC) allow for the folds' models being trained on each other's held-out "
             "subjects. Each rests on an effective sample size, from the binomial or DeLong's "
-            "variance (DeLong et al., 1988) shrunk towards that expected of the class sizes."
+            f"variance ({cite('delong1988')}) shrunk towards that expected of the class sizes."
         )
         folds = ""
-        if result.design and result.design.cv != "loo":
+        if result.cross_validation and result.cross_validation.cv != "loo":
             folds = ", and were raised for the folds' smaller training sets"
         yield (
-            "Lower limits are Wilson's (Wilson, 1927), with the variance raised by up to twice "
+            f"Lower limits are Wilson's ({cite('wilson1927')}), with the variance raised by up to twice "
             "near one half, and upper limits are on the arcsine scale, with the variance doubled. "
             f"Those of the AUC and balanced accuracy reach at least chance{folds}."
         )
@@ -116,19 +126,19 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
         if result.baselines:
             yield "Paired differences in the AUC use twice DeLong's variance."
 
-    def _classical_intervals(self, result: TargetResult) -> Iterator[str]:
+    def _classical_intervals(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """Those of a saved model's validation, and of cross-validations up to version 0.2.0."""
-        allows_for_folds = result.design and not result.has_narrow_intervals
+        allows_for_folds = result.cross_validation and not result.has_narrow_intervals
         if allows_for_folds:
-            yield "Proportions have Wilson's 95% confidence intervals (Wilson, 1927)."
+            yield f"Proportions have Wilson's 95% confidence intervals ({cite('wilson1927')})."
         else:
-            yield "Proportions have exact 95% confidence intervals (Clopper and Pearson, 1934)."
+            yield f"Proportions have exact 95% confidence intervals ({cite('clopper1934')})."
         if result.model.auc.is_defined:
             paired = ", and untransformed for paired differences" if result.baselines else ""
             yield (
-                f"That of balanced accuracy combines those of {self.averaged} (after Newcombe, "
-                "1998). Intervals for the area under the ROC curve (AUC) use DeLong's variance "
-                f"(DeLong et al., 1988) on the logit scale{paired}."
+                f"That of balanced accuracy combines those of {self.averaged} (after {cite('newcombe1998')}"
+                "). Intervals for the area under the ROC curve (AUC) use DeLong's variance "
+                f"({cite('delong1988')}) on the logit scale{paired}."
             )
         if result.model.auc.value in (0, 1):
             yield (
@@ -142,9 +152,10 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
                 "Intervals were stretched to include the exact one for a proportion, and the "
                 "untransformed normal one for the AUC and balanced accuracy."
             )
-        elif result.design:
+        elif result.cross_validation:
             yield "The intervals ignore that the folds share subjects, so they can be too narrow."
 
+    @override
     def within_site_methods(self, column: str) -> str:
         """Pairs within a site, and rates with each site's classes weighted alike."""
         return (
@@ -153,7 +164,8 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
             "that lacked a class had none."
         )
 
-    def confound_adjusted_methods(self, names: str) -> Iterator[str]:
+    @override
+    def confound_adjusted_methods(self, names: str, cite: Bibliography) -> Iterator[str]:
         """The matched AUC."""
         kind = "logistic" if len(self.cohort.sizes) == 2 else "multinomial"
         yield (
@@ -164,11 +176,12 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
         )
         yield "those odds and categories"
 
-    def comparison_methods(self) -> Iterator[str]:
+    @override
+    def comparison_methods(self, cite: Bibliography) -> Iterator[str]:
         """DeLong's test, and Agresti and Min's."""
         yield (
             "The paired difference in the area under the ROC curve (AUC) was tested with DeLong's "
-            "variance (DeLong et al., 1988), and that in balanced accuracy with the variance of "
-            "each class's paired differences, adjusted for small counts (Agresti and Min, 2005)."
+            f"variance ({cite('delong1988')}), and that in balanced accuracy with the variance of "
+            f"each class's paired differences, adjusted for small counts ({cite('agresti2005')})."
         )
         yield "the normal distribution"

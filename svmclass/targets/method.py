@@ -11,6 +11,7 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.forecast import timed
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOut, Split, Splitting, pooled
 from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.outcome import Outcome
@@ -273,10 +274,10 @@ class Method(ABC, Generic[Fitted, Scored]):
 
     @staticmethod
     @abstractmethod
-    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+    def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
         """Sentences for a paper's methods, from the settings that a run recorded."""
 
     @staticmethod
     @abstractmethod
-    def describe_saved(settings: ValidationSettings) -> str:
+    def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
         """A saved model's settings and source, to stand in brackets."""

@@ -158,7 +158,7 @@ class Result(ABC):
     also_pooled: ClassVar[tuple[str, ...]]  # figures within sites that are given across them too
 
     @property
-    def design(self) -> CrossValidationSettings | None:
+    def cross_validation(self) -> CrossValidationSettings | None:
         """The analysis, if it was a cross-validation."""
         return self.analysis if isinstance(self.analysis, CrossValidationSettings) else None
 
@@ -185,7 +185,7 @@ class Result(ABC):
         """The column within whose levels the model's figures compare subjects, if there is one."""
         if self.pooled is None:
             return None
-        return self.design.cv.column if self.design else self.analysis.harmonise
+        return self.cross_validation.cv.column if self.cross_validation else self.analysis.harmonise
 
     @property
     def has_narrow_intervals(self) -> bool:
@@ -195,12 +195,12 @@ class Result(ABC):
     @property
     def permutations(self) -> int:
         """How many tested it."""
-        return (self.design and self.design.permutations) or 0
+        return (self.cross_validation and self.cross_validation.permutations) or 0
 
     @property
     def is_far_below_chance(self) -> bool:
         """Whether the cross-validated AUC is."""
-        auc = self.model.auc if self.design and self.model else UNDEFINED
+        auc = self.model.auc if self.cross_validation and self.model else UNDEFINED
         return bool(auc.value < 0.4 or auc.high < 0.5)
 
     @property
@@ -247,7 +247,7 @@ class Result(ABC):
         self, confounds: Columns, outcome: Outcome, scores: Scores, sampling: Sampling
     ) -> Self:
         """With what each has to do with the target, and the results in its strata."""
-        curved = (self.design.spline if self.design else None) or ()
+        curved = (self.cross_validation.spline if self.cross_validation else None) or ()
         found = {
             name: self._of_confound(confounds.pick([k]), outcome, scores, sampling, name in curved)
             for k, name in enumerate(confounds.names)

@@ -6,7 +6,7 @@ from typing import Any
 from svmclass import __version__
 from svmclass.data.spaces.space import FreeSurferSettings
 from svmclass.io.codec import ALWAYS, FLATTENED
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Settings:
 class CrossValidationSettings(Settings):
     """The design, and the settings of whichever method ran."""
 
-    cv: CvDesign
+    cv: CvScheme
     seed: int
     criterion: str | None = None
     routes: tuple[str, ...]

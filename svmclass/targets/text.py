@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from svmclass.report.blocks import Block, Table, TextBlock
+from svmclass.references import Bibliography
+from svmclass.report.blocks import Block, ReportTable, TextBlock
 from svmclass.report.measure import Measure
 from svmclass.report.wording import number, p_value
 from svmclass.stats.confounds import Stratum
@@ -212,7 +213,7 @@ class TargetText(ABC, Generic[TargetCohort, TargetResult]):
         """Under it everywhere."""
         yield from ()
 
-    def tables(self, result: TargetResult) -> Iterator[Table]:
+    def tables(self, result: TargetResult) -> Iterator[ReportTable]:
         """After it."""
         yield from ()
 
@@ -228,16 +229,16 @@ class TargetText(ABC, Generic[TargetCohort, TargetResult]):
     def each_subject(self, outputs: Outputs[TargetResult]) -> dict[str, Sequence[str]]:
         """Columns of a table of new subjects, of which the first may be text."""
 
-    def model_methods(self, result: TargetResult) -> Iterator[str]:
+    def model_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """For a paper, after the method's own sentences."""
         yield from ()
 
     @abstractmethod
-    def baseline_methods(self, result: TargetResult) -> Iterator[str]:
+    def baseline_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """For a paper."""
 
     @abstractmethod
-    def figure_methods(self, result: TargetResult) -> Iterator[str]:
+    def figure_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
         """For a paper: the figures and their intervals."""
 
     @abstractmethod
@@ -245,11 +246,11 @@ class TargetText(ABC, Generic[TargetCohort, TargetResult]):
         """For a paper: how the figures were kept within the levels of a column."""
 
     @abstractmethod
-    def confound_adjusted_methods(self, names: str) -> Iterator[str]:
+    def confound_adjusted_methods(self, names: str, cite: Bibliography) -> Iterator[str]:
         """For a paper: that figure; then what the conditional permutations are given."""
 
     @abstractmethod
-    def comparison_methods(self) -> Iterator[str]:
+    def comparison_methods(self, cite: Bibliography) -> Iterator[str]:
         """For a paper: the test between two runs; then its distribution."""
 
 

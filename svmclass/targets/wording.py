@@ -52,7 +52,7 @@ def baseline_noun(key: str) -> str:
     return name[0].lower() + name[1:]
 
 
-def design_name(settings: CrossValidationSettings) -> str:
+def scheme_name(settings: CrossValidationSettings) -> str:
     """The outer cross-validation, as in "10-fold cross-validation repeated 5 times"."""
     cv = settings.cv
     if cv.column:
@@ -78,7 +78,7 @@ def interval_note(result: Result) -> str:
             "The version that made these results did not allow for cross-validation, so the "
             "intervals can be too narrow. `svmclass rerun` corrects them."
         )
-    return "The intervals allow for cross-validation." if result.design else ""
+    return "The intervals allow for cross-validation." if result.cross_validation else ""
 
 
 def cause_below_chance(settings: Settings) -> str:

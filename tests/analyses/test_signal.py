@@ -7,11 +7,13 @@ import pytest
 from scipy import ndimage, stats
 
 import svmclass
+from svmclass.analyses.differences.findings import difference_map_of
 from svmclass.analyses.differences.sections import difference_section
 from svmclass.analyses.page import methods_text
 from svmclass.analyses.results import from_metrics
 from svmclass.analyses.summary import verdict
 from svmclass.data.spaces.meshes import Meshes
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Picture
 from tests import cohorts
 from tests.cohorts import LABEL, read_image, read_maps_table, save, write_image, write_scans
@@ -307,14 +309,16 @@ def test_an_rbf_kernel_of_images_is_not_explained(cohort, tmp_path):
 def test_the_methods_tell_of_skew_only_where_the_run_allowed_for_it(whole):
     old = svmclass.load_results(ROOT / "tests/release/0.2.0/results/harmonised").metrics
     assert old.difference_map.permutations
-    assert "skew" not in " ".join(methods_text(old, {}))
-    assert "skewed errors" in " ".join(methods_text(svmclass.load_results(whole).metrics, {}))
+    assert "skew" not in " ".join(methods_text(old, {}, Bibliography()))
+    assert "skewed errors" in " ".join(
+        methods_text(svmclass.load_results(whole).metrics, {}, Bibliography())
+    )
 
 
 def test_a_source_that_an_old_run_warned_of_is_still_read():
     stored = metrics(ROOT / "tests/release/0.2.0/results/harmonised")
     stored["difference_map"]["lopsided"] = ["images"]
-    assert from_metrics(stored).difference_map.lopsided == ("images",)
+    assert difference_map_of(from_metrics(stored)).lopsided == ("images",)
 
 
 @pytest.mark.parametrize("confounds", [[], ["age"]])
@@ -335,7 +339,10 @@ def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path
     assert read_maps_table(out / "maps/table/difference.tsv").b == pytest.approx(t, 1e-4)
 
     result = svmclass.load_results(out).metrics
-    findings, methods = " ".join(verdict(result)), " ".join(methods_text(result, {}))
+    findings, methods = (
+        " ".join(verdict(result)),
+        " ".join(methods_text(result, {}, Bibliography())),
+    )
     assert f"one at a time, given {' and '.join([*confounds, 'site'])}," in findings
     assert "Levels of site that hold only one class gave no comparison (13% of" in findings
     assert "within each site" in findings
@@ -355,7 +362,7 @@ def test_divided_images_differ_relatively_and_columns_do_not(cohort, tmp_path, r
     result = svmclass.load_results(tmp_path / "out").metrics
     (source,) = result.difference_map.relative
     assert f"Differences in {source} are higher or lower {relative}" in " ".join(printed.split())
-    assert relative in " ".join(methods_text(result, {}))
+    assert relative in " ".join(methods_text(result, {}, Bibliography()))
     rows = table(tmp_path / "out/maps/clusters.tsv")
     assert set(rows.relative_to[rows.source == source]) == {reference}
     assert rows.relative_to[rows.source == "table"].isna().all()

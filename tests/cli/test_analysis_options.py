@@ -22,14 +22,14 @@ def row_of(name, printed):
     ("options", "arguments", "wording"),
     [
         ("", {}, "leave-one-out"),
-        ("--cv 10", {"cv": 10}, "10 stratified folds"),
-        ("--cv 10X5", {"cv": "10x5"}, "10 stratified folds, repeated 5 times"),
-        ("--cv by:site", {"cv": "site"}, "leaving out one site at a time"),
-        ("--group family", {"groups": "family"}, "leaving out one family at a time"),
+        ("--cv 10", {"cv": 10}, "10-fold"),
+        ("--cv 10X5", {"cv": "10x5"}, "10-fold cross-validation repeated 5 times"),
+        ("--cv by:site", {"cv": "site"}, "cross-validation that left out one level of site"),
+        ("--group family", {"groups": "family"}, "leave-one-group-out"),
         (
             "--cv 3 --group family",
             {"cv": 3, "groups": "family"},
-            "3 stratified folds, with each family kept together",
+            "3-fold",
         ),
         (
             "--kernel rbf --C 2 --C 8 --gamma 0.1 --criterion youden",
@@ -46,20 +46,21 @@ def test_a_design_gives_the_scores_of_nested_cv(study, tmp_path, options, argume
     assert table.subject.tolist() == [study.ids[k] for k in expected.subject]
     np.testing.assert_array_equal(table.fold, expected.fold)
     np.testing.assert_allclose(table.score, expected.score, atol=1e-6)
-    assert f"Nested cross-validation: {wording}.\n" in printed
+    assert f"In nested {wording}" in printed
 
 
 def test_the_printed_table_is_that_of_the_predictions(study, tmp_path):
     printed, table = run(*study.command("rethreshold", tmp_path)), predictions(tmp_path)
-    for name, prefix in (("Plain SVM", "plain_"), ("Re-thresholded", "")):
+    for name, prefix in (("Plain SVM", "plain_"), ("Re-thresholded SVM", "")):
         right = table[f"{prefix}predicted"] == table.truth
         shares = (right, right[table.truth == 1], right[table.truth == 0])
         score = table[f"{prefix}score"].values
         auc = np.greater.outer(score[table.truth == 1], score[table.truth == 0]).mean()
-        expected = [*(f"{100 * share.mean():.1f}" for share in shares), f"{auc:.2f}"]
+        rates = [100 * share.mean() for share in shares]
+        expected = [*(f"{rate:.1f}" for rate in (*rates, np.mean(rates[1:]))), f"{auc:.2f}"]
         assert row_of(name, printed).removeprefix(name).split()[::2] == expected
-    assert "Positive: diagnosis = AD (10). Negative: diagnosis = control (20)." in printed
-    assert "Not tested against chance" in printed
+    assert "positive class is “diagnosis = AD” (10 subjects)" in printed
+    assert "not tested against chance" in printed
 
 
 def test_each_site_has_its_own_row(study, tmp_path):
@@ -98,7 +99,8 @@ def test_adjusting_removes_whatever_follows_the_confound(study, tmp_path):
     run(*aged.command("rethreshold", tmp_path / "b", *options))
     scores = [predictions(tmp_path / name).score for name in "ab"]
     np.testing.assert_allclose(*scores, atol=1e-4)  # the images are float32
-    assert "Features: 84 (images), adjusted for age." in printed
+    assert "Features: 84 (images)." in printed
+    assert "SVM, adjusted for age, had" in printed
 
 
 def test_labels_are_permuted_only_within_a_column(study, tmp_path):
@@ -116,7 +118,7 @@ def test_labels_are_permuted_only_within_a_column(study, tmp_path):
     )
     null = np.load(tmp_path / "out" / "null.npz")["auc"]
     assert set(null.round(9)) == {round(real, 9), round(other, 9)}
-    assert "19 permutations within block: " in printed
+    assert "19 permutations within block" in printed
     assert f"p = {(1 + (null >= real - 1e-9).sum()) / 20:.3f} for AUC" in printed
 
 
@@ -129,8 +131,8 @@ def test_the_size_study_is_printed(study, tmp_path):
     assert [(size["members"], len(size["aucs"])) for size in sizes] == [
         (members, 3) for members in (1, 3, 5, 10)
     ]
-    table = printed.partition("over 3 foldings:")[2]
-    expected = [f"{f(sizes[-1]['aucs']):.4f}" for f in (np.min, np.mean, np.max)]
+    table = printed.partition("AUC by ensemble size.")[2]
+    expected = [f"{f(sizes[-1]['aucs']):.3f}" for f in (np.min, np.mean, np.max)]
     assert row_of("10 ", table).split()[1:] == expected
     assert "not independent" in table
 
@@ -159,8 +161,8 @@ def test_predict_says_that_it_validates(study, tmp_path):
     new = simulate_study(tmp_path / "new", n=12, seed=1)
     model = tmp_path / "model" / "model.npz"
     printed = run("predict", model, new.table, *new.images, "--no-report", "--out", tmp_path / "p")
-    assert f"Scored 12 subjects: {predictions(tmp_path / 'p').predicted.sum()} predicted" in printed
-    assert "Validation of a saved model, trained on 30 subjects." in printed
+    assert "Performance on the labelled subjects" in printed
+    assert "Applied unchanged, the re-thresholded SVM trained on 30 subjects" in printed
     assert "cross-validation" not in printed.lower()
 
 

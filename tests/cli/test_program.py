@@ -56,19 +56,6 @@ def test_multiproc_gives_the_same_files_and_shows_progress_not_a_log(study, expe
     assert "Warning" not in printed
 
 
-def test_a_long_leave_one_out_is_announced_before_it_starts(study, tmp_path, monkeypatch):
-    def stop(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("svmclass.run.commands.run_workflow", stop)
-    short = run(*study.command("ensemble", tmp_path, "--cv", "loo"), status=130)
-    long = run(*study.command("ensemble", tmp_path, "--cv", "loo", "--members", 10**5), status=130)
-    assert "Estimated time" not in short
-    loo, ten = (int(word) for word in long.replace("--cv 10", "").split() if word.isdigit())
-    assert "With --cv 10 in place of leave-one-out" in long
-    assert loo / ten == pytest.approx(30 / 10, rel=0.2)
-
-
 @pytest.mark.slow
 def test_it_runs_from_a_read_only_install_with_no_home(study, tmp_path):
     install, out = tmp_path / "install", tmp_path / "out"

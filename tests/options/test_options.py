@@ -10,7 +10,7 @@ import svmclass
 from svmclass import InputError, interfaces, workflows
 from svmclass.options.catalogue import OPTIONS, Options, names_in
 from svmclass.options.commands import COMMANDS
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from tests.support import refusal
 
 NODES = {
@@ -117,7 +117,7 @@ def test_text_is_one_value_and_a_number_may_stand_for_it():
     ],
 )
 def test_a_design_is_parsed_once(text, parsed):
-    design = CvDesign(text)
+    design = CvScheme(text)
     assert (design, design.folds, design.repeats, design.column) == parsed
 
 

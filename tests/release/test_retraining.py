@@ -67,10 +67,10 @@ def test_the_reasons_that_no_stored_model_has():
     unadjusted = replace(stored, confounds=replace(stored.confounds, summary=site_alone))
     assert reasons_to_retrain(unadjusted) == ("confounds_in_features",)
     plain = replace(harmonisation, covariates=None)
-    assert reasons_to_retrain(replace(stored, harmonisation=plain)) == ()
+    assert reasons_to_retrain(stored.with_harmonisation(plain)) == ()
     adapted = replace(plain, sites=(*plain.sites, "elsewhere"))
-    assert reasons_to_retrain(replace(stored, harmonisation=adapted)) == ("unknown_mix",)
-    followed = replace(stored, harmonisation=plain, label=replace(stored.label, horizon=2.0))
+    assert reasons_to_retrain(stored.with_harmonisation(adapted)) == ("unknown_mix",)
+    followed = replace(stored.with_harmonisation(plain), label=replace(stored.label, horizon=2.0))
     assert reasons_to_retrain(followed) == ("censored_left_out",)
 
 

@@ -15,6 +15,7 @@ from svmclass.io.result_files import write_tsv
 from svmclass.report import cortex
 from svmclass.report.blocks import Picture
 from svmclass.targets.outputs import Outputs
+from svmclass.targets.registry import text_of
 from tests.cohorts import sphere
 from tests.support import ROOT
 
@@ -23,7 +24,7 @@ def drawn(pattern_files, weight_files=(), regions_file=None, source="images", me
     """The pictures by name, and all other blocks."""
     result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
-    results = Outputs(result.with_settings(features={source: 1}), {})
+    results = Outputs(result.with_settings(features={source: 1}), {}, text_of(result.cohort))
     sections = map_sections(results, pattern_files, weight_files, regions_file, Meshes(meshes))
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}

@@ -4,14 +4,16 @@ import pytest
 
 from svmclass.analyses.page import methods_text
 from svmclass.analyses.results import from_metrics
-from svmclass.report.references import cited_in
+from svmclass.references import Bibliography
 from tests.support import metrics
 
 
-def text_of(out, **settings):
+def text_of(out, cite=None, **settings):
     own = metrics(out)
     own["analysis"] |= settings
-    return " ".join(methods_text(from_metrics(own), {"pattern_files": ["pattern.mgh"]}))
+    return " ".join(
+        methods_text(from_metrics(own), {"pattern_files": ["pattern.mgh"]}, cite or Bibliography())
+    )
 
 
 def test_a_rethresholded_run_is_described_by_its_own_settings(rethresholded):
@@ -71,7 +73,8 @@ def test_each_setting_changes_the_text(rethresholded, settings, words):
 
 @pytest.mark.parametrize("run", ["rethresholded", "ensemble"])
 def test_citations_and_references_match(run, request):
-    text = text_of(request.getfixturevalue(run))
+    cite = Bibliography()
+    text = text_of(request.getfixturevalue(run), cite)
     cited = re.findall(r"([A-Z]\w+)(?: et al\.|(?: and \w+)?, (?:19|20)\d\d)", text)
     assert len(cited) > 4
-    assert set(cited) == {reference.split()[0] for reference in cited_in(text)}
+    assert set(cited) == {reference.split()[0] for reference in cite.references}

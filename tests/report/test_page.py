@@ -17,6 +17,12 @@ from svmclass.report.canvas import drawable
 from tests.support import metrics, run
 
 
+def report_of(predictions_file, metrics_file, folder):
+    return write_report(
+        {"predictions_file": predictions_file, "metrics_file": metrics_file}, folder
+    )
+
+
 def text_of(out):
     page = (out / "report.html").read_text(encoding="utf-8").partition("<body>")[2]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
@@ -124,7 +130,7 @@ def test_a_thread_writes_the_same_files_and_changes_no_setting(unlabelled, tmp_p
     theirs = {"text.usetex": True, "axes.formatter.use_mathtext": True, "savefig.dpi": 20}
     with mpl.rc_context(theirs), ThreadPoolExecutor(1) as thread:
         before = mpl.rcParams.copy()
-        written = thread.submit(write_report, tmp_path, *inputs).result()
+        written = thread.submit(report_of, *inputs, tmp_path).result()
         assert dict.__eq__(mpl.rcParams, before)
     assert sorted(written.figure_files) == sorted((tmp_path / "figures").iterdir())
     for file in (written.report_file, *written.figure_files):
@@ -139,14 +145,14 @@ def test_pyplot_is_never_imported():
 def test_figures_of_a_simulated_cohort_say_so(unlabelled, tmp_path):
     own = metrics(unlabelled)
     own["cohort"]["simulated"] = True
-    write_report(tmp_path, unlabelled / "predictions.tsv", write_json(tmp_path / "m.json", own))
+    report_of(unlabelled / "predictions.tsv", write_json(tmp_path / "m.json", own), tmp_path)
     assert "Simulated data" in (tmp_path / "figures/scores.svg").read_text()
     assert "Simulated data" not in (unlabelled / "figures/scores.svg").read_text()
 
 
 def test_files_of_two_runs_are_refused(rethresholded, ensemble, tmp_path):
     with pytest.raises(InputError, match="Give the files of one run"):
-        write_report(tmp_path, rethresholded / "predictions.tsv", ensemble / "metrics.json")
+        report_of(rethresholded / "predictions.tsv", ensemble / "metrics.json", tmp_path)
 
 
 def test_names_are_safe_in_files_and_legible_in_figures():

@@ -8,6 +8,7 @@ from scipy import stats
 import svmclass
 from svmclass.analyses.page import methods_text
 from svmclass.analyses.summary import verdict
+from svmclass.references import Bibliography
 from tests.cohorts import read_maps_table, simulate_table
 
 TABLE = simulate_table(n=30)
@@ -16,7 +17,9 @@ ASKED = {"label": "dx", "positive": "AD", "no_report": True}
 
 def said(results):
     found = results.metrics
-    return " ".join([*verdict(found), *methods_text(found, {"pattern_files": ["pattern.mgh"]})])
+    return " ".join(
+        [*verdict(found), *methods_text(found, {"pattern_files": ["pattern.mgh"]}, Bibliography())]
+    )
 
 
 def test_a_paired_map_is_not_called_welchs(tmp_path):

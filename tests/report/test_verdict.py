@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from svmclass.analyses.performance import verdict as sentences
+from svmclass.analyses import summary
 from svmclass.analyses.results import from_metrics
 from svmclass.report.wording import p_value, with_interval
 from svmclass.stats.metrics.binary import BinaryMetrics
@@ -31,7 +31,7 @@ def verdict(metrics):
     rows = [*whole.get("baselines", {}).values(), *filter(None, [whole.get("model")])]
     for row in rows + [confound["alone"] for confound in whole.get("confounds", {}).values()]:
         row |= rates | row
-    return sentences.verdict(from_metrics(whole))
+    return summary.verdict(from_metrics(whole))
 
 
 @pytest.fixture

@@ -47,8 +47,8 @@ def test_the_figure_beyond_the_site_is_at_chance(kind, cv):
     found = []
     for seed in range(40):
         method, problem, matching = posed(kind, cv, seed)
-        scores = method.scores_for(problem, problem.target)
-        found.append(problem.target.confound_adjusted_value(matching, scores))
+        scores = method.scores_for(problem, problem.outcome)
+        found.append(problem.outcome.confound_adjusted_value(matching, scores))
     bound = 0.18 if kind == "number" else 0.1  # without the correction, leave-one-out is beyond it
     assert np.nanmean(found) == pytest.approx(METHODS[kind][1], abs=bound)
 

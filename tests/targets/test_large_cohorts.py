@@ -49,7 +49,7 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
         kind, 165, Splitting(3, groups=groups), adjusted_and_grouped, inner=inner, Cs=[0.01, 1]
     )
     assert isinstance(method.fold(problem).gram, factored.Factored)
-    monkeypatch.setattr(leave_out, "_MOST_SUBJECTS_FORMED", 0)
+    monkeypatch.setattr(leave_out, "_MAX_SUBJECTS_FORMED", 0)
     found = method.cross_validate(problem).score
     monkeypatch.setattr(factored, "_FEWEST_SUBJECTS", 1000)
     assert found == pytest.approx(method.cross_validate(problem).score, abs=1e-6)
@@ -58,8 +58,8 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
 @pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize(("cv", "adjusted"), [("3", False), ("3", True), ("loo", True)])
 def test_a_large_cohorts_regression_equals_a_refit(cv, adjusted, grouped, monkeypatch):
-    monkeypatch.setattr(regression, "MOST_SUBJECTS_LEFT_OUT", 0)
-    monkeypatch.setattr(ridge, "_MOST_FOR_A_SPECTRUM", 0)
+    monkeypatch.setattr(regression, "MAX_SUBJECTS_LEFT_OUT", 0)
+    monkeypatch.setattr(ridge, "_MAX_FOR_A_SPECTRUM", 0)
     monkeypatch.setattr(ridge, "_BAND", 4)
     rng, Cs = np.random.default_rng(0), [0.01, 0.3, 50.0]
     y, age = rng.normal(size=(2, 18))
@@ -68,7 +68,7 @@ def test_a_large_cohorts_regression_equals_a_refit(cv, adjusted, grouped, monkey
     method, problem = of_number(sample, y, Splitting.parse(cv, groups), Cs=Cs)
     assert method.shares_folds(problem) == (cv == "loo" or not adjusted)
     held_out = method.cross_validate(problem)
-    found = problem.target.calls(held_out.scores().at(0), y) | held_out.columns()
+    found = problem.outcome.calls(held_out.scores().at(0), y) | held_out.columns()
     options = {"groups": groups, "confounds": age if adjusted else None}
     for out in (held_out.fold == fold for fold in range(3)):
         for name, expected in reference.ridge_fold(gram, y, out, Cs, **options).items():
@@ -122,7 +122,7 @@ def test_an_unknown_inner_loop_is_refused(estimator):
 def test_a_tall_table_builds_no_table_of_pairs(kind):
     n = 6000
     method, problem = posed(kind, n, Splitting(2), Cs=[0.01])
-    method, target = method.for_problem(problem), problem.target
+    method, target = method.for_problem(problem), problem.outcome
     warm_up = posed(kind, 400, Splitting(2), Cs=[0.01], inner="10")
     warm_up[0].cross_validate(warm_up[1])  # loads the compiled code
     tracemalloc.start()
@@ -147,7 +147,7 @@ def test_a_large_kernel_with_a_negative_eigenvalue_is_fitted_as_a_small_one_is(m
     y, bend = np.random.default_rng(0).normal(size=(2, 30))
     gram = image_gram(np.random.default_rng(1), y) - np.outer(bend, bend)
     expected = LeastSquaresSVR(kernel="precomputed").fit(gram, y).predict(gram)
-    monkeypatch.setattr(ridge, "_MOST_FOR_A_SPECTRUM", 0)
+    monkeypatch.setattr(ridge, "_MAX_FOR_A_SPECTRUM", 0)
     assert LeastSquaresSVR(kernel="precomputed").fit(gram, y).predict(gram) == pytest.approx(
         expected
     )

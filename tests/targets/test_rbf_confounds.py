@@ -97,7 +97,7 @@ def test_shuffles_that_resemble_each_other_give_a_less_certain_mean():
         problem, confounding = rbf.simulated(replace(rbf.TABLE, confounds=rbf.AGE), "ensemble", 0)
         age = confounding.columns.values[:, 1]
         target = BinaryOutcome(slope * age + np.random.default_rng(0).logistic(size=age.size) > 0)
-        problem = replace(problem, target=target)
+        problem = replace(problem, outcome=target)
         figure = shuffled_figure(rbf.METHODS["ensemble"], problem, confounding)
         return figure.standard_error / sem(figure.values)
 

@@ -75,8 +75,9 @@ def test_a_new_request_is_not_hidden_by_the_cache(study, tmp_path):
         graph_of(tmp_path, reader(study, **asked), analysis, (*BARE, "layout_file")).run()
 
     run()
-    with pytest.raises(RuntimeError, match="connect groups"):
+    with pytest.raises(RuntimeError) as raised:
         run(group="family")
+    assert "connect groups" in str(raised.value.__cause__ or raised.value)
 
 
 @pytest.mark.parametrize("cv", ["by:site", "3x2"])
@@ -156,7 +157,16 @@ def test_files_that_a_data_sink_linked_are_not_taken_for_changed(study, tmp_path
     (tmp_path / "sunk.mgh").hardlink_to(study.folder / "all.mgh")
     assert (tmp_path / "out" / "model.npz").stat().st_nlink == 2
     assert run() == first
-    assert set(first) == {"gather", "audit", "kernel", "rethreshold", "maps", "differences"}
+    assert set(first) == {
+        "gather",
+        "audit",
+        "kernel",
+        "rethreshold",
+        "maps",
+        "differences",
+        "findings",
+        "metrics",
+    }
 
 
 @pytest.mark.parametrize("plugin", ["Linear", "MultiProc"])

@@ -32,10 +32,10 @@ from svmclass.svm.fitting.predictions import Predictions
 from svmclass.svm.kernels.expansion import Hyperplane, Points
 from svmclass.svm.kernels.residuals import estimator
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
-from svmclass.svm.preprocessing.combat import Blocks, Combat
-from svmclass.svm.preprocessing.harmonisation import Harmonisation, image_blocks
+from svmclass.svm.preprocessing.combat import Chunks, Combat
+from svmclass.svm.preprocessing.harmonisation import Harmonisation, image_chunks
 from svmclass.svm.preprocessing.site_matching import SiteAdaptation
-from svmclass.svm.preprocessing.step import Features, ImageBlocks, apply_steps
+from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ class _Subjects:
         earlier = takewhile(lambda step: step is not model.harmonisation, model.steps)
         return apply_steps(earlier, as_model_columns(model, raw))
 
-    def images(self, model: SavedModel) -> ImageBlocks:
+    def images(self, model: SavedModel) -> ChunkedImages:
         """Return their images as the model's harmonisation is given them."""
         images = self.before_harmonising(model).images
         assert images is not None
         return images
 
-    def columns(self, model: SavedModel, rows: Bools) -> Blocks:
+    def columns(self, model: SavedModel, rows: Bools) -> Chunks:
         """Return some subjects' values of the model's table columns, for `Combat`."""
         table = self.before_harmonising(model).table
         assert table is not None
@@ -155,7 +155,7 @@ def _with_matched_site(
     covariates = sites_of(model, subjects.confounds)[1][rows]
     departures = departures_of(model, subjects.confounds, site.truth, rows)
     if harmonisation.images and mix.images:
-        blocks = image_blocks(subjects.images(model), rows)
+        blocks = image_chunks(subjects.images(model), rows)
         images = harmonisation.images.with_matched_site(blocks, covariates, mix.images, departures)
         harmonisation = replace(harmonisation, images=images)
     if harmonisation.table and mix.table:
@@ -196,7 +196,7 @@ def _with_centred_site(
     """Add ComBat parameters that use no label, as those of a site left out of a fold do."""
     covariates = sites_of(model, subjects.confounds)[1][site.members]
     if harmonisation.images and model.images:
-        blocks = image_blocks(subjects.images(model), site.members)
+        blocks = image_chunks(subjects.images(model), site.members)
         images = harmonisation.images.with_site(blocks, covariates)
         _centre_last_site(
             images, subjects.images(model), site.members, covariates, model.images.centre
@@ -209,11 +209,11 @@ def _with_centred_site(
 
 
 def _centre_last_site(
-    combat: Combat, images: ImageBlocks, members: Bools, covariates: Floats, centre: Floats
+    combat: Combat, images: ChunkedImages, members: Bools, covariates: Floats, centre: Floats
 ) -> None:
     """Move its mean image to the model's. An offset reaches only the training images' span."""
     last = np.full(members.sum(), -1)
-    for _, block in images.blocks():
+    for _, block in images.chunks():
         values = combat.apply(images.read(block)[members], last, covariates, block)
         known = np.maximum((~np.isnan(values)).sum(axis=0), 1)
         combat.shift[-1, block] += (

@@ -18,7 +18,7 @@ from svmclass.targets.comparison import Compared, Comparison
 from svmclass.targets.outputs import FOLLOW_UP_COLUMNS, Outputs
 from svmclass.targets.result import Result
 from svmclass.targets.settings import CrossValidationSettings
-from svmclass.targets.wording import design_name
+from svmclass.targets.wording import scheme_name
 from svmclass.words import counted, listed, quoted
 
 
@@ -34,10 +34,10 @@ def compare_runs(
     b = _in_order_of(a, read_outputs(b_predictions_file, b_metrics_file))
     Faults([*_label_faults(a, b), *_fold_faults(a, b)]).raise_any()
     groups, outcome = _groups(a, b), a.outcome
-    design, folds = a.result.design, None
+    design, folds = a.result.cross_validation, None
     if design and design.cv != "loo":
         folds = np.unique(a.column("fold")).size
-    if any(run.result.design and run.result.design.cv.column for run in (a, b)):
+    if any(run.result.cross_validation and run.result.cross_validation.cv.column for run in (a, b)):
         outcome = replace(outcome, sites=a.sites)
     elif "site" in b.predictions:  # it was matched to some of them by their labels
         outcome = replace(outcome, sites=b.sites)
@@ -119,7 +119,7 @@ def _label_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
 
 
 def _fold_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
-    designs = [run.result.design for run in (a, b)]
+    designs = [run.result.cross_validation for run in (a, b)]
     if not any(designs):
         return
     if all(designs) and np.array_equal(_folds(a), _folds(b)):
@@ -129,7 +129,7 @@ def _fold_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
     ours, theirs = (
         "a saved model, with no folds"
         if design is None
-        else design_name(design)
+        else scheme_name(design)
         + (f" by {quoted(design.group)}" if design.group else "")
         + (f" (seed {design.seed})" if design.cv.folds else "")
         for design in designs
@@ -168,7 +168,7 @@ def _groups(a: Outputs[Any], b: Outputs[Any]) -> np.ndarray | None:
             return np.array(run.predictions["group"])[: run.ids.size][run.assessed]
     for name, run in (("A", a), ("B", b)):
         if run.result.cohort.groups:
-            if run.result.design and run.result.design.cv == "loo":
+            if run.result.cross_validation and run.result.cross_validation.cv == "loo":
                 return _folds(run)[0]
             raise InputError(
                 f"{name} had groups, which the version that ran it did not save. Repeat it with "

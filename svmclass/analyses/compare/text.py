@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 
 from svmclass.analyses.performance.methods_text import features_in_words
-from svmclass.report.blocks import Table
+from svmclass.references import Bibliography
+from svmclass.report.blocks import ReportTable
 from svmclass.report.measure import Measure
 from svmclass.report.wording import p_value, with_interval
 from svmclass.stats.metrics.intervals import ALPHA, Difference
@@ -13,7 +14,7 @@ from svmclass.targets.comparison import Compared, Comparison
 from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.settings import CrossValidationSettings
 from svmclass.targets.text import CROSS_VALIDATED_VARIANCE, GROUPED_VARIANCE
-from svmclass.targets.wording import design_name, preparation, sized
+from svmclass.targets.wording import preparation, scheme_name, sized
 from svmclass.words import joined, quoted
 
 
@@ -80,7 +81,7 @@ def _unequal_preparation(comparison: Comparison) -> Iterator[str]:
         yield f"Give both the same --confound, and compare their {view.confound_adjusted.noun}s."
 
 
-def comparison_table(comparison: Comparison) -> Table:
+def comparison_table(comparison: Comparison) -> ReportTable:
     """Each run, and the difference."""
     measures, differences = text_of(comparison.cohort).compared, _differences(comparison)
     rows = [
@@ -95,7 +96,7 @@ def comparison_table(comparison: Comparison) -> Table:
         ["A minus B", *(one.signed(found) for one, found in differences.items()), *blanks],
         ["p", *(p_value(found.p) for found in differences.values()), *blanks],
     ]
-    return Table(
+    return ReportTable(
         "The two runs on the same subjects, with 95% confidence intervals.",
         ["Run", *(one.heading for one in measures)],
         rows,
@@ -104,13 +105,13 @@ def comparison_table(comparison: Comparison) -> Table:
     )
 
 
-def comparison_methods(comparison: Comparison) -> Iterator[str]:
+def comparison_methods(comparison: Comparison, cite: Bibliography) -> Iterator[str]:
     """Sentences for a paper."""
     design, cohort = comparison.a.analysis, comparison.cohort
     subjects = sized(cohort, sum(cohort.sizes) + cohort.censored, cohort.groups)
-    test, distribution = text_of(comparison.cohort).comparison_methods()
+    test, distribution = text_of(comparison.cohort).comparison_methods(cite)
     folds = (
-        f", in the same folds of a {design_name(design)}"
+        f", in the same folds of a {scheme_name(design)}"
         if isinstance(design, CrossValidationSettings)
         else ""
     )
@@ -122,7 +123,7 @@ def comparison_methods(comparison: Comparison) -> Iterator[str]:
         )
         yield text_of(cohort).within_site_methods(column or "the site")
     if cohort.censored:
-        yield "The figures were weighted for censoring (Blanche et al., 2013)."
+        yield f"The figures were weighted for censoring ({cite('blanche2013')})."
     if comparison.cohort.groups:
         yield GROUPED_VARIANCE
     if folds:

@@ -13,7 +13,7 @@ from svmclass.model.saved import Images, Loadings, SavedModel
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.confounds import Coding
 from svmclass.svm.preprocessing.harmonisation import Harmonisation
-from svmclass.svm.preprocessing.step import ImageBlocks
+from svmclass.svm.preprocessing.step import ChunkedImages
 from svmclass.svm.preprocessing.stepped import PreparedSample
 from svmclass.targets.method import Fit
 from svmclass.targets.result import Result
@@ -28,7 +28,7 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
         ... if fit.columns is None else fit.columns
     ].tolist()
     steps = []
-    images: ImageBlocks | None = store
+    images: ChunkedImages | None = store
     if isinstance(sample, PreparedSample):
         scales = sample.source_scales
         images = sample.images
@@ -66,10 +66,10 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
     )
 
 
-def _images(store: FeatureStore, images: ImageBlocks, loadings: Loadings) -> Images:
+def _images(store: FeatureStore, images: ChunkedImages, loadings: Loadings) -> Images:
     size, distances = store.space.size, np.zeros(store.n_subjects)
     centre, weights = np.empty(size), np.empty((*loadings.pattern.shape[:-1], size))
-    for source, block in store.blocks():
+    for source, block in store.chunks():
         values, scale = images.read(block).astype(np.float64), loadings.source_scales[source]
         centre[block] = values.mean(axis=0)
         values -= centre[block]
@@ -79,5 +79,5 @@ def _images(store: FeatureStore, images: ImageBlocks, loadings: Loadings) -> Ima
     farthest = float(np.sqrt(distances.max()))
     if loadings.weights is not None:
         return Images(centre, farthest, weights, None)
-    scans = Streamed((size, store.n_subjects), (images.read(b).T for _, b in store.blocks()))
+    scans = Streamed((size, store.n_subjects), (images.read(b).T for _, b in store.chunks()))
     return Images(centre, farthest, None, scans)  # type: ignore[arg-type]

@@ -131,7 +131,7 @@ def _cross_validated(
     """
     labels = np.hstack([problem.outcome.indicators, shuffled])
     folds = _folds(problem)
-    blocks = problem.splitting.blocks(problem.outcome)
+    blocks = problem.splitting.group_ids(problem.outcome)
     by_fold = []
     for split in splits_of(folds[None]):
         points = method.fold(problem, split).points()

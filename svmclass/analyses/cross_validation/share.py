@@ -10,7 +10,7 @@ from svmclass.arrays import Bools, Floats
 from svmclass.data.features.store import FeatureStore
 from svmclass.errors import Faults
 from svmclass.svm.preprocessing.coding import Columns
-from svmclass.svm.preprocessing.harmonisation import table_blocks
+from svmclass.svm.preprocessing.harmonisation import table_chunks
 from svmclass.svm.preprocessing.stepped import RawSample
 from svmclass.words import counted, listed
 
@@ -56,7 +56,7 @@ def _class_faults(study: Study, store: FeatureStore | None) -> Iterator[str]:
     """A harmonised model keeps each class's mean of every feature that ComBat transforms."""
     table, classes = study.kernel.table, study.problem.outcome.values
     if table:
-        [(_, values)] = table_blocks(table, np.ones(classes.size, bool))
+        [(_, values)] = table_chunks(table, np.ones(classes.size, bool))
         harmonised = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
         table = table.pick(harmonised) if harmonised else None
     for code in np.unique(classes):
@@ -81,7 +81,7 @@ def _given_away(
             f"the model would give away what only one or two subjects{where} have in "
             f"{listed(rare, 6)}. Merge rare categories, or leave out those columns or subjects."
         )
-    blocks = (store.read(block)[among] for _, block in store.blocks()) if store else ()
+    blocks = (store.read(block)[among] for _, block in store.chunks()) if store else ()
     if count := sum(_stand_out(values).sum() for values in blocks):
         yield (
             f"at {counted(count, 'image value')} only one or two subjects{where} differ from the "

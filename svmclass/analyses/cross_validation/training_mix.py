@@ -12,7 +12,7 @@ from svmclass.svm.fitting.predictions import GapLine, RegressionRule
 from svmclass.svm.kernels.residuals import estimator
 from svmclass.svm.preprocessing.coding import UNSEEN
 from svmclass.svm.preprocessing.combat import TargetEffect
-from svmclass.svm.preprocessing.harmonisation import Harmonisation, image_blocks, table_blocks
+from svmclass.svm.preprocessing.harmonisation import Harmonisation, image_chunks, table_chunks
 from svmclass.svm.preprocessing.site_matching import TrainingMix
 from svmclass.svm.preprocessing.stepped import PreparedSample
 from svmclass.targets.binary.ensemble import EnsembleFit
@@ -50,10 +50,10 @@ def training_mix(
     sites = harmonisation.site_codes(study.confounding.columns)
     covariates = harmonisation.covariate_terms(study.confounding.columns)
     if sample.images:
-        blocks = image_blocks(sample.images, everyone)
+        blocks = image_chunks(sample.images, everyone)
         images = TargetEffect.fit(blocks, sites, covariates, terms)
     if sample.table:
-        blocks = table_blocks(sample.table, everyone)
+        blocks = table_chunks(sample.table, everyone)
         table = TargetEffect.fit(blocks, sites, covariates, terms).pick(columns)
     return TrainingMix(_conditions(study), expected_terms, mean_result, slopes, images, table)
 

@@ -19,6 +19,7 @@ from svmclass.analyses.study import StudyInputs, Subjects
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import SWITCH, Option
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Section, TextBlock
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.registry import TARGETS
@@ -91,7 +92,9 @@ class Differences(Analysis):
         )
 
     @override
-    def methods_text(self, result: Result, files: Mapping[str, Any]) -> Iterator[str]:
+    def methods_text(
+        self, result: Result, files: Mapping[str, Any], cite: Bibliography
+    ) -> Iterator[str]:
         difference_map = difference_map_of(result)
         if difference_map and difference_map.undefined != ("",):
-            yield from difference_methods(result, difference_map)
+            yield from difference_methods(result, difference_map, cite)

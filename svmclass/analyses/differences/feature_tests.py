@@ -24,11 +24,11 @@ class FeatureTests:
         self.store, self.subjects, self.names = store, subjects, list[str]()
         self._covariates, self._layers = _nuisance(subjects)
         size, everyone = store.space.size, np.ones(store.n_subjects, bool)
-        blocks = defaultdict(list, {everyone.tobytes(): [block for _, block in store.blocks()]})
+        blocks = defaultdict(list, {everyone.tobytes(): [block for _, block in store.chunks()]})
         if table := store.contents.table:
             coder = Coder.fit(table, "standard")
             self._columns, self.names = coder.transform(table.values), coder.feature_names(table)
-            for position, gaps in enumerate(coder.gaps(table.values).T, size):
+            for position, gaps in enumerate(coder.missing(table.values).T, size):
                 own = blocks[(~gaps).tobytes()]
                 follows = position > size and own and own[-1].stop == position
                 own.append(slice(own.pop().start if follows else position, position + 1))

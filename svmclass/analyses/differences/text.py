@@ -8,7 +8,8 @@ from svmclass.analyses.differences.scale_text import (
     relative_note,
     relative_sources,
 )
-from svmclass.report.blocks import Table
+from svmclass.references import Bibliography
+from svmclass.report.blocks import ReportTable
 from svmclass.report.wording import NOT_DEFINED, SIGNIFICANT, p_value, too_few
 from svmclass.stats.maps.effects import BETWEEN, WITHIN
 from svmclass.stats.maps.family_wise import CLUSTER_FORMING_P
@@ -62,7 +63,7 @@ def _place(row: Cluster) -> str:
     return " ".join(filter(None, (row.name, vertex, point)))
 
 
-def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
+def clusters_table(result: Result, rows: Sequence[Cluster]) -> ReportTable:
     """Clusters, and single features that have no neighbours."""
     several = len(result.analysis.features) > 1
     cells = {
@@ -86,7 +87,7 @@ def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
     ) * ("Cluster" in cells)
     if any(row.source in relative_sources(result) for row in rows):
         note = f"{relative_note(result)} {note}"
-    return Table(
+    return ReportTable(
         "The strongest clusters and peaks." if "Cluster" in cells else "The strongest differences.",
         list(cells),
         list(zip(*cells.values(), strict=True)),
@@ -95,7 +96,7 @@ def clusters_table(result: Result, rows: Sequence[Cluster]) -> Table:
     )
 
 
-def difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
+def difference_methods(result: Result, found: DifferenceMap, cite: Bibliography) -> Iterator[str]:
     """Yield the sentences of the methods text on how the map was made and tested."""
     test = "the t statistic of its regression on the target"
     if found.is_robust:
@@ -114,10 +115,10 @@ def difference_methods(result: Result, found: DifferenceMap) -> Iterator[str]:
     if not found.permutations:
         return
     others = {
-        "flipped": "as many flips of their signs (Winkler et al., 2014)",
+        "flipped": f"as many flips of their signs ({cite('winkler2014')})",
         "rescaled": "as many permutations in which each class kept its own spread",
     }
-    permuted = f"{found.permutations:,} permutations of the residuals (Freedman and Lane, 1983)"
+    permuted = f"{found.permutations:,} permutations of the residuals ({cite('freedman1983')})"
     yield (
         "Two-sided family-wise p-values came from the largest statistic in each of "
         f"{joined([permuted, *map(others.__getitem__, found.nulls[1:])])}. Of the p-values that "

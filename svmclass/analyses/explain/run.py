@@ -101,7 +101,7 @@ def _of_images(
     columns = model.table.summary.names if model.table else None
     for first in range(0, store.n_subjects, step):
         batch = np.hstack(
-            [prepared.read(block)[first : first + step].copy() for _, block in store.blocks()]
+            [prepared.read(block)[first : first + step].copy() for _, block in store.chunks()]
         )
         for row, values in enumerate(batch, first):
             terms = np.nan_to_num(values - images.centre) * weights
@@ -147,13 +147,13 @@ def _averaged_out(
 ) -> Iterator[tuple[Row, Floats]]:
     """The outcome, less what it would be if each predictor were missing."""
     assert model.table is not None
-    assert points.gaps is not None
+    assert points.missing is not None
     whole, column_of = (
         _outcome(recalibrated_scores(model, points, confounds)),
         model.table.coder.column,
     )
     for position, name in enumerate(model.table.summary.names):
-        gaps = points.gaps.copy()
+        gaps = points.missing.copy()
         gaps[:, -column_of.size :] |= column_of == position
-        without = recalibrated_scores(model, replace(points, gaps=gaps), confounds)
+        without = recalibrated_scores(model, replace(points, missing=gaps), confounds)
         yield {"source": TABLE_SOURCE, "feature": name}, whole - _outcome(without)

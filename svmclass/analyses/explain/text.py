@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from svmclass.io.result_files import as_numbers, read_tsv
-from svmclass.report.blocks import MAX_ROWS, Block, Table
+from svmclass.report.blocks import MAX_ROWS, Block, ReportTable
 from svmclass.targets.result import Result
 
 _LARGEST, _MAX_SUBJECTS = 3, 1000
@@ -38,7 +38,7 @@ def explanation_blocks(
         yield _largest("The largest sums by region.", read_tsv(regions_file), regions_file.name)
 
 
-def _largest(caption: str, columns: dict[str, list[str]], file: str) -> Table:
+def _largest(caption: str, columns: dict[str, list[str]], file: str) -> ReportTable:
     *keys, last = columns
     whose, terms = [key for key in keys if key in ("subject", "pair")], defaultdict(list)
     several = len(set(columns["source"])) > 1
@@ -62,4 +62,4 @@ def _largest(caption: str, columns: dict[str, list[str]], file: str) -> Table:
     ]
     header = [*map(str.capitalize, whose), f"{last.capitalize()}s"]
     note = f"explanations/{file} has them all."
-    return Table(caption, header, rows, note, len(header), folded=len(rows) > MAX_ROWS)
+    return ReportTable(caption, header, rows, note, len(header), folded=len(rows) > MAX_ROWS)

@@ -9,8 +9,8 @@ import numpy as np
 
 from svmclass.analyses.inputs.labelling import read_labelling
 from svmclass.analyses.inputs.reference import read_reference, selection_of
+from svmclass.data.cohort import checks
 from svmclass.data.cohort import columns as tabular
-from svmclass.data.cohort import design
 from svmclass.data.cohort.conditions import Condition, apply_where
 from svmclass.data.cohort.confound_folds import checked_folds
 from svmclass.data.cohort.label import Label
@@ -206,7 +206,7 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     faults.raise_any()
     cohort = _cohort(roster, labelling, model).with_sites(sites).with_groups(groups)
     if labelling and labelling.follow_up:
-        design.check_follow_up(cohort, inputs.labels)
+        checks.check_follow_up(cohort, inputs.labels)
     return replace(inputs, cohort=replace(cohort, described=described))
 
 
@@ -294,22 +294,22 @@ def _check_design(
     outcome = outcome_of(_cohort(roster, labelling, None).with_sites(sites), inputs.labels)
     # With no design given, leave-one-out's demands are only those that every design makes.
     splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
-    roster.notes += design.sparse_folds(outcome, splitting)
+    roster.notes += checks.sparse_folds(outcome, splitting)
     if inputs.folds and options.cv:
-        outcome = design.within_sites(outcome, inputs.folds, options.cv)
+        outcome = checks.within_sites(outcome, inputs.folds, options.cv)
     if confounds := inputs.confounds:
         only_features = layout.table.names if layout.table and not layout.slots else ()
         label_columns = [roster.table.header[column] for column in labelling.roles]
         confounding = Confounding.asked(confounds, options)
         if inputs.folds and options.cv and options.cv.column:
             confounding = confounding.with_left_out(options.cv.column, inputs.folds)
-        design.check_confounds(confounding, label_columns, only_features)
-        roster.warnings += design.confound_warnings(confounding)
+        checks.check_confounds(confounding, label_columns, only_features)
+        roster.warnings += checks.confound_warnings(confounding)
         if options.cv:
             checked_folds(confounding, outcome, splitting)
     if inputs.strata:
-        strata = design.crossed(outcome.sites, np.array(inputs.strata))
-        roster.warnings += design.strata_warnings(outcome, splitting, strata)
+        strata = checks.crossed(outcome.sites, np.array(inputs.strata))
+        roster.warnings += checks.strata_warnings(outcome, splitting, strata)
 
 
 def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:

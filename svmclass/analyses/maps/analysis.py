@@ -9,6 +9,7 @@ from typing_extensions import override
 from svmclass.analyses.analysis import Analysis, Input, Output, Products, ReportInputs, picked
 from svmclass.analyses.maps.run import export_maps
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Section
 from svmclass.targets.result import Result
 
@@ -52,10 +53,12 @@ class ModelMaps(Analysis):
         )
 
     @override
-    def methods_text(self, result: Result, files: Mapping[str, Any]) -> Iterator[str]:
+    def methods_text(
+        self, result: Result, files: Mapping[str, Any], cite: Bibliography
+    ) -> Iterator[str]:
         if files.get("pattern_files"):
             of_pair = " of each pair of classes" if len(result.cohort.names) > 2 else ""
             yield (
                 f"A final model was fitted on all subjects{of_pair}. Its pattern is each feature's "
-                "covariance with its score (Haufe et al., 2014)."
+                f"covariance with its score ({cite('haufe2014')})."
             )

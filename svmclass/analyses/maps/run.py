@@ -21,7 +21,7 @@ from svmclass.model.saved import Loadings
 from svmclass.model.scoring import design_of
 from svmclass.svm.kernels.gram import centred_columns
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder
-from svmclass.svm.preprocessing.step import Features, ImageBlocks, apply_steps, fit_steps
+from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps, fit_steps
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def export_maps(
 
 
 def _compute(
-    images: ImageBlocks,
+    images: ChunkedImages,
     table: Floats | None,
     loadings: Loadings,
     count: int,
@@ -97,7 +97,7 @@ def _compute(
     """The maps of each of ``count`` functions, as vectors: the images' features, then columns."""
 
     def blocks() -> Iterator[tuple[str, Floats]]:
-        for source, block in images.blocks():
+        for source, block in images.chunks():
             yield source, centred_columns(images.read(block))
         if table is not None:
             yield TABLE_SOURCE, table

@@ -11,7 +11,7 @@ from svmclass.analyses.differences.scale_text import relative_to
 from svmclass.analyses.map_sections import MAX_CONTRASTS, Maps
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.io.result_files import as_numbers, read_tsv
-from svmclass.report.blocks import MAX_ROWS, Block, Section, Table
+from svmclass.report.blocks import MAX_ROWS, Block, ReportTable, Section
 from svmclass.report.canvas import drawable
 from svmclass.report.maps import SourceMap
 from svmclass.report.wording import number
@@ -86,7 +86,7 @@ def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
         yield from maps.drawn("weights", "Weights", source, found, label, caption)
 
 
-def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[Table]:
+def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[ReportTable]:
     if contrast.title:
         own = [pair == contrast.title for pair in columns["pair"]]
         columns = {name: list(compress(cells, own)) for name, cells in columns.items()}
@@ -104,7 +104,7 @@ def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[Tabl
             cells["Mean weight"] = [number(float(columns["weight"][k]), ".3g") for k in shown]
         of_source = f" of {source}" if rows.size < sources.size else ""
         of_source += f", {contrast.title}" * bool(contrast.title)
-        yield Table(
+        yield ReportTable(
             f"Regions with the strongest mean pattern{of_source}.",
             list(cells),
             list(zip(*cells.values(), strict=True)),

@@ -24,6 +24,7 @@ from svmclass.analyses.study import Study, StudyInputs
 from svmclass.errors import InputError
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import option
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Section, TextBlock
 from svmclass.svm.kernels.mixtures import check_several
 from svmclass.targets.result import Result
@@ -86,5 +87,7 @@ class Parts(Analysis):
         return part_sections(run.result, run.meshes, run.files.get("region_map_files", ()))
 
     @override
-    def methods_text(self, result: Result, files: Mapping[str, Any]) -> Iterator[str]:
-        return part_methods(result)
+    def methods_text(
+        self, result: Result, files: Mapping[str, Any], cite: Bibliography
+    ) -> Iterator[str]:
+        return part_methods(result, cite)

@@ -20,10 +20,10 @@ from svmclass.data.features.store import FeatureStore
 from svmclass.errors import InputError
 from svmclass.io.result_files import write_rows
 from svmclass.stats.permutation import Shuffler, p_value
-from svmclass.svm.kernels.gram import blockwise_gram, column_blocks
+from svmclass.svm.kernels.gram import chunkwise_gram, column_chunks
 from svmclass.svm.kernels.mixtures import check_several
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
-from svmclass.svm.preprocessing.step import ImageBlocks
+from svmclass.svm.preprocessing.step import ChunkedImages
 from svmclass.svm.preprocessing.stepped import RawSample
 from svmclass.threads import in_threads
 
@@ -41,15 +41,15 @@ class PartFiles:
 
 @dataclass(frozen=True)
 class _Range:
-    """Some consecutive features of others, as `ImageBlocks`."""
+    """Some consecutive features of others, as `ChunkedImages`."""
 
     whole: "FeatureStore | _Copied"
     span: slice
     subjects: int
 
-    def blocks(self) -> Iterator[tuple[str, slice]]:
+    def chunks(self) -> Iterator[tuple[str, slice]]:
         return (
-            ("", one) for one in column_blocks(self.subjects, 0, self.span.stop - self.span.start)
+            ("", one) for one in column_chunks(self.subjects, 0, self.span.stop - self.span.start)
         )
 
     def read(self, block: slice) -> Floats:
@@ -62,7 +62,7 @@ class _Copied:
     def __init__(self, store: FeatureStore, regions: Sequence[Region], file: Any) -> None:
         features = np.concatenate([region.features for region in regions])
         self._values = np.memmap(file, np.float32, "w+", shape=(features.size, store.n_subjects))
-        for _, block in store.blocks():
+        for _, block in store.chunks():
             if (own := np.flatnonzero((block.start <= features) & (features < block.stop))).size:
                 self._values[own] = store.read(block).T[features[own] - block.start]
 
@@ -133,7 +133,7 @@ def _row(found: PartScore, key: str) -> dict[str, Any]:
 
 
 def _scored(
-    study: Study, parts: Sequence[ImageBlocks | None], names: Sequence[dict[str, Any]]
+    study: Study, parts: Sequence[ChunkedImages | None], names: Sequence[dict[str, Any]]
 ) -> tuple[PartScore, ...]:
     """A part is some images or, with None, the table. All meet the same permutations.
 
@@ -149,8 +149,8 @@ def _scored(
     for images, named, null in zip(parts, names, nulls, strict=True):
         sample = replace(whole.sample, gram=None, source_grams={}, mixtures={})
         if images is not None:
-            gram = blockwise_gram(
-                images.read, [block for _, block in images.blocks()], options.jobs
+            gram = chunkwise_gram(
+                images.read, [block for _, block in images.chunks()], options.jobs
             )
             sample = replace(sample, gram=gram, table=None)
             sample = replace(sample, images=images) if isinstance(sample, RawSample) else sample

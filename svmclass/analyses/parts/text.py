@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from svmclass.analyses.parts.findings import PartScore, parts_of
-from svmclass.report.blocks import Table
+from svmclass.references import Bibliography
+from svmclass.report.blocks import ReportTable
 from svmclass.report.wording import SIGNIFICANT, p_value, too_few
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.svm.kernels.mixtures import LEADING_SHARE
@@ -59,7 +60,7 @@ def part_name(part: PartScore, among: Sequence[PartScore]) -> str:
 
 def parts_table(
     result: Result, noun: str, parts: Sequence[PartScore], most: int = MAX_PARTS
-) -> Table:
+) -> ReportTable:
     """The best, with their p-values."""
     measure, shown = text_of(result.cohort).chance[0], ranked(parts)[:most]
     cells = {
@@ -72,7 +73,7 @@ def parts_table(
         cells["Corrected p"] = [p_value(one.p_fwe or 1.0) for one in shown]
     compared = f" and scored{_parts_compared(parts)}" if parts[0].within else ""
     file = "sources.tsv" if noun == "source" else "region_scores.tsv"
-    return Table(
+    return ReportTable(
         f"Each {noun} cross-validated alone{compared}, with 95% confidence intervals.",
         list(cells),
         list(zip(*cells.values(), strict=True)),
@@ -80,7 +81,7 @@ def parts_table(
     )
 
 
-def mixtures_table(mixtures: Sequence[Mixture]) -> Table:
+def mixtures_table(mixtures: Sequence[Mixture]) -> ReportTable:
     """How often each was chosen."""
     rows = [
         [one.name, "yes" if one.is_final else "no", f"{one.folds:,}"]
@@ -88,7 +89,7 @@ def mixtures_table(mixtures: Sequence[Mixture]) -> Table:
     ]
     note = f"In the lead, a source has {LEADING_SHARE:.0%} of the weight."
     header = ("Sources", "In the final model", "Outer folds that chose it")
-    return Table("The weightings that the inner loop chose among.", header, rows, note, 2)
+    return ReportTable("The weightings that the inner loop chose among.", header, rows, note, 2)
 
 
 def part_findings(result: Result) -> Iterator[str]:
@@ -106,7 +107,7 @@ def part_findings(result: Result) -> Iterator[str]:
         )
 
 
-def part_methods(result: Result) -> Iterator[str]:
+def part_methods(result: Result, cite: Bibliography) -> Iterator[str]:
     """Yield the sentences of the methods text on how sources and regions were scored alone."""
     parts = parts_of(result)
     if not parts:
@@ -116,7 +117,7 @@ def part_methods(result: Result) -> Iterator[str]:
         yield f"Their scores were compared{compared}."
     if result.permutation:
         figure = text_of(result.cohort).chance[0].noun
-        cited = " (Brunner and Munzel, 2000)" if result.cohort.names else ""
+        cited = f" ({cite('brunner2000')})" if result.cohort.names else ""
         yield (
             f"Those p-values tested the {figure} in its own standard errors{cited}, and were "
             "corrected by the highest over the "

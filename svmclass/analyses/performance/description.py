@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from svmclass.io.result_files import write_tsv
-from svmclass.report.blocks import Table
+from svmclass.report.blocks import ReportTable
 from svmclass.report.wording import NOT_DEFINED, number
 from svmclass.stats.description import Characteristic, Summary
 from svmclass.targets.result import Result
@@ -98,7 +98,7 @@ def write_description(path: Path, result: Result) -> Path:
     return write_tsv(path, dict(zip(header, zip(*_rows(result), strict=True), strict=True)))
 
 
-def description_table(result: Result) -> Table:
+def description_table(result: Result) -> ReportTable:
     """For the page, where a variable is named once."""
     rows = [row[:-1] for row in _rows(result)]
     names = ["", *(row[0] for row in rows)]
@@ -109,7 +109,7 @@ def description_table(result: Result) -> Table:
         name.capitalize() if name == key else name for key, (name, _) in _sets(result).items()
     )
     is_new = isinstance(result.analysis, ValidationSettings)
-    return Table(
+    return ReportTable(
         "These subjects beside those that trained the model." if is_new else "The subjects.",
         ["", "", *headings],
         rows,

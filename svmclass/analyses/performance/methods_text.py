@@ -7,6 +7,7 @@ from svmclass.analyses.adapt.text import adaptation_methods
 from svmclass.analyses.performance.site_text import site_methods
 from svmclass.data.sources.subjects_dir import QCACHE
 from svmclass.io.result_files import plain
+from svmclass.references import Bibliography
 from svmclass.svm.fitting.subsets import INNER_FOLDS
 from svmclass.svm.kernels.donors import DONORS
 from svmclass.svm.kernels.mixtures import LEADING_SHARE
@@ -17,30 +18,32 @@ from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.result import Result
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
 from svmclass.targets.text import TargetText
-from svmclass.targets.wording import cohort_size, design_name, training_size
+from svmclass.targets.wording import cohort_size, scheme_name, training_size
 from svmclass.words import counted, joined
 
 _NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
 
 
-def performance_methods(result: Result) -> list[str]:
+def performance_methods(result: Result, cite: Bibliography) -> list[str]:
     """Paragraphs: the data and the model, then the evaluation."""
     settings, view = result.analysis, text_of(result.cohort)
     evaluation = (
-        [*view.baseline_methods(result), *view.figure_methods(result)] if result.model else []
+        [*view.baseline_methods(result, cite), *view.figure_methods(result, cite)]
+        if result.model
+        else []
     )
     if isinstance(settings, ValidationSettings):
-        model = [*_saved_model(result, view, settings)]
+        model = [*_saved_model(result, view, settings, cite)]
     else:
         model = [
             *_data(view, settings),
             *_mixtures(result),
-            *_preprocessing(settings),
-            *method_of(settings).describe(settings),
+            *_preprocessing(settings, cite),
+            *method_of(settings).describe(settings, cite),
         ]
         evaluation = [*_folds(result, settings), *evaluation, *_permutations(result, settings)]
-    model += [*view.model_methods(result), *_gaps(result)]
-    evaluation += [*site_methods(result), *_matching(result, view)]
+    model += [*view.model_methods(result, cite), *_gaps(result)]
+    evaluation += [*site_methods(result), *_matching(result, view, cite)]
     return [" ".join(sentences) for sentences in (model, evaluation) if sentences]
 
 
@@ -114,25 +117,25 @@ def _mixtures(result: Result) -> Iterator[str]:
         )
 
 
-def _preprocessing(settings: CrossValidationSettings) -> Iterator[str]:
+def _preprocessing(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
     if settings.spline:
         yield (
             f"The effects of {joined(settings.spline)} were modelled by cubic splines with knots "
             "at quantiles."
         )
-    yield from _steps(settings)
+    yield from _steps(settings, cite)
 
 
-def _steps(settings: Settings) -> Iterator[str]:
+def _steps(settings: Settings, cite: Bibliography) -> Iterator[str]:
     recorded = plain(settings)
     for step in STEPS:
-        yield from step.methods_text(recorded)
+        yield from step.methods_text(recorded, cite)
 
 
 def _saved_model(
-    result: Result, view: TargetText[Any, Any], settings: ValidationSettings
+    result: Result, view: TargetText[Any, Any], settings: ValidationSettings, cite: Bibliography
 ) -> Iterator[str]:
-    cohort, details = result.cohort, method_of(settings).describe_saved(settings)
+    cohort, details = result.cohort, method_of(settings).describe_saved(settings, cite)
     yield (
         f"We used svmclass {settings.version} to apply a saved {method_of(settings).noun} "
         f"({details}), trained on {training_size(settings)}, to "
@@ -151,7 +154,7 @@ def _saved_model(
             f"{whose_risks(one)} were recalibrated by a logistic regression on their log odds, "
             f"{recalibration_in_words(one)}.{folds * one.cross_validated}"
         )
-    yield from _steps(settings)
+    yield from _steps(settings, cite)
     yield from adaptation_methods(settings)
     if settings.explained:
         yield (
@@ -178,7 +181,7 @@ def _gaps(result: Result) -> Iterator[str]:
 def _folds(result: Result, settings: CrossValidationSettings) -> Iterator[str]:
     stratified = "stratified " if settings.cv.folds else ""
     yield (
-        f"Performance was estimated by an outer {stratified}{design_name(settings)}, with all "
+        f"Performance was estimated by an outer {stratified}{scheme_name(settings)}, with all "
         "tuning inside the training folds and the held-out scores pooled "
         f"(random seed {settings.seed})."
     )
@@ -210,12 +213,12 @@ def _permutations(result: Result, settings: CrossValidationSettings) -> Iterator
         yield f"Groups with one label were permuted whole, and the rest within themselves{mixed}."
 
 
-def _matching(result: Result, view: TargetText[Any, Any]) -> Iterator[str]:
+def _matching(result: Result, view: TargetText[Any, Any], cite: Bibliography) -> Iterator[str]:
     if not (result.confound_adjusted and result.analysis.matched_for):
         return
-    figure, given = view.confound_adjusted_methods(joined(result.analysis.matched_for))
+    figure, given = view.confound_adjusted_methods(joined(result.analysis.matched_for), cite)
     yield figure
-    if result.design and result.design.less_expected:
+    if result.cross_validation and result.cross_validation.less_expected:
         yield (
             "For this, each held-out score was first reduced by what a regression of its fold's "
             "inner-loop scores on the confounds predicted, since a model that reads a confound "
@@ -225,5 +228,5 @@ def _matching(result: Result, view: TargetText[Any, Any]) -> Iterator[str]:
     if is_tested and result.confound_adjusted.is_defined:
         yield (
             "It was tested by repeating the whole nested procedure on as many permutations of the "
-            f"labels given {given} (Berrett et al., 2020; Spisak, 2022)."
+            f"labels given {given} ({cite('berrett2020', 'spisak2022')})."
         )

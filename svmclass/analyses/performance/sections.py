@@ -28,11 +28,11 @@ def performance_sections(run: ReportInputs) -> Iterator[Section]:
     yield Section("Subjects", list(_subjects(outputs)))
     yield Section("Results", list(results_tables(result)))
     yield Section("Confounds", list(_confounds(run)))
-    leaves_sites_out = result.design and result.design.cv.column
+    leaves_sites_out = result.cross_validation and result.cross_validation.cv.column
     yield Section("Sites" if leaves_sites_out else "Folds", list(_folds(outputs)))
     for title, blocks in outputs.text.sections(outputs).items():
         yield Section(title, list(blocks))
-    if not result.design:
+    if not result.cross_validation:
         yield Section("Results", [tables.predictions_table(outputs)])
 
 
@@ -41,7 +41,7 @@ def _subjects(outputs: Outputs[Any]) -> Iterator[Block]:
     yield tables.flow_table(result.cohort)
     if result.description:
         yield description_table(result)
-    if result.design and result.design.shareable:
+    if result.cross_validation and result.cross_validation.shareable:
         yield (
             "model.npz is shareable: it holds the weights, any threshold and sigmoid, the class "
             "sizes or the target's mean and SD, each feature's mean, each column's SD and "
@@ -74,7 +74,7 @@ def _matching(run: ReportInputs) -> Iterator[Block]:
 
 def _harmonisation(outputs: Outputs[Any]) -> Iterator[Block]:
     settings, lost = outputs.result.analysis, text_of(outputs.result.cohort).site_loss
-    if settings.harmonise and outputs.result.design:
+    if settings.harmonise and outputs.result.cross_validation:
         yield (
             f"The features were harmonised over {settings.harmonise} afresh in each training fold, "
             f"without the labels. A difference in {lost} between sites is removed "
@@ -97,7 +97,7 @@ def _confounds(run: ReportInputs) -> Iterator[Block]:
 
 
 def _folds(outputs: Outputs[Any]) -> Iterator[Block]:
-    folds, design = outputs.result.folds, outputs.result.design
+    folds, design = outputs.result.folds, outputs.result.cross_validation
     if not (folds and design):
         return
     if column := design.cv.column:

@@ -9,7 +9,7 @@ from svmclass.targets.result import Result
 
 def is_left_out(result: Result, confound: str) -> bool:
     """Whether the folds are this confound's levels, whose results are then shown as the folds'."""
-    column = result.design.cv.column if result.design else None
+    column = result.cross_validation.cv.column if result.cross_validation else None
     return bool(column and find_name(confound, [column]))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from svmclass.analyses.performance.site_text import is_left_out
-from svmclass.report.blocks import MAX_ROWS, Table
+from svmclass.report.blocks import MAX_ROWS, ReportTable
 from svmclass.report.measure import Measure
 from svmclass.report.wording import with_interval
 from svmclass.stats.confounds import Stratum
@@ -20,7 +20,7 @@ from svmclass.words import listed
 _MAX_REASONS = 6
 
 
-def flow_table(cohort: CohortSummary) -> Table:
+def flow_table(cohort: CohortSummary) -> ReportTable:
     """From the subjects listed to those analysed."""
     reasons = Counter(entry.cause or entry.reason for entry in cohort.left_out).most_common()
     if others := sum(count for _, count in reasons[_MAX_REASONS:]):
@@ -38,7 +38,7 @@ def flow_table(cohort: CohortSummary) -> Table:
         counts.append(("Scored without a label", unlabelled))
     note = "subjects.tsv gives each subject's reason." if reasons else ""
     rows = [(name, f"{count:,}") for name, count in counts]
-    return Table(
+    return ReportTable(
         "Subject flow.",
         ("", "Count" if cohort.groups else "Subjects"),
         rows,
@@ -58,14 +58,14 @@ def compared_models(result: Result, name: str, baseline: Callable[[str], str]) -
     }
 
 
-def results_table(result: Result) -> Table:
+def results_table(result: Result) -> ReportTable:
     """The model beside its rivals."""
     title = method_of(result.analysis).title()
     models = compared_models(result, title, lambda key: f"Baseline: {baseline_noun(key)}")
     measures = text_of(result.cohort).measures
     rows = [[name, *(one.cell(found) for one in measures)] for name, found in models.items()]
-    where = "held-out subjects" if result.design else "the labelled subjects"
-    return Table(
+    where = "held-out subjects" if result.cross_validation else "the labelled subjects"
+    return ReportTable(
         f"Performance on {where}, with 95% confidence intervals.",
         ["Method", *(one.heading.replace(" %", "\N{NO-BREAK SPACE}%") for one in measures)],
         rows,
@@ -74,7 +74,7 @@ def results_table(result: Result) -> Table:
     )
 
 
-def results_tables(result: Result) -> Iterator[Table]:
+def results_tables(result: Result) -> Iterator[ReportTable]:
     """Yield the table of results and the target's own, unless nobody has a label."""
     if result.model:
         yield results_table(result)
@@ -89,9 +89,9 @@ def _result_notes(result: Result) -> Iterator[str]:
         yield "The figures are weighted for censoring."
     yield from view.notes(result)
     yield from view.rival_notes(result)
-    if result.design and result.design.cv.repeats > 1:
+    if result.cross_validation and result.cross_validation.cv.repeats > 1:
         yield (
-            f"Figures are means over {result.design.cv.repeats} repeats, and the intervals count "
+            f"Figures are means over {result.cross_validation.cv.repeats} repeats, and the intervals count "
             f"each of the {cohort.subjects:,} {unit_of(cohort)}s once."
         )
     if note := interval_note(result):
@@ -121,17 +121,17 @@ def strata_table(
     name: str,
     strata: Sequence[Stratum],
     folded: bool = False,
-) -> Table:
+) -> ReportTable:
     """For the page."""
     header, *rows = strata_rows(view, name, strata, view.in_strata)
     if any(row.observed_over_expected for row in strata):
         header.append("Observed / expected")
         for cells, row in zip(rows, strata, strict=True):
             cells.append(with_interval(row.observed_over_expected or UNDEFINED, ".2f"))
-    return Table(f"{caption}, with 95% confidence intervals.", header, rows, folded=folded)
+    return ReportTable(f"{caption}, with 95% confidence intervals.", header, rows, folded=folded)
 
 
-def predictions_table(outputs: Outputs[Any]) -> Table:
+def predictions_table(outputs: Outputs[Any]) -> ReportTable:
     """A row a subject."""
     own = text_of(outputs.result.cohort).each_subject(outputs)
     columns = {"Subject": outputs.predictions["subject"], **own}
@@ -142,14 +142,16 @@ def predictions_table(outputs: Outputs[Any]) -> Table:
     rows = list(zip(*columns.values(), strict=True))
     folded = len(rows) > MAX_ROWS
     texts = 1 + ("Called" in columns)
-    return Table("Each subject's result.", list(columns), rows, text_columns=texts, folded=folded)
+    return ReportTable(
+        "Each subject's result.", list(columns), rows, text_columns=texts, folded=folded
+    )
 
 
-def level_tables(result: Result) -> Iterator[Table]:
+def level_tables(result: Result) -> Iterator[ReportTable]:
     """Yield the results in each site that was left out, and at each level of each confound."""
     strata: dict[str, Sequence[Stratum]] = {}
-    if result.design and result.design.cv.column and result.folds:
-        strata[result.design.cv.column] = result.folds
+    if result.cross_validation and result.cross_validation.cv.column and result.folds:
+        strata[result.cross_validation.cv.column] = result.folds
     for name, confound in (result.confounds or {}).items():
         if not is_left_out(result, name):
             strata[name] = confound.strata

@@ -15,8 +15,8 @@ from svmclass.targets.text import TargetText
 from svmclass.targets.wording import (
     baseline_noun,
     cause_below_chance,
-    design_name,
     preparation,
+    scheme_name,
     training_size,
 )
 from svmclass.words import counted, joined
@@ -50,7 +50,7 @@ def _result(result: Result, view: TargetText[Any, Any]) -> str:
         subject = f"{how}, the {method_of(settings).noun} trained on {trained}"
         subject += view.trained_for(settings)
     else:
-        subject = f"In nested {design_name(settings)}, the {method_of(settings).noun}"
+        subject = f"In nested {scheme_name(settings)}, the {method_of(settings).noun}"
     if settings.adjusted_for:
         subject += f"{preparation(settings)},"
     if isinstance(settings, ValidationSettings) and result.model is None:
@@ -74,7 +74,11 @@ def _artefacts(result: Result, view: TargetText[Any, Any]) -> Iterator[str]:
 
 def beyond_confounds(result: Result) -> Iterator[str]:
     """Whether the result is more than the confounds', if there are any."""
-    estimate, design, view = result.confound_adjusted, result.design, text_of(result.cohort)
+    estimate, design, view = (
+        result.confound_adjusted,
+        result.cross_validation,
+        text_of(result.cohort),
+    )
     if not (estimate and result.analysis.matched_for):
         return
     names = joined(result.analysis.matched_for)
@@ -124,7 +128,7 @@ def p_values_in_words(result: Result) -> list[str]:
 
 
 def _against_chance(result: Result, view: TargetText[Any, Any]) -> str:
-    test, design = result.permutation, result.design
+    test, design = result.permutation, result.cross_validation
     if not (test and design and design.permutations):
         if result.has_narrow_intervals:
             return "It was not tested against chance, and the intervals can be too narrow"

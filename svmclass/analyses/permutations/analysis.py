@@ -84,7 +84,7 @@ class Permutations(Analysis):
 
     @override
     def summary(self, result: Result) -> Iterator[TextBlock]:
-        if result.design and result.permutation is None:
+        if result.cross_validation and result.permutation is None:
             yield (
                 "No permutation test was run. To get p-values, run again with "
                 f"{option('permutations', 999)}."

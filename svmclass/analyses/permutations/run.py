@@ -100,7 +100,9 @@ def conditional_null(
 def joined_null(null_files: Sequence[Path], result: Result, metrics_file: Path) -> NullDistribution:
     """Join the permutations of several jobs. Refuse those of another analysis than the result."""
     jobs = sorted(map(NullDistribution.read, null_files), key=lambda job: job.index[0])
-    if result.design is None or {job.fingerprint for job in jobs} != {result.design.fingerprint}:
+    if result.cross_validation is None or {job.fingerprint for job in jobs} != {
+        result.cross_validation.fingerprint
+    }:
         raise InputError(
             f"The null files are of another analysis than {metrics_file}. Give PermutationTest "
             "the method's name, inputs and settings."

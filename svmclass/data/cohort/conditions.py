@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
@@ -51,6 +52,7 @@ class Condition:
         """Whether it takes the column for a quantity."""
         return self.relation in ORDERINGS
 
+    @override
     def __str__(self) -> str:
         return f"{self.column} {self.relation} {self.value}"
 

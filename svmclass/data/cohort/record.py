@@ -16,7 +16,7 @@ from svmclass.data.features.layout import Layout
 from svmclass.errors import Faults
 from svmclass.io.codec import to_tree
 from svmclass.io.records import open_archive, read_array, save_tree
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from svmclass.stats.metrics.survival import CENSORED, Histories
 from svmclass.svm.preprocessing.coding import Columns
 
@@ -45,7 +45,7 @@ class Cohort:
 
     entries: tuple[Entry, ...]
     label: Label
-    cv: CvDesign | None = None
+    cv: CvScheme | None = None
     group: str | None = None
     permute_within: str | None = None
     notes: tuple[str, ...] = ()
@@ -124,7 +124,7 @@ def as_asked_in(layout_file: Path, cohort: Cohort) -> Cohort:
     with open_archive(layout_file, "a layout from this svmclass's ReadCohort") as archive:
         cv, needs, harmonise, spline = json.loads(read_array(archive, "asked").item())
     return replace(
-        cohort, cv=cv and CvDesign(cv), needs=needs, harmonise=harmonise, spline=(*spline,)
+        cohort, cv=cv and CvScheme(cv), needs=needs, harmonise=harmonise, spline=(*spline,)
     )
 
 

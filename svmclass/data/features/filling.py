@@ -14,7 +14,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.data.features.store import StoreWriter
-from svmclass.svm.kernels.gram import column_blocks
+from svmclass.svm.kernels.gram import column_chunks
 
 _MAX_COMPONENTS = 10
 _SUBJECTS_PER_COMPONENT = 10
@@ -25,7 +25,7 @@ def fill_gaps(writer: StoreWriter, columns: Ints, subject_ids: Sequence[str]) ->
     order = np.argsort(subject_ids)
 
     def blocks() -> Iterator[tuple[slice, Floats, Ints]]:
-        for block in column_blocks(order.size, columns[0], columns[-1] + 1):
+        for block in column_chunks(order.size, columns[0], columns[-1] + 1):
             stored = np.array([writer.read(subject, block) for subject in order.tolist()])
             inside = columns[(columns >= block.start) & (columns < block.stop)] - block.start
             yield block, stored, inside

@@ -12,7 +12,7 @@ from svmclass.data.features.store import FeatureStore
 from svmclass.errors import InputError
 from svmclass.io.records import save_record
 from svmclass.limits import check_subjects
-from svmclass.svm.kernels.gram import blockwise_gram, double_centre, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, unit_of
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.threads import one_blas_thread
 
@@ -51,9 +51,9 @@ class Kernel:
 def source_grams(store: FeatureStore, threads: int = 1) -> Iterator[tuple[str, Floats]]:
     """The Gram matrix of each source of images."""
     for source in store.space.sources:
-        blocks = [block for name, block in store.blocks() if name == source]
+        blocks = [block for name, block in store.chunks() if name == source]
         with one_blas_thread():
-            gram = blockwise_gram(store.read, blocks, threads)
+            gram = chunkwise_gram(store.read, blocks, threads)
         yield source, gram
 
 

@@ -19,7 +19,7 @@ from svmclass.arrays import Bools, Floats
 from svmclass.data.spaces.space import FeatureSpace
 from svmclass.errors import InputError
 from svmclass.io.records import load_record, save_record
-from svmclass.svm.kernels.gram import column_blocks
+from svmclass.svm.kernels.gram import column_chunks
 from svmclass.svm.preprocessing.coding import Columns
 
 _BYTES = 4
@@ -117,10 +117,10 @@ class FeatureStore:
         part._rows = self._rows[subjects]
         return part
 
-    def blocks(self) -> Iterator[tuple[str, slice]]:
+    def chunks(self) -> Iterator[tuple[str, slice]]:
         """Ranges of features within a source, each small enough to hold for every subject."""
         for source, span in self._sources.items():
-            for block in column_blocks(self.n_subjects, span.start, span.stop):
+            for block in column_chunks(self.n_subjects, span.start, span.stop):
                 yield source, block
 
     def read(self, block: slice) -> Floats:

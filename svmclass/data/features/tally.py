@@ -78,7 +78,7 @@ class Tally:
         """The features that vary, and that enough subjects have for the others' to be filled."""
         return self.varies & (self.subjects_with_gap <= MAX_LACKING * len(self.sums))
 
-    def keep(self, only_varying: bool, with_gaps: bool) -> Bools:
+    def keep(self, only_varying: bool, with_missing: bool) -> Bools:
         """Return the features that every subject has or, ``with_gaps``, that most have.
 
         Those that never vary are taken off the totals.
@@ -89,7 +89,7 @@ class Tally:
             self.zeros -= np.count_nonzero(constant & self._always_zero)
         self.gaps -= np.count_nonzero(self.subjects_with_gap == len(self.sums))
         self.width -= int(np.count_nonzero(constant))
-        kept: Bools = ~constant & (self.is_common if with_gaps else self.subjects_with_gap == 0)
+        kept: Bools = ~constant & (self.is_common if with_missing else self.subjects_with_gap == 0)
         return kept
 
     def narrow(self, sums: Floats, width: int) -> None:

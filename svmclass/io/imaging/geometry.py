@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
@@ -56,6 +57,7 @@ class Geometry:
     unit: ClassVar[str]  # what its values belong to, in the plural
     portable: ClassVar[tuple[str, ...]] = ()  # formats that every map is written in too
 
+    @override
     def __init_subclass__(cls) -> None:
         _KINDS[getattr(cls.kind, "default", cls.kind)] = cls
 
@@ -69,6 +71,7 @@ class Geometry:
         """The number of values."""
         return math.prod(self.shape)
 
+    @override
     def __str__(self) -> str:
         return f"{self.size:,} {self.unit}"
 
@@ -118,6 +121,7 @@ class Surface(Geometry):
     kind: str = field(default="surface", init=False)
     unit, portable = "vertices", ("mgh", "gifti")
 
+    @override
     def vertices(self) -> tuple[np.ndarray, Ints]:
         """In the file's order."""
         return np.full(self.size, ""), np.arange(self.size)
@@ -130,13 +134,16 @@ class Volume(Geometry):
     kind: str = field(default="volume", init=False)
     unit, portable = "voxels", ("nifti",)
 
+    @override
     def __str__(self) -> str:
         return f"a grid of {' x '.join(map(str, self.shape))} voxels"
 
+    @override
     def difference_from(self, other: Geometry) -> str | None:
         """The affine must agree too."""
         return super().difference_from(other) or self._shift_from(other)
 
+    @override
     def aligned(self, values: Floats, source: Geometry, path: Path, warnings: list[str]) -> Floats:
         """Where either has no orientation, voxels of one size are matched as they come."""
         if source.difference_from(self) and 0 in (source.space_code, self.space_code):
@@ -161,6 +168,7 @@ class Grayordinates(Geometry):
     kind: str = field(default="grayordinates", init=False)
     unit = "grayordinates"
 
+    @override
     def vertices(self) -> tuple[np.ndarray, Ints]:
         """Those of the cortex."""
         models = self.brain_models
@@ -175,6 +183,7 @@ class Grayordinates(Geometry):
             for index in model.indices.reshape(len(model.indices), -1).tolist()
         ]
 
+    @override
     def difference_from(self, other: Geometry) -> str | None:
         """The brain models must agree too."""
         are_alike = len(self.brain_models) == len(other.brain_models) and all(
@@ -185,6 +194,7 @@ class Grayordinates(Geometry):
         unlike = None if are_alike else "has other brain models"
         return super().difference_from(other) or unlike or self._shift_from(other)
 
+    @override
     def aligned(self, values: Floats, source: Geometry, path: Path, warnings: list[str]) -> Floats:
         """Place by place, since atlases often keep the medial wall or lack the subcortex."""
         if not isinstance(source, Grayordinates):

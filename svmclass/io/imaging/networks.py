@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats, Ints
 from svmclass.io.imaging.geometry import Geometry, Image
@@ -13,6 +14,7 @@ from svmclass.words import listed
 
 @dataclass(frozen=True)
 class _Named(Geometry):
+    @override
     def difference_from(self, other: Geometry) -> str | None:
         """The names must agree too."""
         unlike = sorted({*self.names} ^ {*other.names})
@@ -51,11 +53,13 @@ class Parcels(_Named):
     kind: str = field(default="parcels", init=False)
     unit = "parcels"
 
+    @override
     def conformed(self, values: Floats, source: Geometry) -> Floats | None:
         """With NaN for a parcel that the subject lacks."""
         places = None if source.names == self.names else self._places_in(source)
         return None if places is None else np.append(values, np.float32("nan"))[places]
 
+    @override
     def feature_names(self) -> list[str]:
         """The parcels'."""
         return list(self.names)
@@ -79,10 +83,12 @@ class Edges(_Named):
         off_diagonal = ~np.eye(len(self.names), dtype=bool)
         return np.nonzero(off_diagonal if self.is_directed else np.triu(off_diagonal))
 
+    @override
     def __str__(self) -> str:
         kind = "directed" if self.is_directed else "symmetric"
         return f"a {kind} matrix of {len(self.names)} nodes"
 
+    @override
     def as_stored(self, values: Floats, outside: float) -> Floats:
         """The whole matrix."""
         matrix, (rows, columns) = np.full((len(self.names),) * 2, outside, values.dtype), self.ends
@@ -90,6 +96,7 @@ class Edges(_Named):
         matrix[rows, columns] = values
         return matrix
 
+    @override
     def conformed(self, values: Floats, source: Geometry) -> Floats | None:
         """With NaN for the edges of a node that the subject lacks."""
         places = self._places_in(source) if source.difference_from(self) else None
@@ -99,12 +106,14 @@ class Edges(_Named):
         edges: Floats = matrix[np.ix_(places, places)][self.ends]
         return edges
 
+    @override
     def aligned(self, values: Floats, source: Geometry, path: Path, warnings: list[str]) -> Floats:
         """A bare matrix of the right size has the images' nodes."""
         if _is_numbered(source) and len(source.names) == len(self.names):
             source = replace(source, names=self.names)
         return super().aligned(values, source, path, warnings)
 
+    @override
     def feature_names(self) -> list[str]:
         """Each edge's two nodes."""
         link = " to " if self.is_directed else " \N{EN DASH} "

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats, Ints
 from svmclass.stats.maps.effects import WITHIN, Effect, indicators
@@ -105,9 +106,11 @@ class Null(ABC):
 class Permuted(Null):
     """Freedman and Lane's: right where subjects are exchangeable, however skewed."""
 
+    @override
     def _needed(self, rows: Floats) -> Floats:
         return _less_means(rows, self.effect.layers)
 
+    @override
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
         weights = self.effect.weights[None]
         return weights, _less_means(weights, self.effect.layers)
@@ -121,6 +124,7 @@ class Permuted(Null):
         ]
         return orders
 
+    @override
     def draw(self, indices: range) -> Drawn:
         """Within layers."""
         orders = self.orders(indices)
@@ -133,18 +137,22 @@ class Rescaled(Permuted):
     The errors are standardised in their own class, and take the spread of the one that they join.
     """
 
+    @override
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
         effect = self.effect
         weights = effect.weights * np.array([~effect.higher, effect.higher])
         return weights, _less_means(weights, effect.layers)
 
+    @override
     def _needed(self, rows: Floats) -> Floats:
         return rows
 
+    @override
     def _split(self, rows: Floats) -> Floats:
         higher = self.effect.higher
         return _less_means(np.vstack([rows * ~higher, rows * higher]), self.effect.layers)
 
+    @override
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Those standardised errors, and the spreads."""
         effect, members = self.effect, indicators(self.effect.higher * 1)
@@ -164,6 +172,7 @@ class Rescaled(Permuted):
 class Flipped(Null):
     """Right where errors are symmetric, whatever their variances follow."""
 
+    @override
     def _needed(self, rows: Floats) -> Floats:
         units = self.effect.units
         return _less_means(rows, units) if units.max() + 1 < units.size else rows
@@ -174,11 +183,13 @@ class Flipped(Null):
         signs = [rng.choice([-1, 1], units.max() + 1) for rng in self._generators(indices)]
         return np.array(signs, np.float32).take(units, axis=1)
 
+    @override
     def draw(self, indices: range) -> Drawn:
         """No weight moves."""
         flips = self.flips(indices)
         return self._rows[:, None] * flips, self._weights[:, None] * flips
 
+    @override
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Flips would take a real effect for unequal variances, unless t is robust to those.
 

@@ -12,7 +12,7 @@ from svmclass.stats.metrics.intervals import Estimate, Sampling
 from svmclass.stats.metrics.pairs import Pairs, wins
 from svmclass.stats.metrics.weighting import Rows
 from svmclass.svm.fitting.logistic import fit_logistic
-from svmclass.svm.kernels.gram import row_blocks
+from svmclass.svm.kernels.gram import row_chunks
 from svmclass.svm.kernels.residuals import centred_basis
 from svmclass.svm.preprocessing.coding import Coder, Columns
 from svmclass.svm.preprocessing.confounds import Curve
@@ -85,7 +85,7 @@ class Matching:
             return lead, (strata[rows] == self.strata[~positive]) & (np.abs(lead) <= CALIPER)
 
         cases, others, crosses = 0, np.zeros((~positive).sum(), bool), False
-        for lead, alike in map(compared, row_blocks(len(odds), others.size)):
+        for lead, alike in map(compared, row_chunks(len(odds), others.size)):
             cases, others = cases + int(alike.any(axis=1).sum()), others | alike.any(axis=0)
             crosses = crosses or bool((lead[alike] <= 1e-9).any())
         overlap = crosses and min(cases, int(others.sum())) >= _MIN_MATCHED

@@ -23,7 +23,7 @@ from svmclass.stats.metrics.intervals import (
     widened,
 )
 from svmclass.stats.metrics.weighting import Rows
-from svmclass.svm.kernels.gram import row_blocks
+from svmclass.svm.kernels.gram import row_chunks
 
 # Scores that agree this closely, relative to the largest, differ only by rounding.
 _RELATIVE_TIE = 1e-10
@@ -61,12 +61,12 @@ class Pairs:
         if self.weights is not None:
             return self.value
         cases, others = self._shape
-        total = sum(self.values(rows).sum() for rows in row_blocks(cases, others))
+        total = sum(self.values(rows).sum() for rows in row_chunks(cases, others))
         return float(total / (cases * others)) if cases and others else np.nan
 
     def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """Some rows, their values times their weights, and those weights."""
-        for rows in row_blocks(*self._shape):
+        for rows in row_chunks(*self._shape):
             values = self.values(rows)
             if self.weights is None:
                 yield rows, values, np.ones(values.shape)

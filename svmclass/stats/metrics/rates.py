@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats
 from svmclass.stats.metrics.held_out import effective_size, held_out_interval, pooled_size
@@ -34,6 +35,7 @@ class Rate(Proportion):
         return effective_size(self.value, larger_variance(binomial, self.resampled), size, size)
 
     @property
+    @override
     def estimate(self) -> Estimate:
         """The rate with the exact interval or, if it is cross-validated, that of held-out rates."""
         if not self.size:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmclass.arrays import Floats
 from svmclass.svm.estimators.contract import forget_fit
-from svmclass.svm.kernels.gram import column_blocks
+from svmclass.svm.kernels.gram import column_chunks
 from svmclass.svm.preprocessing.combat import Combat
 from svmclass.words import listed
 
@@ -84,7 +84,7 @@ class ComBat(TransformerMixin, BaseEstimator):
                 "There is one site, so nothing to harmonise. Give site= or sites=.", stacklevel=2
             )
         blocks = (
-            ("", features[:, block]) for block in column_blocks(len(features), 0, features.shape[1])
+            ("", features[:, block]) for block in column_chunks(len(features), 0, features.shape[1])
         )
         self._combat = Combat.fit(blocks, codes, kept, self.exact_means)
         if self.sites_.size < 2:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.svm.estimators.contract import (
@@ -123,6 +124,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         self.n_flat_sigmoids_ = ensemble.rule.flat_sigmoids
         return self
 
+    @override
     def decision_function(self, X: ArrayLike) -> Floats:
         """The members' mean standardised score less the threshold. Use this for ROC curves."""
         return self._scores(X).score
@@ -139,7 +141,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         if self._coder is None:
             return Points(features.copy(), design)
         return Points(
-            self._coder.transform(features, design), design, gaps=self._coder.gaps(features)
+            self._coder.transform(features, design), design, missing=self._coder.missing(features)
         )
 
     def _scores(self, X: ArrayLike) -> Scores:
@@ -148,6 +150,7 @@ class BalancedEnsembleSVC(BinaryClassifier):
         features = validate_data(self, X, dtype=float, ensure_all_finite=finite, reset=False)
         return self._rule.apply(self._points(*self._site.split(features)).columns(self.support_))
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.scale

@@ -7,7 +7,7 @@ import numpy as np
 from svmclass.arrays import Floats
 from svmclass.svm.factored import Factored, Gram, formed, is_tall
 from svmclass.svm.kernels.expansion import Points
-from svmclass.svm.kernels.gram import blockwise_gram, centred_columns, column_blocks
+from svmclass.svm.kernels.gram import centred_columns, chunkwise_gram, column_chunks
 
 
 class KernelInput:
@@ -19,7 +19,7 @@ class KernelInput:
         self.X = X
         self.design = design
         self.kernel = kernel
-        self._blocks = column_blocks(len(X), 0, X.shape[1])
+        self._blocks = column_chunks(len(X), 0, X.shape[1])
 
     @cached_property
     def gram(self) -> Gram:
@@ -28,7 +28,7 @@ class KernelInput:
             return (self.X.astype(np.float64) + self.X.T) / 2
         if is_tall(*self.X.shape):
             return Factored(centred_columns(self.X))
-        return blockwise_gram(lambda columns: self.X[:, columns], self._blocks)
+        return chunkwise_gram(lambda columns: self.X[:, columns], self._blocks)
 
     @property
     def points(self) -> Points:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.svm.estimators.contract import BinaryClassifier, check_counts, forget_fit, two_classes
@@ -77,6 +78,7 @@ class SpanSVC(BinaryClassifier):
         check_non_negative(features, "SpanSVC")
         return OneWidth(features**2)
 
+    @override
     def decision_function(self, X: ArrayLike) -> Floats:
         """f(x): above zero is ``classes_[1]``."""
         check_is_fitted(self)
@@ -88,6 +90,7 @@ class SpanSVC(BinaryClassifier):
         decision: Floats = kernel @ self.dual_coef_[0] + self.intercept_[0]
         return decision
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"

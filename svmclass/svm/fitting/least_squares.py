@@ -16,7 +16,7 @@ from svmclass.svm.fitting.rethreshold import Svm
 from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.residuals import centred_basis, holds_a_level, two_hold_a_level
-from svmclass.svm.solvers.ridge import Blocks, Spectrum, decomposed
+from svmclass.svm.solvers.ridge import Groups, Spectrum, decomposed
 
 DEFAULT_CS = tuple(4.0**power for power in range(-4, 6))  # over the kernel's unit
 _ROUNDING = 1e-12  # of a prediction, in SDs of the target
@@ -64,7 +64,7 @@ def _trials(
     grid: Grid,
     blocks: Ints,
     design: Floats | None,
-    leaving: Blocks,
+    leaving: Groups,
 ) -> Iterator[_Trial]:
     """Each has a row for every outer fold of ``leaving``, or one. ``y`` is centred.
 
@@ -137,7 +137,7 @@ def fit_least_squares(
     blocks, mean = numbered(groups, y.size), float(y.mean())
     sizes, everyone = np.bincount(blocks), np.ones((1, y.size), bool)
     folds = grid.folds(y, blocks, design is not None, seed)
-    inner = Blocks(blocks if folds is None else folds)
+    inner = Groups(blocks if folds is None else folds)
     shortfall = inner.means(y - mean) - (y - mean)
     best = min(
         _trials(gram, y - mean, grid, blocks, design, inner),
@@ -174,7 +174,7 @@ def nested_least_squares(
     if design is not None and two_hold_a_level(centred_basis(design), blocks):
         return None
     mean, subjects = y.mean(), np.arange(y.size)
-    leaving = Blocks(blocks, outer)
+    leaving = Groups(blocks, outer)
     means = leaving.means(y - mean) + mean
     seen = outer != np.arange(len(means))[:, None]
     best, least, chosen = (

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.svm.fitting.rule import Rule, Scores
@@ -60,6 +61,7 @@ class RegressionRule(Rule):
     line: GapLine
     extent: tuple[float, ...] = ()  # the lowest and highest true value in training
 
+    @override
     def apply(self, new: Points) -> Predictions:
         """Nothing here depends on who else is scored."""
         centred = self.decisions(new)[0]

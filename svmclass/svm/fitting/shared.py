@@ -46,23 +46,23 @@ class SharedFolds:
     """Every fold of leave-one-block-out, for a linear Gram matrix (n, n)."""
 
     def __init__(
-        self, gram: Floats, design: Floats | None, positive: Bools, grid: Grid, blocks: Ints
+        self, gram: Floats, design: Floats | None, positive: Bools, grid: Grid, group_ids: Ints
     ) -> None:
         self.gram, self.design, self.positive = gram, design, positive
-        self.grid, self.blocks = grid, blocks
+        self.grid, self.group_ids = grid, group_ids
         if grid.class_weight == "balanced":
-            self.costs = [grid.costs(positive[blocks != k]) for k in range(blocks.max() + 1)]
+            self.costs = [grid.costs(positive[group_ids != k]) for k in range(group_ids.max() + 1)]
         else:
-            self.costs = [grid.costs(positive)] * (blocks.max() + 1)
-        self._summed = np.zeros((len(self.costs), blocks.size))
+            self.costs = [grid.costs(positive)] * (group_ids.max() + 1)
+        self._summed = np.zeros((len(self.costs), group_ids.size))
         self._passes: dict[Prices, _Pass] = {}
 
     @property
     def is_worthwhile(self) -> bool:
         """Whether it applies, and is quicker than a fit for each fold."""
-        if self.design is not None and two_hold_a_level(centred_basis(self.design), self.blocks):
+        if self.design is not None and two_hold_a_level(centred_basis(self.design), self.group_ids):
             return False
-        if self.design is not None and self.grid.kernel == "rbf" and differ_in_size(self.blocks):
+        if self.design is not None and self.grid.kernel == "rbf" and differ_in_size(self.group_ids):
             return False  # each fold weighs its own groups
         is_loo = self.grid.leaves_one_out(self.positive.size, self.design is not None)
         return is_loo and len(set(self.costs)) <= _MAX_PASSES
@@ -83,7 +83,7 @@ class SharedFolds:
             best = done.tried.standing.argmax(axis=0)
             thresholds = done.tried.cuts.threshold[best, np.arange(best.size)]
             inner = done.inner - thresholds[:, None]
-            return {"expected": expected_by_fold(confounds, inner, self.blocks)}
+            return {"expected": expected_by_fold(confounds, inner, self.group_ids)}
 
         return self._by_own_pass(read, 1)["expected"]
 
@@ -94,46 +94,48 @@ class SharedFolds:
                 self._passes[costs] = self._pass(costs, threads)
             found = read(self._passes[costs])
             if columns:
-                served = np.array([costs == other for other in self.costs])[self.blocks]
+                served = np.array([costs == other for other in self.costs])[self.group_ids]
                 found = {name: np.where(served, found[name], columns[name]) for name in found}
             columns = found
         return columns
 
     def pair_wins(self) -> Floats:
         """(positives, negatives), by the sum of all candidates: a tuned one saw their labels."""
-        positive, blocks, summed = self.positive, self.blocks, self._summed
+        positive, group_ids, summed = self.positive, self.group_ids, self._summed
         tie = sum(svm.tie for one in self._passes.values() for svm in one.tried.svms)
-        lead = summed[blocks[~positive]][:, positive].T - summed[blocks[positive]][:, ~positive]
+        lead = (
+            summed[group_ids[~positive]][:, positive].T - summed[group_ids[positive]][:, ~positive]
+        )
         wins: Floats = (np.sign(snap(lead, min(TIE, tie))) + 1) / 2
-        wins[blocks[positive, None] == blocks[~positive]] = np.nan
+        wins[group_ids[positive, None] == group_ids[~positive]] = np.nan
         return wins
 
     def of_everyone(self) -> Rethresholded:
         """The model that leaves nobody out. The outer loop, once run, is its inner one."""
         grid, positive = self.grid, self.positive
         if (done := self._passes.get(grid.costs(positive))) is None:
-            return fit_rethresholded(self.gram, positive, grid, self.blocks, self.design)
+            return fit_rethresholded(self.gram, positive, grid, self.group_ids, self.design)
         scores = done.centred[:, None], done.plain[:, None]
         tried = judged(done.tried.svms, done.tried.C_ranks, *scores, positive, grid)
         return best_of(tried, done.centred, positive)
 
     def _pass(self, costs: Prices, threads: int) -> _Pass:
-        blocks, subjects = self.blocks, np.arange(self.blocks.size)
+        group_ids, subjects = self.group_ids, np.arange(self.group_ids.size)
         tried, centred, plain = [], [], []
         inner, leading = np.empty(self._summed.shape), np.full(len(self._summed), -np.inf)
         for some, scores in trials(
             self.gram,
             self.positive,
             self.grid,
-            blocks,
+            group_ids,
             self.design,
             costs,
             pairs=True,
             threads=threads,
         ):
             tried.append(some)
-            centred.append(scores.centred[:, blocks, subjects])
-            plain.append(scores.plain[:, blocks, subjects])
+            centred.append(scores.centred[:, group_ids, subjects])
+            plain.append(scores.plain[:, group_ids, subjects])
             self._summed += scores.centred.sum(axis=0)
             standing = some.standing
             best, highest = standing.argmax(axis=0), standing.max(axis=0)
@@ -142,24 +144,24 @@ class SharedFolds:
         return _Pass(Trials.joined(tried), np.concatenate(centred), np.concatenate(plain), inner)
 
     def _scores(self, done: _Pass) -> Floats:
-        blocks, tried = self.blocks, done.tried
-        best = tried.standing.argmax(axis=0)[blocks]
-        decision = done.centred[best, np.arange(blocks.size)]
-        return snap(decision - tried.cuts.threshold[best, blocks], tried.ties[best])
+        group_ids, tried = self.group_ids, done.tried
+        best = tried.standing.argmax(axis=0)[group_ids]
+        decision = done.centred[best, np.arange(group_ids.size)]
+        return snap(decision - tried.cuts.threshold[best, group_ids], tried.ties[best])
 
     def _results(self, done: _Pass) -> Columns:
-        blocks, subjects, tried = self.blocks, np.arange(self.blocks.size), done.tried
-        seen = blocks != np.arange(len(done.inner))[:, None]
-        slope, intercept = fit_sigmoids(done.inner, self.positive, seen * 1.0)[blocks].T
-        best, best_plain = (index[blocks] for index in tried.choose())
-        offset, merit = tried.cuts.threshold[best, blocks], tried.cuts.merit[best, blocks]
+        group_ids, subjects, tried = self.group_ids, np.arange(self.group_ids.size), done.tried
+        seen = group_ids != np.arange(len(done.inner))[:, None]
+        slope, intercept = fit_sigmoids(done.inner, self.positive, seen * 1.0)[group_ids].T
+        best, best_plain = (index[group_ids] for index in tried.choose())
+        offset, merit = tried.cuts.threshold[best, group_ids], tried.cuts.merit[best, group_ids]
         ties, decision = tried.ties, done.centred[best, subjects]
         # One subject alone can score 0 by lying at the mean.
         zeros = (np.abs(done.inner) <= ties[tried.standing.argmax(axis=0), None]).sum(axis=1)
-        is_flat = np.array([svm.is_flat for svm in tried.svms])[best] | (zeros[blocks] > 1)
+        is_flat = np.array([svm.is_flat for svm in tried.svms])[best] | (zeros[group_ids] > 1)
         is_flat &= np.abs(decision) <= ties[best]
         positives, negatives = (
-            (side.sum() - np.bincount(blocks, side))[blocks]
+            (side.sum() - np.bincount(group_ids, side))[group_ids]
             for side in (self.positive, ~self.positive)
         )
         return {

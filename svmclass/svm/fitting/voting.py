@@ -5,6 +5,7 @@ from itertools import combinations
 from math import isqrt
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.svm.fitting.rule import Rule, Scores
@@ -30,6 +31,7 @@ def class_scores(by_pair: Floats) -> Floats:
 class VotingRule(Rule):
     """A function for each pair, with its threshold already taken off."""
 
+    @override
     def apply(self, new: Points) -> Scores:
         """(subjects, pairs)."""
         return Scores(snap(self.decisions(new).T, self.tie))

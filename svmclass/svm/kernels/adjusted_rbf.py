@@ -63,9 +63,11 @@ class Confounds:
     which are the training set's.
     """
 
-    def __init__(self, design: Floats, blocks: Ints, training: Bools | slice = slice(None)) -> None:
+    def __init__(
+        self, design: Floats, group_ids: Ints, training: Bools | slice = slice(None)
+    ) -> None:
         self.design = design
-        self.blocks = blocks
+        self.group_ids = group_ids
         self.cells = Cells.of(design[training])
         self.cell = self.cells.numbers(design)
         self.terms = self.cells.terms(design)
@@ -75,7 +77,7 @@ class Confounds:
         """Fit steps 1 and 2 on the subjects ``rows``, whose linear Gram matrix (m, m) this is."""
         design = self.design[rows]
         fit = Regression(estimator(design), np.empty((rows.size, 0)))
-        if not (self.numeric.size or differ_in_size(self.blocks[rows])):
+        if not (self.numeric.size or differ_in_size(self.group_ids[rows])):
             return fit
         for _ in range(_PASSES):
             residual = less_explained(gram, design, fit.estimator)
@@ -93,13 +95,13 @@ class Confounds:
         Two scans of one person say less about a mean than two people do. ``kernel`` is that of
         ``rows`` before step 3.
         """
-        if not differ_in_size(self.blocks[rows]):
+        if not differ_in_size(self.group_ids[rows]):
             return None
-        return 1 / _spread(kernel, self.cell[rows], self.blocks[rows]).design_effect
+        return 1 / _spread(kernel, self.cell[rows], self.group_ids[rows]).design_effect
 
     def _variances(self, residual: Floats, rows: Ints) -> Floats:
         """Estimate what each subject counts for, as the variance of an independent one."""
-        spread = _spread(residual, self.cell[rows], self.blocks[rows])
+        spread = _spread(residual, self.cell[rows], self.group_ids[rows])
         prior = _PRIOR_SUBJECTS * max(spread.scatter, _ROUNDING)
         pooled = residual.trace() / rows.size
         freedom = spread.groups - 1
@@ -118,16 +120,16 @@ class Confounds:
         return coordinates / root
 
 
-def differ_in_size(blocks: Ints) -> bool:
+def differ_in_size(group_ids: Ints) -> bool:
     """Say whether some of these groups have more subjects than others."""
-    return bool(np.ptp(np.bincount(blocks)[blocks]))
+    return bool(np.ptp(np.bincount(group_ids)[group_ids]))
 
 
-def _spread(gram: Floats, cell: Ints, blocks: Ints) -> _Spread:
+def _spread(gram: Floats, cell: Ints, group_ids: Ints) -> _Spread:
     """Estimate each cell's variance and intraclass correlation from its subjects' distances."""
     squared = squared_distances(gram)
     same_cell = cell == cell[:, None]
-    together = same_cell & (blocks == blocks[:, None])
+    together = same_cell & (group_ids == group_ids[:, None])
     sizes = together.sum(axis=1)
 
     def in_cell(values: np.ndarray) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.svm.factored import Gram
-from svmclass.svm.kernels.gram import row_blocks
+from svmclass.svm.kernels.gram import row_chunks
 
 
 def centring_weights(kernel: Gram, groups: Ints) -> Floats | None:
@@ -19,7 +19,7 @@ def centring_weights(kernel: Gram, groups: Ints) -> Floats | None:
         return None
     sizes = sizes[groups]
     norms, inside, outside, squares = kernel.diagonal(), 0.0, 0.0, 0.0
-    for rows in row_blocks(groups.size, groups.size):
+    for rows in row_chunks(groups.size, groups.size):
         squared = np.maximum(norms + norms[rows, None] - 2 * kernel[rows], 0.0)
         together = groups == groups[rows, None]
         others = squared[~together]

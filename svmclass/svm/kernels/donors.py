@@ -16,9 +16,9 @@ DONORS = 30
 
 def completions(new: Points, training: Points | None) -> tuple[Points, Ints]:
     """Each subject once or, with gaps, once for each donor; and whose each of those rows is."""
-    if training is None or new.gaps is None or not new.gaps.any():
+    if training is None or new.missing is None or not new.missing.any():
         return new, np.arange(len(new.features))
-    pool = _Pool(training, new.gaps.shape[1])
+    pool = _Pool(training, new.missing.shape[1])
     rows = [pool.complete(new.rows(np.array([k]))) for k in range(len(new.features))]
     owner = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     return replace(new.rows(owner), features=np.vstack(rows)), owner
@@ -29,20 +29,22 @@ class _Pool:
         size = len(training.features)
         # Donors that are equally near must not be the table's first rows, which may be one class.
         self.donors = training.rows(np.random.default_rng(0).permutation(size))
-        features, design, gaps = self.donors.features, self.donors.design, self.donors.gaps
-        self.gaps: Bools = np.zeros((size, width), bool) if gaps is None else gaps
+        features, design, missing = self.donors.features, self.donors.design, self.donors.missing
+        self.missing: Bools = np.zeros((size, width), bool) if missing is None else missing
         self.slopes = None if design is None else estimator(design) @ features
         self.residuals = self.donors.adjusted(self.slopes)
         self.spread = np.where(np.ptp(features, axis=0) > 1e-9, features.std(axis=0), np.inf)
-        known = np.where(self.gaps, features[self.gaps.argmin(axis=0), np.arange(width)], features)
+        known = np.where(
+            self.missing, features[self.missing.argmin(axis=0), np.arange(width)], features
+        )
         self.is_flag = (np.diff(np.sort(known, axis=0), axis=0) > 1e-9).sum(axis=0) < 2
 
     def complete(self, subject: Points) -> Floats:
         """Its features, (donors, d)."""
-        assert subject.gaps is not None
-        if not (missing := subject.gaps[0]).any():
+        assert subject.missing is not None
+        if not (missing := subject.missing[0]).any():
             return subject.features
-        own, lacking = subject.adjusted(self.slopes), self.gaps[:, missing].sum(axis=1)
+        own, lacking = subject.adjusted(self.slopes), self.missing[:, missing].sum(axis=1)
         distances = (((self.residuals - own) / self.spread)[:, ~missing] ** 2).sum(axis=1)
         able = np.flatnonzero(lacking == lacking.min())
         nearest = able[np.argsort(distances[able].round(9), kind="stable")[:DONORS]]

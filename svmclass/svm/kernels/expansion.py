@@ -17,7 +17,7 @@ class Points:
     design: Floats | None = None
     # New images only: the squared distance from the space that the training images span.
     remainder: Floats | None = None
-    gaps: Bools | None = None  # (m, d): the features that were missing, and are only filled in
+    missing: Bools | None = None  # (m, d): the features that were missing, and are only filled in
     # At sites that a model was adapted to: added to the decision values, (m, functions or 1).
     offsets: Floats | None = None
 
@@ -28,15 +28,15 @@ class Points:
 
     def columns(self, chosen: Bools) -> "Points":
         """Some of the features."""
-        gaps = None if self.gaps is None else self.gaps[:, chosen]
-        return replace(self, features=self.features[:, chosen], gaps=gaps)
+        missing = None if self.missing is None else self.missing[:, chosen]
+        return replace(self, features=self.features[:, chosen], missing=missing)
 
-    def with_gaps(self, last: Bools | None) -> "Points":
+    def with_missing(self, last: Bools | None) -> "Points":
         """Given those of the last features, which are the table's."""
         if last is None:
             return self
-        gaps = np.pad(last, ((0, 0), (self.features.shape[1] - last.shape[1], 0)))
-        return replace(self, gaps=gaps)
+        missing = np.pad(last, ((0, 0), (self.features.shape[1] - last.shape[1], 0)))
+        return replace(self, missing=missing)
 
     def adjusted(self, slopes: Floats | None) -> Floats:
         """The features less what the confounds predict."""

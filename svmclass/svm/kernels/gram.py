@@ -13,13 +13,13 @@ _BLOCK_PAIRS = 400_000
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-def column_blocks(n_subjects: int, start: int, stop: int) -> list[slice]:
+def column_chunks(n_subjects: int, start: int, stop: int) -> list[slice]:
     """Ranges of features small enough to hold in float64, and wide enough to keep BLAS busy."""
     width = max(_BLOCK_VALUES // n_subjects, 2048)
     return [slice(first, min(first + width, stop)) for first in range(start, stop, width)]
 
 
-def row_blocks(rows: int, width: int) -> list[slice]:
+def row_chunks(rows: int, width: int) -> list[slice]:
     """Ranges of the rows of a table of pairs, which is too large to hold whole."""
     height = max(_BLOCK_PAIRS // max(width, 1), 1)
     return [slice(first, first + height) for first in range(0, rows, height)]
@@ -32,7 +32,7 @@ def centred_columns(block: Floats) -> Floats:
     return centred
 
 
-def blockwise_gram(
+def chunkwise_gram(
     read: Callable[[slice], Floats], blocks: list[slice], threads: int = 1
 ) -> Floats:
     """The Gram matrix of centred features, of which ``read`` gives a range of columns."""
@@ -54,7 +54,7 @@ def double_centre(kernel: Floats, overwrite: bool = False) -> Floats:
     means = kernel.sum(axis=0) / len(kernel)
     means -= means.sum() / len(kernel) / 2
     centred = kernel if overwrite else np.empty(kernel.shape)
-    for rows in row_blocks(*kernel.shape):
+    for rows in row_chunks(*kernel.shape):
         np.subtract(kernel[rows], means + means[rows, None], out=centred[rows])
     if centred.trace() <= 8 * _EPSILON * len(kernel) * abs(means[0]):
         centred[:] = 0.0  # the points coincide, and all that is left is rounding

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.svm.kernels.gram import row_blocks
+from svmclass.svm.kernels.gram import row_chunks
 
 # Indicators of all a column's levels are collinear with the intercept.
 _RANK_TOLERANCE = 1e-10
@@ -59,7 +59,7 @@ def less_explained(gram: Floats, design: Floats, slopes: Floats) -> Floats:
     # With R = I - D E, that is G - D M - M' D' for M = E G - E G E' D' / 2: one pass over G.
     mixed = slopes @ gram
     mixed -= (mixed @ slopes.T) @ design.T / 2
-    for rows in row_blocks(*gram.shape):
+    for rows in row_chunks(*gram.shape):
         explained = design[rows] @ mixed + mixed.T[rows] @ design.T
         np.subtract(gram[rows], explained, out=adjusted[rows])
     if adjusted.trace() <= 1e-13 * gram.trace():

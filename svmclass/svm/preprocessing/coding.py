@@ -109,7 +109,7 @@ class Coder:
         coded: Floats = (np.where(np.isnan(raw), fill, raw) - self.origin) * self.scale
         return coded
 
-    def gaps(self, values: Floats) -> Bools:
+    def missing(self, values: Floats) -> Bools:
         """Which of those features are fills: for a missing value, or a level that is new."""
         return np.isnan(_indicate(values, self.column, self.level, self.seen))
 

@@ -13,7 +13,7 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 
 # Each source's name with (subjects, features), in the order of the features. NaN is missing.
-Blocks = Iterable[tuple[str, Floats]]
+Chunks = Iterable[tuple[str, Floats]]
 _ROUNDING = 1e-10
 _MAX_ROUNDS = 1000
 
@@ -37,7 +37,7 @@ class TargetEffect:
     spread: Floats  # the SD that is left, given the site, the covariates and the target
 
     @classmethod
-    def fit(cls, blocks: Blocks, sites: Ints, covariates: Floats, terms: Floats) -> Self:
+    def fit(cls, blocks: Chunks, sites: Ints, covariates: Floats, terms: Floats) -> Self:
         """Regress each feature on the target's ``terms`` (subjects, terms), within ``sites``."""
         members = sites == np.arange(sites.max() + 1)[:, None]
         regressors = np.hstack([covariates, terms])
@@ -71,7 +71,7 @@ class Combat:
 
     @classmethod
     def fit(
-        cls, blocks: Blocks, sites: Ints, covariates: Floats, exact_means: bool = False
+        cls, blocks: Chunks, sites: Ints, covariates: Floats, exact_means: bool = False
     ) -> Self:
         """``sites`` counts from 0. With ``exact_means``, only the spreads are shrunk."""
         members = sites == np.arange(sites.max() + 1)[:, None]
@@ -89,13 +89,13 @@ class Combat:
         shift = np.where(counts > 0, moments.means, shift) if exact_means else shift
         return cls(centre, slopes, spread, shift, scale)
 
-    def with_site(self, blocks: Blocks, covariates: Floats) -> Self:
+    def with_site(self, blocks: Chunks, covariates: Floats) -> Self:
         """Add a last site, whose subjects are taken to have the training cohort's mix."""
         moments, sources = self._moments(blocks, covariates)
         return self._with_last(*_site_effects(moments, self.spread, sources))
 
     def with_matched_site(
-        self, blocks: Blocks, covariates: Floats, effect: TargetEffect, terms: Floats
+        self, blocks: Chunks, covariates: Floats, effect: TargetEffect, terms: Floats
     ) -> Self:
         """Add a last site, brought to the mean and spread that training has for its own mix.
 
@@ -112,7 +112,7 @@ class Combat:
         is_harmonised = (moments.counts > 0) & ~np.isnan(self.spread)
         return self._with_last(np.where(is_harmonised, moments.means - wanted / scale, 0.0), scale)
 
-    def _moments(self, blocks: Blocks, covariates: Floats) -> tuple[_Moments, list[str]]:
+    def _moments(self, blocks: Chunks, covariates: Floats) -> tuple[_Moments, list[str]]:
         """Return the moments of one site's residuals, and each feature's source."""
         sources, parts = list[str](), []
         everyone, none = np.ones((1, len(covariates)), bool), covariates[:, :0]

@@ -65,7 +65,7 @@ class CodedTable:
 
     coder: Coder
     features: Floats
-    gaps: Bools
+    missing: Bools
     scale: float  # what its Gram matrix was multiplied by
 
 
@@ -84,7 +84,7 @@ class Fold:
     is_linear: bool = False  # whether the model is a linear one of `gram`
 
     @property
-    def blocks(self) -> Ints:
+    def group_ids(self) -> Ints:
         """A number for each training subject, which those that leave together share."""
         groups = np.arange(self.training.size) if self.groups is None else self.groups
         return np.unique(groups[self.training], return_inverse=True)[1]
@@ -107,7 +107,7 @@ class Fold:
             scale = self.sample.weight(TABLE_SOURCE) / unit
             coder = replace(coder, scale=coder.scale * np.sqrt(scale))
         features = coder.transform(table.values, self.sample.design)
-        return CodedTable(coder, features, coder.gaps(table.values), scale)
+        return CodedTable(coder, features, coder.missing(table.values), scale)
 
     @cached_property
     def gram(self) -> Training:
@@ -121,7 +121,7 @@ class Fold:
         """What keeps a linear model from reading the confound regression's error, if it might."""
         if not self.is_linear or self.design is None or isinstance(self._summed, Factored):
             return None
-        return equalising_noise(formed(self._summed), self.design, self.blocks)
+        return equalising_noise(formed(self._summed), self.design, self.group_ids)
 
     @cached_property
     def _summed(self) -> Training:
@@ -160,4 +160,4 @@ class Fold:
 
     def _points(self, features: Floats) -> Points:
         points = Points(self.sample.aligned(features, self.training), self.sample.design)
-        return points.with_gaps(self.table.gaps if self.table else None)
+        return points.with_missing(self.table.missing if self.table else None)

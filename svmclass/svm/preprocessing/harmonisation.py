@@ -12,24 +12,25 @@ from svmclass.errors import InputError
 from svmclass.io.codec import Schema, file_keys
 from svmclass.io.names import Names
 from svmclass.options.catalogue import Options
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
+from svmclass.references import Bibliography
 from svmclass.svm.preprocessing.alignment import as_trained
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
-from svmclass.svm.preprocessing.combat import Blocks, Combat, TargetEffect
+from svmclass.svm.preprocessing.combat import Chunks, Combat, TargetEffect
 from svmclass.svm.preprocessing.confounds import Coding, Confounding
 from svmclass.svm.preprocessing.site_matching import SiteAdaptation, TrainingMix
-from svmclass.svm.preprocessing.step import Features, ImageBlocks, Step, TransformedImages
+from svmclass.svm.preprocessing.step import ChunkedImages, Features, Step, TransformedImages
 from svmclass.words import joined
 
 MIN_AT_NEW_SITE = 5
 
 
-def image_blocks(images: ImageBlocks, rows: Bools) -> Blocks:
+def image_chunks(images: ChunkedImages, rows: Bools) -> Chunks:
     """Some subjects' images, for `Combat`."""
-    return ((source, images.read(block)[rows]) for source, block in images.blocks())
+    return ((source, images.read(block)[rows]) for source, block in images.chunks())
 
 
-def table_blocks(table: Columns, rows: Bools, training: bool = True) -> Blocks:
+def table_chunks(table: Columns, rows: Bools, training: bool = True) -> Chunks:
     """Likewise their columns. Categories and indicators have no spread to harmonise."""
     values = table.values[rows]
     if training:
@@ -74,7 +75,7 @@ class Harmonisation(Step):
         sites = step.site_codes(features.confounds)
         covariates = step.covariate_terms(features.confounds)
 
-        def combat_of(blocks: Callable[[Bools], Blocks]) -> Combat:
+        def combat_of(blocks: Callable[[Bools], Chunks]) -> Combat:
             combat = Combat.fit(blocks(training), sites[training], covariates[training])
             # A site that is left out whole is estimated from its own subjects, without labels.
             for members in codes == unseen[:, None]:
@@ -85,9 +86,9 @@ class Harmonisation(Step):
         table = features.table
         of_images = of_table = None
         if images is not None:
-            of_images = combat_of(lambda members: image_blocks(images, members))
+            of_images = combat_of(lambda members: image_chunks(images, members))
         if table is not None:
-            of_table = combat_of(lambda members: table_blocks(table, members, members is training))
+            of_table = combat_of(lambda members: table_chunks(table, members, members is training))
         return replace(step, images=of_images, table=of_table)
 
     @override
@@ -153,14 +154,14 @@ class Harmonisation(Step):
 
     @classmethod
     @override
-    def methods_text(cls, settings: Mapping[str, Any]) -> Iterator[str]:
+    def methods_text(cls, settings: Mapping[str, Any], cite: Bibliography) -> Iterator[str]:
         site = settings.get(cls.option)
         if site is None:
             return
         if settings["cv"] is None:
             yield (
                 f"Features were harmonised over {site} by the model's ComBat parameters "
-                "(Johnson et al., 2007; Fortin et al., 2018)."
+                f"({cite('johnson2007', 'fortin2018')})."
             )
             return
         # Version 0.2.0 kept every confound's effect, even those that it did not then regress out.
@@ -171,10 +172,10 @@ class Harmonisation(Step):
         keeping = f" and keeping the effects of {joined(kept)}" if kept else ""
         yield (
             f"Each source's numeric features were harmonised over {site} by parametric ComBat "
-            "(Johnson et al., 2007; Fortin et al., 2018), fitted on each outer fold's training "
+            f"({cite('johnson2007', 'fortin2018')}), fitted on each outer fold's training "
             f"subjects without their labels{keeping}."
         )
-        if CvDesign(settings["cv"]).column:
+        if CvScheme(settings["cv"]).column:
             yield (
                 "A site that a training fold lacked was estimated and centred from its own "
                 "subjects, without their labels."

@@ -8,14 +8,15 @@ from typing import Any, ClassVar, Protocol, Self
 from svmclass.arrays import Bools, Floats
 from svmclass.io.codec import Schema
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
 
 
-class ImageBlocks(Protocol):
+class ChunkedImages(Protocol):
     """Image features that are read a range at a time."""
 
-    def blocks(self) -> Iterator[tuple[str, slice]]:
+    def chunks(self) -> Iterator[tuple[str, slice]]:
         """Ranges within a source, in order."""
 
     def read(self, block: slice) -> Floats:
@@ -26,12 +27,12 @@ class ImageBlocks(Protocol):
 class TransformedImages:
     """Images that pass through a function as each block is read, so that none is held."""
 
-    raw: ImageBlocks
+    raw: ChunkedImages
     transform: Callable[[Floats, slice], Floats]  # takes a block's values and its range
 
-    def blocks(self) -> Iterator[tuple[str, slice]]:
+    def chunks(self) -> Iterator[tuple[str, slice]]:
         """Yield the ranges of the raw images."""
-        return self.raw.blocks()
+        return self.raw.chunks()
 
     def read(self, block: slice) -> Floats:
         """Return a range of the features after the transformation, (subjects, features)."""
@@ -42,7 +43,7 @@ class TransformedImages:
 class Features:
     """What a step is given of some subjects. Each part has a row for every one of them."""
 
-    images: ImageBlocks | None
+    images: ChunkedImages | None
     table: Columns | None
     confounds: Columns | None
 
@@ -121,7 +122,7 @@ class Step(ABC):
 
     @classmethod
     @abstractmethod
-    def methods_text(cls, settings: Mapping[str, Any]) -> Iterator[str]:
+    def methods_text(cls, settings: Mapping[str, Any], cite: Bibliography) -> Iterator[str]:
         """Yield its sentences for the methods, or none if the run did not have this step.
 
         ``settings`` is ``analysis`` in ``metrics.json``. Its ``cv`` is None for a saved model.

@@ -1,16 +1,18 @@
 """Samples whose features each training set prepares for itself, by the run's steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.svm.kernels.gram import blockwise_gram, double_centre, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, unit_of
 from svmclass.svm.kernels.residuals import residuals
 from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.fold import Sample
-from svmclass.svm.preprocessing.step import Features, ImageBlocks, Step, fit_steps
+from svmclass.svm.preprocessing.step import ChunkedImages, Features, Step, fit_steps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +20,7 @@ class PreparedSample(Sample):
     """Every subject, after the steps that one training set has fitted."""
 
     steps: tuple[Step, ...]
-    images: ImageBlocks | None
+    images: ChunkedImages | None
     sites: Ints | None  # each subject's, if they are harmonised
     source_scales: dict[str, float]  # what each source's Gram matrix was multiplied by
 
@@ -40,7 +42,7 @@ class RawSample(Sample):
     """Every subject as they were read, with the steps that each training set is to fit."""
 
     steps: tuple[Step, ...]
-    images: ImageBlocks | None
+    images: ChunkedImages | None
     confounds: Columns | None
     sites: Ints | None  # each subject's, if they are harmonised; ``design`` then has them too
     remembers: bool = False  # permutations meet each training set again
@@ -79,14 +81,14 @@ class RawSample(Sample):
         )
 
     def _gram(
-        self, images: ImageBlocks, training: Bools
+        self, images: ChunkedImages, training: Bools
     ) -> tuple[Floats, dict[str, Floats], dict[str, float]]:
         """The sum, any that mixtures need of each source, and what each was multiplied by."""
-        scales = dict.fromkeys((source for source, _ in images.blocks()), 1.0)
+        scales = dict.fromkeys((source for source, _ in images.chunks()), 1.0)
         total, grams = np.zeros((training.size, training.size)), dict[str, Floats]()
         for source in scales:
-            blocks = [block for name, block in images.blocks() if name == source]
-            gram = blockwise_gram(images.read, blocks)
+            blocks = [block for name, block in images.chunks() if name == source]
+            gram = chunkwise_gram(images.read, blocks)
             if len(scales) > 1 or self.table is not None:
                 scales[source] = 1 / unit_of(double_centre(gram[np.ix_(training, training)]))
             total += scales[source] * gram
@@ -101,6 +103,28 @@ class RawSample(Sample):
         of_sites = (self.design == self.design[first[site]]).all(axis=0)
         replaced = np.isin(self.sites, _unseen(self.sites, training))[:, None] & of_sites
         return np.where(replaced, self.design[training].mean(axis=0), self.design)
+
+
+def with_preprocessing(
+    sample: Sample,
+    images: ChunkedImages | None,
+    confounding: Confounding | None,
+    steps: Sequence[Step],
+) -> Sample:
+    """Return a sample with the confound regression and the steps that each fold is to fit."""
+    design = confounding.design if confounding else None
+    if not steps:
+        return replace(sample, design=design)
+    site = confounding.site_column if confounding else None
+    return RawSample(
+        sample.gram,
+        sample.table,
+        design,
+        steps=tuple(steps),
+        images=images,
+        confounds=confounding.columns if confounding else None,
+        sites=site.values[:, 0].astype(int) if site else None,
+    )
 
 
 def _unseen(sites: Ints | None, training: Bools) -> Ints:

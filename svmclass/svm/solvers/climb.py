@@ -13,7 +13,7 @@ from svmclass.svm.solvers.tableau import copy
 from svmclass.svm.solvers.walk import (
     PENDING,
     SOLVED,
-    Blocks,
+    Groups,
     LeaveOutScores,
     count_pending,
     new_workspace,
@@ -39,7 +39,7 @@ def climb(
     beta: Floats,
     basis: Floats,
     weights: Floats,
-    blocks: Blocks,
+    blocks: Groups,
     outer: Ints,
     scores: LeaveOutScores,
     refit: Refit | None,

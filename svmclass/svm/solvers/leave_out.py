@@ -15,7 +15,7 @@ from svmclass.svm.solvers.walk import (
     FINAL,
     PENDING,
     SOLVED,
-    Blocks,
+    Groups,
     LeaveOutScores,
     new_workspace,
     walk,
@@ -67,7 +67,7 @@ class LeaveOut:
         self.basis = np.empty((y.size, 0)) if basis is None else np.ascontiguousarray(basis)
         self.weights = np.empty(0) if weights is None else weights
         sizes = np.bincount(blocks)
-        self.blocks = Blocks(blocks.argsort(kind="stable"), np.concatenate([[0], sizes.cumsum()]))
+        self.blocks = Groups(blocks.argsort(kind="stable"), np.concatenate([[0], sizes.cumsum()]))
         rows = sizes.size if pairs else 1
         # A pair is solved once, under its earlier block.
         status = (np.arange(rows)[:, None] > np.arange(sizes.size)) * np.int8(FINAL)

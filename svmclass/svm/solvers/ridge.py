@@ -151,7 +151,7 @@ def _constant(n: int) -> Floats:
     return np.full((n, 1), n**-0.5)
 
 
-class Blocks:
+class Groups:
     """Subjects that leave together, and the errors of the models that lack them.
 
     With ``outer`` folds of whole blocks, the models of row g also lack fold g. Its own subjects

@@ -19,7 +19,7 @@ _MAX_PIVOTS, _MAX_LISTED = 200, 10
 _DIRECTION, _BETA, _MARGIN, _LOWER, _UPPER = range(5)
 
 
-class Blocks(NamedTuple):
+class Groups(NamedTuple):
     """Subjects that leave together: block ``g`` is ``members[starts[g]:starts[g + 1]]``."""
 
     members: Ints
@@ -70,7 +70,7 @@ def _copy_state(source: Floats, target: Floats) -> None:
 
 
 @helper
-def _append_block(blocks: Blocks, block: int, held_out: Ints, count: int) -> int:
+def _append_block(blocks: Groups, block: int, held_out: Ints, count: int) -> int:
     for position in range(blocks.starts[block], blocks.starts[block + 1]):
         held_out[count] = blocks.members[position]
         count += 1
@@ -160,7 +160,7 @@ def walk(
     lower: Floats,
     upper: Floats,
     weights: Floats,
-    blocks: Blocks,
+    blocks: Groups,
     outer_blocks: Ints,
     paired: bool,
     scores: LeaveOutScores,

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.io.names import find_name
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOutRisks, Split, pooled
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.ensemble import (
@@ -53,10 +55,12 @@ class EnsembleFit(RiskFit):
     ensemble: Ensemble
 
     @property
+    @override
     def inner_scores(self) -> Floats:
         """The members' mean, less the threshold."""
         return np.asarray(self.ensemble.held_out_scores.mean(axis=0) - self.rule.threshold)
 
+    @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's columns."""
         kept = {} if self.columns is None else {"kept": self.columns[None]}
@@ -78,6 +82,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
     scaling, held_out_type = "range", EnsembleHeldOut
 
     @classmethod
+    @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """Refuses to keep a column that is no feature, and to be shared."""
         if options.shareable:
@@ -100,10 +105,12 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
         )
 
     @property
+    @override
     def is_linear(self) -> bool:
         """Its members have RBF kernels."""
         return False
 
+    @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> EnsembleFit:
         """Rank, tune, calibrate and threshold."""
         points, table, ranker = fold.points(), fold.sample.table, None
@@ -118,7 +125,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             per_feature=fold.sample.gram is None,
             ranker=ranker,
             criterion=self.criterion,
-            groups=fold.blocks,
+            groups=fold.group_ids,
             risk_weights=outcome.risk_weights,
             seed=fold.seed,
             threads=threads,
@@ -131,10 +138,12 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             ensemble=ensemble,
         )
 
+    @override
     def shares_folds(self, problem: Problem) -> bool:
         """Each fold has its own members."""
         return False
 
+    @override
     def report(
         self, result: Result, problem: Problem, held_out: EnsembleHeldOut, final: EnsembleFit
     ) -> Result:
@@ -187,19 +196,21 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             [[outcome.statistics(Scores(row))["auc"] for row in rows] for rows in by_size]
         )
 
+    @override
     def matrices(self, work: Workload) -> float:
         """A member's, and the images' coordinates."""
         share = 2 * min(work.class_sizes) / work.subjects
         return 7 * share**2 + 2 * share + 3 * work.has_images
 
     @staticmethod
-    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+    @override
+    def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
         """The members, the ranking, the tuning and the sigmoids."""
         assert settings.members
         assert settings.features_per_subset
         yield (
             "The classifier was an ensemble of support vector machines (SVMs) with Gaussian "
-            f"kernels (Schiller et al., 2009). It had {counted(settings.members, 'member')}, each "
+            f"kernels ({cite('schiller2009')}). It had {counted(settings.members, 'member')}, each "
             "trained on all of the smaller class and an equally large random sample of the other."
         )
         if settings.selection:
@@ -208,7 +219,7 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             if settings.platt and sum(settings.features.values()) > shortlist:
                 yield (
                     f"Within each training set, the {shortlist} columns that differed most between "
-                    "the classes in location and spread (after Lepage, 1971) were the candidates."
+                    f"the classes in location and spread (after {cite('lepage1971')}) were the candidates."
                 )
             yield (
                 f"Within each training set, forward selection by {INNER_FOLDS}-fold AUC picked up "
@@ -225,21 +236,22 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             widths = "single kernel width"
         yield (
             f"Each member's cost C and {widths} were tuned by minimising the span estimate "
-            "of its leave-one-out error (Chapelle et al., 2002), and its decision values were "
+            f"of its leave-one-out error ({cite('chapelle2002')}), and its decision values were "
             "centred on their mean over its own training subjects and divided by the standard "
             "deviation of its held-out values."
         )
-        yield from _calibration_in_words(settings)
+        yield from _calibration_in_words(settings, cite)
         once = ", and once per training set for feature selection" if settings.selection else ""
         yield from adjustment_in_words(settings, f"every member and each of its inner models{once}")
 
     @staticmethod
-    def describe_saved(settings: ValidationSettings) -> str:
+    @override
+    def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
         """Its size."""
-        return f"{counted(settings.members, 'member')}; Schiller et al., 2009"
+        return f"{counted(settings.members, 'member')}; {cite('schiller2009')}"
 
 
-def _calibration_in_words(settings: CrossValidationSettings) -> Iterator[str]:
+def _calibration_in_words(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
     shifted = ", after giving subjects outside a member the mean of their class inside it"
     values = f"{INNER_FOLDS}-fold values for the member's own subjects"
     if settings.platt == "cross-fitted":
@@ -248,7 +260,7 @@ def _calibration_in_words(settings: CrossValidationSettings) -> Iterator[str]:
         values = f"values from a {CROSS_FOLDS}-fold cross-validation of the {steps}, with {size}"
         shifted = ""
     yield (
-        "A sigmoid (Platt, 1999; Lin et al., 2007) turned each member's decision value into a "
+        f"A sigmoid ({cite('platt1999', 'lin2007')}) turned each member's decision value into a "
         f"probability. It was fitted on the whole training set, using {values}, so that it "
         "reflects the training prevalence, and was held flat if its slope came out reversed. The "
         "predicted risk was the mean of these probabilities. Classes and the AUC came from the "

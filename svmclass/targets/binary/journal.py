@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from svmclass.report.blocks import Table
+from svmclass.report.blocks import ReportTable
 from svmclass.targets.binary.result import BinaryResult
 from svmclass.targets.text import estimate_cells
 
@@ -39,8 +39,9 @@ def _checklist(result: BinaryResult) -> list[tuple[str, str]]:
         if result.description
         else "add --describe",
         "Events per candidate predictor": result.events_per_predictor and "Subjects",
-        "The new cohort beside the training one": not result.design and "Subjects; cohort.tsv",
-        "Model building, class imbalance and missing values": result.design and "Methods",
+        "The new cohort beside the training one": not result.cross_validation
+        and "Subjects; cohort.tsv",
+        "Model building, class imbalance and missing values": result.cross_validation and "Methods",
         "Discrimination, with intervals": "Results; metrics.json",
         "Calibration": "Predicted risk; tables/calibration_curve.tsv",
         "Clinical utility": "Predicted risk; tables/decision_curve.tsv",
@@ -49,10 +50,11 @@ def _checklist(result: BinaryResult) -> list[tuple[str, str]]:
         "Performance in subgroups": "Confounds; tables/subgroups.tsv"
         if result.confounds
         else "add --confound",
-        "The full model": result.design and "model.npz",
+        "The full model": result.cross_validation and "model.npz",
     }
     yours = (
-        *["External validation: `svmclass predict` on another centre"] * bool(result.design),
+        *["External validation: `svmclass predict` on another centre"]
+        * bool(result.cross_validation),
         "Intended use, users and place in the care pathway",
         "Source of the data, dates, setting, eligibility and treatments",
         "How the outcome and predictors were defined, timed and blinded",
@@ -67,10 +69,10 @@ def _checklist(result: BinaryResult) -> list[tuple[str, str]]:
     return [*found, *((item, _YOURS) for item in yours)]
 
 
-def checklist_tables(result: BinaryResult) -> Iterator[Table]:
+def checklist_tables(result: BinaryResult) -> Iterator[ReportTable]:
     """Where each topic is covered, or that it is not."""
     if rows := _checklist(result):
-        yield Table(
+        yield ReportTable(
             "Topics of the TRIPOD+AI statement (Collins et al., BMJ 2024;385:e078378).",
             ("Topic", "Where"),
             rows,

@@ -180,7 +180,7 @@ def _other_analyses(column: str, spelling: Mapping[str, str]) -> str:
         return f" Or predict the number, with `svmclass regress` and {advice('target', column)}."
     if not 2 < len(values) <= MAX_CLASSES:
         return ""
-    each = " ".join(advice("classes", value) for value in values)
+    each = advice("classes", values)
     return f" Or tell them all apart, with `svmclass rethreshold` and {each}."
 
 

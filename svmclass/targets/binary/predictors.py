@@ -52,12 +52,12 @@ def risk_by_predictor(fit: Fit) -> Iterator[RiskByPredictor]:
         places = points.features.shape[1] - used.size + np.flatnonzero(column_of[used] == column)
         values = _values_to_try(table.values[:, column], bool(levels))
         for value in values:
-            assert points.gaps is not None
-            given = replace(points, features=points.features.copy(), gaps=points.gaps.copy())
+            assert points.missing is not None
+            given = replace(points, features=points.features.copy(), missing=points.missing.copy())
             given.features[:, places] = coder.transform(
                 np.full((rows.size, 1), value), points.design
             )
-            given.gaps[:, places] = False  # type: ignore[index]
+            given.missing[:, places] = False  # type: ignore[index]
             risks.append(float(fit.rule.apply(given).by_class()[:, 1].mean()))
         found = RiskByPredictor(table.names[column], tuple(risks))
         if levels:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.data.cohort.label import Label
@@ -112,6 +113,7 @@ class BinaryCohort(CohortSummary):
     follow_up: FollowUp | None = None
 
     @classmethod
+    @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
         """With their names and sizes."""
         names: dict[str, Any] = {"positive": label.positive_name, "negative": label.negative_name}
@@ -129,6 +131,7 @@ class BinaryCohort(CohortSummary):
             )
         return cls(**names, **outcome.counts, **common, follow_up=follow_up)
 
+    @override
     def with_groups(self, outcome: Outcome, groups: np.ndarray | None) -> Self:
         """The interval of the risk by any horizon allows for them too."""
         cohort = super().with_groups(outcome, groups)
@@ -138,6 +141,7 @@ class BinaryCohort(CohortSummary):
         risk = outcome.histories.risk(Sampling(groups))
         return replace(cohort, follow_up=replace(self.follow_up, kaplan_meier=risk))
 
+    @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> Outcome:
         """1 is positive."""
         histories = None
@@ -148,21 +152,25 @@ class BinaryCohort(CohortSummary):
         return BinaryOutcome(columns["truth"] == 1, histories=histories)
 
     @property
+    @override
     def censored(self) -> int:
         """How many of the subjects were censored before the horizon."""
         return self.follow_up.censored if self.follow_up and self.follow_up.is_weighted else 0
 
     @property
+    @override
     def sizes(self) -> tuple[int, ...]:
         """Negative, then positive."""
         return self.negatives, self.positives
 
     @property
+    @override
     def names(self) -> tuple[str, ...]:
         """Likewise."""
         return self.negative, self.positive
 
     @property
+    @override
     def subsets(self) -> dict[str, tuple[str, int]]:
         """Positive, then negative."""
         return {
@@ -195,10 +203,12 @@ class BinaryResult(Result):
     also_pooled = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 
     @property
+    @override
     def has_narrow_intervals(self) -> bool:
         """Those of 0.1.0 have no exact interval beside them."""
-        return bool(self.design and self.model and self.model.accuracy.exact_low is None)
+        return bool(self.cross_validation and self.model and self.model.accuracy.exact_low is None)
 
+    @override
     def with_model(
         self, outcome: Outcome, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
@@ -228,12 +238,16 @@ class BinaryResult(Result):
             net_benefit=net_benefit(positive, risk, weights),
         )
 
+    @override
     def _of_confound(
         self, confound: Columns, outcome: Outcome, scores: Scores, sampling: Sampling, curved: bool
     ) -> ConfoundReport:
-        criterion = (self.design.criterion if self.design else None) or "balance"
+        criterion = (
+            self.cross_validation.criterion if self.cross_validation else None
+        ) or "balance"
         return report_confound(confound, outcome, scores, sampling, criterion, curved)
 
+    @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
         """How many are positive."""
         return self.with_settings(predicted_positive=int(predicted.sum()))

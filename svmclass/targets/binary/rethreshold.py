@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOutRisks
 from svmclass.stats.metrics.pairs import Pairs
 from svmclass.stats.outcome import Outcome
@@ -60,10 +62,12 @@ class SvmFit(RiskFit):
     chosen: Rethresholded
 
     @property
+    @override
     def inner_scores(self) -> Floats:
         """Those of the chosen candidate, less its threshold."""
         return self.chosen.inner - self.chosen.threshold
 
+    @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's choices, and the plain SVM's scores."""
         svm, plain = self.chosen.svm, self.chosen.plain
@@ -91,6 +95,7 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
     held_out_type = NestedResult
 
     @classmethod
+    @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """With the default grids where none is given."""
         is_weighted = {"auto": not is_wide, "balanced": True, "none": False}[options.class_weight]
@@ -103,12 +108,13 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
             fold.gram,
             outcome.values,
             self.grid,
-            fold.blocks,
+            fold.group_ids,
             fold.design,
             seed=fold.seed,
             threads=threads,
         )
 
+    @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> SvmFit:
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, outcome, threads)
@@ -125,11 +131,12 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         )
 
     def _shared(self, problem: Problem, outcome: Outcome) -> SharedFolds | None:
-        sample, blocks = problem.sample, problem.splitting.blocks(outcome)
+        sample, blocks = problem.sample, problem.splitting.group_ids(outcome)
         assert sample.gram is not None
         shared = SharedFolds(sample.gram, sample.design, outcome.values, self.grid, blocks)
         return shared if shared.is_worthwhile else None
 
+    @override
     def shared_folds(self, problem: Problem) -> NestedResult | None:
         """Each inner model serves two outer folds."""
         if (shared := self._shared(problem, problem.outcome)) is None:
@@ -138,8 +145,9 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         if problem.confounds is not None:
             found["expected_score"] = shared.expected(problem.confounds)
         found["pair_wins"] = shared.pair_wins()
-        return NestedResult(subjects, 0 * subjects, shared.blocks, shared.positive * 1, **found)
+        return NestedResult(subjects, 0 * subjects, shared.group_ids, shared.positive * 1, **found)
 
+    @override
     def scores_for(self, problem: Problem, outcome: Outcome) -> Scores:
         """Shared folds give the scores alone, without the cost of the sigmoids and the pairs."""
         has_one_kernel = problem.has_one_kernel and not problem.sample.mixtures
@@ -150,6 +158,7 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
             return Scores(shared.scores()[None], expected_score=expected)
         return super().scores_for(problem, outcome)
 
+    @override
     def report(
         self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit
     ) -> Result:
@@ -168,10 +177,12 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
             result = replace(result, model=replace(result.model, leave_pair_out_auc=auc))
         return noting_collapse(result, grid, held_out.all_tied)
 
+    @override
     def would_share(self, work: Workload) -> bool:
         """If both loops are leave-one-out."""
         return work.has_one_kernel and self.grid.leaves_one_out(work.subjects, work.adjusted)
 
+    @override
     def matrices(self, work: Workload) -> float:
         """The kernel, any tableaus, and the scores of every pair."""
         is_rbf = self.grid.kernel == "rbf"
@@ -181,13 +192,14 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         return more + (9 if self.would_share(work) else 3)
 
     @staticmethod
-    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+    @override
+    def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
         """The kernel, the inner loop, the candidates and the centring."""
         rbf = settings.kernel == "rbf"
         yield (
             f"The classifier was a support vector machine (SVM) with a "
             f"{'Gaussian (RBF)' if rbf else 'linear'} kernel, re-thresholded for unbalanced "
-            "classes (Ridgway et al.)."
+            f"classes ({cite('ridgway')})."
         )
         yield (
             f"Within each training set, an inner {inner_loop_in_words(settings)} gave the "
@@ -207,7 +219,7 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         )
         if settings.platt:
             yield (
-                "A sigmoid (Platt, 1999; Lin et al., 2007), fitted on the chosen model's inner "
+                f"A sigmoid ({cite('platt1999', 'lin2007')}), fitted on the chosen model's inner "
                 "held-out values and held flat if its slope came out reversed, gave probabilities "
                 "at the training prevalence."
             )
@@ -219,6 +231,9 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         yield from adjustment_in_words(settings, "every outer and inner model")
 
     @staticmethod
-    def describe_saved(settings: ValidationSettings) -> str:
+    @override
+    def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
         """Its kernel."""
-        return f"{'linear' if settings.kernel == 'linear' else 'Gaussian'} kernel; Ridgway et al."
+        return (
+            f"{'linear' if settings.kernel == 'linear' else 'Gaussian'} kernel; {cite('ridgway')}"
+        )

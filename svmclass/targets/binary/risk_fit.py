@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools
 from svmclass.stats.folds import HeldOutRisks
@@ -17,6 +18,7 @@ from svmclass.targets.result import Count, FinalModel, Result
 class RiskFit(Fit):
     """Of two classes, with a threshold and sigmoids."""
 
+    @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With those."""
         rule = {"offset": self.rule.threshold, "flat_sigmoids": self.rule.flat_sigmoids}

@@ -22,7 +22,11 @@ def clinical_findings(result: BinaryResult) -> Iterator[str]:
 
 
 def _operating_point(result: BinaryResult) -> Iterator[str]:
-    if result.design and result.model and (aim := Criterion(result.design.criterion)).rate:
+    if (
+        result.cross_validation
+        and result.model
+        and (aim := Criterion(result.cross_validation.criterion)).rate
+    ):
         yield (
             f"The threshold was set for a {aim.rate} of {100 * aim.level:g}%, and the held-out "
             f"subjects reached {percent_in_prose(getattr(result.model, aim.rate))}."
@@ -45,7 +49,7 @@ def _censoring(result: BinaryResult) -> Iterator[str]:
         sentences = [
             f"{censored} censored before the horizon could be put in neither class. Without them "
             f"{cohort.positives / labelled:.1%} had the event"
-            f"{', and the predicted risks refer to that' * bool(result.design)}; with them, {risk}."
+            f"{', and the predicted risks refer to that' * bool(result.cross_validation)}; with them, {risk}."
         ]
     else:
         sentences = [
@@ -114,5 +118,5 @@ def what_positive_means(result: BinaryResult) -> str:
     level = (
         "set in training" if risk is None else f"at a risk of about {risk:.0%} in the final model"
     )
-    prevalence = " The risks hold only at this cohort's prevalence." * bool(result.design)
+    prevalence = " The risks hold only at this cohort's prevalence." * bool(result.cross_validation)
     return f"Positive means above the threshold, which is {level}, not at a fixed 50%.{prevalence}"

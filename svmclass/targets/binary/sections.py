@@ -40,7 +40,7 @@ def _results(outputs: Outputs[BinaryResult]) -> Iterator[Block]:
     if outputs.result.cohort.is_testable:
         figure = binary_plots.roc_figure(outputs)
         yield Picture("roc", figure, "ROC curves.", " ".join(_roc_caption(outputs)))
-    held_out = "held-out " if outputs.result.design else ""
+    held_out = "held-out " if outputs.result.cross_validation else ""
     caption = f"Each point is one {unit_of(outputs.result.cohort)}'s {held_out}score"
     caption += f", averaged over {outputs.repeats} repeats" if outputs.repeats > 1 else ""
     caption += f"; those right of the line are called {quoted(outputs.calls[1])}."
@@ -67,12 +67,12 @@ def _roc_caption(outputs: Outputs[BinaryResult]) -> Iterator[str]:
     if outputs.result.cohort.censored:
         yield "The curves are weighted for censoring."
     yield "AUCs have 95% confidence intervals."
-    if outputs.result.design and outputs.result.plain:
+    if outputs.result.cross_validation and outputs.result.plain:
         yield (
             "The plain SVM's scores include a bias term that differs between folds, which can "
             "distort its pooled curve."
         )
-    if outputs.result.design and "votes" in outputs.predictions:
+    if outputs.result.cross_validation and "votes" in outputs.predictions:
         yield (
             "Risks carry each fold's training prevalence, which can pull their pooled curve down, "
             "so the score's AUC is the one to report."
@@ -80,7 +80,7 @@ def _roc_caption(outputs: Outputs[BinaryResult]) -> Iterator[str]:
 
 
 def _selection(outputs: Outputs[BinaryResult]) -> Iterator[Block]:
-    features, design = outputs.result.features, outputs.result.design
+    features, design = outputs.result.features, outputs.result.cross_validation
     if features and design and design.selection:
         yield selection_table(features, design.keep or ())
 

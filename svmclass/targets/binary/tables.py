@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from svmclass.report.blocks import MAX_ROWS, Table
+from svmclass.report.blocks import MAX_ROWS, ReportTable
 from svmclass.report.wording import number, p_value, with_interval
 from svmclass.stats.metrics.calibration import Calibration
 from svmclass.targets.binary.result import RankedFeature
 from svmclass.targets.binary.size_study import SizeStudy
 
 
-def calibration_table(model: Calibration) -> Table:
+def calibration_table(model: Calibration) -> ReportTable:
     """The quality of the risks."""
     names = {
         "brier": ("Brier score (lower is better)", ".3f"),
@@ -26,10 +26,10 @@ def calibration_table(model: Calibration) -> Table:
         for key, (name, form) in names.items()
         if (estimate := getattr(model, key))
     ]
-    return Table("Quality of the predicted risks.", ("", "Estimate (95% CI)"), rows)
+    return ReportTable("Quality of the predicted risks.", ("", "Estimate (95% CI)"), rows)
 
 
-def selection_table(features: Sequence[RankedFeature], keep: Sequence[str]) -> Table:
+def selection_table(features: Sequence[RankedFeature], keep: Sequence[str]) -> ReportTable:
     """The columns picked most often, and all that were kept."""
     shown = [row for rank, row in enumerate(features) if rank < MAX_ROWS or row.selected]
     rows = [
@@ -41,7 +41,7 @@ def selection_table(features: Sequence[RankedFeature], keep: Sequence[str]) -> T
         ]
         for row in shown
     ]
-    return Table(
+    return ReportTable(
         "How often each column was selected.",
         ("Column", "Subsets that picked it %", "In the final model", "Outer folds that used it %"),
         rows,
@@ -49,7 +49,7 @@ def selection_table(features: Sequence[RankedFeature], keep: Sequence[str]) -> T
     )
 
 
-def size_tables(study: SizeStudy) -> list[Table]:
+def size_tables(study: SizeStudy) -> list[ReportTable]:
     """Each size's AUC, and the differences between sizes."""
     sizes = [
         [str(row.members), *(number(auc, ".3f") for auc in (row.minimum, row.mean, row.maximum))]
@@ -65,8 +65,8 @@ def size_tables(study: SizeStudy) -> list[Table]:
         if row.larger != row.smaller
     ]
     return [
-        Table("AUC by ensemble size.", ("Members", "Minimum", "Mean", "Maximum"), sizes),
-        Table(
+        ReportTable("AUC by ensemble size.", ("Members", "Minimum", "Mean", "Maximum"), sizes),
+        ReportTable(
             "Paired differences in AUC between sizes.",
             ("Members", "Larger is better: one-tailed t-test p", "Normality: Jarque-Bera p"),
             comparisons,

@@ -6,6 +6,7 @@ from typing import Any
 from typing_extensions import override
 
 from svmclass.io.names import find_name
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Block, TextBlock
 from svmclass.report.measure import Measure
 from svmclass.report.wording import number, p_value, percent, percent_in_prose, with_interval
@@ -41,6 +42,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         "sensitivity and specificity",
     )
 
+    @override
     def _who(self, with_counts: bool) -> str:
         positive, negative = (
             quoted(self.cohort.names[code]) + f" ({class_size(self.cohort, code)})" * with_counts
@@ -49,10 +51,12 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         return f"positive class is {positive} and the negative class is {negative}"
 
     @property
+    @override
     def title(self) -> str:
         """The positive class first."""
         return f"{self.cohort.positive} against {self.cohort.negative}"
 
+    @override
     def aim(self, subjects: str) -> str:
         """With the classes' sizes."""
         cohort = self.cohort
@@ -63,6 +67,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             f"(n = {cohort.negatives:,}{censored})"
         )
 
+    @override
     def counts(self) -> list[tuple[str, int]]:
         """Of each class, and of any who were censored."""
         sides = self.cohort.subsets.items()
@@ -71,10 +76,12 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             rows.append(("Censored before the horizon", self.cohort.censored))
         return rows
 
+    @override
     def setting(self) -> str:
         """Both, with their sizes."""
         return " ".join(f"{name} ({size})." for name, size in self.counts())
 
+    @override
     def checked(self) -> Iterator[str]:
         """And any follow-up."""
         for side, (name, size) in self.cohort.subsets.items():
@@ -84,14 +91,17 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             yield f"Censored before the horizon: {follow_up.censored}"
             yield f"{follow_up.estimator} risk by the horizon: {risk}"
 
+    @override
     def contrasts(self) -> list[Contrast]:
         """Towards the positive class."""
         return [Contrast.towards(self.cohort.positive)]
 
+    @override
     def stratum_counts(self, stratum: Stratum) -> dict[str, int | None]:
         """Of each class."""
         return {"Positive": stratum.positives, "Negative": stratum.negatives}
 
+    @override
     def figures(self, result: BinaryResult) -> list[str]:
         """Those of the two rates and the AUC that are defined."""
         rates = [(one.noun, one.of(result.model)) for one in _RATES]
@@ -103,30 +113,36 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         auc = _AUC.of(result.model)
         return [*figures, f"an AUC of {with_interval(auc, '.2f')}"] if auc.is_defined else figures
 
+    @override
     def calls(self, settings: ValidationSettings) -> str:
         """How many are positive."""
         return f"{settings.predicted_positive} predicted positive ({settings.trained_classes[1]})"
 
+    @override
     def called(self, settings: ValidationSettings) -> str:
         """Of how many."""
         scored = cohort_size(self.cohort)
         return f"called {settings.predicted_positive:,} of {scored} positive"
 
+    @override
     def trained_for(self, settings: ValidationSettings) -> str:
         """Its own positive class."""
         outcome = settings.trained_classes[1]
         return f" to find {quoted(outcome)}" * (outcome != self.cohort.positive)
 
+    @override
     def trained_with(self, settings: ValidationSettings) -> str:
         """The same."""
         return f"with {quoted(settings.trained_classes[1])} as the positive class"
 
     @property
+    @override
     def labelled(self) -> str:
         """By class."""
         cohort = self.cohort
         return f"{cohort.positives:,} positive and {cohort.negatives:,} negative {self.unit}s"
 
+    @override
     def untestable(self) -> str:
         """One class is absent."""
         absent, lost = (
@@ -134,9 +150,12 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         )
         return f"With no {absent} subjects, {lost} and AUC cannot be estimated"
 
+    @override
     def doubts(self, result: BinaryResult) -> Iterator[str]:
         """A confound that does as well alone."""
-        left_out = result.design.cv.column if result.design and result.pooled else None
+        left_out = (
+            result.cross_validation.cv.column if result.cross_validation and result.pooled else None
+        )
         if rivals := [
             f"{name} alone"
             for name, confound in (result.confounds or {}).items()
@@ -147,6 +166,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         ]:
             yield f"the AUC of {joined(rivals)}, not adjusted for, was at least as high"
 
+    @override
     def confound_adjusted_meaning(self, estimate: Estimate) -> str:
         """The matched AUC."""
         return (
@@ -155,6 +175,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             "nothing but the confounds would get 0.5, however well they separate the classes."
         )
 
+    @override
     def confound(self, name: str, found: Any, adjusted: bool) -> str:
         """Its own AUC, and how the score follows it in each class."""
         return (
@@ -166,14 +187,17 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             f"{number(found.within_negatives, '.2f')} among negative ones."
         )
 
+    @override
     def findings(self, result: BinaryResult) -> Iterator[str]:
         """On the operating point, follow-up and calibration."""
         return clinical_findings(result)
 
+    @override
     def other_rows(self, result: BinaryResult) -> dict[str, Any]:
         """Each confound alone."""
         return {f"{key} alone*": found.alone for key, found in (result.confounds or {}).items()}
 
+    @override
     def notes(self, result: BinaryResult) -> Iterator[str]:
         """With the predictive values."""
         yield from self.evidence(result)
@@ -188,6 +212,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
                 f"at this cohort's prevalence, {prevalence:.1%}."
             )
 
+    @override
     def rival_notes(self, result: BinaryResult) -> Iterator[str]:
         """Of the confounds' rows too."""
         if confounds := result.confounds:
@@ -197,6 +222,7 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
                 yield "Those rows are unweighted, and of the subjects whose outcome is known."
         yield from super().rival_notes(result)
 
+    @override
     def evidence(self, result: BinaryResult) -> Iterator[str]:
         """The leave-pair-out AUC."""
         if result.model and (pairs := result.model.leave_pair_out_auc):
@@ -207,12 +233,13 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
         if isinstance(result.model, Calibration) and result.cohort.is_testable:
             yield what_positive_means(result)
             yield calibration_table(result.model)
-        if result.features and result.design and result.design.selection:
+        if result.features and result.cross_validation and result.cross_validation.selection:
             selected = [row for row in result.features if row.selected]
-            yield selection_table(selected, result.design.keep or ())
+            yield selection_table(selected, result.cross_validation.keep or ())
         if result.size_study:
             yield from size_tables(result.size_study)
 
+    @override
     def each_subject(self, outputs: Outputs[BinaryResult]) -> dict[str, Sequence[str]]:
         """The call, the score and any risk."""
         scores = outputs.column("score")[0]
@@ -254,18 +281,20 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
             **estimate_cells("observed_over_expected", stratum.observed_over_expected),
         }
 
-    def model_methods(self, result: BinaryResult) -> Iterator[str]:
+    @override
+    def model_methods(self, result: BinaryResult, cite: Bibliography) -> Iterator[str]:
         """Any horizon."""
-        return follow_up_methods(result)
+        return follow_up_methods(result, cite)
 
-    def baseline_methods(self, result: BinaryResult) -> Iterator[str]:
+    @override
+    def baseline_methods(self, result: BinaryResult, cite: Bibliography) -> Iterator[str]:
         """With the unranked ensemble, and the confounds alone."""
         if result.model and result.model.leave_pair_out_auc:
             yield (
-                "Because a pooled AUC can be biased, we also give the leave-pair-out AUC (Airola "
-                "et al., 2011), from decision values summed over all candidate settings."
+                f"Because a pooled AUC can be biased, we also give the leave-pair-out AUC ({cite('airola2011')}"
+                "), from decision values summed over all candidate settings."
             )
-        yield from super().baseline_methods(result)
+        yield from super().baseline_methods(result, cite)
         if "unranked_ensemble" in (result.baselines or ()):
             yield "The same ensemble on all the columns, without ranking, was a further baseline."
         if confounds := result.confounds:
@@ -274,7 +303,8 @@ class BinaryText(ClassificationText[BinaryCohort, BinaryResult]):
                 f"{joined(f'{name} alone' for name in confounds)} separated the classes."
             )
 
-    def figure_methods(self, result: BinaryResult) -> Iterator[str]:
+    @override
+    def figure_methods(self, result: BinaryResult, cite: Bibliography) -> Iterator[str]:
         """With those of the risks."""
-        yield from super().figure_methods(result)
-        yield from risk_methods(result)
+        yield from super().figure_methods(result, cite)
+        yield from risk_methods(result, cite)

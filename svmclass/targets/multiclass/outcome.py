@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.stats.metrics.intervals import Difference, Estimate, Sampling
@@ -28,11 +29,13 @@ class MulticlassOutcome(ClassOutcome):
     spelled: tuple[str, ...] = ()  # in the table
 
     @property
+    @override
     def classes(self) -> dict[str, Bools]:
         """In their order."""
         return {f"The class {name}": self.values == k for k, name in enumerate(self.names)}
 
     @property
+    @override
     def indicators(self) -> Floats:
         """Of each class."""
         return np.asarray(np.eye(len(self.names))[self.values])
@@ -49,6 +52,7 @@ class MulticlassOutcome(ClassOutcome):
             sites = self.weighting.among(members).sites
             yield members, BinaryOutcome(self.values[members] == second, sites=sites)
 
+    @override
     def contrasts(self) -> Iterator[tuple[Bools, Floats]]:
         """One for each pair."""
         return ((members, pair.values * 1.0) for members, pair in self.pairs())
@@ -57,6 +61,7 @@ class MulticlassOutcome(ClassOutcome):
     def _pair_columns(self) -> list[str]:
         return [f"pair_{first}_{second}" for first, second in pairs_of(len(self.names))]
 
+    @override
     def given_away_by(self, table: Columns) -> Bools:
         """Those that nearly set some class apart from each of the others."""
         apart = np.ones((len(self.names), len(table.names)), bool)
@@ -64,10 +69,12 @@ class MulticlassOutcome(ClassOutcome):
             apart[list(pair)] &= outcome.given_away_by(table.rows(members))
         return np.asarray(apart.any(axis=0))
 
+    @override
     def subsets(self, truth: Floats) -> dict[str, Bools]:
         """Each class."""
         return {f"class_{k}": truth == k for k in range(len(self.names))}
 
+    @override
     def calls(self, scores: Scores, truth: Floats) -> dict[str, Any]:
         """The class, each class's votes, and each pair's score."""
         by_class = class_scores(scores.score)
@@ -79,10 +86,12 @@ class MulticlassOutcome(ClassOutcome):
             **dict(zip(self._pair_columns, scores.score.T, strict=True)),
         }
 
+    @override
     def scores_in(self, columns: Mapping[str, Floats]) -> Scores:
         """The pairs'."""
         return Scores(np.stack([columns[name] for name in self._pair_columns], axis=-1))
 
+    @override
     def baseline_scores(
         self, everyone: Points, training: Bools, blocks: Ints, criterion: str, seed: int
     ) -> Scores:
@@ -99,6 +108,7 @@ class MulticlassOutcome(ClassOutcome):
             )
         return Scores(np.column_stack([one.score for one in scores]))
 
+    @override
     def statistics(self, scores: Scores) -> dict[str, float]:
         """Balanced accuracy and the mean AUC."""
         measured = self.measured
@@ -106,14 +116,17 @@ class MulticlassOutcome(ClassOutcome):
         aucs = [table.value for table in measured.wins(scores.score)]
         return {"balanced_accuracy": recall, "auc": float(np.mean(aucs))}
 
+    @override
     def z_score(self, scores: Scores) -> float:
         """Of the mean AUC."""
         return self.measured.z_score(scores.score)
 
+    @override
     def metrics(self, scores: Scores, sampling: Sampling) -> MulticlassMetrics:
         """Each class's recall, each pair's AUC, and their means."""
         return self.measured.measure(scores.score, self.names, sampling)
 
+    @override
     def differences(
         self, ours: Scores, theirs: Scores, sampling: Sampling
     ) -> dict[str, Difference]:
@@ -126,6 +139,7 @@ class MulticlassOutcome(ClassOutcome):
             "balanced_accuracy": balanced_difference(leads, measured.members, sampling, weights),
         }
 
+    @override
     def propensity(self, basis: Floats) -> tuple[Floats, float]:
         """By multinomial regression."""
         return multinomial_propensity(basis, self.indicators)
@@ -138,14 +152,17 @@ class MulticlassOutcome(ClassOutcome):
             )
         ]
 
+    @override
     def can_be_matched(self, matching: Matching) -> bool:
         """If every pair of classes can."""
         return all(own.overlaps(positive) for own, positive in self._matchings(matching))
 
+    @override
     def confound_adjusted_value(self, matching: Matching, scores: Scores) -> float:
         """The mean of the pairs' matched AUCs."""
         return self.confound_adjusted_estimate(matching, scores, Sampling()).value
 
+    @override
     def confound_adjusted_estimate(
         self, matching: Matching, scores: Scores, sampling: Sampling
     ) -> Estimate:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
@@ -94,6 +95,7 @@ class PairwiseFit(Fit):
             members=members,
         )
 
+    @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the plain SVMs' scores."""
         svms = [one.plain for one in self.chosen]
@@ -103,6 +105,7 @@ class PairwiseFit(Fit):
             "all_tied": np.tile([one.all_tied for one in self.chosen], (subjects.sum(), 1)),
         }
 
+    @override
     def expected(self, confounds: Floats) -> Floats:
         """Return a column for each pair, from that pair's own training subjects."""
         columns = []
@@ -118,6 +121,7 @@ class PairwiseFit(Fit):
         return self.held_out(subjects) | {"merit": merits}
 
     @property
+    @override
     def pattern(self) -> Floats:
         """For each pair, among its own subjects."""
         pairs = zip(self.training_decisions, self.members, strict=True)
@@ -139,6 +143,7 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
     describe_saved = staticmethod(RethresholdMethod.describe_saved)
 
     @classmethod
+    @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """Refuses a criterion that needs a positive class."""
         if Criterion(options.criterion).rate:
@@ -153,22 +158,24 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
             restricted(fold.gram, members),
             positive,
             self.grid,
-            fold.blocks[members],
+            fold.group_ids[members],
             None if fold.design is None else fold.design[members],
             seed=fold.seed,
             threads=threads,
         )
 
+    @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> PairwiseFit:
         """Each pair, by its own inner loop."""
         pairs = list(cast(MulticlassOutcome, outcome).pairs())
         chosen = [self._choose(fold, members, pair.values, threads) for members, pair in pairs]
         return PairwiseFit.of(fold, [members for members, _ in pairs], chosen)
 
+    @override
     def shared_folds(self, problem: Problem) -> PairwiseHeldOut | None:
         """Each pair's own subjects share their inner models."""
         outcome = cast(MulticlassOutcome, problem.outcome)
-        blocks, shared = problem.splitting.blocks(outcome), list(self._shared(problem, outcome))
+        blocks, shared = problem.splitting.group_ids(outcome), list(self._shared(problem, outcome))
         if len(shared) < len(pairs_of(len(outcome.names))):
             return None
         nested = [folds.held_out(problem.threads) for _, folds in shared]
@@ -200,7 +207,7 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
     ) -> Iterator[tuple[Bools, SharedFolds]]:
         """For each pair whose folds can share their work, and regress out all the confounds."""
         gram, design = problem.sample.gram, problem.sample.design
-        blocks = problem.splitting.blocks(outcome)
+        blocks = problem.splitting.group_ids(outcome)
         assert gram is not None
         for members, pair in outcome.pairs():
             if design is None or not covering(design, members)[~members].any():
@@ -222,6 +229,7 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
         chosen = self._choose(fold, everyone, positive[training[members]], problem.threads)
         return PairwiseFit.of(fold, [everyone], [chosen]).by_pair(others)
 
+    @override
     def report(
         self, result: Result, problem: Problem, held_out: PairwiseHeldOut, final: PairwiseFit
     ) -> Result:
@@ -242,10 +250,12 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
         )
         return noting_collapse(result, self.grid, held_out.all_tied)
 
+    @override
     def would_share(self, work: Workload) -> bool:
         """As for two classes."""
         return RethresholdMethod(self.grid).would_share(work)
 
+    @override
     def matrices(self, work: Workload) -> float:
         """The largest pair's or, where folds share their work, every pair's."""
         single, n = RethresholdMethod(self.grid), work.subjects

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.data.cohort.label import Label
@@ -42,26 +43,31 @@ class MulticlassCohort(CohortSummary):
     classes: dict[str, int]
 
     @classmethod
+    @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
         """By their names."""
         sizes = np.bincount(outcome.values, minlength=len(label.names)).tolist()
         return cls(classes=dict(zip(label.names, sizes, strict=True)), **common)
 
+    @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> MulticlassOutcome:
         """Codes from 0."""
         return MulticlassOutcome(columns["truth"].astype(int), tuple(self.classes))
 
     @property
+    @override
     def sizes(self) -> tuple[int, ...]:
         """Of each class."""
         return tuple(self.classes.values())
 
     @property
+    @override
     def names(self) -> tuple[str, ...]:
         """Likewise."""
         return tuple(self.classes)
 
     @property
+    @override
     def subsets(self) -> dict[str, tuple[str, int]]:
         """Each class."""
         return {f"class_{code}": named for code, named in enumerate(self.classes.items())}
@@ -83,6 +89,7 @@ class MulticlassResult(Result):
     model_type, baseline_type = MulticlassPerformance, MulticlassBaseline
     also_pooled = ("auc", "balanced_accuracy")
 
+    @override
     def with_model(
         self, outcome: Outcome, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
@@ -92,6 +99,7 @@ class MulticlassResult(Result):
         result = super().with_model(outcome, scores, sampling, matching)
         return replace(result, confusion=counts.tolist())
 
+    @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
         """How many are put in each class."""
         counts = np.bincount(predicted, minlength=len(trained.names))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from typing_extensions import override
 
-from svmclass.report.blocks import Block, Table, pair_folder
+from svmclass.references import Bibliography
+from svmclass.report.blocks import Block, ReportTable, pair_folder
 from svmclass.report.measure import Measure
 from svmclass.report.wording import percent, with_interval
 from svmclass.stats.metrics.intervals import Estimate
@@ -33,6 +34,7 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
         "the classes' recalls",
     )
 
+    @override
     def _who(self, with_counts: bool) -> str:
         each = (
             quoted(name) + f" ({class_size(self.cohort, code)})" * with_counts
@@ -41,23 +43,28 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
         return f"classes are {joined(each)}"
 
     @property
+    @override
     def title(self) -> str:
         """Their names."""
         return joined(self.cohort.classes)
 
+    @override
     def aim(self, subjects: str) -> str:
         """With the classes' sizes."""
         *first, last = (f"{quoted(name)} (n = {n:,})" for name, n in self.cohort.classes.items())
         return f"classify {subjects} as {', '.join(first)} or {last}"
 
+    @override
     def counts(self) -> list[tuple[str, int]]:
         """Of each class."""
         return [(f"Class: {name}", size) for name, size in self.cohort.classes.items()]
 
+    @override
     def setting(self) -> str:
         """Each, with its size."""
         return f"Classes: {', '.join(f'{name} ({n})' for name, n in self.cohort.classes.items())}."
 
+    @override
     def contrasts(self) -> list[Contrast]:
         """For each pair, towards its later class."""
         names = list(self.cohort.classes)
@@ -67,6 +74,7 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             for number, ((_, second), name) in enumerate(pairs, 1)
         ]
 
+    @override
     def figures(self, result: MulticlassResult) -> list[str]:
         """Balanced accuracy beside its chance level, and the mean AUC."""
         assert result.model is not None
@@ -79,15 +87,18 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             f"a mean AUC over the pairs of classes of {_AUC.cell(result.model)}",
         ]
 
+    @override
     def calls(self, settings: ValidationSettings) -> str:
         """How many are put in each class."""
         counts = zip(settings.predicted_counts or (), settings.trained_classes, strict=True)
         return joined(f"{count:,} as {quoted(name)}" for count, name in counts)
 
+    @override
     def trained_with(self, settings: ValidationSettings) -> str:
         """Its classes."""
         return f"with the classes {joined(map(quoted, settings.trained_classes))}"
 
+    @override
     def untestable(self) -> str:
         """Some class is absent."""
         absent = joined(quoted(name) for name, size in self.cohort.classes.items() if not size)
@@ -95,6 +106,7 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             f"With no subjects of {absent}, balanced accuracy and the mean AUC cannot be estimated"
         )
 
+    @override
     def confound_adjusted_meaning(self, estimate: Estimate) -> str:
         """The matched AUC."""
         return (
@@ -103,6 +115,7 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             "nothing but the confounds would get 0.5, however well they separate the classes."
         )
 
+    @override
     def findings(self, result: MulticlassResult) -> Iterator[str]:
         """The pairs that a good mean would hide."""
         aucs = result.model.pair_auc if result.model else {}
@@ -110,27 +123,28 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
         if 0 < len(unproven) < len(aucs):
             yield f"The AUC's interval does not lie above 0.5 for {joined(unproven)}."
 
-    def tables(self, result: MulticlassResult) -> Iterator[Table]:
+    @override
+    def tables(self, result: MulticlassResult) -> Iterator[ReportTable]:
         """The recalls, the confusion matrix and the pairs' AUCs."""
         assert result.model is not None
         names = list(self.cohort.classes)
         models = {"Plain SVM": result.plain} if result.plain else {}
         models |= {self.method(result.analysis).heading: result.model}
         models |= {baseline_name(key): found for key, found in (result.baselines or {}).items()}
-        yield Table(
+        yield ReportTable(
             "Each class's recall, in %, with 95% confidence intervals.",
             ["Recall % (CI)", *models],
             [[name, *(percent(one.recall[name]) for one in models.values())] for name in names],
         )
         rows = zip(names, result.confusion or (), strict=True)
-        repeats = result.design.cv.repeats if result.design else 1
-        yield Table(
+        repeats = result.cross_validation.cv.repeats if result.cross_validation else 1
+        yield ReportTable(
             "Confusion matrix: a row for each true class, and a column for each call.",
             ["True class", *(f"Called {name}" for name in names)],
             [[name, *(f"{n:,.{int(repeats > 1)}f}" for n in row)] for name, row in rows],
             f"Counts are means over {repeats} repeats." * (repeats > 1),
         )
-        yield Table(
+        yield ReportTable(
             "Each pair's AUC, among its own subjects, with 95% confidence intervals.",
             ["AUC (CI)", *models],
             [
@@ -140,6 +154,7 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             "The intervals are not corrected for the number of pairs.",
         )
 
+    @override
     def each_subject(self, outputs: Outputs[MulticlassResult]) -> dict[str, Sequence[str]]:
         """The call, and each class's votes."""
         names = list(self.cohort.classes)
@@ -154,7 +169,8 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
 
         return blocks_of(outputs)
 
-    def model_methods(self, result: MulticlassResult) -> Iterator[str]:
+    @override
+    def model_methods(self, result: MulticlassResult, cite: Bibliography) -> Iterator[str]:
         """The vote."""
         pairs = len(pairs_of(len(self.cohort.classes)))
         yield (
@@ -163,16 +179,18 @@ class MulticlassText(ClassificationText[MulticlassCohort, MulticlassResult]):
             "highest sum of scores."
         )
 
-    def baseline_methods(self, result: MulticlassResult) -> Iterator[str]:
+    @override
+    def baseline_methods(self, result: MulticlassResult, cite: Bibliography) -> Iterator[str]:
         """By the same vote."""
-        yield from super().baseline_methods(result)
+        yield from super().baseline_methods(result, cite)
         if result.baselines:
             yield "Baselines were fitted for each pair, and voted likewise."
 
-    def figure_methods(self, result: MulticlassResult) -> Iterator[str]:
+    @override
+    def figure_methods(self, result: MulticlassResult, cite: Bibliography) -> Iterator[str]:
         """With the mean AUC."""
         yield (
             "Balanced accuracy is the mean of the classes' recalls, and the mean AUC that of the "
-            "pairs of classes, each by its own score (after Hand and Till, 2001)."
+            f"pairs of classes, each by its own score (after {cite('hand2001')})."
         )
-        yield from super().figure_methods(result)
+        yield from super().figure_methods(result, cite)

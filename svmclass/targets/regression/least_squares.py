@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats
 from svmclass.options.catalogue import Options
+from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOut
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.grid import (
@@ -51,10 +53,12 @@ class RegressionFit(Fit):
     chosen: LeastSquares
 
     @property
+    @override
     def inner_scores(self) -> Floats:
         """The inner predictions, centred and scaled."""
         return standardised(self.chosen.inner, self.chosen.spread)
 
+    @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
         """With the fold's choices."""
         svm = self.chosen.svm
@@ -69,12 +73,14 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
     held_out_type = RegressionHeldOut
 
     @classmethod
+    @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
         """With the default grids where none is given."""
         return cls(
             Grid(options.kernel, options.C or None, options.gamma or None, inner=options.inner)
         )
 
+    @override
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
         """Leave-one-out has a closed form, but for some regressions of confounds."""
         is_cheap = has_one_kernel or not adjusted
@@ -82,9 +88,10 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
 
     def _choose(self, fold: Fold, outcome: Outcome) -> LeastSquares:
         return fit_least_squares(
-            fold.gram, outcome.values, self.grid, fold.blocks, fold.design, seed=fold.seed
+            fold.gram, outcome.values, self.grid, fold.group_ids, fold.design, seed=fold.seed
         )
 
+    @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> RegressionFit:
         """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, outcome)
@@ -99,6 +106,7 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
             chosen=chosen,
         )
 
+    @override
     def shares_folds(self, problem: Problem) -> bool:
         """In a large cohort of images, k folds do too."""
         sample, is_large = problem.sample, problem.outcome.size > MAX_SUBJECTS_LEFT_OUT
@@ -106,17 +114,19 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
         is_one_repeat = problem.splitting.repeats == 1
         return self.has_one_kernel(problem) or (is_large and is_plain and is_one_repeat)
 
+    @override
     def shared_folds(self, problem: Problem) -> RegressionHeldOut | None:
         """In closed form, with no fit for any fold."""
         sample, y = problem.sample, problem.outcome.values
         assert sample.gram is not None
-        blocks, subjects = problem.splitting.blocks(problem.outcome), np.arange(y.size)
+        blocks, subjects = problem.splitting.group_ids(problem.outcome), np.arange(y.size)
         (outer,) = problem.splitting.folds(problem.outcome)
         found = nested_least_squares(
             sample.gram, y, self.grid, blocks, outer, sample.design, problem.confounds
         )
         return RegressionHeldOut(subjects, 0 * subjects, outer, y, **found) if found else None
 
+    @override
     def report(
         self, result: Result, problem: Problem, held_out: RegressionHeldOut, final: RegressionFit
     ) -> Result:
@@ -133,6 +143,7 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
             "be far from 1 over their squared distances."
         )
 
+    @override
     def would_share(self, work: Workload) -> bool:
         """As `shares_folds`, where there is a closed form."""
         if self.grid.inner == "10" or (work.adjusted and self.grid.kernel == "rbf"):
@@ -140,6 +151,7 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
         is_plain = not (work.columns or work.adjusted) and work.repeats == 1
         return work.has_one_kernel or (is_plain and work.subjects > MAX_SUBJECTS_LEFT_OUT)
 
+    @override
     def matrices(self, work: Workload) -> float:
         """The kernel, its inverse, and the errors of every pair."""
         is_rbf = self.grid.kernel == "rbf"
@@ -149,10 +161,11 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
         return 4 * is_rbf + 3 * work.adjusted + (11 if has_pairs else 2.2)
 
     @staticmethod
-    def describe(settings: CrossValidationSettings) -> Iterator[str]:
+    @override
+    def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
         """The kernel, the candidates and the gap's correction."""
         yield (
-            "The model was a least-squares support vector machine (SVM; Suykens et al., 2002), "
+            f"The model was a least-squares support vector machine (SVM; {cite('suykens2002')}), "
             "which is kernel ridge regression with a free intercept and a penalty of 1 / C, with "
             f"a {'Gaussian (RBF)' if settings.kernel == 'rbf' else 'linear'} kernel."
         )
@@ -161,7 +174,8 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
         yield from adjustment_in_words(settings, "every outer and inner model")
 
     @staticmethod
-    def describe_saved(settings: ValidationSettings) -> str:
+    @override
+    def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
         """Its kernel."""
         kernel = "linear" if settings.kernel == "linear" else "Gaussian"
-        return f"{kernel} kernel; Suykens et al., 2002"
+        return f"{kernel} kernel; {cite('suykens2002')}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.data.cohort.label import Label
@@ -45,6 +46,7 @@ class RegressionCohort(CohortSummary):
     highest: float
 
     @classmethod
+    @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
         """With its spread."""
         values = outcome.values if outcome.size else np.array([np.nan])
@@ -58,16 +60,19 @@ class RegressionCohort(CohortSummary):
             **common,
         )
 
+    @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> Outcome:
         """The values themselves."""
         return RegressionOutcome(columns["truth"], self.target)
 
     @property
+    @override
     def sizes(self) -> tuple[int, ...]:
         """How many have it."""
         return (self.known,)
 
     @property
+    @override
     def is_testable(self) -> bool:
         """Whether a correlation has an interval."""
         return self.known > 3 and self.highest > self.lowest
@@ -88,10 +93,12 @@ class RegressionResult(Result):
     also_pooled = ("r2", "correlation")
 
     @property
+    @override
     def is_far_below_chance(self) -> bool:
         """Whether the cross-validated correlation's whole interval is."""
-        return bool(self.design and self.model and self.model.correlation.high < 0)
+        return bool(self.cross_validation and self.model and self.model.correlation.high < 0)
 
+    @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
         """Their mean."""
         name = trained.label or self.cohort.target

@@ -34,7 +34,9 @@ def _results(outputs: Outputs[RegressionResult]) -> Iterator[Block]:
         tidy(axes, f"Predicted {name}", "Subjects")
         yield Picture("predicted", figure, "Predictions.", "No true values were given.")
         return
-    each = f"Each point is one {unit_of(result.cohort)}'s " + "held-out " * bool(result.design)
+    each = f"Each point is one {unit_of(result.cohort)}'s " + "held-out " * bool(
+        result.cross_validation
+    )
     mean = f", averaged over {outputs.repeats} repeats" * (outputs.repeats > 1)
     figure = blank(4.0, 4.2)
     title = f"MAE {outputs.text.lead.cell(result.model)}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from typing_extensions import override
 
+from svmclass.references import Bibliography
 from svmclass.report.blocks import Block
 from svmclass.report.measure import Measure
 from svmclass.report.wording import number, with_interval
@@ -66,28 +67,34 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
         mean, sd = (number(figure, self.form) for figure in (cohort.mean, cohort.sd))
         return f"mean {mean}, SD {sd}, from {cohort.lowest:.4g} to {cohort.highest:.4g}"
 
+    @override
     def _who(self, with_counts: bool) -> str:
         known = f" ({counted(self.cohort.known, self.unit)}; {self._spread})"
         return f"target is {quoted(self.cohort.target)}{known * with_counts}"
 
     @property
+    @override
     def title(self) -> str:
         """Its name."""
         return self.cohort.target
 
+    @override
     def aim(self, subjects: str) -> str:
         """With its spread."""
         return f"predict {quoted(self.cohort.target)} ({self._spread}) in {subjects}"
 
+    @override
     def counts(self) -> list[tuple[str, int]]:
         """Of those who have it, unless all do."""
         known = self.cohort.known
         return [(f"With {self.cohort.target}", known)] * (known < self.cohort.subjects)
 
+    @override
     def setting(self) -> str:
         """With its spread."""
         return f"Target: {self.cohort.target} ({self.cohort.known}; {self._spread})."
 
+    @override
     def contrasts(self) -> list[Contrast]:
         """Towards high values."""
         name = quoted(self.cohort.target)
@@ -100,6 +107,7 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             )
         ]
 
+    @override
     def figures(self, result: RegressionResult) -> list[str]:
         """The error, and any R squared and correlation."""
         error = self.lead.cell(result.model).replace("(", "(95% CI ")
@@ -113,24 +121,29 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             ),
         ]
 
+    @override
     def calls(self, settings: ValidationSettings) -> str:
         """Their mean."""
         return f"their mean predicted {settings.trained_target} is {settings.mean_predicted:.4g}"
 
+    @override
     def trained_for(self, settings: ValidationSettings) -> str:
         """Its own target."""
         target = settings.trained_target or ""
         return f" to predict {quoted(target)}" * (target.casefold() != self.title.casefold())
 
+    @override
     def trained_with(self, settings: ValidationSettings) -> str:
         """The same."""
         return f"to predict {quoted(settings.trained_target or '')}"
 
+    @override
     def untestable(self) -> str:
         """Too few values, or all alike."""
         lack = "true values that do not vary" if self.cohort.known > 3 else "so few true values"
         return f"With {lack}, the correlation cannot be estimated"
 
+    @override
     def below_chance(self, result: RegressionResult, noun: str) -> str:
         """By its correlation."""
         return (
@@ -138,12 +151,14 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             f"{cause_below_chance(result.analysis)}. Do not reverse its predictions."
         )
 
+    @override
     def confound_adjusted_finding(self, names: str, estimate: Estimate) -> str:
         """The partial correlation."""
         if not estimate.is_defined:
             return f"Nothing is left of the target, or of the predictions, given {names}"
         return f"Given {names}, the partial correlation was {with_interval(estimate, '.2f')}"
 
+    @override
     def confound_adjusted_meaning(self, estimate: Estimate) -> str:
         """The partial correlation."""
         return (
@@ -152,6 +167,7 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             "but the confounds would get 0, however well those follow the target."
         )
 
+    @override
     def findings(self, result: RegressionResult) -> Iterator[str]:
         """What adjustment costs, and the gap of new subjects."""
         settings, model = result.analysis, result.model
@@ -160,7 +176,7 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
                 f"The fitted effect of {joined(others)} was removed from the features, so the "
                 "errors include whatever of the target follows it."
             )
-        if result.design or not (model and model.mean_corrected_gap):
+        if result.cross_validation or not (model and model.mean_corrected_gap):
             return
         yield (
             f"The mean gap, predicted less true, is {self.lead.signed(model.mean_gap)}. Corrected "
@@ -170,6 +186,7 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             "were scanned alike and did not train the model."
         )
 
+    @override
     def rival_notes(self, result: RegressionResult) -> Iterator[str]:
         """What the figures are."""
         against = (
@@ -180,14 +197,16 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             f"{against}."
         )
 
+    @override
     def notes(self, result: RegressionResult) -> Iterator[str]:
         """Why the correlation is not quite that of the figure."""
-        if result.design:
+        if result.cross_validation:
             yield (
                 "The correlation is of the column score: each fold's predictions, centred and "
                 "scaled by its own training subjects."
             )
 
+    @override
     def each_subject(self, outputs: Outputs[RegressionResult]) -> dict[str, Sequence[str]]:
         """The prediction and any gaps."""
         form = self.form if self.cohort.known else ".4g"
@@ -212,17 +231,19 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
 
         return compared(comparison, predictions, self)
 
-    def model_methods(self, result: RegressionResult) -> Iterator[str]:
+    @override
+    def model_methods(self, result: RegressionResult, cite: Bibliography) -> Iterator[str]:
         """The gap's correction."""
         if result.model:
             yield (
                 "The gap is the predicted value less the true one. It was corrected by removing "
-                "its linear regression on the true value (Beheshti et al., 2019), fitted on the "
+                f"its linear regression on the true value ({cite('beheshti2019')}), fitted on the "
                 "training subjects' inner held-out predictions. Corrected values entered no "
                 "measure of accuracy."
             )
 
-    def baseline_methods(self, result: RegressionResult) -> Iterator[str]:
+    @override
+    def baseline_methods(self, result: RegressionResult, cite: Bibliography) -> Iterator[str]:
         """The constant, the image mean and linear regression."""
         keys, rivals = list(result.baselines or ()), ["the training mean"]
         if any(key.startswith("mean") for key in keys):
@@ -239,13 +260,14 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             "ridge penalty of 1."
         )
 
-    def figure_methods(self, result: RegressionResult) -> Iterator[str]:
+    @override
+    def figure_methods(self, result: RegressionResult, cite: Bibliography) -> Iterator[str]:
         """The errors, R squared and the correlation."""
         yield (
             "We give the mean absolute error (MAE), the root mean square error (RMSE), "
             f"{_R2.noun} against predicting the training mean, and Pearson's correlation."
         )
-        if result.design:
+        if result.cross_validation:
             yield (
                 "For the correlation, each fold's predictions were centred on its training "
                 "subjects and divided by the root mean square of its centred inner predictions, "
@@ -258,11 +280,12 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
         )
         if self.cohort.groups:
             yield GROUPED_VARIANCE
-        if result.design:
+        if result.cross_validation:
             yield CROSS_VALIDATED_VARIANCE
         else:
             yield "That of the mean corrected gap includes the error of the training set's line."
 
+    @override
     def within_site_methods(self, column: str) -> str:
         """Centring on each site."""
         return (
@@ -271,7 +294,8 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
             "differences in MAE were widened to cover those with each level as one observation."
         )
 
-    def confound_adjusted_methods(self, names: str) -> Iterator[str]:
+    @override
+    def confound_adjusted_methods(self, names: str, cite: Bibliography) -> Iterator[str]:
         """The partial correlation."""
         yield (
             f"The partial correlation was taken after regressing {names} out of the predictions "
@@ -279,7 +303,8 @@ class RegressionText(TargetText[RegressionCohort, RegressionResult]):
         )
         yield "that regression, with normal errors, and any categories"
 
-    def comparison_methods(self) -> Iterator[str]:
+    @override
+    def comparison_methods(self, cite: Bibliography) -> Iterator[str]:
         """A paired test."""
         yield (
             "The difference in mean absolute error (MAE) was tested with the variance of the "

@@ -32,20 +32,20 @@ def test_in_a_small_cohort_the_risk_is_the_mean_over_every_known_value(column):
 
 def test_donors_are_alike_in_what_is_known():
     line = np.linspace(0, 1, 300)
-    subject = Points(np.array([[0.9, 0.5]]), gaps=np.array([[False, True]]))
+    subject = Points(np.array([[0.9, 0.5]]), missing=np.array([[False, True]]))
     points, _ = completions(subject, Points(np.column_stack([line, 1 - line])))
     assert points.features == pytest.approx(np.tile([0.9, 0.1], (DONORS, 1)), abs=0.051)
 
 
 def test_equally_near_donors_are_not_the_first_rows():
-    nothing_known = Points(np.zeros((1, 1)), gaps=np.ones((1, 1), bool))
+    nothing_known = Points(np.zeros((1, 1)), missing=np.ones((1, 1), bool))
     points, _ = completions(nothing_known, Points(np.arange(300.0)[:, None]))
     assert points.features.mean() == pytest.approx(150, abs=60)
 
 
 def test_a_donors_number_moves_to_the_subjects_own_confounds():
     design = np.column_stack([np.ones(100), np.linspace(20, 80, 100)])
-    subject = Points(np.zeros((1, 1)), np.array([[1.0, 75.0]]), gaps=np.ones((1, 1), bool))
+    subject = Points(np.zeros((1, 1)), np.array([[1.0, 75.0]]), missing=np.ones((1, 1), bool))
     points, _ = completions(subject, Points(2 * design[:, 1:], design))
     assert points.features == pytest.approx(150)
 

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from svmclass.svm.kernels.gram import blockwise_gram, double_centre, kernel_from_gram, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_from_gram, unit_of
 from svmclass.svm.kernels.residuals import residual_gram
 from svmclass.svm.preprocessing.coding import Coder, Columns
 
@@ -16,7 +16,7 @@ def test_the_streamed_gram_keeps_the_digits_that_float32_would_lose():
     X = (2.5 + 0.01 * np.random.default_rng(0).normal(size=(9, 50_001))).astype(np.float32)
     centred = X.astype(np.longdouble) - X.astype(np.longdouble).mean(axis=0)
     blocks = [slice(start, start + 7000) for start in range(0, X.shape[1], 7000)]
-    one, two = (blockwise_gram(lambda columns: X[:, columns], blocks, jobs) for jobs in (1, 2))
+    one, two = (chunkwise_gram(lambda columns: X[:, columns], blocks, jobs) for jobs in (1, 2))
     assert one == pytest.approx((centred @ centred.T).astype(float), abs=1e-12)
     assert np.array_equal(one, two)
 

@@ -134,7 +134,7 @@ def test_the_certificate_catches_a_damaged_tableau(monkeypatch):
         certificate.measure_residuals(kernel, basis, base.tableau, swept, gaps, base.residuals)
         return base
 
-    monkeypatch.setattr(leave_out, "_MOST_SUBJECTS_AT_ONCE", 0)
+    monkeypatch.setattr(leave_out, "_MAX_SUBJECTS_AT_ONCE", 0)
     monkeypatch.setattr(leave_out, "prepare_base", damaged_base)
     damaged = pair_scores(kernel, y, [4.0])
     assert damaged.solved_afresh > sound.solved_afresh + 100
@@ -148,14 +148,14 @@ def test_a_whole_grid_at_once_gives_the_scores_of_one_C_at_a_time(case):
         return np.concatenate([found.centred.copy() for found in models.along([0.01, 1.0, 64.0])])
 
     at_once = scores()
-    with patch.object(leave_out, "_MOST_SUBJECTS_AT_ONCE", 0):
+    with patch.object(leave_out, "_MAX_SUBJECTS_AT_ONCE", 0):
         assert scores() == pytest.approx(at_once, abs=1e-7)
 
 
 def test_a_fit_that_cannot_be_certified_raises(monkeypatch):
     kernel, y = hard_case("images", (5, 11), 0)
     kernel[2, 3] = kernel[3, 2] = np.nan
-    monkeypatch.setattr(dual, "_MOST_ROUNDS", 5)
+    monkeypatch.setattr(dual, "_MAX_ROUNDS", 5)
     with pytest.raises(SolverError):
         solve(kernel, y, 1.0)
 

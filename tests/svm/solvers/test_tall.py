@@ -52,5 +52,5 @@ def test_scores_with_class_weights_equal_libsvms(C):
 def test_where_newton_stalls_the_general_solver_finishes(monkeypatch):
     X, y = table("signal", 5, 0)
     expected = solve_tall(X, 2.0 * y - 1, 4.0).decision
-    monkeypatch.setattr(tall, "_MOST_STEPS", 3)
+    monkeypatch.setattr(tall, "_MAX_STEPS", 3)
     assert solve_tall(X, 2.0 * y - 1, 4.0).decision == pytest.approx(expected, abs=1e-7)

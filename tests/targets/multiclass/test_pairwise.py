@@ -89,7 +89,7 @@ def test_most_votes_wins_and_ties_go_to_the_summed_scores(classes):
 def test_the_figures_equal_scikit_learns():
     method, problem = of_classes(Sample(GRAM), Y)
     scores = method.cross_validate(problem).scores()
-    found, called = problem.target.metrics(scores, problem.sampling), class_scores(scores.score[0])
+    found, called = problem.outcome.metrics(scores, problem.sampling), class_scores(scores.score[0])
     recalls = recall_score(Y, called.argmax(axis=1), average=None)
     aucs = [
         roc_auc_score(Y[absent != Y] == max({0, 1, 2} - {absent}), row[absent != Y])
@@ -97,14 +97,14 @@ def test_the_figures_equal_scikit_learns():
     ]
     assert [one.value for one in found.recall.values()] == pytest.approx(recalls)
     assert [one.value for one in found.pair_auc.values()] == pytest.approx(aucs)
-    assert problem.target.statistics(scores) == pytest.approx(
+    assert problem.outcome.statistics(scores) == pytest.approx(
         {"balanced_accuracy": recalls.mean(), "auc": np.mean(aucs)}
     )
     assert (found.balanced_accuracy.value, found.auc.value) == pytest.approx(
         (recalls.mean(), np.mean(aucs))
     )
     expected = confusion_matrix(Y, called.argmax(axis=1))
-    np.testing.assert_array_equal(problem.target.measured.confusion(scores.score), expected)
+    np.testing.assert_array_equal(problem.outcome.measured.confusion(scores.score), expected)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "precomputed"])

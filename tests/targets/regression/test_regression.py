@@ -37,7 +37,7 @@ def test_every_fold_equals_a_refit(cv, groups, adjusted, gamma):
     sample = Sample(GRAM, design=DESIGN if adjusted else None)
     method, problem = of_number(sample, Y, Splitting.parse(cv, groups), Cs=CS, **kernel)
     held_out = method.cross_validate(problem)
-    found = problem.target.calls(held_out.scores().at(0), Y) | held_out.columns()
+    found = problem.outcome.calls(held_out.scores().at(0), Y) | held_out.columns()
     options = {"gamma": gamma, "groups": groups, "confounds": AGE if adjusted else None}
     for fold in np.unique(held_out.fold):
         out = held_out.fold == fold
@@ -56,7 +56,7 @@ def test_few_columns_and_a_large_C_lose_no_digits():
 def test_a_subjects_own_value_does_not_reach_its_prediction():
     def first(own):
         method, problem = of_number(Sample(GRAM, design=DESIGN), np.append(own, Y[1:]))
-        return problem.target.calls(method.cross_validate(problem).scores().at((0, [0])), Y[:1])
+        return problem.outcome.calls(method.cross_validate(problem).scores().at((0, [0])), Y[:1])
 
     ours, theirs = first(Y[0]), first(500.0)
     np.testing.assert_allclose(list(ours.values()), list(theirs.values()), atol=1e-8)
@@ -79,7 +79,7 @@ def test_the_figures_are_the_textbooks():
     assert found.rmse.value == pytest.approx(np.sqrt((gaps**2).mean()))
     assert found.r2.value == pytest.approx(1 - gaps @ gaps / (constant @ constant))
     assert found.correlation.value == pytest.approx(stats.pearsonr(Y, held_out.score).statistic)
-    target, scores = problem.target, held_out.scores()
+    target, scores = problem.outcome, held_out.scores()
     ((_, rival),) = target.constant_baselines(scores)
     difference = target.differences(scores, rival, Sampling())["mae"]
     expected = stats.ttest_rel(np.abs(gaps), np.abs(constant))
@@ -91,9 +91,9 @@ def test_the_figures_are_the_textbooks():
 def test_the_partial_correlation_is_that_of_the_residuals():
     method, problem = of_number(Sample(GRAM), Y)
     scores, site = method.cross_validate(problem).scores(), np.arange(Y.size) % 3
-    matching = problem.target.matching(Columns(("site",), site[:, None] * 1.0, (tuple("abc"),)))
+    matching = problem.outcome.matching(Columns(("site",), site[:, None] * 1.0, (tuple("abc"),)))
     left = [v - (np.bincount(site, v) / np.bincount(site))[site] for v in (Y, scores.score[0])]
-    assert problem.target.confound_adjusted_value(matching, scores) == pytest.approx(
+    assert problem.outcome.confound_adjusted_value(matching, scores) == pytest.approx(
         np.corrcoef(left)[0, 1]
     )
 
@@ -164,7 +164,7 @@ def test_a_term_that_only_two_subjects_carry_is_refitted_fold_by_fold(groups, is
     sample = Sample(GRAM, design=np.column_stack([Y**0, site, np.where(odd, 1 - site, site)]))
     method, problem = of_number(sample, Y, Splitting(groups=groups), Cs=CS)
     if not is_number:
-        method, problem = rethresholding(Cs=CS), replace(problem, target=BinaryOutcome(Y > 50))
+        method, problem = rethresholding(Cs=CS), replace(problem, outcome=BinaryOutcome(Y > 50))
     found, refitted = method.cross_validate(problem), method.fold_by_fold(problem)
     np.testing.assert_allclose(found.score, refitted.score, atol=1e-7)
 
@@ -176,8 +176,8 @@ def test_folds_kept_from_the_real_target_do_not_flatter_its_error():
         rng = np.random.default_rng(seed)
         y, gram = rng.normal(size=40), np.eye(40) - 1 / 40
         method, problem = of_number(Sample(gram), y, Splitting(5, seed=seed), Cs=[1.0])
-        problem = replace(problem, splitting=problem.splitting.fixed(problem.target))
-        real, shuffled = problem.target, Shuffler(problem.target, problem.splitting, None).draw(0)
+        problem = replace(problem, splitting=problem.splitting.fixed(problem.outcome))
+        real, shuffled = problem.outcome, Shuffler(problem.outcome, problem.splitting, None).draw(0)
         first, second = (
             null_statistics(problem, t, method.scores_for(problem, t)) for t in (real, shuffled)
         )

@@ -10,6 +10,7 @@ import numpy as np
 from nibabel.cifti2.cifti2 import Cifti2Header, Cifti2Image
 from nibabel.cifti2.cifti2_axes import BrainModelAxis, LabelAxis, ParcelsAxis, ScalarAxis
 from nibabel.cifti2.parse_cifti2 import Cifti2Parser
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.formats.base import Format, UnsupportedError, beside
@@ -22,10 +23,12 @@ class Cifti(Format):
 
     name, suffixes, image_class = "cifti", (".nii",), Cifti2Image
 
+    @override
     def claims(self, path: Path) -> bool:
         """It shares NIfTI's suffix, so the header decides."""
         return super().claims(path) and bool(Cifti2Image.path_maybe_image(path)[0])
 
+    @override
     def wrap(self, image: Any) -> Image:
         """A frame for each map."""
         axis = image.header.get_axis(1)
@@ -64,6 +67,7 @@ class Cifti(Format):
         )
         return Image(geometry, image.shape[0], read)
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """As a dscalar, a pscalar or a pconn."""
         maps, suffix, intent = ScalarAxis([stem.name]), ".dscalar.nii", "ConnDenseScalar"
@@ -80,6 +84,7 @@ class Cifti(Format):
         image.to_filename(path := beside(stem, suffix))
         return [path]
 
+    @override
     def region_names(self, path: Path) -> dict[int, str]:
         """From the label table of a dlabel."""
         image: Any = Cifti2Image.from_filename(path)

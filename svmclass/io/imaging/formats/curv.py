@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from nibabel.freesurfer import io as freesurfer
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.formats.base import HOLDS_A_MESH, Format, UnsupportedError
@@ -16,6 +17,7 @@ class Curv(Format):
 
     name, suffixes = "curv", ("",)
 
+    @override
     def open(self, path: Path) -> Image:
         """Refuses a file that is cut short."""
         with path.open("rb") as file:
@@ -32,11 +34,13 @@ class Curv(Format):
             raise EOFError(f"too short for its {size:,} vertices")
         return self.wrap(freesurfer.read_morph_data(path))
 
+    @override
     def wrap(self, image: Any) -> Image:
         """From an array, which is what nibabel makes of the file."""
         values = image.astype(np.float32)
         return Image(Surface(self.name, values.shape), 1, lambda frames: iter([values]))
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """With no suffix."""
         freesurfer.write_morph_data(stem, values)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from nibabel.gifti import gifti
 from nibabel.nifti1 import intent_codes
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.formats.base import HOLDS_A_MESH, Format, UnsupportedError, beside
@@ -24,6 +25,7 @@ class Gifti(Format):
 
     name, suffixes, image_class = "gifti", (".gii",), gifti.GiftiImage
 
+    @override
     def wrap(self, image: Any) -> Image:
         """A frame for each array of values. CAT12 keeps a mesh of both hemispheres beside them."""
         mesh = {array.intent: array.data for array in image.darrays if array.intent in _MESH}
@@ -37,6 +39,7 @@ class Gifti(Format):
         geometry = Surface(self.name, maps.shape[1:], scaffold=scaffold)
         return Image(geometry, len(maps), lambda frames: (maps[frame] for frame in frames), hemi)
 
+    @override
     def files(self, path: Path) -> list[Path]:
         """With any outside files that hold its data, as CAT12's ``.dat``."""
         names = (
@@ -46,6 +49,7 @@ class Gifti(Format):
         )
         return [path, *(path.parent / unescape(os.fsdecode(name)) for name in dict.fromkeys(names))]
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """Workbench opens a map only by this suffix, with its structure in the metadata."""
         path = beside(stem, ".func.gii")
@@ -61,6 +65,7 @@ class Gifti(Format):
         gifti.GiftiImage(darrays=[array, *arrays]).to_filename(with_mesh := beside(stem, ".gii"))
         return [path, with_mesh]
 
+    @override
     def region_names(self, path: Path) -> dict[int, str]:
         """From its label table."""
         labels = gifti.GiftiImage.from_filename(path).labeltable.labels

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import nibabel as nib
 import numpy as np
 from nibabel.openers import ImageOpener
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.formats.base import Format, beside
@@ -25,6 +26,7 @@ class _Grid(Format):
     def space_code(self, image: Any) -> int:
         return 2
 
+    @override
     def open(self, path: Path) -> Image:
         """Frames are read from the file itself: nibabel's slicing overflows past 2 GiB."""
         loaded: Any = nib.load(path)
@@ -49,6 +51,7 @@ class _Grid(Format):
 
         return replace(image, read=read)
 
+    @override
     def wrap(self, image: Any) -> Image:
         """A frame for each step along the axes after the third."""
         full_shape = [int(length) for length in image.shape]  # MGH's own integers are 32-bit
@@ -67,6 +70,7 @@ class _Grid(Format):
     def class_for(self, geometry: Geometry) -> Any:
         return self.image_class
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """A fresh float32 header: the input's own could quantise the map."""
         image = self.class_for(geometry)(values.reshape(geometry.shape, order="F"), geometry.affine)
@@ -82,6 +86,7 @@ class Mgh(_Grid):
 
     name, suffixes, suffix, image_class = "mgh", (".mgh", ".mgz"), ".mgz", nib.MGHImage
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """An overlay is written unfolded and uncompressed, as FreeSurfer's are."""
         if isinstance(geometry, Surface):
@@ -96,10 +101,12 @@ class Nifti(_Grid):
     suffixes: ClassVar[tuple[str, ...]] = (".nii", ".nii.gz")
     image_class: ClassVar[Any] = nib.Nifti1Image
 
+    @override
     def space_code(self, image: Any) -> int:
         """The space that the header names."""
         return int(image.header["sform_code"] or image.header["qform_code"])
 
+    @override
     def class_for(self, geometry: Geometry) -> Any:
         """Nibabel folds fsaverage into NIfTI-1 as FreeSurfer does. Other long axes need NIfTI-2."""
         fits = max(geometry.shape) < 2**15 or geometry.shape == (FSAVERAGE_SIZES[-1], 1, 1)
@@ -112,15 +119,18 @@ class Analyze(_Grid):
     name, suffixes, suffix = "analyze", (".hdr", ".img", ".hdr.gz", ".img.gz"), ".img"
     image_class: ClassVar[Any] = nib.AnalyzeImage
 
+    @override
     def space_code(self, image: Any) -> int:
         """A file has an orientation only by its ``.mat``."""
         mat = getattr(image.file_map.get("mat"), "filename", None)
         return 2 * (mat is None or Path(mat).exists())
 
+    @override
     def class_for(self, geometry: Geometry) -> Any:
         """The kind that writes a ``.mat``."""
         return nib.Spm2AnalyzeImage
 
+    @override
     def files(self, path: Path) -> list[Path]:
         """Those of the three that exist."""
         names = (
@@ -135,16 +145,19 @@ class NiftiPair(Analyze):
 
     name, image_class = "nifti-pair", nib.Nifti1Pair
 
+    @override
     def space_code(self, image: Any) -> int:
         """The space that the header names."""
         return Nifti().space_code(image)
 
+    @override
     def claims(self, path: Path) -> bool:
         """It shares Analyze's suffixes, so the header decides."""
         return super().claims(path) and any(
             kind.path_maybe_image(path)[0] for kind in (nib.Nifti1Pair, nib.Nifti2Pair)
         )
 
+    @override
     def class_for(self, geometry: Geometry) -> Any:
         """NIfTI-1."""
         return self.image_class

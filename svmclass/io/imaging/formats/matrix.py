@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.formats.base import Format, UnsupportedError, beside
@@ -30,10 +31,12 @@ class TextMatrix(Format):
     def __init__(self, na: Sequence[str] = ()) -> None:
         self.na = na
 
+    @override
     def with_markers(self, na: Sequence[str]) -> Format:
         """Return the format that takes these for missing values too."""
         return TextMatrix(na)
 
+    @override
     def open(self, path: Path) -> Image:
         """Refuses a table that is no square of numbers."""
         source = read_rows(path, is_matrix=True)
@@ -59,10 +62,12 @@ class TextMatrix(Format):
         matrix[np.isin(matrix, [*(markers - words)])] = np.nan
         return image_of_matrix(self.name, matrix, names or numbered_nodes(len(body)), (form,))
 
+    @override
     def wrap(self, image: Any) -> Image:
         """Nibabel has no class for these."""
         raise NotImplementedError
 
+    @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
         """Names are text, also to a spreadsheet."""
         suffix, delimiter, *corner = geometry.scaffold[0].tolist() if geometry.scaffold else _PLAIN

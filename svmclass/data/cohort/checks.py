@@ -9,7 +9,7 @@ import numpy as np
 from svmclass.arrays import Ints
 from svmclass.data.cohort.record import Cohort
 from svmclass.errors import InputError
-from svmclass.options.kinds import CvDesign
+from svmclass.options.kinds import CvScheme
 from svmclass.options.spelling import advice
 from svmclass.stats.folds import Splitting
 from svmclass.stats.outcome import ClassOutcome, Outcome
@@ -74,7 +74,7 @@ def sparse_folds(outcome: Outcome, splitting: Splitting) -> Iterator[str]:
             )
 
 
-def within_sites(outcome: Outcome, sites: Sequence[object], cv: CvDesign) -> Outcome:
+def within_sites(outcome: Outcome, sites: Sequence[object], cv: CvScheme) -> Outcome:
     """The target, with figures that compare subjects only within the sites that are left out.
 
     A site's scores shift together, and by luck that shift may follow its prevalence.

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, auc, recall_score, roc_auc_score, roc_curve
 
-from svmclass.analyses.performance import plots as score_plots
+from svmclass.analyses.analysis import ReportInputs
+from svmclass.analyses.permutations.sections import null_pictures
 from svmclass.analyses.results import read_outputs
+from svmclass.data.spaces.meshes import Meshes
 from svmclass.targets.binary import curves, risk_plots
 from svmclass.targets.binary import plots as binary_plots
 from tests.support import predictions
 
 
 def results_of(out):
-    null_file = out / "null.npz" if (out / "null.npz").exists() else None
-    return read_outputs(out / "predictions.tsv", out / "metrics.json", null_file)
+    return read_outputs(out / "predictions.tsv", out / "metrics.json")
 
 
 def line(axes, label):
@@ -92,7 +93,9 @@ def test_calibration_points_average_to_the_mean_risk_and_the_prevalence(ensemble
 
 
 def test_the_null_holds_every_permutation_and_marks_the_real_result(rethresholded):
-    table, figure = predictions(rethresholded), score_plots.null_figure(results_of(rethresholded))
+    files = {"null_file": rethresholded / "null.npz"}
+    (picture,) = null_pictures(ReportInputs(results_of(rethresholded), files, Meshes(())))
+    table, figure = predictions(rethresholded), picture.figure
     observed = (
         recall_score(table.truth, table.predicted, average="macro"),
         roc_auc_score(table.truth, table.score),
