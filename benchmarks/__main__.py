@@ -9,9 +9,7 @@ from importlib.metadata import version
 
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
-    *("chance", "maps", "coverage", "sites", "rbf", "adaptation"),
-    *("risks", "censoring", "radiomics"),
-    *("targets", "target_speed", "mixtures", "map_speed", "scale", "forecasts", "cohorts"),
+    *("target_speed", "map_speed", "scale", "forecasts"),
 )
 
 # Both sides get one thread, in this process and in those that it starts.

@@ -9,11 +9,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC
 
-from benchmarks import thickness
-from benchmarks.measure import duration, print_table, timed
-from benchmarks.simulated import clinical_table
-from benchmarks.table_speed import hypothyroidism
+from benchmarks.measure import duration, timed
 from svmclass import ForwardRanker, SpanSVC
+from tests import thickness
+from tests.real_data import hypothyroidism
+from tests.simulators.cohorts import clinical_table
+from validation.studies.running import print_table
 
 DRAWS = 30
 GRID = {"C": np.logspace(-2, 3, 6), "gamma": np.logspace(-3, 2, 6)}

@@ -11,14 +11,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from benchmarks import reference
-from benchmarks.measure import duration, in_turns, print_table, python, timed
-from benchmarks.simulated import VERTICES, image_features
+from benchmarks.measure import duration, in_turns, python, timed
 from svmclass.data.features.gather import gather_features
 from svmclass.data.features.inferred import infer_layout
 from svmclass.data.features.kernel import kernel_of
 from svmclass.data.features.layout import Scans
 from svmclass.data.features.store import FeatureStore
+from tests.oracles import reference
+from tests.simulators.cohorts import VERTICES, image_features
+from validation.studies.running import print_table
 
 SIZES = (34, 340, 2000)
 HARMONISED = ("--harmonise", "site")

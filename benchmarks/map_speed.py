@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from nilearn.mass_univariate import permuted_ols
 
-from benchmarks import files, thickness
-from benchmarks.measure import DATA, duration, print_table, python, timed
+from benchmarks import files
+from benchmarks.measure import duration, python, timed
+from tests import thickness
+from validation.studies.running import print_table
 
 SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
-ATLAS = str(DATA / "formats" / "fsaverage" / "{hemi}.aparc.annot")
 _NODE = """
 import sys
 from svmclass.data.features.store import FeatureStore
@@ -56,12 +57,12 @@ def region_rows(folder):
             )
         )[0]
 
-    together = command(thickness.MASK, "--atlas", ATLAS, "--by-region")
+    together = command(thickness.MASK, "--atlas", thickness.ATLAS, "--by-region")
     regions = pd.read_csv(folder / "out" / "region_scores.tsv", sep="\t")
     yield f"--by-region, {len(regions)} regions", duration(together), ""
     each, sampled = [], regions[:: len(regions) // 4]
     for hemi, region in zip(sampled.hemi, sampled.region, strict=True):
-        codes, _, names = nib.freesurfer.read_annot(ATLAS.format(hemi=hemi))
+        codes, _, names = nib.freesurfer.read_annot(thickness.ATLAS.format(hemi=hemi))
         for side in ("lh", "rh"):
             inside = (codes[:10242] == names.index(region.encode())) & (side == hemi)
             inside[0] = True  # neither hemisphere's mask may be empty

@@ -1,16 +1,13 @@
 """Timing, peak memory and Markdown tables."""
 
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("SVMCLASS_TEST_DATA", ROOT.parent / "shared" / "data"))
 # A child's peak starts from its parent's, so a small process stands between.
 _LAUNCHER = """
 import resource, subprocess, sys
@@ -42,18 +39,7 @@ def python(*arguments):
     return int(peak) * (1e-6 if sys.platform == "darwin" else 1024e-6), printed
 
 
-def in_processes(work, tasks):
-    """``map`` on every core, for simulations, which are not timed."""
-    return Parallel(n_jobs=-1, return_as="generator")(map(delayed(work), tasks))
-
-
 def duration(seconds):
     return (
         f"{1000 * seconds:.3g} ms" if seconds < 1 else f"{seconds:,.{1 if seconds < 100 else 0}f} s"
     )
-
-
-def print_table(header, rows):
-    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -9,10 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import reference, thickness
-from benchmarks.arrays import cross_validate, rethresholding
-from benchmarks.measure import duration, in_turns, print_table, timed
-from benchmarks.simulated import image_gram, labels
+from benchmarks.measure import duration, in_turns, timed
 from svmclass import nested_cv
 from svmclass.analyses.permutations.run import permute
 from svmclass.analyses.study import Study, StudyInputs
@@ -22,6 +19,11 @@ from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
 from svmclass.stats.maps.nulls import Null
 from svmclass.svm.preprocessing.fold import Sample
+from tests import thickness
+from tests.oracles import reference
+from tests.simulators.arrays import cross_validate, rethresholding
+from tests.simulators.cohorts import image_gram, labels
+from validation.studies.running import print_table
 
 LIBSVM_DEFAULT = 1e-3
 TIMED_FOLDS = {34: 34, 200: 6, 1000: 1}

@@ -8,8 +8,9 @@ import sys
 
 import numpy as np
 
-from benchmarks import thickness
-from benchmarks.measure import duration, print_table, python, timed
+from benchmarks.measure import duration, python, timed
+from tests import thickness
+from validation.studies.running import print_table
 
 DRAWS = 10
 

@@ -7,13 +7,14 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import duration, print_table, python, timed
-from benchmarks.simulated import correlated_table, image_features
+from benchmarks.measure import duration, python, timed
 from svmclass.analyses.cross_validation.memory import MemoryNeeds
 from svmclass.analyses.inputs.read import read_cohort
 from svmclass.options.commands import COMMANDS
 from svmclass.options.spelling import flag
 from svmclass.targets.registry import method_for
+from tests.simulators.cohorts import correlated_table, image_features
+from validation.studies.running import print_table
 
 COLUMNS, VERTICES = 20, 10_242
 CLASSES = {"label": "ill", "positive": "1"}

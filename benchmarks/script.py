@@ -7,7 +7,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from benchmarks import reference
+from tests.oracles import reference
 
 
 def main(subjects_dir, out, tol=1e-3):

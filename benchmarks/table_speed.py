@@ -8,18 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks import reference
-from benchmarks.measure import DATA, duration, in_turns, print_table, python, timed
-from benchmarks.simulated import correlated_table
+from benchmarks.measure import duration, in_turns, python, timed
+from tests.oracles import reference
+from tests.real_data import hypothyroidism
+from tests.simulators.cohorts import correlated_table, saved
+from validation.studies.running import print_table
 
 TIMED_FOLDS, REPEATS = 4, 3
-
-
-def saved(folder, X, y):
-    table = pd.DataFrame(X).add_prefix("x")
-    table.insert(0, "y", y * 1)
-    table.rename("s{}".format).to_csv(path := folder / "table.csv", index_label="participant_id")
-    return path
 
 
 def command(path, *options, method="rethreshold"):
@@ -58,12 +53,6 @@ def script_row(name, ours, peer, path):
     script = partial(python, "-m", "benchmarks.table_scripts", peer, path)
     (own, _), (theirs, _) = in_turns(ours, script, REPEATS)
     return _row(name, own, theirs)
-
-
-def hypothyroidism():
-    table = pd.read_csv(DATA / "hypothyroidism" / "data_training.csv")
-    X = table[["Age", "Thyroid_volume", "Thyroid_mean"]].assign(sex=pd.factorize(table.Sex)[0])
-    return X.to_numpy(float), table.g2_event.to_numpy() == 1
 
 
 def rows(folder):

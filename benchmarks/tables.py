@@ -12,7 +12,8 @@ import pandas as pd
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from benchmarks.measure import duration, in_turns, print_table, python, timed
+from benchmarks.measure import duration, in_turns, python, timed
+from validation.studies.running import print_table
 
 SUBJECTS, COLUMNS = 200, 20_000
 

@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import reference
-from benchmarks.arrays import of_classes, of_number
-from benchmarks.measure import duration, print_table, timed
+from benchmarks.measure import duration, timed
 from benchmarks.nested import LIBSVM_DEFAULT
-from benchmarks.simulated import image_gram
 from svmclass import nested_cv
 from svmclass.svm.preprocessing.fold import Sample
+from tests.oracles import reference
+from tests.simulators.arrays import of_classes, of_number
+from tests.simulators.cohorts import image_gram
+from validation.studies.running import print_table
 
 REPEATS = 21
 

@@ -1,10 +1,10 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import ROOT, unavailable
+from tests.real_data import DATA
+from tests.support import unavailable
 
 # Nipype would check its version over the network.
 os.environ["NIPYPE_NO_ET"] = os.environ["NO_ET"] = "1"
@@ -31,7 +31,6 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data."""
-    folder = Path(os.environ.get("SVMCLASS_TEST_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        unavailable(f"no real data in {folder}; set SVMCLASS_TEST_DATA")
-    return folder.resolve()
+    if not DATA.is_dir():
+        unavailable(f"no real data in {DATA}; set SVMCLASS_TEST_DATA")
+    return DATA.resolve()

@@ -11,9 +11,10 @@ import svmclass
 def default_path():
     """Name a file after the code, so that a sweep never resumes from another version's trials."""
     digest = hashlib.sha256()
-    for package in (Path(svmclass.__file__).parent, Path(__file__).parent):
-        for source in sorted(package.rglob("*.py")):
-            digest.update(source.read_bytes())
+    product = sorted(Path(svmclass.__file__).parent.rglob("*.py"))
+    sweep = sorted(Path(__file__).parent.glob("*.py"))  # without the studies and the tests
+    for source in product + sweep:
+        digest.update(source.read_bytes())
     return Path("build", "validation", f"{digest.hexdigest()[:12]}.jsonl")
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import svmclass
-from benchmarks.adaptation import Population, Setting, outcome, patients_gap, unusual_sites
 from svmclass import InputError
 from svmclass.interfaces import ReadCohort
 from svmclass.workflows import connect_cohort, init_adapt_wf
 from tests.cohorts import save
+from tests.simulators.adaptation import Population, Setting, outcome, patients_gap, unusual_sites
 from tests.support import metrics, predictions, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

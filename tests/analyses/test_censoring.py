@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import svmclass
-from benchmarks.censoring import ASKED, errors, follow_up, true_risk
 from svmclass import InputError
 from tests.cohorts import read_image, write_scans
+from tests.simulators.censoring import ASKED, errors, follow_up, true_risk
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TABLE = follow_up(np.random.default_rng(0), 90).assign(

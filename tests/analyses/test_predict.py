@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.reference import fit_scores, kernel_for, power_of_two
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC, load_model
 from svmclass.svm.kernels.gram import double_centre
 from svmclass.svm.preprocessing.coding import Columns
@@ -28,6 +27,7 @@ from tests.cohorts import (
     write_image,
     write_scans,
 )
+from tests.oracles.reference import fit_scores, kernel_for, power_of_two
 from tests.support import metrics, predictions, refusal
 
 EVERYONE = simulate_table(n=38)

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 import svmclass
-from benchmarks import reference, sites
 from svmclass import ComBat, InputError
 from svmclass.interfaces import ReadCohort
 from svmclass.workflows import connect_cohort, init_rethreshold_wf
 from tests.cohorts import LABEL, read_image, save, simulate_scans, simulate_table, write_scans
+from tests.oracles import reference
+from tests.simulators import sites
 from tests.support import metrics, refusal, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

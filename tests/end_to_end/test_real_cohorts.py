@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import svmclass
-from benchmarks import reference, thickness
+from tests import thickness
+from tests.oracles import reference
 from tests.runs import HEMISPHERES, read_overlays
 from tests.support import metrics, predictions, run
 

@@ -6,10 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.simulated import correlated_table
-from benchmarks.table_speed import saved
 from svmclass.run import memory
 from tests.runs import finished
+from tests.simulators.cohorts import correlated_table, saved
 from tests.support import refusal
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.simulated import labels
 from svmclass.stats.metrics.intervals import Sampling
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.targets.binary.confounds import report_confound
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators.cohorts import labels
 
 Y = labels(16, 32)
 SCORES = np.random.default_rng(0).normal(size=(1, Y.size))

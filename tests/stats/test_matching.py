@@ -5,7 +5,6 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import sites
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.metrics.matching import Matching
@@ -14,6 +13,7 @@ from svmclass.svm.kernels.residuals import residuals
 from svmclass.svm.preprocessing.coding import Coder, Columns
 from svmclass.svm.preprocessing.confounds import Curve, design_matrix
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators import sites
 
 
 def test_for_categories_it_is_the_auc_within_their_levels():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulated import labels
 from svmclass import InputError
 from svmclass.stats.folds import Splitting
 from svmclass.stats.permutation import Shuffler, p_value
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators.cohorts import labels
 
 Y = labels(8, 16)
 

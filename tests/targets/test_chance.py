@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from benchmarks import chance, maps, mixtures
-from benchmarks.simulated import CLASS_SIZES
+from tests.simulators import chance, maps, mixtures
+from tests.simulators.cohorts import CLASS_SIZES
 
 pytestmark = pytest.mark.slow
 AT_CHANCE = pytest.approx([0.5] * 3, abs=0.07)

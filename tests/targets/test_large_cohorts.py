@@ -6,9 +6,6 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import reference
-from benchmarks.arrays import of_classes, of_number, rethresholding
-from benchmarks.simulated import image_gram, labels, noise_gram
 from svmclass import LeastSquaresSVR, RethresholdedSVC, nested_cv
 from svmclass.stats.baselines import cross_validate_baseline
 from svmclass.stats.folds import Splitting
@@ -22,6 +19,9 @@ from svmclass.svm.solvers import leave_out, ridge
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.method import Problem
 from svmclass.targets.regression import least_squares as regression
+from tests.oracles import reference
+from tests.simulators.arrays import of_classes, of_number, rethresholding
+from tests.simulators.cohorts import image_gram, labels, noise_gram
 
 
 def posed(kind, n, splitting, adjusted=False, **grid):

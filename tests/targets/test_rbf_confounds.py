@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import sem
 
 import svmclass
-from benchmarks import rbf
 from svmclass import InputError
 from svmclass.analyses.cross_validation.rbf_check import shuffled_figure
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators import rbf
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 RNG = np.random.default_rng(0)

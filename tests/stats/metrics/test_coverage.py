@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
-from benchmarks.coverage import SMALL, Setting, coverage, rejections
-from benchmarks.simulated import labels
 from svmclass import binary_metrics
 from svmclass.stats.metrics.binary import auc_difference
 from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.metrics.rates import balanced_difference
+from tests.simulators.cohorts import labels
+from tests.simulators.coverage import SMALL, Setting, coverage, rejections
 
 Y = labels(40, 60)
 SCORES, RIVAL = np.random.default_rng(0).normal(size=(2, Y.size)) + 0.8 * Y - 0.4

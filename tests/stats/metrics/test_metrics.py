@@ -6,7 +6,6 @@ from scipy.stats import brunnermunzel, norm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from benchmarks.simulated import labels
 from svmclass import binary_metrics
 from svmclass.stats.metrics.binary import auc_difference
 from svmclass.stats.metrics.calibration import calibration, risk_bins
@@ -14,6 +13,7 @@ from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.metrics.rates import Rate, balanced
 from svmclass.svm.fitting.rule import Scores
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators.cohorts import labels
 
 Y = labels(11, 23)
 SCORES, RIVAL = np.round(np.random.default_rng(0).normal(size=(2, Y.size)) + Y, 1)

@@ -5,9 +5,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from benchmarks.sites import multi_site_cohort
 from svmclass import ComBat
 from svmclass.svm.preprocessing.combat import Combat
+from tests.simulators.sites import multi_site_cohort
 
 X, Y, SITE = multi_site_cohort(np.random.default_rng(0), features=12)
 AGE = np.random.default_rng(1).normal(size=(Y.size, 1)) + SITE[:, None]

@@ -4,9 +4,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import MinMaxScaler
 
-from benchmarks import reference
-from benchmarks.simulated import clinical_table
 from svmclass import BalancedEnsembleSVC, ForwardRanker, SpanSVC
+from tests.oracles import reference
+from tests.simulators.cohorts import clinical_table
 
 X, Y = clinical_table(np.random.default_rng(0))
 NEW_X, NEW_Y = clinical_table(np.random.default_rng(1), 2090, 480)

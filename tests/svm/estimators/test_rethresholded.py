@@ -6,8 +6,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.simulated import image_features, labels
 from svmclass import RethresholdedSVC
+from tests.simulators.cohorts import image_features, labels
 
 Y = labels(11, 23)
 X, NEW = (image_features(np.random.default_rng(seed), Y) for seed in (0, 1))

@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from benchmarks import reference
 from svmclass import BalancedEnsembleSVC, ComBat, LeastSquaresSVR, RethresholdedSVC
+from tests.oracles import reference
 
 RNG = np.random.default_rng(0)
 SITE = np.arange(30) % 3

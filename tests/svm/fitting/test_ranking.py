@@ -4,11 +4,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from benchmarks import risks
-from benchmarks.simulated import clinical_table
 from svmclass import BalancedEnsembleSVC
 from svmclass.svm.fitting.ranking import Ranker
 from svmclass.svm.solvers.candidates import CandidateScorer
+from tests.simulators import risks
+from tests.simulators.cohorts import clinical_table
 
 
 def test_candidates_score_as_libsvm_refitted_on_every_fold_does():

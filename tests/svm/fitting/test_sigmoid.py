@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from benchmarks.simulated import labels
 from svmclass.svm.fitting.sigmoid import fit_sigmoid
+from tests.simulators.cohorts import labels
 
 Y = labels(12, 30)
 TARGETS = np.where(Y, 13 / 14, 1 / 32)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from benchmarks import reference
-from benchmarks.simulated import labels
 from svmclass.svm.fitting.span import OneWidth, WidthPerFeature, span_estimate
+from tests.oracles import reference
+from tests.simulators.cohorts import labels
 
 Y = labels(20, 20)
 SIGNS = 2.0 * Y - 1

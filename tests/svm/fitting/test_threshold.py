@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import reference
-from benchmarks.simulated import labels
 from svmclass.svm.fitting.subsets import balanced_subsets, inner_folds
 from svmclass.svm.fitting.threshold import best_cuts, best_threshold
+from tests.oracles import reference
+from tests.simulators.cohorts import labels
 
 
 @given(st.integers(0, 999), st.sampled_from(["balance", "youden"]))

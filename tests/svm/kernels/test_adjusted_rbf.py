@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from benchmarks import reference
-from benchmarks.arrays import cross_validate, rethresholding
 from svmclass.stats.folds import Splitting
 from svmclass.svm.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
 from svmclass.svm.kernels.cells import Cells
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.preprocessing.fold import Sample
+from tests.oracles import reference
+from tests.simulators.arrays import cross_validate, rethresholding
 
 RNG = np.random.default_rng(0)
 SIZE = 36

@@ -6,12 +6,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import svmclass
-from benchmarks import sites
-from benchmarks.arrays import cross_validate, rethresholding
 from svmclass import BalancedEnsembleSVC
 from svmclass.stats.folds import Splitting
 from svmclass.svm.kernels.donors import DONORS, completions
 from svmclass.svm.kernels.expansion import Points
+from tests.simulators import sites
+from tests.simulators.arrays import cross_validate, rethresholding
 from tests.support import ROOT
 
 RNG = np.random.default_rng(0)

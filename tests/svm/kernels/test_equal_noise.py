@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import svmclass
-from benchmarks import reference
-from benchmarks.arrays import cross_validate, rethresholding
-from benchmarks.rbf import AGE, INDEPENDENT, figure, independent_vectors, simulated
 from svmclass.stats.folds import Splitting
 from svmclass.svm.kernels.equal_noise import equalising_noise
 from svmclass.svm.preprocessing.fold import Sample
 from tests.cohorts import read_image, save, simulate_table
+from tests.oracles import reference
+from tests.simulators.arrays import cross_validate, rethresholding
+from tests.simulators.rbf import AGE, INDEPENDENT, figure, independent_vectors, simulated
 
 RNG = np.random.default_rng(0)
 SITE = np.arange(60) % 3

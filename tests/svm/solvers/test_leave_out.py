@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import reference
-from benchmarks.simulated import image_gram, labels, noise_gram
 from svmclass.errors import SolverError
 from svmclass.svm.solvers import certificate, dual, leave_out
 from svmclass.svm.solvers.dual import solve
 from svmclass.svm.solvers.leave_out import LeaveOut
 from svmclass.svm.solvers.path import SWEPT
+from tests.oracles import reference
+from tests.simulators.cohorts import image_gram, labels, noise_gram
 
 KINDS = ("images", "duplicates", "low rank", "near identity", "rbf")
 SIZES = ((3, 9), (7, 7), (6, 7), (5, 11))

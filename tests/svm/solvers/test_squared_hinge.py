@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import reference
-from benchmarks.simulated import labels
 from svmclass.svm.solvers.squared_hinge import find_support, solve_squared_hinge
+from tests.oracles import reference
+from tests.simulators.cohorts import labels
 
 
 @given(st.integers(0, 99), st.integers(-5, 5), st.sampled_from([0.05, 0.5, 5.0]))

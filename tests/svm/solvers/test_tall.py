@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import reference
-from benchmarks.simulated import labels
 from svmclass.svm.solvers import tall
 from svmclass.svm.solvers.tall import solve_tall
+from tests.oracles import reference
+from tests.simulators.cohorts import labels
 from tests.svm.solvers.test_leave_out import any_C, assert_kkt
 
 

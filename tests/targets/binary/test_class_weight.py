@@ -4,10 +4,11 @@ import pytest
 from sklearn.svm import SVC
 
 import svmclass
-from benchmarks import chance, reference
-from benchmarks.simulated import labels
 from svmclass import RethresholdedSVC, nested_cv
 from tests.cohorts import simulate_scans, simulate_table, write_scans
+from tests.oracles import reference
+from tests.simulators import chance
+from tests.simulators.cohorts import labels
 
 Y = labels(7, 15)
 X = np.random.default_rng(0).normal(size=(Y.size, 4)) + 0.6 * Y[:, None]

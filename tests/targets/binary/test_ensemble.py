@@ -6,8 +6,6 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from benchmarks.arrays import cross_validate
-from benchmarks.simulated import clinical_table
 from svmclass import BalancedEnsembleSVC
 from svmclass.stats.folds import Splitting
 from svmclass.svm.kernels.gram import double_centre
@@ -16,6 +14,8 @@ from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.method import Problem
+from tests.simulators.arrays import cross_validate
+from tests.simulators.cohorts import clinical_table
 
 X, Y = clinical_table(np.random.default_rng(0), 60, 20, 6)
 X[::9, 1] = np.nan

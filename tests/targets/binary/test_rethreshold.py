@@ -14,15 +14,15 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks import reference
-from benchmarks.arrays import cross_validate, rethresholding
-from benchmarks.simulated import age_cohort, image_features, image_gram, labels
 from svmclass import InputError, RethresholdedSVC, nested_cv
 from svmclass.stats.folds import Splitting
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.threads import thread_count
+from tests.oracles import reference
+from tests.simulators.arrays import cross_validate, rethresholding
+from tests.simulators.cohorts import age_cohort, image_features, image_gram, labels
 
 Y = labels(6, 10)
 GRAM = image_gram(np.random.default_rng(0), Y)

@@ -6,10 +6,10 @@ from scipy.special import expit
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.svm import SVC
 
-from benchmarks import risks
 from svmclass import InputError, RethresholdedSVC, nested_cv
 from svmclass.options.catalogue import Options
 from svmclass.svm.fitting.threshold import best_threshold
+from tests.simulators import risks
 
 Y = np.arange(24) < 8
 X = np.random.default_rng(0).normal(size=(24, 30)) + 0.5 * Y[:, None]

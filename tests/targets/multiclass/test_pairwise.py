@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, recall_score, roc_auc_score
 
-from benchmarks import reference
-from benchmarks.arrays import of_classes
-from benchmarks.simulated import image_gram
-from benchmarks.targets import UNEQUAL, Setting, coverage, on_noise
 from svmclass import RethresholdedSVC
 from svmclass.stats.folds import Splitting
 from svmclass.svm.fitting.voting import class_scores
 from svmclass.svm.preprocessing.fold import Sample
+from tests.oracles import reference
+from tests.simulators.arrays import of_classes
+from tests.simulators.cohorts import image_gram
+from tests.simulators.targets import UNEQUAL, Setting, coverage, on_noise
 
 RNG = np.random.default_rng(0)
 Y = RNG.permutation(np.repeat([0, 1, 2], (9, 7, 6)))

@@ -7,10 +7,6 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge, RidgeCV
 
-from benchmarks import reference
-from benchmarks.arrays import measured, of_number, rethresholding
-from benchmarks.simulated import image_gram
-from benchmarks.targets import Setting, conditional_rejections, coverage, on_noise, rejections
 from svmclass import LeastSquaresSVR
 from svmclass.analyses.permutations.run import null_statistics
 from svmclass.stats.folds import Splitting
@@ -20,6 +16,10 @@ from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.regression.outcome import RegressionOutcome
+from tests.oracles import reference
+from tests.simulators.arrays import measured, of_number, rethresholding
+from tests.simulators.cohorts import image_gram
+from tests.simulators.targets import Setting, conditional_rejections, coverage, on_noise, rejections
 
 RNG = np.random.default_rng(0)
 Y = 50 + 10 * RNG.normal(size=19)

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 import svmclass
-from benchmarks.measure import in_processes, print_table
 
 CLASSES = ("control", "patient", "other")
 AT_TRAINING_SITE, AT_NEW_SITE = 42, 20
@@ -173,52 +172,3 @@ def patients_gap(setting, seed):
             people.run(svmclass.adapt, model, table=people.rescanned(new), reference="dx==control"),
         )
     return [outcome(results)[is_patient].mean() for results in runs]
-
-
-SETTINGS = [
-    Setting(target, method, images)
-    for target in ("two", "three", "age")
-    for method in ("linear", "rbf", "ensemble")
-    for images in (False, True)
-    if method != "ensemble" or target == "two"
-]
-
-
-def _site_rows(setting, cohorts=10):
-    means = (
-        pd.concat(unusual_sites(setting, seed) for seed in range(cohorts)).groupby("site").mean()
-    )
-    form = "+.1f" if setting.target == "age" else ".2f"
-    return [
-        (
-            setting,
-            site,
-            *(format(row[way], form) for way in ("known", "centred", "matched", "rescanned")),
-            f"{row.covered:.0%}",
-        )
-        for site, row in means.iterrows()
-    ]
-
-
-def _gap_row(setting, cohorts=10):
-    gaps = np.mean([patients_gap(setting, seed) for seed in range(cohorts)], axis=0)
-    return setting, *(f"{gap:+.1f}" for gap in gaps)
-
-
-def main():
-    print_table(
-        [
-            "Model",
-            "Site",
-            "As site A",
-            "Centred",
-            "Matched",
-            "Another scanner",
-            "A within interval",
-        ],
-        (row for rows in in_processes(_site_rows, SETTINGS) for row in rows),
-    )
-    print_table(
-        ["Patients' gap", "As site A", "Centred", "Another scanner, matched on controls"],
-        in_processes(_gap_row, [one for one in SETTINGS if one.target == "age"]),
-    )

@@ -4,16 +4,13 @@ The classes are Gaussian, so a linear model's truth has a closed form. The ensem
 10,000 new subjects.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.arrays import cross_validate
-from benchmarks.measure import in_processes, print_table
-from benchmarks.simulated import labels
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC, nested_cv
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.intervals import Sampling
@@ -21,6 +18,8 @@ from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.simulators.arrays import cross_validate
+from tests.simulators.cohorts import labels
 
 COHORTS = 400
 SIGNALS = {"none": 0.5, "weak": 0.7, "strong": 0.9}  # the AUC of the classes' mean difference
@@ -115,34 +114,6 @@ def _true_figures(auc, sensitivity, specificity, prevalence):
 
 
 SMALL, MIDDLE, LARGE = (11, 23), (30, 50), (100, 300)
-SETTINGS = [
-    Setting(sizes, features, correlated, signal, cv, ensemble)
-    for sizes, features, correlated, signals, cv, ensemble in (
-        (SMALL, 4, False, SIGNALS, "loo", False),
-        (SMALL, 5000, True, SIGNALS, "loo", False),
-        (SMALL, 500, False, SIGNALS, "10", False),
-        (SMALL, 500, True, SIGNALS, "groups", False),
-        (SMALL, 500, True, ("none", "strong"), "10x5", False),
-        (SMALL, 4, False, ("none", "strong"), "10", True),
-        (MIDDLE, 8, True, SIGNALS, "10", False),
-        (MIDDLE, 5000, False, SIGNALS, "loo", False),
-        (MIDDLE, 500, True, ("weak",), "10", False),
-        (MIDDLE, 500, True, SIGNALS, "sites", False),
-        (MIDDLE, 500, False, ("weak",), "10x5", False),
-        (LARGE, 4, False, ("weak",), "10", False),
-        (LARGE, 5000, True, ("none", "strong"), "10", False),
-    )
-    for signal in signals
-]
-COMPARED = [
-    Setting(SMALL, 4, False, "weak", "loo"),
-    Setting(SMALL, 5000, True, "none", "loo"),
-    Setting(SMALL, 5000, True, "weak", "loo"),
-    Setting(SMALL, 500, True, "weak", "10x5"),
-    Setting(SMALL, 500, True, "weak", "groups"),
-    Setting(MIDDLE, 500, False, "weak", "10"),
-    Setting(MIDDLE, 5000, False, "strong", "loo"),
-]
 
 
 def coverage(setting, cohorts=COHORTS):
@@ -171,31 +142,3 @@ def rejections(first, second, cohorts=COHORTS):
         ]
 
     return np.mean(list(map(one, range(cohorts))), axis=0)
-
-
-def _coverage_row(setting):
-    found = coverage(setting)
-    inside, below, width = found.pop("auc")
-    others = (f"{figure[0]:.1%}" for figure in found.values())
-    return setting, f"{inside:.1%}", f"{below:.1%}", f"{width:.2f}", *others
-
-
-def _comparison_row(pair):
-    name = f"{pair[0]}, against {pair[1].signal}"
-    return name, *(f"{share:.1%}" for share in rejections(*pair).ravel())
-
-
-def main():
-    others = ("balanced accuracy", "sensitivity", "specificity", "accuracy", "PPV", "NPV")
-    print_table(
-        [f"{COHORTS} cohorts", "AUC covered", "truth below", "median width", *others],
-        in_processes(_coverage_row, SETTINGS),
-    )
-    unequal = [
-        (replace(setting, signal="strong"), replace(setting, signal="none"))
-        for setting in (COMPARED[2], COMPARED[5])
-    ]
-    print_table(
-        ["Two models", "AUC p <= 0.05", "covered", "BA p <= 0.05", "covered"],
-        in_processes(_comparison_row, [*zip(COMPARED, COMPARED, strict=True), *unequal]),
-    )

@@ -1,6 +1,7 @@
 """Simulated cohorts for the tests and the benchmarks."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import wishart
 
 VERTICES = 327_684
@@ -51,3 +52,10 @@ def age_cohort(rng, effect=0.0, positives=11, negatives=23, features=500):
     X = rng.normal(size=(n, features)) + np.outer(age, rng.normal(size=features))
     X += effect * np.outer(y, rng.normal(size=features))
     return X - X.mean(axis=0), y, age
+
+
+def saved(folder, X, y):
+    table = pd.DataFrame(X).add_prefix("x")
+    table.insert(0, "y", y * 1)
+    table.rename("s{}".format).to_csv(path := folder / "table.csv", index_label="participant_id")
+    return path

@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.arrays import measured, of_classes, of_number
-from benchmarks.measure import in_processes, print_table
 from svmclass import LeastSquaresSVR, RethresholdedSVC
 from svmclass.analyses.permutations.run import conditional_null
 from svmclass.stats.folds import Splitting
-from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.permutation import Shuffler, p_value
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.voting import class_scores
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Sample
+from tests.simulators.arrays import measured, of_classes, of_number
 
 COHORTS, PERMUTATIONS = 400, 39
-UNEQUAL, VERY_UNEQUAL = (24, 14, 9), (60, 12, 8, 6)
+UNEQUAL = (24, 14, 9)
 
 
 @dataclass(frozen=True)
@@ -115,7 +113,7 @@ class Setting:
         )
 
 
-def _each(one, cohorts, stream):
+def over_cohorts(one, cohorts, stream):
     return np.array([one(np.random.default_rng([seed, stream])) for seed in range(cohorts)])
 
 
@@ -128,7 +126,7 @@ def on_noise(setting, cohorts=200):
             return found.correlation.value, found.r2.value
         return *(recall.value for recall in found.recall.values()), found.auc.value
 
-    return _each(one, cohorts, 20).mean(axis=0)
+    return over_cohorts(one, cohorts, 20).mean(axis=0)
 
 
 def coverage(setting, cohorts=COHORTS):
@@ -140,7 +138,7 @@ def coverage(setting, cohorts=COHORTS):
         estimates = (getattr(found, name) for name in setting.figures)
         return [e.low <= value <= e.high for e, value in zip(estimates, true, strict=True)]
 
-    return _each(one, cohorts, 25).mean(axis=0)
+    return over_cohorts(one, cohorts, 25).mean(axis=0)
 
 
 def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
@@ -159,7 +157,7 @@ def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
             for name, sign in signs.items()
         ]
 
-    return _each(one, cohorts, 22).mean(axis=0)
+    return over_cohorts(one, cohorts, 22).mean(axis=0)
 
 
 def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
@@ -177,77 +175,4 @@ def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
         null = map(conditional_null(method, problem, matching), range(permutations))
         return [p_value(real, np.array(list(null))) <= 0.05]
 
-    return _each(one, cohorts, 23).mean(axis=0)
-
-
-def false_differences(setting, cohorts=COHORTS):
-    """How often two equal models, on features of their own, are called different."""
-
-    def one(rng):
-        X, y, groups = setting.draw(rng)
-        other = rng.normal(size=X.shape) * setting.sd + np.outer(y, setting.effect)
-        (method, problem), (_, rival) = (setting.pose(own, y, groups) for own in (X, other))
-        scores = (method.cross_validate(posed).scores() for posed in (problem, rival))
-        found = problem.outcome.differences(*scores, Sampling(groups, cross_validated=True))
-        return [difference.p <= 0.05 for difference in found.values()]
-
-    return _each(one, cohorts, 24).mean(axis=0)
-
-
-NOISE = [
-    *(Setting(sizes, features) for sizes in (UNEQUAL, VERY_UNEQUAL) for features in (4, 400)),
-    Setting(UNEQUAL, 400, cv="uneven"),
-    Setting(UNEQUAL, 400, adjusted=True),
-    Setting(UNEQUAL, 400, kernel="rbf"),
-    *(Setting(n, features) for n in (34, 100) for features in (4, 2000)),
-    Setting(34, 400, skewed=True),
-    Setting(34, 400, cv="uneven"),
-    Setting(34, 400, adjusted=True),
-    Setting(34, 400, kernel="rbf"),
-]
-COVERED = [
-    *(
-        Setting(n, features, signal, cv, skewed)
-        for n, features, cv, skewed in (
-            (34, 4, "loo", False),
-            (34, 2000, "loo", False),
-            (34, 400, "loo", True),
-            (34, 400, "groups", False),
-            (80, 400, "10", False),
-            (200, 8, "loo", True),
-        )
-        for signal in (0.0, 0.5, 2.0)
-    ),
-    *(
-        Setting(sizes, features, signal, cv)
-        for sizes, features, cv in (
-            (UNEQUAL, 4, "loo"),
-            (UNEQUAL, 400, "loo"),
-            (VERY_UNEQUAL, 400, "5"),
-        )
-        for signal in (0.0, 0.7, 2.0)
-    ),
-]
-NULL = [Setting((12, 8, 6), 400), Setting(34, 400), Setting(20, 400, cv="groups", skewed=True)]
-CONDITIONAL = [
-    Setting(sizes, 400, signal, skewed=skewed)
-    for sizes, skewed in (((18, 12, 10), False), (50, False), (50, True))
-    for signal in (0.0, 2.0)
-]
-EQUAL = [Setting(sizes, 400, signal) for sizes in (UNEQUAL, 34) for signal in (0.0, 1.0)]
-
-
-def _table(heading, work, settings, form):
-    rows = zip(settings, in_processes(work, settings), strict=True)
-    print_table(
-        ["Sizes, features, signal, design", heading],
-        ((setting, " / ".join(format(value, form) for value in found)) for setting, found in rows),
-    )
-
-
-def main():
-    _table("On noise: recalls, mean AUC; or correlation, R squared", on_noise, NOISE, ".3f")
-    _table("Covered: MAE, RMSE, R squared, correlation; or BA, AUC", coverage, COVERED, ".1%")
-    _table("p <= 0.05: BA, AUC; or MAE, R squared, correlation", rejections, NULL, ".1%")
-    _table("p <= 0.05 beyond age", conditional_rejections, CONDITIONAL, ".1%")
-    _table("Equal models differ: AUC, BA; or MAE", false_differences, EQUAL, ".1%")
+    return over_cohorts(one, cohorts, 23).mean(axis=0)

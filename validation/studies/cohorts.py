@@ -11,9 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import svmclass
-from benchmarks import thickness
-from benchmarks.map_speed import ATLAS
-from benchmarks.measure import DATA, print_table
+from tests import thickness
+from tests.real_data import DATA
+from validation.studies.running import print_table
 
 ADULTS = thickness.FOLDER / "thickness.csv"
 CORTEX = {"images": thickness.IMAGES, "mask": thickness.MASK, "exclude": 32319}
@@ -22,6 +22,8 @@ IXI = [DATA / f"ixi/{name}.tsv" for name in ("lh.aparc.thickness", "rh.aparc.thi
 
 
 def print_figures(names, models):
+    """Print a table with a row for each model, and each named metric with its interval."""
+
     def cell(estimate):
         return f"{estimate.value:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
 
@@ -30,6 +32,7 @@ def print_figures(names, models):
 
 
 def older_adults():
+    """Print how well cortical thickness tells adults of 26 or more from younger ones, and where."""
     asked = {"label": "AGE>=26", **CORTEX}
     found = svmclass.rethreshold(ADULTS, **asked).metrics
     models = {"plain": found.plain, "re-thresholded": found.model, "mean": found.baselines["mean"]}
@@ -38,11 +41,14 @@ def older_adults():
     # The difference map owes nothing to the model, so that is kept cheap.
     quick = {"cv": 3, "C": 0.001, "permutations": 999}
     print(f"\n{svmclass.rethreshold(ADULTS, **asked, **quick).metrics.difference_map}")
-    regions = svmclass.rethreshold(ADULTS, **asked, atlas=ATLAS, by_region=True).metrics.regions
+    regions = svmclass.rethreshold(
+        ADULTS, **asked, atlas=thickness.ATLAS, by_region=True
+    ).metrics.regions
     print(*sorted(regions, key=lambda region: -region.figure.value)[:3], sep="\n")
 
 
 def hypothyroidism():
+    """Print the hypothyroidism models' results: held out, at a second centre, and recalibrated."""
     old, new = (DATA / f"hypothyroidism/data_{name}.csv" for name in ("training", "validation"))
     event = {"label": "g2_event", "positive": 1}
     first = svmclass.ensemble(old, **event, columns=FOUR, no_selection=True)
@@ -58,6 +64,7 @@ def hypothyroidism():
 
 
 def several_classes():
+    """Print multiclass results on the CNP questionnaires, beside scikit-learn's, and on mice."""
     tables, classes = (
         sorted(DATA.glob("cnp/phenotype/*.tsv")),
         ["CONTROL", "SCHZ", "BIPOLAR", "ADHD"],
@@ -88,6 +95,7 @@ def several_classes():
 
 
 def age():
+    """Print the error of age regression on IXI and on the thickness cohort."""
     people, asked = DATA / "ixi/participants.tsv", {"target": "age", "table": IXI}
     runs = {
         "IXI": svmclass.regress(people, **asked, cv=10),
@@ -101,6 +109,7 @@ def age():
 
 
 def hospitals():
+    """Print the AUC for hospital and for age in IXI, without and with harmonisation."""
     people = pd.read_csv(DATA / "ixi/participants.tsv", sep="\t")
     two = people[people.site != "IOP"].assign(hospital=lambda frame: frame.site)
     for harmonise in (None, "site"):
@@ -114,6 +123,7 @@ def hospitals():
 
 
 def main():
+    """Run the study and print its results in Markdown."""
     warnings.simplefilter("ignore")
     for part in (older_adults, hypothyroidism, several_classes, age, hospitals):
         part()

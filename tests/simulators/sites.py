@@ -3,18 +3,14 @@
 The tests run the same functions, some on fewer cohorts.
 """
 
-from functools import partial
-
 import numpy as np
 
-from benchmarks.arrays import cross_validate, rethresholding
-from benchmarks.measure import in_processes, print_table
 from svmclass.analyses.permutations.run import conditional_null
 from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.binary import auc_value
 from svmclass.stats.metrics.matching import Matching
-from svmclass.stats.permutation import Shuffler, p_value
+from svmclass.stats.permutation import p_value
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.fold import Sample
@@ -25,6 +21,7 @@ from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.method import Problem
 from svmclass.targets.regression.least_squares import RegressionMethod
 from svmclass.targets.regression.outcome import RegressionOutcome
+from tests.simulators.arrays import cross_validate, rethresholding
 
 EVEN, UNEVEN = ((9, 36), (22, 23), (36, 9)), ((12, 3), (15, 35), (10, 60))  # patients, controls
 
@@ -82,24 +79,6 @@ def mean_auc(method, treatment, cohorts=100, cv=5, as_table=False, **cohort):
     return np.mean(list(map(one, range(cohorts))), axis=0)
 
 
-def harmonised_false_positives(cohorts=400, permutations=19):
-    """How often the AUC's p is 0.05 or less, though the folds stay those of the real labels."""
-
-    def p(seed):
-        rng, method = np.random.default_rng(seed), rethresholding(Cs=[1 / 64])
-        X, y, site = multi_site_cohort(rng, ((3, 9), (6, 6), (4, 8)), 50)
-        problem = Problem(
-            prepared(X, site, "harmonised"), BinaryOutcome(y), Splitting(3, seed=seed)
-        )
-        problem = problem.for_permutations()
-        shuffler = Shuffler(problem.outcome, problem.splitting, None)
-        targets = (problem.outcome, *map(shuffler.draw, range(permutations)))
-        real, *null = (auc_value(t.values, method.scores_for(problem, t).score) for t in targets)
-        return p_value(real, np.array(null))
-
-    return np.mean(np.array(list(map(p, range(cohorts)))) <= 0.05)
-
-
 def noise_beside_age(adjust, cv, cohorts=100, features=4096):
     """Return the mean correlation and AUC of white noise, harmonised with age as a confound.
 
@@ -115,7 +94,9 @@ def noise_beside_age(adjust, cv, cohorts=100, features=4096):
         X = rng.normal(size=(site.size, features))
         columns = Columns(("site", "age"), np.column_stack([site, age]), (("A", "B", "C"), ()))
         confounding = Confounding(columns, adjust, "site")
-        sample = confounding.sample(Sample(X @ X.T), ArrayImages(X))
+        sample = with_preprocessing(
+            Sample(X @ X.T), ArrayImages(X), confounding, steps_asked_for(Options(), confounding)
+        )
         splitting = Splitting.parse(site if cv == "by:site" else cv)
         predicted = RegressionMethod().cross_validate(
             Problem(sample, RegressionOutcome(number), splitting)
@@ -165,66 +146,3 @@ def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
         found[defined, 1].mean() if defined.any() else np.nan,
         found[:, 2].mean(),
     )
-
-
-SITE_ROWS = {
-    "sites alike": {"differ": False},
-    "sites differ in mean and spread": {},
-    "the same, 12 columns": {"features": 12, "as_table": True},
-    "the same, 5,000 features, sites of 15, 50 and 70": {"features": 5000, "sizes": UNEVEN},
-    "a real effect beside them": {"effect": 0.2},
-}
-
-
-def _site_row(name):
-    cells = (
-        " / ".join(
-            f"{mean_auc(method, treatment, 30, **SITE_ROWS[name])[0]:.2f}"
-            for method in ("linear", "rbf", "ensemble")
-        )
-        for treatment in ("raw", "adjusted", "harmonised")
-    )
-    return name, *cells
-
-
-def _unseen_row(effect):
-    run = partial(mean_auc, treatment="harmonised", cohorts=30, cv="by:site", effect=effect)
-    return effect, *(
-        "{:.2f} / {:.2f}".format(*run(method)) for method in ("linear", "rbf", "ensemble")
-    )
-
-
-def _age_row(case):
-    auc, matched, rejected = beyond_age(*case, cohorts=100 if case[1] else 400)
-    return *case, f"{auc:.2f}", f"{matched:.2f}", f"{rejected:.1%}"
-
-
-def _noise_row(adjust):
-    cells = ("{:.2f} / {:.2f}".format(*noise_beside_age(adjust, cv)) for cv in (5, "by:site"))
-    return "--adjust" if adjust else "without --adjust", *cells
-
-
-def main():
-    print_table(
-        ["AUC, linear / RBF / ensemble; 30 cohorts", "raw", "--adjust", "--harmonise"],
-        in_processes(_site_row, SITE_ROWS),
-    )
-    print_table(
-        ["Effect; each site left out: pooled / within sites", "linear", "RBF", "ensemble"],
-        in_processes(_unseen_row, (0.0, 0.2)),
-    )
-    print_table(
-        ["Noise beside age: correlation / AUC", "Five folds", "Each site left out"],
-        in_processes(_noise_row, (False, True)),
-    )
-    cases = [
-        *((shape, 0.0) for shape in SHAPES),
-        ("logistic", 0.5),
-        ("logistic", 1.0),
-        ("U-shaped", 1.0),
-    ]
-    print_table(
-        ["Label", "Effect", "AUC", "Matched AUC", "Conditional p <= 0.05"],
-        in_processes(_age_row, cases),
-    )
-    print(f"\nHarmonised null cohorts with p <= 0.05: {harmonised_false_positives():.1%}")

@@ -12,8 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import svmclass
-from benchmarks.measure import DATA, in_processes, print_table
-from benchmarks.reference import calibration_slope
+from tests.oracles.reference import calibration_slope
+from tests.real_data import DATA
+from validation.studies.running import in_processes, print_table
 
 PEERS = {
     "ridge logistic regression": make_pipeline(
@@ -31,7 +32,7 @@ def cohort(path):
     """Its classes, a constant's Brier score, and each model's AUC, Brier score and slope."""
     warnings.simplefilter("ignore")
     table, found = pd.read_csv(path).astype({"Target": int}), []
-    X, y = table.drop(columns=["ID", "Target"]), table.Outcome.to_numpy()
+    X, y = table.drop(columns=["ID", "Target"]), table.Target.to_numpy()
     asked = {"id": "ID", "label": "Target", "positive": 1, "columns": "*", "quiet": True}
     for unranked in (False, True):
         ours = svmclass.ensemble(table, **asked, no_selection=unranked).predictions
@@ -43,6 +44,7 @@ def cohort(path):
 
 
 def main():
+    """Run the study and print its results in Markdown."""
     paths = sorted((DATA / "radiomics").glob("*.csv"))
     names, constants, found = zip(*in_processes(cohort, paths), strict=True)
     aucs, briers, slopes = np.moveaxis(found, 2, 0)

@@ -4,11 +4,12 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import DATA
+from tests.real_data import DATA
 
 FOLDER = DATA / "thickness"
 IMAGES = str(FOLDER / "maps" / "{subject}_{hemi}2fsaverage5_20.mgh")
 MASK = str(FOLDER / "fsaverage5" / "{hemi}.cortex.label")
+ATLAS = str(DATA / "formats" / "fsaverage" / "{hemi}.aparc.annot")
 
 
 def cortex():

@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import DATA, in_processes, print_table
-from benchmarks.sites import ArrayImages
 from svmclass.analyses.cross_validation.rbf_check import shuffled_figure
 from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
@@ -28,6 +26,8 @@ from svmclass.targets.multiclass.outcome import MulticlassOutcome
 from svmclass.targets.multiclass.pairwise import PairwiseMethod
 from svmclass.targets.regression.least_squares import RegressionMethod
 from svmclass.targets.regression.outcome import RegressionOutcome
+from tests.real_data import DATA
+from tests.simulators.sites import ArrayImages
 
 CORTEX = 327_684  # the vertices of both hemispheres of fsaverage
 SITE_LOG_ODDS = np.array([1.0, -0.6, -1.6])
@@ -218,57 +218,10 @@ def outcomes(setting, method, cohorts):
     return np.array(figures), np.array(refused)
 
 
-def refusals(setting, method, cohorts):
-    """Count the cohorts whose runs would be refused."""
-    drawn = (simulated(setting, method, seed) for seed in range(cohorts))
-    return sum(is_refused(problem, method, confounding) for problem, confounding in drawn)
-
-
 TABLE = Setting(8, is_table=True)
 INDEPENDENT = Setting(CORTEX, covariance=0.0)
-HARMONISED = Setting(2000, harmonise=True, covariance=0.0)
-IXI = Setting(on_ixi=True, harmonise=True)
 SEX = ("site", "sex")
 AGE = ("site", "age")
-MAIN_METHODS = ("two classes", "ensemble", "regression")
-COHORTS = 20
-
-# Each has a setting and its methods.
-ROWS = {
-    "8 columns; site": (TABLE, MAIN_METHODS),
-    "200 features; site harmonised, and sex": (
-        Setting(harmonise=True, confounds=SEX),
-        MAIN_METHODS,
-    ),
-    "327,684; site and sex": (replace(INDEPENDENT, confounds=SEX), MAIN_METHODS),
-    "327,684; site and age": (replace(INDEPENDENT, confounds=AGE), MAIN_METHODS),
-    "327,684; site, a spline of age, rescans": (
-        replace(INDEPENDENT, confounds=AGE, spline=True, rescans=True),
-        MAIN_METHODS,
-    ),
-    "2,000; site harmonised, and age; by site": (
-        replace(HARMONISED, confounds=AGE, cv="by:site"),
-        MAIN_METHODS,
-    ),
-    "2,000; site harmonised, and a spline of age": (
-        replace(HARMONISED, confounds=AGE, spline=True),
-        MAIN_METHODS,
-    ),
-    "IXI; site harmonised": (IXI, MAIN_METHODS),
-    "IXI; site harmonised, and age": (replace(IXI, confounds=AGE), MAIN_METHODS),
-    "8 columns whose spread follows age; site and age": (
-        replace(TABLE, confounds=AGE, age_effect="spread"),
-        MAIN_METHODS,
-    ),
-    "a real effect on spread; 8 columns; site": (replace(TABLE, ring=1.0), MAIN_METHODS),
-    "200 features; site": (Setting(), ("three classes",)),
-    "linear kernel; 327,684; site and age": (replace(INDEPENDENT, confounds=AGE), ("linear",)),
-    "linear kernel; 327,684; site, rescans": (replace(INDEPENDENT, rescans=True), ("linear",)),
-    "327,684; site and age; leave-one-out of 40": (
-        replace(INDEPENDENT, confounds=AGE, cv="loo", sizes=(10, 14, 16)),
-        MAIN_METHODS,
-    ),
-}
 SOUND = {
     "8 columns": replace(TABLE, confounds=AGE),
     "200 features, a spline": Setting(confounds=AGE, spline=True),
@@ -276,35 +229,3 @@ SOUND = {
     "a strong effect on the mean": replace(TABLE, confounds=AGE, shift=1.0),
     "a strong effect on the spread": replace(TABLE, confounds=AGE, ring=3.0),
 }
-
-
-def _cell(setting, method):
-    figures, refused = outcomes(setting, method, COHORTS)
-    text = f"{figures.mean():.2f} ± {figures.std(ddof=1) / COHORTS**0.5:.2f}"
-    if refused.any():
-        rest = "" if refused.all() else f", the rest {figures[~refused].mean():.2f}"
-        text += f" ({refused.sum()} refused{rest})"
-    return text
-
-
-def _row(name):
-    setting, methods = ROWS[name]
-    if setting.on_ixi and not (DATA / "ixi").exists():
-        return name, "no data"
-    return name, *(_cell(setting, method) for method in methods)
-
-
-def _sound_row(name):
-    return name, *(
-        refusals(SOUND[name], method, COHORTS) for method in ("two classes", "regression")
-    )
-
-
-def main():
-    print_table(
-        [f"Mean of {COHORTS} cohorts", "AUC, rethreshold", "AUC, ensemble", "Correlation, regress"],
-        in_processes(_row, ROWS),
-    )
-    print_table(
-        [f"Refused, of {COHORTS}", "Two classes", "Regression"], in_processes(_sound_row, SOUND)
-    )

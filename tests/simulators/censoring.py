@@ -12,10 +12,9 @@ import pandas as pd
 from scipy.optimize import brentq
 
 import svmclass
-from benchmarks.measure import in_processes, print_table
 
 HORIZON = 3.0
-COHORTS, SUBJECTS = 40, 400
+SUBJECTS = 400
 ASKED = {"label": "status", "positive": "event", "negative": "well", "time": "years"}
 ASKED |= {"horizon": HORIZON, "columns": ["x", "noise"], "quiet": True}
 
@@ -79,24 +78,3 @@ def errors(method, competing, seed, size=SUBJECTS):
         again.mean_risk.value - new_truth,
         validated.prevalence.value - new_truth,
     ]
-
-
-def _row(task):
-    found = np.array([errors(*task, seed) for seed in range(COHORTS)])
-    means, spreads = found.mean(axis=0), found.std(axis=0, ddof=1) / COHORTS**0.5
-    cells = (f"{mean:+.3f} ({spread:.3f})" for mean, spread in zip(means, spreads, strict=True))
-    return f"{task[0]}{', with a competing event' if task[1] else ''}", *cells
-
-
-def main():
-    tasks = [(method, rate) for method in ("rethreshold", "ensemble") for rate in (0.0, 0.1)]
-    print_table(
-        [
-            f"Less the true risk (SE), {COHORTS} cohorts of {SUBJECTS}",
-            "held out",
-            "new subjects",
-            "recalibrated",
-            "observed in validation",
-        ],
-        in_processes(_row, tasks),
-    )

@@ -3,9 +3,8 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.measure import in_processes, print_table
-from benchmarks.reference import calibration_slope
 from svmclass import BalancedEnsembleSVC, RethresholdedSVC
+from tests.oracles.reference import calibration_slope
 
 PATIENTS, EVENTS, NEW = 70, 21, 2000
 # What four of the columns add to the liability, whose noise has an SD of one.
@@ -56,23 +55,3 @@ def rate_reached(model, cohorts=100):
 
     rates = list(map(one, range(cohorts)))
     return np.mean(rates), np.std(rates)
-
-
-def _risk_row(name):
-    found = (on_new_patients(MODELS[name](), signal) for signal in SIGNALS)
-    return name, *("{:.3f} / {:+.4f} / {:.2f}".format(*figures) for figures in found)
-
-
-def _rate_row(name):
-    fewer = {"members": 5} if "ensemble" in name else {}
-    models = (
-        MODELS[name](criterion=f"{rate}=0.9", **fewer) for rate in ("sensitivity", "specificity")
-    )
-    return name, *("{:.3f} ({:.3f})".format(*rate_reached(model)) for model in models)
-
-
-def main():
-    print_table(
-        ["AUC / Brier score less a constant's / slope", *SIGNALS], in_processes(_risk_row, MODELS)
-    )
-    print_table(["Asked for 0.9", "Sensitivity", "Specificity"], in_processes(_rate_row, MODELS))

@@ -1,17 +1,14 @@
 """How often features, clusters and regions of simulated cohorts are flagged, rightly or not."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
-from benchmarks.measure import in_processes, print_table
 from svmclass.analyses.differences.run import map_differences
 from svmclass.analyses.parts.run import score_parts
 from svmclass.analyses.study import Study, StudyInputs, Subjects
@@ -20,7 +17,6 @@ from svmclass.data.features.inferred import infer_layout
 from svmclass.data.features.layout import Layout, Scans
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
-from svmclass.stats.maps import skew
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.words import counted
 
@@ -29,7 +25,6 @@ REGIONS = np.kron(np.arange(1, 9).reshape(2, 2, 2), np.ones((8, 8, 4), int))
 PLANTED = np.zeros(SHAPE, bool)
 PLANTED[2:6, 2:6, :3] = True  # inside the first region
 COHORTS = 400
-COHORTS_FOR_POWER = 100
 PERMUTATIONS = 99
 
 
@@ -160,10 +155,10 @@ def _read_map(path):
 
 def differences(setting, seed, folder, permutations=PERMUTATIONS):
     """Any false feature; the share of planted ones found; any false cluster; any true one."""
-    return _flagged(setting, setting.inputs(seed, folder), seed, folder, permutations)
+    return flagged(setting, setting.inputs(seed, folder), seed, folder, permutations)
 
 
-def _flagged(setting, inputs, seed, folder, permutations):
+def flagged(setting, inputs, seed, folder, permutations):
     store = FeatureStore(inputs.features_file)
     options = Options(seed=seed, permutations=permutations)
     subjects = Subjects(store.contents.subject_ids, inputs, options, bool(setting.number))
@@ -176,14 +171,6 @@ def _flagged(setting, inputs, seed, folder, permutations):
     rows = pd.read_csv(files.clusters_file, sep="\t").dropna(subset="cluster")
     touches = [((numbers == k) & true).any() for k in rows.cluster[rows.p_fwe <= 0.05]]
     return found[:, ~true].any(), found[:, setting.planted].mean(), not all(touches), any(touches)
-
-
-def plain_and_shrunk(setting, seed, folder):
-    """Return `differences` for a test of t itself, and then as svmclass tests it."""
-    arguments = (setting, setting.inputs(seed, folder), seed, folder, PERMUTATIONS)
-    with patch.object(skew, "SHRINKAGE", 0.0):
-        plain = _flagged(*arguments)
-    return plain, _flagged(*arguments)
 
 
 def regions(setting, seed, folder, permutations=19):
@@ -202,69 +189,3 @@ def rates(measure, setting, cohorts=COHORTS, **options):
             return measure(setting, seed, Path(name), **options)
 
     return np.mean([one(seed) for seed in range(cohorts)], axis=0)
-
-
-UNEQUAL = [Setting(), Setting(spread=2), Setting(spread=0.5)]
-WIDE = Setting(spread=2)
-SKEWED = replace(WIDE, skew="skewed")
-MIXED = replace(SKEWED, both_signs=True)
-NUMBER = Setting((40,), spread=1.35, skew="skewed", number="exponential")
-NOTHING_DIFFERS = [
-    Setting(),
-    WIDE,
-    SKEWED,
-    MIXED,
-    replace(SKEWED, sizes=(30, 90)),
-    replace(MIXED, sizes=(30, 90)),
-    replace(MIXED, skew="strongly skewed"),
-    replace(MIXED, skew="only the first skewed"),
-    replace(MIXED, confounded=True),
-    replace(MIXED, scans=2),
-    replace(MIXED, sizes=(15, 15), paired=True),
-    replace(MIXED, sizes=(11, 23, 23)),
-    replace(NUMBER, both_signs=True),
-    replace(SKEWED, columns=1, skew="strongly skewed"),
-    replace(MIXED, columns=4),
-    replace(MIXED, columns=4, skew="strongly skewed"),
-    replace(SKEWED, columns=12),
-    replace(MIXED, columns=12),
-    replace(MIXED, columns=12, confounded=True, gaps=True),
-    replace(NUMBER, columns=1),
-    replace(NUMBER, columns=4, both_signs=True),
-    replace(NUMBER, columns=12, both_signs=True),
-]
-# Effects near the edge of significance, where the cost in power is greatest; then strong ones.
-SOMETHING_DIFFERS = [
-    Setting(effect=1.75),
-    replace(SKEWED, effect=3),
-    replace(SKEWED, effect=-3),
-    replace(MIXED, effect=3),
-    Setting((40,), effect=0.8, number="normal"),
-    Setting(effect=1.4, columns=12),
-    replace(MIXED, effect=2.5, columns=12),
-    replace(MIXED, effect=6),
-]
-
-
-def _difference_rows(settings, figures, cohorts=COHORTS):
-    """Each figure is given as that of plain t, and then svmclass's."""
-    found = in_processes(partial(rates, plain_and_shrunk, cohorts=cohorts), settings)
-    for setting, (plain, shrunk) in zip(settings, found, strict=True):
-        yield setting, setting.effect, *(f"{plain[k]:.1%}, {shrunk[k]:.1%}" for k in figures)
-
-
-def _region_rows():
-    settings = [replace(one, effect=effect) for one in UNEQUAL for effect in (0.0, 3.0)]
-    found = in_processes(partial(rates, regions), settings)
-    for setting, shares in zip(settings, found, strict=True):
-        yield setting, setting.effect, *(f"{share:.1%}" for share in shares)
-
-
-def main():
-    false = ["Any false feature", "Any false cluster"]
-    print_table(["Plain t, shrunk t", "Effect", *false], _difference_rows(NOTHING_DIFFERS, (0, 2)))
-    print_table(
-        ["Plain t, shrunk t", "Effect", "Planted features found", "A true cluster", *false],
-        _difference_rows(SOMETHING_DIFFERS, (1, 3, 0, 2), COHORTS_FOR_POWER),
-    )
-    print_table(["Regions", "Effect", "Any false region", "The planted region"], _region_rows())

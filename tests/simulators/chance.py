@@ -5,17 +5,6 @@ The tests run the same functions, some on fewer cohorts.
 
 import numpy as np
 
-from benchmarks import reference
-from benchmarks.arrays import cross_validate, rethresholding
-from benchmarks.measure import print_table
-from benchmarks.simulated import (
-    CLASS_SIZES,
-    age_cohort,
-    clinical_table,
-    image_features,
-    labels,
-    noise_gram,
-)
 from svmclass import binary_metrics, nested_cv
 from svmclass.stats.baselines import cross_validate_baseline
 from svmclass.stats.folds import Splitting
@@ -25,6 +14,15 @@ from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.oracles import reference
+from tests.simulators.arrays import cross_validate, rethresholding
+from tests.simulators.cohorts import (
+    age_cohort,
+    clinical_table,
+    image_features,
+    labels,
+    noise_gram,
+)
 
 
 def generators(cohorts):
@@ -142,19 +140,6 @@ def gaps_in_columns_that_follow_age(method, cohorts=100):
     return mean_rates(cohorts, analyse)
 
 
-def noise_at_uneven_sites(method, cohorts=100):
-    """One site has 8 patients and 2 controls, and the other 3 and 21."""
-
-    def analyse(rng):
-        y, design = labels(11, 23), np.ones((34, 2))
-        design[8:32, 1] = 0
-        return y, adjusted_scores(
-            Sample(reference.centre(noise_gram(rng, 34)), None, design), y, method
-        )
-
-    return mean_rates(cohorts, analyse)
-
-
 def label_from_age(adjust, effect=0.0, kernel="linear", cohorts=100):
     def analyse(rng):
         X, y, age = age_cohort(rng, effect)
@@ -185,56 +170,3 @@ def false_positive_rates(grouped, cohorts=400, permutations=39):
         return [p_value(statistic[0], statistic[1:]) for statistic in found.T]
 
     return (np.array([p_values(rng) for rng in generators(cohorts)]) <= 0.05).mean(axis=0)
-
-
-def main():
-    def cell(rates):
-        return " / ".join(f"{rate:.2f}" for rate in rates)
-
-    by_size = {
-        "Uncentred, libsvm, C = 1/4 per unit (15 cohorts)": uncentred_on_noise,
-        "Centred, C = 1/4 per unit": lambda sizes: rethreshold_on_noise(sizes, 0.25),
-        "Centred, C = 1/1024 per unit": lambda sizes: rethreshold_on_noise(sizes, 2**-10),
-        "Centred, C tuned": rethreshold_on_noise,
-        "Centred, RBF, tuned": lambda sizes: rethreshold_on_noise(sizes, kernel="rbf"),
-        "Balanced class weights, 4 features": weighted_on_noise,
-        "Ensemble, images, leave-one-out": lambda sizes: ensemble_on_noise(sizes, "loo"),
-        "Ensemble, images, 10 folds": lambda sizes: ensemble_on_noise(sizes, 10),
-        "Ensemble, 4 columns, leave-one-out": lambda sizes: ensemble_on_noise(sizes, "loo", 4),
-        "Ensemble, 4 columns, 10 folds": lambda sizes: ensemble_on_noise(sizes, 10, 4),
-        "Ensemble, 20 columns, 10 folds": lambda sizes: ensemble_on_noise(sizes, 10, 20),
-    }
-    print_table(
-        ["Noise: sensitivity / specificity / AUC", *(f"{a} v {b}" for a, b in CLASS_SIZES)],
-        ([name, *(cell(run(sizes)) for sizes in CLASS_SIZES)] for name, run in by_size.items()),
-    )
-    others = {
-        "Ensemble with ranking, shuffled labels (20 cohorts)": ranking_on_shuffled_labels,
-        "Image-mean baseline on noise": lambda: baseline_on_noise(1),
-        "Logistic baseline on 4 noise columns": lambda: baseline_on_noise(4),
-        "Two scans a subject, random labels, ungrouped": lambda: repeated_scans(False),
-        "The same, grouped": lambda: repeated_scans(True),
-        "Noise, only patients scanned twice, grouped": lambda: patients_scanned_twice("linear"),
-        "The same, RBF": lambda: patients_scanned_twice("rbf"),
-        "Label from age alone, unadjusted": lambda: label_from_age(False),
-        "The same, adjusted": lambda: label_from_age(True),
-        "The same, adjusted, RBF (20 cohorts)": lambda: label_from_age(True, 0, "rbf", 20),
-        "A real effect beside age, adjusted": lambda: label_from_age(True, 0.3),
-        "Label from age, columns a fifth missing, adjusted, ensemble": (
-            lambda: gaps_in_columns_that_follow_age("ensemble")
-        ),
-        "Noise at two uneven sites, adjusted, linear": lambda: noise_at_uneven_sites("linear"),
-        "The same, RBF (20 cohorts)": lambda: noise_at_uneven_sites("rbf", 20),
-        "The same, ensemble": lambda: noise_at_uneven_sites("ensemble"),
-    }
-    print_table(
-        ["Simulation", "Sensitivity / specificity / AUC"],
-        ([name, cell(run())] for name, run in others.items()),
-    )
-    print_table(
-        ["400 null cohorts, 39 permutations", "p <= 0.05: balanced accuracy", "AUC"],
-        (
-            [name, *(f"{rate:.1%}" for rate in false_positive_rates(grouped))]
-            for name, grouped in (("Independent subjects", False), ("Two scans, grouped", True))
-        ),
-    )
