@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks validate
+.PHONY: demo test lint benchmarks validate studies
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -21,8 +21,14 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Time and memory. Run it on an idle machine.
 benchmarks: $(VENV)/installed
 	$(BIN)/python -m benchmarks
 
+# The sweep of the options, on cohorts with nothing to find.
 validate: $(VENV)/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m validation --jobs 2
+
+# The error rates and accuracies that the manual quotes.
+studies: $(VENV)/installed
+	$(BIN)/python -m validation.studies

@@ -15,19 +15,6 @@ from tests import thickness
 from validation.studies.running import print_table
 
 SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
-_NODE = """
-import sys
-from svmclass.data.features.store import FeatureStore
-from svmclass.options.catalogue import Options
-from svmclass.analyses.differences.run import Path, Subjects, map_differences
-from svmclass.analyses.study import StudyInputs
-from benchmarks.measure import timed
-store = FeatureStore(Path(sys.argv[1]))
-ill = [k % 34 < 11 for k in range(store.n_subjects)]
-options = Options(permutations=int(sys.argv[2]))
-subjects = Subjects(store.contents.subject_ids, StudyInputs(ill), options, False)
-print(timed(lambda: map_differences(store, subjects, store.path.parent))[0])
-"""
 
 
 def map_rows(folder):
@@ -35,7 +22,7 @@ def map_rows(folder):
     paths = files.write_subjects(folder, SUBJECTS)
     store = files.gathered(folder, paths)
     for count in (99, PERMUTATIONS, 2 * PERMUTATIONS):
-        megabytes, (seconds,) = python("-c", _NODE, store.path, count)
+        megabytes, (seconds,) = python("-m", "benchmarks.map_script", store.path, count)
         yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
     X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11
     peer = partial(permuted_ols, ill * 1.0, X, random_state=0, verbose=0)

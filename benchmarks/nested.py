@@ -11,13 +11,13 @@ import numpy as np
 
 from benchmarks.measure import duration, in_turns, timed
 from svmclass import nested_cv
+from svmclass.analyses.permutations.null import NullDistribution
 from svmclass.analyses.permutations.run import permute
 from svmclass.analyses.study import Study, StudyInputs
 from svmclass.data.features.kernel import Kernel
-from svmclass.io.records import load_record, save_record
+from svmclass.io.records import save_record
 from svmclass.options.catalogue import Options
 from svmclass.stats.folds import Splitting
-from svmclass.stats.maps.nulls import Null
 from svmclass.svm.preprocessing.fold import Sample
 from tests import thickness
 from tests.oracles import reference
@@ -62,11 +62,11 @@ def against_libsvm(cohort, n, adjusted=False):
         analyse()  # loads the compiled code
     ours, result = timed(analyse, REPEATS[n])
     theirs, subjects, expected = libsvm_loop(gram, y, confounds=age)
-    gap = np.abs(result.score[subjects] - expected).max()
-    assert gap < 1e-5, gap
+    difference = np.abs(result.score[subjects] - expected).max()
+    assert difference < 1e-5, difference
     return (
         f"{cohort.__name__}, n = {n:,}{', adjusted' if adjusted else ''}",
-        *(duration(ours), duration(theirs), subjects.size, f"{theirs / ours:,.0f}", f"{gap:.0e}"),
+        *(duration(ours), duration(theirs), subjects.size, f"{theirs / ours:,.0f}", f"{difference:.0e}"),
     )
 
 
@@ -76,7 +76,7 @@ def permutations(gram, y, count, threads):
         folder, ids = Path(name), np.arange(y.size).astype(str)
         kernel_file = save_record(folder / "kernel.npz", Kernel(ids, gram, {"x": 1.0}, None, {}))
         study = Study("rethreshold", StudyInputs(y.tolist(), kernel_file), Options(jobs=threads))
-        return load_record(permute(study, 0, count, folder), Null).auc
+        return NullDistribution.read(permute(study, 0, count, folder)).figures["auc"]
 
 
 def on_two_threads(name, work, repeats):

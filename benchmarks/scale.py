@@ -12,13 +12,13 @@ from svmclass.analyses.cross_validation.memory import MemoryNeeds
 from svmclass.analyses.inputs.read import read_cohort
 from svmclass.options.commands import COMMANDS
 from svmclass.options.spelling import flag
-from svmclass.targets.registry import method_for
+from svmclass.targets.registry import TARGETS, method_for
 from tests.simulators.cohorts import correlated_table, image_features
 from validation.studies.running import print_table
 
 COLUMNS, VERTICES = 20, 10_242
 CLASSES = {"label": "ill", "positive": "1"}
-TARGETS = {"rethreshold": CLASSES, "ensemble": CLASSES, "regress": {"target": "score"}}
+TARGET_OPTIONS = {"rethreshold": CLASSES, "ensemble": CLASSES, "regress": {"target": "score"}}
 GROWTH = [
     (n, method, source, {"cv": "10"})
     for n in (100, 1000, 10_000)
@@ -40,36 +40,38 @@ def write_cohort(folder, n):
         nib.MGHImage(half[:, None, None], np.eye(4)).to_filename(folder / f"{hemi}.stack.mgh")
 
 
-def forecast(table, method, given):
-    options = COMMANDS[method].parse(given)
+def estimated_megabytes(table, command, given):
+    """Return svmclass's own estimate of a run's peak memory, given its options as a dictionary."""
+    options = COMMANDS[command].parse(given)
     inputs = read_cohort(table, options)
-    kind = method_for(method, inputs.cohort.label.kind)
-    asked = kind.from_options(options, inputs.layout.table, bool(inputs.layout.slots))
-    cost = MemoryNeeds.of(asked, options, inputs)
-    return duration(cost.seconds(options.permutations)), f"{1000 * cost.gb:,.0f} MB"
+    method_type = method_for(command, TARGETS[inputs.cohort.label.kind])
+    method = method_type.from_options(options, inputs.layout.table, bool(inputs.layout.slots))
+    return 1000 * MemoryNeeds.of(method, options, inputs).gb
 
 
 def flags(given):
-    return [
-        flag(name) + f"={value}" * (value is not True)
-        for name, values in given.items()
-        for value in (values if isinstance(values, list) else [values])
-    ]
+    """Turn a dictionary of options into command-line arguments. A list repeats its option."""
+    arguments = []
+    for name, values in given.items():
+        for value in values if isinstance(values, list) else [values]:
+            arguments.append(flag(name) if value is True else f"{flag(name)}={value}")
+    return arguments
 
 
-def row(folder, n, method, source, options):
+def row(folder, n, command, source, options):
+    """Run one command on the cohort in ``folder``, and return its table row."""
     features = {"table": {"columns": "x*"}, "images": {"stack": str(folder / "{hemi}.stack.mgh")}}
-    target = {"label": "stage"} if "classes" in options else TARGETS[method]
-    given, table = target | features[source] | options, folder / "cohort.csv"
-    command = (method, table, *flags(given), "--out", folder / "out", "--overwrite", "--quiet")
-    seconds, (megabytes, _) = timed(lambda: python("-m", "svmclass", *command))
-    work = f"{method}, {source}, {' '.join(flags(options))}"
+    target = {"label": "stage"} if "classes" in options else TARGET_OPTIONS[command]
+    given = target | features[source] | options
+    table = folder / "cohort.csv"
+    arguments = (command, table, *flags(given), "--out", folder / "out", "--overwrite", "--quiet")
+    seconds, (megabytes, _) = timed(lambda: python("-m", "svmclass", *arguments))
     return (
         f"{n:,}",
-        work,
+        f"{command}, {source}, {' '.join(flags(options))}",
         duration(seconds),
         f"{megabytes:,.0f} MB",
-        *forecast(table, method, given),
+        f"{estimated_megabytes(table, command, given):,.0f} MB",
     )
 
 
@@ -81,7 +83,7 @@ def print_runs(runs):
                 write_cohort(folder, written := n)
             yield row(folder, n, *run)
 
-    header = ["Subjects", "Work", "Time", "Peak memory", "Forecast", "Forecast memory"]
+    header = ["Subjects", "Work", "Time", "Peak memory", "Forecast memory"]
     with TemporaryDirectory() as name:
         print_table(header, rows(Path(name)))
 

@@ -25,14 +25,14 @@ def _row(name, analyse, fold, subjects, n):
     ours, found = timed(analyse, REPEATS)
     held_out = np.arange(n) == np.array(subjects)[:, None]
     theirs = timed(lambda: [fold(one, LIBSVM_DEFAULT) for one in held_out])[0] * n / len(subjects)
-    gap = max(np.abs(found[one] - fold(one, reference.TIGHT)).max() for one in held_out)
+    difference = max(np.abs(found[one] - fold(one, reference.TIGHT)).max() for one in held_out)
     return (
         name,
         duration(ours),
         duration(theirs),
         len(subjects),
         f"{theirs / ours:,.0f}",
-        f"{gap:.0e}",
+        f"{difference:.0e}",
     )
 
 

@@ -95,7 +95,7 @@ def _p_values(claims, exposed, metrics):
     """Yield the name and value of each permutation p-value that claims to rule ``exposed`` out."""
     if metrics.permutation is None:
         return
-    tested = {name: p for name, p in vars(metrics.permutation).items() if p is not None}
+    tested = {name: p for name, p in metrics.permutation.items() if p is not None}
     conditional = tested.pop("beyond_confounds", None)
     if exposed == claims.permutation:
         yield from tested.items()

@@ -18,6 +18,7 @@ from svmclass.data.features.layout import Layout, Scans
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 from svmclass.svm.preprocessing.coding import Columns
+from svmclass.targets.regression.target import Regression
 from svmclass.words import counted
 
 SHAPE = (16, 16, 8)
@@ -161,8 +162,9 @@ def differences(setting, seed, folder, permutations=PERMUTATIONS):
 def flagged(setting, inputs, seed, folder, permutations):
     store = FeatureStore(inputs.features_file)
     options = Options(seed=seed, permutations=permutations)
-    subjects = Subjects(store.contents.subject_ids, inputs, options, bool(setting.number))
-    files = map_differences(store, subjects, folder)
+    target = Regression() if setting.number else None
+    subjects = Subjects(store.contents.subject_ids, inputs, options, target)
+    files, _ = map_differences(store, subjects, folder)
 
     # With several classes, the first axis is the pair.
     true = setting.planted & bool(setting.effect)
@@ -177,8 +179,9 @@ def regions(setting, seed, folder, permutations=19):
     """Any false region; whether the planted one is found."""
     study = setting.study(seed, folder, permutations=permutations, by_region=True)
     nib.Nifti1Image(REGIONS.astype(np.int16), np.eye(4)).to_filename(atlas := folder / "atlas.nii")
-    found = pd.read_csv(score_parts(study, folder, [atlas]).region_scores_file, sep="\t").p_fwe
-    return (found[int(setting.effect > 0) :] <= 0.05).any(), found[0] <= 0.05
+    files = score_parts(study, folder, [atlas]).files
+    p_fwe = pd.read_csv(files.region_scores_file, sep="\t").p_fwe
+    return (p_fwe[int(setting.effect > 0) :] <= 0.05).any(), p_fwe[0] <= 0.05
 
 
 def rates(measure, setting, cohorts=COHORTS, **options):

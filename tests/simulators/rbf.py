@@ -222,6 +222,7 @@ TABLE = Setting(8, is_table=True)
 INDEPENDENT = Setting(CORTEX, covariance=0.0)
 SEX = ("site", "sex")
 AGE = ("site", "age")
+# Settings in which adjusting for the confounds works, so that no run should be refused.
 SOUND = {
     "8 columns": replace(TABLE, confounds=AGE),
     "200 features, a spline": Setting(confounds=AGE, spline=True),

@@ -23,7 +23,9 @@ from svmclass.targets.regression.least_squares import RegressionMethod
 from svmclass.targets.regression.outcome import RegressionOutcome
 from tests.simulators.arrays import cross_validate, rethresholding
 
-EVEN, UNEVEN = ((9, 36), (22, 23), (36, 9)), ((12, 3), (15, 35), (10, 60))  # patients, controls
+# The patients and controls at each of three sites.
+EVEN = ((9, 36), (22, 23), (36, 9))
+UNEVEN = ((12, 3), (15, 35), (10, 60))
 
 
 class ArrayImages:
@@ -35,8 +37,8 @@ class ArrayImages:
     def chunks(self):
         yield "images", slice(0, self.values.shape[1])
 
-    def read(self, block):
-        return self.values[:, block]
+    def read(self, chunk):
+        return self.values[:, chunk]
 
 
 def multi_site_cohort(rng, sizes=EVEN, features=200, effect=0.0, differ=True):
@@ -94,9 +96,8 @@ def noise_beside_age(adjust, cv, cohorts=100, features=4096):
         X = rng.normal(size=(site.size, features))
         columns = Columns(("site", "age"), np.column_stack([site, age]), (("A", "B", "C"), ()))
         confounding = Confounding(columns, adjust, "site")
-        sample = with_preprocessing(
-            Sample(X @ X.T), ArrayImages(X), confounding, steps_asked_for(Options(), confounding)
-        )
+        steps = steps_asked_for(Options(), confounding)
+        sample = with_preprocessing(Sample(X @ X.T), ArrayImages(X), confounding, steps)
         splitting = Splitting.parse(site if cv == "by:site" else cv)
         predicted = RegressionMethod().cross_validate(
             Problem(sample, RegressionOutcome(number), splitting)
@@ -127,14 +128,10 @@ def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
         causes = np.column_stack([age, age**2, effect * y])
         X = rng.normal(size=(n, 300)) + causes @ rng.normal(size=(3, 300)) * 0.3
         X -= X.mean(axis=0)
-        method, problem = (
-            rethresholding(),
-            Problem(Sample(X @ X.T), BinaryOutcome(y), Splitting(seed=seed)),
-        )
-        matching, scores = (
-            BinaryOutcome(y).matching(Columns.numeric(age[:, None])),
-            method.scores_for(problem, problem.outcome).score,
-        )
+        method = rethresholding()
+        problem = Problem(Sample(X @ X.T), BinaryOutcome(y), Splitting(seed=seed))
+        matching = BinaryOutcome(y).matching(Columns.numeric(age[:, None]))
+        scores = method.scores_for(problem, problem.outcome).score
         null = np.array(list(map(conditional_null(method, problem, matching), range(permutations))))
         matched = matching.auc_value(y, scores)
         return auc_value(y, scores), matched, p_value(matched, null) <= 0.05

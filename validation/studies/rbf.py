@@ -28,7 +28,7 @@ IXI = Setting(on_ixi=True, harmonise=True)
 MAIN_METHODS = ("two classes", "ensemble", "regression")
 COHORTS = 20
 
-# Each has a setting and its methods.
+# Each row of the table has a setting, and the methods that are run on it.
 ROWS = {
     "8 columns; site": (TABLE, MAIN_METHODS),
     "200 features; site harmonised, and sex": (
