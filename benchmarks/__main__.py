@@ -1,4 +1,7 @@
-"""Run ``python -m benchmarks [NAME ...]`` on an idle machine. It prints Markdown tables."""
+"""The command ``python -m benchmarks [NAME ...]``, which prints tables of time and memory.
+
+Run it on an idle machine. Without a name it runs every benchmark, which takes hours.
+"""
 
 import compileall
 import os

@@ -1,6 +1,6 @@
-"""From simulated .mgh files of 327,684 values a subject: time and peak memory. Needs 6 GB of disk.
+"""The time and peak memory of analyses of simulated .mgh files, of 327,684 values a subject.
 
-The files are in the page cache for both sides.
+It needs 6 GB of disk. The files are in the page cache for both svmclass and its peer.
 """
 
 from functools import partial
@@ -26,7 +26,10 @@ HARMONISED = ("--harmonise", "site")
 
 
 def write_subjects(folder, count=SIZES[-1]):
-    """Each subject's two files. A cohort of n is the first n, of whom about a third are ill."""
+    """Write a FreeSurfer subjects folder, and return each subject's left and right files.
+
+    Of every 34 subjects the first 11 are ill, so the first n make a cohort for any n.
+    """
     rng, ill = np.random.default_rng(0), np.arange(count) % 34 < 11
     files = []
     for subject, coarse in enumerate(image_features(rng, ill)):
@@ -40,6 +43,7 @@ def write_subjects(folder, count=SIZES[-1]):
 
 
 def command(folder, n, *options):
+    """Write a table of the first ``n`` subjects, and return a function that analyses them."""
     groups = np.where(np.arange(n) % 34 < 11, "patient", "control")
     table = pd.DataFrame({"participant_id": [f"s{k}" for k in range(n)], "group": groups})
     table["site"] = np.arange(n) % 4
@@ -53,6 +57,7 @@ def command(folder, n, *options):
 
 
 def gathered(folder, files):
+    """Read the subjects' files into a new feature store in ``folder``, and return the store."""
     scans, layout = infer_layout(Scans(files), [str(k) for k in range(len(files))])
     (folder / "store").unlink(missing_ok=True)
     gather_features(folder / "store", scans, layout)
@@ -60,6 +65,8 @@ def gathered(folder, files):
 
 
 def kernel_row(folder, files):
+    """Return a table row that times svmclass's streamed kernel against one computed in memory."""
+
     def streamed():
         return kernel_of(gathered(folder, files)).gram
 
@@ -78,6 +85,7 @@ def kernel_row(folder, files):
 
 
 def command_row(folder):
+    """Return a table row that times the whole command against a script that must agree."""
     ours = command(folder, 34, "--no-report")
     script = partial(python, "-m", "benchmarks.script", folder, folder / "scores.txt")
     ours()  # fills the cache of compiled code
@@ -90,12 +98,14 @@ def command_row(folder):
 
 
 def memory_row(folder, n, *options):
+    """Run the command on ``n`` subjects, and return a table row of its peak memory and time."""
     seconds, (megabytes, _) = timed(command(folder, n, *options))
     features = f"{4e-6 * n * VERTICES:,.0f} MB"
     return f"{n:,}", " ".join(options), features, f"{megabytes:,.0f} MB", duration(seconds)
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     with TemporaryDirectory() as name:
         folder = Path(name)
         files = write_subjects(folder)

@@ -1,4 +1,4 @@
-"""The forecast of time and memory on each path through the solvers, beside what a run takes."""
+"""svmclass's estimate of peak memory beside the measured peak, on each path through the code."""
 
 from benchmarks.scale import print_runs
 
@@ -27,4 +27,5 @@ RUNS = [
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     print_runs(RUNS)

@@ -1,4 +1,4 @@
-"""The map of differences against nilearn, and every region at once against a run for each."""
+"""The time of the difference map against nilearn's, and of --by-region against a run a region."""
 
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,11 @@ SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
 
 
 def map_rows(folder):
-    """Ours reads the store, runs every null and finds clusters. nilearn's data are in memory."""
+    """Yield table rows that time svmclass's difference map and nilearn's ``permuted_ols``.
+
+    svmclass reads its store, runs every null distribution and finds clusters. nilearn has the data
+    in memory, and its time is scaled up from a few permutations.
+    """
     paths = files.write_subjects(folder, SUBJECTS)
     store = files.gathered(folder, paths)
     for count in (99, PERMUTATIONS, 2 * PERMUTATIONS):
@@ -33,6 +37,11 @@ def map_rows(folder):
 
 
 def region_rows(folder):
+    """Yield table rows that time one run with --by-region, and a masked run for each region.
+
+    The second time is scaled up from a few regions.
+    """
+
     def command(mask, *options):
         return timed(
             partial(
@@ -60,6 +69,7 @@ def region_rows(folder):
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     with TemporaryDirectory() as name:
         print_table(["340 x 327,684", "Time", "Peak memory"], map_rows(Path(name)))
         print_table(["11 v 23, 999 permutations", "Time", ""], region_rows(Path(name)))

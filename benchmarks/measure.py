@@ -1,4 +1,4 @@
-"""Timing, peak memory and Markdown tables."""
+"""Measuring the time of a call, and the peak memory of a process."""
 
 import subprocess
 import sys
@@ -17,7 +17,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def timed(work, repeats=1):
-    """The median seconds that ``work()`` takes, and its last result."""
+    """Call ``work()`` so many times, and return the median seconds and the last result."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -27,19 +27,23 @@ def timed(work, repeats=1):
 
 
 def in_turns(first, second, repeats):
-    """`timed` for two rivals, who alternate so that a slow spell of the machine falls on both."""
+    """Time two functions, and return ``(median seconds, last result)`` for each.
+
+    The calls alternate, so that a slow spell of the machine falls on both.
+    """
     runs = zip(*((timed(first), timed(second)) for _ in range(repeats)), strict=True)
     return [(float(np.median([seconds for seconds, _ in own])), own[-1][1]) for own in runs]
 
 
 def python(*arguments):
-    """Run a fresh interpreter. Returns its peak resident memory in MB, and what it printed."""
+    """Run a fresh interpreter. Return its peak resident memory in MB, and its lines of output."""
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
     *printed, peak = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     return int(peak) * (1e-6 if sys.platform == "darwin" else 1024e-6), printed
 
 
 def duration(seconds):
+    """Format a time in seconds as text, such as "12 ms" or "3.4 s"."""
     return (
         f"{1000 * seconds:.3g} ms" if seconds < 1 else f"{seconds:,.{1 if seconds < 100 else 0}f} s"
     )

@@ -1,4 +1,4 @@
-"""Nested leave-one-out against the same loop over libsvm, and on two threads against one.
+"""The time of nested leave-one-out against a loop over libsvm, and on two threads against one.
 
 libsvm is timed at its default tolerance. Its answers are compared at a tight one, untimed.
 """
@@ -31,18 +31,24 @@ REPEATS = {34: 101, 200: 5, 1000: 1}
 
 
 def simulated(n):
+    """Return the Gram matrix and labels of ``n`` simulated subjects, a third of them positive."""
     y = labels(round(n * 11 / 34), n - round(n * 11 / 34))
     return image_gram(np.random.default_rng(0), y), y
 
 
 def real(n):
+    """Return the Gram matrix and labels of ``n`` (34 or 200) adults from the thickness cohort."""
     X, y = thickness.cohort()
     rows = thickness.draw(np.random.default_rng(0), y, *{34: (11, 23), 200: (50, 150)}[n])
     return thickness.gram_of(X[rows]), y[rows]
 
 
 def libsvm_loop(gram, y, **options):
-    """Seconds for the whole loop, scaled up from some folds, and those folds' exact scores."""
+    """Time some outer folds of the nested loop over libsvm.
+
+    Returns the seconds scaled up to the whole loop, the indices of the subjects who were left out,
+    and their scores at a tight tolerance.
+    """
     subjects = np.linspace(0, y.size - 1, TIMED_FOLDS[y.size]).astype(int)
     Cs = reference.default_Cs(reference.kernel_for(gram, np.ones(y.size, bool), **options))
     loop = partial(reference.leave_one_out, gram, y, Cs, subjects, **options)
@@ -51,6 +57,7 @@ def libsvm_loop(gram, y, **options):
 
 
 def against_libsvm(cohort, n, adjusted=False):
+    """Return a table row that times svmclass and libsvm on ``cohort(n)``; they must agree."""
     gram, y = cohort(n)
     age = np.random.default_rng(1).normal(size=n) + 0.5 * y if adjusted else None
     if adjusted:
@@ -66,12 +73,18 @@ def against_libsvm(cohort, n, adjusted=False):
     assert difference < 1e-5, difference
     return (
         f"{cohort.__name__}, n = {n:,}{', adjusted' if adjusted else ''}",
-        *(duration(ours), duration(theirs), subjects.size, f"{theirs / ours:,.0f}", f"{difference:.0e}"),
+        *(
+            duration(ours),
+            duration(theirs),
+            subjects.size,
+            f"{theirs / ours:,.0f}",
+            f"{difference:.0e}",
+        ),
     )
 
 
 def permutations(gram, y, count, threads):
-    """What the PermutationTest node does."""
+    """Run ``count`` permutations as the PermutationTest node does, and return their AUCs."""
     with TemporaryDirectory() as name:
         folder, ids = Path(name), np.arange(y.size).astype(str)
         kernel_file = save_record(folder / "kernel.npz", Kernel(ids, gram, {"x": 1.0}, None, {}))
@@ -80,12 +93,14 @@ def permutations(gram, y, count, threads):
 
 
 def on_two_threads(name, work, repeats):
+    """Return a table row that times ``work(1)`` and ``work(2)``, which must agree exactly."""
     (one, expected), (two, found) = in_turns(partial(work, 1), partial(work, 2), repeats)
     assert np.array_equal(found, expected)
     return name, duration(one), duration(two), f"{one / two:.2f}"
 
 
 def thread_rows():
+    """Yield table rows of one thread against two, for cross-validation and for permutations."""
     for n, repeats in ((200, 41), (400, 9), (1000, 3)):
         gram, y = simulated(n)
         yield on_two_threads(
@@ -99,6 +114,7 @@ def thread_rows():
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     cases = [(simulated, 34), (real, 34), (simulated, 200), (real, 200), (simulated, 1000)]
     cases += [(simulated, 34, True), (simulated, 200, True)]
     print_table(

@@ -1,4 +1,7 @@
-"""Whole commands on 100 to 10,000 simulated subjects, beside the forecasts that they print."""
+"""The time and peak memory of whole commands on 100 to 10,000 simulated subjects.
+
+Beside each measured peak is the estimate with which svmclass refuses a run that cannot fit.
+"""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,7 +31,7 @@ GROWTH = [
 
 
 def write_cohort(folder, n):
-    """A table, and a stack for each hemisphere."""
+    """Write ``cohort.csv`` for ``n`` simulated subjects, and an image stack for each hemisphere."""
     rng = np.random.default_rng(0)
     X, ill = correlated_table(rng, n, COLUMNS)
     table = pd.DataFrame(X).add_prefix("x").assign(ill=ill * 1, site=np.arange(n) % 4)
@@ -76,6 +79,8 @@ def row(folder, n, command, source, options):
 
 
 def print_runs(runs):
+    """Measure each run, given as ``(subjects, command, source, options)``, and print the table."""
+
     def rows(folder):
         written = None
         for n, *run in runs:
@@ -89,4 +94,5 @@ def print_runs(runs):
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     print_runs([*GROWTH, (10_000, "rethreshold", "images", {"cv": "10", "harmonise": "site"})])

@@ -1,4 +1,7 @@
-"""The peer of ``svmclass rethreshold``: python -m benchmarks.script SUBJECTS_DIR OUT"""
+"""A plain nibabel and libsvm script that does what ``svmclass rethreshold`` does, to time against.
+
+Usage: ``python -m benchmarks.script SUBJECTS_DIR OUT [TOLERANCE]``
+"""
 
 import csv
 import sys
@@ -11,6 +14,7 @@ from tests.oracles import reference
 
 
 def main(subjects_dir, out, tol=1e-3):
+    """Read every subject's surfaces, and write their nested leave-one-out scores to ``out``."""
     with (subjects_dir / "participants.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     y = np.array([row["group"] == "patient" for row in rows])

@@ -1,6 +1,7 @@
-"""The peers of the commands on tables: python -m benchmarks.table_scripts grid|forest TABLE
+"""Plain scikit-learn scripts to time svmclass's commands on tables against.
 
-The table's first column is the ID, and its second the label.
+Usage: ``python -m benchmarks.table_scripts grid|forest TABLE``. The table's first column is the ID,
+and its second the label.
 """
 
 import sys
@@ -12,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 
 def grid(X, y, folds):
+    """Return held-out scores from a linear SVM whose C is tuned by a grid search in each fold."""
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -24,6 +26,7 @@ def grid(X, y, folds):
 
 
 def forest(X, y, folds):
+    """Return held-out probabilities from a random forest at its defaults."""
     from sklearn.ensemble import RandomForestClassifier
 
     model = RandomForestClassifier(random_state=0)
@@ -31,6 +34,7 @@ def forest(X, y, folds):
 
 
 def main(peer, path):
+    """Cross-validate the named peer on a CSV table in ten folds, and print its AUC."""
     table = pd.read_csv(path)
     X, y = table.iloc[:, 2:].to_numpy(), table.iloc[:, 1].to_numpy()
     folds = StratifiedKFold(10, shuffle=True, random_state=0)

@@ -1,4 +1,4 @@
-"""Whole commands on tables, with start-up and without the report, against scikit-learn."""
+"""The time of whole commands on tables against scikit-learn, with start-up but no report."""
 
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ TIMED_FOLDS, REPEATS = 4, 3
 
 
 def command(path, *options, method="rethreshold"):
+    """Return a function that runs an svmclass command on a table, in a fresh process."""
     label = ("--target", "y") if method == "regress" else ("--label", "y", "--positive", 1)
     return partial(
         python,
@@ -27,6 +28,7 @@ def command(path, *options, method="rethreshold"):
 
 
 def libsvm_fold(X, y, subject, tol):
+    """Return one left-out subject's score from the nested loop over libsvm, on scaled columns."""
     held_out = np.arange(y.size) == subject
     scaled = StandardScaler().fit(X[~held_out]).transform(X)
     gram = scaled @ scaled.T
@@ -39,7 +41,10 @@ def _row(name, ours, theirs):
 
 
 def leave_one_out_row(folder, columns):
-    """The loop over libsvm is timed on some folds, in this process, and scaled up."""
+    """Return a table row that times leave-one-out on 200 subjects against the loop over libsvm.
+
+    The loop is timed on some folds, in this process, and scaled up.
+    """
     X, y = correlated_table(np.random.default_rng(0), 200, columns)
     ours = timed(command(saved(folder, X, y), "--no-report"), REPEATS)[0]
     subjects = np.linspace(0, y.size - 1, TIMED_FOLDS).astype(int)
@@ -50,12 +55,14 @@ def leave_one_out_row(folder, columns):
 
 
 def script_row(name, ours, peer, path):
+    """Return a table row that times the command ``ours`` against a peer in ``table_scripts``."""
     script = partial(python, "-m", "benchmarks.table_scripts", peer, path)
     (own, _), (theirs, _) = in_turns(ours, script, REPEATS)
     return _row(name, own, theirs)
 
 
 def rows(folder):
+    """Yield a table row for each comparison, using ``folder`` for the files."""
     yield from (leave_one_out_row(folder, columns) for columns in (8, 70))
     path = saved(folder, *correlated_table(np.random.default_rng(0), 1500, 90))
     ours = command(path, "--cv", 10, "--no-report")
@@ -66,5 +73,6 @@ def rows(folder):
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     with TemporaryDirectory() as name:
         print_table(["Table; peer", "svmclass", "Peer", "Times as fast"], rows(Path(name)))

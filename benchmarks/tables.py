@@ -1,6 +1,6 @@
-"""``svmclass check`` on a simulated table of 200 x 20,000, and on a workbook of a vast range.
+"""The time that ``svmclass check`` takes to read a wide CSV file and an oversized workbook.
 
-The statistic is the ratio of the medians of five alternating runs.
+Each time is the median of five runs.
 """
 
 from functools import partial
@@ -19,6 +19,7 @@ SUBJECTS, COLUMNS = 200, 20_000
 
 
 def simulated(columns):
+    """Return a table of 200 subjects with so many columns, counting the ID and the label."""
     values = np.random.default_rng(0).normal(2.5, 0.3, (SUBJECTS, columns - 2)).round(4)
     table = pd.DataFrame(values).add_prefix("v")
     table.insert(0, "ill", (np.arange(SUBJECTS) % 3 == 0).astype(int))
@@ -27,11 +28,13 @@ def simulated(columns):
 
 
 def check(path):
+    """Return a function that runs ``svmclass check`` on a table, in a fresh process."""
     options = ("--label", "ill", "--positive", 1, "--columns", "*")
     return partial(python, "-m", "svmclass", "check", path, *options)
 
 
 def wide_rows(path):
+    """Yield table rows that time checking 20,000 columns of CSV against ``pandas.read_csv``."""
     simulated(COLUMNS).to_csv(path, index=False)
     peers = {
         "a fresh interpreter": partial(python, "-c", f"import pandas; pandas.read_csv('{path}')"),
@@ -44,6 +47,7 @@ def wide_rows(path):
 
 
 def workbook_row(path, last_cell):
+    """Return a table row for checking a small workbook that is formatted up to ``last_cell``."""
     table, book = simulated(20), Workbook()
     for row in (list(table), *table.itertuples(index=False)):
         book.active.append(row)
@@ -54,6 +58,7 @@ def workbook_row(path, last_cell):
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     with TemporaryDirectory() as name:
         header = ["pandas.read_csv in", "svmclass check", "pandas", "Ratio of times"]
         print_table(header, wide_rows(Path(name, "wide.csv")))

@@ -1,6 +1,6 @@
-"""Nested leave-one-out for several classes and for a number, against scikit-learn loops.
+"""The time of nested leave-one-out for multiclass and regression, against scikit-learn loops.
 
-Some of a loop's outer folds are timed and scaled up. Ours is the median of several runs.
+Some of a loop's outer folds are timed and scaled up. svmclass's time is a median of several runs.
 """
 
 from functools import partial
@@ -20,7 +20,11 @@ REPEATS = 21
 
 
 def _row(name, analyse, fold, subjects, n):
-    """``fold`` gives one subject's scores, and takes libsvm's ``tol``."""
+    """Return a table row that times svmclass's ``analyse()`` against a loop over ``fold``.
+
+    ``fold(held_out, tol)`` scores one left-out subject with scikit-learn. It is timed on the
+    indices ``subjects``, and scaled up to all ``n``.
+    """
     analyse()
     ours, found = timed(analyse, REPEATS)
     held_out = np.arange(n) == np.array(subjects)[:, None]
@@ -37,6 +41,7 @@ def _row(name, analyse, fold, subjects, n):
 
 
 def _classes(sizes, folds):
+    """Return the table row for classes of these sizes, timing so many of the loop's folds."""
     y = np.repeat(np.arange(len(sizes)), sizes)
     gram, (n, subjects) = image_gram(np.random.default_rng(0), y / 2), _timed_folds(y, folds)
     method, problem = of_classes(Sample(gram), y)
@@ -53,10 +58,12 @@ def _classes(sizes, folds):
 
 
 def _timed_folds(y, count):
+    """Return the number of subjects, and the indices of ``count`` evenly spaced ones."""
     return y.size, np.linspace(0, y.size - 1, count).astype(int)
 
 
 def _number(n, folds):
+    """Return the table row for regression on ``n`` subjects, timing so many of the loop's folds."""
     rng = np.random.default_rng(0)
     gram = image_gram(rng, y := rng.normal(size=n))
     Cs = 4.0 ** np.arange(-4, 6) / reference.power_of_two(gram.diagonal().mean())
@@ -71,6 +78,7 @@ def _number(n, folds):
 
 
 def main():
+    """Run the benchmark and print its results in Markdown."""
     sizes = (((33, 14), 12), ((24, 14, 9), 12), ((140, 60), 4), ((102, 60, 38), 4))
     print_table(
         ["Simulated", "svmclass", "Loop", "Folds timed", "Times as fast", "Largest difference"],

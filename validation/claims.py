@@ -13,7 +13,7 @@ NOTHING = frozenset()
 
 @dataclass(frozen=True)
 class Claims:
-    """Each field is a set of nuisances."""
+    """The nuisances that a row's options claim to rule out, as a set for each kind of result."""
 
     named: frozenset  # by any option; the target follows these in every cohort of the row
     saved_model: frozenset  # out of the scores themselves, and so out of predict's headline

@@ -1,4 +1,7 @@
-"""How many cohorts each row gets. That follows a fixed table, so that no clock changes a result."""
+"""How many cohorts each row of the sweep gets.
+
+The counts follow a fixed table of costs, so that the machine's speed changes no result.
+"""
 
 import math
 

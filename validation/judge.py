@@ -42,7 +42,7 @@ class Cell:
 
     @property
     def p(self):
-        """The chance of a mean this far out, were the true one at the nearer bound."""
+        """The one-sided p-value of the mean, if the true mean were at the nearer bound."""
         count = len(self.readings)
         bounds = self.bounds
         if bounds.is_rate:

@@ -12,7 +12,7 @@ from validation.cohorts import CLASS_SHARES
 
 
 def of_null_training(row, exposed, metrics, cohort):
-    """Read a cross-validation in which there was nothing to find."""
+    """Yield (check, number) pairs from a cross-validation in which there was nothing to find."""
     claims = Claims.of(row)
     if exposed == claims.headline:
         yield from _at_chance(row, "headline", _headline(row, metrics))
@@ -27,12 +27,12 @@ def of_null_training(row, exposed, metrics, cohort):
 
 
 def of_plain_noise(row, metrics):
-    """Read a cross-validation of features that follow neither the target nor any nuisance."""
+    """Yield (check, number) pairs from features that follow neither the target nor any nuisance."""
     yield from _at_chance(row, "plain noise", _headline(row, metrics))
 
 
 def of_planted_training(row, exposed, metrics):
-    """Read a cross-validation that had a real effect beside the nuisances."""
+    """Yield (check, number) pairs from a cohort with a real effect beside the nuisances."""
     claims = Claims.of(row)
     # The headline alone would mislead both ways: a confound adds to it, and removing one takes away
     # the part of the effect that follows the confound.
@@ -46,7 +46,10 @@ def of_planted_training(row, exposed, metrics):
 
 
 def of_new_subjects(row, command, in_scores, metrics, cohort):
-    """Read predict or adapt. ``in_scores`` has the nuisances that the scores may rightly follow."""
+    """Yield (check, number) pairs from the result of ``predict`` or ``adapt`` on new subjects.
+
+    ``in_scores`` has the nuisances that the scores may rightly follow.
+    """
     headline = _headline(row, metrics)
     if not in_scores:
         yield f"{command}: {_figure_name(row)}", headline.value
@@ -63,6 +66,7 @@ def of_new_subjects(row, command, in_scores, metrics, cohort):
 
 
 def _at_chance(row, name, estimate):
+    """Yield the checks that an estimate is at chance, and that its interval holds chance."""
     yield f"{name}: {_figure_name(row)}", estimate.value
     yield f"{name}: interval errs", _misses(estimate, _chance(row))
 
@@ -75,7 +79,7 @@ def _matched_at_chance(row, name, metrics):
 
 
 def _beside_the_headline(row, metrics):
-    """Read the other figures that claim what the headline does."""
+    """Yield the checks of other metrics that should be at chance if the headline figure is."""
     model = metrics.model
     if row["target"] == "number":
         # Noise can only add to the error of the training mean, so the true R² is at most 0.
@@ -133,5 +137,5 @@ def _is_defined(estimate):
 
 
 def _misses(estimate, truth):
-    """An interval that is undefined claims nothing, and so does not miss."""
+    """Return whether an interval excludes the truth. One that is undefined excludes nothing."""
     return estimate.low > truth or estimate.high < truth

@@ -1,4 +1,4 @@
-"""What a sweep found, as Markdown."""
+"""The report of what a sweep found, as Markdown."""
 
 from collections import Counter
 

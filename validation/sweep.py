@@ -1,4 +1,4 @@
-"""The two stages: screen every row with few cohorts, then confirm the worst with many."""
+"""The sweep's two stages: screen every row with few cohorts, then confirm the worst with many."""
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor

@@ -43,7 +43,7 @@ KINDS_WITH_AN_EFFECT = ("planted", "power")
 
 @dataclass(frozen=True)
 class Trial:
-    """All that decides a cohort and its analysis."""
+    """One cohort of the sweep: the row of options, stage, kind and number that decide its seed."""
 
     row: dict
     stage: str  # "screen" or "confirm"
@@ -91,13 +91,17 @@ def run_trial(trial):
 
 
 def _is_unexpected(trial, refusal):
-    """The one refusal that is expected is of an RBF kernel, and names the linear one instead."""
+    """Return whether a trial was refused when it should have run.
+
+    The one refusal that is expected is of an RBF kernel, and names the linear one instead.
+    """
     if refusal is None:
         return False
     return not (has(trial.row, MAY_BE_REFUSED) and "linear" in refusal)
 
 
 def _analyse(trial, folder):
+    """Draw a trial's cohort in ``folder``, train on it, and yield (check, number) pairs."""
     row = trial.row
     is_planted = trial.kind in KINDS_WITH_AN_EFFECT
     population = Population(row, trial.exposed, is_planted, np.random.default_rng(trial.seed))
@@ -115,6 +119,7 @@ def _analyse(trial, folder):
 
 
 def _apply(trial, model, population, folder):
+    """Yield (check, number) pairs from applying a model to new subjects and to a new site."""
     row = trial.row
     claims = Claims.of(row)
     in_scores = trial.exposed - claims.saved_model

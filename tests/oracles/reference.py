@@ -1,6 +1,8 @@
-"""The nested analysis as a scikit-learn script would do it: one libsvm fit a model.
+"""The nested analysis as a scikit-learn script would do it, with one libsvm fit for each model.
 
-It shares no code with svmclass. The tests use it as an oracle, and the benchmarks as the peer.
+This module shares no code with svmclass. The tests check svmclass's answers against it, and the
+benchmarks time it. Throughout, ``gram`` is the (n, n) matrix of inner products of all the subjects,
+and ``training`` and ``held_out`` are boolean masks of shape (n,).
 """
 
 from dataclasses import dataclass
@@ -19,28 +21,37 @@ SINGULAR = 1e-7
 
 
 def centre(kernel):
+    """Return the (n, n) kernel after subtracting the subjects' mean in feature space."""
     return kernel - kernel.mean(axis=0) - kernel.mean(axis=1)[:, None] + kernel.mean()
 
 
 def power_of_two(value):
+    """Return the power of two that is nearest to ``value`` on a logarithmic scale."""
     return 2.0 ** round(np.log2(value))
 
 
 def default_Cs(kernel):
+    """Return the five default values of C, scaled by the centred kernel's mean diagonal."""
     return 2.0 ** np.arange(-2, 7, 2) / power_of_two(centre(kernel).diagonal().mean())
 
 
 def distances(gram):
+    """Return the (n, n) squared Euclidean distances between subjects, from their inner products."""
     return gram.diagonal() + gram.diagonal()[:, None] - 2 * gram
 
 
 def default_gammas(gram):
+    """Return the three default RBF gammas, scaled by the median squared distance."""
     median = np.median(distances(gram)[np.triu_indices(len(gram), 1)])
     return np.array([0.25, 1, 4]) / power_of_two(median)
 
 
 def residual_maker(design, training, weights):
-    """The matrix that gives everyone's residuals from weighted least squares on ``training``."""
+    """Return the (n, n) matrix that turns every subject's values into residuals.
+
+    The regression on ``design``, of shape (n, terms), is fitted by weighted least squares to the
+    ``training`` subjects alone.
+    """
     root = np.sqrt(weights[training])
     maker = np.eye(len(design))
     maker[:, training] -= design @ np.linalg.pinv(design[training] * root[:, None], 1e-10) * root
@@ -48,7 +59,11 @@ def residual_maker(design, training, weights):
 
 
 def split_confounds(confounds):
-    """An intercept with the indicators, the numeric columns, and each subject's cell."""
+    """Split the confounds into indicator columns and numeric columns, and find each subject's cell.
+
+    A cell is one combination of the indicators' values. Returns the indicators with an intercept,
+    the numeric columns, and an integer cell for each subject.
+    """
     columns = np.column_stack([np.ones(len(confounds)), confounds])
     is_numeric = np.array([len(set(column)) > 2 for column in columns.T])
     cells = np.unique(columns[:, ~is_numeric], axis=0, return_inverse=True)[1].ravel()
@@ -56,11 +71,16 @@ def split_confounds(confounds):
 
 
 def are_uneven(groups):
+    """Return whether the groups differ in how many scans they have."""
     return len(set(np.unique(groups, return_counts=True)[1])) > 1
 
 
 def cell_spreads(gram, training, cells, groups):
-    """Each subject's design effect, and its cell's variance, shrunk towards the pooled one."""
+    """Return each subject's design effect, and the variance of the features in the subject's cell.
+
+    The design effect grows with the number of correlated scans in the subject's group. Each cell's
+    variance is shrunk towards the pooled variance. Both arrays have shape (n,).
+    """
     squared = distances(gram)
     effects = np.ones(len(gram))
     variances = np.zeros(len(gram))
@@ -85,7 +105,11 @@ def cell_spreads(gram, training, cells, groups):
 
 
 def gram_for_rbf(gram, training, confounds, groups):
-    """The weighted regression's residuals, with the noise that the numeric terms took put back."""
+    """Return the confound-adjusted Gram matrix from which an RBF kernel is computed.
+
+    It holds the residuals of a weighted regression on the confounds, with the noise that the
+    numeric terms absorbed added back.
+    """
     indicators, numeric, cells = split_confounds(confounds)
     design = np.hstack([indicators, numeric])
 
@@ -106,7 +130,10 @@ def gram_for_rbf(gram, training, confounds, groups):
 
 
 def cell_weights(gram, training, gamma, confounds, groups):
-    """Each subject's weight in its cell's mean score, for an RBF kernel with confounds."""
+    """Return each subject's weight in its confound cell's mean score, or None if all are equal.
+
+    Weights differ only for an RBF kernel with confounds, and groups of unequal sizes.
+    """
     if gamma is None or confounds is None or not are_uneven(groups[training]):
         return None
     kernel = np.exp(-gamma * distances(gram_for_rbf(gram, training, confounds, groups)))
@@ -114,7 +141,10 @@ def cell_weights(gram, training, gamma, confounds, groups):
 
 
 def kernel_for(gram, training, gamma=None, confounds=None, groups=None, weights=None):
-    """Everyone's kernel, with the confounds removed by regressions on ``training``."""
+    """Return the (n, n) kernel of all subjects, less the confounds as fitted on ``training``.
+
+    The kernel is linear if ``gamma`` is None, and otherwise RBF.
+    """
     ones = np.ones(len(gram))
     if confounds is None:
         # libsvm caches kernels in float32, so it is given centred ones.
@@ -134,7 +164,11 @@ def kernel_for(gram, training, gamma=None, confounds=None, groups=None, weights=
 
 
 def fit_scores(kernel, y, training, C, tol=TIGHT, weights=None, costs=None):
-    """Everyone's centred and plain scores from one fit."""
+    """Fit one libsvm model to ``training``, and return all subjects' centred and plain scores.
+
+    Centred scores have the training subjects' mean score, weighted by ``weights``, subtracted.
+    ``costs`` are scikit-learn's class weights.
+    """
     svm = SVC(kernel="precomputed", C=C, class_weight=costs, tol=tol, max_iter=10_000_000)
     svm.fit(kernel[np.ix_(training, training)], y[training])
     support = np.flatnonzero(training)[svm.support_]
@@ -144,7 +178,10 @@ def fit_scores(kernel, y, training, C, tol=TIGHT, weights=None, costs=None):
 
 
 def threshold_of(scores, y, criterion="balance"):
-    """The chosen midpoint, and its sensitivity plus specificity."""
+    """Return the best threshold midway between two scores, and its sensitivity plus specificity.
+
+    The criterion "balance" brings the two rates closest together. Any other maximises their sum.
+    """
     options = []
     for low, high in pairwise(np.unique(scores)):
         if high - low < 1e-12:  # copies of one scan, which only rounding tells apart
@@ -159,6 +196,12 @@ def threshold_of(scores, y, criterion="balance"):
 
 @dataclass
 class Fold:
+    """The held-out scores of one outer fold, with the threshold (``offset``) and C chosen.
+
+    ``score`` is centred and has the threshold subtracted. ``plain_score`` is from an ordinary SVM
+    whose C was tuned for accuracy.
+    """
+
     score: np.ndarray
     plain_score: np.ndarray
     offset: float
@@ -169,7 +212,11 @@ def outer_fold(
     gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None, criterion="balance",
     tol=TIGHT, centred=True, weights=None, balanced=False,
 ):  # fmt: skip
-    """Tune on the others' leave-one-out scores, and score the subjects ``held_out``."""
+    """Tune C and the threshold by leave-one-out on the other subjects, and score ``held_out``.
+
+    Subjects who share a value of ``groups`` leave the inner loop together. ``centred=False``
+    thresholds the raw scores, and ``balanced=True`` weights the classes equally. Returns a `Fold`.
+    """
     groups = np.arange(y.size) if groups is None else groups
     training = ~held_out
     counts = {side: (y[training] == side).sum() for side in (False, True)}
@@ -205,13 +252,14 @@ def outer_fold(
 
 
 def leave_one_out(gram, y, Cs, subjects=None, **options):
-    """The folds of ``subjects``, or of everyone."""
+    """Return a `Fold` for each of the indices ``subjects`` (by default all), left out alone."""
     everyone = np.arange(y.size)
     chosen = everyone if subjects is None else subjects
     return [outer_fold(gram, y, everyone == subject, Cs, **options) for subject in chosen]
 
 
 def calibration_slope(y, risk):
+    """Return the slope of a logistic regression of ``y`` on the risks' log odds; 1 is ideal."""
     log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))
     spread = log_odds.std()
     standard = (log_odds - log_odds.mean())[:, None] / spread
@@ -219,7 +267,10 @@ def calibration_slope(y, risk):
 
 
 def pair_scores(gram, classes, held_out, Cs=None, **options):
-    """(held out, pairs): each pair's SVM, tuned and trained on its own other subjects."""
+    """Score ``held_out`` with an SVM for each pair of classes, fitted to that pair alone.
+
+    Returns shape (2, held out, pairs): the re-thresholded scores, and then the plain ones.
+    """
     folds = []
     for pair in combinations(range(classes.max() + 1), 2):
         members = np.isin(classes, pair)
@@ -231,7 +282,7 @@ def pair_scores(gram, classes, held_out, Cs=None, **options):
 
 
 def voted(scores):
-    """The class with the most votes and, among those, the highest summed score."""
+    """Return the class that wins one subject's pairwise votes. The summed scores break a tie."""
     count = round((1 + (1 + 8 * len(scores)) ** 0.5) / 2)
     votes, sums = np.zeros((2, count))
     for (first, second), score in zip(combinations(range(count), 2), scores, strict=True):
@@ -241,7 +292,7 @@ def voted(scores):
 
 
 def ridge_predictions(kernel, y, training, C):
-    """Everyone's, from one ``KernelRidge`` on the kernel centred by ``training``."""
+    """Return all subjects' predictions from a centred ``KernelRidge`` fitted to ``training``."""
     kernel = kernel[:, training] - kernel[np.ix_(training, training)].mean(axis=0)
     kernel -= kernel.mean(axis=1, keepdims=True)
     model = KernelRidge(alpha=1 / C, kernel="precomputed")
@@ -250,7 +301,10 @@ def ridge_predictions(kernel, y, training, C):
 
 
 def ridge_fold(gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None):
-    """Columns of ``predictions.tsv`` for ``held_out``, tuned by the others' leave-one-out error."""
+    """Tune kernel ridge regression by leave-one-out on the others, and predict ``held_out``.
+
+    Returns a dictionary of the columns that svmclass writes to ``predictions.tsv``.
+    """
     groups, training = np.arange(y.size) if groups is None else groups, ~held_out
     inner, means = np.zeros((len(Cs), y.size)), np.zeros(y.size)
     weights = cell_weights(gram, training, gamma, confounds, groups)

@@ -1,7 +1,6 @@
-"""What `adapt` gives a new site whose mix of subjects is not the training cohort's.
+"""Simulated new sites whose mix of subjects differs from the training cohort's, to test `adapt`.
 
-The cohorts are simulated, and go through the public functions. The tests run the same functions on
-fewer of them.
+The cohorts go through svmclass's public functions.
 """
 
 import warnings
@@ -23,7 +22,11 @@ COLUMNS, VOXELS = 12, 1000
 
 @dataclass(frozen=True)
 class Setting:
-    """A kind of model. ``target`` is two, three or age; ``method`` linear, rbf or ensemble."""
+    """The kind of model to train.
+
+    ``target`` is "two" or "three" (classes) or "age", and ``method`` is "linear", "rbf" or
+    "ensemble". The features are voxels if ``images`` is set, and otherwise columns.
+    """
 
     target: str = "two"
     method: str = "linear"
@@ -118,7 +121,7 @@ class Population:
 
 
 def outcome(results):
-    """Return each subject's corrected gap or, for classes, whether they were classed rightly."""
+    """Return each subject's corrected age gap or, for classes, 1 if classed rightly, else 0."""
     found = results.predictions
     if "corrected_gap" in found:
         return found.corrected_gap.to_numpy()
@@ -126,10 +129,11 @@ def outcome(results):
 
 
 def unusual_sites(setting, seed, with_centring=True):
-    """Return a row for each unusual site of one cohort, with its mean `outcome` in four ways.
+    """Return a table of the mean `outcome` at each unusual site of one cohort, scored in four ways.
 
-    They are as the training site A, centred, matched, and matched after a change of scanner.
-    ``covered`` says whether the first is within the interval of the third.
+    The columns are ``known`` (as if from training site A), ``centred`` (adapted on the site's own
+    mean), ``matched`` (adapted given the labels) and ``rescanned`` (matched, after a change of
+    scanner). ``covered`` says whether ``known`` is within the interval of ``matched``.
     """
     with TemporaryDirectory() as folder:
         people = Population(setting, seed, folder)

@@ -1,7 +1,7 @@
-"""Risks under censoring, against their closed form, on simulated cohorts.
+"""Simulated follow-up with censoring, in which each subject's true risk has a closed form.
 
-The hazard of the event is constant in time and rises with one predictor. Censoring is at random,
-at a rate that loses half the subjects before the horizon.
+The hazard of the event is constant in time and rises with one predictor. Censoring is at random, at
+a rate that loses half the subjects before the horizon.
 """
 
 import warnings
@@ -24,7 +24,7 @@ def _hazard(x, effect):
 
 
 def true_risk(x, effect=0.8, competing=0.0):
-    """The chance of the event by the horizon, given the hazard of a ``competing`` one."""
+    """Return the chance of the event by the horizon, given the hazard of a ``competing`` event."""
     total = _hazard(x, effect) + competing
     return _hazard(x, effect) / total * -np.expm1(-total * HORIZON)
 
@@ -40,7 +40,7 @@ def _rate_that_censors_half(effect, competing):
 
 
 def follow_up(rng, size, censored=True, effect=0.8, competing=0.0, prefix="s"):
-    """A table of subjects with a predictor, noise, a status and a time."""
+    """Draw a table of subjects with a predictor, noise, a status and the years followed."""
     x = rng.normal(size=size)
     rates = [_rate_that_censors_half(effect, competing) * censored, _hazard(x, effect), competing]
     times = np.array([rng.exponential(size=size) / np.maximum(rate, 1e-12) for rate in rates])
@@ -57,9 +57,10 @@ def follow_up(rng, size, censored=True, effect=0.8, competing=0.0, prefix="s"):
 
 
 def errors(method, competing, seed, size=SUBJECTS):
-    """The mean risk less the true one: held out, on new subjects, and after recalibration.
+    """Train on one censored cohort, and return four estimates of the mean risk minus the true one.
 
-    Then, in a censored validation, the observed risk less the true one.
+    They are the predicted risk of held-out subjects, of new subjects, and of new subjects after
+    recalibration at a third cohort; and the risk observed among the new subjects.
     """
     rng = np.random.default_rng([seed, 7])
     trained_on, new, centre = (

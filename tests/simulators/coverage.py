@@ -1,7 +1,7 @@
-"""How often the 95% intervals hold the final model's true performance, on simulated cohorts.
+"""Simulated binary cohorts whose final model has a known true performance, to test intervals.
 
-The classes are Gaussian, so a linear model's truth has a closed form. The ensemble's is measured on
-10,000 new subjects.
+The classes are Gaussian, so a linear model's true performance has a closed form. The ensemble's is
+measured on 10,000 new subjects.
 """
 
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ SITES = 5
 
 @dataclass(frozen=True)
 class Setting:
+    """A population of two Gaussian classes, the size of its cohorts, and how they are analysed."""
+
     sizes: tuple
     features: int
     correlated: bool
@@ -44,11 +46,15 @@ class Setting:
 
     @property
     def sd(self):
-        """Along the principal axes, to which a linear SVM may as well be turned."""
+        """The features' standard deviations.
+
+        The features are taken as principal axes, since a linear SVM is unchanged by a rotation.
+        """
         return np.arange(1, self.features + 1) ** (-0.5 * self.correlated)
 
     @property
     def effect(self):
+        """The difference between the classes' means that gives the AUC that ``signal`` names."""
         variance, noise = self.sd**2, sum(1 / size for size in self.sizes)
 
         def auc(length):
@@ -58,7 +64,7 @@ class Setting:
         return self.sd * np.sqrt(brentq(auc, 0, 100))
 
     def draw(self, rng):
-        """Features, labels, groups and folds. Scans of a person correlate by 0.7."""
+        """Draw a cohort's features, labels, groups and folds. A person's scans correlate by 0.7."""
         y, groups, cv = labels(*self.sizes), None, self.cv
         noise = rng.normal(size=(y.size, self.features))
         if cv == "groups":
@@ -70,7 +76,11 @@ class Setting:
         return noise * self.sd + np.outer(y, self.effect), y, groups, cv
 
     def analyse(self, rng):
-        """The target, its sampling, held-out scores, and the final model's true figures."""
+        """Draw and cross-validate one cohort.
+
+        Returns the outcome, the `Sampling` for its intervals, the held-out scores, and a dictionary
+        of the true metrics of the model that is fitted to the whole cohort.
+        """
         X, y, groups, cv = self.draw(rng)
         if self.ensemble:
             sample, method = Sample(table=Columns.numeric(X)), EnsembleMethod(3, selection=False)
@@ -95,11 +105,13 @@ class Setting:
         return target, sampling, held_out.scores(), _true_figures(*true, y.mean())
 
     def draw_new(self, rng):
+        """Draw the features and labels of 5,000 new subjects of each class."""
         y = labels(5000, 5000)
         return rng.normal(size=(y.size, self.features)) * self.sd + np.outer(y, self.effect), y
 
 
 def _true_figures(auc, sensitivity, specificity, prevalence):
+    """Return every binary metric by name, from the AUC, the two rates and the prevalence."""
     found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
     called = found + (1 - prevalence) * (1 - specificity)
     return {
@@ -117,7 +129,11 @@ SMALL, MIDDLE, LARGE = (11, 23), (30, 50), (100, 300)
 
 
 def coverage(setting, cohorts=COHORTS):
-    """By figure: how often the truth is inside and below the interval, and its median width."""
+    """Measure how well each metric's 95% interval holds the truth, over simulated cohorts.
+
+    Returns, by metric, the share of cohorts with the truth inside the interval, the share with the
+    truth below it, and the interval's median width.
+    """
     rows = []
     for seed in range(cohorts):
         target, sampling, scores, true = setting.analyse(np.random.default_rng([seed, 3]))
@@ -130,7 +146,11 @@ def coverage(setting, cohorts=COHORTS):
 
 
 def rejections(first, second, cohorts=COHORTS):
-    """For the AUC, then balanced accuracy: how often p is 0.05 or less, and the truth covered."""
+    """Compare the models of two settings on the same labels, over simulated cohorts.
+
+    Returns a row for the AUC and one for balanced accuracy. Each holds how often the difference has
+    p <= 0.05, and how often its interval holds the true difference.
+    """
 
     def one(seed):
         rng = np.random.default_rng([seed, 3])

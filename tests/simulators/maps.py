@@ -1,4 +1,4 @@
-"""How often features, clusters and regions of simulated cohorts are flagged, rightly or not."""
+"""Simulated images and tables, and counts of the features, clusters and regions found in them."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,13 +39,19 @@ SKEWS = {
 
 
 def _lognormal(noise, sigma):
-    """A sigma of 0.5 gives a skewness of 1.75, and one of 0.8 gives 3.7."""
+    """Turn standard normal noise into log-normal noise of mean 0 and SD 1.
+
+    A sigma of 0.5 gives a skewness of 1.75, and one of 0.8 gives 3.7.
+    """
     return np.expm1(sigma * noise - sigma**2 / 2) / np.sqrt(np.expm1(sigma**2))
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Images are smooth. A quarter of the variance is shared by all of a subject's features."""
+    """A population of smooth images or table columns, with or without a planted effect.
+
+    A quarter of the variance is shared by all of a subject's features.
+    """
 
     sizes: tuple = (11, 23)  # of the classes; for a number, only their sum counts
     effect: float = 0.0  # in SDs of the other classes, or for each SD of a number
@@ -76,11 +82,11 @@ class Setting:
 
     @property
     def planted(self):
-        """Which features hold the effect, if there is one."""
+        """A boolean mask of the features that hold the effect, if there is one."""
         return np.arange(self.columns) == 0 if self.columns else PLANTED
 
     def noise(self, rng, count):
-        """Return (count, features), standard normal."""
+        """Draw correlated standard normal noise, of shape (count, features)."""
         if self.columns:
             own = rng.normal(size=(count, self.columns))
         else:
@@ -97,7 +103,7 @@ class Setting:
         return codes, 1.0 * (codes == codes[0])
 
     def inputs(self, seed, folder):
-        """Write a cohort's features and confounds."""
+        """Write a cohort's features and confounds in ``folder``, and return `StudyInputs`."""
         rng = np.random.default_rng([seed, 30])
         labels, regressor = self.target(rng)
         regressor = regressor[:, None]
@@ -128,12 +134,13 @@ class Setting:
         return inputs
 
     def study(self, seed, folder, **options):
-        """Pose two classes' problem."""
+        """Draw a binary cohort, and return its `Study` for the re-thresholded SVM."""
         options = Options(seed=seed, adjust=self.confounded, **options)
         return Study("rethreshold", self.inputs(seed, folder), options)
 
 
 def store_of(stack, folder):
+    """Write a feature store from a 4D array with a volume for each subject, and return its path."""
     nib.Nifti1Image(stack.astype(np.float32), np.eye(4)).to_filename(path := folder / "stack.nii")
     ids = list(map(str, range(stack.shape[-1])))
     gather_features(folder / "store", *infer_layout(Scans(stack_files=[path]), ids))
@@ -155,11 +162,16 @@ def _read_map(path):
 
 
 def differences(setting, seed, folder, permutations=PERMUTATIONS):
-    """Any false feature; the share of planted ones found; any false cluster; any true one."""
+    """Draw one cohort and test its difference map. Return what `flagged` does."""
     return flagged(setting, setting.inputs(seed, folder), seed, folder, permutations)
 
 
 def flagged(setting, inputs, seed, folder, permutations):
+    """Test a cohort's difference map, and compare what has p <= 0.05 with the planted effect.
+
+    Returns whether any feature is falsely significant, the share of planted features that are
+    found, whether any cluster is falsely significant, and whether any true cluster is found.
+    """
     store = FeatureStore(inputs.features_file)
     options = Options(seed=seed, permutations=permutations)
     target = Regression() if setting.number else None
@@ -176,7 +188,7 @@ def flagged(setting, inputs, seed, folder, permutations):
 
 
 def regions(setting, seed, folder, permutations=19):
-    """Any false region; whether the planted one is found."""
+    """Test one cohort by region. Return whether any false region is found, and the planted one."""
     study = setting.study(seed, folder, permutations=permutations, by_region=True)
     nib.Nifti1Image(REGIONS.astype(np.int16), np.eye(4)).to_filename(atlas := folder / "atlas.nii")
     files = score_parts(study, folder, [atlas]).files
@@ -185,7 +197,7 @@ def regions(setting, seed, folder, permutations=19):
 
 
 def rates(measure, setting, cohorts=COHORTS, **options):
-    """The means of what ``measure`` gives."""
+    """Return the mean over cohorts of what ``measure(setting, seed, folder)`` returns."""
 
     def one(seed):
         with TemporaryDirectory() as name:

@@ -1,4 +1,4 @@
-"""Tuning the sources' weights, where one of five simulated sources has any signal."""
+"""Simulated cohorts with five sources of features, of which only one has any signal."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tests.simulators.cohorts import image_gram, labels
 
 
 def aucs(effect, seed, sizes=(35, 65), cv="loo"):
-    """Of the first source alone, the sum, and the tuned mixture."""
+    """Return one cohort's AUC from the informative source, the sum of all, and a tuned mixture."""
     rng, y = np.random.default_rng([seed, 31]), labels(*sizes)
     grams = {name: image_gram(rng, y, effect * (name == "a")) for name in "abcde"}
     grams = {name: gram / unit_of(gram) for name, gram in grams.items()}

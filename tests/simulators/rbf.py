@@ -1,6 +1,6 @@
-"""What an RBF kernel reads of the confounds that were removed, on simulated cohorts and on IXI.
+"""Cohorts whose target follows the confounds, to see how much of those an RBF kernel still reads.
 
-The tests run the same functions, on fewer cohorts.
+The features are simulated, or are IXI's real cortical thicknesses.
 """
 
 from dataclasses import dataclass, replace
@@ -45,7 +45,11 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Setting:
-    """Three sites that differ in mean, spread and prevalence. The target follows each confound."""
+    """A population at three sites that differ in mean, spread and prevalence.
+
+    The target follows each confound. It is otherwise unrelated to the features, unless ``ring`` or
+    ``shift`` is set.
+    """
 
     features: int = 200
     is_table: bool = False
@@ -74,7 +78,7 @@ def independent_vectors(rng, count, features):
 
 
 def target_for(method, liability):
-    """Cut a standard logistic liability into the method's classes, or take it as the number."""
+    """Return a method's outcome: a logistic liability, as it is or cut into classes."""
     if method == "regression":
         return RegressionOutcome(liability)
     if method == "three classes":
@@ -83,7 +87,7 @@ def target_for(method, liability):
 
 
 def simulated(setting, method, seed):
-    """Return the problem of one cohort, and its confounds."""
+    """Draw one cohort, and return its `Problem` for the named method and its `Confounding`."""
     if setting.on_ixi:
         return _from_ixi(setting, method, seed)
     rng = np.random.default_rng(seed)
@@ -182,9 +186,9 @@ def _from_ixi(setting, method, seed):
 
 
 def figure(problem, method):
-    """Return the AUC, its mean over pairs of classes, or the correlation.
+    """Cross-validate the named method, and return its AUC or, for regression, its correlation.
 
-    With sites left out, it is the mean within sites.
+    The result is averaged over pairs of classes, and over sites if those are left out in turn.
     """
     target = problem.outcome
     score = METHODS[method].cross_validate(problem).score
@@ -206,12 +210,13 @@ def figure(problem, method):
 
 
 def is_refused(problem, method, confounding):
+    """Return whether svmclass's check for leftover confounds would refuse to run this problem."""
     found = shuffled_figure(METHODS[method], problem, confounding)
     return found is not None and found.is_biased
 
 
 def outcomes(setting, method, cohorts):
-    """Return each cohort's figure, and whether its run would be refused."""
+    """Return two arrays: each cohort's AUC or correlation, and whether it would be refused."""
     drawn = (simulated(setting, method, seed) for seed in range(cohorts))
     rows = [(figure(one, method), is_refused(one, method, rest)) for one, rest in drawn]
     figures, refused = zip(*rows, strict=True)

@@ -1,4 +1,4 @@
-"""Risks and operating points on new, simulated patients. The tests use fewer cohorts."""
+"""Simulated clinical cohorts, and how a model's risks and threshold hold up on new patients."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -21,7 +21,7 @@ MODELS = {
 
 
 def draw(seed, signal, columns=80):
-    """A cohort with 30% events, and new patients from the same population."""
+    """Draw ``X, y`` of a cohort with 30% events, and then ``X, y`` of similar new patients."""
     rng = np.random.default_rng([seed, 12])
     X = rng.normal(size=(NEW + 1000, columns))
     liability = SIGNALS[signal](X) + rng.normal(size=len(X))
@@ -32,7 +32,11 @@ def draw(seed, signal, columns=80):
 
 
 def on_new_patients(model, signal, cohorts=40):
-    """The mean AUC, the mean Brier score less a constant's, and the median calibration slope."""
+    """Fit a model to each simulated cohort, and measure its risks on new patients.
+
+    Returns the mean AUC, the mean Brier score minus that of predicting the prevalence, and the
+    median calibration slope.
+    """
 
     def one(seed):
         X, y, new, truth = draw(seed, signal)
@@ -46,7 +50,10 @@ def on_new_patients(model, signal, cohorts=40):
 
 
 def rate_reached(model, cohorts=100):
-    """The mean and SD, over cohorts, of the rate that the model's criterion names."""
+    """Return the mean and SD, over cohorts, of the sensitivity or specificity on new patients.
+
+    The rate that is measured is the one that the model's ``criterion`` asks for.
+    """
     side = model.criterion.startswith("sensitivity")
 
     def one(seed):

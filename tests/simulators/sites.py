@@ -1,7 +1,4 @@
-"""Sites and confounds, on simulated cohorts.
-
-The tests run the same functions, some on fewer cohorts.
-"""
+"""Simulated cohorts with effects of site and age, and analyses that should see through them."""
 
 import numpy as np
 
@@ -29,7 +26,7 @@ UNEVEN = ((12, 3), (15, 35), (10, 60))
 
 
 class ArrayImages:
-    """One source of image features, in memory."""
+    """A (subjects, features) array in memory that stands in for a feature store."""
 
     def __init__(self, values):
         self.values = values
@@ -42,7 +39,10 @@ class ArrayImages:
 
 
 def multi_site_cohort(rng, sizes=EVEN, features=200, effect=0.0, differ=True):
-    """Each site has its own mean for each feature, and a spread of 0.7, 1 or 1.5."""
+    """Draw features, labels and site codes. ``sizes`` gives each site's patients and controls.
+
+    If the sites ``differ``, each has its own mean for each feature, and an SD of 0.7, 1 or 1.5.
+    """
     site = np.repeat(np.arange(len(sizes)), [sum(size) for size in sizes])
     y = np.concatenate([np.arange(sum(size)) < size[0] for size in sizes])
     X = rng.normal(size=(y.size, features)) + effect * np.outer(y, rng.normal(size=features))
@@ -52,7 +52,7 @@ def multi_site_cohort(rng, sizes=EVEN, features=200, effect=0.0, differ=True):
 
 
 def prepared(X, site, treatment, as_table=False):
-    """``treatment`` is raw, adjusted or harmonised."""
+    """Return a `Sample` whose ``treatment`` of site is "raw", "adjusted" or "harmonised"."""
     centred = X - X.mean(axis=0)
     sample = Sample(table=Columns.numeric(X)) if as_table else Sample(centred @ centred.T)
     sites = Columns(("site",), site[:, None] * 1.0, (tuple(map(str, np.unique(site))),))
@@ -64,11 +64,12 @@ def prepared(X, site, treatment, as_table=False):
 
 
 def method_named(name):
+    """Return a small ensemble for "ensemble", or the re-thresholded SVM for "linear" or "rbf"."""
     return EnsembleMethod(3, selection=False) if name == "ensemble" else rethresholding(name)
 
 
 def mean_auc(method, treatment, cohorts=100, cv=5, as_table=False, **cohort):
-    """Pooled, and within sites."""
+    """Return the mean AUC over multi-site cohorts, both pooled across sites and within them."""
 
     def one(seed):
         X, y, site = multi_site_cohort(np.random.default_rng(seed), **cohort)
@@ -118,7 +119,11 @@ SHAPES = {
 
 
 def beyond_age(shape, effect=0.0, n=60, cohorts=400, permutations=19):
-    """The mean AUC and matched AUC, and how often the conditional test gives 0.05 or less."""
+    """Analyse cohorts whose features follow age, and whose label follows it as ``shape`` names.
+
+    Returns the mean AUC, the mean age-matched AUC, and how often the conditional permutation test
+    gives p <= 0.05. ``effect`` adds a real difference between the classes.
+    """
 
     def one(seed):
         rng, y = np.random.default_rng(seed), np.zeros(n, bool)

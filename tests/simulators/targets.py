@@ -1,4 +1,4 @@
-"""Several classes and a number, in simulated cohorts: chance, p-values and coverage."""
+"""Simulated multiclass and regression cohorts, to measure chance levels, p-values and coverage."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,11 @@ UNEQUAL = (24, 14, 9)
 
 @dataclass(frozen=True)
 class Setting:
-    """``sizes`` are the classes', or a count for a number. Classes lie in a line, as stages do."""
+    """A population with a multiclass or continuous target, and how its cohorts are analysed.
+
+    ``sizes`` is a tuple of class sizes or, for regression, the number of subjects. The classes'
+    means lie on a line, as the stages of a disease do.
+    """
 
     sizes: tuple | int
     features: int
@@ -37,21 +41,25 @@ class Setting:
 
     @property
     def is_number(self):
+        """Whether the target is continuous."""
         return isinstance(self.sizes, int)
 
     @property
     def sd(self):
+        """The standard deviation of each feature's noise."""
         return np.arange(1, self.features + 1) ** -0.5
 
     @property
     def effect(self):
+        """How far each feature moves for one step between classes, or one unit of the target."""
         return self.signal * self.sd**2 / np.linalg.norm(self.sd)
 
     def values(self, rng, count):
+        """Draw ``count`` values of a continuous target."""
         return rng.exponential(size=count) if self.skewed else rng.normal(size=count)
 
     def draw(self, rng):
-        """Features, the target and any groups. Scans of a person correlate by 0.7."""
+        """Draw a cohort's features, target and any groups. A person's scans correlate by 0.7."""
         if self.is_number:
             y = self.values(rng, self.sizes)
         else:
@@ -67,9 +75,11 @@ class Setting:
 
     @property
     def weight(self):
+        """The class weights: "balanced" with fewer features than subjects, and otherwise None."""
         return "balanced" if self.features < np.sum(self.sizes) else None
 
     def pose(self, X, y, groups, design=None):
+        """Return a cohort's method and problem. ``design`` holds any confounds to remove."""
         sample = Sample(X @ X.T, design=design)
         splitting = Splitting.parse("loo" if groups is not None else self.cv, groups)
         if self.is_number:
@@ -77,7 +87,10 @@ class Setting:
         return of_classes(sample, y, splitting, kernel=self.kernel, class_weight=self.weight)
 
     def problem(self, rng):
-        """With ``adjusted``, the features follow a confound that follows the target."""
+        """Draw a cohort, and return its method and problem.
+
+        With ``adjusted``, the features follow a confound that follows the target.
+        """
         X, y, groups = self.draw(rng)
         if not self.adjusted:
             return self.pose(X, y, groups)
@@ -86,7 +99,10 @@ class Setting:
         return self.pose(X, y, groups, np.column_stack([np.ones(y.size), age]))
 
     def truth(self, rng, X, y, groups):
-        """The figures of the model of everyone, on many new subjects, along its own axes."""
+        """Fit a model to the whole cohort, and return its true metrics in the order of `figures`.
+
+        They are measured on many new subjects, whose scores are drawn without drawing features.
+        """
         if self.is_number:
             model, new = LeastSquaresSVR().fit(X, y, groups), self.values(rng, 50_000)
             noise = np.linalg.norm(model.coef_ * self.sd) * rng.normal(size=new.size)
@@ -108,17 +124,19 @@ class Setting:
 
     @property
     def figures(self):
+        """The names of the metrics whose intervals are checked."""
         return (
             ("mae", "rmse", "r2", "correlation") if self.is_number else ("balanced_accuracy", "auc")
         )
 
 
 def over_cohorts(one, cohorts, stream):
+    """Return an array of ``one(rng)`` for each cohort. ``stream`` gives a study its own seeds."""
     return np.array([one(np.random.default_rng([seed, stream])) for seed in range(cohorts)])
 
 
 def on_noise(setting, cohorts=200):
-    """The mean of each recall and of the mean AUC; or of the correlation and R squared."""
+    """Return the mean recalls and AUC on noise or, for regression, correlation and R²."""
 
     def one(rng):
         found = measured(*setting.problem(rng))
@@ -130,7 +148,7 @@ def on_noise(setting, cohorts=200):
 
 
 def coverage(setting, cohorts=COHORTS):
-    """For each figure, how often its interval holds that of the model of everyone."""
+    """Return, for each metric, how often its 95% interval holds the final model's true value."""
 
     def one(rng):
         drawn = setting.draw(rng)
@@ -142,7 +160,7 @@ def coverage(setting, cohorts=COHORTS):
 
 
 def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
-    """How often each permutation p-value is 0.05 or less."""
+    """Return, for each tested metric, how often its permutation p-value is 0.05 or less."""
 
     def one(rng):
         method, problem = setting.problem(rng)
@@ -161,7 +179,10 @@ def rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
 
 
 def conditional_rejections(setting, cohorts=COHORTS, permutations=PERMUTATIONS):
-    """Likewise beyond an age that the features and the target both follow."""
+    """Return how often the permutation test conditional on age gives p <= 0.05.
+
+    Age follows the target, and the features follow age.
+    """
 
     def one(rng):
         X, y, groups = setting.draw(rng)

@@ -28,7 +28,10 @@ from validation.studies.running import print_table
 
 
 def noise_at_uneven_sites(method, cohorts=100):
-    """One site has 8 patients and 2 controls, and the other 3 and 21."""
+    """Return the mean sensitivity, specificity and AUC on noise, adjusted for two uneven sites.
+
+    One site has 8 patients and 2 controls, and the other has 3 and 21.
+    """
 
     def analyse(rng):
         y, design = labels(11, 23), np.ones((34, 2))

@@ -1,4 +1,4 @@
-"""The results that the manual quotes for public cohorts."""
+"""The accuracy of svmclass on public cohorts, as the manual quotes it."""
 
 import warnings
 

@@ -12,7 +12,7 @@ COHORTS_FOR_POWER = 100
 
 
 def plain_and_shrunk(setting, seed, folder):
-    """Return `differences` for a test of t itself, and then as svmclass tests it."""
+    """Return what is `flagged` in one cohort by the plain t, and by the t shrunk for skew."""
     arguments = (setting, setting.inputs(seed, folder), seed, folder, PERMUTATIONS)
     with patch.object(skew, "SHRINKAGE", 0.0):
         plain = flagged(*arguments)
@@ -62,7 +62,10 @@ SOMETHING_DIFFERS = [
 
 
 def _difference_rows(settings, figures, cohorts=COHORTS):
-    """Each figure is given as that of plain t, and then svmclass's."""
+    """Yield a table row for each setting, with each rate for the plain t and then the shrunk t.
+
+    ``figures`` are positions in what `flagged` returns.
+    """
     found = in_processes(partial(rates, plain_and_shrunk, cohorts=cohorts), settings)
     for setting, (plain, shrunk) in zip(settings, found, strict=True):
         yield setting, setting.effect, *(f"{plain[k]:.1%}, {shrunk[k]:.1%}" for k in figures)

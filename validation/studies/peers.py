@@ -14,13 +14,18 @@ DRAWS = 10
 
 
 def by_svmclass(X, y):
+    """Return leave-one-out predictions from svmclass's re-thresholded linear SVM."""
     from svmclass import nested_cv
 
     return nested_cv(thickness.gram_of(X), y).predicted == 1
 
 
 def by_tuned_threshold(X, y):
-    """A scaler before the SVM; the threshold is tuned for balanced accuracy over five folds."""
+    """Return leave-one-out predictions from scikit-learn's ``TunedThresholdClassifierCV``.
+
+    It scales the features for a linear SVM, and tunes the threshold for balanced accuracy over five
+    folds.
+    """
     from sklearn.model_selection import LeaveOneOut, TunedThresholdClassifierCV, cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -31,7 +36,10 @@ def by_tuned_threshold(X, y):
 
 
 def by_decoder(X, y):
-    """The defaults: a linear SVC, standardised, the best 20% by ANOVA, and C tuned over folds."""
+    """Return leave-one-out predictions from nilearn's ``Decoder`` at its defaults.
+
+    Those are a linear SVC on the best 20% of standardised features by ANOVA, with C tuned.
+    """
     from nilearn.datasets import load_fsaverage
     from nilearn.decoding import Decoder
     from nilearn.surface import SurfaceImage

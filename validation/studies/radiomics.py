@@ -1,4 +1,4 @@
-"""The ensemble at its defaults on six radiomics cohorts, beside two peers on the same ten folds."""
+"""The default ensemble's accuracy on six radiomics cohorts, beside two peers on the same folds."""
 
 import warnings
 
@@ -29,7 +29,11 @@ def _figures(y, score, risk):
 
 
 def cohort(path):
-    """Its classes, a constant's Brier score, and each model's AUC, Brier score and slope."""
+    """Cross-validate every model on one radiomics table.
+
+    Returns the cohort's name with its class sizes, the Brier score of predicting the prevalence,
+    and a (models, 3) array of AUC, Brier score and calibration slope.
+    """
     warnings.simplefilter("ignore")
     table, found = pd.read_csv(path).astype({"Target": int}), []
     X, y = table.drop(columns=["ID", "Target"]), table.Target.to_numpy()

@@ -67,6 +67,7 @@ ROWS = {
 
 
 def _cell(setting, method):
+    """Return the mean AUC or correlation with its standard error, and any refusals, as text."""
     figures, refused = outcomes(setting, method, COHORTS)
     text = f"{figures.mean():.2f} ± {figures.std(ddof=1) / COHORTS**0.5:.2f}"
     if refused.any():

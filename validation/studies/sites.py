@@ -23,7 +23,10 @@ from validation.studies.running import in_processes, print_table
 
 
 def harmonised_false_positives(cohorts=400, permutations=19):
-    """How often the AUC's p is 0.05 or less, though the folds stay those of the real labels."""
+    """Return how often harmonised noise gives the AUC a permutation p-value of 0.05 or less.
+
+    The permutations keep the folds that were stratified by the real labels.
+    """
 
     def p(seed):
         rng, method = np.random.default_rng(seed), rethresholding(Cs=[1 / 64])

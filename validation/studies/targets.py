@@ -19,7 +19,7 @@ VERY_UNEQUAL = (60, 12, 8, 6)
 
 
 def false_differences(setting, cohorts=COHORTS):
-    """How often two equal models, on features of their own, are called different."""
+    """Return how often two equally good models, each with its own features, differ at p <= 0.05."""
 
     def one(rng):
         X, y, groups = setting.draw(rng)
@@ -76,6 +76,7 @@ EQUAL = [Setting(sizes, 400, signal) for sizes in (UNEQUAL, 34) for signal in (0
 
 
 def _table(heading, work, settings, form):
+    """Print a table of ``work(setting)`` for each setting, with numbers in the format ``form``."""
     rows = zip(settings, in_processes(work, settings), strict=True)
     print_table(
         ["Sizes, features, signal, design", heading],
