@@ -22,6 +22,7 @@ from svmclass.io.imaging.geometry import (
     hemisphere_in_name,
 )
 from svmclass.io.imaging.mask_values import inside_of
+from svmclass.io.text import decode_text
 from svmclass.words import listed
 
 _HEMISPHERE_SIZES = (*FSAVERAGE_SIZES, 32492, 59292)  # with fs_LR's
@@ -195,7 +196,8 @@ def read_atlas(path: Path, geometry: Geometry) -> Atlas:
             region_of = region_of[
                 np.argsort(in_fsaverage(region_of.size))[in_fsaverage(geometry.size)]
             ]
-        names = {k: name.decode(errors="replace") for k, name in enumerate(raw_names)}
+        way_out = "Name its regions in UTF-8."
+        names = {k: decode_text(name, path, way_out) for k, name in enumerate(raw_names)}
     else:
         values = np.nan_to_num(_aligned_values(path, geometry, []))
         region_of = np.rint(values).astype(int)

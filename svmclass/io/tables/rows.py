@@ -1,44 +1,46 @@
-"""A table file's rows as text: delimited text, workbooks, qdec and FSGD."""
+"""Reading a table file as rows of text: delimited text, workbooks, qdec tables and FSGD files."""
 
-import io
-import math
+import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
-from operator import itemgetter
+from itertools import islice
 from pathlib import Path
 
 from svmclass.errors import InputError
 from svmclass.io.paths import unreadable
 from svmclass.io.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
+from svmclass.io.text import decode_text
 from svmclass.limits import MAX_COLUMNS, MAX_TABLE_BYTES, check_limit
 from svmclass.words import listed
 
-_SAMPLE_LINES = 60
-_OTHER_PROGRAMS = (".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz", ".npy")
-# Characters that no table has: one ends each line, one stands for a ditto mark, one is left unused.
-_END, _DITTO, _NOTHING = "\x01", "\x02", "\x03"
+_SAMPLE_LINES = 60  # how many lines the delimiter is chosen from
+_UNSUPPORTED_SUFFIXES = (".numbers", ".sav", ".dta", ".rds", ".mat", ".gz", ".npz", ".npy")
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A file's cells, before its header is known."""
+    """All the rows of a table file as text, including any titles and the header."""
 
-    numbered: list[tuple[int, list[str]]]  # each with its line in the file
+    numbered: list[tuple[int, list[str]]]  # each row's line number, from 1, and its cells
     delimiter: str  # empty for a workbook
     warnings: list[str] = field(default_factory=list)
 
 
 def read_rows(path: Path, *, is_matrix: bool = False) -> Rows:
-    """By the file's suffix and content. NumPy and MRtrix put spaces in a matrix's ``.csv``."""
+    """Read a table file into rows of cells, finding its format from its suffix and content.
+
+    Spaces separate the cells of a ``.csv`` or ``.tsv`` only if ``is_matrix`` is set, since NumPy
+    and MRtrix write connectivity matrices that way.
+    """
     suffix = path.suffix.lower()
     try:
         check_limit(path.stat().st_size, MAX_TABLE_BYTES, f"bytes in {path}", "Is it a table?")
         if suffix in WORKBOOK_SUFFIXES:
             numbered, warnings = read_workbook(path)
             return Rows(numbered, "", warnings)
-        if suffix in _OTHER_PROGRAMS:
+        if suffix in _UNSUPPORTED_SUFFIXES:
             raise InputError(f"svmclass cannot read {path}. Save it as CSV or .xlsx.")
         text = read_text(path)
     except OSError as error:
@@ -46,104 +48,130 @@ def read_rows(path: Path, *, is_matrix: bool = False) -> Rows:
     if re.search(r"^\s*GroupDescriptorFile\b", text[:1000], re.IGNORECASE | re.MULTILINE):
         return _fsgd_rows(text)
     lines = text.split("\n")
-    delimiter = _delimiter(lines, spaces_allowed=is_matrix or suffix not in (".csv", ".tsv"))
-    if suffix == ".dat" and delimiter == "\t":  # a qdec table may mix tabs with spaces
+    delimiter = _find_delimiter(lines, spaces_allowed=is_matrix or suffix not in (".csv", ".tsv"))
+    if suffix == ".dat" and delimiter == "\t":  # A qdec table may mix tabs with spaces.
         delimiter = " "
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
-    return Rows(_split(path, lines, delimiter), delimiter)
+    return Rows(_split_lines(path, lines, delimiter), delimiter)
 
 
 def read_text(path: Path) -> str:
-    """Decoded, with one kind of line end."""
-    from charset_normalizer import from_bytes
-
-    # The first that fits: the library's own ranking takes digits for noise, and ≥ for â‰¥.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    fitting = from_bytes(
-        path.read_bytes(), threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
-    )
-    decoded = min(fitting, key=lambda one: encodings.index(one.encoding), default=None)
-    if decoded is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV or .xlsx.")
-    text = re.sub("[\0-\x03]", "", str(decoded))
+    """Return a user's text file as a string, with Unix line ends and without NUL padding."""
+    text = decode_text(path.read_bytes(), path, "Save it as UTF-8 CSV or .xlsx.")
+    text = text.replace("\0", "").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
     return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
-def _delimiter(lines: list[str], spaces_allowed: bool) -> str:
-    """The one that gives the most lines one number of cells, whatever titles stand above them."""
+def _find_delimiter(lines: list[str], spaces_allowed: bool) -> str:
+    """Return the delimiter that splits the most lines into the same number of cells.
+
+    Titles above the table therefore make no difference. A single column counts as comma-separated.
+    """
     sample = islice((line for line in lines if line.strip() and line[0] != "#"), _SAMPLE_LINES)
     unquoted = [re.sub(r'"[^"]*"', "x", line) for line in sample]
-    # A comma comes late, since it may be a decimal mark, and a space last, since names hold it.
-    counts = {mark: [line.count(mark) for line in unquoted] for mark in "\t;|,"}
+    # A tie goes to the earlier candidate. A comma comes late, since it may be a decimal mark, and
+    # a space last, since names hold it.
+    counts = {candidate: [line.count(candidate) for line in unquoted] for candidate in "\t;|,"}
     if spaces_allowed:
         counts[" "] = [len(line.split()) - 1 for line in unquoted]
-    agreement = {
-        mark: max(Counter(filter(None, found)).values(), default=0)
-        for mark, found in counts.items()
+    agreeing_lines = {
+        candidate: max(Counter(filter(None, per_line)).values(), default=0)
+        for candidate, per_line in counts.items()
     }
-    best = max(agreement, key=agreement.__getitem__)
-    return best if agreement[best] else ","
+    best = max(agreeing_lines, key=agreeing_lines.__getitem__)
+    return best if agreeing_lines[best] else ","
 
 
-def _split(path: Path, lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
-    """Pandas pads short rows, counts no lines and is slow to build many columns.
+def _split_lines(path: Path, lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    """Split delimited lines into rows of cells, each with the number of the line it starts on.
 
-    So it reads all cells as one column, in which a cell of our own marks the end of each line.
+    A quoted cell may span lines. One that swallows other cells or rows is refused, since it comes
+    from a stray quotation mark.
     """
-    import pandas as pd
+    counts = _count_delimiters(lines, delimiter)
+    frequency = Counter(filter(None, counts))
+    usual_count = max(frequency, key=lambda count: (frequency[count], count), default=0)
+    check_limit(usual_count + 1, MAX_COLUMNS, f"columns in {path}", "Give so many as images.")
+    is_full_row = [
+        count >= usual_count and bool(line) for count, line in zip(counts, lines, strict=True)
+    ]
+    lines = _quote_ditto_marks(lines, is_full_row, delimiter)
 
-    # With the quoted cells that end on their own line taken out.
-    quoted = re.compile(rf'(?<![^{delimiter}]) *"(?:[^"]|"")+"(?= *(?![^{delimiter}]))')
-    counts = [(quoted.sub("", line) if '"' in line else line).count(delimiter) for line in lines]
-    usual = max(Counter(filter(None, counts)).items(), key=itemgetter(1, 0), default=(0, 0))[0]
-    check_limit(usual + 1, MAX_COLUMNS, f"columns in {path}", "Give so many as images.")
-    is_row = [count >= usual and bool(line) for count, line in zip(counts, lines, strict=True)]
-    ditto = re.compile(rf'(?<![^{delimiter}])"(?![^{delimiter}])')
-    odd = [k for k, line in enumerate(lines) if line.count('"') % 2]
-    for k in odd:  # among whole rows, a lone mark says "as above", and opens no quotation
-        if is_row[k] and is_row[k - 1] and (not any(lines[k + 1 : k + 4]) or is_row[k + 1]):
-            lines[k] = ditto.sub(_DITTO, lines[k])
-    line_end = delimiter + _END + delimiter
-    text = io.StringIO(line_end.join([*lines, ""]))
-    options = {"dtype": object, "na_filter": False, "skipinitialspace": True}
-    layout = {"sep": _NOTHING, "lineterminator": delimiter, "skip_blank_lines": False}
-    try:
-        cells = pd.read_csv(text, names=["cell"], **layout, **options)["cell"].to_numpy()
-    except pd.errors.ParserError as error:
-        unclosed = [k + 1 for k in odd if lines[k].count('"') % 2]
-        raise _misquoted(path, listed(unclosed or [1], 3)) from error
-
-    numbered, start = list[tuple[int, list[str]]](), 0
-    for first, last in pairwise([-1, *(cells == _END).nonzero()[0].tolist()]):
-        row, span = cells[first + 1 : last].tolist(), 1
-        if '"' in lines[start] or _DITTO in lines[start]:
-            span += sum(cell.count(_END) for cell in row)
-            hides_cells = len(row) <= usual <= lines[start].count(delimiter)
-            is_in_table = start > 0 and is_row[start - 1]
-            if sum(is_row[start : start + span]) > 1 or (hides_cells and is_in_table):
+    numbered = []
+    for start, stop, row in list(_parse_csv(path, lines, delimiter)):
+        if '"' in lines[start]:
+            hides_rows = sum(is_full_row[start:stop]) > 1
+            hides_cells = len(row) <= usual_count <= lines[start].count(delimiter)
+            is_in_table = start > 0 and is_full_row[start - 1]
+            if hides_rows or (hides_cells and is_in_table):
                 raise _misquoted(path, start + 1)
-            row = [cell.replace(line_end, "\n").replace(_DITTO, '"') for cell in row]
         numbered.append((start + 1, row))
-        start += span
-    if start < len(lines):
-        raise _misquoted(path, start + 1)
     return numbered
 
 
+def _count_delimiters(lines: list[str], delimiter: str) -> list[int]:
+    """Count each line's delimiters, apart from those in quoted cells that close on that line."""
+    quoted_cell = re.compile(rf'(?<![^{delimiter}]) *"(?:[^"]|"")+"(?= *(?![^{delimiter}]))')
+    return [(quoted_cell.sub("", line) if '"' in line else line).count(delimiter) for line in lines]
+
+
+def _quote_ditto_marks(lines: list[str], is_full_row: list[bool], delimiter: str) -> list[str]:
+    """Return the lines with each ditto mark quoted, so that a CSV parser reads it as a cell.
+
+    Among full rows, a quotation mark alone in a cell means "as above", and opens no quotation.
+    """
+    lone_mark = re.compile(rf'(?<![^{delimiter}])"(?![^{delimiter}])')
+    quoted = list(lines)
+    for k, line in enumerate(lines):
+        if line.count('"') % 2 and is_full_row[k] and is_full_row[k - 1]:
+            is_last = not any(lines[k + 1 : k + 4])
+            if is_last or is_full_row[k + 1]:
+                quoted[k] = lone_mark.sub('""""', line)
+    return quoted
+
+
+def _parse_csv(
+    path: Path, lines: list[str], delimiter: str
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Yield ``(start, stop, cells)`` for each row, which was read from ``lines[start:stop]``.
+
+    This uses `csv`, because pandas pads short rows and does not count lines.
+    """
+    # Only a quotation that is never closed reads on into the extra line.
+    ended_lines = (f"{line}\n" for line in [*lines, ""])
+    reader = csv.reader(ended_lines, delimiter=delimiter, skipinitialspace=True)
+    while (start := reader.line_num) < len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error as error:  # A cell is longer than the parser allows.
+            if reader.line_num > start + 1:
+                raise _misquoted(path, start + 1) from error
+            raise InputError(
+                f"{path}, line {start + 1}: a cell has over {csv.field_size_limit():,} characters. "
+                "Check its separators and quotation marks."
+            ) from error
+        if reader.line_num > len(lines):
+            unpaired = [k + 1 for k, line in enumerate(lines) if line.count('"') % 2]
+            raise _misquoted(path, listed(unpaired or [start + 1], 3))
+        yield start, reader.line_num, cells or [""]
+
+
 def _misquoted(path: Path, line: object) -> InputError:
+    """Return the error for a stray quotation mark on a line, or on one of a list of lines."""
     return InputError(
         f"{path}, line {line}: a quoted cell runs on over other cells. Check its quotation marks."
     )
 
 
 def _fsgd_rows(text: str) -> Rows:
-    """FreeSurfer's group descriptor as the columns ``fsid``, ``class`` and its variables."""
-    header, inputs = ["fsid", "class"], []
-    for line, content in enumerate(text.split("\n"), 1):
-        tag, *cells = content.partition("#")[0].split() or [""]
+    """Parse a FreeSurfer group descriptor into the columns ``fsid``, ``class`` and its variables."""
+    header = ["fsid", "class"]
+    subjects = []
+    for number, line in enumerate(text.split("\n"), 1):
+        tag, *cells = line.partition("#")[0].split() or [""]
         if tag.lower() == "variables":
             header += cells
         elif tag.lower() == "input":
-            inputs.append((line, cells))
-    return Rows([(1, header), *inputs], " ")
+            subjects.append((number, cells))
+    return Rows([(1, header), *subjects], " ")

@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from svmclass.errors import InputError
+from svmclass.io.text import decode_text
 from svmclass.words import listed
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -79,4 +80,4 @@ def _restore_unread(path: Path, name: str, rows: dict[int, list[str]]) -> None:
     for letters, line, error in _ERROR.findall(content):
         column = reduce(lambda total, letter: 26 * total + letter - ord("@"), letters, 0)
         if column <= len(row := rows.get(int(line), [])):
-            row[column - 1] = error.decode(errors="replace")
+            row[column - 1] = decode_text(error, path, "Export it as CSV.")

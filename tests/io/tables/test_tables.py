@@ -156,6 +156,7 @@ def test_a_single_column_of_ids_is_not_split_at_spaces(tmp_path):
         ("id,x\na,2\nb,2,4\nc,3\nd,1\n", "line 3: 3 cells under a header of 2"),
         ('id,x\na,"2\nb,3\nc,4\nd,5\n', "line 2.*quotation marks"),
         ("id,x\n", "needs a header and at least one row"),
+        ("id", "needs a header and at least one row"),
         ("", "needs a header and at least one row"),
     ],
 )
@@ -305,3 +306,32 @@ def test_thousands_points_are_no_decimals_in_a_file_without_commas(tmp_path, mar
     table = table_of(tmp_path, "".join(mark.join(row) + "\n" for row in rows))
     with pytest.raises(InputError, match="could be a decimal or thousands"):
         table.numbers(2, [0, 1])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("title", ["", "# Étude\n", "“Study”\n"])
+@pytest.mark.parametrize("name", ["José", "Müller", "Straße", "O\u2019Neil", "€5", "37°"])
+def test_one_accented_name_reads_right_in_each_encoding(tmp_path, encoding, title, name):
+    text = f"{title}id,name\na,{name}\nb,Smith\nc,Jones\n"
+    assert table_of(tmp_path, text.encode(encoding)).rows[0] == ["a", name]
+
+
+def test_bytes_of_no_known_encoding_are_refused(tmp_path):
+    with pytest.raises(InputError, match="not text in a known encoding"):
+        table_of(tmp_path, b"id,x\na,\x81\x8d\n")
+
+
+def test_a_quoted_cell_may_span_lines(tmp_path):
+    table = table_of(tmp_path, 'id,x,note\na,1,"moved,\nrescanned"\nb,2,ok\nc,3,ok\n')
+    assert table.rows[0] == ["a", "1", "moved, rescanned"]
+    assert table.lines == [2, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [('a,"2\n' + "b,3\n" * 40_000, "a quoted cell runs on"), ("a," + "2" * 140_000, "a cell has")],
+    ids=["unclosed", "long"],
+)
+def test_an_endless_cell_is_refused_with_its_line(tmp_path, body, cause):
+    with pytest.raises(InputError, match=f"line 2: {cause}"):
+        table_of(tmp_path, "id,x\n" + body)
