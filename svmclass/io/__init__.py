@@ -1,3 +1,4 @@
-"""Reading what users have, and writing what they keep."""
+"""Readers and writers for users' tables and images, and for the files that svmclass keeps."""
 
-from svmclass.io.imaging import networks  # noqa: F401  (so that saved files find its geometries)
+# Importing this module registers its geometries, so that a saved file can name them.
+from svmclass.io.imaging import networks  # noqa: F401

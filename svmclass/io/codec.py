@@ -1,4 +1,8 @@
-"""Frozen dataclasses to and from trees of dictionaries and lists, guided by their annotations."""
+"""Conversion of frozen dataclasses to and from trees of dictionaries and lists.
+
+A tree is what JSON can hold, except that it may also contain arrays. Reading one back is guided by
+the dataclasses' type annotations.
+"""
 
 import math
 import typing
@@ -10,25 +14,31 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-# For each class, what a file calls its attributes. Without one, a file uses their own names.
-# A key that ends in "?" is left out while its value is None or empty.
+# For each class, a mapping from a file's keys to the attributes that they hold. A key that ends in
+# "?" is left out while its value is None or empty. Without a schema, the keys are the field names.
 Schema = Mapping[type, Mapping[str, str]]
-# A field whose default is None is left out of a tree while it is None, unless it has this.
+
+# A field whose default is None is left out of a tree while it is None, unless it has this metadata.
 ALWAYS = {"always": True}
 
-# A dictionary with this has its keys beside the other fields', and takes any that are unknown.
+# A dictionary field with this metadata is stored with its keys beside those of the other fields.
+# When the tree is read, the dictionary takes every key that is not a field's.
 FLATTENED = {"flattened": True}
 
 
 def file_keys(unchanged: str, **renamed: str) -> dict[str, str]:
-    """Return the keys that a file has for a class. If an attribute is renamed, its key moves to ``renamed``."""
+    """Return one class's entry in a `Schema`: a mapping from a file's keys to attribute names.
+
+    ``unchanged`` lists, with spaces between them, the keys that are also their attributes' names.
+    When an attribute is renamed, its key moves to ``renamed``, as ``old_key="new_attribute"``.
+    """
     return {key: key.rstrip("?") for key in unchanged.split()} | renamed
 
 
 def to_tree(value: Any, schema: Schema | None = None) -> Any:
-    """Turn dataclasses into dictionaries, and tuples into lists. Arrays stay as they are."""
+    """Turn dataclasses into dictionaries, and tuples into lists, recursively. Arrays are kept."""
     if is_dataclass(value):
-        value = _by_own_names(value) if schema is None else _by_schema(value, schema)
+        value = _items_by_field(value) if schema is None else _items_by_schema(value, schema)
     if isinstance(value, Mapping):
         return {str(key): to_tree(item, schema) for key, item in value.items()}
     if isinstance(value, tuple | list):
@@ -36,7 +46,8 @@ def to_tree(value: Any, schema: Schema | None = None) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _by_own_names(record: Any) -> dict[str, Any]:
+def _items_by_field(record: Any) -> dict[str, Any]:
+    """Return a dataclass's values by field name, leaving out optional fields that are None."""
     items: dict[str, Any] = {}
     for entry in fields(record):
         item = getattr(record, entry.name)
@@ -47,9 +58,10 @@ def _by_own_names(record: Any) -> dict[str, Any]:
     return items
 
 
-def _by_schema(record: Any, schema: Schema) -> dict[str, Any]:
+def _items_by_schema(record: Any, schema: Schema) -> dict[str, Any]:
+    """Return a dataclass's values under a schema's keys, leaving out empty optional ones."""
     items = {}
-    for key, name in _keys(type(record), schema).items():
+    for key, name in _schema_entry(type(record), schema).items():
         item = getattr(record, name)
         if not (key.endswith("?") and (item is None or not np.size(item))):
             items[key.rstrip("?")] = item
@@ -62,10 +74,24 @@ def from_tree(
     schema: Schema | None = None,
     subclasses: Mapping[type, type] | None = None,
 ) -> Any:
-    """Return the value of the type ``hint`` that `to_tree` turned into ``node``.
+    """Rebuild the typed value that `to_tree` turned into dictionaries and lists.
 
-    Of a union, that is the first class whose fields are all there. ``subclasses`` says which
-    class to make wherever an annotation names only its base class.
+    Parameters
+    ----------
+    node : object
+        The tree, or a branch or leaf of it.
+    hint : type annotation
+        The type to rebuild. For a union, this is the first class whose required fields are all in
+        ``node``. A class with an ``of_kind`` method picks its subclass from ``node["kind"]``.
+    schema : Schema, optional
+        The schema that the tree was written with.
+    subclasses : mapping of type to type, optional
+        The class to make wherever an annotation names only its base class.
+
+    Returns
+    -------
+    object
+        A value of the type ``hint``. None becomes NaN where ``hint`` is ``float``.
     """
 
     def decoded(item: Any, item_hint: Any) -> Any:
@@ -87,19 +113,27 @@ def from_tree(
         return mapping({key: decoded(item, get_args(kind)[-1]) for key, item in node.items()})
     if hasattr(kind, "of_kind"):
         kind = kind.of_kind(node["kind"])
+    hints = _type_hints(kind)
+    arguments = _constructor_arguments(node, kind, schema)
+    return kind(**{name: decoded(item, hints[name]) for name, item in arguments.items()})
+
+
+def _constructor_arguments(
+    node: dict[str, Any], kind: Any, schema: Schema | None
+) -> dict[str, Any]:
+    """Return the branches of a tree, keyed by the dataclass fields that they are to fill."""
     settable = [entry.name for entry in fields(kind) if entry.init]
-    names = {name: name for name in settable} if schema is None else _keys(kind, schema)
+    names = {name: name for name in settable} if schema is None else _schema_entry(kind, schema)
     names = {key.rstrip("?"): name for key, name in names.items()}
-    given = {name: node[key] for key, name in names.items() if key in node and name in settable}
+    arguments = {name: node[key] for key, name in names.items() if key in node and name in settable}
     for entry in fields(kind):
         if entry.metadata == FLATTENED:
-            given[entry.name] = {key: item for key, item in node.items() if key not in names}
-    hints = _hints(kind)
-    return kind(**{name: decoded(item, hints[name]) for name, item in given.items()})
+            arguments[entry.name] = {key: item for key, item in node.items() if key not in names}
+    return arguments
 
 
 @cache
-def _hints(kind: Any) -> dict[str, Any]:
+def _type_hints(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind)
 
 
@@ -112,7 +146,8 @@ def has_fields_of(node: Any, kind: Any) -> bool:
     )
 
 
-def _keys(kind: type, schema: Schema) -> Mapping[str, str]:
+def _schema_entry(kind: type, schema: Schema) -> Mapping[str, str]:
+    """Return a schema's keys for a dataclass or its nearest base. Refuse keys that omit a field."""
     keys = next(schema[base] for base in kind.__mro__ if base in schema)
     if unsaved := {entry.name for entry in fields(kind)} - {*keys.values()}:
         raise TypeError(f"The schema of {kind.__name__} would drop {unsaved}.")

@@ -1,4 +1,4 @@
-"""What to say of a file that cannot be opened."""
+"""Messages for files that cannot be opened."""
 
 import difflib
 from collections.abc import Collection
@@ -9,7 +9,11 @@ from svmclass.words import listed
 
 
 def near_names(path: Path, taken: Collection[Path] = ()) -> str:
-    """A sentence on what is there in place of a missing path, but for files that are ``taken``."""
+    """Return a sentence for an error about a missing path, suggesting similar names nearby.
+
+    Files in ``taken`` are not suggested, and a broken link is pointed out instead. The sentence
+    starts with a space, and is empty if there is nothing to suggest.
+    """
     while not path.parent.is_dir() and path.parent != path:
         path = path.parent
     if path.is_symlink() and not path.exists():
@@ -23,7 +27,7 @@ def near_names(path: Path, taken: Collection[Path] = ()) -> str:
 
 
 def unreadable(path: Path, error: OSError) -> InputError:
-    """For an error of the operating system, which says nothing of the file's content."""
+    """Return the `InputError` to raise when the operating system cannot open a file."""
     path = Path(error.filename or path)
     if isinstance(error, FileNotFoundError):
         return InputError(

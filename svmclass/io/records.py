@@ -1,4 +1,4 @@
-"""Frozen dataclasses in ``.npz`` archives, with no pickle.
+"""Frozen dataclasses saved in ``.npz`` archives, with no pickle.
 
 Each array is a member named after its field. Everything else is JSON in the member ``header``.
 """
@@ -23,19 +23,23 @@ _ARRAY = "__array__"
 
 
 class Streamed:
-    """A float32 matrix too large to hold, which is written a band of rows at a time."""
+    """A float32 matrix that is too large for memory, given as successive bands of rows to write."""
 
     def __init__(self, shape: tuple[int, int], bands: Iterable[Floats]) -> None:
-        self.shape, self.bands = shape, bands
+        self.shape = shape
+        self.bands = bands
 
 
 def save_record(path: Path, record: object, mode: Literal["w", "a"] = "w") -> Path:
-    """Equal records give equal bytes. Mode "a" puts the archive after what the file holds."""
+    """Write a dataclass to an ``.npz`` archive, and return the path.
+
+    Equal records give equal bytes. Mode "a" puts the archive after what the file already holds.
+    """
     return save_tree(path, type(record).__name__, to_tree(record), mode)
 
 
 def load_record(path: Path, kind: type[Record]) -> Record:
-    """What `save_record` wrote."""
+    """Read a dataclass of the class ``kind`` from an archive that `save_record` wrote."""
     with open_archive(path, f"an svmclass {kind.__name__} file") as archive:
         return cast(Record, from_tree(read_tree(archive, kind.__name__), kind))
 
@@ -43,8 +47,12 @@ def load_record(path: Path, kind: type[Record]) -> Record:
 def save_tree(
     path: Path, kind: str, tree: Any, mode: Literal["w", "a"] = "w", **arrays: Any
 ) -> Path:
-    """Write a tree, and any further ``arrays`` beside it."""
-    header = {"kind": kind, "fields": _without_arrays(tree, "", arrays)}
+    """Write a tree of dictionaries, lists and arrays to an ``.npz`` archive, and return the path.
+
+    ``kind`` names what the tree holds, for `read_tree` to check. Any further ``arrays`` become
+    members under their keywords.
+    """
+    header = {"kind": kind, "fields": _extract_arrays(tree, "", arrays)}
     arrays["header"] = np.bytes_(json.dumps(header).encode())
     with zipfile.ZipFile(path, mode) as archive:
         for name, array in arrays.items():
@@ -61,7 +69,10 @@ def save_tree(
 
 @contextmanager
 def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
-    """Whatever goes wrong while it is open is a fault of the file, which should be ``what``."""
+    """Open an ``.npz`` archive, and turn any error inside the block into an `InputError`.
+
+    ``what`` says in messages what the file should have been, as in "an svmclass model".
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
@@ -73,7 +84,7 @@ def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
     except (FileNotFoundError, PermissionError) as error:
         raise unreadable(path, error) from error
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged archive
-        if _is_another_kind(path):
+        if _is_foreign_file(path):
             raise InputError(f"{path} is not {what}. Check the path.") from error
         raise InputError(
             f"{path} is not {what} that is whole: it is cut short or damaged ({error}). "
@@ -81,8 +92,8 @@ def open_archive(path: Path, what: str) -> Iterator[zipfile.ZipFile]:
         ) from error
 
 
-def _is_another_kind(path: Path) -> bool:
-    """Whether it never was an archive, or is a whole one that svmclass did not write as such."""
+def _is_foreign_file(path: Path) -> bool:
+    """Return whether an unreadable file is some other kind of file, and not a damaged archive."""
     with path.open("rb") as file:
         start = file.read(2)
     with suppress(Exception), zipfile.ZipFile(path) as archive:
@@ -91,16 +102,19 @@ def _is_another_kind(path: Path) -> bool:
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """One member, checked against its checksum."""
+    """Read one named array from an open ``.npz`` archive, and verify its checksum."""
     with archive.open(f"{name}.npy") as member:
         array = npy.read_array(member, allow_pickle=False)
-        if member.read(1):  # reaching the end is also what checks the checksum
+        if member.read(1):  # Reaching the end is also what verifies the checksum.
             raise ValueError(f"{name} is longer than it says")
         return array
 
 
 def read_tree(archive: zipfile.ZipFile, kind: str, skip: Sequence[str] = ()) -> Any:
-    """Arrays named in ``skip`` are left as None."""
+    """Read the tree that `save_tree` wrote, and refuse one that is not of this ``kind``.
+
+    Arrays named in ``skip`` are not loaded, and are None in the tree.
+    """
 
     def load(node: dict[str, Any]) -> Any:
         if _ARRAY not in node:
@@ -113,13 +127,14 @@ def read_tree(archive: zipfile.ZipFile, kind: str, skip: Sequence[str] = ()) -> 
     return header["fields"]
 
 
-def _without_arrays(node: Any, name: str, arrays: dict[str, Any]) -> Any:
+def _extract_arrays(node: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """Return a tree with a placeholder for each array, and add the arrays to ``arrays`` by name."""
     if isinstance(node, np.ndarray | Streamed):
         arrays[name] = node
         return {_ARRAY: name}
     prefix = f"{name}." if name else ""
     if isinstance(node, dict):
-        return {key: _without_arrays(item, prefix + key, arrays) for key, item in node.items()}
+        return {key: _extract_arrays(item, prefix + key, arrays) for key, item in node.items()}
     if isinstance(node, list):
-        return [_without_arrays(item, f"{prefix}{k}", arrays) for k, item in enumerate(node)]
+        return [_extract_arrays(item, f"{prefix}{k}", arrays) for k, item in enumerate(node)]
     return node

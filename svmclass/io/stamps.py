@@ -1,4 +1,4 @@
-"""Whether a file has changed."""
+"""Fingerprints of files, for telling whether one has changed."""
 
 import hashlib
 import time
@@ -12,13 +12,19 @@ _SETTLED_SECONDS = 2
 
 
 def stamp(path: Path) -> str:
-    """The size and modification time: enough for files that only svmclass writes."""
+    """Return a file's size and modification time as a string.
+
+    That is enough to notice a change in a file that only svmclass writes.
+    """
     state = path.stat()
     return f"{state.st_size} {state.st_mtime_ns}"
 
 
 def sha256_of(path: Path) -> str:
-    """Of the content. A file is read again only if its size or one of its times has changed."""
+    """Return the SHA-256 of a file's content, in hexadecimal.
+
+    The result is cached until the file's size, inode or one of its times changes.
+    """
     state = path.stat()
     if time.time() - state.st_ctime < _SETTLED_SECONDS:
         return _read_sha256.__wrapped__(path)
@@ -27,10 +33,14 @@ def sha256_of(path: Path) -> str:
 
 @lru_cache(maxsize=2**17)
 def _read_sha256(path: Path, *state: object) -> str:
+    """Hash a file's content. ``state`` serves only as part of the cache's key."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def content_of(path: Path) -> str:
-    """The name and content of a user's file: an edit can keep its times, and a link move them."""
+    """Return a fingerprint of a user's file: its path, and hashes of it and its companion files.
+
+    Times would not do, since an edit can keep them and making a link can change them.
+    """
     return f"{path} {[sha256_of(file) for file in files_of(path) if file.is_file()]}"

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Brain images and connectivity matrices: their file formats and their geometries."""

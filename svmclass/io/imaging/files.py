@@ -1,4 +1,4 @@
-"""Opening an image of any format, and writing a map back in it."""
+"""Opening an image of any supported format, and writing a map back in that format."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,11 +17,15 @@ from svmclass.io.imaging.formats.base import Format, UnsupportedError
 from svmclass.io.imaging.geometry import Geometry, Image
 from svmclass.io.paths import unreadable
 from svmclass.limits import MAX_IMAGE_FEATURES, check_limit
+from svmclass.options.spelling import option
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """A damaged file can raise almost anything inside nibabel; each means the same to the user."""
+    """Turn any error in the block that reads ``path`` into an `InputError` that names the cause.
+
+    A damaged file can raise almost anything inside nibabel, and all of it means the same to a user.
+    """
     try:
         yield
     except (InputError, MemoryError):
@@ -32,10 +36,11 @@ def reading(path: Path) -> Iterator[None]:
         raise unreadable(path, error) from error
     except Exception as error:
         reason = " ".join(str(error).split())[:160] or type(error).__name__
-        raise InputError(_what_is_wrong(path, reason)) from error
+        raise InputError(_diagnose(path, reason)) from error
 
 
-def _what_is_wrong(path: Path, reason: str) -> str:
+def _diagnose(path: Path, reason: str) -> str:
+    """Return a message on why a file could not be parsed, judging by its first bytes."""
     try:
         with path.open("rb") as file:
             start = file.read(100)
@@ -55,18 +60,21 @@ def _what_is_wrong(path: Path, reason: str) -> str:
 
 
 def format_of(path: Path) -> Format:
-    """The first format that claims the file."""
+    """Return the image format of a file, which is the first in `FORMATS` that claims it."""
     with reading(path):
         return next(format for format in FORMATS if format.claims(path))
 
 
-def is_image(given: object) -> bool:
-    """Whether it is a path, or one of nibabel's images."""
-    return isinstance(given, (str, PathLike, *(format.image_class for format in FORMATS)))
+def is_image(source: object) -> bool:
+    """Return whether an object is a path or a nibabel image, and so can go to `open_image`."""
+    return isinstance(source, (str, PathLike, *(format.image_class for format in FORMATS)))
 
 
 def open_image(source: Any, na: Sequence[str] = ()) -> Image:
-    """A path, or one of nibabel's images. ``na`` are the missing-value markers of ``--na``."""
+    """Open a path or a nibabel image as an `Image`, whose frames can then be read.
+
+    ``na`` are the user's markers of missing values, which apply to matrices saved as text.
+    """
     path = name_of(source)
     with reading(path):
         if isinstance(source, str | PathLike):
@@ -83,43 +91,64 @@ def open_image(source: Any, na: Sequence[str] = ()) -> Image:
 
 
 def name_of(source: Any) -> Path:
-    """The path, or that of the file that an image was loaded from."""
-    is_path = isinstance(source, str | PathLike)
-    return Path(source if is_path else source.get_filename() or "An image in memory")
+    """Return the path by which messages name an image, given as a path or as a nibabel image."""
+    if isinstance(source, str | PathLike):
+        return Path(source)
+    return Path(source.get_filename() or "An image in memory")
 
 
 def read_map(source: Any, na: Sequence[str] = ()) -> tuple[Image, Floats]:
-    """A file that must hold exactly one map."""
+    """Read a path or a nibabel image that must hold exactly one map.
+
+    Returns the opened image and its flat values, of shape (n_values,).
+    """
     image = open_image(source, na)
     if image.n_frames != 1:
         raise InputError(
             f"{name_of(source)} holds {image.n_frames} maps where one is expected. Extract the one "
-            "you mean. A file with a frame a subject can go to --stack."
+            f"you mean. A file with a frame a subject can go to {option('stack')}."
         )
     (values,) = image.read([0])
     return image, values
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file, with any others that reading it opens."""
+    """Return an image's path with any companion files that hold part of it, such as a ``.hdr``."""
     return next(f for f in FORMATS if path.name.lower().endswith(f.suffixes)).files(path)
 
 
 def write_map(
     stem: Path, values: Floats, geometry: Geometry, hemi: str, outside: float = 0.0
 ) -> list[Path]:
-    """In the formats that any viewer of its geometry opens, and in the input's own."""
-    named, values = (
-        {format.name: format for format in FORMATS},
-        geometry.as_stored(values.astype(np.float32), outside),
-    )
-    formats = (named[name] for name in dict.fromkeys([*geometry.portable, geometry.format]))
+    """Write a map in the input images' format, and in the portable formats for its geometry.
+
+    Parameters
+    ----------
+    stem : Path
+        The path without a suffix.
+    values : float array of shape (geometry.size,)
+        The map, which is written as float32.
+    geometry : Geometry
+        Where the values lie.
+    hemi : {"lh", "rh", ""}
+        The hemisphere, for formats that record it.
+    outside : float, default=0.0
+        The value for places that the file has and the geometry lacks: a matrix's diagonal.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+    """
+    by_name = {format.name: format for format in FORMATS}
+    values = geometry.as_stored(values.astype(np.float32), outside)
+    formats = (by_name[name] for name in dict.fromkeys([*geometry.portable, geometry.format]))
     return [file for format in formats for file in format.write(stem, values, geometry, hemi)]
 
 
 def upright(values: Floats, geometry: Geometry) -> tuple[Floats, Floats]:
-    """A volume with its axes nearest to right, front and up, and the affine that then holds."""
+    """Return a flat volume as a 3-D array in the orientation nearest to RAS, and its new affine."""
     affine = np.eye(4) if geometry.affine is None else geometry.affine
-    turn = orientations.io_orientation(affine)
-    grid = orientations.apply_orientation(values.reshape(geometry.shape, order="F"), turn)
-    return grid, affine @ orientations.inv_ornt_aff(turn, geometry.shape)
+    orientation = orientations.io_orientation(affine)
+    grid = orientations.apply_orientation(values.reshape(geometry.shape, order="F"), orientation)
+    return grid, affine @ orientations.inv_ornt_aff(orientation, geometry.shape)

@@ -15,11 +15,11 @@ from svmclass.errors import InputError
 
 HEMISPHERES = ("lh", "rh")
 
-# The vertices of fsaverage3 to fsaverage.
+# The number of vertices in a hemisphere of fsaverage3, 4, 5, 6 and fsaverage itself.
 FSAVERAGE_SIZES = (642, 2562, 10242, 40962, 163842)
 CORTEX = {"CIFTI_STRUCTURE_CORTEX_LEFT": "lh", "CIFTI_STRUCTURE_CORTEX_RIGHT": "rh"}
 _HEMISPHERE_IN_NAME = re.compile(r"(?<![A-Za-z])([lr])h(?![A-Za-z])|(?:hemi-|\.)([LR])(?=[._])")
-# In a subject's file these could be part of an ID.
+# These forms are not trusted in a subject's file, where they could be part of an ID.
 _SIDE_IN_NAME = re.compile(r"(?<![A-Za-z])(?:([LR])H?|(?i:(l)eft|(r)ight))(?![A-Za-z\d])")
 
 _KINDS: dict[str, type["Geometry"]] = {}
@@ -27,7 +27,7 @@ _KINDS: dict[str, type["Geometry"]] = {}
 
 @dataclass(frozen=True)
 class BrainModel:
-    """One structure of a CIFTI file."""
+    """One anatomical structure of a CIFTI file, with the vertices or voxels that it covers."""
 
     structure: str
     indices: Ints  # vertices (n,), or voxels (n, 3)
@@ -35,27 +35,53 @@ class BrainModel:
 
     @property
     def name(self) -> str:
-        """Such as "Thalamus right"."""
+        """The structure's name for a reader, such as "Thalamus right"."""
         return self.structure.removeprefix("CIFTI_STRUCTURE_").replace("_", " ").capitalize()
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where each of an image's values lies. Each kind is a subclass."""
+    """Where each of an image's values lies. Surfaces, volumes and the other kinds are subclasses.
 
-    format: str  # the name of the file's `Format`
-    shape: tuple[int, ...]  # flattened in Fortran order
+    Attributes
+    ----------
+    format : str
+        The name of the `Format` of the file that the image came from.
+    shape : tuple of int
+        The shape of one frame, whose values are flattened in Fortran order.
+    affine : float array of shape (4, 4), or None
+        The transform from voxel indices to millimetres.
+    space_code : int
+        NIfTI's code for the affine's space. It is 0 where the file has no orientation.
+    brain_models : tuple of BrainModel
+        The structures of a dense CIFTI file.
+    volume_shape : tuple of int
+        The shape of the grid that the brain models' voxels index.
+    names : tuple of str
+        The names of the parcels, or of a matrix's nodes.
+    scaffold : tuple of array
+        Whatever a map needs to be written as the input was, such as its mesh. A saved model does
+        not keep it.
+    kind : str
+        The subclass's name in saved files.
+    unit : str
+        What the values belong to, in the plural, such as "voxels".
+    portable : tuple of str
+        The formats that every map is written in, besides the input's.
+    """
+
+    format: str
+    shape: tuple[int, ...]
     affine: Floats | None = None
-    space_code: int = 2  # NIfTI's name for the affine's space; 0 where the file has no orientation
+    space_code: int = 2
     brain_models: tuple[BrainModel, ...] = ()
-    volume_shape: tuple[int, ...] = ()  # of the brain models' voxels
-    names: tuple[str, ...] = ()  # of parcels or nodes
-    # What a map needs to be written as the input was, such as its mesh. A model does not keep it.
+    volume_shape: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
     scaffold: tuple[np.ndarray, ...] = ()
     kind: str = field(default="", init=False)
 
-    unit: ClassVar[str]  # what its values belong to, in the plural
-    portable: ClassVar[tuple[str, ...]] = ()  # formats that every map is written in too
+    unit: ClassVar[str]
+    portable: ClassVar[tuple[str, ...]] = ()
 
     @override
     def __init_subclass__(cls) -> None:
@@ -63,12 +89,12 @@ class Geometry:
 
     @classmethod
     def of_kind(cls, kind: str) -> type["Geometry"]:
-        """The subclass that a saved file names."""
+        """Return the subclass that a saved file names by its ``kind``, such as "surface"."""
         return _KINDS[kind]
 
     @property
     def size(self) -> int:
-        """The number of values."""
+        """The number of values in one frame of the image."""
         return math.prod(self.shape)
 
     @override
@@ -76,13 +102,33 @@ class Geometry:
         return f"{self.size:,} {self.unit}"
 
     def difference_from(self, other: "Geometry") -> str | None:
-        """Why values of the two cannot be compared place by place, if they cannot."""
+        """Return how this geometry differs from another, or None if their values correspond.
+
+        The text completes a sentence about a file, as in "has 642 vertices, not 2,562 vertices".
+        """
         return f"has {self}, not {other}" if str(self) != str(other) else None
 
     def aligned(
         self, values: Floats, source: "Geometry", path: Path, warnings: list[str]
     ) -> Floats:
-        """The values of the mask or atlas at ``path``, which lie on ``source``, in this order."""
+        """Put the values of a mask or atlas in this geometry's order, or refuse them.
+
+        Parameters
+        ----------
+        values : float array of shape (source.size,)
+            The mask or atlas.
+        source : Geometry
+            The geometry that the mask or atlas lies on.
+        path : Path
+            Its file, for messages.
+        warnings : list of str
+            A list to which any warning for the user is appended.
+
+        Returns
+        -------
+        float array of shape (self.size,)
+            A value for each place of this geometry.
+        """
         if (conformed := self.conformed(values, source)) is not None:
             return conformed
         if difference := source.difference_from(self):
@@ -90,49 +136,58 @@ class Geometry:
         return values
 
     def conformed(self, values: Floats, source: "Geometry") -> Floats | None:
-        """A subject's values on ``source`` in this order, if names say where each belongs."""
+        """Reorder a subject's values from the geometry ``source`` to this one, by their names.
+
+        Returns None if no reordering is needed or possible. Only parcels and edges have names.
+        """
         return None
 
     def as_stored(self, values: Floats, outside: float) -> Floats:
-        """A map as its file holds it, with ``outside`` wherever there is no feature."""
+        """Return a flat map laid out as its file holds it, with ``outside`` in any extra places."""
         return values
 
     def feature_names(self) -> list[str]:
-        """Empty, unless each value has a name."""
+        """Return a name for each of the image's values, or an empty list if they have none."""
         return []
 
     def vertices(self) -> tuple[np.ndarray, Ints] | None:
-        """If any values are a mesh's: each one's hemisphere where it says, and its vertex or -1."""
+        """Return each value's hemisphere and mesh vertex, or None if no values lie on a mesh.
+
+        Both arrays have shape (size,). The hemisphere is "" where the geometry does not say, and
+        the vertex is -1 for a voxel.
+        """
         return None
 
-    def _shift_from(self, other: "Geometry") -> str | None:
+    def _affine_difference(self, other: "Geometry") -> str | None:
+        """Return how far two affines differ, as text, or None if they agree or one is absent."""
         if self.affine is None or other.affine is None:
             return None
         shift = np.abs(self.affine - other.affine).max()
-        return (
-            None if shift < 1e-3 else f"has another affine (entries differ by up to {shift:.3g} mm)"
-        )
+        if shift < 1e-3:
+            return None
+        return f"has another affine (entries differ by up to {shift:.3g} mm)"
 
 
 @dataclass(frozen=True)
 class Surface(Geometry):
-    """The vertices of a mesh, which a file may fold into a grid."""
+    """The geometry of values on a mesh's vertices, which a file may fold into a grid."""
 
     kind: str = field(default="surface", init=False)
-    unit, portable = "vertices", ("mgh", "gifti")
+    unit = "vertices"
+    portable = ("mgh", "gifti")
 
     @override
     def vertices(self) -> tuple[np.ndarray, Ints]:
-        """In the file's order."""
         return np.full(self.size, ""), np.arange(self.size)
 
 
 @dataclass(frozen=True)
 class Volume(Geometry):
-    """A grid of voxels."""
+    """The geometry of values on a 3-D grid of voxels."""
 
     kind: str = field(default="volume", init=False)
-    unit, portable = "voxels", ("nifti",)
+    unit = "voxels"
+    portable = ("nifti",)
 
     @override
     def __str__(self) -> str:
@@ -140,17 +195,16 @@ class Volume(Geometry):
 
     @override
     def difference_from(self, other: Geometry) -> str | None:
-        """The affine must agree too."""
-        return super().difference_from(other) or self._shift_from(other)
+        return super().difference_from(other) or self._affine_difference(other)
 
     @override
     def aligned(self, values: Floats, source: Geometry, path: Path, warnings: list[str]) -> Floats:
-        """Where either has no orientation, voxels of one size are matched as they come."""
+        """Match voxels of equal size by index, with a warning, if either has no orientation."""
         if source.difference_from(self) and 0 in (source.space_code, self.space_code):
             sizes = [
-                np.linalg.norm(one.affine[:3, :3], axis=0)
-                for one in (source, self)
-                if one.affine is not None
+                np.linalg.norm(geometry.affine[:3, :3], axis=0)
+                for geometry in (source, self)
+                if geometry.affine is not None
             ]
             if np.allclose(sizes[0], sizes[-1], atol=1e-3):
                 source = replace(source, affine=None)
@@ -163,20 +217,20 @@ class Volume(Geometry):
 
 @dataclass(frozen=True)
 class Grayordinates(Geometry):
-    """The vertices and voxels of CIFTI's brain models."""
+    """The geometry of a dense CIFTI file: the vertices and voxels of its brain models."""
 
     kind: str = field(default="grayordinates", init=False)
     unit = "grayordinates"
 
     @override
     def vertices(self) -> tuple[np.ndarray, Ints]:
-        """Those of the cortex."""
         models = self.brain_models
         hemis = [CORTEX.get(model.structure, "") for model in models]
-        own = [m.indices if m.n_vertices else np.full(len(m.indices), -1) for m in models]
-        return np.repeat(hemis, list(map(len, own))), np.concatenate(own)
+        indices = [m.indices if m.n_vertices else np.full(len(m.indices), -1) for m in models]
+        return np.repeat(hemis, list(map(len, indices))), np.concatenate(indices)
 
     def _places(self) -> list[tuple[object, ...]]:
+        """Return a hashable key for each value: its structure, mesh size and vertex or voxel."""
         return [
             (model.structure, model.n_vertices, *index)
             for model in self.brain_models
@@ -185,26 +239,29 @@ class Grayordinates(Geometry):
 
     @override
     def difference_from(self, other: Geometry) -> str | None:
-        """The brain models must agree too."""
         are_alike = len(self.brain_models) == len(other.brain_models) and all(
-            (mine.structure, mine.n_vertices) == (theirs.structure, theirs.n_vertices)
-            and np.array_equal(mine.indices, theirs.indices)
-            for mine, theirs in zip(self.brain_models, other.brain_models, strict=True)
+            (model.structure, model.n_vertices) == (other_model.structure, other_model.n_vertices)
+            and np.array_equal(model.indices, other_model.indices)
+            for model, other_model in zip(self.brain_models, other.brain_models, strict=True)
         )
-        unlike = None if are_alike else "has other brain models"
-        return super().difference_from(other) or unlike or self._shift_from(other)
+        difference = None if are_alike else "has other brain models"
+        return super().difference_from(other) or difference or self._affine_difference(other)
 
     @override
     def aligned(self, values: Floats, source: Geometry, path: Path, warnings: list[str]) -> Floats:
-        """Place by place, since atlases often keep the medial wall or lack the subcortex."""
+        """Look up each vertex and voxel in the mask or atlas, with zero for any that it lacks.
+
+        Atlases often keep the medial wall or lack the subcortex, so the two need not be equal.
+        """
         if not isinstance(source, Grayordinates):
             return super().aligned(values, source, path, warnings)
-        value_at, needed = dict(zip(source._places(), values.tolist(), strict=True)), self._places()
+        value_at = dict(zip(source._places(), values.tolist(), strict=True))
+        needed = self._places()
         meshes = {model.structure: model.n_vertices for model in self.brain_models}
         other_mesh = any(
             meshes.get(m.structure, m.n_vertices) != m.n_vertices for m in source.brain_models
         )
-        if other_mesh or self._shift_from(source) or value_at.keys().isdisjoint(needed):
+        if other_mesh or self._affine_difference(source) or value_at.keys().isdisjoint(needed):
             raise InputError(
                 f"{path} has other brain models than the images. Resample it to theirs."
             )
@@ -213,19 +270,35 @@ class Grayordinates(Geometry):
 
 @dataclass(frozen=True)
 class Image:
-    """An opened file. ``read`` yields the flat frames asked for, which must be in rising order."""
+    """An opened image file, whose frames are read on demand.
+
+    Attributes
+    ----------
+    geometry : Geometry
+        Where each frame's values lie.
+    n_frames : int
+        The number of maps in the file.
+    read : callable
+        Takes frame numbers in rising order, and yields each frame with shape (geometry.size,).
+    hemi : str
+        "lh" or "rh" if the file's own metadata say so, and otherwise empty.
+    """
 
     geometry: Geometry
     n_frames: int
     read: Callable[[Sequence[int]], Iterator[Floats]]
-    hemi: str = ""  # where the file itself says
+    hemi: str = ""
 
 
 def hemisphere_in_name(path: Path | str, *, is_shared: bool = False) -> str:
-    """Either hemisphere's short name, or nothing where the file's name gives neither or both.
+    """Return "lh" or "rh" as a file's name says, or "" if the name gives neither or both.
 
-    A file that all subjects share, such as a mask, may also say L, LH or left anywhere.
+    A file that all subjects share (``is_shared``), such as a mask, may also say L, LH or left
+    anywhere in its name.
     """
-    matches = _HEMISPHERE_IN_NAME.findall(name := Path(path).name)
-    found = {"".join(match).lower() for match in matches or _SIDE_IN_NAME.findall(name * is_shared)}
-    return f"{found.pop()}h" if len(found) == 1 else ""
+    name = Path(path).name
+    matches = _HEMISPHERE_IN_NAME.findall(name)
+    if is_shared and not matches:
+        matches = _SIDE_IN_NAME.findall(name)
+    sides = {"".join(match).lower() for match in matches}
+    return f"{sides.pop()}h" if len(sides) == 1 else ""

@@ -1,4 +1,4 @@
-"""Which values of an image its maker meant to be inside a mask.
+"""Deciding which values of an image its maker meant to be inside a mask.
 
 Resampling a binary mask gives it graded edges and, with splines, ripples everywhere. Storing it as
 scaled integers can move its zero. "Not zero" would then take in far too much.
@@ -21,22 +21,37 @@ _CLEAR_OF_ZERO = 0.05  # of the largest value: a map with nothing below this was
 
 
 def inside_of(values: Floats, grid: tuple[int, ...] | None, path: Path, notes: list[str]) -> Bools:
-    """Return which features are inside, with a note of any threshold that was needed.
+    """Turn the values of a mask image into booleans, thresholding them if they are graded.
 
-    ``grid`` is the shape of a volume, and None for any other image.
+    Parameters
+    ----------
+    values : float array of shape (n_values,)
+        A binary mask, an atlas, a probability map, or a map that is already thresholded.
+    grid : tuple of int, or None
+        The shape of a volume, and None for any other image.
+    path : Path
+        The mask's file, for messages.
+    notes : list of str
+        A list to which a note of any threshold is appended.
+
+    Returns
+    -------
+    bool array of shape (n_values,)
+        Which places are inside the mask.
     """
     values = np.nan_to_num(values.astype(float), posinf=1.0, neginf=0.0)
     largest = np.abs(values).max()
     is_whole = largest > 0.5 and np.abs(values - np.rint(values)).max() < 0.01
     if is_whole:
         values = np.rint(values)
-    if (levels := np.unique(values)).size == 2 and levels[0] < 0 < levels[1]:
-        return np.asarray(values > 0)  # -1 stands for outside
+    levels = np.unique(values)
+    if levels.size == 2 and levels[0] < 0 < levels[1]:
+        return np.asarray(values > 0)  # The negative value stands for outside.
     not_zero: Bools = np.abs(values) > (0.5 if is_whole else _ROUNDING * largest)
     if not not_zero.any() or np.ptp(values[not_zero]) <= _ROUNDING * largest:
         return not_zero
     if is_whole and not _is_graded(values, grid):
-        return not_zero  # the labels of an atlas
+        return not_zero  # The values are the labels of an atlas.
     was_thresholded = np.abs(values[not_zero]).min() >= _CLEAR_OF_ZERO * largest
     level = _full_level(values)
     if was_thresholded and (level is None or np.unique(values).size > _MAX_GRADES):
@@ -61,13 +76,14 @@ def inside_of(values: Floats, grid: tuple[int, ...] | None, path: Path, notes: l
 
 
 def _is_graded(values: Floats, grid: tuple[int, ...] | None) -> bool:
-    """Return whether whole numbers are shares of a whole, and not labels, which form patches."""
+    """Return whether a volume's integers vary smoothly, as percentages do and labels do not."""
     if grid is None or values.max() < _MIN_WHOLE:
         return False
     volume = values.reshape(grid, order="F")
     is_on_a_slope = np.zeros(grid, bool)
     for axis in range(len(grid)):
-        before, after = (np.roll(volume, step, axis) for step in (1, -1))
+        before = np.roll(volume, 1, axis)
+        after = np.roll(volume, -1, axis)
         is_on_a_slope |= (volume - before) * (after - volume) > 0
     is_between = (volume != 0) & (volume != volume.max())
     has_ripples = values.min() < -1
@@ -86,7 +102,7 @@ def _has_lower_plateau(values: Floats, grid: tuple[int, ...] | None, level: floa
 
 
 def _full_level(values: Floats) -> float | None:
-    """Return the value that stands for wholly inside, if the map looks as if it had one."""
+    """Return the value that means wholly inside a graded mask, such as 1 or 255, or else None."""
     highest = values.max()
     if highest <= 0 or values.min() < -_OVERSHOOT * highest:
         return None

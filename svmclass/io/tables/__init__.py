@@ -1,1 +1,1 @@
-"""TODO."""
+"""Tables as people save them, in delimited text or workbooks, read into columns."""

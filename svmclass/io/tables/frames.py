@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 
 def table_of(frame: "pd.DataFrame", path: Path, rows: Sequence[object], na: Sequence[str]) -> Table:
-    """Return a frame's columns as a table.
+    """Convert a pandas data frame to a `Table` of text cells.
 
-    ``path`` is where its copy will be saved, and ``rows`` are what messages call its rows.
+    ``path`` is where the frame's copy will be saved, ``rows`` are the labels by which messages name
+    its rows, and ``na`` are the user's own markers of missing values.
     """
-    name = _name_of(path)
+    name = _frame_name(path)
     check_limit(frame.shape[1], MAX_COLUMNS, f"columns in {name}", "Give so many as images.")
     if frame.empty:
         raise InputError(f"There are no rows or no columns in {name}.")
@@ -32,16 +33,17 @@ def table_of(frame: "pd.DataFrame", path: Path, rows: Sequence[object], na: Sequ
         if dtype.name == "category":
             cells[:, position] = list(map(tidy, cells[:, position]))
         elif dtype.kind not in "biuf":
-            cells[:, position] = _as_typed(cells[:, position].tolist())
+            cells[:, position] = _tidy_text_column(cells[:, position].tolist())
     return Table(path, header, cells.tolist(), list(rows), "", na, frame_name=name)
 
 
-def _name_of(path: Path) -> str:
+def _frame_name(path: Path) -> str:
+    """Return what messages call the data frame whose copy is kept at ``path``."""
     return "the data frame" if path.stem == "cohort" else f"the data frame {path.stem}"
 
 
-def _as_typed(cells: list[str]) -> list[str]:
-    """Tidy a column of text. Among numbers, a word such as NA can only mean a missing one."""
+def _tidy_text_column(cells: list[str]) -> list[str]:
+    """Tidy a column's cells and, if the rest are numbers, blank out words such as NA."""
     cells = list(map(tidy, cells))
     values = {cell for cell in cells if cell.casefold() not in MISSING}
     if any(isinstance(comparable(value), str) for value in values):
@@ -50,13 +52,16 @@ def _as_typed(cells: list[str]) -> list[str]:
 
 
 def save_copy(table: Table) -> None:
-    """Write the columns that were used to the table's path. A missing cell is empty."""
+    """Write the columns of a data frame's table that a run used to the table's path, as TSV."""
     used = sorted(table.used_columns)
     write_tsv(table.path, {table.header[k]: [row[k] for row in table.rows] for k in used})
 
 
 def read_copy(path: Path, na: Sequence[str]) -> Table:
-    """Read what `save_copy` wrote, in which no word stands for a missing value."""
+    """Read the copy of a data frame that `save_copy` wrote.
+
+    Only an empty cell or one of the markers ``na`` is missing there; a word such as NA is not.
+    """
     try:
         columns = read_tsv(path)
     except OSError as error:
@@ -66,5 +71,5 @@ def read_copy(path: Path, na: Sequence[str]) -> Table:
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     if not rows:
         raise InputError(f"{path} is cut short. Copy the folder again.")
-    name = _name_of(path)
+    name = _frame_name(path)
     return Table(path, [*columns], rows, [*range(len(rows))], "", na, name, is_copy=True)

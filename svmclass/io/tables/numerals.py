@@ -6,20 +6,23 @@ from collections.abc import Collection, Iterable
 
 MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", ".")
 _EXACT_DIGITS = 15  # longer runs are IDs, which a float would merge
-_SPACERS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+_TO_ASCII = str.maketrans({"\N{MINUS SIGN}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
 
-def _numeral(decimal: str, thousands: str) -> re.Pattern[str]:
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}\s']\d{{3}})+)"
     return re.compile(rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?", re.A)
 
 
-_NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}
+_NUMERALS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def read_number(cell: str, decimal: str) -> float | None:
-    """The cell's value if ``decimal`` is the decimal mark, or None if it is then no number."""
-    cell = cell if cell.isascii() else cell.translate(_SPACERS)
+    """Parse a cell as a number with the given decimal mark, or return None if it is not one.
+
+    The other mark, spaces and apostrophes may separate thousands.
+    """
+    cell = cell if cell.isascii() else cell.translate(_TO_ASCII)
     if not _NUMERALS[decimal].fullmatch(cell):
         return None
     if decimal == ",":
@@ -29,23 +32,29 @@ def read_number(cell: str, decimal: str) -> float | None:
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The marks that some cell proves to be decimal: 2,45 and 1.234.567 do, and 2,451 does not."""
+    """Return the decimal marks, of "." and ",", that at least one of the cells proves.
+
+    Both 2,45 and 1.234.567 prove a decimal comma, while 2,451 proves nothing.
+    """
     marks: set[str] = set()
     for cell in cells:
         if "." in cell or "," in cell:
             fitting = [mark for mark in ".," if read_number(cell, mark) is not None]
-            marks.update(fitting if len(fitting) == 1 else ())
+            if len(fitting) == 1:
+                marks.update(fitting)
     return marks
 
 
 def is_ambiguous(cell: str) -> bool:
-    """Whether it is one number with a decimal point and another with a decimal comma."""
-    readings = {read_number(cell, mark) for mark in ".,"} if "." in cell or "," in cell else set()
+    """Return whether a cell is one number with a decimal point and another with a decimal comma."""
+    if "." not in cell and "," not in cell:
+        return False
+    readings = {read_number(cell, mark) for mark in ".,"}
     return len(readings - {None}) == 2
 
 
 def comparable(cell: str) -> float | str:
-    """A form in which 1, 1.0 and 1,0 are equal, and so are AD and ad."""
+    """Return a cell as a float or in lower case, so that 1.0 equals 1,0 and AD equals ad."""
     if len(cell) > _EXACT_DIGITS and cell.isdigit():
         return cell
     for mark in ".,":
@@ -55,28 +64,34 @@ def comparable(cell: str) -> float | str:
 
 
 def level_key(cell: str) -> str:
-    """What makes two cells one category: AD and ad are, and 1 and 1.0, but not 1.1 and 1.10."""
+    """Return the key by which cells count as the same category.
+
+    AD and ad share a key, and so do 1 and 1.0, but 1.1 and 1.10 do not.
+    """
     return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", cell).casefold()
 
 
 def spellings(cells: Iterable[str]) -> dict[str, str]:
-    """Each category, by its `level_key`, as it was most often typed.
+    """Return the commonest spelling of each category among some cells, by its `level_key`.
 
-    Numbers come first, then text, each in order, so that neither case nor row order moves a value.
+    Numbers come first, then text, each sorted, so that neither case nor row order moves a category.
     """
-    found: dict[str, str] = {}
+    commonest: dict[str, str] = {}
     counts = Counter(cells)
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
-        found.setdefault(level_key(cell), cell)
-    values = {key: comparable(cell) for key, cell in found.items()}
+        commonest.setdefault(level_key(cell), cell)
+    values = {key: comparable(cell) for key, cell in commonest.items()}
     return {
-        key: found[key]
-        for key in sorted(found, key=lambda k: (isinstance(values[k], str), values[k], k))
+        key: commonest[key]
+        for key in sorted(commonest, key=lambda k: (isinstance(values[k], str), values[k], k))
     }
 
 
 def same_level(wanted: str, keys: Collection[str]) -> str | None:
-    """The key of the category that is meant: as typed or, failing that, the one equal number."""
+    """Return which of a column's category keys a user's value means, or None if none does.
+
+    That is the value's own `level_key` or, failing that, the only key that is an equal number.
+    """
     if level_key(wanted) in keys:
         return level_key(wanted)
     equal = [key for key in keys if comparable(key) == comparable(wanted)]
@@ -84,7 +99,10 @@ def same_level(wanted: str, keys: Collection[str]) -> str | None:
 
 
 def censoring(cell: str) -> tuple[str, str]:
-    """The relation and limit of a cell such as >1700 or 89+; for any other, "" and the cell."""
+    """Split a censored value into its relation and limit, as ``(">", "1700")`` for >1700.
+
+    A cell such as 89+ gives ``(">=", "89")``. Any other cell gives ``("", cell)``.
+    """
     match = re.fullmatch(
         r"(<=|>=|=<|=>|[<>\u2264\u2265]) ?([-.,\d][\d.,eE+-]*)|(\d[\d.,]*) ?\+", cell
     )

@@ -165,7 +165,7 @@ def _misquoted(path: Path, line: object) -> InputError:
 
 
 def _fsgd_rows(text: str) -> Rows:
-    """Parse a FreeSurfer group descriptor into the columns ``fsid``, ``class`` and its variables."""
+    """Parse FreeSurfer's FSGD format into the columns ``fsid``, ``class`` and its variables."""
     header = ["fsid", "class"]
     subjects = []
     for number, line in enumerate(text.split("\n"), 1):

@@ -24,20 +24,26 @@ from svmclass.io.tables.numerals import (
 from svmclass.io.tables.rows import read_rows
 from svmclass.io.tables.shifted_rows import shifted_rows
 from svmclass.limits import MAX_COLUMNS, check_limit
-from svmclass.options.spelling import advice
+from svmclass.options.spelling import advice, option
 from svmclass.words import counted, listed
 
 _MISSING_FORMS = {form for cell in MISSING for form in (cell, cell.upper(), "NaN")}
 
 
 def split_marker(marker: str) -> tuple[str, str]:
-    """The glob and the text of ``GLOB=TEXT``. One that holds everywhere, as >=90, has no glob."""
+    """Split a missing-value marker ``GLOB=TEXT`` into its column pattern and its text.
+
+    A marker that holds in every column, such as -9999 or >=90, has an empty pattern.
+    """
     glob, _, text = marker.rpartition("=")
     return (glob, text) if glob.strip("<>") else ("", marker)
 
 
 def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
-    """Those of ``--na`` for one column. A marker ``GLOB=TEXT`` holds in the matching ones only."""
+    """Return the user's missing-value markers that hold in a named column, in `comparable` form.
+
+    A marker ``GLOB=TEXT`` holds only in the columns whose names match the pattern.
+    """
     return {
         comparable(tidy(text))
         for glob, text in map(split_marker, na)
@@ -48,7 +54,7 @@ def missing_markers(column: str, na: Sequence[str]) -> set[float | str]:
 def blank_missing(
     cells: Iterable[str], column: str, na: Sequence[str], usual: Collection[str] = MISSING
 ) -> list[str | None]:
-    """None for each cell that is one of the ``usual`` markers, or one of ``--na``."""
+    """Return a column's cells with None for each missing-value marker in ``usual`` or ``na``."""
     markers = missing_markers(column, na)
     return [
         None if cell.casefold() in usual or (markers and comparable(cell) in markers) else cell
@@ -57,7 +63,10 @@ def blank_missing(
 
 
 def as_levels(cells: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
-    """Each cell's position among the distinct values, and those values as typed."""
+    """Encode a column of text as categories.
+
+    Returns each cell's category number, with NaN for None, and the categories as they were typed.
+    """
     levels = spellings(cell for cell in cells if cell is not None)
     codes = {key: code for code, key in enumerate(levels)}
     values = [np.nan if cell is None else codes[level_key(cell)] for cell in cells]
@@ -66,48 +75,77 @@ def as_levels(cells: Sequence[str | None]) -> tuple[Floats, tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a file or a data frame, as text."""
+    """A user's table, from a file or a data frame, with its cells held as text.
 
-    path: Path  # of a data frame, where its copy is kept
+    Columns are converted to numbers or categories as they are asked for.
+
+    Attributes
+    ----------
+    path : Path
+        The file or, for a data frame, where its copy is kept.
+    header : list of str
+        The columns' names.
+    rows : list of list of str
+        The cells under the header, with one for each column in every row.
+    lines : sequence
+        Each row's line number in the file, or its label in the data frame.
+    delimiter : str
+        The separator of the file's cells. It is empty for a workbook or a data frame.
+    na : sequence of str
+        The user's own markers of missing values.
+    frame_name : str or None
+        What messages call the table, if it is a data frame.
+    is_copy : bool
+        Whether this is a data frame's saved copy, with only the columns that an earlier run used.
+    warnings : list of str
+        Warnings for the user. This and the next two attributes grow as columns are read.
+    censored : dict of str to str
+        For each column with censored cells such as >1700, an example and their count.
+    used_columns : set of int
+        The positions of the columns that have been read.
+    """
+
+    path: Path
     header: list[str]
     rows: list[list[str]]
-    lines: Sequence[object]  # each row's line in the file, or its label in the frame
+    lines: Sequence[object]
     delimiter: str = ","
     na: Sequence[str] = ()
-    frame_name: str | None = None  # what messages call it, if it is a data frame
-    is_copy: bool = False  # of a data frame, with only the columns that an earlier run used
-    # These grow as columns are read.
+    frame_name: str | None = None
+    is_copy: bool = False
     warnings: list[str] = field(default_factory=list)
-    censored: dict[str, str] = field(default_factory=dict)  # an example from each such column
+    censored: dict[str, str] = field(default_factory=dict)
     used_columns: set[int] = field(default_factory=set)
 
     @property
     def title(self) -> str:
-        """What a fault calls it."""
+        """The table's name in an error: its whole path, or the data frame's name."""
         return self.frame_name or str(self.path)
 
     @property
     def name(self) -> str:
-        """What a note calls it."""
+        """The table's name in a note or warning: its file name, or the data frame's name."""
         return self.frame_name or self.path.name
 
     def place(self, *rows: int) -> str:
         """Return where some rows are, as in "line 9" or, in a data frame, "rows 3, 4"."""
         word = "row" if self.frame_name else "line"
-        return f"{word}{'s' if len(rows) > 1 else ''} {listed(self.lines[row] for row in rows)}"
+        if len(rows) > 1:
+            word += "s"
+        return f"{word} {listed(self.lines[row] for row in rows)}"
 
     @property
-    def _missing(self) -> Collection[str]:
-        """A data frame marks its own missing values, so there NA is a word like any other."""
+    def _missing_words(self) -> Collection[str]:
+        """The cells that count as missing. A data frame marks its own, so there NA is a word."""
         return ("",) if self.frame_name else MISSING
 
     def is_missing(self, cell: str) -> bool:
-        """Return whether a cell is a missing value, leaving ``--na`` aside."""
-        return cell.casefold() in self._missing
+        """Return whether a cell is empty or a word such as NA, ignoring the user's markers."""
+        return cell.casefold() in self._missing_words
 
     @cached_property
     def names(self) -> Names:
-        """The header's index."""
+        """An index for looking up the table's columns by name."""
         return Names(self.header)
 
     @cached_property
@@ -119,38 +157,46 @@ class Table:
         return DecimalMarks(self._by_column, self.delimiter)
 
     def has(self, name: str) -> bool:
-        """Whether there is such a column."""
+        """Return whether the table has a column of this name, in any letter case."""
         return bool(self.names.find(name))
 
-    def column(self, name: str, option: str) -> int:
-        """Its position. ``option`` is what asked for it."""
-        found = self.names.find(name)
-        if len(found) > 1:
-            raise InputError(f"{self.title} has {len(found)} columns named {name!r}. Rename them.")
-        if not found:
+    def column(self, name: str, asked_by: str) -> int:
+        """Return the position of a named column, and count the column as used.
+
+        A name that is absent or repeated is refused. ``asked_by`` is the option that named the
+        column, spelled as the message should show it.
+        """
+        positions = self.names.find(name)
+        if len(positions) > 1:
+            raise InputError(
+                f"{self.title} has {len(positions)} columns named {name!r}. Rename them."
+            )
+        if not positions:
             near = difflib.get_close_matches(name, self.header, 1)
             hint = f"Did you mean {near[0]!r}?" if near else f"It has {listed(self.header)}."
-            hint += " If that is data, add a header row." * (not near and not is_text(self.header))
-            missing = f"{option}: {self.title} has no column {name!r}. {hint}"
-            raise InputError(" ".join([missing, *self.warnings]))  # such as which sheet was read
-        self.used_columns.add(found[0])
-        return found[0]
+            if not near and not is_text(self.header):
+                hint += " If that is data, add a header row."
+            message = f"{asked_by}: {self.title} has no column {name!r}. {hint}"
+            # A warning may hold the cause, such as which sheet was read.
+            raise InputError(" ".join([message, *self.warnings]))
+        self.used_columns.add(positions[0])
+        return positions[0]
 
     def _texts(self, column: int, rows: Sequence[int]) -> list[str]:
         return list(map(self._by_column[column].__getitem__, rows))
 
     def peek(self, column: int, rows: Sequence[int]) -> list[str | None]:
-        """Return `cells` without counting the column as used."""
+        """Return some cells of a column, as `cells` does, without counting the column as used."""
         texts = self._texts(column, rows)
-        return blank_missing(texts, self.header[column], self.na, self._missing)
+        return blank_missing(texts, self.header[column], self.na, self._missing_words)
 
     def cells(self, column: int, rows: Sequence[int]) -> list[str | None]:
-        """The text of each cell, or None where it is missing."""
+        """Return the text of a column in some rows, with None for each missing value."""
         self.used_columns.add(column)
         return self.peek(column, rows)
 
     def _plain_numbers(self, column: int, rows: Sequence[int]) -> Floats | None:
-        """The quick way, for a column as Python would write it; None for any other."""
+        """Parse a column quickly if `float` reads all its cells rightly, or else return None."""
         self.used_columns.add(column)
         texts = self._texts(column, rows)
         if not _MISSING_FORMS.isdisjoint(texts):
@@ -159,8 +205,8 @@ class Table:
             values = np.array(list(map(float, texts)))
         except ValueError:
             return None
-        whole = "".join(texts)
-        if "_" in whole or not whole.isascii() or (np.abs(values) >= 1e150).any():
+        joined = "".join(texts)
+        if "_" in joined or not joined.isascii() or (np.abs(values) >= 1e150).any():
             return None
         markers = missing_markers(self.header[column], self.na)
         if markers:
@@ -168,11 +214,16 @@ class Table:
         return values if self._marks.is_plainly_a_point(column, texts) else None
 
     def numbers(self, column: int, rows: Sequence[int], way_out: str = "") -> Floats:
-        """NaN where missing, and the limit where censored. Any other text is a fault."""
+        """Return a column's values in some rows as floats, with NaN for each missing value.
+
+        A censored cell such as >1700 gives its limit. Any other text is refused, with ``way_out``
+        added to the message.
+        """
         if (plain := self._plain_numbers(column, rows)) is not None:
             return plain
-        cells, name = self.cells(column, rows), self.header[column]
-        limits = [cell and censoring(cell)[1] for cell in cells]
+        cells = self.cells(column, rows)
+        name = self.header[column]
+        limits = [None if cell is None else censoring(cell)[1] for cell in cells]
         try:
             mark = self._marks.of(column)
         except AmbiguousNumberError as error:
@@ -183,15 +234,14 @@ class Table:
                 "with decimal points and without thousands separators."
             ) from None
         values = [np.nan if limit is None else read_number(limit, mark) for limit in limits]
-        if wrong := [k for k, value in enumerate(values) if value is None]:
-            found = listed((f"{cells[k]!r} ({self.place(rows[k])})" for k in wrong), 3)
+        if not_numbers := [k for k, value in enumerate(values) if value is None]:
+            examples = listed((f"{cells[k]!r} ({self.place(rows[k])})" for k in not_numbers), 3)
             raise InputError(
-                f"{self.title}: column {name!r} should hold numbers but has {found}. Correct it "
-                f"or, if the value is unknown, name that marker with --na.{way_out}"
+                f"{self.title}: column {name!r} should hold numbers but has {examples}. Correct it "
+                f"or, if the value is unknown, name that marker with {option('na')}.{way_out}"
             )
-        if censored := [
-            cell for cell, limit in zip(cells, limits, strict=True) if cell and cell != limit
-        ]:
+        censored = [cell for cell, limit in zip(cells, limits, strict=True) if cell != limit]
+        if censored:
             self.censored[name] = f"{censored[0]}, {len(censored)} in all"
         if doubt := self._marks.doubts.get(column):
             self.warnings.append(
@@ -204,20 +254,45 @@ class Table:
     def typed(
         self, column: int, rows: Sequence[int], as_text: bool | None = None
     ) -> tuple[Floats, tuple[str, ...]]:
-        """Values and levels. Unless told, a column is text if most of its distinct values are."""
+        """Return a column's values in some rows, as numbers or as categories.
+
+        Parameters
+        ----------
+        column : int
+            The column's position.
+        rows : sequence of int
+            The positions of the rows to read.
+        as_text : bool, optional
+            Whether the column holds categories. By default, it does if most of its distinct values
+            are not numbers.
+
+        Returns
+        -------
+        values : float array of shape (n_rows,)
+            The numbers, or each row's position in ``levels``. Missing values are NaN.
+        levels : tuple of str
+            The categories. It is empty for a column of numbers.
+        """
         if not as_text and (plain := self._plain_numbers(column, rows)) is not None:
             return plain, ()
-        cells, way_out = self.cells(column, rows), ""
+        cells = self.cells(column, rows)
+        way_out = ""
         if as_text is None:
             distinct = {cell for cell in cells if cell is not None}
-            words = sum(isinstance(comparable(cell), str) for cell in distinct)
-            as_text = 2 * words > len(distinct)
+            n_words = sum(isinstance(comparable(cell), str) for cell in distinct)
+            as_text = 2 * n_words > len(distinct)
             way_out = f" If they are categories, add {advice('categorical', self.header[column])}."
-        return as_levels(cells) if as_text else (self.numbers(column, rows, way_out), ())
+        if as_text:
+            return as_levels(cells)
+        return self.numbers(column, rows, way_out), ()
 
 
 def read_table(path: Path, na: Sequence[str] = ()) -> Table:
-    """Without titles, empty rows and, where spaces separate the cells, comments."""
+    """Read a user's table from a delimited text file, a workbook or an FSGD file.
+
+    Titles, empty rows and columns, repeated headers and, where spaces separate the cells, comments
+    are dropped. ``na`` are the user's own markers of missing values.
+    """
     source = read_rows(path)
     numbered = [(line, _tidied(row)) for line, row in source.numbered]
     numbered = [(line, row) for line, row in numbered if any(row)]
@@ -231,21 +306,7 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
     width = max(k for k, name in enumerate(header) if name) + 1
     body = [(line, row) for line, row in numbered[start + 1 :] if row != header]
 
-    faults = Faults(
-        f"{path}, line {line}: {counted(len(row), 'cell')} under a header of {width}. "
-        "Look for a missing name or value, an unquoted separator, or R's row names."
-        for line, row in body
-        if any(row[len(header) :]) or (source.delimiter == " " and len(row) < width)
-    )
-    if body and not faults:
-        for line, row in (body[k] for k in shifted_rows([row for _, row in body], width)):
-            filled = counted(len(row), "cell") if len(row) < width else "its cells"
-            faults.append(
-                f"{path}, line {line}: {filled} ({listed(row, 5)}) under a header of {width} may "
-                "have shifted into the wrong columns. Look for a separator that is missing, "
-                "doubled or typed as a space. An empty cell needs its separator too."
-            )
-    Faults(faults[:5]).raise_any()
+    _check_row_shapes(path, body, len(header), width, source.delimiter)
     short = [line for line, row in body if len(row) < width]
     warnings = list(source.warnings)
     if short:
@@ -254,13 +315,15 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
             "taken as missing. Check that the file is whole."
         )
     rows = [row[: len(header)] + [""] * (len(header) - len(row)) for _, row in body]
-    used = [k for k, name in enumerate(header) if name or any(row[k] for row in rows)]
+    kept = [k for k, name in enumerate(header) if name or any(row[k] for row in rows)]
     if not rows:
         raise InputError(f"{path} needs a header and at least one row below it.")
+    if len(kept) < len(header):
+        rows = [[row[k] for k in kept] for row in rows]
     return Table(
         path,
-        [header[k] or f"column {k + 1}" for k in used],
-        rows if len(used) == len(header) else [[row[k] for k in used] for row in rows],
+        [header[k] or f"column {k + 1}" for k in kept],
+        rows,
         [line for line, _ in body],
         source.delimiter,
         na,
@@ -268,7 +331,34 @@ def read_table(path: Path, na: Sequence[str] = ()) -> Table:
     )
 
 
+def _check_row_shapes(
+    path: Path, body: list[tuple[int, list[str]]], header_length: int, width: int, delimiter: str
+) -> None:
+    """Refuse rows with too many cells, or with cells that have shifted into the wrong columns.
+
+    ``body`` holds each row with its line number. ``header_length`` counts all the header's cells,
+    and ``width`` counts them up to the last one that has a name.
+    """
+    faults = Faults(
+        f"{path}, line {line}: {counted(len(row), 'cell')} under a header of {width}. "
+        "Look for a missing name or value, an unquoted separator, or R's row names."
+        for line, row in body
+        if any(row[header_length:]) or (delimiter == " " and len(row) < width)
+    )
+    if body and not faults:
+        for position in shifted_rows([row for _, row in body], width):
+            line, row = body[position]
+            filled = counted(len(row), "cell") if len(row) < width else "its cells"
+            faults.append(
+                f"{path}, line {line}: {filled} ({listed(row, 5)}) under a header of {width} may "
+                "have shifted into the wrong columns. Look for a separator that is missing, "
+                "doubled or typed as a space. An empty cell needs its separator too."
+            )
+    Faults(faults[:5]).raise_any()
+
+
 def _tidied(row: list[str]) -> list[str]:
-    whole = "".join(row)
-    is_tidy = whole.isascii() and whole.isprintable() and " " not in whole
+    """Return a row with `tidy` applied to each cell, skipping that work where it is not needed."""
+    joined = "".join(row)
+    is_tidy = joined.isascii() and joined.isprintable() and " " not in joined
     return row if is_tidy else list(map(tidy, row))

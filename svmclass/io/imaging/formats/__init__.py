@@ -1,4 +1,4 @@
-"""A class for each image format."""
+"""The supported image formats, with a class for each."""
 
 from svmclass.io.imaging.formats.base import Format
 from svmclass.io.imaging.formats.cifti import Cifti

@@ -19,36 +19,40 @@ from svmclass.io.imaging.networks import Parcels, image_of_matrix
 
 
 class Cifti(Format):
-    """A map is written back on the input's own brain models or parcels."""
+    """The CIFTI-2 format. Maps are written on the input's own brain models or parcels."""
 
-    name, suffixes, image_class = "cifti", (".nii",), Cifti2Image
+    name = "cifti"
+    suffixes = (".nii",)
+    image_class = Cifti2Image
 
     @override
     def claims(self, path: Path) -> bool:
-        """It shares NIfTI's suffix, so the header decides."""
+        """Tell CIFTI from NIfTI, whose suffix it shares, by the file's header."""
         return super().claims(path) and bool(Cifti2Image.path_maybe_image(path)[0])
 
     @override
     def wrap(self, image: Any) -> Image:
-        """A frame for each map."""
         axis = image.header.get_axis(1)
-        first = image.header.get_axis(0)
+        row_axis = image.header.get_axis(0)
+        is_connectivity = isinstance(row_axis, ParcelsAxis | BrainModelAxis)
 
         def read(frames: Sequence[int]) -> Iterator[Floats]:
             return (np.asarray(image.dataobj[frame], np.float32) for frame in frames)
 
         if isinstance(axis, ParcelsAxis) and len(image.shape) == 2:
+            # The parcels' definitions are kept as XML, so that maps can be written on them.
             parcels = Cifti2Header.from_axes((ScalarAxis([""]), axis)).to_xml()
-            names, scaffold = tuple(map(str, axis.name)), (np.frombuffer(parcels, np.uint8),)
-            if not isinstance(first, ParcelsAxis | BrainModelAxis):
+            names = tuple(map(str, axis.name))
+            scaffold = (np.frombuffer(parcels, np.uint8),)
+            if not is_connectivity:
                 return Image(
                     Parcels(self.name, (len(axis),), names=names, scaffold=scaffold),
-                    len(first),
+                    len(row_axis),
                     read,
                 )
-            if isinstance(first, ParcelsAxis) and tuple(first.name) == names:
+            if isinstance(row_axis, ParcelsAxis) and tuple(row_axis.name) == names:
                 return image_of_matrix(self.name, np.asarray(image.dataobj), names, scaffold)
-        if not isinstance(axis, BrainModelAxis) or isinstance(first, ParcelsAxis | BrainModelAxis):
+        if not isinstance(axis, BrainModelAxis) or is_connectivity:
             raise UnsupportedError(
                 "is a kind of CIFTI that svmclass does not read. Give a dscalar, pscalar or pconn."
             )
@@ -69,31 +73,37 @@ class Cifti(Format):
 
     @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-        """As a dscalar, a pscalar or a pconn."""
-        maps, suffix, intent = ScalarAxis([stem.name]), ".dscalar.nii", "ConnDenseScalar"
+        maps = ScalarAxis([stem.name])
         if geometry.scaffold:
             parser: Any = Cifti2Parser()
             parser.parse(string=geometry.scaffold[0].tobytes())
-            axis, suffix, intent = parser.header.get_axis(1), ".pscalar.nii", "ConnParcelScalr"
+            axis = parser.header.get_axis(1)
+            suffix = ".pscalar.nii"
+            intent = "ConnParcelScalr"
         else:
-            axis = _brain_models(geometry)
+            axis = _brain_model_axis(geometry)
+            suffix = ".dscalar.nii"
+            intent = "ConnDenseScalar"
         if values.ndim == 2:
-            maps, suffix, intent = axis, ".pconn.nii", "ConnParcels"
+            maps = axis
+            suffix = ".pconn.nii"
+            intent = "ConnParcels"
         image = Cifti2Image(np.atleast_2d(values), (maps, axis))
         image.nifti_header.set_intent(intent, name=intent)
-        image.to_filename(path := beside(stem, suffix))
+        path = beside(stem, suffix)
+        image.to_filename(path)
         return [path]
 
     @override
     def region_names(self, path: Path) -> dict[int, str]:
-        """From the label table of a dlabel."""
         image: Any = Cifti2Image.from_filename(path)
         axis = image.header.get_axis(0)
         labels = axis.label[0] if isinstance(axis, LabelAxis) else {}
         return {int(key): name for key, (name, _) in labels.items()}
 
 
-def _brain_models(geometry: Geometry) -> Any:
+def _brain_model_axis(geometry: Geometry) -> Any:
+    """Rebuild nibabel's `BrainModelAxis` from a geometry's brain models."""
     parts = [
         BrainModelAxis.from_surface(model.indices, model.n_vertices, model.structure)
         if model.n_vertices

@@ -13,13 +13,13 @@ from svmclass.io.imaging.geometry import Geometry, Image, Surface
 
 
 class Curv(Format):
-    """One value a vertex."""
+    """FreeSurfer's curv format, with one value for each vertex and no fixed suffix."""
 
-    name, suffixes = "curv", ("",)
+    name = "curv"
+    suffixes = ("",)
 
     @override
     def open(self, path: Path) -> Image:
-        """Refuses a file that is cut short."""
         with path.open("rb") as file:
             header = file.read(7)
         if header.startswith(b"\xff\xff\xfe"):
@@ -36,12 +36,11 @@ class Curv(Format):
 
     @override
     def wrap(self, image: Any) -> Image:
-        """From an array, which is what nibabel makes of the file."""
+        """Wrap an array of vertex values, which is what nibabel reads from a curv file."""
         values = image.astype(np.float32)
         return Image(Surface(self.name, values.shape), 1, lambda frames: iter([values]))
 
     @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-        """With no suffix."""
         freesurfer.write_morph_data(stem, values)
         return [stem]

@@ -21,16 +21,20 @@ _FOLDED_SIZES = (*FSAVERAGE_SIZES[1:], 32492, 59292)
 
 
 class _Grid(Format):
+    """The base of formats that store a 3-D grid, with a frame for each step along later axes."""
+
     suffix: ClassVar[str]  # of the maps that it writes
 
     def space_code(self, image: Any) -> int:
+        """Return NIfTI's code for the space of a nibabel image's affine, or 0 if it has none."""
         return 2
 
     @override
     def open(self, path: Path) -> Image:
-        """Frames are read from the file itself: nibabel's slicing overflows past 2 GiB."""
+        """Read frames directly from the file, because nibabel's slicing overflows past 2 GiB."""
         loaded: Any = nib.load(path)
-        image, stored = self.wrap(loaded), loaded.dataobj
+        image = self.wrap(loaded)
+        stored = loaded.dataobj
         length = image.geometry.size * stored.dtype.itemsize
         compressed = path.suffix.lower() in (".gz", ".mgz")
 
@@ -53,7 +57,6 @@ class _Grid(Format):
 
     @override
     def wrap(self, image: Any) -> Image:
-        """A frame for each step along the axes after the third."""
         full_shape = [int(length) for length in image.shape]  # MGH's own integers are 32-bit
         shape = (*full_shape, 1, 1)[:3]
         size = math.prod(shape)
@@ -68,11 +71,12 @@ class _Grid(Format):
         return Image(geometry, math.prod(full_shape[3:]), read)
 
     def class_for(self, geometry: Geometry) -> Any:
+        """Return the nibabel class in which to write a map of this geometry."""
         return self.image_class
 
     @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-        """A fresh float32 header: the input's own could quantise the map."""
+        """Write the map with a fresh float32 header, since the input's could quantise it."""
         image = self.class_for(geometry)(values.reshape(geometry.shape, order="F"), geometry.affine)
         if isinstance(image, nib.Nifti1Pair):
             image.set_sform(geometry.affine, geometry.space_code or 2)
@@ -82,88 +86,95 @@ class _Grid(Format):
 
 
 class Mgh(_Grid):
-    """FreeSurfer's volumes and overlays."""
+    """FreeSurfer's MGH format, for volumes and surface overlays."""
 
-    name, suffixes, suffix, image_class = "mgh", (".mgh", ".mgz"), ".mgz", nib.MGHImage
+    name = "mgh"
+    suffixes = (".mgh", ".mgz")
+    suffix = ".mgz"
+    image_class = nib.MGHImage
 
     @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-        """An overlay is written unfolded and uncompressed, as FreeSurfer's are."""
+        """Write a volume as ``.mgz``, or an overlay as FreeSurfer does: flat and uncompressed."""
         if isinstance(geometry, Surface):
             return [write_overlay(stem, values)]
         return super().write(stem, values, geometry, hemi)
 
 
 class Nifti(_Grid):
-    """NIfTI-1 and NIfTI-2 in one file."""
+    """The single-file NIfTI-1 and NIfTI-2 formats."""
 
-    name, suffix = "nifti", ".nii.gz"
+    name = "nifti"
+    suffix = ".nii.gz"
     suffixes: ClassVar[tuple[str, ...]] = (".nii", ".nii.gz")
     image_class: ClassVar[Any] = nib.Nifti1Image
 
     @override
     def space_code(self, image: Any) -> int:
-        """The space that the header names."""
         return int(image.header["sform_code"] or image.header["qform_code"])
 
     @override
     def class_for(self, geometry: Geometry) -> Any:
-        """Nibabel folds fsaverage into NIfTI-1 as FreeSurfer does. Other long axes need NIfTI-2."""
+        """Return NIfTI-1, or NIfTI-2 where an axis is too long for it.
+
+        An fsaverage overlay is an exception: nibabel folds it into NIfTI-1 as FreeSurfer does.
+        """
         fits = max(geometry.shape) < 2**15 or geometry.shape == (FSAVERAGE_SIZES[-1], 1, 1)
         return nib.Nifti1Image if fits else nib.Nifti2Image
 
 
 class Analyze(_Grid):
-    """A header and its data, with SPM's ``.mat`` for the orientation."""
+    """The Analyze format: a ``.hdr`` and an ``.img``, with SPM's ``.mat`` for the orientation."""
 
-    name, suffixes, suffix = "analyze", (".hdr", ".img", ".hdr.gz", ".img.gz"), ".img"
+    name = "analyze"
+    suffixes = (".hdr", ".img", ".hdr.gz", ".img.gz")
+    suffix = ".img"
     image_class: ClassVar[Any] = nib.AnalyzeImage
 
     @override
     def space_code(self, image: Any) -> int:
-        """A file has an orientation only by its ``.mat``."""
+        """Return 0, for no orientation, if the image's ``.mat`` file is absent."""
         mat = getattr(image.file_map.get("mat"), "filename", None)
-        return 2 * (mat is None or Path(mat).exists())
+        return 2 if mat is None or Path(mat).exists() else 0
 
     @override
     def class_for(self, geometry: Geometry) -> Any:
-        """The kind that writes a ``.mat``."""
-        return nib.Spm2AnalyzeImage
+        return nib.Spm2AnalyzeImage  # This class also writes a .mat.
 
     @override
     def files(self, path: Path) -> list[Path]:
-        """Those of the three that exist."""
         names = (
             re.sub(r"(?i)\.(hdr|img)(?=(\.gz)?$)", end, path.name)
             for end in (".hdr", ".img", ".mat")
         )
-        return [other for name in names if (other := path.with_name(name)).exists()] or [path]
+        companions = [path.with_name(name) for name in names]
+        return [file for file in companions if file.exists()] or [path]
 
 
 class NiftiPair(Analyze):
-    """NIfTI as a header and its data."""
+    """The two-file NIfTI format: a ``.hdr`` and an ``.img``."""
 
-    name, image_class = "nifti-pair", nib.Nifti1Pair
+    name = "nifti-pair"
+    image_class = nib.Nifti1Pair
 
     @override
     def space_code(self, image: Any) -> int:
-        """The space that the header names."""
         return Nifti().space_code(image)
 
     @override
     def claims(self, path: Path) -> bool:
-        """It shares Analyze's suffixes, so the header decides."""
+        """Tell a NIfTI pair from Analyze, whose suffixes it shares, by the file's header."""
         return super().claims(path) and any(
             kind.path_maybe_image(path)[0] for kind in (nib.Nifti1Pair, nib.Nifti2Pair)
         )
 
     @override
     def class_for(self, geometry: Geometry) -> Any:
-        """NIfTI-1."""
         return self.image_class
 
 
 def write_overlay(stem: Path, values: Floats) -> Path:
-    """One value a vertex, as ``stem.mgh``."""
-    nib.MGHImage(values.reshape(-1, 1, 1), np.eye(4)).to_filename(path := beside(stem, ".mgh"))
+    """Write one value for each vertex to ``<stem>.mgh``, and return that path."""
+    path = beside(stem, ".mgh")
+    nib.MGHImage(values.reshape(-1, 1, 1), np.eye(4)).to_filename(path)
     return path

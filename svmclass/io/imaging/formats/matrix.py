@@ -20,31 +20,37 @@ from svmclass.io.tables.decimals import AmbiguousNumberError, DecimalMarks
 from svmclass.io.tables.numerals import MISSING, comparable, read_number
 from svmclass.io.tables.rows import read_rows
 from svmclass.io.tables.table import missing_markers
+from svmclass.options.spelling import option
 from svmclass.words import counted, listed
+
+_DEFAULT_LAYOUT = (".csv", ",")  # the suffix and delimiter of a map, where no input gives them
+_NON_FINITE = {*MISSING, "inf", "-inf", "+inf", "infinity", "-infinity", "-nan"}
 
 
 class TextMatrix(Format):
-    """A map is written back whole, with the input's delimiter and any names."""
+    """A connectivity matrix saved as delimited text.
 
-    name, suffixes = "matrix", (".csv", ".tsv", ".txt")
+    A map is written back as a whole matrix, with the input's delimiter and any names.
+    """
+
+    name = "matrix"
+    suffixes = (".csv", ".tsv", ".txt")
 
     def __init__(self, na: Sequence[str] = ()) -> None:
         self.na = na
 
     @override
     def with_markers(self, na: Sequence[str]) -> Format:
-        """Return the format that takes these for missing values too."""
         return TextMatrix(na)
 
     @override
     def open(self, path: Path) -> Image:
-        """Refuses a table that is no square of numbers."""
         source = read_rows(path, is_matrix=True)
         markers = missing_markers("", self.na)
         rows = [row for _, row in source.numbered]
         if words := {marker for marker in markers if isinstance(marker, str)}:
             rows = [["nan" if tidy(c).casefold() in words else c for c in row] for row in rows]
-        corner, names, body = _without_names(_trimmed(rows))
+        corner, names, body = _split_names(_trimmed(rows))
         if (
             len(body) < 2
             or {len(row) for row in body} != {len(body)}
@@ -53,28 +59,29 @@ class TextMatrix(Format):
             widths = " or ".join(map(str, sorted({len(row) for row in body})[:3]))
             raise UnsupportedError(
                 f"is no square matrix: it has {counted(len(body), 'row')} of {widths or 0} values. "
-                "If it is cut short, copy it again. A table with a row a subject goes to --table."
+                "If it is cut short, copy it again. A table with a row a subject goes to "
+                f"{option('table')}."
             )
-        form = np.array(
-            [path.suffix.lower(), source.delimiter, *([] if corner is None else [corner])]
-        )
+        # The layout is kept so that maps can be written in the same way.
+        layout = [path.suffix.lower(), source.delimiter]
+        if corner is not None:
+            layout.append(corner)
         matrix = _as_numbers(body, source.delimiter)
         matrix[np.isin(matrix, [*(markers - words)])] = np.nan
-        return image_of_matrix(self.name, matrix, names or numbered_nodes(len(body)), (form,))
+        nodes = names or numbered_nodes(len(body))
+        return image_of_matrix(self.name, matrix, nodes, (np.array(layout),))
 
     @override
     def wrap(self, image: Any) -> Image:
-        """Nibabel has no class for these."""
-        raise NotImplementedError
+        raise NotImplementedError("Nibabel has no class for matrices saved as text.")
 
     @override
     def write(self, stem: Path, values: Floats, geometry: Geometry, hemi: str) -> list[Path]:
-        """Names are text, also to a spreadsheet."""
-        suffix, delimiter, *corner = geometry.scaffold[0].tolist() if geometry.scaffold else _PLAIN
-        names, rows = (
-            list(map(as_cell, geometry.names)),
-            [[f"{v:.9g}" for v in row] for row in values.tolist()],
-        )
+        layout = geometry.scaffold[0].tolist() if geometry.scaffold else _DEFAULT_LAYOUT
+        suffix, delimiter, *corner = layout
+        # as_cell keeps a spreadsheet from running a name as a formula.
+        names = list(map(as_cell, geometry.names))
+        rows = [[f"{v:.9g}" for v in row] for row in values.tolist()]
         if corner:
             rows = [
                 [as_cell(corner[0]), *names],
@@ -82,17 +89,19 @@ class TextMatrix(Format):
             ]
         elif geometry.names != numbered_nodes(len(names)):
             rows = [names, *rows]
-        with (path := beside(stem, suffix)).open("w", encoding="utf-8", newline="") as file:
+        path = beside(stem, suffix)
+        with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
         return [path]
 
 
 def _is_word(cell: str) -> bool:
-    return isinstance(comparable(cell), str) and cell.casefold() not in _NO_NUMBERS
+    """Return whether a cell is text, and not a number, a missing value or an infinity."""
+    return isinstance(comparable(cell), str) and cell.casefold() not in _NON_FINITE
 
 
 def _trimmed(rows: list[list[str]]) -> list[list[str]]:
-    """Without comments, empty rows and a delimiter that ends each line."""
+    """Return a matrix's rows without comments, empty rows or a delimiter that ends every line."""
     rows = [row for row in rows if row[0][:1] != "#" and not row[0].startswith("sep=")]
     # Pandas writes NaN as nothing, so an empty row that completes a bare square is a node's.
     wide = [row for row in rows if len(row) > 1 or row[0].strip()]
@@ -106,7 +115,10 @@ def _trimmed(rows: list[list[str]]) -> list[list[str]]:
 
 
 def _are_labels(cells: list[str], rows: list[list[str]]) -> bool:
-    """Whether numbers along the top and the side name nodes. A symmetric matrix has such too."""
+    """Return whether integers along a matrix's top and side are the names of its nodes.
+
+    They could be values, since a symmetric matrix also has the same first row and column.
+    """
     corner = rows[0][0]
     if not all(cell.removesuffix(".0").isdecimal() for cell in cells):
         return False
@@ -116,38 +128,42 @@ def _are_labels(cells: list[str], rows: list[list[str]]) -> bool:
     return has_diagonal or cells == sorted(cells, key=float)
 
 
-def _without_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[list[str]]]:
-    """The header's cell over any column of names, the names, and the cells of the matrix."""
-    first, count = rows[0] if rows else [], len(rows) - 1
-    counted_from = [[str(k + start) for k in range(count)] for start in (0, 1)]
-    is_header = 2 * sum(map(_is_word, first)) > len(first) or first in counted_from
-    if count < 1 or len(rows[1]) != count + 1:
-        return (None, first, rows[1:]) if is_header else (None, [], rows)
-    names, starts = first[-count:], [row[0].strip() for row in rows[1:]]
+def _split_names(rows: list[list[str]]) -> tuple[str | None, list[str], list[list[str]]]:
+    """Separate a text matrix's node names from its values.
+
+    Returns the header's corner cell (None if there is no column of names), the names (empty if
+    there are none), and the rows of values in the order of those names.
+    """
+    top_row = rows[0] if rows else []
+    n_nodes = len(rows) - 1
+    numberings = [[str(k + start) for k in range(n_nodes)] for start in (0, 1)]
+    is_header = 2 * sum(map(_is_word, top_row)) > len(top_row) or top_row in numberings
+    if n_nodes < 1 or len(rows[1]) != n_nodes + 1:
+        return (None, top_row, rows[1:]) if is_header else (None, [], rows)
+    names = top_row[-n_nodes:]
+    row_names = [row[0].strip() for row in rows[1:]]
     is_named = any(map(_is_word, names)) or _are_labels(names, rows)
-    if sorted(starts) == sorted(names) and len(set(starts)) == count:
-        if is_named or len(first) == count:
-            by_name = {start: row[1:] for start, row in zip(starts, rows[1:], strict=True)}
-            return first[0] if len(first) > count else "", names, [by_name[name] for name in names]
-    elif is_header and first[:-count] in ([], [""]) and starts in counted_from:  # R's row numbers
+    if sorted(row_names) == sorted(names) and len(set(row_names)) == n_nodes:
+        if is_named or len(top_row) == n_nodes:
+            by_name = {name: row[1:] for name, row in zip(row_names, rows[1:], strict=True)}
+            corner = top_row[0] if len(top_row) > n_nodes else ""
+            return corner, names, [by_name[name] for name in names]
+    elif is_header and top_row[:-n_nodes] in ([], [""]) and row_names in numberings:
+        # R numbers the rows of a matrix that has names only for its columns.
         return "", names, [row[1:] for row in rows[1:]]
-    elif is_header and all(map(_is_word, starts)):
-        unlike = listed(sorted({*starts} ^ {*names}), 4) or "some are repeated"
+    elif is_header and all(map(_is_word, row_names)):
+        unshared = listed(sorted({*row_names} ^ {*names}), 4) or "some are repeated"
         raise UnsupportedError(
-            f"does not name each node once in its header and once in its rows ({unlike}). "
-            "Correct the names. A table with a row a subject goes to --table."
+            f"does not name each node once in its header and once in its rows ({unshared}). "
+            f"Correct the names. A table with a row a subject goes to {option('table')}."
         )
-    return (None, first, rows[1:]) if is_header else (None, [], rows)
-
-
-_PLAIN = (".csv", ",")
-_NO_NUMBERS = {*MISSING, "inf", "-inf", "+inf", "infinity", "-infinity", "-nan"}
+    return (None, top_row, rows[1:]) if is_header else (None, [], rows)
 
 
 def _as_numbers(rows: list[list[str]], delimiter: str) -> Floats:
-    """Read the cells as a table's column would be read, with one decimal mark for them all."""
-    whole = "".join(map("".join, rows))
-    if "_" not in whole and delimiter != ";":  # Python would read 1_0 as 10
+    """Parse a matrix's cells into a 2-D float array, with one decimal mark for them all."""
+    joined = "".join(map("".join, rows))
+    if "_" not in joined and delimiter != ";":  # Python would read 1_0 as 10
         with suppress(ValueError):
             return np.array(rows, object).astype(float)
     cells = [tidy(cell) for row in rows for cell in row]
@@ -162,12 +178,12 @@ def _as_numbers(rows: list[list[str]], delimiter: str) -> Floats:
     def read(cell: str) -> float:
         if cell.casefold() in MISSING:
             return math.nan
-        if cell.casefold() in _NO_NUMBERS:
+        if cell.casefold() in _NON_FINITE:
             return float(cell)
         if (value := read_number(cell, mark)) is None:
             raise UnsupportedError(
                 f"has {cell!r} among its numbers. Correct it or, if the value is unknown, name "
-                "that marker with --na."
+                f"that marker with {option('na')}."
             )
         return value
 
