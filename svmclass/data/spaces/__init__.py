@@ -1,1 +1,4 @@
-"""Resampling and smoothing on triangle meshes."""
+"""Where image features lie: the feature space, masks, atlases, meshes and templates.
+
+FreeSurfer's resampling and smoothing on meshes are here too.
+"""

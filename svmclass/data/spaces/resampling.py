@@ -8,15 +8,33 @@ from svmclass.arrays import Floats
 
 
 class Resampler:
-    """Brings any subject's values to one template."""
+    """A resampler of subjects' surface values onto one template, given the template's sphere."""
 
     def __init__(self, target_sphere: Floats) -> None:
         self.target = _on_unit_sphere(target_sphere)
         self.tree = KDTree(self.target)
 
     def __call__(self, values: Floats, source_sphere: Floats, *, keep_total: bool) -> Floats:
-        """Each target takes the mean of its sources or, to keep the total, its share of each."""
+        """Resample one subject's values onto the template's vertices.
+
+        Parameters
+        ----------
+        values : float array of shape (n_source_vertices,)
+            The values on the subject's own mesh.
+        source_sphere : float array of shape (n_source_vertices, 3)
+            The subject's sphere, registered to the template.
+        keep_total : bool
+            If true, each source's value is shared among its targets, which keeps the sum of a
+            measure such as area. Otherwise, each target takes the mean of its sources.
+
+        Returns
+        -------
+        float array of shape (n_target_vertices,)
+            The values on the template.
+        """
         source = _on_unit_sphere(source_sphere)
+        # Each target vertex is linked to its nearest source. Then each source that is still unused
+        # is linked to its nearest target.
         nearest = KDTree(source).query(self.target)[1]
         unused = np.flatnonzero(np.bincount(nearest, minlength=len(source)) == 0)
         targets = np.concatenate([np.arange(len(self.target)), self.tree.query(source[unused])[1]])

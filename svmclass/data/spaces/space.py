@@ -13,36 +13,62 @@ from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
 
 @dataclass(frozen=True)
 class Part:
-    """One file of each subject. The two hemispheres of a measure share a source."""
+    """One of the image files that every subject has, and which of its values are features.
+
+    Attributes
+    ----------
+    source : str
+        The name of the measure. Its two hemispheres are two parts with the same source.
+    hemi : str
+        "lh", "rh" or "".
+    geometry : Geometry
+        Where the file's values lie.
+    mask : bool array of shape (geometry.size,)
+        Which of the values are features.
+    reference : bool array of shape (geometry.size,), or None
+        The reference region, by whose mean each volume is divided.
+    """
 
     source: str
-    hemi: str  # "lh", "rh" or ""
+    hemi: str
     geometry: Geometry
     mask: Bools
-    reference: Bools | None = None  # the region whose mean each volume is divided by
+    reference: Bools | None = None
 
 
 @dataclass(frozen=True)
 class FreeSurferSettings:
-    """How files were taken from a subjects folder, so that a model can take new ones alike."""
+    """How maps were taken from a FreeSurfer subjects folder, so that new ones are taken alike.
+
+    Attributes
+    ----------
+    measures : tuple of str
+        The measures, such as "thickness".
+    fwhm : float
+        The width of smoothing in mm, or the first if there are several.
+    template : str
+        The template that the maps were resampled to.
+    more_fwhm : tuple of float, or None
+        Any further widths of smoothing.
+    """
 
     measures: tuple[str, ...]
-    fwhm: float  # the first, where there are several
+    fwhm: float
     template: str
     more_fwhm: tuple[float, ...] | None = None
 
     @property
     def widths(self) -> tuple[float, ...]:
-        """Each smoothing."""
+        """Every width of smoothing (FWHM), in mm."""
         return self.fwhm, *(self.more_fwhm or ())
 
     def is_on_fsaverage(self, source: str) -> bool:
-        """Whether it is one of these, and the template one of that family."""
+        """Return whether a source is one of these FreeSurfer maps, on an fsaverage template."""
         return source in self.sources and self.template.rstrip("3456") == "fsaverage"
 
     @property
     def sources(self) -> dict[str, tuple[str, float]]:
-        """The measure and the width of each that is a surface map, by its name."""
+        """The measure and smoothing width of each surface map, by the name of its source."""
         return {
             f"{measure}.fwhm{width:g}" if self.more_fwhm else measure: (measure, width)
             for measure in self.measures
@@ -52,16 +78,30 @@ class FreeSurferSettings:
 
 @dataclass(frozen=True)
 class FeatureSpace:
-    """The image features, part after part."""
+    """The layout of a subject's flat vector of image features, and how they were prepared.
+
+    Attributes
+    ----------
+    parts : tuple of Part
+        The images whose masked values are joined, in this order.
+    intensity : str or None
+        "global-mean" if each image was divided by its mean inside the mask.
+    freesurfer : FreeSurferSettings or None
+        How maps were taken from a subjects folder, if any were.
+    reference_region : str or None
+        The file name of the region by whose mean each volume was divided.
+    smooth : float or None
+        The FWHM in mm by which volumes were smoothed.
+    """
 
     parts: tuple[Part, ...] = ()
     intensity: str | None = None
     freesurfer: FreeSurferSettings | None = None
-    reference_region: str | None = None  # the name of its file
+    reference_region: str | None = None
     smooth: float | None = None
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
-        """Each part, with where its features are."""
+        """Yield each part with the slice of the feature vector that it fills."""
         start = 0
         for part in self.parts:
             stop = start + int(np.count_nonzero(part.mask))
@@ -70,43 +110,45 @@ class FeatureSpace:
 
     @property
     def size(self) -> int:
-        """The number of features."""
+        """The total number of image features, over all parts."""
         return sum(span.stop - span.start for _, span in self.spans())
 
     @property
     def sources(self) -> dict[str, slice]:
-        """Where each source's features are."""
+        """The slice of the feature vector that each source fills, by the source's name."""
         spans: dict[str, slice] = {}
         for part, span in self.spans():
             spans[part.source] = slice(spans.get(part.source, span).start, span.stop)
         return spans
 
     def is_pruned(self, part: Part) -> bool:
-        """Whether it came from a subjects folder, in whose maps a few zeros stand for no value."""
+        """Return whether a part is a map from a subjects folder, where a few zeros mean missing."""
         return self.freesurfer is not None and part.source in self.freesurfer.sources
 
     def described(self, table: Columns | None) -> dict[str, Any]:
-        """The fields of a result's analysis that say what the features were."""
+        """Return the entries of a result's settings that record what the features were."""
         settings = ("freesurfer", "intensity", "reference_region", "smooth")
         units = {part.source: part.geometry.unit for part in self.parts if part.geometry.names}
         described = {name: getattr(self, name) for name in settings}
         return described | {"features": self.counts(table), "units": units or None}
 
     def counts(self, table: Columns | None) -> dict[str, int]:
-        """How many features each source has, the table's too."""
+        """Return the number of features in each image source and in the table, if there is one."""
         counts = {source: span.stop - span.start for source, span in self.sources.items()}
-        return counts | ({TABLE_SOURCE: len(table.names)} if table else {})
+        if table:
+            counts[TABLE_SOURCE] = len(table.names)
+        return counts
 
     def matches(self, other: "FeatureSpace") -> bool:
-        """Whether the two have the same features in the same places."""
-        return (len(self.parts), self.intensity, self.smooth) == (
-            len(other.parts),
-            other.intensity,
-            other.smooth,
-        ) and all(
-            mine.hemi == theirs.hemi
-            and mine.geometry.difference_from(theirs.geometry) is None
-            and np.array_equal(mine.mask, theirs.mask)
-            and np.array_equal(cast(Any, mine.reference), cast(Any, theirs.reference))
-            for mine, theirs in zip(self.parts, other.parts, strict=True)
+        """Return whether another space has the same features, in the same order and preparation."""
+        if len(self.parts) != len(other.parts):
+            return False
+        if self.intensity != other.intensity or self.smooth != other.smooth:
+            return False
+        return all(
+            part.hemi == other_part.hemi
+            and part.geometry.difference_from(other_part.geometry) is None
+            and np.array_equal(part.mask, other_part.mask)
+            and np.array_equal(cast(Any, part.reference), cast(Any, other_part.reference))
+            for part, other_part in zip(self.parts, other.parts, strict=True)
         )

@@ -1,4 +1,4 @@
-"""A FreeSurfer template's folder, and the meshes that svmclass needs."""
+"""FreeSurfer's templates: finding their files, and building fsaverage meshes without them."""
 
 import os
 import struct
@@ -18,6 +18,7 @@ from svmclass.data.spaces.mesh import Mesh, coarse_icosahedron, subdivide
 from svmclass.errors import InputError
 from svmclass.io.imaging.files import reading
 from svmclass.io.imaging.geometry import FSAVERAGE_SIZES
+from svmclass.options.spelling import option
 
 # The mean area of the surfaces that a template was averaged from. MRISwriteTriangularSurface puts
 # it after the faces: the tag 32 as int32, the length 4 as int64, then a float32, all big-endian.
@@ -26,7 +27,7 @@ _FSAVERAGE_VERTEX_AREA = {"lh": 0.5018, "rh": 0.5015}
 
 
 def read_mesh(path: Path) -> Mesh:
-    """A FreeSurfer or GIFTI surface."""
+    """Read a mesh from a FreeSurfer or GIFTI surface file."""
     with reading(path):
         if path.suffix.lower() == ".gii":
             image = nib.GiftiImage.from_filename(path)
@@ -36,19 +37,23 @@ def read_mesh(path: Path) -> Mesh:
             return Mesh(vertices, faces.astype(int))
         vertices, faces = freesurfer.read_geometry(path)
         footer = path.read_bytes()[12 * (len(vertices) + len(faces)) :]
-    area = footer.partition(_GROUP_AREA_TAG)[2][:4]
-    return Mesh(vertices, faces.astype(int), struct.unpack(">f", area)[0] if area else None)
+    packed_area = footer.partition(_GROUP_AREA_TAG)[2][:4]
+    group_area = struct.unpack(">f", packed_area)[0] if packed_area else None
+    return Mesh(vertices, faces.astype(int), group_area)
 
 
 @dataclass(frozen=True)
 class Template:
-    """Each of its files is None where the folder lacks it."""
+    """The folder of a FreeSurfer template subject, such as fsaverage, and the files in it."""
 
     folder: Path
 
     @classmethod
     def find(cls, template: str, subjects_dirs: Sequence[Path]) -> "Template":
-        """By path, or by name among the subjects and then in FreeSurfer's own folder."""
+        """Locate a template by its path, or by name in the subjects folders or FreeSurfer's own.
+
+        If no such folder exists, the result points into the first subjects folder.
+        """
         if os.sep in template:
             return cls(Path(template).absolute())
         places = [folder / template for folder in subjects_dirs]
@@ -57,45 +62,52 @@ class Template:
         return cls(next((place for place in places if place.is_dir()), places[0]))
 
     def registration(self, hemi: str) -> str:
-        """The name of a subject's sphere that is registered to this template."""
+        """Return the file name of a subject's sphere that is registered to this template."""
         name = self.folder.name
         is_standard = name.startswith("fsaverage") and name != "fsaverage_sym"
         return f"{hemi}.sphere.reg" if is_standard else f"{hemi}.{name}.sphere.reg"
 
-    def _first(self, *names: str) -> Path | None:
-        return next((path for name in names if (path := self.folder / name).is_file()), None)
+    def _first_existing(self, *names: str) -> Path | None:
+        paths = (self.folder / name for name in names)
+        return next((path for path in paths if path.is_file()), None)
 
     def cortex(self, hemi: str) -> Path | None:
-        """The cortex label."""
-        return self._first(f"label/{hemi}.cortex.label")
+        """Return the path of a hemisphere's cortex label, or None if the template lacks it."""
+        return self._first_existing(f"label/{hemi}.cortex.label")
 
     def aparc(self, hemi: str) -> Path | None:
-        """The Desikan-Killiany atlas."""
-        return self._first(f"label/{hemi}.aparc.annot")
+        """Return the path of a hemisphere's Desikan-Killiany atlas, or None if it is absent."""
+        return self._first_existing(f"label/{hemi}.aparc.annot")
 
     def sphere(self, hemi: str) -> Path | None:
-        """The sphere that subjects are registered to."""
-        return self._first(f"surf/{hemi}.sphere.reg", f"surf/{hemi}.sphere")
+        """Return the path of the sphere that subjects are registered to, or None if absent."""
+        return self._first_existing(f"surf/{hemi}.sphere.reg", f"surf/{hemi}.sphere")
 
     def white(self, hemi: str) -> Path | None:
-        """The white surface."""
-        return self._first(f"surf/{hemi}.white")
+        """Return the path of a hemisphere's white surface, or None if the template lacks it."""
+        return self._first_existing(f"surf/{hemi}.white")
 
     def vertex_area(self, hemi: str, n_vertices: int) -> float:
-        """Of the white surface. Averaging shrinks a mesh, so the group's area comes first."""
-        mesh = read_mesh(white) if (white := self.white(hemi)) else None
+        """Return the mean area of a vertex on the template's white surface, in mm^2.
+
+        Averaging shrinks a mesh, so the mean area of the template's subjects is used where known.
+        """
+        white = self.white(hemi)
+        mesh = read_mesh(white) if white else None
         if mesh and mesh.group_area:
             return mesh.group_area / n_vertices
         if self.folder.name == "fsaverage" and n_vertices == FSAVERAGE_SIZES[-1]:
             return _FSAVERAGE_VERTEX_AREA[hemi]
         if mesh is None:
-            raise InputError(f"Smoothing needs {self.folder}/surf/{hemi}.white. Check --template.")
+            raise InputError(
+                f"Smoothing needs {self.folder}/surf/{hemi}.white. Check {option('template')}."
+            )
         return float(mesh.vertex_areas().sum()) / n_vertices
 
 
 def fsaverage5(name: str, hemi: str) -> Any:
-    """The arrays of one of nilearn's fsaverage5 files, such as "sphere" or "thick"."""
-    package = find_spec("nilearn")  # importing it takes seconds, and only its data is needed
+    """Load the arrays of one of nilearn's fsaverage5 files, such as "sphere" or "thick"."""
+    package = find_spec("nilearn")  # Importing it takes seconds, and only its data is needed.
     assert package is not None
     assert package.origin is not None
     side = "left" if hemi == "lh" else "right"
@@ -105,8 +117,8 @@ def fsaverage5(name: str, hemi: str) -> Any:
 
 @cache
 def in_fsaverage(size: int) -> Ints:
-    """For each vertex of a smaller fsaverage, the vertex of fsaverage at its position."""
-    if size >= FSAVERAGE_SIZES[2]:  # from fsaverage5 up, each is the first vertices of the next
+    """Return, for each vertex of an fsaverage of this ``size``, its index in the full fsaverage."""
+    if size >= FSAVERAGE_SIZES[2]:  # From fsaverage5 up, each is the first vertices of the next.
         return np.arange(size)
     from scipy.spatial import KDTree
 
@@ -116,15 +128,17 @@ def in_fsaverage(size: int) -> Ints:
 
 
 def fsaverage_white(size: int, hemi: str) -> Mesh:
-    """Of any fsaverage. Between the vertices of fsaverage5, a finer one's are interpolated."""
+    """Return a hemisphere's white surface for the fsaverage with ``size`` vertices.
+
+    The mesh is built from nilearn's fsaverage5, so the extra vertices of a finer one are
+    interpolated.
+    """
     vertices, faces = fsaverage5("white", hemi)
     if size < len(vertices):
         from scipy.spatial import ConvexHull
 
-        vertices, faces = (
-            vertices[in_fsaverage(size)],
-            ConvexHull(coarse_icosahedron(size)).simplices,
-        )
+        vertices = vertices[in_fsaverage(size)]
+        faces = ConvexHull(coarse_icosahedron(size)).simplices
     while len(vertices) < size:
         faces, ends = subdivide(faces)
         vertices = np.vstack([vertices, vertices[ends].mean(axis=1)])
