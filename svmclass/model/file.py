@@ -1,14 +1,16 @@
-"""``model.npz``. The names in this module are the file's format, whatever the classes are called.
+"""Writing and reading ``model.npz``.
+
+The keys in this module are the file's format, whatever the classes are called. Each target and each
+step of preprocessing adds the keys of its own classes. A key that ends in "?" is left out while its
+value is empty.
 
 Every model is written in the newest format, and every earlier format is read. A change that an
 earlier release would misread needs a new format number.
 
-Each target and each step of preprocessing adds the keys of its own classes. A key that ends in "?" is left out while it is empty.
-
-Formats 1 to 3 keep a rule of two classes as ``threshold``, ``tie`` and either ``linear`` or
-``rbf``. They keep ``sigmoid``, ``class_sizes`` and ``gaps`` in members beside the header, and one
-value for each side of the label. Format 4 keeps every rule as ``rule``, has nothing beside the
-header, lists each side's values and names the target. It leaves all that belongs to single subjects empty.
+Formats 1 to 3 keep a binary rule as ``threshold``, ``tie`` and either ``linear`` or ``rbf``. They
+keep ``sigmoid``, ``class_sizes`` and ``gaps`` in members beside the header, and one value for each
+side of the label. Format 4 keeps every rule as ``rule``, has nothing beside the header, lists each
+side's values and names the target. It leaves empty everything that belongs to single subjects.
 """
 
 import hashlib
@@ -47,12 +49,12 @@ from svmclass.words import listed
 
 FORMAT_VERSION = 4
 _KIND = "SavedModel"
-_BESIDE = ("sigmoid", "class_sizes", "gaps")
+_OLD_MEMBERS = ("sigmoid", "class_sizes", "gaps")
 
 
 @dataclass(frozen=True)
-class _Linear:
-    """A linear rule of two classes, as formats 1 to 3 hold it."""
+class _OldLinearRule:
+    """A linear binary rule, as formats 1 to 3 hold it."""
 
     table_weights: Floats
     confound_weights: Floats
@@ -60,8 +62,8 @@ class _Linear:
 
 
 @dataclass(frozen=True)
-class _Rbf:
-    """An RBF rule or an ensemble of two classes, as formats 1 to 3 hold it."""
+class _OldRbfRule:
+    """A binary RBF rule or ensemble, as formats 1 to 3 hold it."""
 
     training: Points
     image_axes: Floats | None
@@ -75,8 +77,8 @@ _SCHEMA: dict[type, Mapping[str, str]] = {
         "C gamma na steps class_sizes recalibrations? groups? retrain_because? "
         "trained_on is_shareable"
     ),
-    _Linear: file_keys("table_weights confound_weights intercept"),
-    _Rbf: file_keys("training image_axes expansions sigmoids"),
+    _OldLinearRule: file_keys("table_weights confound_weights intercept"),
+    _OldRbfRule: file_keys("training image_axes expansions sigmoids"),
     Label: file_keys(
         "label positive negative positive_name negative_name time? horizon? classes? "
         "class_names? kind"
@@ -111,7 +113,7 @@ for _step in STEPS:
 
 
 def write_model(path: Path, model: SavedModel) -> Path:
-    """Write the model in the newest format, with its provenance beside it. Returns the path."""
+    """Write a model in the newest format, with its provenance file beside it. Return the path."""
     if space := model.space:
         # Scoring needs none of what a geometry keeps for writing maps, such as a mesh.
         parts = tuple(
@@ -119,9 +121,8 @@ def write_model(path: Path, model: SavedModel) -> Path:
         )
         model = replace(model, space=replace(space, parts=parts))
     tree = to_tree(anonymous(model), _SCHEMA)
-    tree |= {
-        step.saved_as: saved for step, saved in zip(model.steps, tree.pop("steps"), strict=True)
-    }
+    for step, stored_step in zip(model.steps, tree.pop("steps"), strict=True):
+        tree[step.saved_as] = stored_step
     save_tree(path, _KIND, tree, format_version=np.int64(FORMAT_VERSION))
     with ZipFile(path) as archive:
         content = {"model": _fingerprint(archive), **to_tree(Provenance.of(model))}
@@ -136,7 +137,7 @@ def _fingerprint(archive: ZipFile) -> str:
 
 
 def _with_provenance(model: SavedModel, path: Path, archive: ZipFile) -> SavedModel:
-    """Add the provenance, if that of this very model is beside it or beside a link's target."""
+    """Add a model's provenance, if a file for this very model is beside it or its link's target."""
     for folder, name in product((path.parent, path.resolve().parent), (MODEL_PROVENANCE, RECORD)):
         with suppress(OSError, ValueError, LookupError, TypeError):
             content = read_json(folder / name)[PROVENANCE_KEY]
@@ -147,7 +148,7 @@ def _with_provenance(model: SavedModel, path: Path, archive: ZipFile) -> SavedMo
 
 
 def is_foreign_file(path: Path) -> bool:
-    """Return whether there is a file that is not a whole model of any svmclass."""
+    """Return whether a file exists at the path and is not a whole svmclass model of any version."""
     try:
         with ZipFile(path) as archive:
             return not {"header.npy", "format_version.npy"} <= {*archive.namelist()}
@@ -158,7 +159,11 @@ def is_foreign_file(path: Path) -> bool:
 
 
 def read_model(path: Path, with_scans: bool = True) -> SavedModel:
-    """Only scoring needs the training scans, which can run to gigabytes."""
+    """Read a ``model.npz`` of this or any earlier format, with its provenance if that is beside it.
+
+    Without ``with_scans``, the training scans of an RBF model are not loaded. They can run to
+    gigabytes, and only scoring needs them.
+    """
     with open_archive(path, "an svmclass model") as archive:
         version = int(read_array(archive, "format_version"))
         if version > FORMAT_VERSION:
@@ -180,11 +185,11 @@ def read_model(path: Path, with_scans: bool = True) -> SavedModel:
             rule_type = TARGETS[stored["label"]["kind"]].rule_type
             stored["rule"] = from_tree(stored["rule"], rule_type, _SCHEMA)
         else:
-            stored["rule"], stored["image_axes"] = _rule_of_two_classes(stored)
+            stored["rule"], stored["image_axes"] = _binary_rule_of_old_format(stored)
         model: SavedModel = from_tree(stored, SavedModel, _SCHEMA)
         if version > 3:
             return _with_provenance(model, path, archive)
-        model = _with_members(model, archive)
+        model = _with_old_members(model, archive)
         return replace(
             model,
             retrain_because=reasons_to_retrain(model),
@@ -206,7 +211,7 @@ def _check_known_parts(stored: dict[str, Any], path: Path) -> None:
 
 
 def _label_of_old_format(stored: dict[str, Any]) -> dict[str, Any]:
-    """Name the target, and list each class's values, which formats 1 to 3 do not."""
+    """Upgrade a stored label from formats 1 to 3: add its kind, and list each class's values."""
     kind = BINARY
     if stored.get("is_number"):
         kind = REGRESSION
@@ -216,36 +221,41 @@ def _label_of_old_format(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | sides | {"kind": kind}
 
 
-def _rule_of_two_classes(stored: dict[str, Any]) -> tuple[Rule, Floats | None]:
+def _binary_rule_of_old_format(stored: dict[str, Any]) -> tuple[Rule, Floats | None]:
+    """Build the `Rule` of a binary model of formats 1 to 3. Return it and any ``image_axes``."""
     rule = Rule((), stored["threshold"], stored["tie"])
-    if linear := from_tree(stored["linear"], _Linear, _SCHEMA):
+    if linear := from_tree(stored["linear"], _OldLinearRule, _SCHEMA):
         weights = np.append(1.0, linear.table_weights)
         function = Hyperplane(weights, linear.confound_weights, linear.intercept)
         return replace(rule, functions=(function,)), None
-    rbf = from_tree(stored["rbf"], _Rbf, _SCHEMA)
+    rbf = from_tree(stored["rbf"], _OldRbfRule, _SCHEMA)
     rule = replace(rule, functions=rbf.expansions, sigmoids=rbf.sigmoids, training=rbf.training)
     return replace(rule, has_members=bool(rbf.sigmoids)), rbf.image_axes
 
 
-def _with_members(model: SavedModel, archive: ZipFile) -> SavedModel:
-    """Add what formats 1 to 3 keep beside the header."""
-    names = (name for name in _BESIDE if f"{name}.npy" in archive.namelist())
+def _with_old_members(model: SavedModel, archive: ZipFile) -> SavedModel:
+    """Add the sigmoid, class sizes and missing values that formats 1 to 3 keep as extra members."""
+    names = (name for name in _OLD_MEMBERS if f"{name}.npy" in archive.namelist())
     beside = {name: read_array(archive, name) for name in names}
     rule = model.rule
     if "sigmoid" in beside:
         rule = replace(rule, sigmoids=(Sigmoid(*beside["sigmoid"].tolist()),))
-    if (training := rule.training) and model.table and training.missing is None:
-        gaps = beside.get("gaps")
-        if gaps is None:  # 0.1.0 kept no record, but its fills can be told by their value
-            coder, blank = model.table.coder, np.full((1, len(model.table.summary.names)), np.nan)
+    training = rule.training
+    if training and model.table and training.missing is None:
+        missing = beside.get("gaps")
+        if missing is None:  # 0.1.0 kept no record, but filled values can be recognised.
+            coder = model.table.coder
+            blank = np.full((1, len(model.table.summary.names)), np.nan)
             fills = coder.transform(blank, training.design)
-            gaps = np.isclose(training.features[:, -coder.column.size :], fills, 0, 1e-12)
-        rule = replace(rule, training=training.with_missing(gaps))
+            missing = np.isclose(
+                training.features[:, -coder.column.size :], fills, rtol=0, atol=1e-12
+            )
+        rule = replace(rule, training=training.with_missing(missing))
     return replace(model, rule=rule, class_sizes=tuple(map(int, beside.get("class_sizes", ()))))
 
 
 def read_usable_model(path: Path, with_scans: bool = True) -> SavedModel:
-    """Refuses a model that cannot score new subjects."""
+    """Read a model as `read_model` does, but refuse one that cannot score new subjects."""
     saved = read_model(path, with_scans)
     if saved.images is None and set(saved.loadings.source_scales) - {TABLE_SOURCE}:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Warnings of new subjects who are unlike those that trained a model."""
+"""Warnings about new subjects who are unlike those that a model was trained on."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,19 @@ def unlike_training(
     table: Columns | None,
     confounds: Columns | None,
 ) -> Iterator[str]:
-    """Given each one's name, and their images' distances from the training mean."""
+    """Yield warnings about new subjects whose images or columns are unlike the training set's.
+
+    Parameters
+    ----------
+    model : SavedModel
+        The model that scores them.
+    distances : float array of shape (n_subjects,)
+        The distance of each subject's images from the training mean.
+    ids : str array of shape (n_subjects,)
+        What the warnings call each subject.
+    table, confounds : Columns or None
+        The subjects' table features and confounds.
+    """
     if model.images and (far := model.images.are_far(distances)).any():
         yield (
             f"Images far outside the training range: {listed(ids[far])}. Check their order, "
@@ -26,16 +38,23 @@ def unlike_training(
         )
     if model.table:
         yield from _range_warnings(as_trained(table, model.table.summary), model.table.summary, ids)
-    needed = model.needed_confounds
-    # An unknown category of a confound is refused, or is a site that the model was adapted to.
-    if needed and (numeric := [k for k, levels in enumerate(needed.levels) if not levels]):
-        yield from _range_warnings(
-            as_trained(confounds, needed.pick(numeric)), needed.pick(numeric), ids
-        )
+    if needed := model.needed_confounds:
+        # An unknown category of a confound is refused, or is a site that the model was adapted to.
+        numeric = [k for k, levels in enumerate(needed.levels) if not levels]
+        if numeric:
+            trained = needed.pick(numeric)
+            yield from _range_warnings(as_trained(confounds, trained), trained, ids)
 
 
 def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> Iterator[str]:
-    recoded, outside, new_levels = [], [], []
+    """Yield warnings of recoded columns, far outliers and unseen categories.
+
+    ``values`` has shape (n_subjects, n_columns). ``trained`` summarises the same columns in
+    training, with rows for the minimum, maximum, mean and SD.
+    """
+    recoded = []
+    outside = []
+    new_levels = []
     for name, levels, column, (low, high, mean, sd) in zip(
         trained.names, trained.levels, values.T, trained.values.T, strict=True
     ):
@@ -44,29 +63,31 @@ def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> It
             new_levels.append(f"{name} ({listed(ids[column == UNSEEN], 3)})")
         if levels or not known.size or sd == 0:
             continue
-        was = f"{low:g} to {high:g}"
-        if np.isnan(low):  # a model holds no extremes without its provenance
-            was, low, high = f"{mean:.4g} on average", mean - 3 * sd, mean + 3 * sd
-        now_flags = np.isin(known, (0, 1)).all() and known.any() and high >= 10
+        in_training = f"{low:g} to {high:g}"
+        if np.isnan(low):  # A model holds no extremes without its provenance.
+            in_training = f"{mean:.4g} on average"
+            low = mean - 3 * sd
+            high = mean + 3 * sd
+        became_binary = np.isin(known, (0, 1)).all() and known.any() and high >= 10
         shrunk = known.size >= 10 and 0 < known.std() < sd / 20
         shifted = known.size >= 5 and abs(np.median(known) - mean) > 3 * sd
-        if now_flags or shrunk or shifted:
-            recoded.append(f"{name} ({known.min():g} to {known.max():g}, was {was})")
-        elif (far := np.maximum(low - column, column - high) > min(2 * sd, high - low)).any():
+        far = np.maximum(low - column, column - high) > min(2 * sd, high - low)
+        if became_binary or shrunk or shifted:
+            recoded.append(f"{name} ({known.min():g} to {known.max():g}, was {in_training})")
+        elif far.any():
             outside.append(f"{name} ({listed(ids[far], 3)})")
-    for found, message in (
-        (
-            recoded,
-            "Columns that look recoded since training: {}. Correct them, or train without them.",
-        ),
-        (
-            outside,
-            "Values far outside the training range: {}. Check them, or leave the subjects out.",
-        ),
-        (
-            new_levels,
-            "Categories that training never saw, taken as missing: {}. Check their spelling.",
-        ),
-    ):
-        if found:
-            yield message.format(listed(found))
+    if recoded:
+        yield (
+            f"Columns that look recoded since training: {listed(recoded)}. Correct them, or train "
+            "without them."
+        )
+    if outside:
+        yield (
+            f"Values far outside the training range: {listed(outside)}. Check them, or leave the "
+            "subjects out."
+        )
+    if new_levels:
+        yield (
+            f"Categories that training never saw, taken as missing: {listed(new_levels)}. Check "
+            "their spelling."
+        )

@@ -1,4 +1,4 @@
-"""Risks for a new centre: a logistic regression of its labels on the model's log odds."""
+"""Recalibrating risks for a new centre, by logistic regression on the model's log odds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from svmclass.arrays import Bools, Floats
 from svmclass.errors import InputError
 from svmclass.model.saved import Recalibration, SavedModel
 from svmclass.model.scoring import sites_of
+from svmclass.options.spelling import option
 from svmclass.stats.metrics.calibration import MIN_FOR_INTERCEPT, MIN_FOR_SLOPE, log_odds_of
 from svmclass.stats.metrics.survival import Histories
 from svmclass.svm.fitting.logistic import fit_logistic
@@ -21,50 +22,63 @@ from svmclass.svm.preprocessing.coding import Columns
 
 
 def as_truth(labels: Sequence[float | None]) -> Floats:
-    """With NaN for no label."""
+    """Return subjects' labels as a float array, with NaN for each subject who has none."""
     return np.array(labels, float)
 
 
-def _centres(model: SavedModel, confounds: Columns | None, count: int) -> np.ndarray:
-    """Each subject's site as a harmonised model spells it. Any other model has one centre."""
-    if (harmonisation := model.harmonisation) is None:
-        return np.full(count, None)
-    codes, given = sites_of(model, confounds)[0], harmonisation.site_names(confounds)
-    return np.where(codes < 0, given, np.array(harmonisation.sites)[codes]).astype(object)
+def _centres(model: SavedModel, confounds: Columns | None, n_subjects: int) -> np.ndarray:
+    """Return each subject's site as a harmonised model spells it, or all None for other models."""
+    harmonisation = model.harmonisation
+    if harmonisation is None:
+        return np.full(n_subjects, None)
+    codes = sites_of(model, confounds)[0]
+    names = harmonisation.site_names(confounds)
+    return np.where(codes < 0, names, np.array(harmonisation.sites)[codes]).astype(object)
 
 
 def recalibrable(
     model: SavedModel, confounds: Columns | None, truth: Floats, histories: Histories | None = None
 ) -> Iterator[tuple[str | None, Bools]]:
-    """Each centre that has labels enough, with its labelled subjects."""
+    """Yield each centre with enough labels to recalibrate, and a mask of its labelled subjects.
+
+    A centre is a site of a harmonised model, and None for any other model. ``truth`` is 0, 1 or NaN
+    for each subject. With ``histories``, the centre's follow-up must also reach the horizon.
+    """
     centres = _centres(model, confounds, truth.size)
-    for centre in dict.fromkeys(centres) if model.rule.sigmoids else ():
+    if not model.rule.sigmoids:
+        return
+    for centre in dict.fromkeys(centres):
         members = (centres == centre) & ~np.isnan(truth)
         if histories and not histories.take(centres == centre).reaches_horizon:
             continue
-        if _smaller_class(truth[members]) >= MIN_FOR_INTERCEPT:
+        if _smaller_class_size(truth[members]) >= MIN_FOR_INTERCEPT:
             yield centre, members
 
 
-def _smaller_class(truth: Floats) -> int:
+def _smaller_class_size(truth: Floats) -> int:
     return int(min(truth.sum(), (1 - truth).sum()))
 
 
 def _log_odds(model: SavedModel, points: Points) -> Floats:
-    """Before any recalibration."""
+    """Return the model's log odds of the positive class, before any recalibration."""
     return log_odds_of(model.rule.apply(points).by_class()[:, 1])
 
 
-def _weights(histories: Histories | None, subjects: Bools) -> Floats | float:
-    """Of those ``subjects`` whose outcome is known: how many of them all each stands for."""
+def _censoring_weights(histories: Histories | None, subjects: Bools) -> Floats | float:
+    """Return inverse-censoring weights for the ``subjects`` with a known outcome, or else 1."""
     if histories is None:
         return 1.0
-    own = histories.take(subjects)
-    return own.weights[own.known]
+    selected = histories.take(subjects)
+    return selected.weights[selected.known]
 
 
-def _fit(log_odds: Floats, truth: Floats, weights: Floats | float, with_slope: bool) -> Sigmoid:
-    """A slope that is not above zero would undo the subjects' order, and is left at one."""
+def _fit_sigmoid(
+    log_odds: Floats, truth: Floats, weights: Floats | float, with_slope: bool
+) -> Sigmoid:
+    """Fit a weighted logistic regression of labels on log odds, with or without a free slope.
+
+    A slope that is not above zero would undo the subjects' order, so the slope is then left at one.
+    """
     from scipy.optimize import brentq
 
     if with_slope and np.ptp(log_odds) > 1e-9:
@@ -84,26 +98,58 @@ def recalibrate(
     ids: Sequence[str],
     histories: Histories | None,
 ) -> SavedModel:
-    """A centre's earlier recalibration is replaced."""
-    found = {one.site: one for one in model.recalibrations}
+    """Recalibrate a binary model's risks for each centre that has enough labelled subjects.
+
+    Parameters
+    ----------
+    model : SavedModel
+        The model to recalibrate.
+    points : Points
+        The subjects, as `as_points` prepares them.
+    confounds : Columns or None
+        Their confounds, which give their sites if the model is harmonised.
+    truth : float array of shape (n_subjects,)
+        1 for positive, 0 for negative, and NaN for no label.
+    ids : sequence of str
+        Their IDs, which the model's provenance records.
+    histories : Histories or None
+        Their follow-up, if some outcomes are censored.
+
+    Returns
+    -------
+    SavedModel
+        A copy with the new recalibrations. Each replaces any earlier one for its centre.
+    """
+    by_centre = {recalibration.site: recalibration for recalibration in model.recalibrations}
     centres = _centres(model, confounds, truth.size)
     for centre, members in recalibrable(model, confounds, truth, histories):
-        log_odds, known = _log_odds(model, points.rows(members)), truth[members]
-        weights = _weights(histories, centres == centre)
-        sigmoid = _fit(log_odds, known, weights, _smaller_class(known) >= MIN_FOR_SLOPE)
-        named = tuple(np.array(ids)[members].tolist())
-        found[centre] = Recalibration(centre, sigmoid, known.size, named)
-    return replace(model, recalibrations=tuple(found.values()))
+        log_odds = _log_odds(model, points.rows(members))
+        labels = truth[members]
+        weights = _censoring_weights(histories, centres == centre)
+        sigmoid = _fit_sigmoid(
+            log_odds, labels, weights, _smaller_class_size(labels) >= MIN_FOR_SLOPE
+        )
+        member_ids = tuple(np.array(ids)[members].tolist())
+        by_centre[centre] = Recalibration(centre, sigmoid, labels.size, member_ids)
+    return replace(model, recalibrations=tuple(by_centre.values()))
 
 
 def recalibrated_scores(model: SavedModel, points: Points, confounds: Columns | None) -> Scores:
-    """What the model says of these subjects. Recalibration changes only the risk."""
+    """Score subjects with a model, and correct their risks by their centre's recalibration.
+
+    The decision scores are not changed by recalibration.
+    """
     scores = model.rule.apply(points)
     if scores.probability is None or not model.recalibrations:
         return scores
-    risk, centres = scores.probability, _centres(model, confounds, scores.score.size)
-    for one in model.recalibrations:
-        risk = np.where(centres == one.site, one.sigmoid(log_odds_of(scores.probability)), risk)
+    risk = scores.probability
+    centres = _centres(model, confounds, scores.score.size)
+    for recalibration in model.recalibrations:
+        risk = np.where(
+            centres == recalibration.site,
+            recalibration.sigmoid(log_odds_of(scores.probability)),
+            risk,
+        )
     return replace(scores, probability=risk)
 
 
@@ -115,24 +161,49 @@ def cross_validated_scores(
     groups: np.ndarray | None,
     histories: Histories | None,
 ) -> Scores:
-    """For the subjects that it was recalibrated on: each gets the recalibration of other folds."""
+    """Score the subjects that a model was recalibrated on, without using their own labels.
+
+    Parameters
+    ----------
+    model : SavedModel
+        The recalibrated model.
+    points : Points
+        The subjects, as `as_points` prepares them.
+    confounds : Columns or None
+        Their confounds, which give their sites if the model is harmonised.
+    truth : float array of shape (n_subjects,)
+        1 for positive, 0 for negative, and NaN for no label.
+    groups : array of shape (n_subjects,), or None
+        Each subject's group. A group is held out together.
+    histories : Histories or None
+        Their follow-up, if some outcomes are censored.
+
+    Returns
+    -------
+    Scores
+        The scores, in which each labelled subject's risk is recalibrated on the other folds.
+    """
     scores = recalibrated_scores(model, points, confounds)
     centres = _centres(model, confounds, truth.size)
     for centre, members in recalibrable(model, confounds, truth, histories):
-        log_odds, known = _log_odds(model, points.rows(members)), truth[members]
-        among = None if groups is None else groups[members]
-        folds, risk = inner_folds(known == 1, among, np.random.default_rng(0)), np.empty(known.size)
-        for out in folds == np.unique(folds)[:, None]:
-            if not _smaller_class(known[~out]):
+        log_odds = _log_odds(model, points.rows(members))
+        labels = truth[members]
+        group_ids = None if groups is None else groups[members]
+        folds = inner_folds(labels == 1, group_ids, np.random.default_rng(0))
+        risk = np.empty(labels.size)
+        for fold in np.unique(folds):
+            held_out = folds == fold
+            if not _smaller_class_size(labels[~held_out]):
                 raise InputError(
                     "The recalibration cannot be cross-validated, since one group holds all of a "
-                    "class. Check --group."
+                    f"class. Check {option('group')}."
                 )
             training = centres == centre
-            training[np.flatnonzero(members)[out]] = False
-            with_slope = _smaller_class(known) >= MIN_FOR_SLOPE
-            sigmoid = _fit(log_odds[~out], known[~out], _weights(histories, training), with_slope)
-            risk[out] = sigmoid(log_odds[out])
+            training[np.flatnonzero(members)[held_out]] = False
+            with_slope = _smaller_class_size(labels) >= MIN_FOR_SLOPE
+            weights = _censoring_weights(histories, training)
+            sigmoid = _fit_sigmoid(log_odds[~held_out], labels[~held_out], weights, with_slope)
+            risk[held_out] = sigmoid(log_odds[held_out])
         assert scores.probability is not None
         scores.probability[members] = risk
     return scores

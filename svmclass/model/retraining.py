@@ -33,7 +33,7 @@ REASONS = {
 
 
 def reasons_to_retrain(model: SavedModel) -> tuple[str, ...]:
-    """Return the keys of `REASONS` that hold for a model of format 1 to 3."""
+    """Return why a model of format 1 to 3 should be trained again, as keys of `REASONS`."""
     reasons = []
     harmonisation = model.harmonisation
     if harmonisation and harmonisation.covariates:
@@ -50,7 +50,7 @@ def reasons_to_retrain(model: SavedModel) -> tuple[str, ...]:
 
 
 def retraining_warnings(model: SavedModel) -> Iterator[str]:
-    """Yield one warning with all the model's reasons, if it has any."""
+    """Yield one warning that lists why a model should be trained again, if it should."""
     if model.retrain_because:
         reasons = "; and ".join(REASONS.get(key, key) for key in model.retrain_because)
         yield (

@@ -1,4 +1,4 @@
-"""New subjects, prepared as a saved model's training subjects were."""
+"""Preparing new subjects in the way that a saved model's training subjects were prepared."""
 
 from dataclasses import replace
 
@@ -20,28 +20,45 @@ from svmclass.words import listed
 def design_of(
     saved: SavedModel, coding: Coding, confounds: Columns | None, excused: Bools | bool = False
 ) -> Floats:
-    """The subjects' terms in one of the model's regressions.
+    """Return new subjects' design matrix for one of a model's regressions on confounds.
 
-    Refuses those who lack a value and, unless ``excused``, those of a category that is new.
+    Subjects who lack a value are refused, and so are those of a category that training never saw.
+
+    Parameters
+    ----------
+    saved : SavedModel
+        The model.
+    coding : Coding
+        The regression's columns: the confounds that are regressed out, or ComBat's covariates.
+    confounds : Columns or None
+        The new subjects' confounds.
+    excused : bool array of shape (n_subjects,), or bool
+        The subjects who may have an unseen category.
+
+    Returns
+    -------
+    float array of shape (n_subjects, n_terms)
+        The design matrix.
     """
-    values, trained = as_trained(confounds, coding.summary), coding.summary
+    values = as_trained(confounds, coding.summary)
+    trained = coding.summary
     for name, levels, column in zip(trained.names, trained.levels, values.T, strict=True):
         is_site = saved.harmonisation is not None and name == saved.harmonisation.column
         is_new = (column == UNSEEN) & np.logical_not(excused)
         if np.isnan(column).any() or (levels and not is_site and is_new.any()):
             use = "is adjusted for" if coding is saved.confounds else "keeps the effect of"
+            among = f" among {listed(levels)}" if levels and not is_site else ""
             raise InputError(
-                f"The model {use} {name}, so every subject needs a value of it"
-                + (f" among {listed(levels)}" if levels and not is_site else "")
-                + ". Leave the others out."
+                f"The model {use} {name}, so every subject needs a value of it{among}. "
+                "Leave the others out."
             )
     return coding.design(values)
 
 
 def sites_of(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats]:
-    """Return each subject's site among a harmonised model's, or `UNSEEN`, and ComBat's covariates.
+    """Return each subject's index among a harmonised model's sites, and ComBat's covariate terms.
 
-    Refuses subjects who lack a covariate.
+    The index is `UNSEEN` for a new site. Subjects who lack a covariate are refused.
     """
     harmonisation = saved.harmonisation
     assert harmonisation is not None
@@ -54,13 +71,15 @@ def sites_of(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats
 
 
 def known_sites(saved: SavedModel, confounds: Columns | None) -> tuple[Ints, Floats]:
-    """`sites_of`, refusing a site that the model does not know."""
-    harmonisation, (sites, covariates) = saved.harmonisation, sites_of(saved, confounds)
-    if harmonisation and (new := sites == UNSEEN).any():
+    """Return subjects' site indices and covariate terms as `sites_of` does, refusing new sites."""
+    harmonisation = saved.harmonisation
+    sites, covariates = sites_of(saved, confounds)
+    is_new = sites == UNSEEN
+    if harmonisation and is_new.any():
         raise InputError(
             f"The model is harmonised over {harmonisation.column}, and knows "
             f"{listed(harmonisation.sites)} but not "
-            f"{listed(np.unique(harmonisation.site_names(confounds)[new]))}. Check the "
+            f"{listed(np.unique(harmonisation.site_names(confounds)[is_new]))}. Check the "
             "spelling or, for a new site, make a model for it with `svmclass adapt`."
         )
     return sites, covariates
@@ -75,22 +94,37 @@ def as_model_columns(saved: SavedModel, features: Features) -> Features:
 
 
 def preprocessed(saved: SavedModel, features: Features) -> Features:
-    """Return some subjects' features after the model's steps. Refuse a site that it lacks."""
+    """Return new subjects' features after a model's preprocessing steps. Refuse unknown sites."""
     features = as_model_columns(saved, features)
     if saved.harmonisation:
         known_sites(saved, features.confounds)
     return apply_steps(saved.steps, features)
 
 
-def as_points(
-    saved: SavedModel,
-    count: int,
-    raw: Features,
-) -> tuple[Points, Floats]:
-    """What the rule scores, and each image's distance from the centre. No row affects another."""
+def as_points(saved: SavedModel, n_subjects: int, raw: Features) -> tuple[Points, Floats]:
+    """Turn new subjects' raw features into the points that a model's rule scores.
+
+    No subject's result depends on who else is given.
+
+    Parameters
+    ----------
+    saved : SavedModel
+        The model.
+    n_subjects : int
+        The number of new subjects.
+    raw : Features
+        Their images, table columns and confounds, before any preprocessing.
+
+    Returns
+    -------
+    points : Points
+        The input for ``saved.rule``, with a row for each subject.
+    distances : float array of shape (n_subjects,)
+        The distance of each subject's images from the training mean, or zero without images.
+    """
     design = design_of(saved, saved.confounds, raw.confounds) if saved.confounds else None
     prepared = preprocessed(saved, raw)
-    values = prepared.table.values if prepared.table else np.empty((count, 0))
+    values = prepared.table.values if prepared.table else np.empty((n_subjects, 0))
     offsets: Floats | float = 0.0
     decision_offsets = None
     if harmonisation := saved.harmonisation:
@@ -98,26 +132,25 @@ def as_points(
         offsets = 0.0 if harmonisation.offsets is None else harmonisation.offsets[sites]
         decision_offsets = _decision_offsets(harmonisation, sites)
     coded = saved.table.coder.transform(values, design) if saved.table else values
-    products, norms = _image_products(saved, count, prepared.images)
+    products, squared_norms = _image_products(saved, n_subjects, prepared.images)
     remainder = None
     if saved.image_axes is not None:
         products = products @ saved.image_axes
-        remainder = norms - (products**2).sum(axis=1)
+        remainder = squared_norms - (products**2).sum(axis=1)
     elif not saved.is_linear:
         products = products[:, :0]
     features = np.hstack([products, coded]) - offsets
     points = Points(features, design, remainder, offsets=decision_offsets)
-    return points.with_missing(saved.table.coder.missing(values) if saved.table else None), np.sqrt(
-        norms
-    )
+    missing = saved.table.coder.missing(values) if saved.table else None
+    return points.with_missing(missing), np.sqrt(squared_norms)
 
 
 def _decision_offsets(harmonisation: Harmonisation, sites: Ints) -> Floats | None:
-    """Return what matching their sites adds to the subjects' decision values, if it adds any."""
+    """Return the offsets to each subject's decision values from matching their site, or None."""
     matched = {
-        harmonisation.sites.index(one.site): one.offsets
-        for one in harmonisation.adaptations
-        if one.offsets is not None
+        harmonisation.sites.index(adaptation.site): adaptation.offsets
+        for adaptation in harmonisation.adaptations
+        if adaptation.offsets is not None
     }
     if not matched:
         return None
@@ -127,22 +160,27 @@ def _decision_offsets(harmonisation: Harmonisation, sites: Ints) -> Floats | Non
 
 
 def _image_products(
-    saved: SavedModel, count: int, given: ChunkedImages | None
+    saved: SavedModel, n_subjects: int, new_images: ChunkedImages | None
 ) -> tuple[Floats, Floats]:
-    """Products with each function's weights, or with the training images, and squared norms."""
+    """Return the inner products that a rule needs of centred new images, and their squared norms.
+
+    The products are with each function's weights for a linear model, (n_subjects, n_functions),
+    and otherwise with the training images, (n_subjects, n_training).
+    """
     images = saved.images
     width = len(saved.rule.functions) if saved.is_linear else saved.trained_on
-    products, norms = np.zeros((count, width)), np.zeros(count)
-    if images is None or saved.space is None or given is None:
-        return products, norms
+    products = np.zeros((n_subjects, width))
+    squared_norms = np.zeros(n_subjects)
+    if images is None or saved.space is None or new_images is None:
+        return products, squared_norms
     for source, span in saved.space.sources.items():
         scale = saved.loadings.source_scales[source]
-        for block in column_chunks(max(count, width), span.start, span.stop):
-            centred = given.read(block) - images.centre[block]
-            centred[np.isnan(centred)] = 0.0  # a gap counts as the training mean
-            norms += scale * np.einsum("ij,ij->i", centred, centred)
+        for chunk in column_chunks(max(n_subjects, width), span.start, span.stop):
+            centred = new_images.read(chunk) - images.centre[chunk]
+            centred[np.isnan(centred)] = 0.0  # A missing value counts as the training mean.
+            squared_norms += scale * np.einsum("ij,ij->i", centred, centred)
             if images.weights is not None:
-                products += centred @ np.atleast_2d(images.weights)[:, block].T
+                products += centred @ np.atleast_2d(images.weights)[:, chunk].T
             elif images.scans is not None:
-                products += scale * (centred @ (images.scans[block] - images.centre[block, None]))
-    return products, norms
+                products += scale * (centred @ (images.scans[chunk] - images.centre[chunk, None]))
+    return products, squared_norms

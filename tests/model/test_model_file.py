@@ -8,11 +8,14 @@ that the models gave when they were written. Never write these files again.
 import pickle
 import zipfile
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
 
 from svmclass import InputError, load_model
+from svmclass.io.records import read_tree, save_tree
+from svmclass.model.file import read_model, write_model
 from tests.cohorts import apply, write_scans
 from tests.support import ROOT, predictions, refusal
 
@@ -68,6 +71,12 @@ def test_wrong_input_from_python_is_refused(kind, given, words):
         load_model(FOLDER / f"{kind}.npz").predict(given)
 
 
+def test_a_loaded_model_names_options_as_keywords():
+    two_maps = nib.MGHImage(np.ones((12, 1, 1, 2), np.float32), np.eye(4))
+    with pytest.raises(InputError, match="can go to stack="):
+        load_model(FOLDER / "rbf.npz").predict(two_maps)
+
+
 def test_a_rethresholded_model_of_the_first_release_has_no_probabilities():
     with pytest.raises(InputError, match="Train this model again"):
         load_model(FOLDER / "linear.npz").predict_proba(NEW)
@@ -90,6 +99,23 @@ def test_cut_foreign_and_newer_files_are_refused(tmp_path):
         assert f"{path} {words}" in message
     absent = refusal("predict", tmp_path / "absent.npz", FOLDER / "new.csv", "--out", tmp_path)
     assert "absent.npz: it does not exist" in absent
+
+
+@pytest.mark.parametrize("unknown", ["whitening", "survival"], ids=["key", "label kind"])
+def test_a_model_of_format_4_with_an_unknown_part_is_from_a_newer_svmclass(tmp_path, unknown):
+    path = write_model(tmp_path / "model.npz", read_model(FOLDER / "rbf.npz"))
+    with zipfile.ZipFile(path) as archive:
+        stored = read_tree(archive, "SavedModel")
+    save_tree(path, "SavedModel", stored, format_version=np.int64(4))
+    np.testing.assert_allclose(load_model(path).decision_function(SCANS), NEW.rbf_score, atol=1e-9)
+
+    if unknown == "whitening":
+        stored["whitening"] = {"scale": 2.0}
+    else:
+        stored["label"]["kind"] = "survival"
+    save_tree(path, "SavedModel", stored, format_version=np.int64(4))
+    with pytest.raises(InputError, match=f"from a newer svmclass, since it has {unknown}. Upgrade"):
+        load_model(path)
 
 
 def test_a_damaged_member_is_noticed(tmp_path):
