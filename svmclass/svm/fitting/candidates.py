@@ -1,6 +1,6 @@
-"""The kernels that a grid tries on one training set."""
+"""The kernels that a grid search tries on one training set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,34 +13,57 @@ from svmclass.svm.kernels.centring import centring_weights
 from svmclass.svm.kernels.gram import double_centre, kernel_from_gram, unit_of
 from svmclass.svm.kernels.residuals import covering, residual_gram, residuals
 
-_MAX_KEPT_VALUES = 2_000_000  # of the inner models' kernels, which every C uses again
+# The inner models' kernels are cached up to this many entries in all, since every C uses them.
+_MAX_CACHED_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A kernel less the confounds, double-centred and divided by its unit."""
+    """One kernel for the inner loop to try: linear, or RBF at one gamma.
+
+    Attributes
+    ----------
+    kernel : Gram of shape (n, n)
+        The kernel with the confounds removed, double-centred and divided by ``unit``.
+    gamma : float or None
+        The RBF parameter, or None for a linear kernel.
+    unit : float
+        The kernel's scale: the power of two nearest to the mean of its centred diagonal.
+    weights : ndarray of shape (n,) or None
+        Each subject's weight in the mean that scores are centred on. None means equal weights.
+    gram : Gram of shape (n, n)
+        The linear Gram matrix that the kernel was made from.
+    design : ndarray of shape (n, n_terms) or None
+        The design matrix of the confound regression.
+    adjustment : GramAdjustment or None
+        What removes the confounds from an RBF kernel, if there are any.
+    """
 
     kernel: Gram
     gamma: float | None
     unit: float
-    weights: Floats | None  # of the subjects, in the mean that scores are centred on
-    gram: Gram  # the linear one that it was made from
+    weights: Floats | None
+    gram: Gram
     design: Floats | None
-    adjustment: GramAdjustment | None = None  # of an RBF kernel with confounds
-    _kept: dict[bytes, Floats] = field(default_factory=dict, init=False, repr=False)
+    adjustment: GramAdjustment | None = None
+    _cache: dict[bytes, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def confounds(self) -> Confounds | None:
-        """The confounds as an RBF kernel removes them, if it does."""
+        """The confounds that were removed from an RBF kernel, or None for any other kernel."""
         return None if self.adjustment is None else self.adjustment.confounds
 
     def refitted(self, held_out: Bools, cover: bool = True) -> Gram:
-        """After the confound regression without ``held_out``, but for any that it must cover."""
+        """Return the kernel (n, n) after refitting the confound regression without ``held_out``.
+
+        With ``cover``, a held-out subject stays in the regression if the others cannot estimate
+        their confounds' effect, as at a rare site.
+        """
         if self.design is None:
             return self.kernel
         key = np.append(held_out, cover).tobytes()
-        if key in self._kept:
-            return self._kept[key]
+        if key in self._cache:
+            return self._cache[key]
         regressed = covering(self.design, ~held_out) if cover else ~held_out
         if self.adjustment is None:
             linear = _centred(_adjusted(self.gram, self.design, regressed), overwrite=True)
@@ -51,30 +74,39 @@ class Candidate:
         kernel = self.adjustment.less_cells(kernel, regressed, self.weights)
         kernel = double_centre(kernel, overwrite=True)
         kernel /= self.unit
-        if (len(self._kept) + 1) * kernel.size <= _MAX_KEPT_VALUES:
-            self._kept[key] = kernel
+        if (len(self._cache) + 1) * kernel.size <= _MAX_CACHED_VALUES:
+            self._cache[key] = kernel
         return kernel
 
 
-def candidates(
-    given: Training, grid: Grid, blocks: Ints, design: Floats | None
+def candidate_kernels(
+    training_gram: Training, grid: Grid, group_ids: Ints, design: Floats | None
 ) -> Iterator[Candidate]:
-    """One for a linear grid, else one for each gamma."""
+    """Yield the grid's kernels for a training set: one if it is linear, else one for each gamma.
+
+    ``training_gram`` is the linear Gram matrix (n, n). ``design`` (n, n_terms) has the confounds to
+    regress out, and ``group_ids`` (n,) numbers the groups of related subjects.
+    """
     is_linear = grid.kernel != "rbf"
-    gram = _adjusted(_centred(given if is_linear else formed(given)), design, slice(None))
+    gram = _centred(training_gram if is_linear else formed(training_gram))
+    gram = _adjusted(gram, design, slice(None))
     if design is not None and not is_linear:
-        adjustment = GramAdjustment(Confounds(design, blocks), formed(gram))
+        adjustment = GramAdjustment(Confounds(design, group_ids), formed(gram))
         yield from (_adjusted_rbf(adjustment, gamma) for gamma in grid.gammas_for(adjustment.gram))
         return
-    for gamma in [None] if is_linear else grid.gammas_for(formed(gram)):
-        # With nothing to refit, a large cohort's Gram matrix is scaled where it lies.
+    gammas: Sequence[float | None] = [None] if is_linear else grid.gammas_for(formed(gram))
+    for gamma in gammas:
+        # With no confounds to refit, the Gram matrix is scaled in place, which spares a large
+        # cohort a copy.
         kernel = gram if is_linear and design is None else _centred(gram, gamma)
-        unit, weights = unit_of(kernel), centring_weights(kernel, blocks)
+        unit = unit_of(kernel)
+        weights = centring_weights(kernel, group_ids)
         kernel /= unit
         yield Candidate(kernel, gamma, unit, weights, gram, design)
 
 
 def _adjusted_rbf(adjustment: GramAdjustment, gamma: float) -> Candidate:
+    """Return the RBF candidate at one gamma, with the confounds regressed out over all subjects."""
     confounds = adjustment.confounds
     everyone = np.ones(len(adjustment.gram), bool)
     kernel = adjustment.of_residuals(everyone, gamma)
@@ -86,18 +118,26 @@ def _adjusted_rbf(adjustment: GramAdjustment, gamma: float) -> Candidate:
 
 
 def _centred(gram: Training, gamma: float | None = None, overwrite: bool = False) -> Gram:
+    """Return the double-centred kernel of a Gram matrix: linear or, given ``gamma``, RBF."""
     if isinstance(gram, Among):
         return double_centre(formed(gram), overwrite=True)
     if not isinstance(gram, Factored):
         return double_centre(kernel_from_gram(gram, gamma), overwrite)
-    return _unless_rounding(gram.features - gram.features.mean(axis=0), gram, 1e-26)
+    return _zero_if_rounding(gram.features - gram.features.mean(axis=0), gram, 1e-26)
 
 
 def _adjusted(gram: Gram, design: Floats | None, training: Bools | slice) -> Gram:
+    """Return the Gram matrix of the residuals of a confound regression fitted on ``training``."""
     if not isinstance(gram, Factored):
         return residual_gram(gram, design, training)
-    return _unless_rounding(residuals(gram.features, design, training), gram, 1e-13)
+    return _zero_if_rounding(residuals(gram.features, design, training), gram, 1e-13)
 
 
-def _unless_rounding(left: Floats, whole: Factored, share: float) -> Factored:
-    return Factored(left if np.vdot(left, left) > share * whole.trace() else np.zeros_like(left))
+def _zero_if_rounding(remainder: Floats, original: Factored, min_share: float) -> Factored:
+    """Return the Gram matrix of the features ``remainder``, or zeros if they are only rounding.
+
+    They count as rounding if they keep at most ``min_share`` of the ``original`` sum of squares.
+    """
+    if np.vdot(remainder, remainder) > min_share * original.trace():
+        return Factored(remainder)
+    return Factored(np.zeros_like(remainder))

@@ -19,28 +19,52 @@ from svmclass.svm.kernels.residuals import covering, residuals
 from svmclass.svm.solvers.squared_hinge import NO_FOLD, solve_squared_hinge
 from svmclass.threads import in_threads
 
-CROSS_FOLDS, CROSS_MEMBERS = 5, 5  # see `is_cross_fitted`
+# Cross-fitting (see `is_cross_fitted`) has this many folds, with up to this many members in each.
+CROSS_FOLDS = 5
+CROSS_MEMBERS = 5
 _MIN_SPREAD = 1e-6  # so that rounding is never scaled up into a score
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """A fitted ensemble, with what its members chose."""
+    """A fitted ensemble of RBF SVMs, with what each member chose.
+
+    Attributes
+    ----------
+    rule : Rule
+        Scores new subjects from the ``used`` features.
+    members : tuple of Expansion
+        Each member's decision function. It is centred on the member's own subjects, and is in SDs
+        of the member's held-out scores.
+    subsets : tuple of int arrays
+        The positions of the subjects in each member's balanced subset.
+    Cs : ndarray of shape (n_members,)
+        Each member's tuned C.
+    held_out_scores : ndarray of shape (n_members, n_subjects)
+        The scores whose mean the threshold was chosen on. After cross-fitting there are at most
+        `CROSS_MEMBERS` rows.
+    used : bool array of shape (n_features,)
+        The features that the rule takes.
+    ranking : Ranking or None
+        The ranking that chose those features, if there was one.
+    """
 
     rule: Rule
-    members: tuple[Expansion, ...]  # centred on their own subjects, in SDs of held-out scores
-    subsets: tuple[Ints, ...]  # each member's balanced subset
+    members: tuple[Expansion, ...]
+    subsets: tuple[Ints, ...]
     Cs: Floats
-    held_out_scores: Floats  # (members, n): what the threshold was chosen on
-    used: Bools  # the features that the rule takes
+    held_out_scores: Floats
+    used: Bools
     ranking: Ranking | None
 
 
 class _Member(NamedTuple):
+    """One fitted SVM of the ensemble."""
+
     expansion: Expansion
-    rows: Ints  # its balanced subset
+    rows: Ints  # the subjects of its balanced subset
     C: float
-    scores: Floats  # of every subject, by a model that was not trained on them
+    scores: Floats  # every subject's score, from a model that was not trained on them
 
 
 def fit_ensemble(
@@ -56,38 +80,72 @@ def fit_ensemble(
     seed: int = 0,
     threads: int = 1,
 ) -> Ensemble:
-    """The first k members are the ensemble that ``members=k`` would give.
+    """Fit span-tuned RBF SVMs on class-balanced subsets, then their sigmoids and one threshold.
 
-    ``risk_weights`` say how many subjects each one stands for in the sigmoids, as after censoring.
+    Parameters
+    ----------
+    training : Points
+        The training subjects' features, and any confounds to regress out.
+    positive : bool array of shape (n_subjects,)
+        Which subjects are in the positive class.
+    members : int
+        The number of SVMs. The first k are the ensemble that ``members=k`` would give.
+    per_feature : bool
+        Whether to tune an RBF width for each feature, instead of one for all.
+    ranker : Ranker, optional
+        Selects and weights the features before the members are fitted.
+    criterion : str
+        How the threshold is chosen; see `best_cuts`.
+    groups : int array of shape (n_subjects,), optional
+        Subjects with the same value stay in one inner fold.
+    risk_weights : ndarray of shape (n_subjects,), optional
+        How many subjects each one stands for in the sigmoids, as after censoring.
+    seed : int
+        Seeds the subsets and the inner folds.
+    threads : int
+        The number of members fitted at once. The result does not depend on it.
+
+    Returns
+    -------
+    Ensemble
+        The scoring rule, and what each member chose.
     """
-    blocks, design = numbered(groups, positive.size), training.design
-    confounds = None if design is None else Confounds(design, blocks)
+    group_ids = numbered(groups, positive.size)
+    design = training.design
+    confounds = None if design is None else Confounds(design, group_ids)
 
-    def fit(among: Bools, count: int, *stream: int) -> tuple[list[_Member], Ranking | None]:
-        """Rank and tune on some of the subjects, and score them all."""
-        points, ranking, weights = training, None, None
+    def fit_members(among: Bools, count: int, stream: int) -> tuple[list[_Member], Ranking | None]:
+        """Rank the features and fit ``count`` members on the subjects ``among``.
+
+        Each member scores every subject. ``stream`` keeps each call's random draws independent.
+        """
+        points = training
+        ranking = None
+        weights = None
         if ranker:
             regressed = among if design is None else covering(design, among)
             adjusted = residuals(training.features, design, regressed)
-            ranking = ranker.rank(adjusted[among], positive[among], blocks[among], seed, threads)
+            ranking = ranker.rank(adjusted[among], positive[among], group_ids[among], seed, threads)
             points = training.columns(ranking.weights > 0)
             weights = ranking.weights[ranking.weights > 0]
-        dealt = balanced_subsets(positive[among], count, np.random.default_rng([seed, *stream]))
+        subsets = balanced_subsets(positive[among], count, np.random.default_rng([seed, stream]))
 
-        def one(member: int) -> _Member:
-            rng = np.random.default_rng([seed, *stream, member + 1])
-            rows = np.flatnonzero(among)[dealt[member]]
-            return _fit_member(points, positive, rows, blocks, confounds, per_feature, weights, rng)
+        def fit_one(member: int) -> _Member:
+            rng = np.random.default_rng([seed, stream, member + 1])
+            rows = np.flatnonzero(among)[subsets[member]]
+            return _fit_member(
+                points, positive, rows, group_ids, confounds, per_feature, weights, rng
+            )
 
-        return list(in_threads(one, range(count), threads)), ranking
+        return list(in_threads(fit_one, range(count), threads)), ranking
 
-    fitted, ranking = fit(np.ones(positive.size, bool), members, 2)
+    fitted, ranking = fit_members(np.ones(positive.size, bool), members, stream=2)
     if is_cross_fitted(ranker is not None, criterion):
-        folds = inner_folds(positive, blocks, np.random.default_rng([seed, 3])) % CROSS_FOLDS
+        folds = inner_folds(positive, group_ids, np.random.default_rng([seed, 3])) % CROSS_FOLDS
         held_out = np.empty((min(members, CROSS_MEMBERS), positive.size))
         for fold in np.unique(folds):
-            inner, _ = fit(folds != fold, len(held_out), 4 + fold)
-            held_out[:, folds == fold] = [member.scores[folds == fold] for member in inner]
+            fold_members, _ = fit_members(folds != fold, len(held_out), stream=4 + fold)
+            held_out[:, folds == fold] = [member.scores[folds == fold] for member in fold_members]
         sigmoids = (fit_sigmoid(held_out.mean(axis=0), positive, risk_weights),) * members
     else:
         held_out = np.array([_shift_outsiders(member, positive) for member in fitted])
@@ -100,8 +158,9 @@ def fit_ensemble(
 
 
 def is_cross_fitted(is_ranked: bool, criterion: str) -> bool:
-    """Whether the sigmoids and threshold need scores that had no part in ranking and tuning.
+    """Return whether the sigmoids and threshold need scores held out from ranking and tuning too.
 
+    They do if features are ranked, or if the criterion asks for a given sensitivity or specificity.
     Tuning flatters both classes alike, which a balanced threshold bears and a chosen rate does not.
     """
     return is_ranked or Criterion(criterion).rate is not None
@@ -111,25 +170,30 @@ def _fit_member(
     training: Points,
     positive: Bools,
     rows: Ints,
-    blocks: Ints,
+    group_ids: Ints,
     confounds: Confounds | None,
     per_feature: bool,
     weights: Floats | None,
     rng: np.random.Generator,
 ) -> _Member:
+    """Tune and fit one SVM on the balanced subset ``rows``, and give everyone a held-out score.
+
+    ``weights`` (n_features,) come from a ranking. They fix the features' relative widths, so that
+    only one width is tuned. The other arguments cover all training subjects, as in `fit_ensemble`.
+    """
     y = np.where(positive, 1.0, -1.0)
     adjustment = None if confounds is None else _adjustment(confounds, training.features, rows)
     features = training.features if adjustment is None else adjustment.residuals
     if weights is None:
         tuned = tune(metric_for(features[rows], per_feature), y[rows])
     else:
-        tuned = tune(metric_for(features[rows] * weights, False), y[rows])
+        tuned = tune(metric_for(features[rows] * weights, per_feature=False), y[rows])
         tuned = replace(tuned, widths=tuned.widths / weights)
 
-    # Each subject is scored by the model without its fold or, if it is in none, by the member.
-    fold_of_block = np.full(blocks.max() + 1, NO_FOLD)
-    fold_of_block[blocks[rows]] = inner_folds(positive[rows], blocks[rows], rng)
-    fold_of = fold_of_block[blocks]
+    # Each subject is scored by the model without their fold or, if they have none, by the member.
+    fold_of_group = np.full(group_ids.max() + 1, NO_FOLD)
+    fold_of_group[group_ids[rows]] = inner_folds(positive[rows], group_ids[rows], rng)
+    fold_of = fold_of_group[group_ids]
     if adjustment is None:
         expansion, scores = _fit_plain(features, y, rows, fold_of, tuned)
     else:
@@ -148,7 +212,11 @@ def _fit_member(
 def _fit_plain(
     features: Floats, y: Floats, rows: Ints, fold_of: Ints, tuned: Tuned
 ) -> tuple[Expansion, Floats]:
-    """Fit a member that has no confounds, and score each fold by the model without it."""
+    """Fit one SVM without confounds on the subjects ``rows``, and return it with everyone's score.
+
+    ``fold_of`` (n_subjects,) has each subject's inner fold, or `NO_FOLD`. A subject in a fold is
+    scored by the model without that fold.
+    """
     folds = fold_of[rows]
     kernel = rbf(features, features[rows], tuned.widths)
     fits = solve_squared_hinge(kernel[rows], y[rows], tuned.C, folds)
@@ -162,7 +230,7 @@ def _fit_plain(
 
 
 def _adjustment(confounds: Confounds, features: Floats, rows: Ints) -> FeatureAdjustment:
-    """Regress on the subjects ``rows``, and on any others whose levels they lack."""
+    """Fit the confound regression on the subjects ``rows``, and any whose levels they lack."""
     regressed = np.flatnonzero(covering(confounds.design, rows))
     return FeatureAdjustment(confounds, features, regressed)
 
@@ -180,14 +248,16 @@ def _fit_adjusted(
 
 
 def _shift_outsiders(member: _Member, positive: Bools) -> Floats:
-    """Move the subjects outside a member to the mean score of their classmates inside it.
+    """Return a member's scores, with the subjects outside its subset shifted by a constant.
 
-    Tuning flatters the scores of a member's own subjects: all of the smaller class, but only some
-    of the larger. Left so, they would put the threshold too near the smaller class.
+    The shift gives them the mean score of the subjects of their class inside the subset. Tuning
+    flatters the scores of those inside: all of the smaller class, but only some of the larger.
+    Unshifted, the scores would put the threshold too near the smaller class.
     """
-    scores, outside = member.scores, np.ones(positive.size, bool)
+    scores = member.scores
+    outside = np.ones(positive.size, bool)
     outside[member.rows] = False
     if not outside.any():
         return scores
-    classmates = ~outside & (positive == positive[outside][0])
-    return scores + outside * float(scores[classmates].mean() - scores[outside].mean())
+    same_class_inside = ~outside & (positive == positive[outside][0])
+    return scores + outside * float(scores[same_class_inside].mean() - scores[outside].mean())

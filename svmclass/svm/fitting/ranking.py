@@ -1,6 +1,6 @@
 """Ranking features by how often forward selection picks them (Schiller et al., section 4.3)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,111 +12,201 @@ from svmclass.svm.solvers.candidates import CandidateScorer
 from svmclass.threads import in_threads
 
 SUBSETS = 25
-MIN_FREQUENCY = 0.2
-# Among hundreds of candidates, the best of a small subset is mostly luck.
+MIN_FREQUENCY = 0.2  # a column is kept if this share of the subsets pick it
+# Only this many columns are candidates: among hundreds, the best on a small subset is mostly luck.
 SHORTLIST = 20
-_SUBSTITUTIONS = 10
+_SUBSTITUTIONS = 10  # random swaps that are tried after each column is added
 
-Chosen = tuple[int, ...]
+ColumnSet = tuple[int, ...]  # the positions of some table columns
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """How often each column was picked, and which are kept."""
+    """The result of feature ranking: how often each table column was picked, and which are kept.
 
-    frequency: Floats  # the share of subsets that picked each column
+    Attributes
+    ----------
+    frequency : ndarray of shape (n_columns,)
+        The share of subsets that picked each column.
+    kept : bool array of shape (n_columns,)
+        The columns picked at least `MIN_FREQUENCY` of the time, and always the most frequent.
+    weights : ndarray of shape (n_features,)
+        For each feature, its column's frequency divided by its SD, or 0 if it is not kept.
+    candidates_scored : int
+        How many sets of columns were cross-validated, summed over the subsets.
+    """
+
+    frequency: Floats
     kept: Bools
-    weights: Floats  # of each feature: its column's frequency over its SD, or 0 if not kept
+    weights: Floats
     candidates_scored: int
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """Selects up to ``most`` columns, besides those in ``keep``, on each balanced subset."""
+    """Ranks table columns by running forward selection on many class-balanced subsets.
 
-    column_of: Ints  # of each feature, so that a text column's indicators move together
-    most: int
+    Attributes
+    ----------
+    column_of : int array of shape (n_features,)
+        The column that each feature codes, so that a text column's indicators move together.
+    max_columns : int
+        The most columns that one subset may pick, besides those in ``keep``.
+    keep : sequence of int
+        Columns that are always selected.
+    names : sequence of str, optional
+        The columns' names, which decide between columns that hold the same values.
+    subsets : int
+        The number of balanced subsets.
+    """
+
+    column_of: Ints
+    max_columns: int
     keep: Sequence[int] = ()
-    names: Sequence[str] | None = None  # these decide between columns that hold the same values
+    names: Sequence[str] | None = None
     subsets: int = SUBSETS
 
     def rank(
         self, features: Floats, positive: Bools, groups: Ints | None, seed: int, threads: int = 1
     ) -> Ranking:
-        """On these subjects alone."""
-        column_of, spread = self.column_of, features.std(axis=0)
+        """Run forward selection on each balanced subset, and count how often it picks each column.
+
+        Parameters
+        ----------
+        features : ndarray of shape (n_subjects, n_features)
+            The coded features of the training subjects, with no missing values.
+        positive : bool array of shape (n_subjects,)
+            Which subjects are in the positive class.
+        groups : int array of shape (n_subjects,) or None
+            Subjects with the same value stay in one fold.
+        seed : int
+            Seeds the subsets, their folds and the random substitutions.
+        threads : int
+            The number of subsets worked on at once. The result does not depend on it.
+
+        Returns
+        -------
+        Ranking
+            Each column's frequency, and the features' weights.
+        """
+        column_of = self.column_of
+        spread = features.std(axis=0)
         scale = 1 / np.where(spread > 1e-9, spread, np.inf)
-        standard, keep = (features - features.mean(axis=0)) * scale, (*dict.fromkeys(self.keep),)
-        by_name = np.argsort(np.argsort(self.names))[column_of] if self.names else column_of
-        order = _by_promise(standard, positive, by_name)
-        columns = dict.fromkeys(column_of[order[scale[order] > 0]].tolist())
-        candidates = [k for k in columns if k not in keep][: max(SHORTLIST, 2 * self.most)]
-        features_of = {k: np.flatnonzero(column_of == k).tolist() for k in (*keep, *candidates)}
-        dealt = balanced_subsets(positive, self.subsets, np.random.default_rng([seed, 1]))
+        z_scores = (features - features.mean(axis=0)) * scale
+        keep = tuple(dict.fromkeys(self.keep))
+        candidates = self._shortlist(z_scores, positive, varies=scale > 0)
+        features_of = {
+            column: np.flatnonzero(column_of == column).tolist() for column in (*keep, *candidates)
+        }
+        subsets = balanced_subsets(positive, self.subsets, np.random.default_rng([seed, 1]))
 
-        def select(subset: int) -> tuple[Chosen, int]:
-            rows, rng = dealt[subset], np.random.default_rng([seed, 1, subset + 1])
+        def select(subset: int) -> tuple[ColumnSet, int]:
+            """Return the columns that one subset picks, and how many sets of columns it scored."""
+            rows = subsets[subset]
+            rng = np.random.default_rng([seed, 1, subset + 1])
             folds = inner_folds(positive[rows], None if groups is None else groups[rows], rng)
-            scorer = CandidateScorer(standard[rows], positive[rows] * 2.0 - 1, folds, TIE)
-            known: dict[frozenset[int], float] = {}
+            scorer = CandidateScorer(z_scores[rows], positive[rows] * 2.0 - 1, folds, TIE)
+            aucs = _CachedAucs(scorer, features_of)
+            picked = _forward_selection(aucs, candidates, keep, self.max_columns, rng)
+            return picked, len(aucs.cache)
 
-            def aucs(sets: list[Chosen]) -> list[float]:
-                if new := [one for one in sets if frozenset(one) not in known]:
-                    found = scorer([[k for j in one for k in features_of[j]] for one in new])
-                    known.update(zip(map(frozenset, new), found.tolist(), strict=True))
-                return [known[frozenset(one)] for one in sets]
-
-            return _forward(aucs, candidates, keep, self.most, rng), len(known)
-
-        picks, scored = np.zeros(column_of.max() + 1), 0
-        for chosen, count in in_threads(select, range(self.subsets), threads):
-            picks[list(chosen)] += 1
-            scored += count
-        frequency = picks / self.subsets
+        times_picked = np.zeros(column_of.max() + 1)
+        n_scored = 0
+        for picked, count in in_threads(select, range(self.subsets), threads):
+            times_picked[list(picked)] += 1
+            n_scored += count
+        frequency = times_picked / self.subsets
         kept = frequency >= MIN_FREQUENCY
-        kept[max([*keep, *candidates], key=frequency.__getitem__, default=0)] = True
+        most_frequent = max([*keep, *candidates], key=frequency.__getitem__, default=0)
+        kept[most_frequent] = True
         weights = np.where(scale > 0, frequency[column_of] * scale, 1.0)
-        return Ranking(frequency, kept, np.where(kept[column_of], weights, 0.0), scored)
+        return Ranking(frequency, kept, np.where(kept[column_of], weights, 0.0), n_scored)
+
+    def _shortlist(self, z_scores: Floats, positive: Bools, varies: Bools) -> list[int]:
+        """Return the columns for forward selection to try, those that separate the classes first.
+
+        Columns in ``keep`` are left out, as are those with no feature that ``varies``.
+        """
+        tie_breaker = self.column_of
+        if self.names:
+            tie_breaker = np.argsort(np.argsort(self.names))[self.column_of]
+        order = _order_by_separation(z_scores, positive, tie_breaker)
+        columns = dict.fromkeys(self.column_of[order[varies[order]]].tolist())
+        optional = [column for column in columns if column not in self.keep]
+        return optional[: max(SHORTLIST, 2 * self.max_columns)]
 
 
-def _by_promise(standard: Floats, positive: Bools, last_resort: Ints) -> Ints:
-    """The features by how far the classes differ in location and spread, as in Lepage's test.
+class _CachedAucs:
+    """The cross-validated AUCs of sets of columns on one subset, each computed only once."""
 
-    Ties go by the features' values, so the order owes nothing to the table's.
+    def __init__(self, scorer: CandidateScorer, features_of: Mapping[int, list[int]]) -> None:
+        self.scorer = scorer
+        self.features_of = features_of
+        self.cache: dict[frozenset[int], float] = {}
+
+    def __call__(self, column_sets: list[ColumnSet]) -> list[float]:
+        """Return the cross-validated AUC of an SVM on each set of columns."""
+        unscored = [columns for columns in column_sets if frozenset(columns) not in self.cache]
+        if unscored:
+            feature_sets = [
+                [feature for column in columns for feature in self.features_of[column]]
+                for columns in unscored
+            ]
+            aucs = self.scorer(feature_sets).tolist()
+            self.cache.update(zip(map(frozenset, unscored), aucs, strict=True))
+        return [self.cache[frozenset(columns)] for columns in column_sets]
+
+
+def _order_by_separation(z_scores: Floats, positive: Bools, tie_breaker: Ints) -> Ints:
+    """Return the features' positions, from the one whose classes differ most to the least.
+
+    The difference is in both location and spread, as in Lepage's test. Ties go by the features'
+    values and only then by ``tie_breaker``, so the order owes nothing to the table's.
     """
     from scipy.stats import rankdata
 
-    values = standard.round(9)
+    values = z_scores.round(9)
     location = rankdata(values, axis=0) - (len(values) + 1) / 2
     spread = np.abs(location) - np.abs(location).mean(axis=0)
     # With two values the spread is the location again, and must not count twice.
     spread -= location * (location * spread).sum(axis=0) / ((location**2).sum(axis=0) + 1e-12)
-    promise = sum(
-        part[positive].sum(axis=0) ** 2 / ((part**2).sum(axis=0) + 1e-6)
-        for part in (location, spread)
+    separation = sum(
+        ranks[positive].sum(axis=0) ** 2 / ((ranks**2).sum(axis=0) + 1e-6)
+        for ranks in (location, spread)
     )
-    return np.lexsort([last_resort, *values[::-1], -np.round(promise, 9)])
+    return np.lexsort([tie_breaker, *values[::-1], -np.round(separation, 9)])
 
 
-def _forward(
-    aucs: Callable[[list[Chosen]], list[float]],
+def _forward_selection(
+    aucs_of: Callable[[list[ColumnSet]], list[float]],
     candidates: list[int],
-    keep: Chosen,
-    most: int,
+    keep: ColumnSet,
+    max_columns: int,
     rng: np.random.Generator,
-) -> Chosen:
-    """Add the best column while the AUC improves, trying random substitutions after each."""
-    chosen, best = keep, aucs([keep])[0] if keep else -np.inf
-    for _ in range(min(most, len(candidates))):
-        larger = [(*chosen, column) for column in candidates if column not in chosen]
-        if max(found := aucs(larger)) <= best:
+) -> ColumnSet:
+    """Return ``keep`` and up to ``max_columns`` of the candidates, chosen greedily by their AUC.
+
+    The best column is added for as long as the AUC improves. After each addition, random swaps of a
+    chosen column for another candidate are tried, and kept if they improve it too.
+    """
+    chosen = keep
+    best_auc = aucs_of([keep])[0] if keep else -np.inf
+    for _ in range(min(max_columns, len(candidates))):
+        larger_sets = [(*chosen, column) for column in candidates if column not in chosen]
+        aucs = aucs_of(larger_sets)
+        if max(aucs) <= best_auc:
             break
-        chosen, best = larger[int(np.argmax(found))], max(found)
+        chosen = larger_sets[int(np.argmax(aucs))]
+        best_auc = max(aucs)
         for leaving, entering in rng.random((_SUBSTITUTIONS, 2)):
-            if outside := [column for column in candidates if column not in chosen]:
-                other = list(chosen)
-                position = len(keep) + int(leaving * (len(chosen) - len(keep)))
-                other[position] = outside[int(entering * len(outside))]
-                if (auc := aucs([tuple(other)])[0]) > best:
-                    chosen, best = tuple(other), auc
+            unchosen = [column for column in candidates if column not in chosen]
+            if not unchosen:
+                continue
+            swapped = list(chosen)
+            position = len(keep) + int(leaving * (len(chosen) - len(keep)))
+            swapped[position] = unchosen[int(entering * len(unchosen))]
+            auc = aucs_of([tuple(swapped)])[0]
+            if auc > best_auc:
+                chosen = tuple(swapped)
+                best_auc = auc
     return chosen
