@@ -8,49 +8,62 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 
-TABLE_SOURCE = "table"  # all columns are one source of features
-NUMERIC = -1  # in place of a level, for a feature that indicates none
+TABLE_SOURCE = "table"  # the name of the one source of features that all columns make up
+NUMERIC = -1  # stands in for the level of a feature that is a number, not an indicator
 UNSEEN = -1  # the code of a level that training lacked
 Scaling = Literal["standard", "range"]
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Values (n, p) with NaN where missing. A text column holds positions in its ``levels``."""
+    """Named table columns of some subjects, numeric or categorical, held in one float array.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The columns' names.
+    values : ndarray of shape (n_subjects, n_columns)
+        NaN marks a missing value. A categorical column holds positions in its ``levels``.
+    levels : tuple of tuple of str
+        Each column's categories. They are empty for a numeric column.
+    """
 
     names: tuple[str, ...]
     values: Floats
-    levels: tuple[tuple[str, ...], ...]  # empty for a numeric column
+    levels: tuple[tuple[str, ...], ...]
 
     @classmethod
     def numeric(cls, values: Floats) -> Self:
-        """Of an array, with made-up names."""
+        """Wrap an array (n_subjects, n_columns) as numeric columns named x0, x1, and so on."""
         count = values.shape[1]
         return cls(tuple(f"x{k}" for k in range(count)), values, ((),) * count)
 
     def rows(self, chosen: Bools | Ints) -> Self:
-        """Some of the subjects."""
+        """Return the same columns for only the ``chosen`` subjects, a mask or positions."""
         return replace(self, values=self.values[chosen])
 
     @classmethod
     def joined(cls, *tables: "Columns | None") -> Self | None:
-        """Side by side. Of columns with one name, the first is kept."""
-        found: dict[str, tuple[Floats, tuple[str, ...]]] = {}
+        """Put several tables of the same subjects side by side, or return None if all are None.
+
+        If two columns have the same name, the first is kept.
+        """
+        by_name: dict[str, tuple[Floats, tuple[str, ...]]] = {}
         for table in filter(None, tables):
             for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
-                found.setdefault(name, (values, levels))
-        return cls.of(found)
+                by_name.setdefault(name, (values, levels))
+        return cls.of(by_name)
 
     @classmethod
-    def of(cls, typed: Mapping[str, tuple[Floats, tuple[str, ...]]]) -> Self | None:
-        """From each name's values and levels, if there are any."""
-        if not typed:
+    def of(cls, by_name: Mapping[str, tuple[Floats, tuple[str, ...]]]) -> Self | None:
+        """Build columns from a mapping of name to (values, levels); return None if it is empty."""
+        if not by_name:
             return None
-        values, levels = zip(*typed.values(), strict=True)
-        return cls(tuple(typed), np.column_stack(values), levels)
+        values, levels = zip(*by_name.values(), strict=True)
+        return cls(tuple(by_name), np.column_stack(values), levels)
 
     def pick(self, positions: Sequence[int]) -> Self:
-        """Some of the columns."""
+        """Return only the columns at these positions, in the order given."""
         return type(self)(
             tuple(self.names[k] for k in positions),
             self.values[:, list(positions)],
@@ -60,49 +73,81 @@ class Columns:
 
 @dataclass(frozen=True)
 class Coder:
-    """Turns columns into features: indicators for text, a fill where missing, then a scale.
+    """A fitted encoder that turns table columns into numeric features.
 
-    The fill is the mean or, with a confound ``design``, what the confounds predict. Regressing
-    them out of a constant fill would leave a residual that is nothing but the confounds.
+    It codes categories as indicators, fills missing values, and then scales. The fill is the mean
+    or, with a confound design, what the confounds predict. Regressing them out of a constant fill
+    would leave a residual that is nothing but the confounds.
+
+    Attributes
+    ----------
+    column : int array of shape (n_features,)
+        The column behind each feature.
+    level : int array of shape (n_features,)
+        The level that each feature indicates, or `NUMERIC`.
+    seen : tuple of tuple of int
+        The codes of each column's levels among the training subjects.
+    fill : ndarray of shape (n_features,)
+        The training means, which replace missing values.
+    origin, scale : ndarray of shape (n_features,)
+        A feature is ``(value - origin) * scale``. The scale is zero if it is constant in training.
+    fill_slopes : ndarray of shape (n_terms, n_features) or None
+        What each term of the confound design adds to the fill.
     """
 
-    column: Ints  # the column behind each feature
-    level: Ints  # the level that it indicates, or NUMERIC
-    seen: tuple[tuple[int, ...], ...]  # each column's levels among the training subjects
+    column: Ints
+    level: Ints
+    seen: tuple[tuple[int, ...], ...]
     fill: Floats
     origin: Floats
-    scale: Floats  # a multiplier; zero for a feature that is constant in training
-    fill_slopes: Floats | None = None  # (q, features): what the design adds to the fill
+    scale: Floats
+    fill_slopes: Floats | None = None
 
     @classmethod
     def fit(cls, table: Columns, scaling: Scaling, design: Floats | None = None) -> Self:
-        """From the training subjects' columns."""
-        seen = tuple(
-            tuple(int(code) for code in np.unique(values[~np.isnan(values)])) if levels else ()
-            for values, levels in zip(table.values.T, table.levels, strict=True)
-        )
-        features = [
-            (column, level)
-            for column, codes in enumerate(seen)
-            for level in (codes if len(codes) > 2 else codes[-1:] or (NUMERIC,))
-        ]
-        column, level = np.array(features).T
-        raw = _indicate(table.values, column, level, seen)
-        known = ~np.isnan(raw)
-        fill = np.where(known, raw, 0.0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        filled = np.where(known, raw, fill)
-        varies, slopes = np.ptp(filled, axis=0) > 1e-13 * np.abs(fill), None
+        """Learn the levels, fills and scales from the training subjects' columns.
+
+        Parameters
+        ----------
+        table : Columns
+            The training subjects' columns.
+        scaling : {"standard", "range"}
+            Whether each feature gets mean 0 and SD 1, or the range [0, 1].
+        design : ndarray of shape (n_subjects, n_terms), optional
+            The same subjects' confounds, from which missing values are then predicted.
+
+        Returns
+        -------
+        Coder
+            The fitted coder.
+        """
+        seen = _levels_present(table)
+        column, level = _feature_layout(seen)
+        raw = _raw_features(table.values, column, level, seen)
+        present = ~np.isnan(raw)
+        fill = np.where(present, raw, 0.0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        filled = np.where(present, raw, fill)
+        varies = np.ptp(filled, axis=0) > 1e-13 * np.abs(fill)
+        slopes = None
         if design is not None:
-            slopes = _slopes_where_known(design, filled - fill, known)
-            filled = np.where(known, raw, fill + design @ slopes)
-        low, span = filled.min(axis=0), np.ptp(filled, axis=0)
-        origin, spread = (low, span) if scaling == "range" else (fill, filled.std(axis=0))
+            slopes = _slopes_where_present(design, filled - fill, present)
+            filled = np.where(present, raw, fill + design @ slopes)
+        if scaling == "range":
+            origin = filled.min(axis=0)
+            spread = np.ptp(filled, axis=0)
+        else:
+            origin = fill
+            spread = filled.std(axis=0)
         scale = np.divide(1.0, spread, out=np.zeros_like(spread), where=varies)
         return cls(column, level, seen, fill, origin, scale, slopes)
 
     def transform(self, values: Floats, design: Floats | None = None) -> Floats:
-        """Any subjects' features, (n, features)."""
-        raw, fill = _indicate(values, self.column, self.level, self.seen), self.fill
+        """Return the features (n_subjects, n_features) for column values (n_subjects, n_columns).
+
+        A coder that was fitted with confounds needs these subjects' ``design`` too.
+        """
+        raw = _raw_features(values, self.column, self.level, self.seen)
+        fill = self.fill
         if self.fill_slopes is not None:
             assert design is not None
             fill = fill + design @ self.fill_slopes
@@ -110,11 +155,14 @@ class Coder:
         return coded
 
     def missing(self, values: Floats) -> Bools:
-        """Which of those features are fills: for a missing value, or a level that is new."""
-        return np.isnan(_indicate(values, self.column, self.level, self.seen))
+        """Return a mask (n_subjects, n_features) of the features that `transform` fills in.
+
+        A feature is filled where its value is missing, or is a level that training lacked.
+        """
+        return np.isnan(_raw_features(values, self.column, self.level, self.seen))
 
     def pick(self, positions: Sequence[int]) -> Self:
-        """The coder of a table that has only these columns, in ascending order."""
+        """Return the coder for a table that has only the columns at these ascending positions."""
         kept = np.isin(self.column, positions)
         return type(self)(
             np.searchsorted(positions, self.column[kept]),
@@ -127,22 +175,54 @@ class Coder:
         )
 
     def feature_names(self, table: Columns) -> list[str]:
-        """Such as ``age`` and ``site=Leeds``."""
-        return [
-            table.names[column] + (f"={table.levels[column][level]}" if level != NUMERIC else "")
-            for column, level in zip(self.column, self.level, strict=True)
-        ]
+        """Return each feature's name: ``age`` for a number, or ``site=Leeds`` for an indicator."""
+        names = []
+        for column, level in zip(self.column, self.level, strict=True):
+            name = table.names[column]
+            names.append(name if level == NUMERIC else f"{name}={table.levels[column][level]}")
+        return names
 
 
-def _slopes_where_known(design: Floats, values: Floats, known: Bools) -> Floats:
-    """Each feature's least-squares slopes, (q, features). Its unknown ``values`` must be zero."""
-    moments = np.tensordot(known.T, design[:, :, None] * design[:, None], 1)
+def _levels_present(table: Columns) -> tuple[tuple[int, ...], ...]:
+    """Return the codes of the levels that occur in each column. A numeric column has none."""
+    seen = []
+    for values, levels in zip(table.values.T, table.levels, strict=True):
+        codes = np.unique(values[~np.isnan(values)]) if levels else ()
+        seen.append(tuple(int(code) for code in codes))
+    return tuple(seen)
+
+
+def _feature_layout(seen: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
+    """Return the column and the level behind each feature, given each column's levels.
+
+    A number is one feature, as is a column of up to two levels. More levels get an indicator each.
+    """
+    features: list[tuple[int, int]] = []
+    for position, codes in enumerate(seen):
+        if len(codes) > 2:
+            features += [(position, code) for code in codes]
+        else:
+            features.append((position, codes[-1] if codes else NUMERIC))
+    column, level = np.array(features).T
+    return column, level
+
+
+def _slopes_where_present(design: Floats, values: Floats, present: Bools) -> Floats:
+    """Regress each feature on the design, using only the subjects who have a value of it.
+
+    ``values`` and ``present`` are (n_subjects, n_features), and missing values must be zero. The
+    slopes have shape (n_terms, n_features).
+    """
+    moments = np.tensordot(present.T, design[:, :, None] * design[:, None], 1)
     inverses = np.linalg.pinv(moments, rcond=1e-12, hermitian=True)
     slopes: Floats = np.einsum("fqr,rf->qf", inverses, design.T @ values)
     return slopes
 
 
-def _indicate(values: Floats, column: Ints, level: Ints, seen: Sequence[Sequence[int]]) -> Floats:
+def _raw_features(
+    values: Floats, column: Ints, level: Ints, seen: Sequence[Sequence[int]]
+) -> Floats:
+    """Return the features before filling and scaling, with NaN where missing or a new level."""
     raw = values[:, column].astype(np.float64)
     for feature in np.flatnonzero(level != NUMERIC):
         codes = raw[:, feature]

@@ -11,157 +11,209 @@ from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults, InputError
 from svmclass.io.names import find_name
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import advice
+from svmclass.options.spelling import advice, option, uses_flags
 from svmclass.svm.preprocessing.coding import Coder, Columns
 from svmclass.words import listed
 
-_MIN_FOR_A_CURVE = 5  # distinct values
+_MIN_VALUES_FOR_A_CURVE = 5
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A cubic spline of one column, which goes straight on beyond its outer knots."""
+    """A cubic spline basis for one column, continued as a straight line beyond its outer knots."""
 
-    column: int
+    column: int  # the column's position in the table
     knots: Floats
 
     @classmethod
     def fit(cls, column: int, values: Floats, knots: int | None = None) -> Self:
-        """With knots at quantiles of ``values`` (n, columns): three, or five from 100 subjects."""
-        shares = np.linspace(0, 1, knots or (3 if len(values) < 100 else 5))
+        """Place the knots at quantiles of one ``column`` of ``values`` (n_subjects, n_columns).
+
+        By default there are three knots, or five from 100 subjects.
+        """
+        default_knots = 3 if len(values) < 100 else 5
+        shares = np.linspace(0, 1, knots or default_knots)
         return cls(column, np.unique(np.quantile(values[:, column], shares)))
 
     def terms(self, values: Floats) -> Floats:
-        """Its B-splines, (n, knots + 2). They span the constant and the straight line."""
+        """Return the B-spline basis (n_subjects, n_knots + 2) of the curve's column of ``values``.
+
+        The basis spans the constant and the straight line.
+        """
         from scipy.interpolate import BSpline
 
         splines = BSpline(np.pad(self.knots, 3, "edge"), np.eye(self.knots.size + 2), 3)
         inside = values[:, self.column].clip(self.knots[0], self.knots[-1])
-        beyond = (values[:, self.column] - inside)[:, None]
-        terms: Floats = splines(inside) + beyond * splines(inside, 1)
+        overshoot = (values[:, self.column] - inside)[:, None]
+        terms: Floats = splines(inside) + overshoot * splines(inside, 1)
         return terms
 
 
 def design_matrix(coder: Coder, values: Floats, curves: Sequence[Curve] = ()) -> Floats:
-    """An intercept, the coded confounds, and what the curves add to those."""
-    bends = [curve.terms(values)[:, 1:-1] for curve in curves]
-    return np.column_stack([np.ones(len(values)), coder.transform(values), *bends])
+    """Return the design matrix (n_subjects, n_terms) for confounds (n_subjects, n_columns).
+
+    Its terms are an intercept, the coded confounds, and what the spline ``curves`` add to those.
+    """
+    spline_terms = [curve.terms(values)[:, 1:-1] for curve in curves]
+    return np.column_stack([np.ones(len(values)), coder.transform(values), *spline_terms])
 
 
 @dataclass(frozen=True)
 class Coding:
-    """Columns that the model needs. The four rows of ``summary``: minimum, maximum, mean, SD."""
+    """What a model keeps about some table columns: their summary, and how to code them.
+
+    Attributes
+    ----------
+    summary : Columns
+        The columns' names and levels. Its four rows are the training subjects' minimum, maximum,
+        mean and SD.
+    coder : Coder
+        Turns the columns into features.
+    curves : tuple of Curve
+        The splines of any columns that are confounds with a curved effect.
+    """
 
     summary: Columns
     coder: Coder
-    curves: tuple[Curve, ...] = ()  # of confounds
+    curves: tuple[Curve, ...] = ()
 
     @classmethod
     def of(cls, table: Columns, coder: Coder, curves: tuple[Curve, ...] = ()) -> Self:
-        """From the training subjects' columns."""
+        """Summarise the training subjects' columns, and keep that with their coder and splines."""
         statistics = (np.nanmin, np.nanmax, np.nanmean, np.nanstd)
         summary = np.array([statistic(table.values, axis=0) for statistic in statistics])
         return cls(replace(table, values=summary), coder, curves)
 
     def design(self, values: Floats) -> Floats:
-        """Of confounds: their terms in a regression, the intercept first."""
+        """Return the design matrix (n_subjects, n_terms) of these confounds, intercept first."""
         return design_matrix(self.coder, values, self.curves)
 
 
 @dataclass(frozen=True)
 class Confounding:
-    """``site`` and ``curved`` are names as ``columns`` has them."""
+    """A cohort's confounds, and what a run does with each: regress it out, harmonise or neither.
+
+    Attributes
+    ----------
+    columns : Columns
+        Every subject's confounds. The names below are spelled as they are here.
+    adjust : bool
+        Whether the confounds are regressed out of the features.
+    site : str or None
+        The column of sites that are harmonised.
+    curved : tuple of str
+        The columns whose effect is a spline, and not a straight line.
+    left_out : str or None
+        A column that is a confound only because the folds leave out its levels. No training set has
+        the level that it is tested on, so its effect cannot be regressed out.
+    """
 
     columns: Columns
     adjust: bool = False
     site: str | None = None
     curved: tuple[str, ...] = ()
-    # A column that is a confound only because its levels are left out. No training set has the
-    # level that it is tested on, so its effect cannot be regressed out.
     left_out: str | None = None
 
     @classmethod
     def asked(cls, columns: Columns, options: Options) -> Self:
-        """Refuses a site or a spline that is not among the columns, or cannot be one."""
-        faults, site, curved = Faults(), None, []
+        """Return the confounds in the roles that the adjust, harmonise and spline options give.
+
+        Raises
+        ------
+        InputError
+            If the site or a spline's column is not among ``columns``, or does not suit its role.
+        """
+        faults = Faults()
+        site = None
         if options.harmonise:
-            if found := find_name(options.harmonise, columns.names):
-                columns, site = _as_categories(columns, found[0]), columns.names[found[0]]
-                if len(columns.levels[found[0]]) < 2:
-                    faults.append(f"Every subject has the same {site}. Leave out --harmonise.")
+            if matches := find_name(options.harmonise, columns.names):
+                position = matches[0]
+                site = columns.names[position]
+                columns = _as_categories(columns, position)
+                if len(columns.levels[position]) < 2:
+                    faults.append(
+                        f"Every subject has the same {site}. Leave out {option('harmonise')}."
+                    )
             else:
                 faults.append(
                     f"{advice('harmonise', options.harmonise)} is not among the confounds "
                     f"({listed(columns.names)}). Give it to ReadCohort, or add it to that file."
                 )
+        curved = []
         for name in options.spline:
-            if not (found := find_name(name, columns.names)):
-                faults.append(lone_spline(name))
-            elif columns.levels[k := found[0]] or (
-                np.unique(columns.values[:, k]).size < _MIN_FOR_A_CURVE
-            ):
-                faults.append(
-                    f"{advice('spline', name)} needs a number with at least {_MIN_FOR_A_CURVE} "
-                    "values. Leave it out; with --categorical, each value has its own effect."
-                )
-            else:
-                curved.append(columns.names[k])
+            with faults.collect():
+                curved.append(_spline_column(name, columns))
         faults.raise_any()
         return cls(columns, options.adjust, site, tuple(dict.fromkeys(curved)))
 
     @classmethod
     def of_left_out(cls, name: str, sites: Sequence[object]) -> Self:
-        """With one confound: the sites that the folds leave out."""
+        """Return the confounding of a run whose only confound is the site that folds leave out.
+
+        ``name`` is the column's name, and ``sites`` has each subject's value of it.
+        """
         levels, codes = np.unique(np.asarray(sites), return_inverse=True)
-        return cls(Columns((name,), codes[:, None] * 1.0, ((*map(str, levels),),)), left_out=name)
+        column = Columns((name,), codes[:, None].astype(float), (tuple(map(str, levels)),))
+        return cls(column, left_out=name)
 
     def with_left_out(self, name: str, sites: Sequence[object]) -> Self:
-        """With the sites that the folds leave out among the confounds, as categories."""
-        if found := find_name(name, self.columns.names):
-            if self.columns.names[found[0]] in self.curved:
-                raise InputError(f"--cv leaves out the levels of {name}. Drop --spline {name}.")
-            return replace(self, columns=_as_categories(self.columns, found[0]))
+        """Return a copy that has the site that folds leave out as a categorical confound.
+
+        ``name`` is the column's name, and ``sites`` has each subject's value of it. A column that
+        is already a confound keeps its role, but may not have a spline.
+        """
+        if matches := find_name(name, self.columns.names):
+            if self.columns.names[matches[0]] in self.curved:
+                spline = f"{option('spline')} {name}" if uses_flags() else option("spline", name)
+                raise InputError(f"{option('cv')} leaves out the levels of {name}. Drop {spline}.")
+            return replace(self, columns=_as_categories(self.columns, matches[0]))
         columns = Columns.joined(self.columns, self.of_left_out(name, sites).columns)
         assert columns is not None
         return replace(self, columns=columns, left_out=name)
 
     def among(self, subjects: Bools) -> Self:
-        """The confounding of some of the subjects."""
+        """Return the same confounds and roles for only the subjects in this mask."""
         return replace(self, columns=self.columns.rows(subjects))
 
-    def _named(self, *, site: bool, others: bool) -> Columns | None:
-        chosen = [
-            position
-            for position, name in enumerate(self.columns.names)
-            if (site if name == self.site else others and name != self.left_out)
-        ]
-        return self.columns.pick(chosen) if chosen else None
+    def _select(self, *, site: bool, others: bool) -> Columns | None:
+        """Return the harmonised site, the other confounds, or both; None if that is no column.
+
+        The others never include the `left_out` column.
+        """
+        positions = []
+        for position, name in enumerate(self.columns.names):
+            if name == self.site:
+                if site:
+                    positions.append(position)
+            elif others and name != self.left_out:
+                positions.append(position)
+        return self.columns.pick(positions) if positions else None
 
     @property
     def adjusted(self) -> Columns | None:
-        """Those that are regressed out: with ``adjust`` all, and the harmonised site always."""
-        return self._named(site=True, others=self.adjust)
+        """The confounds that are regressed out: all with ``adjust``, and any harmonised site."""
+        return self._select(site=True, others=self.adjust)
 
     @property
     def site_column(self) -> Columns | None:
         """The harmonised site alone, as a column of categories."""
-        return self._named(site=True, others=False)
+        return self._select(site=True, others=False)
 
     @property
     def adjusted_besides_site(self) -> Columns | None:
         """The confounds that are regressed out, without the harmonised site."""
-        return self._named(site=False, others=self.adjust)
+        return self._select(site=False, others=self.adjust)
 
     @property
     def design(self) -> Floats | None:
-        """The terms (subjects, terms) of the regression that removes the `adjusted` confounds."""
+        """The design matrix (n_subjects, n_terms) that regresses out the confounds, or None."""
         coding = self.codings[0]
         return coding.design(self.adjusted.values) if coding and self.adjusted else None
 
     @property
     def can_be_read(self) -> bool:
-        """Whether the model may learn from some confound, which is neither removed nor left out."""
-        return not self.adjust and self._named(site=False, others=True) is not None
+        """Whether the model could learn from a confound that is neither removed nor left out."""
+        return not self.adjust and self._select(site=False, others=True) is not None
 
     @property
     def kept(self) -> Columns | None:
@@ -170,31 +222,51 @@ class Confounding:
         To keep an effect, ComBat writes it into each subject's features. So without ``adjust`` it
         keeps none: a model would read the confound back.
         """
-        return self._named(site=False, others=self.adjust and self.site is not None)
+        return self._select(site=False, others=self.adjust and self.site is not None)
 
     @cached_property
     def codings(self) -> tuple[Coding | None, Coding | None]:
-        """Of the `adjusted`, and of the `kept`."""
+        """The codings of the confounds that are regressed out, and of those that ComBat keeps."""
+        return self._coding(self.adjusted), self._coding(self.kept)
 
-        def coding(columns: Columns) -> Coding:
-            curved = (k for k, name in enumerate(columns.names) if name in self.curved)
-            curves = tuple(Curve.fit(k, columns.values) for k in curved)
-            return Coding.of(columns, Coder.fit(columns, "standard"), curves)
+    def _coding(self, columns: Columns | None) -> Coding | None:
+        """Fit the standardisation and any splines of some of the confounds."""
+        if columns is None:
+            return None
+        curves = tuple(
+            Curve.fit(position, columns.values)
+            for position, name in enumerate(columns.names)
+            if name in self.curved
+        )
+        return Coding.of(columns, Coder.fit(columns, "standard"), curves)
 
-        adjusted, kept = (None if c is None else coding(c) for c in (self.adjusted, self.kept))
-        return adjusted, kept
+
+def _spline_column(name: str, columns: Columns) -> str:
+    """Return the table's own name for a confound that is to have a spline, or refuse it."""
+    matches = find_name(name, columns.names)
+    if not matches:
+        raise InputError(lone_spline(name))
+    position = matches[0]
+    is_categorical = bool(columns.levels[position])
+    if is_categorical or np.unique(columns.values[:, position]).size < _MIN_VALUES_FOR_A_CURVE:
+        raise InputError(
+            f"{advice('spline', name)} needs a number with at least {_MIN_VALUES_FOR_A_CURVE} "
+            f"values. Leave it out; with {option('categorical')}, each value has its own effect."
+        )
+    return columns.names[position]
 
 
 def _as_categories(columns: Columns, position: int) -> Columns:
-    """Sites may be numbered."""
+    """Return the columns with one made categorical, as a column of numbered sites must be."""
     if columns.levels[position]:
         return columns
-    values, levels = columns.values.copy(), list(columns.levels)
+    values = columns.values.copy()
+    levels = list(columns.levels)
     distinct, values[:, position] = np.unique(values[:, position], return_inverse=True)
     levels[position] = tuple(f"{value:.15g}" for value in distinct)
     return Columns(columns.names, values, tuple(levels))
 
 
 def lone_spline(name: str) -> str:
-    """The fault of a curve for what is no confound."""
+    """Return the error message for a spline on a column that was not named as a confound."""
     return f"{advice('spline', name)} needs {advice('confound', name)}."

@@ -22,37 +22,60 @@ from svmclass.svm.preprocessing.site_matching import SiteAdaptation, TrainingMix
 from svmclass.svm.preprocessing.step import ChunkedImages, Features, Step, TransformedImages
 from svmclass.words import joined
 
-MIN_AT_NEW_SITE = 5
+MIN_AT_NEW_SITE = 5  # subjects needed to estimate a site that training lacked
 
 
 def image_chunks(images: ChunkedImages, rows: Bools) -> Chunks:
-    """Some subjects' images, for `Combat`."""
-    return ((source, images.read(block)[rows]) for source, block in images.chunks())
+    """Return the image features of the subjects ``rows`` as chunks for `Combat`, read lazily."""
+    return ((source, images.read(chunk)[rows]) for source, chunk in images.chunks())
 
 
 def table_chunks(table: Columns, rows: Bools, training: bool = True) -> Chunks:
-    """Likewise their columns. Categories and indicators have no spread to harmonise."""
+    """Return the table columns of the subjects ``rows`` as a single chunk for `Combat`.
+
+    With ``training``, categorical columns and those with under three values are set to NaN. They
+    have no spread to harmonise, and ComBat then leaves them as they are.
+    """
     values = table.values[rows]
     if training:
-        steps = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) > 0, axis=0)
-        values = np.where((steps < 2) | np.array(list(map(bool, table.levels))), np.nan, values)
+        n_increases = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0) > 0, axis=0)
+        is_categorical = np.array([bool(levels) for levels in table.levels])
+        values = np.where((n_increases < 2) | is_categorical, np.nan, values)
     return [(TABLE_SOURCE, values)]
 
 
 @dataclass(frozen=True)
 class Harmonisation(Step):
-    """Brings each site's features to a common mean and spread."""
+    """The preprocessing step that brings each site's features to a common mean and spread.
 
-    column: str  # the confound that names the sites
-    # Once it is fitted: those of training, then any that were estimated from their own subjects.
+    Attributes
+    ----------
+    column : str
+        The confound that names the sites.
+    sites : tuple of str
+        The sites. Once fitted, those of training come first, and then any that were estimated from
+        their own subjects.
+    covariates : Coding or None
+        The confounds whose effects ComBat keeps.
+    images, table : Combat or None
+        The fitted transforms of the image features and of the table columns.
+    offsets : ndarray of shape (n_sites, n_features) or None
+        What is subtracted from the `Points` of each adapted site that was only centred.
+    mix : TrainingMix or None
+        What is needed to match a new site to the training cohort. Formats 1 to 3 have none.
+    adaptations : tuple of SiteAdaptation
+        How each new site was learned. Formats 1 to 3 have none, even if they were adapted.
+    """
+
+    column: str
     sites: tuple[str, ...]
-    covariates: Coding | None  # the confounds whose effects ComBat keeps
+    covariates: Coding | None
     images: Combat | None = None
     table: Combat | None = None
-    # The rest is for sites that a saved model is adapted to.
-    offsets: Floats | None = None  # (sites, d): taken off the points of sites that were centred
-    mix: TrainingMix | None = None  # formats 1 to 3 have none
-    adaptations: tuple[SiteAdaptation, ...] = ()  # nor any of these, even if they were adapted
+    # The remaining fields are for sites that a saved model is adapted to.
+    offsets: Floats | None = None
+    mix: TrainingMix | None = None
+    adaptations: tuple[SiteAdaptation, ...] = ()
 
     option = "harmonise"
     saved_as = "harmonisation"
@@ -64,7 +87,8 @@ class Harmonisation(Step):
         site = confounding.site_column if confounding else None
         if confounding is None or site is None:
             return None
-        return cls(site.names[0], site.levels[0], confounding.codings[1])
+        _, kept_coding = confounding.codings
+        return cls(site.names[0], site.levels[0], kept_coding)
 
     @override
     def fit(self, features: Features, training: Bools) -> Self:
@@ -75,21 +99,24 @@ class Harmonisation(Step):
         sites = step.site_codes(features.confounds)
         covariates = step.covariate_terms(features.confounds)
 
-        def combat_of(blocks: Callable[[Bools], Chunks]) -> Combat:
-            combat = Combat.fit(blocks(training), sites[training], covariates[training])
+        def fit_combat(chunks_of: Callable[[Bools], Chunks]) -> Combat:
+            combat = Combat.fit(chunks_of(training), sites[training], covariates[training])
             # A site that is left out whole is estimated from its own subjects, without labels.
             for members in codes == unseen[:, None]:
-                combat = combat.with_site(blocks(members), covariates[members])
+                combat = combat.with_site(chunks_of(members), covariates[members])
             return combat
 
         images = features.images
         table = features.table
-        of_images = of_table = None
+        image_combat = None
+        table_combat = None
         if images is not None:
-            of_images = combat_of(lambda members: image_chunks(images, members))
+            image_combat = fit_combat(lambda members: image_chunks(images, members))
         if table is not None:
-            of_table = combat_of(lambda members: table_chunks(table, members, members is training))
-        return replace(step, images=of_images, table=of_table)
+            table_combat = fit_combat(
+                lambda members: table_chunks(table, members, training=members is training)
+            )
+        return replace(step, images=image_combat, table=table_combat)
 
     @override
     def apply(self, features: Features) -> Features:
@@ -97,9 +124,10 @@ class Harmonisation(Step):
         covariates = self.covariate_terms(features.confounds)
         images = features.images
         table = features.table
-        if images is not None and (combat := self.images):
+        combat = self.images
+        if images is not None and combat is not None:
             images = TransformedImages(
-                images, lambda values, block: combat.apply(values, sites, covariates, block)
+                images, lambda values, chunk: combat.apply(values, sites, covariates, chunk)
             )
         if table is not None and self.table:
             table = replace(table, values=self.table.apply(table.values, sites, covariates))
@@ -107,7 +135,7 @@ class Harmonisation(Step):
 
     @override
     def for_columns(self, positions: Sequence[int]) -> Self:
-        return replace(self, table=self.table and self.table.pick(positions))
+        return replace(self, table=None if self.table is None else self.table.pick(positions))
 
     @classmethod
     @override
@@ -125,9 +153,9 @@ class Harmonisation(Step):
         }
 
     def site_codes(self, confounds: Columns | None) -> Ints:
-        """Return each subject's place among `sites`, or `UNSEEN` for another site."""
-        known = Columns((self.column,), np.empty((0, 1)), (self.sites,))
-        codes = as_trained(confounds, known)[:, 0]
+        """Return each subject's position in `sites`, or `UNSEEN` for a site that is not there."""
+        trained = Columns((self.column,), np.empty((0, 1)), (self.sites,))
+        codes = as_trained(confounds, trained)[:, 0]
         if np.isnan(codes).any():
             raise InputError(f"Every subject needs a value of {self.column}.")
         return codes.astype(int)
@@ -138,7 +166,9 @@ class Harmonisation(Step):
         position = Names(confounds.names).find(self.column)[0]
         levels = confounds.levels[position]
         values = confounds.values[:, position]
-        return np.array([levels[int(value)] if levels else f"{value:.15g}" for value in values])
+        if levels:
+            return np.array([levels[int(value)] for value in values])
+        return np.array([f"{value:.15g}" for value in values])
 
     def covariate_terms(self, confounds: Columns | None) -> Floats:
         """Return the terms (subjects, terms) whose effects ComBat keeps, with no intercept."""

@@ -14,34 +14,34 @@ from svmclass.svm.preprocessing.confounds import Confounding
 
 
 class ChunkedImages(Protocol):
-    """Image features that are read a range at a time."""
+    """Image features that are read one chunk, a range of features, at a time."""
 
     def chunks(self) -> Iterator[tuple[str, slice]]:
-        """Ranges within a source, in order."""
+        """Yield each chunk's source name and range of features, in order. None spans sources."""
 
-    def read(self, block: slice) -> Floats:
-        """(subjects, features)."""
+    def read(self, chunk: slice, /) -> Floats:
+        """Return every subject's values of a range of features, (n_subjects, n_chunk_features)."""
 
 
 @dataclass(frozen=True)
 class TransformedImages:
-    """Images that pass through a function as each block is read, so that none is held."""
+    """Images that pass through a function as each chunk is read, so that no copy is held."""
 
     raw: ChunkedImages
-    transform: Callable[[Floats, slice], Floats]  # takes a block's values and its range
+    transform: Callable[[Floats, slice], Floats]  # takes a chunk's values and its range
 
     def chunks(self) -> Iterator[tuple[str, slice]]:
-        """Yield the ranges of the raw images."""
+        """Yield each chunk's source name and range of features, as the raw images have them."""
         return self.raw.chunks()
 
-    def read(self, block: slice) -> Floats:
+    def read(self, chunk: slice) -> Floats:
         """Return a range of the features after the transformation, (subjects, features)."""
-        return self.transform(self.raw.read(block), block)
+        return self.transform(self.raw.read(chunk), chunk)
 
 
 @dataclass(frozen=True)
 class Features:
-    """What a step is given of some subjects. Each part has a row for every one of them."""
+    """The input and output of a preprocessing step: some subjects' images, table and confounds."""
 
     images: ChunkedImages | None
     table: Columns | None
@@ -81,7 +81,7 @@ class Step(ABC):
         Parameters
         ----------
         features : Features
-            Every subject's, after any earlier steps.
+            Every subject's features, after any earlier steps.
         training : bool array of shape (n_subjects,)
             The subjects that it may learn from.
 
@@ -98,12 +98,12 @@ class Step(ABC):
         Parameters
         ----------
         features : Features
-            With the table columns that it was fitted on, in the same order.
+            The subjects, with the table columns that the step was fitted on, in the same order.
 
         Returns
         -------
         Features
-            Of the same shape. The images are transformed only as they are read.
+            Features of the same shape. The images are transformed only as they are read.
         """
 
     @abstractmethod
@@ -113,17 +113,17 @@ class Step(ABC):
     @classmethod
     @abstractmethod
     def saved_keys(cls) -> Schema:
-        """Return the keys in ``model.npz`` of its fields, and of any classes that only it holds."""
+        """Return the keys in ``model.npz`` for the step's class, and for any that only it holds."""
 
     @property
     @abstractmethod
     def recorded(self) -> dict[str, Any]:
-        """Its settings, as keys for ``analysis`` in ``metrics.json``."""
+        """The step's settings, as keys for ``analysis`` in ``metrics.json``."""
 
     @classmethod
     @abstractmethod
     def methods_text(cls, settings: Mapping[str, Any], cite: Bibliography) -> Iterator[str]:
-        """Yield its sentences for the methods, or none if the run did not have this step.
+        """Yield the step's sentences for the methods text, or none if the run did not have it.
 
         ``settings`` is ``analysis`` in ``metrics.json``. Its ``cv`` is None for a saved model.
         """
@@ -139,7 +139,10 @@ def apply_steps(steps: Iterable[Step], features: Features) -> Features:
 def fit_steps(
     steps: Iterable[Step], features: Features, training: Bools
 ) -> tuple[tuple[Step, ...], Features]:
-    """Fit each step on what the earlier ones give. Return them, and the features after the last."""
+    """Fit preprocessing steps in turn on the ``training`` subjects, each on the last one's output.
+
+    Return the fitted steps, and every subject's features after all of them.
+    """
     fitted = []
     for step in steps:
         fitted.append(step.fit(features, training))

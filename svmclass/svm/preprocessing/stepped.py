@@ -1,4 +1,4 @@
-"""Samples whose features each training set prepares for itself, by the run's steps."""
+"""Samples whose preprocessing steps are fitted afresh on each training set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,17 +17,29 @@ from svmclass.svm.preprocessing.step import ChunkedImages, Features, Step, fit_s
 
 @dataclass(frozen=True, kw_only=True)
 class PreparedSample(Sample):
-    """Every subject, after the steps that one training set has fitted."""
+    """Every subject's data, after the preprocessing steps that one training set has fitted.
+
+    Attributes
+    ----------
+    steps : tuple of Step
+        The fitted steps.
+    images : ChunkedImages or None
+        The image features after those steps.
+    sites : int array of shape (n_subjects,) or None
+        Each subject's site, if sites are harmonised.
+    source_scales : dict of str to float
+        What each source's Gram matrix was multiplied by.
+    """
 
     steps: tuple[Step, ...]
     images: ChunkedImages | None
-    sites: Ints | None  # each subject's, if they are harmonised
-    source_scales: dict[str, float]  # what each source's Gram matrix was multiplied by
+    sites: Ints | None
+    source_scales: dict[str, float]
 
     @override
     def aligned(self, features: Floats, training: Bools) -> Floats:
         # A site that training lacks is regressed out by its own mean, as the others are.
-        unseen = _unseen(self.sites, training)
+        unseen = _unseen_sites(self.sites, training)
         if not unseen.size:
             return features
         adjusted = residuals(features, self.design, training)
@@ -39,14 +51,28 @@ class PreparedSample(Sample):
 
 @dataclass(frozen=True, kw_only=True)
 class RawSample(Sample):
-    """Every subject as they were read, with the steps that each training set is to fit."""
+    """Every subject's data as read, with the preprocessing steps for each training set to fit.
+
+    Attributes
+    ----------
+    steps : tuple of Step
+        The steps, not yet fitted.
+    images : ChunkedImages or None
+        The raw image features.
+    confounds : Columns or None
+        Every subject's confounds, which the steps may use.
+    sites : int array of shape (n_subjects,) or None
+        Each subject's site, if sites are harmonised. ``design`` then has terms for them too.
+    remembers : bool
+        Whether to cache each training set's result, for permutations that meet it again.
+    """
 
     steps: tuple[Step, ...]
     images: ChunkedImages | None
     confounds: Columns | None
-    sites: Ints | None  # each subject's, if they are harmonised; ``design`` then has them too
-    remembers: bool = False  # permutations meet each training set again
-    _remembered: dict[bytes, Sample] = field(default_factory=dict, init=False, repr=False)
+    sites: Ints | None
+    remembers: bool = False
+    _cache: dict[bytes, Sample] = field(default_factory=dict, init=False, repr=False)
 
     is_fixed = False
 
@@ -55,12 +81,13 @@ class RawSample(Sample):
         if not self.remembers:
             return self._prepared(training)
         key = training.tobytes()
-        if key not in self._remembered:
+        if key not in self._cache:
             # The fitted steps are as large as several images, and only a saved model needs them.
-            self._remembered[key] = replace(self._prepared(training), steps=(), images=None)
-        return self._remembered[key]
+            self._cache[key] = replace(self._prepared(training), steps=(), images=None)
+        return self._cache[key]
 
     def _prepared(self, training: Bools) -> PreparedSample:
+        """Fit the steps on the ``training`` subjects, and return everyone's data after them."""
         raw = Features(None if self.gram is None else self.images, self.table, self.confounds)
         steps, features = fit_steps(self.steps, raw, training)
         gram = None
@@ -83,25 +110,41 @@ class RawSample(Sample):
     def _gram(
         self, images: ChunkedImages, training: Bools
     ) -> tuple[Floats, dict[str, Floats], dict[str, float]]:
-        """The sum, any that mixtures need of each source, and what each was multiplied by."""
+        """Compute the images' Gram matrix, with each source scaled on the training subjects.
+
+        Returns
+        -------
+        total : ndarray of shape (n_subjects, n_subjects)
+            The sum of the sources' scaled Gram matrices.
+        source_grams : dict of str to ndarray
+            Each source's term of that sum. It is empty unless mixtures are to be tuned.
+        scales : dict of str to float
+            What each source's Gram matrix was multiplied by.
+        """
         scales = dict.fromkeys((source for source, _ in images.chunks()), 1.0)
-        total, grams = np.zeros((training.size, training.size)), dict[str, Floats]()
+        total = np.zeros((training.size, training.size))
+        source_grams: dict[str, Floats] = {}
         for source in scales:
-            blocks = [block for name, block in images.chunks() if name == source]
-            gram = chunkwise_gram(images.read, blocks)
+            chunks = [chunk for name, chunk in images.chunks() if name == source]
+            gram = chunkwise_gram(images.read, chunks)
             if len(scales) > 1 or self.table is not None:
                 scales[source] = 1 / unit_of(double_centre(gram[np.ix_(training, training)]))
             total += scales[source] * gram
-            grams |= {source: scales[source] * gram} if self.mixtures else {}
-        return total, grams, scales
+            if self.mixtures:
+                source_grams[source] = scales[source] * gram
+        return total, source_grams, scales
 
     def _design(self, training: Bools) -> Floats | None:
-        """Put a site that training lacks at the training sites' mean, where the regression holds."""
+        """Return the confound design matrix for one training set, (n_subjects, n_terms).
+
+        A site that training lacks gets the training mean of the site terms, where the regression
+        holds.
+        """
         if self.sites is None or self.design is None:
             return self.design
         _, first, site = np.unique(self.sites, return_index=True, return_inverse=True)
-        of_sites = (self.design == self.design[first[site]]).all(axis=0)
-        replaced = np.isin(self.sites, _unseen(self.sites, training))[:, None] & of_sites
+        is_site_term = (self.design == self.design[first[site]]).all(axis=0)
+        replaced = np.isin(self.sites, _unseen_sites(self.sites, training))[:, None] & is_site_term
         return np.where(replaced, self.design[training].mean(axis=0), self.design)
 
 
@@ -127,5 +170,6 @@ def with_preprocessing(
     )
 
 
-def _unseen(sites: Ints | None, training: Bools) -> Ints:
+def _unseen_sites(sites: Ints | None, training: Bools) -> Ints:
+    """Return the codes of the sites that have no subject in ``training``."""
     return np.empty(0, int) if sites is None else np.setdiff1d(sites, sites[training])
