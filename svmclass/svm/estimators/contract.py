@@ -1,4 +1,4 @@
-"""The part of scikit-learn's contract that all the estimators share."""
+"""Input checks and a base class with which the estimators meet scikit-learn's conventions."""
 
 import warnings
 from numbers import Integral
@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.fitting.subsets import numbered
 
 
 def two_classes(y: np.ndarray, groups: Ints | None = None) -> tuple[np.ndarray, Bools]:
-    """The sorted classes, and who is in the second."""
+    """Return the two sorted classes of ``y`` and a mask of the second; refuse any other target."""
     kind = type_of_target(y, input_name="y", raise_unknown=True)
     if kind != "binary":
         raise ValueError(f"Only binary classification is supported. The target is {kind}.")
@@ -24,14 +25,18 @@ def two_classes(y: np.ndarray, groups: Ints | None = None) -> tuple[np.ndarray, 
 
 
 def coded_classes(y: np.ndarray, groups: Ints | None) -> tuple[np.ndarray, Ints]:
-    """The sorted classes, and each subject's place among them."""
+    """Return the sorted classes of ``y``, and each subject's position among them.
+
+    Refuse a single class, or a class that lies within one group. Without ``groups``, warn of a
+    class that has one subject.
+    """
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if classes.size < 2:
         raise ValueError("y has one class; two are needed.")
-    blocks = numbered(groups, y.size)
+    group_ids = numbered(groups, y.size)
     for label in classes:
-        if np.unique(blocks[y == label]).size > 1:
+        if np.unique(group_ids[y == label]).size > 1:
             continue
         if groups is not None:
             raise ValueError(f"Class {label} is all in one group; it needs at least two.")
@@ -40,7 +45,7 @@ def coded_classes(y: np.ndarray, groups: Ints | None) -> tuple[np.ndarray, Ints]
 
 
 def group_codes(groups: ArrayLike | None, y: np.ndarray) -> Ints | None:
-    """The groups, numbered."""
+    """Return ``groups`` as integers from 0, or None; refuse a length other than that of ``y``."""
     if groups is None:
         return None
     check_consistent_length(groups, y)
@@ -48,33 +53,59 @@ def group_codes(groups: ArrayLike | None, y: np.ndarray) -> Ints | None:
 
 
 def check_counts(**counts: object) -> None:
-    """Each must be a whole number of at least 1."""
+    """Raise ValueError, naming the keyword, for any value that is not a whole number above 0."""
     for name, count in counts.items():
         if not isinstance(count, Integral) or int(count) < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
 
 
 def seed_from(random_state: Any) -> int:
-    """A whole number is the seed itself, as ``--seed`` is."""
+    """Return an integer seed for scikit-learn's ``random_state``.
+
+    An integer is the seed itself, as on the command line. Otherwise a seed is drawn.
+    """
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose class follows the sign of its score."""
+    """The base of the two-class estimators whose prediction is the sign of their score."""
 
     classes_: np.ndarray
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The score of each row."""
+        """Return each subject's score, which is above zero for ``classes_[1]``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The scores.
+        """
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """``classes_[1]`` where the score is above zero, otherwise ``classes_[0]``."""
+        """Predict each subject's class from the sign of `decision_function`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            ``classes_[1]`` where the score is above zero, and otherwise ``classes_[0]``.
+        """
         positive = self.decision_function(X) > 0
         return self.classes_.take(positive.astype(int))
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
@@ -82,6 +113,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
 
 def forget_fit(estimator: BaseEstimator) -> None:
-    """Drop all that an earlier fit left, some of which the next may not set again."""
-    for name in [name for name in vars(estimator) if name.endswith("_") and name[0] != "_"]:
-        delattr(estimator, name)
+    """Delete an estimator's public fitted attributes, since a new fit may not set them all."""
+    for name in list(vars(estimator)):
+        if name.endswith("_") and not name.startswith("_"):
+            delattr(estimator, name)

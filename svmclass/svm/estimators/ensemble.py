@@ -27,7 +27,7 @@ from svmclass.threads import thread_count
 
 
 class BalancedEnsembleSVC(BinaryClassifier):
-    """Span-tuned SVMs on balanced subsets, with probabilities at the real prevalence.
+    """An ensemble of span-tuned SVMs on balanced subsets, with risks at the real prevalence.
 
     The class follows the score, whose threshold balances sensitivity and specificity. So
     "positive" usually means a risk above the prevalence, not above 50%. To rank features too, set
@@ -35,34 +35,48 @@ class BalancedEnsembleSVC(BinaryClassifier):
 
     Parameters
     ----------
-    members : int
-    scale : bool
+    members : int, default=20
+        The number of SVMs. Each is fitted on all of the smaller class and as many of the larger.
+    scale : bool, default=True
         True for table columns: each is scaled to [0, 1] and has its own width (up to 50 features),
         and a prediction is averaged over the values that a missing one could have had. False for
         images: no scaling, and one width.
-    criterion : {"balance", "youden", "sensitivity=0.9", "specificity=0.9"}
-    random_state : int, RandomState or None
-    n_jobs : int or None
-        Threads; -1 is all. The result does not depend on it.
+    criterion : {"balance", "youden", "sensitivity=0.9", "specificity=0.9"}, default="balance"
+        What the threshold aims for: the least difference between sensitivity and specificity, their
+        highest sum, or any given rate.
+    random_state : int, RandomState or None, default=0
+        Seeds the subsets and the inner folds.
+    n_jobs : int or None, default=1
+        The number of threads; -1 uses all cores. The result does not depend on it.
     features_per_subset : int, optional
         Rank the features as `ForwardRanker` does, and fit the sigmoids and the threshold on scores
         that were held out from the ranking too.
     site : int, optional
-        The position of a column of ``X`` that numbers the sites, as ``ComBat(keep_site=True)``
-        leaves at -1. It is no feature: the sites are regressed out of the others, and out of the
-        kernel, which would otherwise read their spread and covariance.
+        The position of a column of ``X`` that numbers the sites, such as the one that
+        ``ComBat(keep_site=True)`` leaves at -1. That column is not a feature. The sites are
+        regressed out of the other columns, and out of the kernel, which would otherwise read
+        their spread and covariance.
 
     Attributes
     ----------
+    classes_ : ndarray of shape (2,)
+        The sorted labels. The second is the positive class.
     threshold_ : float
+        What is subtracted from the members' mean score.
     subsets_ : list of ndarray
-        Each member's training subjects.
+        The positions of each member's training subjects.
     support_ : ndarray of shape (n_features,)
-        The features that the members use. A column of sites is not counted.
+        A mask of the features that the members use. A column of sites is not counted.
     Cs_ : ndarray of shape (members,)
+        Each member's tuned C.
     widths_ : ndarray of shape (members, n_used) or (members, 1)
+        Each member's RBF widths, for the features in ``support_`` or one for all.
     n_flat_sigmoids_ : int
-        Members whose sigmoid came out reversed, and is held at the prevalence.
+        The number of members whose sigmoid came out reversed, and is held at the prevalence.
+    n_features_in_ : int
+        The number of columns of ``X`` in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if ``X`` had names that are all strings.
 
     Examples
     --------
@@ -91,14 +105,29 @@ class BalancedEnsembleSVC(BinaryClassifier):
         self.site = site
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit. Subjects that share a value of ``groups`` stay in one inner fold."""
+        """Tune and fit the members, and then their sigmoids and the threshold.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training subjects. With ``scale``, NaN marks a missing value.
+        y : array-like of shape (n_samples,)
+            The labels, of two classes.
+        groups : array-like of shape (n_samples,), optional
+            Subjects with the same value, such as scans of one person, stay in one inner fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         forget_fit(self)
         check_counts(members=self.members)
         check_criterion(self.criterion)
         finite = "allow-nan" if self.scale else True
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite=finite)
-        codes = group_codes(groups, labels)
-        self.classes_, positive = two_classes(labels, codes)
+        group_ids = group_codes(groups, labels)
+        self.classes_, positive = two_classes(labels, group_ids)
         self._site = SiteColumn(features, self.site)
         features, design = self._site.split(features)
         self._coder = Coder.fit(Columns.numeric(features), "range", design) if self.scale else None
@@ -113,11 +142,13 @@ class BalancedEnsembleSVC(BinaryClassifier):
             per_feature=self.scale,
             ranker=ranker,
             criterion=self.criterion,
-            groups=codes,
+            groups=group_ids,
             seed=seed_from(self.random_state),
             threads=thread_count(self.n_jobs),
         )
-        self._rule, self.threshold_, self.Cs_ = ensemble.rule, ensemble.rule.threshold, ensemble.Cs
+        self._rule = ensemble.rule
+        self.threshold_ = ensemble.rule.threshold
+        self.Cs_ = ensemble.Cs
         self.support_ = ensemble.used
         self.subsets_ = list(ensemble.subsets)
         self.widths_ = np.array([member.widths for member in ensemble.members])
@@ -126,18 +157,52 @@ class BalancedEnsembleSVC(BinaryClassifier):
 
     @override
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The members' mean standardised score less the threshold. Use this for ROC curves."""
+        """Return the members' mean standardised score, minus the threshold.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The scores, which are above zero for ``classes_[1]``. Use these for ROC curves.
+        """
         return self._scores(X).score
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The mean of the members' Platt probabilities, a column a class."""
+        """Return the mean of the members' Platt probabilities, at the training prevalence.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The probability of each class, in the order of ``classes_``.
+        """
         return self._scores(X).by_class()
 
     def vote_share(self, X: ArrayLike) -> Floats:
-        """The share of members that say ``classes_[1]``. It is not a calibrated probability."""
+        """Return the share of members that vote for ``classes_[1]``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Shares from 0 to 1. They are not calibrated probabilities.
+        """
         return self._scores(X).columns()["votes"]
 
     def _points(self, features: Floats, design: Floats | None) -> Points:
+        """Return the features as `Points`, filled and scaled if the fit used ``scale``."""
         if self._coder is None:
             return Points(features.copy(), design)
         return Points(
@@ -145,10 +210,12 @@ class BalancedEnsembleSVC(BinaryClassifier):
         )
 
     def _scores(self, X: ArrayLike) -> Scores:
+        """Validate ``X``, and return the fitted rule's scores, probabilities and votes."""
         check_is_fitted(self)
         finite = "allow-nan" if self._coder else True
         features = validate_data(self, X, dtype=float, ensure_all_finite=finite, reset=False)
-        return self._rule.apply(self._points(*self._site.split(features)).columns(self.support_))
+        features, design = self._site.split(features)
+        return self._rule.apply(self._points(features, design).columns(self.support_))
 
     @override
     def __sklearn_tags__(self) -> Any:

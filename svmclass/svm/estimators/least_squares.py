@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.svm.estimators.contract import forget_fit, group_codes
@@ -20,37 +21,49 @@ from svmclass.svm.kernels.residuals import residuals
 
 
 class LeastSquaresSVR(RegressorMixin, BaseEstimator):
-    """Kernel ridge with a free intercept, whose C and gamma are chosen by exact leave-one-out.
+    """Kernel ridge regression with a free intercept, tuned by exact leave-one-out.
 
     It minimises ``|w|^2 + C sum(e^2)``, so ``Ridge``'s alpha is 1 / C. Features are not rescaled:
     put a scaler before it for table columns.
 
     Parameters
     ----------
-    kernel : {"linear", "rbf", "precomputed"}
+    kernel : {"linear", "rbf", "precomputed"}, default="linear"
+        The kernel. With "precomputed", ``X`` holds inner products with the training subjects.
     Cs : sequence of float, optional
-        Absolute values of C. By default the powers of 4 from 1/256 to 1024, over the kernel's unit.
+        The absolute values of C to try. By default the powers of 4 from 1/256 to 1024, divided by
+        the kernel's scale (the power of two nearest to the mean of its centred diagonal).
     gammas : sequence of float, optional
-        For "rbf". By default 1/4, 1 and 4 over the median squared distance.
-    inner : {"auto", "loo", 10}
-        The loop that chooses. "auto" is leave-one-out, which here costs less than ten folds.
+        The values of gamma to try, for "rbf". By default 1/4, 1 and 4, divided by the median
+        squared distance between subjects.
+    inner : {"auto", "loo", 10}, default="auto"
+        The cross-validation that chooses C and gamma. "auto" is leave-one-out, which here costs
+        less than ten folds, except for "rbf" with ``site`` and over 100 subjects.
     site : int, optional
-        The position of a column of ``X`` that numbers the sites, as ``ComBat(keep_site=True)``
-        leaves at -1. It is no feature: the sites are regressed out of the others, and out of an
-        RBF kernel, which would otherwise read their spread and covariance.
+        The position of a column of ``X`` that numbers the sites, such as the one that
+        ``ComBat(keep_site=True)`` leaves at -1. That column is not a feature. The sites are
+        regressed out of the other columns, and out of an RBF kernel, which would otherwise read
+        their spread and covariance.
 
     Attributes
     ----------
-    C_, gamma_ : float
-        What was chosen. ``gamma_`` is None without "rbf".
+    C_ : float
+        The chosen C.
+    gamma_ : float or None
+        The chosen gamma, or None without "rbf".
     dual_coef_ : ndarray of shape (n_samples,)
+        Each training subject's coefficient in the kernel sum.
     coef_ : ndarray of shape (n_features,)
-        The weights, for "linear".
+        The features' weights. Only "linear" has them.
     intercept_ : float
         What is added to the kernel sum to give the prediction. With ``site``, each site has an
         offset too.
     gap_intercept_, gap_slope_ : float
-        The line that the leave-one-out gaps, predicted less true, follow against the truth.
+        The regression of the leave-one-out gaps, predicted minus true, on the true values.
+    n_features_in_ : int
+        The number of columns of ``X`` in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if ``X`` had names that are all strings.
 
     Examples
     --------
@@ -74,42 +87,91 @@ class LeastSquaresSVR(RegressorMixin, BaseEstimator):
         self.site = site
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit. Subjects that share a value of ``groups`` are left out together."""
+        """Choose C and gamma by their held-out squared error, and fit on all the subjects.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training subjects. For "precomputed", their kernel, of shape (n_samples, n_samples).
+        y : array-like of shape (n_samples,)
+            The values to predict.
+        groups : array-like of shape (n_samples,), optional
+            Subjects with the same value, such as scans of one person, are left out together.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         forget_fit(self)
         features, values = validate_data(
             self, X, y, dtype=[np.float64, np.float32], y_numeric=True, ensure_min_samples=2
         )
         grid = Grid(self.kernel, self.Cs, self.gammas, inner=str(self.inner))
-        codes = group_codes(groups, values)
-        if codes is not None and not codes.any():
+        group_ids = group_codes(groups, values)
+        if group_ids is not None and not group_ids.any():
             raise ValueError("The subjects are all in one group; at least two are needed.")
         self._site = SiteColumn(features, self.site, self.kernel)
-        given = KernelInput(*self._site.split(features), self.kernel)
-        fit = fit_least_squares(given.gram, values.astype(np.float64), grid, codes, given.design)
+        training = KernelInput(*self._site.split(features), self.kernel)
+        fit = fit_least_squares(
+            training.gram, values.astype(np.float64), grid, group_ids, training.design
+        )
         self.C_ = fit.svm.C
         self.gamma_ = fit.svm.gamma
-        self.dual_coef_ = residuals(fit.svm.beta, given.design, slice(None))
-        self.gap_intercept_, self.gap_slope_ = fit.line.intercept, fit.line.slope
-        weights = given.weights(self.dual_coef_)
+        self.dual_coef_ = residuals(fit.svm.beta, training.design, slice(None))
+        self.gap_intercept_ = fit.line.intercept
+        self.gap_slope_ = fit.line.slope
+        weights = training.weights(self.dual_coef_)
         if self.kernel == "linear":
             self.coef_ = weights
-        self._rule = fit.rule(given.points, weights)
+        self._rule = fit.rule(training.points, weights)
         self.intercept_ = self._rule.functions[0].intercept + self._rule.offset
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """A number for each row."""
+        """Predict each subject's value.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given. For "precomputed", their kernel
+            with the training subjects, of shape (n_samples, n_training_samples).
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions, in the units of ``y``.
+        """
         return self._predictions(X).predicted
 
     def corrected_gap(self, X: ArrayLike, y: ArrayLike) -> Floats:
-        """Predicted less true, less the training set's line. It uses ``y``, so is no accuracy."""
+        """Return each subject's gap, predicted minus true, without its bias towards the mean.
+
+        The line ``gap_intercept_ + gap_slope_ * y`` is subtracted, as in the correction of brain
+        age. The result uses ``y``, so it is not a measure of accuracy.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given. For "precomputed", their kernel
+            with the training subjects, of shape (n_samples, n_training_samples).
+        y : array-like of shape (n_samples,)
+            The true values.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The corrected gaps, in the units of ``y``.
+        """
         return np.asarray(self._predictions(X).corrected_gaps(column_or_1d(y, dtype=np.float64)))
 
     def _predictions(self, X: ArrayLike) -> Predictions:
+        """Validate ``X``, and return the fitted rule's predictions for it."""
         check_is_fitted(self)
         columns = validate_data(self, X, dtype=np.float64, reset=False)
         return self._rule.apply(Points(*self._site.split(columns)))
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"

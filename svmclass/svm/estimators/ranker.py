@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted, validate_data
+from typing_extensions import override
 
 from svmclass.arrays import Bools
 from svmclass.svm.estimators.contract import (
@@ -23,29 +24,36 @@ from svmclass.threads import thread_count
 
 
 class ForwardRanker(SelectorMixin, BaseEstimator):
-    """Keeps the features that forward selection picks on at least one balanced subset in five.
+    """Keep the features that forward selection picks on at least one balanced subset in five.
 
-    The candidates are the twenty that differ most between the classes, or twice
+    The candidates are the twenty features that differ most between the classes, or twice
     ``features_per_subset`` if that is more. Each subset adds the one that most improves an RBF
     SVM's 10-fold AUC, and tries ten random substitutions after each addition.
     Missing values count as the feature's mean.
 
     Parameters
     ----------
-    features_per_subset : int
-        The most that one subset may pick.
-    n_subsets : int
-    random_state : int, RandomState or None
-    n_jobs : int or None
-        Threads; -1 is all. The result does not depend on it.
+    features_per_subset : int, default=5
+        The most features that one subset may pick.
+    n_subsets : int, default=25
+        The number of subsets. Each has all of the smaller class and as many of the larger.
+    random_state : int, RandomState or None, default=0
+        Seeds the subsets, their folds and the substitutions.
+    n_jobs : int or None, default=1
+        The number of threads; -1 uses all cores. The result does not depend on it.
 
     Attributes
     ----------
     frequencies_ : ndarray of shape (n_features,)
         The share of subsets that picked each feature.
     support_ : ndarray of shape (n_features,)
+        A mask of the features that are kept. The most frequent one always is.
     n_candidates_ : int
         How many sets of features were cross-validated.
+    n_features_in_ : int
+        The number of columns of ``X`` in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if ``X`` had names that are all strings.
 
     Examples
     --------
@@ -68,32 +76,52 @@ class ForwardRanker(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rank. Subjects that share a value of ``groups`` stay in one fold."""
+        """Run forward selection on each subset, and count how often it picks each feature.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training subjects. NaN marks a missing value.
+        y : array-like of shape (n_samples,)
+            The labels, of two classes.
+        groups : array-like of shape (n_samples,), optional
+            Subjects with the same value, such as scans of one person, stay in one fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         forget_fit(self)
         check_counts(features_per_subset=self.features_per_subset, n_subsets=self.n_subsets)
         features, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        codes = group_codes(groups, labels)
+        group_ids = group_codes(groups, labels)
         coder = Coder.fit(Columns.numeric(features), "range")
         ranker = Ranker(
             np.arange(features.shape[1]), self.features_per_subset, subsets=self.n_subsets
         )
+        _, positive = two_classes(labels, group_ids)
         ranking = ranker.rank(
             coder.transform(features),
-            two_classes(labels, codes)[1],
-            codes,
+            positive,
+            group_ids,
             seed_from(self.random_state),
             thread_count(self.n_jobs),
         )
-        self.frequencies_, self.support_ = ranking.frequency, ranking.kept
+        self.frequencies_ = ranking.frequency
+        self.support_ = ranking.kept
         self.n_candidates_ = ranking.candidates_scored
         return self
 
     def _get_support_mask(self) -> Bools:
+        """Return the mask of kept features, from which ``SelectorMixin`` makes ``transform``."""
         check_is_fitted(self)
         return self.support_
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
-        tags.classifier_tags = ClassifierTags(multi_class=False)  # it needs two classes too
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)  # It needs exactly two classes.
         return tags

@@ -23,21 +23,32 @@ class SpanSVC(BinaryClassifier):
 
     Parameters
     ----------
-    metric : {"euclidean", "precomputed"}
-        With "precomputed", X holds Euclidean distances (not squared) to the training subjects.
-    max_iter : int
-        Iterations of L-BFGS.
+    metric : {"euclidean", "precomputed"}, default="euclidean"
+        With "precomputed", ``X`` holds Euclidean distances (not squared) to the training subjects.
+    max_iter : int, default=15
+        The most iterations of L-BFGS that tuning may take.
 
     Attributes
     ----------
+    classes_ : ndarray of shape (2,)
+        The sorted labels. The second is the positive class.
     C_ : float
+        The tuned C.
     widths_ : ndarray of shape (n_features,) or (1,)
-        In units of each feature's training range, or of the distances. Wide means ignored.
+        The tuned RBF widths, in units of each feature's training range, or of the distances. A
+        feature with a large width is all but ignored.
     span_error_ : float
         The smoothed estimate of the leave-one-out error.
     dual_coef_ : ndarray of shape (1, n_samples)
+        ``y * alpha`` of every training subject.
     intercept_ : ndarray of shape (1,)
+        What is added to the kernel sum to give the score.
     n_iter_ : int
+        The number of iterations that tuning took.
+    n_features_in_ : int
+        The number of columns of ``X`` in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if ``X`` had names that are all strings.
 
     Examples
     --------
@@ -51,7 +62,20 @@ class SpanSVC(BinaryClassifier):
         self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Tune C and the widths, and fit."""
+        """Tune C and the RBF widths, and fit the SVM.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training subjects. For "precomputed", their distances, (n_samples, n_samples).
+        y : array-like of shape (n_samples,)
+            The labels, of two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         forget_fit(self)
         check_counts(max_iter=self.max_iter)
         features, labels = validate_data(self, X, y, dtype=np.float64)
@@ -60,11 +84,16 @@ class SpanSVC(BinaryClassifier):
         metric = self._fit_metric(features)
         tuned = tune(metric, signs, self.max_iter)
         fit = solve_squared_hinge(metric.kernel(tuned.widths), signs, tuned.C)
-        self.C_, self.widths_, self.span_error_ = tuned.C, tuned.widths, tuned.error
-        self.dual_coef_, self.intercept_, self.n_iter_ = fit.beta, fit.bias, tuned.iterations
+        self.C_ = tuned.C
+        self.widths_ = tuned.widths
+        self.span_error_ = tuned.error
+        self.dual_coef_ = fit.beta
+        self.intercept_ = fit.bias
+        self.n_iter_ = tuned.iterations
         return self
 
     def _fit_metric(self, features: Floats) -> Metric:
+        """Return the tunable kernel of the training data, and keep what scoring will need."""
         self._coder: Coder | None = None
         self._training: Floats = np.empty((0, 0))
         if self.metric == "euclidean":
@@ -80,7 +109,19 @@ class SpanSVC(BinaryClassifier):
 
     @override
     def decision_function(self, X: ArrayLike) -> Floats:
-        """f(x): above zero is ``classes_[1]``."""
+        """Return the SVM's decision value for each subject.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The subjects, with the columns that ``fit`` was given. For "precomputed", their
+            distances to the training subjects, of shape (n_samples, n_training_samples).
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The scores, which are above zero for ``classes_[1]``.
+        """
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
         if self._coder is None:
@@ -93,5 +134,7 @@ class SpanSVC(BinaryClassifier):
     @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        is_precomputed = self.metric == "precomputed"
+        tags.input_tags.pairwise = is_precomputed
+        tags.input_tags.positive_only = is_precomputed
         return tags
