@@ -224,9 +224,8 @@ class RethresholdedSVC(ClassifierMixin, BaseEstimator):
             Labels from ``classes_``.
         """
         score = self.decision_function(X)
-        if score.ndim == 1:
-            return self.classes_.take((score > 0).astype(int))
-        return self.classes_.take(score.argmax(axis=1))
+        class_codes = (score > 0).astype(int) if score.ndim == 1 else score.argmax(axis=1)
+        return np.asarray(self.classes_.take(class_codes))
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -65,7 +65,7 @@ def _recoded(values: Floats, new_levels: Sequence[str], trained_levels: Sequence
         numbers, positions = np.unique(values, return_inverse=True)
         new_levels = [f"{number:.15g}" for number in numbers]
     codes = np.array([_code_of(text, trained_levels) for text in new_levels], int)
-    return codes[positions]
+    return np.asarray(codes[positions])
 
 
 def _code_of(text: str, levels: Sequence[str]) -> int:
