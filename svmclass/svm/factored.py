@@ -1,4 +1,8 @@
-"""Linear Gram matrices that are not formed until they must be."""
+"""Linear Gram matrices that are not formed until they must be.
+
+A Gram matrix of n subjects takes n^2 values. `Factored` stands for one by its features, and `Among`
+stands for a part of a larger one. `formed` turns either into a plain array.
+"""
 
 from dataclasses import dataclass
 
@@ -6,12 +10,16 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 
-_FEWEST_SUBJECTS = 100  # with fewer, the matrix itself is the quicker
+_MIN_TALL_SUBJECTS = 100  # With fewer, it is quicker to work on the Gram matrix itself.
 
 
 @dataclass(frozen=True)
 class Factored:
-    """``features @ features.T``, with those operations of an array that need no more memory."""
+    """The Gram matrix ``features @ features.T``, held as its features, (n_subjects, n_features).
+
+    It supports those operations of an array that do not need the whole matrix: ``len``, a slice of
+    rows, multiplication by a vector or matrix, division by a number, the diagonal and the trace.
+    """
 
     features: Floats
 
@@ -28,44 +36,57 @@ class Factored:
         return Factored(self.features / np.sqrt(divisor))
 
     def diagonal(self) -> Floats:
-        """Each subject's squared length."""
+        """Return the Gram matrix's diagonal, which is each subject's squared norm."""
         return np.asarray(np.einsum("ij,ij->i", self.features, self.features))
 
     def trace(self) -> float:
-        """Their sum."""
+        """Return the sum of the Gram matrix's diagonal."""
         return float(self.diagonal().sum())
 
 
 @dataclass(frozen=True)
 class Among:
-    """Some subjects' part of a matrix. Whoever forms it has the only copy, and may overwrite it."""
+    """The rows and columns of a Gram matrix that belong to some subjects, not yet copied out.
+
+    Whoever calls `formed` on it has the only copy of that submatrix, and may overwrite it.
+
+    Attributes
+    ----------
+    whole : array of shape (n_subjects, n_subjects)
+        The Gram matrix of everyone.
+    members : bool array of shape (n_subjects,)
+        The subjects that are selected.
+    """
 
     whole: Floats
     members: Bools
 
 
 Gram = Floats | Factored
-Training = Gram | Among  # as a method is given it
+Training = Gram | Among  # The forms in which a method is given its training subjects' Gram matrix.
 
 
 def is_tall(subjects: int, features: int) -> bool:
-    """Whether a linear model is better fitted on the features than on their Gram matrix."""
-    return subjects >= max(2 * features, _FEWEST_SUBJECTS)
+    """Return whether a linear model is better fitted on the features than on their Gram matrix.
+
+    That is so for a large cohort with at least twice as many subjects as features.
+    """
+    return subjects >= max(2 * features, _MIN_TALL_SUBJECTS)
 
 
 def formed(gram: Training) -> Floats:
-    """The (n, n) matrix."""
+    """Return a Gram matrix as a plain (n, n) array. One that is an array already is not copied."""
     if isinstance(gram, Among):
         return gram.whole[np.ix_(gram.members, gram.members)]
     return gram[:] if isinstance(gram, Factored) else gram
 
 
 def restricted(gram: Training, members: Bools) -> Factored | Among:
-    """Of some of the subjects."""
+    """Return the Gram matrix of the subjects that ``members`` (n,) selects, without forming it."""
     if isinstance(gram, Factored):
         return Factored(gram.features[members])
     if not isinstance(gram, Among):
         return Among(gram, members)
-    both = gram.members.copy()
-    both[gram.members] = members
-    return Among(gram.whole, both)
+    members_of_whole = gram.members.copy()
+    members_of_whole[gram.members] = members
+    return Among(gram.whole, members_of_whole)

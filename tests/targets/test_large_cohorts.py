@@ -51,7 +51,7 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
     assert isinstance(method.fold(problem).gram, factored.Factored)
     monkeypatch.setattr(leave_out, "_MAX_SUBJECTS_FORMED", 0)
     found = method.cross_validate(problem).score
-    monkeypatch.setattr(factored, "_FEWEST_SUBJECTS", 1000)
+    monkeypatch.setattr(factored, "_MIN_TALL_SUBJECTS", 1000)
     assert found == pytest.approx(method.cross_validate(problem).score, abs=1e-6)
 
 
@@ -60,7 +60,7 @@ def test_the_features_space_gives_the_scores_of_the_kernel(
 def test_a_large_cohorts_regression_equals_a_refit(cv, adjusted, grouped, monkeypatch):
     monkeypatch.setattr(regression, "MAX_SUBJECTS_LEFT_OUT", 0)
     monkeypatch.setattr(ridge, "_MAX_FOR_A_SPECTRUM", 0)
-    monkeypatch.setattr(ridge, "_BAND", 4)
+    monkeypatch.setattr(ridge, "_CHUNK_ROWS", 4)
     rng, Cs = np.random.default_rng(0), [0.01, 0.3, 50.0]
     y, age = rng.normal(size=(2, 18))
     gram, groups = image_gram(rng, y), np.arange(18) // 2 if grouped else None

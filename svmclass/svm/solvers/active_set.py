@@ -1,4 +1,8 @@
-"""Newton's method on all of a large SVM's free subjects at once (Hintermüller et al., 2002)."""
+"""The primal-dual active-set method (Hintermüller et al., 2002), for an SVM with many free betas.
+
+Each step solves for all the free betas at once, fixes those that passed a bound, and frees those
+whose margins have the wrong sign. That is Newton's method, and it can cycle.
+"""
 
 import numpy as np
 
@@ -7,44 +11,74 @@ from svmclass.errors import SolverError
 from svmclass.svm.solvers.bordered import Bordered
 
 _MAX_STEPS = 25
-_PATIENCE = 3  # steps that move no fewer subjects than an earlier one
+# The steps in a row that may move no fewer subjects than an earlier step did.
+_PATIENCE = 3
 
 
-def settled(
+def solve_active_set(
     kernel: Floats, y: Floats, start: Floats, lower: Floats, upper: Floats
 ) -> Floats | None:
-    """The optimal beta, or None where the steps cycle. It is for the caller to certify."""
-    beta, free = start.copy(), (lower < start) & (start < upper)
-    gradient, fewest, patience = kernel @ beta - y, y.size, _PATIENCE
+    """Return an SVM's optimal dual coefficients, or None if the active-set steps do not converge.
+
+    Parameters
+    ----------
+    kernel : array of shape (n, n)
+    y : array of shape (n,)
+        The classes, as -1 and +1.
+    start : array of shape (n,)
+        A beta near the optimum, which gives the first set of free subjects.
+    lower, upper : arrays of shape (n,)
+        The bounds on beta.
+
+    Returns
+    -------
+    array of shape (n,) or None
+        The caller must still certify it.
+    """
+    beta = start.copy()
+    is_free = (lower < start) & (start < upper)
+    gradient = kernel @ beta - y
+    min_moving = y.size
+    patience = _PATIENCE
     for _ in range(_MAX_STEPS):
-        members = np.flatnonzero(free)
+        members = np.flatnonzero(is_free)
         if members.size < 2 or patience < 0:
             break
         try:
-            system = Bordered(_among(kernel, members), 0.0, overwrite=True)
+            system = Bordered(_submatrix(kernel, members), 0.0, overwrite=True)
         except SolverError:
             break
         step, bias = system.solve(-gradient[members], -beta.sum())
-        del system  # before the next is made
+        del system  # Release its memory before the next one is made.
         beta[members] += step
         gradient = kernel @ beta - y
-        margin, slack = gradient + bias, 1e-11 * min(1.0, upper.max())
+
+        margin = gradient + bias
+        slack = 1e-11 * min(1.0, upper.max())
         leaving = (beta < lower) | (beta > upper)
-        entering = ~free & (
-            ((margin < -slack) & (beta < upper)) | ((margin > slack) & (beta > lower))
-        )
-        if not (moving := int(leaving.sum() + entering.sum())):
+        should_rise = (margin < -slack) & (beta < upper)
+        should_fall = (margin > slack) & (beta > lower)
+        entering = ~is_free & (should_rise | should_fall)
+        n_moving = int(leaving.sum() + entering.sum())
+        if n_moving == 0:
             return beta
-        fewest, patience = (moving, _PATIENCE) if moving < fewest else (fewest, patience - 1)
-        before, beta = beta, beta.clip(lower, upper)
-        gradient += (beta - before)[leaving] @ kernel[leaving]
-        free = (free & ~leaving) | entering
+        if n_moving < min_moving:
+            min_moving = n_moving
+            patience = _PATIENCE
+        else:
+            patience -= 1
+
+        unclipped = beta
+        beta = unclipped.clip(lower, upper)
+        gradient += (beta - unclipped)[leaving] @ kernel[leaving]
+        is_free = (is_free & ~leaving) | entering
     return None
 
 
-def _among(kernel: Floats, members: np.ndarray) -> Floats:
-    """A row at a time, which is several times as fast as indexing both axes."""
-    part = np.empty((members.size, members.size))
-    for row, member in zip(part, members, strict=True):
+def _submatrix(kernel: Floats, members: np.ndarray) -> Floats:
+    """Return a copy of the kernel's rows and columns at the indices ``members``."""
+    submatrix = np.empty((members.size, members.size))
+    # Copying a row at a time is several times as fast as indexing both axes.
+    for row, member in zip(submatrix, members, strict=True):
         kernel[member].take(members, out=row, mode="clip")
-    return part
+    return submatrix

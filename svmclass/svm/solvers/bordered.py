@@ -1,4 +1,4 @@
-"""Systems ``[[A, 1], [1', 0]]`` of a positive definite A, which an SVM with a bias gives."""
+"""Linear systems ``[[A, 1], [1', 0]]`` with a positive definite A, as an SVM with a bias gives."""
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
@@ -8,26 +8,43 @@ from svmclass.errors import SolverError
 
 
 class Bordered:
-    """A is ``kernel`` (m, m) with ``ridge`` added to its diagonal."""
+    """The factorised matrix ``[[A, 1], [1', 0]]``, where A is a kernel plus a diagonal ridge.
+
+    Parameters
+    ----------
+    kernel : array of shape (m, m)
+    ridge : float or array of shape (m,)
+        What is added to the kernel's diagonal.
+    overwrite : bool
+        Whether the Cholesky factor may take the kernel's memory.
+
+    Raises
+    ------
+    SolverError
+        If A is not positive definite.
+    """
 
     def __init__(self, kernel: Floats, ridge: Floats | float, overwrite: bool = False) -> None:
         matrix = kernel if overwrite else kernel.copy()
         matrix.flat[:: len(matrix) + 1] += ridge
-        self._root, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
+        self._cholesky, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
         if failed:
             raise SolverError("An SVM's kernel is not positive definite.")
-        self._towards_ones: Floats = dpotrs(self._root, np.ones(len(matrix)), lower=True)[0]
+        self._solved_ones: Floats = dpotrs(self._cholesky, np.ones(len(matrix)), lower=True)[0]
 
     def solve(self, values: Floats, total: float = 0.0) -> tuple[Floats, float]:
-        """The coefficients, which sum to ``total``, and the bias."""
-        found = dpotrs(self._root, values, lower=True)[0]
-        bias = float((found.sum() - total) / self._towards_ones.sum())
-        return found - bias * self._towards_ones, bias
+        """Return the beta (m,) and bias for which ``A beta + bias = values``.
+
+        The entries of beta sum to ``total``.
+        """
+        without_bias = dpotrs(self._cholesky, values, lower=True)[0]
+        bias = float((without_bias.sum() - total) / self._solved_ones.sum())
+        return without_bias - bias * self._solved_ones, bias
 
     def inverse(self) -> Floats:
-        """Its first m rows and columns."""
-        half, ones = dpotri(self._root, lower=True)[0], self._towards_ones
-        whole: Floats = half + half.T
-        whole.flat[:: len(whole) + 1] /= 2
-        whole -= np.outer(ones, ones / ones.sum())
-        return whole
+        """Return the bordered matrix's inverse without the bias's row and column, (m, m)."""
+        triangle = dpotri(self._cholesky, lower=True)[0]
+        inverse: Floats = triangle + triangle.T
+        inverse.flat[:: len(inverse) + 1] /= 2
+        inverse -= np.outer(self._solved_ones, self._solved_ones / self._solved_ones.sum())
+        return inverse

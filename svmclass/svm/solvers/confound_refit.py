@@ -8,7 +8,9 @@ which S keep small betas and the margins gain a term ``Q v``, such that
     sum(beta) = sum(beta[S])
     v = sum over S of Q[s] * (centred score of s)
 
-These few linear conditions are met by moving those controls together, pivoting on the way.
+These few linear *conditions* are met by moving ``beta[S]``, ``sum(beta)`` and ``v`` together,
+pivoting on the way. Those are the *moving controls*: with q confound terms there are
+``len(S) + 1 + q`` of them, one for each condition.
 """
 
 from typing import NamedTuple
@@ -22,67 +24,101 @@ from svmclass.svm.solvers.tableau import add_multiple, apply_pivot, current_row
 
 
 class Refit(NamedTuple):
-    """The confound basis, and room for one model's conditions."""
+    """The confounds' basis, and the workspace for refitting their regression in a leave-out model.
 
-    basis: Floats  # (n, q)
-    rows: Floats  # the tableau rows of the controls that move
-    system: Floats  # a row a control: its effect on each condition; then the conditions' errors
+    Attributes
+    ----------
+    basis : array of shape (n, q)
+        An orthonormal basis of the centred confounds.
+    rows : array of shape (max_moving, n + 1 + q)
+        The tableau rows of the moving controls.
+    system : array of shape (max_moving + 1, max_moving)
+        A row for each moving control, with its effect on each condition. The row after those has
+        the conditions' errors.
+    controls : array of shape (max_moving,)
+        The values of the moving controls at which the conditions are evaluated.
+    """
+
+    basis: Floats
+    rows: Floats
+    system: Floats
     controls: Floats
 
 
-def new_refit(basis: Floats, most_held_out: int) -> Refit:
-    """With room for a model that lacks so many subjects."""
+def new_refit(basis: Floats, max_held_out: int) -> Refit:
+    """Allocate the workspace to refit the confounds without up to ``max_held_out`` subjects."""
     n, q = basis.shape
-    moving = most_held_out + 1 + q if q else 0
-    system = np.empty((moving + 1, moving))
-    return Refit(basis, np.empty((moving, n + 1 + q)), system, np.empty(moving))
+    max_moving = max_held_out + 1 + q if q else 0
+    return Refit(
+        basis=basis,
+        rows=np.empty((max_moving, n + 1 + q)),
+        system=np.empty((max_moving + 1, max_moving)),
+        controls=np.empty(max_moving),
+    )
 
 
 @helper
-def _index(refit: Refit, held_out: Ints, position: int) -> int:
-    """The tableau index of a moving control: the held-out subjects, then the bias and basis."""
+def _tableau_index(refit: Refit, held_out: Ints, position: int) -> int:
+    """Return the tableau index of the control at ``position`` among those that a refit moves.
+
+    The held-out subjects come first, then the bias, then the confound terms.
+    """
     if position < held_out.size:
         return int(held_out[position])
     return int(refit.basis.shape[0] + position - held_out.size)
 
 
 @helper
-def _conditions(
+def _evaluate_conditions(
     refit: Refit, held_out: Ints, value: Floats, y: Floats, y_weight: float, errors: Floats
 ) -> None:
-    """Evaluate the conditions at ``refit.controls``. A ``y_weight`` of 0 gives their slopes."""
-    (n, q), count, controls = refit.basis.shape, held_out.size, refit.controls
+    """Fill ``errors`` with by how much each condition of a refitted confound regression fails.
+
+    The model is given by ``refit.controls`` and by its values, ``value`` (n + 1 + q,). With a
+    ``y_weight`` of 0 in place of 1, the constant terms drop out, so that a tableau row as ``value``
+    gives the conditions' slopes along that row.
+    """
+    n, q = refit.basis.shape
+    n_held = held_out.size
+    controls = refit.controls
     shift = 0.0
     for subject in held_out:
-        shift += (value[subject] + y_weight * y[subject] - value[n]) / (n - count)
-    for position in range(count + 1 + q):
+        shift += (value[subject] + y_weight * y[subject] - value[n]) / (n - n_held)
+    for position in range(n_held + 1 + q):
         errors[position] = controls[position]
-    for position in range(count):
+    for position in range(n_held):
         subject = held_out[position]
         centred = value[subject] + y_weight * y[subject] - value[n] + shift
-        errors[position] -= controls[count] / n
-        errors[count] -= controls[position]
+        errors[position] -= controls[n_held] / n
+        errors[n_held] -= controls[position]
         for column in range(q):
             errors[position] -= refit.basis[subject, column] * value[n + 1 + column]
-            errors[count + 1 + column] -= refit.basis[subject, column] * centred
+            errors[n_held + 1 + column] -= refit.basis[subject, column] * centred
 
 
 @helper
 def condition_error(refit: Refit, held_out: Ints, state: Floats, y: Floats) -> float:
-    """How far a state is from the conditions. Leaves the errors in ``refit.system``."""
-    moving = held_out.size + 1 + refit.basis.shape[1]
-    for position in range(moving):
-        refit.controls[position] = state[CONTROL, _index(refit, held_out, position)]
-    _conditions(refit, held_out, state[VALUE], y, 1.0, refit.system[moving])
+    """Return how far a model is from having its confound regression fitted without ``held_out``.
+
+    That is the sum of the conditions' absolute errors, which are also left in ``refit.system``.
+    """
+    n_moving = held_out.size + 1 + refit.basis.shape[1]
+    for position in range(n_moving):
+        refit.controls[position] = state[CONTROL, _tableau_index(refit, held_out, position)]
+    _evaluate_conditions(refit, held_out, state[VALUE], y, 1.0, refit.system[n_moving])
     error = 0.0
-    for position in range(moving):
-        error += abs(refit.system[moving, position])
+    for position in range(n_moving):
+        error += abs(refit.system[n_moving, position])
     return error
 
 
 @helper
 def _solve_in_place(system: Floats, size: int) -> None:
-    """Gauss-Jordan by columns: row ``size`` becomes its own weights on the rows above it."""
+    """Solve ``x @ system[:size] = system[size]`` by Gauss-Jordan elimination on the columns.
+
+    Only the first ``size`` columns take part. Row ``size`` becomes x, and the rows above it are
+    destroyed.
+    """
     for row in range(size):
         best = row
         for column in range(row, size):
@@ -90,9 +126,9 @@ def _solve_in_place(system: Floats, size: int) -> None:
                 best = column
         scale = 1.0 / system[row, best]
         for below in range(size, row - 1, -1):
-            chosen = system[below, best] * scale
+            scaled = system[below, best] * scale
             system[below, best] = system[below, row]
-            system[below, row] = chosen
+            system[below, row] = scaled
         for below in range(row + 1, size + 1):
             for column in range(size):
                 if column != row:
@@ -101,32 +137,56 @@ def _solve_in_place(system: Floats, size: int) -> None:
 
 @helper
 def refit_regression(path: Path, count: int, refit: Refit, held_out: Ints, y: Floats) -> int:
-    """Move a model from which ``held_out`` were dropped onto the conditions."""
-    moving = held_out.size + 1 + refit.basis.shape[1]
-    state, direction, pivots = path.state, path.direction, path.pivots
-    weights = refit.system[moving]
-    for position in range(moving):
-        index = _index(refit, held_out, position)
+    """Update a leave-out SVM so that its confound regression also lacks the held-out subjects.
+
+    Parameters
+    ----------
+    path : Path
+        The model, from which ``held_out`` have been dropped already. It is updated in place.
+    count : int
+        The number of pivots listed in ``path`` so far.
+    refit : Refit
+    held_out : int array of shape (n_held,)
+    y : array of shape (n,)
+        The classes, as -1 and +1.
+
+    Returns
+    -------
+    int
+        The new number of pivots, or `FAILED`.
+    """
+    n_moving = held_out.size + 1 + refit.basis.shape[1]
+    state = path.state
+    direction = path.direction
+    pivots = path.pivots
+    weights = refit.system[n_moving]  # `_solve_in_place` leaves its solution here.
+    for position in range(n_moving):
+        index = _tableau_index(refit, held_out, position)
         current_row(path.tableau, pivots, count, index, refit.rows[position])
     while True:
         condition_error(refit, held_out, state, y)
-        for position in range(moving):
-            for other in range(moving):
+        for position in range(n_moving):
+            for other in range(n_moving):
                 refit.controls[other] = other == position
-            _conditions(refit, held_out, refit.rows[position], y, 0.0, refit.system[position])
-        _solve_in_place(refit.system, moving)
+            _evaluate_conditions(
+                refit, held_out, refit.rows[position], y, 0.0, refit.system[position]
+            )
+        _solve_in_place(refit.system, n_moving)
+
         for k in range(direction.size):
             direction[k] = 0.0
-        for position in range(moving):
+        for position in range(n_moving):
             add_multiple(direction, weights[position], refit.rows[position])
         step, blocker = advance(state, direction, np.float64(-1.0), path.slack)
-        for position in range(moving):
-            state[CONTROL, _index(refit, held_out, position)] += step * weights[position]
+        for position in range(n_moving):
+            state[CONTROL, _tableau_index(refit, held_out, position)] += step * weights[position]
         if blocker == UNBLOCKED:
             return count
-        before, count = count, pass_blocker(path, count, blocker)
+
+        count_before = count
+        count = pass_blocker(path, count, blocker)
         if count == FAILED:
             return FAILED
-        for turn in range(before, count):
-            for position in range(moving):
+        for turn in range(count_before, count):
+            for position in range(n_moving):
                 apply_pivot(refit.rows[position], pivots.subjects[turn], pivots.rows[turn])

@@ -1,8 +1,12 @@
-"""One soft-margin SVM, solved to a certified tolerance.
+"""One soft-margin SVM, solved in its dual to a certified tolerance.
 
 Minimises ``beta' K beta / 2 - y' beta`` subject to ``sum(beta) = 0`` and ``0 <= y * beta <= C``.
-Bursts of SMO find which subjects are free; Newton steps on those finish the job where SMO alone
-would stall, as it does on kernels of low rank.
+Bursts of sequential minimal optimisation (SMO) find which subjects are free, that is, at neither
+bound. Newton steps on those finish the job where SMO alone would stall, as it does on kernels of
+low rank.
+
+Throughout, ``gradient`` is ``K beta - y``, and ``lower`` and ``upper`` bound beta. Each has the
+shape (n,).
 """
 
 from dataclasses import dataclass
@@ -11,48 +15,69 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import SolverError
-from svmclass.svm.solvers.active_set import settled
+from svmclass.svm.solvers.active_set import solve_active_set
 from svmclass.svm.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.svm.solvers.tableau import (
-    SMALLEST_PIVOT,
+    MIN_PIVOT,
     Pivots,
     add_multiple,
     add_pivot,
     anchor_tableau,
-    largest,
+    max_abs,
     new_pivots,
-    total,
+    sum_of,
     write_out,
 )
 
 EPSILON = float(np.finfo(np.float64).eps)
 _MAX_ROUNDS = 8000
-_WORK_PER_CALL = 100_000_000  # steps times subjects: a fraction of a second, so Ctrl-C is heard
-_MAX_FREE_IN_TURN = 200  # more are quicker to settle all at once
-_MAX_SETTLINGS = 3
-ROUNDS, EFFORT = range(2)  # a solver's progress
+# Steps times subjects in one compiled call: a fraction of a second, so that Ctrl-C is heard.
+_WORK_PER_CALL = 100_000_000
+# With more free subjects than this, the active-set method is quicker than moving each in turn.
+_MAX_FREE_IN_TURN = 200
+_MAX_ACTIVE_SET_TRIES = 3
+
+# The entries of the array in which `optimise` keeps its progress between calls.
+ROUNDS = 0  # rounds so far, each a check and then a burst of SMO
+EFFORT = 1  # operations that SMO has spent since the last Newton step
 
 
 @dataclass(frozen=True)
 class Solution:
-    """``f(x) = sum(beta * K(x, .)) + bias``, optimal to within ``tolerance``."""
+    """A fitted SVM, with the decision function ``f(x) = sum(beta * K(x, .)) + bias``.
+
+    Attributes
+    ----------
+    C : float
+        The cost that it was fitted with.
+    beta : array of shape (n,)
+        The signed dual coefficients, which are zero for held-out subjects.
+    bias : float
+    decision : array of shape (n,)
+        The value of f at every subject of the kernel, held out or not.
+    tolerance : float
+        The model violates the KKT conditions by no more than this.
+    """
 
     C: float
     beta: Floats
     bias: float
-    decision: Floats  # f at every subject of the kernel, held out or not
+    decision: Floats
     tolerance: float
 
 
 def box(y: Floats, C: float | Floats) -> tuple[Floats, Floats]:
-    """The bounds on beta, for one cost or one a subject."""
+    """Return the lower and upper bounds on each beta that ``0 <= y * beta <= C`` sets.
+
+    ``C`` is one cost, or one for each subject. Where ``y`` is 0, both bounds are 0.
+    """
     return np.minimum(y * C, 0.0), np.maximum(y * C, 0.0)
 
 
 @compiled
-def tolerance_for(beta: Floats, C: float, longest: float) -> float:
-    """Of the KKT gap, with what rounding may add. ``longest`` is the kernel's largest entry."""
-    return float(1e-9 * min(1.0, C) + EPSILON * (beta.size * longest * largest(beta) + 8))
+def tolerance_for(beta: Floats, C: float, max_kernel_entry: float) -> float:
+    """Return by how much a solution may violate the KKT conditions, allowing for rounding."""
+    return float(1e-9 * min(1.0, C) + EPSILON * (beta.size * max_kernel_entry * max_abs(beta) + 8))
 
 
 def solve(
@@ -63,32 +88,51 @@ def solve(
     held_out: Bools | None = None,
     costs: Floats | float = 1.0,
 ) -> Solution:
-    """Fit an SVM.
+    """Fit a soft-margin SVM on a precomputed kernel.
 
     Parameters
     ----------
-    kernel : (n, n), double-centred and divided by its unit
-    y : (n,) of -1 and +1
-    start : (n,), a guess at beta, feasible or not
-    held_out : (n,), subjects that are scored but not trained on
-    costs : (n,), what C is multiplied by for each subject
+    kernel : array of shape (n, n)
+        Double-centred, and divided by its unit.
+    y : array of shape (n,)
+        The classes, as -1 and +1.
+    C : float
+        The cost of a margin violation.
+    start : array of shape (n,), optional
+        A guess at beta, which need not be feasible.
+    held_out : bool array of shape (n,), optional
+        The subjects that are scored but not trained on.
+    costs : float or array of shape (n,)
+        What C is multiplied by for each subject.
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    SolverError
+        If no solution meets the KKT conditions within the limit on rounds.
     """
     lower, upper = box(y if held_out is None else y * ~held_out, C * costs)
     beta = np.zeros(y.size) if start is None else start.copy()
-    decision, progress = np.empty(y.size), np.zeros(2, np.int64)
+    decision = np.empty(y.size)
+    progress = np.zeros(2, np.int64)
     kernel = np.ascontiguousarray(kernel)
-    settlings = _MAX_SETTLINGS
+    active_set_tries = _MAX_ACTIVE_SET_TRIES
     while progress[ROUNDS] < _MAX_ROUNDS:
-        most_free = _MAX_FREE_IN_TURN if settlings else y.size
+        max_free = _MAX_FREE_IN_TURN if active_set_tries else y.size
         bias, tolerance = optimise(
-            kernel, y, float(C), lower, upper, most_free, beta, decision, progress
+            kernel, y, float(C), lower, upper, max_free, beta, decision, progress
         )
         if tolerance:
             return Solution(C, beta, bias, decision, tolerance)
         if progress[EFFORT] < 0:
-            progress[EFFORT], settlings = 0, settlings - 1
-            if (found := settled(kernel, y, beta, lower, upper)) is not None:
-                beta = found
+            progress[EFFORT] = 0
+            active_set_tries -= 1
+            improved = solve_active_set(kernel, y, beta, lower, upper)
+            if improved is not None:
+                beta = improved
     raise SolverError(f"The SVM with C = {C:g} per kernel unit did not reach a certified optimum.")
 
 
@@ -99,17 +143,37 @@ def optimise(
     C: float,
     lower: Floats,
     upper: Floats,
-    most_free: int,
+    max_free: int,
     beta: Floats,
     decision: Floats,
     progress: Ints,
 ) -> tuple[float, float]:
-    """Improve ``beta`` for a while. Gives the bias and the tolerance met, or zeros if none is.
+    """Improve an SVM's dual coefficients in place, until they are optimal or a work limit is met.
 
-    A Newton step that is due on over ``most_free`` subjects is the caller's: the effort is then -1.
+    Parameters
+    ----------
+    kernel, y, C
+        As for `solve`.
+    lower, upper : arrays of shape (n,)
+        The bounds on beta.
+    max_free : int
+        A Newton step that is due on more free subjects than this is left to the caller. The call
+        then ends with ``progress[EFFORT]`` at -1.
+    beta : array of shape (n,)
+        The starting point, which is updated.
+    decision : array of shape (n,)
+        Filled with the decision values, if the optimum is reached.
+    progress : int array of shape (2,)
+        The counters `ROUNDS` and `EFFORT`, which are zero at first and carry over between calls.
+
+    Returns
+    -------
+    bias, tolerance : float
+        The model's bias and the KKT tolerance that it meets, or zeros if it is not yet optimal.
     """
     n = y.size
-    diagonal, gradient = np.empty(n), np.empty(n)
+    diagonal = np.empty(n)
+    gradient = np.empty(n)
     for k in range(n):
         diagonal[k] = kernel[k, k]
     if progress[ROUNDS] == 0:
@@ -118,11 +182,11 @@ def optimise(
     for _ in range(min(_WORK_PER_CALL // (burst * n), 200)):
         progress[ROUNDS] += 1
         _fill_gradient(kernel, y, beta, gradient)
-        tolerance = tolerance_for(beta, C, largest(diagonal))
+        tolerance = tolerance_for(beta, C, max_abs(diagonal))
         highest, lowest = gradient_range(beta, gradient, lower, upper, 0.0)
         # Leave-out models inherit this model's error, so first try for a margin of safety.
         if highest - lowest <= tolerance * (0.1 if progress[ROUNDS] <= 80 else 1.0):
-            if abs(total(beta)) <= tolerance:
+            if abs(sum_of(beta)) <= tolerance:
                 highest, lowest = gradient_range(beta, gradient, lower, upper, tolerance)
                 bias = -(highest + lowest) / 2
                 for k in range(n):
@@ -131,20 +195,22 @@ def optimise(
             _make_feasible(beta, lower, upper)
         elif not _smo(kernel, diagonal, beta, gradient, lower, upper, 0.02 * tolerance, burst):
             free = np.empty(n, np.int64)
-            count = list_free(beta, lower, upper, free)
+            n_free = list_free(beta, lower, upper, free)
             progress[EFFORT] += 20 * burst * n
-            if count > most_free:
-                if 15 * progress[EFFORT] >= count**3:
+            # A Newton step is due once SMO has had as long as that step would take.
+            if n_free > max_free:
+                if 15 * progress[EFFORT] >= n_free**3:
                     progress[EFFORT] = -1
                     break
-            elif count > 1 and progress[EFFORT] >= count**3:  # SMO has had as long as Newton needs
+            elif n_free > 1 and progress[EFFORT] >= n_free**3:
                 progress[EFFORT] = 0
-                _newton(kernel, free[:count], beta, gradient, lower, upper)
+                _newton(kernel, free[:n_free], beta, gradient, lower, upper)
     return 0.0, 0.0
 
 
 @helper
 def _fill_gradient(kernel: Floats, y: Floats, beta: Floats, gradient: Floats) -> None:
+    """Fill ``gradient`` with the dual objective's gradient, ``kernel @ beta - y``."""
     for k in range(y.size):
         gradient[k] = -y[k]
     for k in range(y.size):
@@ -154,7 +220,10 @@ def _fill_gradient(kernel: Floats, y: Floats, beta: Floats, gradient: Floats) ->
 
 @helper
 def list_free(beta: Floats, lower: Floats, upper: Floats, free: Ints) -> int:
-    """Put first those furthest from their bounds. Returns how many are at none."""
+    """Write into ``free`` the subjects whose beta is at neither bound, and return their number.
+
+    The subjects that are furthest from their bounds come first.
+    """
     count = ZERO
     for k in range(beta.size):
         room = _room(beta, lower, upper, k)
@@ -170,7 +239,9 @@ def list_free(beta: Floats, lower: Floats, upper: Floats, free: Ints) -> int:
 
 @helper
 def _room(beta: Floats, lower: Floats, upper: Floats, k: int) -> float:
-    below, above = beta[k] - lower[k], upper[k] - beta[k]
+    """Return the distance from ``beta[k]`` to the nearer of its two bounds."""
+    below = beta[k] - lower[k]
+    above = upper[k] - beta[k]
     return float(below if below < above else above)
 
 
@@ -178,11 +249,14 @@ def _room(beta: Floats, lower: Floats, upper: Floats, k: int) -> float:
 def gradient_range(
     beta: Floats, gradient: Floats, lower: Floats, upper: Floats, slack: float
 ) -> tuple[float, float]:
-    """The highest gradient among betas that can fall, and the lowest among those that can rise.
+    """Return the highest gradient among betas that can fall, and the lowest of those that can rise.
 
-    Their difference is the KKT gap. Minus their midpoint is the bias, as in libsvm.
+    The first minus the second is the violation of the KKT conditions. Minus their midpoint is the
+    bias, as in libsvm. A beta within ``slack`` of a bound counts as being at that bound. A NaN in
+    the gradient gives an infinite violation.
     """
-    highest, lowest = -np.inf, np.inf
+    highest = -np.inf
+    lowest = np.inf
     for k in range(lower.size):
         if np.isnan(gradient[k]):
             return np.inf, -np.inf
@@ -196,7 +270,7 @@ def gradient_range(
 
 @helper
 def _move(beta: Floats, k: int, step: float, lower: Floats, upper: Floats) -> None:
-    """Add to one beta, landing exactly on a bound that it reaches."""
+    """Add ``step`` to ``beta[k]``, stopping exactly on any bound that it reaches."""
     if step >= upper[k] - beta[k]:
         beta[k] = upper[k]
     elif step <= lower[k] - beta[k]:
@@ -207,6 +281,7 @@ def _move(beta: Floats, k: int, step: float, lower: Floats, upper: Floats) -> No
 
 @helper
 def _make_feasible(beta: Floats, lower: Floats, upper: Floats) -> None:
+    """Clip the betas to their bounds, then shrink some, the free ones first, to a sum of zero."""
     excess = 0.0
     for k in range(beta.size):
         _move(beta, k, 0.0, lower, upper)
@@ -227,22 +302,31 @@ def _smo(
     gradient: Floats,
     lower: Floats,
     upper: Floats,
-    gap: float,
+    tolerance: float,
     steps: int,
 ) -> bool:
-    """Trade beta between the best pair (Fan, Chen and Lin, 2005). True once within ``gap``."""
+    """Take up to ``steps`` SMO steps, and return whether the KKT violation fell to ``tolerance``.
+
+    Each step trades beta between the pair of subjects that gains most (Fan, Chen and Lin, 2005).
+    ``beta`` and ``gradient`` are updated in place. ``diagonal`` is the kernel's.
+    """
     for _ in range(steps):
-        rising, lowest = 0, np.inf
+        rising = 0
+        lowest = np.inf
         for k in range(beta.size):
             if gradient[k] < lowest and beta[k] < upper[k]:
-                rising, lowest = k, gradient[k]
-        falling, best_gain, step = -1, 0.0, 0.0
+                rising = k
+                lowest = gradient[k]
+        falling = -1
+        best_gain = 0.0
+        step = 0.0
         for k in range(beta.size):
             slope = gradient[k] - lowest
             curvature = diagonal[rising] + diagonal[k] - 2 * kernel[rising, k]
             curvature = curvature if curvature > 1e-12 else 1e-12
-            if (slope * slope > best_gain * curvature) & (slope > gap) & (beta[k] > lower[k]):
-                falling, step = k, slope / curvature
+            if (slope * slope > best_gain * curvature) & (slope > tolerance) & (beta[k] > lower[k]):
+                falling = k
+                step = slope / curvature
                 best_gain = slope * step
         if falling < 0:
             return True
@@ -259,20 +343,33 @@ def _smo(
 def _newton(
     kernel: Floats, free: Ints, beta: Floats, gradient: Floats, lower: Floats, upper: Floats
 ) -> None:
-    """Minimise over the free subjects, leaving each at any bound that it meets."""
+    """Minimise the dual over the betas of the subjects ``free``, holding the other betas fixed.
+
+    A beta that meets a bound is left there. ``beta`` is updated in place, but ``gradient`` is not.
+    """
     count = free.size
-    among, own, swept = np.empty((count, count)), np.empty((4, count)), np.empty(count, np.bool_)
+    free_kernel = np.empty((count, count))
+    vectors = np.empty((4, count))
+    free_beta = vectors[0]
+    margin = vectors[1]
+    free_lower = vectors[2]
+    free_upper = vectors[3]
+    swept = np.empty(count, np.bool_)
     for place in range(count):
-        k, swept[place] = free[place], place == 0
-        own[0, place], own[1, place] = beta[k], gradient[k] - gradient[free[0]]
-        own[2, place], own[3, place] = lower[k], upper[k]
+        k = free[place]
+        swept[place] = place == 0
+        free_beta[place] = beta[k]
+        margin[place] = gradient[k] - gradient[free[0]]
+        free_lower[place] = lower[k]
+        free_upper[place] = upper[k]
         for other in range(count):
-            among[place, other] = kernel[k, free[other]]
+            free_kernel[place, other] = kernel[k, free[other]]
     tableau = np.empty((count + 1, count + 1))
-    anchor_tableau(among, ZERO, tableau)
-    _level_margins(tableau, new_pivots(ZERO + 1, count + 1), swept, own[0], own[1], own[2], own[3])
+    anchor_tableau(free_kernel, ZERO, tableau)
+    pivots = new_pivots(ZERO + 1, count + 1)
+    _level_margins(tableau, pivots, swept, free_beta, margin, free_lower, free_upper)
     for place in range(count):
-        beta[free[place]] = own[0, place]
+        beta[free[place]] = free_beta[place]
 
 
 @helper
@@ -285,34 +382,46 @@ def _level_margins(
     lower: Floats,
     upper: Floats,
 ) -> None:
-    """Drive each margin to zero in turn, while the swept subjects keep theirs there."""
-    first = ZERO
+    """Move each free subject's beta in turn until its margin is zero or the beta meets a bound.
+
+    Meanwhile the subjects flagged in ``swept`` keep their margins at zero. The vectors have an
+    entry for each free subject, and ``tableau`` is for those subjects alone. All but the bounds are
+    updated in place. ``pivots`` is workspace for one pivot.
+    """
+    n_listed = ZERO  # Each pivot is written into the tableau at once, so the list stays empty.
     for driven in range(beta.size):
         while not swept[driven] and lower[driven] < beta[driven] < upper[driven]:
             row = tableau[driven]
-            if row[driven] > SMALLEST_PIVOT:
+            if row[driven] > MIN_PIVOT:
                 step = -margin[driven] / row[driven]
-            elif abs(margin[driven]) > 64 * EPSILON:  # no curvature: downhill as far as a bound
+            elif abs(margin[driven]) > 64 * EPSILON:
+                # There is no curvature, so go downhill as far as a bound.
                 step = (lower[driven] - upper[driven]) * (2.0 if margin[driven] > 0 else -2.0)
             else:
                 break
             blocker = -1
             for k in range(beta.size):
-                rate = row[k] if swept[k] else 1.0 if k == driven else 0.0
+                if swept[k]:
+                    rate = row[k]
+                elif k == driven:
+                    rate = 1.0
+                else:
+                    rate = 0.0
                 bound = upper[k] if rate * step > 0 else lower[k]
                 if abs(rate * step) > abs(bound - beta[k]):
-                    blocker, step = k, (bound - beta[k]) / rate
+                    blocker = k
+                    step = (bound - beta[k]) / rate
             _move(beta, driven, step, lower, upper)
             for k in range(beta.size):
                 if swept[k]:
                     _move(beta, k, step * row[k], lower, upper)
-            add_multiple(margin, step, row)  # the entries of swept subjects are never read
+            add_multiple(margin, step, row)  # The entries of swept subjects are never read.
             if blocker >= 0:
                 nearer_lower = beta[blocker] - lower[blocker] < upper[blocker] - beta[blocker]
                 beta[blocker] = lower[blocker] if nearer_lower else upper[blocker]
             if blocker != driven:
                 subject = driven if blocker < 0 else blocker
-                if not add_pivot(tableau, pivots, first, subject):
+                if not add_pivot(tableau, pivots, n_listed, subject):
                     return
-                write_out(tableau, pivots, first + 1, tableau)
+                write_out(tableau, pivots, n_listed + 1, tableau)
                 swept[subject] = not swept[subject]

@@ -1,4 +1,4 @@
-"""How the solvers are compiled and cached."""
+"""The decorators that compile the solvers with Numba and cache them on disk."""
 
 import hashlib
 import logging
@@ -11,20 +11,23 @@ import numpy as np
 from numba import boolean, njit
 from numba.core import event
 from numba.extending import intrinsic
+from typing_extensions import override
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Passing a literal 0 would make Numba compile the callee a second time, for that literal.
 ZERO = cast(int, np.int64(0))
 
-# Numba checks a cached function against its own file only, not against those that it calls.
-_SOURCES = hashlib.sha256(
+# Numba checks a cached function against its own file only, not against those that it calls. So the
+# cache's keys include this hash of all the solvers' files.
+_SOURCE_HASH = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:8]
 
 
 def _compile(function: Function, **options: bool) -> Any:
-    function.__qualname__ += f"_{_SOURCES}"
+    """Wrap a function with Numba's ``njit``, under a name that changes with any solver's source."""
+    function.__qualname__ += f"_{_SOURCE_HASH}"
     return njit(
         function,
         nogil=True,
@@ -36,13 +39,15 @@ def _compile(function: Function, **options: bool) -> Any:
 
 
 def _cached(dispatcher: Any) -> Any:
-    with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
+    """Turn on the disk cache of a compiled function, if there is a folder to write it to."""
+    # Numba raises this if neither the install folder nor the user's cache is writable.
+    with suppress(RuntimeError):
         dispatcher.enable_caching()
     return dispatcher
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk where there is room.
+    """Compile a function that Python calls and that allocates no array, and cache it on disk.
 
     Callers supply all workspace. Without Numba's runtime, passing an array costs no atomic
     reference count, which matters where a whole model takes a microsecond.
@@ -51,43 +56,53 @@ def compiled(function: Function) -> Function:
 
 
 def allocating(function: Function) -> Function:
-    """As `compiled`, for one that makes its own arrays, and so is in no inner loop."""
+    """Compile a function that allocates arrays, and cache it on disk.
+
+    Such a function needs Numba's reference counting, so it belongs in no inner loop.
+    """
     return cast(Function, _cached(_compile(function, _nrt=True)))
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only compiled code calls; it is cached with its callers.
+    """Compile a function that only compiled code calls, to be inlined and cached with its callers.
 
-    It is inlined: on a small cohort, passing its arrays would take as long as its work.
+    On a small cohort, passing the function's arrays would take as long as its work.
     """
     options = {"no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, _compile(function, _nrt=False, **options))
 
 
-def _trailing_zeros(_: Any, kind: Any) -> Any:
+def _trailing_zeros(_: Any, integer_type: Any) -> Any:
+    """Define the Numba intrinsic that counts the zero bits below an integer's lowest set bit."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, False))
 
-    return kind(kind), emit
+    return integer_type(integer_type), emit
 
 
 # A search flags up to 64 entries as bits, which vectorises, and then visits only those.
+# `lowest_bit` gives the position of the next flag.
 BITS = 64
 lowest_bit = cast(Callable[[int], int], intrinsic(_trailing_zeros))
 
 
 class _CompileNotice(event.Listener):
-    """Explains the pause on first use."""
+    """A listener that logs, once, that a solver is being compiled, to explain the pause."""
 
-    told = False
+    has_logged = False
 
+    @override
     def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"].__module__.startswith(__package__):
-            self.told = True
+        if self.has_logged:
+            return
+        if started.data["dispatcher"].__module__.startswith(__package__):
+            self.has_logged = True
             logging.getLogger("svmclass").info(
                 "Compiling the solver that this analysis needs. It can take a minute, once."
             )
 
+    @override
     def on_end(self, ended: Any) -> None:
         pass
 

@@ -1,7 +1,11 @@
 """Moving an optimal SVM to a neighbouring optimum by pivoting (Cauwenberghs and Poggio, 2001).
 
-A *state* has a column for each index of the tableau and the rows named below. A model is optimal
-while every value lies between its floor and its ceiling.
+A *state* describes one model. It has a column for each index of the tableau, and the rows named
+below; `tableau` explains values, controls and swept subjects. A model is optimal while every value
+lies between its floor and its ceiling.
+
+The functions here take ``count``, the number of pivots that are listed so far, and return the new
+number.
 """
 
 from typing import NamedTuple
@@ -19,15 +23,38 @@ from svmclass.svm.solvers.tableau import (
     current_row,
 )
 
-VALUE, CONTROL, FLOOR, CEILING, SWEPT = range(5)
+# The rows of a state.
+VALUE = 0  # a swept subject's beta, and any other's margin
+CONTROL = 1  # a swept subject's margin, and any other's beta
+FLOOR = 2
+CEILING = 3
+SWEPT = 4  # 1 or 0
 STATE_ROWS = 5
+
 # Returned in place of a pivot count when the path cannot be followed.
 FAILED = -1
-UNBLOCKED = -1  # in place of the subject that stopped an advance
+# Returned in place of the subject that stopped an advance, when none did.
+UNBLOCKED = -1
 
 
 class Path(NamedTuple):
-    """A model on its way from the optimum that ``tableau`` describes."""
+    """An SVM that is being moved, by pivots, away from the optimum that a tableau describes.
+
+    Attributes
+    ----------
+    tableau : array of shape (size, size)
+        The tableau at the start, which is never changed.
+    pivots : Pivots
+        The pivots made since the start.
+    state : array of shape (STATE_ROWS, size)
+        The model as it is now.
+    direction : array of shape (size,)
+        Workspace for the rate at which each value changes.
+    lower, upper : arrays of shape (n,)
+        The bounds on beta.
+    slack : float
+        A value may pass its bound by this much unnoticed.
+    """
 
     tableau: Floats
     pivots: Pivots
@@ -35,17 +62,27 @@ class Path(NamedTuple):
     direction: Floats
     lower: Floats
     upper: Floats
-    slack: float  # a value may pass its bound by this much unnoticed
+    slack: float
 
 
 @helper
 def advance(state: Floats, direction: Floats, step: float, slack: float) -> tuple[float, int]:
-    """Move the values by ``step * direction``, or until one meets a bound.
+    """Move a model's values by ``step * direction``, stopping early if one meets a bound.
 
-    Returns the step taken, and the subject that was stopped or `UNBLOCKED`.
+    Only a value that would pass its bound by more than ``slack`` stops the move.
+
+    Returns
+    -------
+    step : float
+        The step that was taken.
+    blocker : int
+        The subject whose value met a bound, or `UNBLOCKED`.
     """
-    value, floor, ceiling = state[VALUE], state[FLOOR], state[CEILING]
-    blocker, met = UNBLOCKED, 0.0
+    value = state[VALUE]
+    floor = state[FLOOR]
+    ceiling = state[CEILING]
+    blocker = UNBLOCKED
+    bound = 0.0
     for first in range(0, value.size, BITS):
         crossings = 0
         for bit in range(min(value.size - first, BITS)):
@@ -53,35 +90,42 @@ def advance(state: Floats, direction: Floats, step: float, slack: float) -> tupl
             reached = value[k] + step * direction[k]
             crossings |= ((reached < floor[k] - slack) | (reached > ceiling[k] + slack)) << bit
         while crossings:
-            k, crossings = np.uint64(first + lowest_bit(crossings)), crossings & (crossings - 1)
+            k = np.uint64(first + lowest_bit(crossings))
+            crossings &= crossings - 1  # This clears the lowest bit.
+            # The step may have been shortened since this crossing was flagged.
             reached = value[k] + step * direction[k]
             if (reached < floor[k] - slack) | (reached > ceiling[k] + slack):
-                blocker, met = int(np.int64(k)), floor[k] if reached < floor[k] else ceiling[k]
-                shorter = (met - value[k]) / direction[k]
+                blocker = int(np.int64(k))
+                bound = floor[k] if reached < floor[k] else ceiling[k]
+                shorter = (bound - value[k]) / direction[k]
                 step = shorter if shorter * step > 0 else 0.0
     add_multiple(value, step, direction)
     if blocker != UNBLOCKED:
-        value[blocker] = met
+        value[blocker] = bound
     return step, blocker
 
 
 @helper
 def _exchange(path: Path, subject: int) -> None:
-    """Swap a subject's control and value, and bound the new value."""
-    state, lower, upper = path.state, path.lower[subject], path.upper[subject]
-    former = state[VALUE, subject]
-    state[VALUE, subject], state[CONTROL, subject] = state[CONTROL, subject], former
+    """Record a pivot in the state: swap a subject's beta and margin, and bound the new value."""
+    state = path.state
+    lower = path.lower[subject]
+    upper = path.upper[subject]
+    old_value = state[VALUE, subject]
+    state[VALUE, subject] = state[CONTROL, subject]
+    state[CONTROL, subject] = old_value
     state[SWEPT, subject] = 1.0 - state[SWEPT, subject]
     if state[SWEPT, subject]:
-        state[FLOOR, subject], state[CEILING, subject] = lower, upper
+        state[FLOOR, subject] = lower
+        state[CEILING, subject] = upper
     else:
-        state[FLOOR, subject] = -np.inf if former == upper else 0.0
-        state[CEILING, subject] = np.inf if former == lower else 0.0
+        state[FLOOR, subject] = -np.inf if old_value == upper else 0.0
+        state[CEILING, subject] = np.inf if old_value == lower else 0.0
 
 
 @helper
 def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
-    """Pivot on a subject and return the new number of pivots.
+    """Move a subject into or out of the swept set. Return the new number of pivots, or `FAILED`.
 
     The last swept subject cannot leave, since the betas must sum to zero. The bias then slides
     (down if ``falling``) until another subject reaches the margin and can take its place.
@@ -92,11 +136,13 @@ def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
         if not path.state[SWEPT, subject]:
             return FAILED
         far = -1e6 if falling else 1e6
-        slide, heir = advance(path.state, path.pivots.rows[count], far, path.slack)
-        if heir in (UNBLOCKED, subject) or not add_pivot(path.tableau, path.pivots, count, heir):
+        slide, successor = advance(path.state, path.pivots.rows[count], far, path.slack)
+        if successor in (UNBLOCKED, subject):
+            return FAILED
+        if not add_pivot(path.tableau, path.pivots, count, successor):
             return FAILED
         path.state[CONTROL, subject] += slide
-        _exchange(path, heir)
+        _exchange(path, successor)
         count += 1
         if not add_pivot(path.tableau, path.pivots, count, subject):
             return FAILED
@@ -106,14 +152,22 @@ def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
 
 @helper
 def pass_blocker(path: Path, count: int, blocker: int) -> int:
-    """Pivot on the subject that stopped the last advance."""
+    """Pivot on the subject whose beta or margin has just met a bound, so that the model can go on.
+
+    Return the new number of pivots, or `FAILED`.
+    """
     return pivot(path, count, blocker, path.state[VALUE, blocker] == path.upper[blocker])
 
 
 @helper
 def drop(path: Path, count: int, held_out: int) -> int:
-    """Drive one subject's beta to zero, keeping the rest optimal. Returns the pivot count."""
-    state, direction, pivots = path.state, path.direction, path.pivots
+    """Take one subject out of an SVM, by driving its beta to zero while the rest stay optimal.
+
+    Return the new number of pivots, or `FAILED`.
+    """
+    state = path.state
+    direction = path.direction
+    pivots = path.pivots
     if state[SWEPT, held_out]:
         count = pivot(path, count, held_out, state[VALUE, held_out] > 0)
         if count == FAILED:
@@ -121,15 +175,18 @@ def drop(path: Path, count: int, held_out: int) -> int:
         copy(pivots.rows[count - 1], direction)
     elif state[CONTROL, held_out] != 0:
         current_row(path.tableau, pivots, count, held_out, direction)
-    state[FLOOR, held_out], state[CEILING, held_out] = -np.inf, np.inf
+    # A held-out subject's margin may take any value.
+    state[FLOOR, held_out] = -np.inf
+    state[CEILING, held_out] = np.inf
     while state[CONTROL, held_out] != 0:
         step, blocker = advance(state, direction, -state[CONTROL, held_out], path.slack)
         state[CONTROL, held_out] += step
         if blocker == UNBLOCKED:
             break
-        before, count = count, pass_blocker(path, count, blocker)
+        count_before = count
+        count = pass_blocker(path, count, blocker)
         if count == FAILED:
             return FAILED
-        for turn in range(before, count):
+        for turn in range(count_before, count):
             apply_pivot(direction, pivots.subjects[turn], pivots.rows[turn])
     return count

@@ -1,7 +1,10 @@
-"""The least-squares SVM, and its leave-out errors in closed form.
+"""The least-squares SVM (kernel ridge regression), and its leave-out errors in closed form.
 
-It minimises ``|w|^2 / 2 + C sum(e^2) / 2``, with some terms free of the penalty. Its residuals are
-``R y``, and the model without the subjects S errs on them by ``inv(R[S, S]) (R y)[S]``.
+It minimises ``|w|^2 / 2 + C sum(e^2) / 2``, where the errors e are true minus predicted values.
+Some terms, the intercept among them, are free of the penalty: the *free terms*.
+
+The residuals are ``R y`` for an (n, n) matrix R, the *residual maker*, which does not depend on y.
+The model without the subjects S errs on them by ``inv(R[S, S]) (R y)[S]``.
 """
 
 from dataclasses import dataclass
@@ -13,14 +16,23 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import SolverError
 from svmclass.svm.factored import Factored, Gram
 
-_MAX_FOR_A_SPECTRUM = 1000  # subjects
-_WORST_CONDITION = 1e9  # of a system that is inverted
-_BAND = 256  # rows
+# With more subjects than this, inverting for each C is preferred to an eigendecomposition.
+_MAX_FOR_A_SPECTRUM = 1000
+# The largest condition number of a system that may be inverted.
+_MAX_CONDITION = 1e9
+_CHUNK_ROWS = 256
 
 
 @dataclass(frozen=True)
-class ResidualMaker:
-    """R, which is ``root @ root.T`` or, for a kernel of few features, the identity less that."""
+class FactoredMaker:
+    """A ridge regression's residual maker R, held as a factor. ``maker @ y`` gives the residuals.
+
+    Attributes
+    ----------
+    root : array of shape (n, rank)
+    is_complement : bool
+        Whether R is ``I - root @ root.T``, as for a kernel of few features, or ``root @ root.T``.
+    """
 
     root: Floats
     is_complement: bool
@@ -29,14 +41,14 @@ class ResidualMaker:
         product = self.root @ (y @ self.root)
         return y - product if self.is_complement else product
 
-    def within(self, members: Ints) -> Floats:
-        """Its square part for each set of members, (..., size)."""
+    def submatrices(self, members: Ints) -> Floats:
+        """Return ``R[S, S]`` for each row S of ``members`` (n_sets, m), as (n_sets, m, m)."""
         rows = self.root[members]
         product: Floats = rows @ rows.swapaxes(-1, -2)
         return np.eye(product.shape[-1]) - product if self.is_complement else product
 
     def rows(self, members: Ints) -> Floats:
-        """(members, n)."""
+        """Return the residual maker's rows for the subjects ``members`` (m,), as (m, n)."""
         product: Floats = self.root[members] @ self.root.T
         if self.is_complement:
             product *= -1
@@ -46,35 +58,54 @@ class ResidualMaker:
 
 @dataclass(frozen=True)
 class FormedMaker:
-    """R itself."""
+    """A ridge regression's residual maker R, held whole, (n, n). ``maker @ y`` is the residuals."""
 
     matrix: Floats
 
     def __matmul__(self, y: Floats) -> Floats:
         return self.matrix @ y
 
-    def within(self, members: Ints) -> Floats:
-        """Its square part for each set of members, (..., size)."""
+    def submatrices(self, members: Ints) -> Floats:
+        """Return ``R[S, S]`` for each row S of ``members`` (n_sets, m), as (n_sets, m, m)."""
         return self.matrix[members[..., None], members[..., None, :]]
 
     def rows(self, members: Ints) -> Floats:
-        """(members, n)."""
+        """Return the residual maker's rows for the subjects ``members`` (m,), as (m, n)."""
         return self.matrix[members]
 
 
-Maker = ResidualMaker | FormedMaker
+ResidualMaker = FactoredMaker | FormedMaker
 
 
 class Spectrum:
-    """A kernel (n, n) beyond the free terms, whose orthonormal basis (n, q) spans the constant."""
+    """A kernel's eigendecomposition, from which ridge regression at any C follows cheaply.
+
+    Parameters
+    ----------
+    kernel : array of shape (n, n), or Factored
+    free : array of shape (n, q), optional
+        An orthonormal basis of the unpenalised terms, which must span the constant. They are
+        projected out of the kernel first. The default is the intercept alone.
+
+    Attributes
+    ----------
+    directions : array of shape (n, rank)
+        The eigenvectors.
+    variances : array of shape (rank,)
+        The eigenvalues.
+    is_partial : bool
+        Whether the directions of no variance are left out, as they are for a factored kernel.
+    """
 
     def __init__(self, kernel: Gram, free: Floats | None = None) -> None:
-        self.free = free = _constant(len(kernel)) if free is None else free
-        self.is_partial = isinstance(kernel, Factored)  # it lacks the directions of no variance
+        if free is None:
+            free = _intercept_basis(len(kernel))
+        self.free = free
+        self.is_partial = isinstance(kernel, Factored)
         if isinstance(kernel, Factored):
-            beyond = kernel.features - free @ (free.T @ kernel.features)
-            self.directions, lengths, _ = np.linalg.svd(beyond, full_matrices=False)
-            self.variances = lengths**2
+            adjusted = kernel.features - free @ (free.T @ kernel.features)
+            self.directions, singular_values, _ = np.linalg.svd(adjusted, full_matrices=False)
+            self.variances = singular_values**2
             return
         projected = kernel - free @ (free.T @ kernel)
         # The free terms get the eigenvalue -1, which sets them apart from the kernel's zeros.
@@ -84,139 +115,228 @@ class Spectrum:
         self.directions = directions[:, free.shape[1] :]
 
     def beta(self, y: Floats, C: float) -> Floats:
-        """The dual coefficients."""
+        """Return the dual coefficients (n,) of the ridge regression of ``y`` (n,) at this C."""
         if self.is_partial:
             return C * (self.maker(C) @ y)
         beta: Floats = self.directions @ (y @ self.directions * C / (1 + C * self.variances))
         return beta
 
-    def maker(self, C: float) -> ResidualMaker:
-        """At C = 0, it is that of least squares on the free terms alone."""
+    def maker(self, C: float) -> FactoredMaker:
+        """Return the matrix that turns targets into the ridge regression's residuals at this C.
+
+        At C = 0, the regression is least squares on the unpenalised terms alone.
+        """
         if not self.is_partial:
-            return ResidualMaker(self.directions / np.sqrt(1 + C * self.variances), False)
+            root = self.directions / np.sqrt(1 + C * self.variances)
+            return FactoredMaker(root, is_complement=False)
         fitted = self.directions * np.sqrt(C * self.variances / (1 + C * self.variances))
-        return ResidualMaker(np.hstack([self.free, fitted]), True)
+        return FactoredMaker(np.hstack([self.free, fitted]), is_complement=True)
 
 
 class Inverses:
-    """As `Spectrum`, in a fifth of its memory. Each C's maker overwrites the last."""
+    """Ridge regression on a large kernel, by one matrix inversion for each C.
+
+    It gives the same results as `Spectrum`, in a fifth of the memory.
+
+    Parameters
+    ----------
+    kernel : array of shape (n, n)
+    free : array of shape (n, q)
+        An orthonormal basis of the unpenalised terms, which must span the constant.
+    """
 
     def __init__(self, kernel: Floats, free: Floats) -> None:
-        self.kernel, self.free = kernel, free
-        self._matrix, self._C = np.empty(kernel.shape), 0.0
+        self.kernel = kernel
+        self.free = free
+        self._matrix = np.empty(kernel.shape)
+        self._C = 0.0  # the C whose residual maker is in `_matrix`, or 0 if none is
 
     def beta(self, y: Floats, C: float) -> Floats:
-        """The dual coefficients."""
+        """Return the dual coefficients (n,) of the ridge regression of ``y`` (n,) at this C."""
         return C * (self.maker(C) @ y)
 
     def factorise(self, C: float) -> bool:
-        """Whether ``I + C K`` is positive definite, as it then is for any smaller C."""
+        """Take the Cholesky factor of ``I + C K``, and return whether that is positive definite.
+
+        If it is, then it is for any smaller C too.
+        """
         np.multiply(self.kernel, C, out=self._matrix)
         self._matrix.flat[:: len(self.kernel) + 1] += 1
         self._C = 0.0
-        return not dpotrf(self._matrix.T, overwrite_a=True)[1]
+        _, failed = dpotrf(self._matrix.T, overwrite_a=True)
+        return not failed
 
-    def maker(self, C: float) -> Maker:
-        """The inverse of ``I + C K``, less what the free terms take of it."""
-        matrix, n = self._matrix, len(self.kernel)
+    def maker(self, C: float) -> ResidualMaker:
+        """Return the matrix that turns targets into the ridge regression's residuals at this C.
+
+        It is the inverse of ``I + C K``, minus the part that the unpenalised terms explain. A call
+        with another C overwrites it.
+        """
         if C == 0:
-            return ResidualMaker(self.free, True)
+            return FactoredMaker(self.free, is_complement=True)
+        matrix = self._matrix
         if C != self._C:
             if not self.factorise(C):
                 raise SolverError("The kernel is not a matrix of inner products.")
-            dpotri(matrix.T, overwrite_c=True)  # the lower triangle
-            bands = [slice(first, first + _BAND) for first in range(0, n, _BAND)]
-            for band in bands:
-                matrix[band, band] += np.tril(matrix[band, band], -1).T
-                matrix[band, band.stop :] = matrix[band.stop :, band].T
-            taken = matrix @ self.free
-            shares = np.linalg.solve(self.free.T @ taken, taken.T)
-            for band in bands:
-                matrix[band] -= taken[band] @ shares
+            # LAPACK fills only the lower triangle of the inverse, which the loop then mirrors.
+            dpotri(matrix.T, overwrite_c=True)
+            starts = range(0, len(matrix), _CHUNK_ROWS)
+            chunks = [slice(start, start + _CHUNK_ROWS) for start in starts]
+            for chunk in chunks:
+                matrix[chunk, chunk] += np.tril(matrix[chunk, chunk], -1).T
+                matrix[chunk, chunk.stop :] = matrix[chunk.stop :, chunk].T
+            solved_free = matrix @ self.free
+            coefficients = np.linalg.solve(self.free.T @ solved_free, solved_free.T)
+            for chunk in chunks:
+                matrix[chunk] -= solved_free[chunk] @ coefficients
             self._C = C
         return FormedMaker(matrix)
 
 
 def decomposed(kernel: Gram, free: Floats | None, largest_C: float) -> Spectrum | Inverses:
-    """Whichever suits the kernel."""
-    is_large = len(kernel) > _MAX_FOR_A_SPECTRUM and largest_C * kernel.trace() < _WORST_CONDITION
-    if is_large and not isinstance(kernel, Factored):
-        inverses = Inverses(kernel, _constant(len(kernel)) if free is None else free)
+    """Return the ridge solver that suits a kernel, for any C up to ``largest_C``.
+
+    That is `Inverses` for a large, well-conditioned matrix, and otherwise `Spectrum`. ``free``
+    (n, q) is an orthonormal basis of the unpenalised terms, or None for the intercept alone.
+    """
+    suits_inversion = (
+        len(kernel) > _MAX_FOR_A_SPECTRUM and largest_C * kernel.trace() < _MAX_CONDITION
+    )
+    if suits_inversion and not isinstance(kernel, Factored):
+        inverses = Inverses(kernel, _intercept_basis(len(kernel)) if free is None else free)
         if inverses.factorise(largest_C):
             return inverses
     return Spectrum(kernel, free)
 
 
-def _constant(n: int) -> Floats:
+def _intercept_basis(n: int) -> Floats:
+    """Return the constant column of unit length, (n, 1)."""
     return np.full((n, 1), n**-0.5)
 
 
 class Groups:
-    """Subjects that leave together, and the errors of the models that lack them.
+    """Leave-one-group-out cross-validation of a ridge regression, in closed form.
 
-    With ``outer`` folds of whole blocks, the models of row g also lack fold g. Its own subjects
-    are scored by the model that lacks only them.
+    Parameters
+    ----------
+    group_ids : int array of shape (n,)
+        Each subject's group, numbered from 0. A group's subjects are left out together.
+    outer : int array of shape (n,), optional
+        Each subject's outer fold, for nested cross-validation. A fold must hold whole groups.
+
+    Notes
+    -----
+    Without ``outer``, the results have one row. With it they have a row for each outer fold, and
+    the models of row g also lack fold g. That fold's own subjects are scored by the model that
+    lacks only the fold.
     """
 
-    def __init__(self, blocks: Ints, outer: Ints | None = None) -> None:
-        self.blocks, self.outer, sizes = blocks, outer, np.bincount(blocks)
-        order = np.argsort(blocks, kind="stable")
-        self._by_size = [
-            order[sizes[blocks[order]] == size].reshape(-1, size) for size in np.unique(sizes)
+    def __init__(self, group_ids: Ints, outer: Ints | None = None) -> None:
+        self.blocks = group_ids
+        self.outer = outer
+        sizes = np.bincount(group_ids)
+        order = np.argsort(group_ids, kind="stable")
+        # Groups of one size are solved as a batch, so each size has an array (n_groups, size).
+        self._members_by_size = [
+            order[sizes[group_ids[order]] == size].reshape(-1, size) for size in np.unique(sizes)
         ]
 
-    def errors(self, maker: Maker, y: Floats) -> Floats:
-        """(rows, n): each subject's, by the model without its block."""
-        residuals, outer = maker @ y, self.outer
+    def errors(self, maker: ResidualMaker, y: Floats) -> Floats:
+        """Return each subject's true minus predicted value, by the model that lacks their group.
+
+        Parameters
+        ----------
+        maker : FactoredMaker or FormedMaker
+            The residual maker of the regression on everyone.
+        y : array of shape (n,)
+
+        Returns
+        -------
+        array of shape (n_outer_folds or 1, n)
+        """
+        residuals = maker @ y
+        outer = self.outer
         if outer is not None and outer.max() + 1 == y.size:
-            return _without_pairs(maker.rows(np.arange(y.size)), residuals, outer)
-        owns = [(members, maker.within(members)) for members in self._by_size]
-        errors = np.empty((1 if outer is None else outer.max() + 1, y.size))
+            return _errors_without_pairs(maker.rows(np.arange(y.size)), residuals, outer)
+        batches = [(members, maker.submatrices(members)) for members in self._members_by_size]
         if outer is None:
-            for members, own in owns:
-                errors[0, members] = np.linalg.solve(own, residuals[members, None])[..., 0]
+            errors = np.empty((1, y.size))
+            for members, submatrices in batches:
+                errors[0, members] = np.linalg.solve(submatrices, residuals[members, None])[..., 0]
             return errors
+        errors = np.empty((outer.max() + 1, y.size))
         for fold, row in enumerate(errors):
-            row[:] = _without_fold(maker, residuals, owns, outer == fold)
+            row[:] = _errors_without_fold(maker, residuals, batches, outer == fold)
         return errors
 
     def means(self, y: Floats) -> Floats:
-        """The training means of those models."""
-        sums, sizes = (np.bincount(self.blocks, one)[self.blocks] for one in (y, None))
+        """Return, for each subject, the training mean of ``y`` in the model that lacks their group.
+
+        The result has the shape (n_outer_folds or 1, n).
+        """
+        group_ids = self.blocks
+        group_sums = np.bincount(group_ids, y)[group_ids]
+        group_sizes = np.bincount(group_ids)[group_ids]
         if self.outer is None:
-            return np.asarray((y.sum() - sums) / (y.size - sizes))[None]
-        others = self.outer != np.arange(self.outer.max() + 1)[:, None]
-        total = y.sum() - np.bincount(self.outer, y)[:, None] - others * sums
-        return np.asarray(total / (y.size - np.bincount(self.outer)[:, None] - others * sizes))
+            return np.asarray((y.sum() - group_sums) / (y.size - group_sizes))[None]
+        outside_fold = self.outer != np.arange(self.outer.max() + 1)[:, None]
+        totals = y.sum() - np.bincount(self.outer, y)[:, None] - outside_fold * group_sums
+        counts = y.size - np.bincount(self.outer)[:, None] - outside_fold * group_sizes
+        return np.asarray(totals / counts)
 
 
-def _without_fold(
-    maker: Maker, residuals: Floats, owns: list[tuple[Ints, Floats]], leaving: Bools
+def _errors_without_fold(
+    maker: ResidualMaker, residuals: Floats, batches: list[tuple[Ints, Floats]], in_fold: Bools
 ) -> Floats:
-    """Each subject's error without their block, whose part of R is in ``owns``, and one fold."""
-    links, errors = maker.rows(np.flatnonzero(leaving)).T, np.empty(residuals.size)
-    inverse = np.linalg.inv(links[leaving])
-    held_out = inverse @ residuals[leaving]
-    left = residuals - links @ held_out
-    for members, own in owns:
-        system = own - _quadratic_parts(links, inverse, members)
-        system[leaving[members[:, 0]]] = np.eye(members.shape[1])
-        errors[members] = np.linalg.solve(system, left[members, None])[..., 0]
-    errors[leaving] = held_out
+    """Return each subject's error (n,) by the ridge model that lacks their group and one fold.
+
+    Parameters
+    ----------
+    maker : FactoredMaker or FormedMaker
+        The residual maker R of the regression on everyone.
+    residuals : array of shape (n,)
+        That regression's residuals.
+    batches : list of tuples
+        For each size m of group: the members, (n_groups, m), and their submatrices of R.
+    in_fold : bool array of shape (n,)
+        The subjects of the outer fold.
+    """
+    fold_columns = maker.rows(np.flatnonzero(in_fold)).T
+    inverse = np.linalg.inv(fold_columns[in_fold])
+    fold_errors = inverse @ residuals[in_fold]
+    residuals_without_fold = residuals - fold_columns @ fold_errors
+    errors = np.empty(residuals.size)
+    for members, submatrices in batches:
+        system = submatrices - _quadratic_submatrices(fold_columns, inverse, members)
+        # The fold's own groups would be singular. Their errors are replaced below.
+        system[in_fold[members[:, 0]]] = np.eye(members.shape[1])
+        errors[members] = np.linalg.solve(system, residuals_without_fold[members, None])[..., 0]
+    errors[in_fold] = fold_errors
     return errors
 
 
-def _quadratic_parts(links: Floats, middle: Floats, members: Ints) -> Floats:
-    """The square parts of ``links @ middle @ links.T``, a band at a time to spare memory."""
-    bands = (links[band] for band in np.split(members, range(_BAND, len(members), _BAND)))
-    return np.concatenate([np.tensordot(rows, middle, 1) @ rows.swapaxes(1, 2) for rows in bands])
+def _quadratic_submatrices(columns: Floats, middle: Floats, members: Ints) -> Floats:
+    """Return ``(columns @ middle @ columns.T)[S, S]`` for each row S of ``members`` (n_sets, m).
+
+    The result, (n_sets, m, m), is computed a chunk of sets at a time to spare memory.
+    """
+    parts = []
+    for chunk in np.split(members, range(_CHUNK_ROWS, len(members), _CHUNK_ROWS)):
+        rows = columns[chunk]
+        parts.append(np.tensordot(rows, middle, 1) @ rows.swapaxes(1, 2))
+    return np.concatenate(parts)
 
 
-def _without_pairs(maker: Floats, residuals: Floats, outer: Ints) -> Floats:
-    """Where every subject is a fold."""
-    pivots, errors = maker.diagonal(), np.empty(maker.shape)
-    left = pivots - maker**2 / pivots[:, None]
-    np.fill_diagonal(left, 1.0)
-    errors[outer] = (residuals - maker * (residuals / pivots)[:, None]) / left
-    errors[outer, np.arange(outer.size)] = residuals / pivots
+def _errors_without_pairs(maker: Floats, residuals: Floats, outer: Ints) -> Floats:
+    """Return a ridge regression's nested leave-one-out errors, (n, n), from its residual maker.
+
+    Entry ``[outer[i], j]`` is the error on subject j of the model that lacks subjects i and j.
+    ``outer`` (n,) gives every subject a fold of their own.
+    """
+    diagonal = maker.diagonal()
+    errors = np.empty(maker.shape)
+    diagonal_without = diagonal - maker**2 / diagonal[:, None]  # Row i is without subject i.
+    np.fill_diagonal(diagonal_without, 1.0)
+    errors[outer] = (residuals - maker * (residuals / diagonal)[:, None]) / diagonal_without
+    errors[outer, np.arange(outer.size)] = residuals / diagonal
     return errors

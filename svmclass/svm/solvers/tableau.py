@@ -1,9 +1,12 @@
-"""The simplex tableau of an SVM's optimality conditions.
+"""The simplex tableau of an SVM's optimality conditions, and the pivots that update it.
 
 Each subject has a coefficient ``beta`` and a margin ``f(x) - y``. One of the two is a *control*,
 which can be set; the other is a *value*, which follows. A *swept* subject's control is its margin;
 any other's is its beta. ``tableau[k, l]`` is the change in value ``l`` per unit of control ``k``.
 Index ``n`` is the bias, whose control is the sum of the betas.
+
+A tableau has the shape (size, size), where size is n + 1, plus one for each confound term that
+`certificate.prepare_base` adds.
 
 A pivot exchanges one subject's control and value. It is a rank-one change, so pivots are kept in
 a short list and applied only to the rows that are needed.
@@ -17,13 +20,23 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.solvers.jit import ZERO, allocating, helper
 
 # A subject with a smaller pivot depends linearly on those already swept.
-SMALLEST_PIVOT = 1e-9
+MIN_PIVOT = 1e-9
 # This many pivot rows stay in cache while the tableau streams past them.
 SWEEPS_PER_PASS = 24
 
 
 class Pivots(NamedTuple):
-    """Pivots not yet written into a tableau: who, and their row just after the pivot."""
+    """A list of pivots that are not yet written into a tableau.
+
+    The number of entries in use is passed beside it, as ``count``.
+
+    Attributes
+    ----------
+    subjects : int array of shape (capacity,)
+        The subject of each pivot.
+    rows : array of shape (capacity, size)
+        That subject's row of the tableau just after the pivot.
+    """
 
     subjects: Ints
     rows: Floats
@@ -31,45 +44,48 @@ class Pivots(NamedTuple):
 
 @allocating
 def new_pivots(capacity: int, size: int) -> Pivots:
-    """With room for so many pivots."""
+    """Allocate an empty list for up to ``capacity`` pivots of a tableau with ``size`` columns."""
     return Pivots(np.empty(capacity, np.int64), np.empty((capacity, size)))
 
 
 @helper
 def copy(source: Floats, target: Floats) -> None:
-    """Into ``target``, which compiled code cannot allocate."""
+    """Fill the vector ``target`` from the start of ``source``, without allocating memory."""
     for k in range(target.size):
         target[k] = source[k]
 
 
 @helper
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
-    """Add a multiple of a row, in place."""
+    """Add ``factor * source`` to the vector ``target``, in place."""
     for k in range(target.size):
         target[k] += factor * source[k]
 
 
 @helper
-def largest(values: Floats) -> float:
-    """In magnitude."""
-    found = 0.0
+def max_abs(values: Floats) -> float:
+    """Return the largest absolute value in a vector, or 0 if the vector is empty."""
+    largest = 0.0
     for value in values:
-        found = abs(value) if abs(value) > found else found
-    return found
+        largest = abs(value) if abs(value) > largest else largest
+    return largest
 
 
 @helper
-def total(values: Floats) -> float:
-    """Their sum."""
-    found = 0.0
+def sum_of(values: Floats) -> float:
+    """Return the sum of a vector's entries."""
+    total = 0.0
     for value in values:
-        found += value
-    return found
+        total += value
+    return total
 
 
 @helper
 def apply_pivot(row: Floats, subject: int, pivot_row: Floats) -> None:
-    """Bring another control's row past a pivot on ``subject``."""
+    """Update a tableau row in place for a pivot on ``subject``, whose new row is ``pivot_row``.
+
+    ``row`` must belong to another control than the subject's own.
+    """
     factor = -row[subject]
     add_multiple(row, factor, pivot_row)
     row[subject] = factor * pivot_row[subject]
@@ -77,7 +93,7 @@ def apply_pivot(row: Floats, subject: int, pivot_row: Floats) -> None:
 
 @helper
 def current_row(tableau: Floats, pivots: Pivots, count: int, control: int, row: Floats) -> None:
-    """Build one row as it stands after the first ``count`` pivots."""
+    """Fill ``row`` with ``tableau[control]`` as it stands after the first ``count`` pivots."""
     copy(tableau[control], row)
     for turn in range(count):
         if pivots.subjects[turn] == control:
@@ -88,13 +104,14 @@ def current_row(tableau: Floats, pivots: Pivots, count: int, control: int, row: 
 
 @helper
 def add_pivot(tableau: Floats, pivots: Pivots, count: int, subject: int) -> bool:
-    """List a pivot on ``subject``, unless it is tiny or of the wrong sign.
+    """Append a pivot on ``subject`` to a list that has ``count``, and return whether that worked.
 
-    A refused subject's current row is left in ``pivots.rows[count]``.
+    The pivot is refused if its diagonal entry is tiny or negative. The subject's current row is
+    then left in ``pivots.rows[count]``. The tableau itself is never changed.
     """
     row = pivots.rows[count]
     current_row(tableau, pivots, count, subject, row)
-    if not row[subject] > SMALLEST_PIVOT:
+    if not row[subject] > MIN_PIVOT:
         return False
     scale = 1.0 / row[subject]
     row[subject] = 1.0
@@ -106,14 +123,21 @@ def add_pivot(tableau: Floats, pivots: Pivots, count: int, subject: int) -> bool
 
 @helper
 def write_out(tableau: Floats, pivots: Pivots, count: int, target: Floats) -> None:
-    """Apply the listed pivots to every row. ``target`` may be ``tableau`` itself."""
+    """Fill ``target`` with the whole tableau as it stands after the first ``count`` pivots.
+
+    ``target`` may be ``tableau`` itself.
+    """
     for control in range(tableau.shape[0]):
         current_row(tableau, pivots, count, control, target[control])
 
 
 @helper
 def sweep(tableau: Floats, subjects: Ints, swept: Bools, pivots: Pivots) -> None:
-    """Pivot on each of ``subjects`` in place, passing over the linearly dependent ones."""
+    """Pivot a tableau in place on each of ``subjects``, skipping the linearly dependent ones.
+
+    Each subject that is pivoted on has its flag in ``swept`` (n,) flipped. ``pivots`` is workspace,
+    with room for `SWEEPS_PER_PASS`.
+    """
     count = ZERO
     for position in range(subjects.size):
         subject = subjects[position]
@@ -127,7 +151,11 @@ def sweep(tableau: Floats, subjects: Ints, swept: Bools, pivots: Pivots) -> None
 
 @helper
 def anchor_tableau(kernel: Floats, anchor: int, tableau: Floats) -> None:
-    """Fill the first n + 1 rows and columns, with only ``anchor`` and the bias swept."""
+    """Build the starting tableau of a kernel (n, n), with only one subject and the bias swept.
+
+    That subject, the ``anchor``, has the beta that keeps the sum of the betas fixed when any other
+    moves. Only the first n + 1 rows and columns of ``tableau`` are filled.
+    """
     n = kernel.shape[0]
     diagonal = kernel[anchor, anchor]
     for k in range(n):

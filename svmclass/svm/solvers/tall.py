@@ -1,8 +1,12 @@
-"""A linear SVM of fewer features than subjects, solved in the features' own space.
+"""A linear SVM with fewer features than subjects, solved in the space of the features.
 
-Its dual is flat in most directions, and SMO crawls there. So a term ``|beta - anchor|^2 / (2 s)``
-is added, which rounds the hinge's corner, and Newton's method finds the weights. The anchor then
-moves to that solution and s grows, until beta meets the conditions of the SVM itself.
+The dual of such an SVM is flat in most directions, and SMO crawls there. So a proximal term
+``|beta - beta_0|^2 / (2 s)`` is added, which rounds the hinge's corner, and Newton's method finds
+the weights. Then ``beta_0`` moves to that solution and the *sharpness* s grows, until beta meets
+the KKT conditions of the SVM itself.
+
+For given weights, beta is ``beta_0 + s (y - f)`` clipped to its bounds, where f are the decision
+values. The code calls that sum ``unclipped``.
 """
 
 import numpy as np
@@ -12,8 +16,11 @@ from svmclass.arrays import Bools, Floats
 from svmclass.svm.solvers.dual import Solution, box, gradient_range, solve, tolerance_for
 from svmclass.svm.solvers.jit import compiled
 
-_FIRST, _GROWTH, _LAST = 4.0, 3.0, 1e6  # of s, over C
-_MAX_STEPS, _MAX_TURNS = 1000, 60
+_WARM_SHARPNESS = 4.0  # times C, at the start of a fit from a near solution
+_MAX_SHARPNESS = 1e6  # times C
+_SHARPNESS_GROWTH = 3.0
+_MAX_STEPS = 1000
+_MAX_SEARCH_STEPS = 60
 
 
 def solve_tall(
@@ -24,88 +31,182 @@ def solve_tall(
     held_out: Bools | None = None,
     costs: Floats | float = 1.0,
 ) -> Solution:
-    """As `dual.solve`, for the features (n, d) of its kernel.
+    """Fit a linear soft-margin SVM on features, for a cohort with many more subjects than features.
 
-    ``near`` is the solution for another C, or for other subjects.
+    The result is that of `dual.solve` on the kernel ``features @ features.T``.
+
+    Parameters
+    ----------
+    features : array of shape (n, n_features)
+    y : array of shape (n,)
+        The classes, as -1 and +1.
+    C : float
+        The cost of a margin violation.
+    near : Solution, optional
+        The solution for another C, or for other subjects, to start from.
+    held_out : bool array of shape (n,), optional
+        The subjects that are scored but not trained on.
+    costs : float or array of shape (n,)
+        What C is multiplied by for each subject.
+
+    Returns
+    -------
+    Solution
     """
-    design = np.column_stack([features, np.ones(y.size)])
+    # The last weight is the bias, which is not penalised.
+    augmented = np.column_stack([features, np.ones(y.size)])
     penalised = np.append(np.ones(features.shape[1]), 0.0)
-    longest = float(np.einsum("ij,ij->i", features, features).max())
+    max_kernel_entry = float(np.einsum("ij,ij->i", features, features).max())
     lower, upper = box(y if held_out is None else y * ~held_out, C * costs)
     beta: Floats = np.zeros(y.size)
     weights: Floats = np.zeros(penalised.size)
     sharpness = C
     if near is not None:
-        beta, sharpness = np.clip(near.beta * (C / near.C), lower, upper), _FIRST * C
-        weights = near.beta @ design
+        beta = np.clip(near.beta * (C / near.C), lower, upper)
+        sharpness = _WARM_SHARPNESS * C
+        weights = near.beta @ augmented
         weights[-1] = near.bias
-    wanted = beta + sharpness * (y - design @ weights)
+    unclipped = beta + sharpness * (y - augmented @ weights)
     for _ in range(_MAX_STEPS):
-        free = design[(wanted > lower) & (wanted < upper)]
-        curvature = sharpness * (free.T @ free)
-        curvature.flat[:: weights.size + 1] += penalised if len(free) else 1.0
-        slope = np.minimum(np.maximum(wanted, lower), upper) @ design - penalised * weights
-        _, step, is_singular = dposv(curvature.T, slope, lower=True, overwrite_a=True)
-        if is_singular:
+        step = _newton_step(augmented, penalised, weights, unclipped, lower, upper, sharpness, C)
+        if step is None:
             break
-        if not len(free) and abs(slope[-1]) > 1e-9 * C:  # the bias slides until someone is free
-            step[:-1] = 0.0
-        shift, pull = design @ step, penalised * step
-        length, crossed = _search(
-            wanted, shift, sharpness, lower, upper, pull @ weights, pull @ step
+        shift = augmented @ step
+        penalised_step = penalised * step
+        penalty_slope = penalised_step @ weights
+        penalty_curvature = penalised_step @ step
+        length, n_crossed = _line_search(
+            unclipped, shift, sharpness, lower, upper, penalty_slope, penalty_curvature
         )
         weights += length * step
-        if crossed:
+        if n_crossed:
             continue
-        beta = np.minimum(np.maximum(wanted, lower), upper)
-        totals = beta @ design
-        gradient = design @ (penalised * totals) - y
-        tolerance = tolerance_for(beta, C, longest)
+
+        # No beta crossed a bound, so the step has solved the problem at this sharpness.
+        beta = np.minimum(np.maximum(unclipped, lower), upper)
+        totals = beta @ augmented  # the weights that beta implies, and then the sum of beta
+        gradient = augmented @ (penalised * totals) - y
+        tolerance = tolerance_for(beta, C, max_kernel_entry)
         highest, lowest = gradient_range(beta, gradient, lower, upper, 0.0)
         # Leave-out models inherit this model's error, so try for a margin of safety.
-        is_last = sharpness >= _LAST * C
-        if max(highest - lowest, abs(totals[-1])) <= tolerance * (1.0 if is_last else 0.1):
+        is_sharpest = sharpness >= _MAX_SHARPNESS * C
+        if max(highest - lowest, abs(totals[-1])) <= tolerance * (1.0 if is_sharpest else 0.1):
             bias = -sum(gradient_range(beta, gradient, lower, upper, tolerance)) / 2
             return Solution(C, beta, bias, gradient + y + bias, tolerance)
-        sharpness *= 1.0 if is_last else _GROWTH
-        wanted = beta + sharpness * (y - design @ weights)
+        if not is_sharpest:
+            sharpness *= _SHARPNESS_GROWTH
+        unclipped = beta + sharpness * (y - augmented @ weights)
     # At an extreme C, rounding can keep the sharpened corner from the last digits.
     return solve(features @ features.T, y, C, beta, held_out, costs)
 
 
+def _newton_step(
+    augmented: Floats,
+    penalised: Floats,
+    weights: Floats,
+    unclipped: Floats,
+    lower: Floats,
+    upper: Floats,
+    sharpness: float,
+    C: float,
+) -> Floats | None:
+    """Return the Newton step in a linear SVM's weights under the rounded hinge loss.
+
+    Parameters
+    ----------
+    augmented : array of shape (n, n_features + 1)
+        The features and a column of ones.
+    penalised, weights : arrays of shape (n_features + 1,)
+        1 for each feature and 0 for the bias; and the current weights, with the bias last.
+    unclipped, lower, upper : arrays of shape (n,)
+        The betas before clipping, and their bounds.
+    sharpness, C : float
+
+    Returns
+    -------
+    array of shape (n_features + 1,) or None
+        None if the Hessian is singular.
+    """
+    free_rows = augmented[(unclipped > lower) & (unclipped < upper)]
+    hessian = sharpness * (free_rows.T @ free_rows)
+    hessian.flat[:: weights.size + 1] += penalised if len(free_rows) else 1.0
+    downhill = np.minimum(np.maximum(unclipped, lower), upper) @ augmented - penalised * weights
+    step: Floats
+    _, step, is_singular = dposv(hessian.T, downhill, lower=True, overwrite_a=True)
+    if is_singular:
+        return None
+    if not len(free_rows) and abs(downhill[-1]) > 1e-9 * C:
+        step[:-1] = 0.0  # The bias alone slides, until some subject is free.
+    return step
+
+
 @compiled
-def _search(
-    wanted: Floats,
+def _line_search(
+    unclipped: Floats,
     shift: Floats,
     sharpness: float,
     lower: Floats,
     upper: Floats,
-    start: float,
-    bend: float,
+    penalty_slope: float,
+    penalty_curvature: float,
 ) -> tuple[float, int]:
-    """Move ``wanted`` to the least loss along a step. Gives its length, and how many cross a bound.
+    """Find the step length that minimises the rounded hinge objective, and move the betas there.
 
-    The loss's slope is piecewise linear, so Newton's method, kept inside a bracket, ends on it.
+    The objective's slope is piecewise linear, so Newton's method, kept inside a bracket, ends on
+    the minimum.
+
+    Parameters
+    ----------
+    unclipped : array of shape (n,)
+        The betas before clipping, which are updated in place.
+    shift : array of shape (n,)
+        The change in the decision values for a step of length 1.
+    sharpness : float
+    lower, upper : arrays of shape (n,)
+        The bounds on beta.
+    penalty_slope, penalty_curvature : float
+        The first and second derivatives of ``|w|^2 / 2`` along the step, at length 0.
+
+    Returns
+    -------
+    length : float
+    n_crossed : int
+        How many betas crossed a bound on the way.
     """
-    length, short, long, crossed = 1.0, 0.0, np.inf, 0
-    for turn in range(_MAX_TURNS):
-        slope, curvature, crossed = start + length * bend, bend, 0
-        for k in range(wanted.size):
-            moved = wanted[k] - length * sharpness * shift[k]
-            low, high = moved <= lower[k], moved >= upper[k]
-            slope -= shift[k] * (lower[k] if low else upper[k] if high else moved)
+    length = 1.0
+    too_short = 0.0
+    too_long = np.inf
+    n_crossed = 0
+    for turn in range(_MAX_SEARCH_STEPS):
+        slope = penalty_slope + length * penalty_curvature
+        curvature = penalty_curvature
+        n_crossed = 0
+        for k in range(unclipped.size):
+            moved = unclipped[k] - length * sharpness * shift[k]
+            low = moved <= lower[k]
+            high = moved >= upper[k]
+            if low:
+                clipped = lower[k]
+            elif high:
+                clipped = upper[k]
+            else:
+                clipped = moved
+            slope -= shift[k] * clipped
             curvature += 0.0 if low | high else sharpness * shift[k] ** 2
-            has_moved = (low != (wanted[k] <= lower[k])) | (high != (wanted[k] >= upper[k]))
-            crossed += has_moved & (lower[k] < upper[k])
-        if turn == 0 and crossed == 0 and curvature > bend:
+            has_crossed = (low != (unclipped[k] <= lower[k])) | (high != (unclipped[k] >= upper[k]))
+            n_crossed += has_crossed & (lower[k] < upper[k])
+        if turn == 0 and n_crossed == 0 and curvature > penalty_curvature:
             break
-        short, long = (length, long) if slope < 0 else (short, length)
+        if slope < 0:
+            too_short = length
+        else:
+            too_long = length
         better = length - slope / curvature if curvature > 0 else np.inf
-        if abs(better - length) <= 1e-3 * length or slope == 0 or turn == _MAX_TURNS - 1:
+        if abs(better - length) <= 1e-3 * length or slope == 0 or turn == _MAX_SEARCH_STEPS - 1:
             break
-        if not short < better < long:
-            better = (short + long) / 2 if long < np.inf else 4 * length
+        if not too_short < better < too_long:
+            better = (too_short + too_long) / 2 if too_long < np.inf else 4 * length
         length = better
-    for k in range(wanted.size):
-        wanted[k] -= length * sharpness * shift[k]
-    return length, crossed
+    for k in range(unclipped.size):
+        unclipped[k] -= length * sharpness * shift[k]
+    return length, n_crossed

@@ -112,7 +112,7 @@ def test_many_free_subjects_are_settled_at_once_or_else_in_turn(kind, C):
     rows = np.arange(y.size) // 2 * 2 if kind == "duplicates" else np.arange(y.size)
     rows[100:] = np.arange(100, y.size)
     kernel = scaled(image_gram(np.random.default_rng(0), y, 0.0)[np.ix_(rows, rows)])
-    with patch.object(dual, "settled", wraps=dual.settled) as settled:
+    with patch.object(dual, "solve_active_set", wraps=dual.solve_active_set) as settled:
         fit = solve(kernel, 2.0 * y - 1, C)
     assert settled.call_count == 1 or (settled.called and kind == "duplicates")
     assert_kkt(kernel, 2.0 * y - 1, C, fit, np.ones(y.size, bool))
