@@ -8,86 +8,116 @@ from svmclass.arrays import Floats
 from svmclass.svm.factored import Gram
 from svmclass.threads import in_threads
 
-_BLOCK_VALUES = 2_000_000
-_BLOCK_PAIRS = 400_000
+_VALUES_PER_COLUMN_CHUNK = 2_000_000
+_PAIRS_PER_ROW_CHUNK = 400_000
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
 def column_chunks(n_subjects: int, start: int, stop: int) -> list[slice]:
-    """Ranges of features small enough to hold in float64, and wide enough to keep BLAS busy."""
-    width = max(_BLOCK_VALUES // n_subjects, 2048)
+    """Split the features from ``start`` to ``stop`` into slices to be read one at a time.
+
+    Each chunk is small enough to hold in float64 for all subjects, and wide enough to keep BLAS
+    busy.
+    """
+    width = max(_VALUES_PER_COLUMN_CHUNK // n_subjects, 2048)
     return [slice(first, min(first + width, stop)) for first in range(start, stop, width)]
 
 
 def row_chunks(rows: int, width: int) -> list[slice]:
-    """Ranges of the rows of a table of pairs, which is too large to hold whole."""
-    height = max(_BLOCK_PAIRS // max(width, 1), 1)
+    """Split the rows of a large (rows, width) matrix into slices, to work on one at a time."""
+    height = max(_PAIRS_PER_ROW_CHUNK // max(width, 1), 1)
     return [slice(first, first + height) for first in range(0, rows, height)]
 
 
-def centred_columns(block: Floats) -> Floats:
-    """A float64 copy less its column means. In float32, or uncentred, products lose digits."""
-    centred = block.astype(np.float64)
+def centred_columns(chunk: Floats) -> Floats:
+    """Return a float64 copy of some features (n, d), with each column's mean subtracted.
+
+    In float32, or uncentred, their products would lose digits.
+    """
+    centred = chunk.astype(np.float64)
     centred -= centred.mean(axis=0)
     return centred
 
 
 def chunkwise_gram(
-    read: Callable[[slice], Floats], blocks: list[slice], threads: int = 1
+    read: Callable[[slice], Floats], chunks: list[slice], threads: int = 1
 ) -> Floats:
-    """The Gram matrix of centred features, of which ``read`` gives a range of columns."""
+    """Return the Gram matrix of the centred features, summed a chunk of columns at a time.
+
+    Parameters
+    ----------
+    read : callable
+        Gives the features in a slice of the columns, (n, width).
+    chunks : list of slice
+        The columns to include. There must be at least one chunk.
+    threads : int
+
+    Returns
+    -------
+    array of shape (n, n)
+    """
 
     def product(columns: slice) -> Floats:
-        block = centred_columns(read(columns))
-        return block @ block.T
+        chunk = centred_columns(read(columns))
+        return chunk @ chunk.T
 
-    products = in_threads(product, blocks, threads)
+    products = in_threads(product, chunks, threads)
     gram = next(products)
     for part in products:
         gram += part
-        del part  # before the next is made
+        del part  # Release its memory before the next one is made.
     return gram
 
 
 def double_centre(kernel: Floats, overwrite: bool = False) -> Floats:
-    """The kernel of the same points with their mean moved to the origin."""
+    """Return the kernel (n, n) of the same points with their mean moved to the origin.
+
+    With ``overwrite``, the result takes the memory of ``kernel``.
+    """
     means = kernel.sum(axis=0) / len(kernel)
     means -= means.sum() / len(kernel) / 2
     centred = kernel if overwrite else np.empty(kernel.shape)
     for rows in row_chunks(*kernel.shape):
         np.subtract(kernel[rows], means + means[rows, None], out=centred[rows])
     if centred.trace() <= 8 * _EPSILON * len(kernel) * abs(means[0]):
-        centred[:] = 0.0  # the points coincide, and all that is left is rounding
+        centred[:] = 0.0  # The points coincide, and all that is left is rounding.
     return centred
 
 
 def nearest_power_of_two(value: float) -> float:
-    """On a log scale; 1 for zero."""
+    """Return the power of two that is nearest on a log scale, or 1 if the value is not positive."""
     return float(2.0 ** round(np.log2(value))) if value > 0 else 1.0
 
 
 def unit_of(centred: Gram) -> float:
-    """The scale of a double-centred kernel. Rounding keeps it the same across folds."""
+    """Return a double-centred kernel's scale: its mean diagonal, rounded to a power of two.
+
+    Rounding keeps the scale the same across folds.
+    """
     return nearest_power_of_two(centred.trace() / len(centred))
 
 
 def squared_distances(gram: Floats) -> Floats:
-    """Between the subjects of a Gram matrix."""
+    """Return the squared distances (n, n) between all the subjects of a Gram matrix."""
     norms = gram.diagonal()
     return np.maximum(norms + norms[:, None] - 2 * gram, 0.0)
 
 
 def distances_between(points: Floats, others: Floats) -> Floats:
-    """Squared Euclidean distances, (m, d) by (n, d) to (m, n)."""
+    """Return the squared Euclidean distances (m, n) from ``points`` (m, d) to ``others`` (n, d)."""
     origin = others.mean(axis=0)
-    points, others = points - origin, others - origin
+    points = points - origin
+    others = others - origin
     norms = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", others, others)
     squared: Floats = np.maximum(norms - 2 * points @ others.T, 0.0)
     return squared
 
 
 def typical_distance(squared: Floats) -> float:
-    """The median squared distance between subjects, of those that differ if most coincide."""
+    """Return the median squared distance between subjects, given all of them as an (n, n) matrix.
+
+    If at least half the pairs coincide, the median is over the others. If all do, the result is 1.
+    """
     between = squared[np.triu_indices(len(squared), 1)]
     differing = between[between > 1e-12 * between.max()]
     if differing.size == 0:
@@ -96,7 +126,7 @@ def typical_distance(squared: Floats) -> float:
 
 
 def kernel_from_gram(gram: Floats, gamma: float | None) -> Floats:
-    """The linear kernel or, given gamma, the RBF kernel less one.
+    """Return the linear kernel, which is ``gram`` itself, or, given gamma, the RBF kernel minus 1.
 
     An SVM with a bias ignores the constant, and leaving it out keeps the digits of wide kernels.
     """
@@ -104,9 +134,19 @@ def kernel_from_gram(gram: Floats, gamma: float | None) -> Floats:
 
 
 def principal_axes(gram: Floats) -> tuple[Floats, Floats]:
-    """Coordinates (n, r) with the inner products of a centred Gram matrix, and axes (n, r).
+    """Return the subjects' principal coordinates, and the axes to project new points on.
 
-    Any point's products with the n subjects, times the axes, are its coordinates.
+    Parameters
+    ----------
+    gram : array of shape (n, n)
+        A centred Gram matrix.
+
+    Returns
+    -------
+    coordinates : array of shape (n, rank)
+        Their inner products are ``gram``.
+    axes : array of shape (n, rank)
+        Any point's products with the n subjects, times the axes, are that point's coordinates.
     """
     variances, directions = np.linalg.eigh(gram)
     kept = variances > 1e-12 * variances[-1]

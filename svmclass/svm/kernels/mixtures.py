@@ -1,29 +1,40 @@
-"""The weightings of several sources that an inner loop may choose among."""
+"""The weightings of several sources' kernels that an inner cross-validation may choose among.
+
+A *source* is one kind of features, such as cortical thickness or the table's columns.
+"""
 
 from collections.abc import Sequence
 
 from svmclass.errors import InputError
+from svmclass.options.spelling import option
 
-LEADING_SHARE = 0.75
+LEADING_SHARE = 0.75  # of the total weight, for the source that leads a mixture
 
 
-def check_several(sources: Sequence[str], option: str) -> None:
-    """Refuse an option that needs more than one source."""
+def check_several(sources: Sequence[str], asked_by: str) -> None:
+    """Refuse an option that needs several sources of features, if there is only one.
+
+    ``asked_by`` is that option, spelled as the error message should show it.
+    """
     if len(sources) < 2:
         raise InputError(
-            f"{option} needs several sources, and there is only {sources[0]}. Each --measure, "
-            "--fwhm, --images and --stack is one, as are all table columns together."
+            f"{asked_by} needs several sources, and there is only {sources[0]}. "
+            f"Each {option('measure')}, {option('fwhm')}, {option('images')} and "
+            f"{option('stack')} is one, as are all table columns together."
         )
 
 
 def mixtures_of(sources: Sequence[str]) -> dict[str, dict[str, float]]:
-    """By name, in the order that wins ties: the sum, each source in the lead, and each alone.
+    """Return the candidate weightings of two or more sources, as ``{name: {source: weight}}``.
 
-    The weights of each sum to the number of sources, so that a given C suits them all.
+    They come in the order that wins ties: the plain sum, each source in the lead, and each source
+    alone. The weights of each sum to the number of sources, so that a given C suits them all.
     """
-    count, mixtures = len(sources), {"sum": dict.fromkeys(sources, 1.0)}
+    count = len(sources)
+    mixtures = {"sum": dict.fromkeys(sources, 1.0)}
     for name, share in (("mostly {}", LEADING_SHARE), ("{} alone", 1.0)):
         for leader in sources:
-            others = dict.fromkeys(sources, count * (1 - share) / (count - 1))
-            mixtures[name.format(leader)] = others | {leader: count * share}
+            weights = dict.fromkeys(sources, count * (1 - share) / (count - 1))
+            weights[leader] = count * share
+            mixtures[name.format(leader)] = weights
     return mixtures
