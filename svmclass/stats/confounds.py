@@ -1,4 +1,4 @@
-"""What a confound, or a site, has to do with the label and the score."""
+"""How a confound or a site relates to the outcome, and the model's results at each level."""
 
 from dataclasses import dataclass, replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults
+from svmclass.options.spelling import option
 from svmclass.stats.figures import Metrics
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.calibration import observed_over_expected
@@ -23,7 +24,7 @@ CONFOUND_SHUFFLES = 199
 
 @dataclass(frozen=True, kw_only=True)
 class Stratum:
-    """The results in one fold, site or level of a confound."""
+    """The model's results in one subset of subjects: a fold, a site or a confound's level."""
 
     name: str
     subjects: int | None = None
@@ -36,25 +37,36 @@ class Stratum:
 
 @dataclass(frozen=True)
 class Association:
-    """What one confound has to do with any target."""
+    """How strongly one confound is associated with a multiclass or regression outcome.
 
-    with_target: float  # their canonical correlation, of ranks where either is a number
-    p: float  # against shuffled labels
+    Attributes
+    ----------
+    with_target : float
+        The canonical correlation of the confound with the outcome. Numbers enter as ranks.
+    p : float
+        The p-value of that correlation, against shuffled labels.
+    strata : list of Stratum
+        The model's results at each level of the confound.
+    """
+
+    with_target: float
+    p: float
     strata: list[Stratum]
 
 
 def stratum(
     name: str, members: Bools, outcome: Outcome, scores: Scores, sampling: Sampling
 ) -> Stratum:
-    """The results among some of the subjects."""
-    among, sampling = outcome.take(members), sampling.among(members)
-    metrics = among.metrics(scores.at((slice(None), members)), sampling)
-    found = Stratum(name=name, subjects=among.size, **among.counts, metrics=metrics)
+    """Return the metrics of scores (n_repeats, n_subjects) among the subjects in ``members``."""
+    outcome = outcome.take(members)
+    sampling = sampling.among(members)
+    metrics = outcome.metrics(scores.at((slice(None), members)), sampling)
+    result = Stratum(name=name, subjects=outcome.size, **outcome.counts, metrics=metrics)
     if scores.probability is None:
-        return found
+        return result
     risk = scores.probability[:, members]
-    ratio = observed_over_expected(among.values, risk, sampling, among.censoring)
-    return replace(found, mean_risk=float(risk.mean()), observed_over_expected=ratio)
+    ratio = observed_over_expected(outcome.values, risk, sampling, outcome.censoring)
+    return replace(result, mean_risk=float(risk.mean()), observed_over_expected=ratio)
 
 
 def strata_by_level(
@@ -68,52 +80,66 @@ def strata_by_level(
 def association(
     confound: Columns, outcome: Outcome, scores: Scores, sampling: Sampling, curved: bool = False
 ) -> Association:
-    """For one column, and held-out scores (repeats, n)."""
+    """Test one confound's association with the outcome, and stratify the results by it.
+
+    ``confound`` has a single column, and ``scores`` have the shape (n_repeats, n_subjects). With
+    ``curved``, a numeric confound enters as a spline in place of its ranks.
+    """
     from scipy.stats import rankdata
 
-    terms = rankdata(values := confound.values, axis=0)
-    if confound.levels[0] or curved:
-        terms = Curve.fit(0, values).terms(values) if curved else values == np.unique(values)
+    values = confound.values
+    if curved:
+        terms = Curve.fit(0, values).terms(values)
+    elif confound.levels[0]:
+        terms = values == np.unique(values)
+    else:
+        terms = rankdata(values, axis=0)
     basis = centred_basis(terms * 1.0)
 
-    def closeness(labels: Outcome) -> float:
+    def canonical_correlation(labels: Outcome) -> float:
         products = basis.T @ centred_basis(rankdata(labels.indicators, axis=0))
         return float(np.linalg.norm(products, 2)) if products.size else np.nan
 
     shuffler = Shuffler(outcome, Splitting(groups=sampling.groups), None)
-    real, *null = map(closeness, (outcome, *map(shuffler.draw, range(CONFOUND_SHUFFLES))))
+    observed = canonical_correlation(outcome)
+    null = [canonical_correlation(shuffler.draw(index)) for index in range(CONFOUND_SHUFFLES)]
     strata = strata_by_level(confound, outcome, scores, sampling)
-    return Association(real, p_value(real, np.array(null)), strata)
+    return Association(observed, p_value(observed, np.array(null)), strata)
 
 
 def _strata(values: Floats, levels: tuple[str, ...]) -> dict[str, Bools]:
+    """Return a named mask of subjects for each level of a column, or each side of its median."""
     distinct = np.unique(values)
-    if levels or distinct.size <= 2:
-        return {levels[int(v)] if levels else f"{v:.10g}": values == v for v in distinct}
+    if levels:
+        return {levels[int(code)]: values == code for code in distinct}
+    if distinct.size <= 2:
+        return {f"{value:.10g}": values == value for value in distinct}
     cut = min(np.median(values), distinct[-2])
     return {f"up to {cut:.10g}": values <= cut, f"over {cut:.10g}": values > cut}
 
 
 def check_levels(confounds: Columns, outcome: Outcome, splitting: Splitting) -> None:
-    """Refuse to adjust for a level that some outer or inner model would never have seen."""
-    folds, faults = splitting.folds(outcome), Faults()
-    blocks = numbered(splitting.groups, outcome.size)
+    """Refuse to adjust for a confound with a level that some outer or inner model never sees."""
+    folds = splitting.folds(outcome)
+    faults = Faults()
+    group_ids = numbered(splitting.groups, outcome.size)
     for name, values, levels in zip(
         confounds.names, confounds.values.T, confounds.levels, strict=True
     ):
         if not levels and np.unique(values).size > 2:
             continue
         for level, members in _strata(values, levels).items():
-            left = min(
-                np.unique(blocks[members & outcome.known & (row != fold)]).size
+            fewest_in_training = min(
+                np.unique(group_ids[members & outcome.known & (row != fold)]).size
                 for row in folds
                 for fold in np.unique(row[members])
             )
-            if left < 2:
+            if fewest_in_training < 2:
                 faults.append(
                     f"Cannot adjust for {name}: some training folds lack its level {level!r}. "
-                    "Merge rare levels, drop them with --where, use other folds, or leave out "
-                    "--adjust. Sites that are left out need --harmonise, which also covers any "
-                    "confound that is constant within them."
+                    f"Merge rare levels, drop them with {option('where')}, use other folds, or "
+                    f"leave out {option('adjust', True)}. Sites that are left out need "
+                    f"{option('harmonise')}, which also covers any confound that is constant "
+                    "within them."
                 )
     faults.raise_any()

@@ -13,30 +13,52 @@ _FREE = -1
 
 
 def deal_evenly(sites: Ints, strata: Ints, k: int, rng: np.random.RandomState) -> Ints:
-    """Return a fold for each unit. A site's lower strata are balanced among themselves too."""
-    luck = rng.permutation(sites.size)
-    site_hands = _hands(sites, np.lexsort((luck, strata, sites)), k)
-    stratum_hands = _hands(strata, np.lexsort((luck, sites, strata)), k) + site_hands.max() + 1
+    """Assign units to k folds, so that each site and each stratum is spread evenly.
+
+    A site's lowest strata, taken together, are spread evenly too.
+
+    Parameters
+    ----------
+    sites, strata : int arrays of shape (n_units,)
+        The site and the stratum, such as the class, of each subject or group.
+    k : int
+        The number of folds.
+    rng : RandomState
+        Chooses among the balanced assignments.
+
+    Returns
+    -------
+    int array of shape (n_units,)
+        Each unit's fold, from 0.
+    """
+    random_order = rng.permutation(sites.size)
+    site_hands = _hands(sites, np.lexsort((random_order, strata, sites)), k)
+    stratum_hands = (
+        _hands(strata, np.lexsort((random_order, sites, strata)), k) + site_hands.max() + 1
+    )
     ends = np.column_stack([site_hands, stratum_hands])
-    holder = np.full((stratum_hands.max() + 1, k), _FREE)  # the unit with each fold in each hand
+    # For each hand and fold, this is the unit of that hand which has that fold.
+    holder = np.full((stratum_hands.max() + 1, k), _FREE)
     folds = np.full(sites.size, _FREE)
     sizes = np.zeros(k, int)
-    for unit in luck:
+    for unit in random_order:
         smallest_first = np.lexsort((rng.permutation(k), sizes))
-        fold, other = (
+        # Find the smallest fold that is free in the site's hand, and that in the stratum's.
+        fold, other_fold = (
             smallest_first[holder[hand, smallest_first] == _FREE][0] for hand in ends[unit]
         )
         # Free the fold in the second hand too, by swapping the two folds along a chain of units.
         chain = []
-        hand, wanted = stratum_hands[unit], fold
+        hand = stratum_hands[unit]
+        wanted = fold
         while (link := holder[hand, wanted]) != _FREE:
             chain.append(link)
             hand = ends[link].sum() - hand
-            wanted = fold + other - wanted
+            wanted = fold + other_fold - wanted
         for link in chain:
             holder[ends[link], folds[link]] = _FREE
             sizes[folds[link]] -= 1
-            folds[link] = fold + other - folds[link]
+            folds[link] = fold + other_fold - folds[link]
         folds[unit] = fold
         for link in (*chain, unit):
             holder[ends[link], folds[link]] = link
@@ -45,7 +67,7 @@ def deal_evenly(sites: Ints, strata: Ints, k: int, rng: np.random.RandomState) -
 
 
 def _hands(codes: Ints, order: Ints, k: int) -> Ints:
-    """Number the runs of up to k units with one code, taking the units in this order."""
+    """Return each unit's hand: a run of up to k units with one code, taken in ``order``."""
     ordered = codes[order]
     place = np.arange(codes.size) - np.searchsorted(ordered, ordered)
     hands = np.empty(codes.size, int)

@@ -1,4 +1,4 @@
-"""Who the subjects are: the figures of a paper's Table 1."""
+"""Descriptive statistics of a cohort's columns, for a paper's Table 1."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,13 +8,17 @@ import numpy as np
 from svmclass.arrays import Bools, Floats
 from svmclass.svm.preprocessing.coding import Columns
 
-MAX_FEATURES = 30  # more would be no table for a paper
+MAX_FEATURES = 30  # A table of more features would be too long for a paper.
 _MAX_LEVELS = 12
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Of a number, or of a category, whose ``mean`` is its share of the known values."""
+    """Descriptive statistics of a numeric column, or of one level of a categorical column.
+
+    For a level, ``count`` is the number of subjects who have it, and ``mean`` is their share of the
+    known values.
+    """
 
     mean: float
     count: int | None = None
@@ -24,7 +28,11 @@ class Summary:
 
 @dataclass(frozen=True)
 class Characteristic:
-    """One column. Each dictionary is by ``all``, the target's subsets, or ``training``."""
+    """One column of Table 1, summarised in each subset of the subjects.
+
+    The subsets are keyed by ``all``, by the keys of `Outcome.subsets`, or by ``training``. A
+    numeric column has ``numbers``. A categorical one has ``levels``, keyed first by the level.
+    """
 
     name: str
     missing: dict[str, int]
@@ -33,30 +41,44 @@ class Characteristic:
 
 
 def describe(table: Columns, sets: Mapping[str, Bools]) -> Iterator[Characteristic]:
-    """Each column in each set of subjects. Two whole numbers, such as 0 and 1, are a category."""
+    """Yield the descriptive statistics of each column, in each named set of subjects.
+
+    ``sets`` must include ``all``. A column of two whole numbers, such as 0 and 1, is categorical.
+    """
     for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
         known = {key: values[members & ~np.isnan(values)] for key, members in sets.items()}
         missing = {key: int(members.sum()) - known[key].size for key, members in sets.items()}
-        distinct = np.unique(known["all"])
-        is_flag = 0 < distinct.size <= min(2, known["all"].size / 3) and not (distinct % 1).any()
-        if not (levels or is_flag):
-            yield Characteristic(name, missing, {key: _of_numbers(v) for key, v in known.items()})
+        if not (levels or _is_flag(known["all"])):
+            numbers = {key: _summarise_numbers(subset) for key, subset in known.items()}
+            yield Characteristic(name, missing, numbers)
             continue
-        codes = {level: [code] for code, level in enumerate(levels)}
-        codes = codes or {f"{value:.0f}": [value] for value in distinct}
-        if len(codes) > _MAX_LEVELS:
-            counts = np.bincount(known["all"].astype(int), minlength=len(levels))
-            rare = np.argsort(-counts, kind="stable")[_MAX_LEVELS - 1 :].tolist()
-            codes = {level: own for level, own in codes.items() if own[0] not in rare}
-            codes[f"{len(rare)} others"] = rare
         shares = {
-            level: {key: _of_flags(np.isin(v, own)) for key, v in known.items()}
-            for level, own in codes.items()
+            level: {key: _summarise_level(np.isin(subset, codes)) for key, subset in known.items()}
+            for level, codes in _codes_by_level(known["all"], levels).items()
         }
         yield Characteristic(name, missing, levels=shares)
 
 
-def _of_numbers(values: Floats) -> Summary:
+def _is_flag(values: Floats) -> bool:
+    """Return whether a column holds at most two whole numbers, with three subjects for each."""
+    distinct = np.unique(values)
+    return 0 < distinct.size <= min(2, values.size / 3) and not (distinct % 1).any()
+
+
+def _codes_by_level(values: Floats, levels: tuple[str, ...]) -> dict[str, list[int]]:
+    """Return the codes that each row of Table 1 counts. Of many levels, the rarest share a row."""
+    if not levels:
+        return {f"{value:.0f}": [value] for value in np.unique(values)}
+    if len(levels) <= _MAX_LEVELS:
+        return {level: [code] for code, level in enumerate(levels)}
+    counts = np.bincount(values.astype(int), minlength=len(levels))
+    rare = np.argsort(-counts, kind="stable")[_MAX_LEVELS - 1 :].tolist()
+    codes = {level: [code] for code, level in enumerate(levels) if code not in rare}
+    codes[f"{len(rare)} others"] = rare
+    return codes
+
+
+def _summarise_numbers(values: Floats) -> Summary:
     if not values.size:
         return Summary(np.nan, 0)
     sd = float(values.std(ddof=1)) if values.size > 1 else np.nan
@@ -64,10 +86,12 @@ def _of_numbers(values: Floats) -> Summary:
     return Summary(float(values.mean()), values.size, sd, quartiles)
 
 
-def _of_flags(flags: Bools) -> Summary:
+def _summarise_level(flags: Bools) -> Summary:
     return Summary(float(flags.mean()) if flags.size else np.nan, int(flags.sum()))
 
 
 def with_everyone(subsets: Mapping[str, Bools], count: int) -> dict[str, Bools]:
-    """Everyone, and each of the subsets that has subjects."""
-    return {"all": np.ones(count, bool)} | {key: one for key, one in subsets.items() if one.any()}
+    """Return the subsets that are not empty, after an ``all`` subset of ``count`` subjects."""
+    return {"all": np.ones(count, bool)} | {
+        key: members for key, members in subsets.items() if members.any()
+    }

@@ -1,4 +1,4 @@
-"""Figures of performance, such as the AUC, by their names."""
+"""Containers for measures of performance, such as the AUC, keyed by their names."""
 
 from typing import TypeVar
 
@@ -6,13 +6,13 @@ Value = TypeVar("Value")
 
 
 class Metrics:
-    """The estimates that a target reports of some scores. Each target's is a dataclass."""
+    """The base class of the dataclasses that hold each target's estimates of performance."""
 
 
 class Figures(dict[str, Value]):
-    """A value, such as a p-value, for each of whichever figures a target has.
+    """A dictionary from the name of a measure, such as "auc", to a value such as its p-value.
 
-    Each is also an attribute, as in ``figures.auc``. A figure that is absent is None.
+    Each key is also an attribute, as in ``figures.auc``. The attribute of an absent key is None.
     """
 
     def __getattr__(self, name: str) -> Value | None:

@@ -1,4 +1,4 @@
-"""Outer folds, and the loop that scores each from its training subjects."""
+"""Outer cross-validation folds, the loop that scores them, and the held-out results."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.options.catalogue import OPTIONS
+from svmclass.options.spelling import option
 from svmclass.stats.dealing import deal_evenly
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.rule import Scores
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Split(NamedTuple):
-    """One outer fold."""
+    """One outer fold, with masks (n_subjects,) of its training and held-out subjects."""
 
     repeat: int
     fold: int
@@ -32,105 +33,136 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Splitting:
-    """How to make outer folds: leave one group out, stratified k-fold, or one fold a site."""
+    """A cross-validation scheme: leave-one-out, stratified k-fold, or one fold for each site.
+
+    Attributes
+    ----------
+    k : int or None
+        The number of stratified folds. With neither this nor ``sites``, each group is a fold.
+    repeats : int
+        How many times the k folds are drawn.
+    sites : array of shape (n_subjects,) or None
+        Each subject's site. Each site is left out in turn.
+    groups : array of shape (n_subjects,) or None
+        Subjects with the same value are always held out together.
+    seed : int
+        Seeds the k folds, the inner loops and the permutations.
+    dealt : int array of shape (n_repeats, n_subjects) or None
+        Folds that `fixed` has frozen, so that they no longer follow the labels.
+    balanced_over : int array of shape (n_subjects,) or None
+        Each subject's site, if every site is to be spread evenly over the k folds.
+    """
 
     k: int | None = None
     repeats: int = 1
     sites: np.ndarray | None = None
     groups: np.ndarray | None = None
     seed: int = 0
-    dealt: Ints | None = None  # (repeats, n): k folds that no longer follow the labels
-    balanced_over: Ints | None = None  # each subject's site, which k folds share out evenly
+    dealt: Ints | None = None
+    balanced_over: Ints | None = None
 
     @classmethod
     def parse(cls, cv: Any, groups: Any = None, seed: int = 0) -> Self:
-        """From a design such as "loo" or "10x5", or from each subject's fold."""
+        """Build a splitting from a scheme such as "loo" or "10x5", or from each subject's fold."""
         groups = None if groups is None else np.asarray(groups)
         if np.ndim(cv) == 1:
             return cls(sites=np.asarray(cv), groups=groups, seed=seed)
-        design = OPTIONS["cv"].parse("cv", cv or str(cv))
-        if design.column:
+        scheme = OPTIONS["cv"].parse("cv", cv or str(cv))
+        if scheme.column:
             raise InputError(f"In place of cv={cv!r}, pass that column's values as the folds.")
-        return cls(design.folds, design.repeats, groups=groups, seed=seed)
+        return cls(scheme.folds, scheme.repeats, groups=groups, seed=seed)
 
     @property
     def leaves_one_out(self) -> bool:
-        """Whether each subject, or group, is a fold."""
+        """Whether each subject, or each group, is a fold of its own."""
         return self.k is None and self.sites is None
 
     @property
     def _unit(self) -> str:
+        """The word that messages use for what is held out together."""
         return "subject" if self.groups is None else "group"
 
     def group_ids(self, outcome: Outcome) -> Ints:
-        """The subjects that leave together, numbered. Refuses a cohort that is too small."""
+        """Return each subject's group as an integer from 0. Refuse a cohort that is too small."""
         for name, values in (("groups", self.groups), ("folds", self.sites)):
             if values is not None and values.shape != (outcome.size,):
                 raise InputError(
                     f"There are {outcome.size} labels but {values.size} values of {name}."
                 )
-        blocks = numbered(self.groups, outcome.size)
-        outcome.check_cohort(blocks, self._unit)
-        return blocks
+        group_ids = numbered(self.groups, outcome.size)
+        outcome.check_cohort(group_ids, self._unit)
+        return group_ids
 
-    def check_training(self, outcome: Outcome, training: Bools, blocks: Ints, name: object) -> None:
-        """Refuse a fold that leaves too little to train on."""
-        if lack := outcome.lack_in_training(training, blocks, self._unit):
+    def check_training(
+        self, outcome: Outcome, training: Bools, group_ids: Ints, name: object
+    ) -> None:
+        """Refuse the fold called ``name`` if its ``training`` subjects are too few for a model."""
+        if lack := outcome.lack_in_training(training, group_ids, self._unit):
             raise InputError(
-                f"Without fold {name}, {lack} are left to train on. Use more folds, or --cv loo."
+                f"Without fold {name}, {lack} are left to train on. Use more folds, or "
+                f"{option('cv', 'loo')}."
             )
 
     def folds(self, outcome: Outcome) -> Ints:
-        """Each subject's fold in each repeat, (repeats, n). Refuses folds too small to train."""
-        blocks = self.group_ids(outcome)
+        """Return each subject's fold in each repeat, of shape (n_repeats, n_subjects).
+
+        Folds that leave too few subjects to train on are refused.
+        """
+        group_ids = self.group_ids(outcome)
         if self.leaves_one_out:
-            return blocks[None]
-        if (folds := self.dealt) is None:
-            folds = (
-                self._stratified(outcome, blocks) if self.sites is None else self._by_site(blocks)
-            )
+            return group_ids[None]
+        if self.dealt is not None:
+            folds = self.dealt
+        elif self.sites is None:
+            folds = self._stratified(outcome, group_ids)
+        else:
+            folds = self._by_site(group_ids)
         for split in splits_of(folds):
             name = split.fold if self.sites is None else self.sites[split.held_out][0]
-            self.check_training(outcome, split.training, blocks, name)
+            self.check_training(outcome, split.training, group_ids, name)
         return folds
 
     def fixed(self, outcome: Outcome) -> Self:
-        """With the folds of this target, whatever labels it is later given."""
+        """Return a copy that keeps this outcome's folds, whatever labels it is later given."""
         return replace(self, dealt=self.folds(outcome))
 
     def splits(self, outcome: Outcome) -> Iterator[Split]:
-        """The folds in order."""
+        """Yield every outer fold, by repeat and then by fold."""
         return splits_of(self.folds(outcome))
 
-    def _by_site(self, blocks: Ints) -> Ints:
-        fold = numbered(self.sites, blocks.size)
-        fold_of_block = np.empty(blocks.max() + 1, int)
-        fold_of_block[blocks] = fold
-        if self.groups is not None and (split := fold_of_block[blocks] != fold).any():
+    def _by_site(self, group_ids: Ints) -> Ints:
+        """Return a fold for each site, (1, n_subjects). Refuse a group that spans sites."""
+        fold = numbered(self.sites, group_ids.size)
+        fold_of_group = np.empty(group_ids.max() + 1, int)
+        fold_of_group[group_ids] = fold
+        is_astray = fold_of_group[group_ids] != fold
+        if self.groups is not None and is_astray.any():
             raise InputError(
-                f"These groups lie in more than one fold of --cv: "
-                f"{listed(np.unique(self.groups[split]))}. A group must leave together, so "
-                "--exclude its odd rows or use other folds."
+                f"These groups lie in more than one fold of {option('cv')}: "
+                f"{listed(np.unique(self.groups[is_astray]))}. A group must leave together, so "
+                f"{option('exclude')} its odd rows or use other folds."
             )
         return fold[None]
 
-    def most_folds(self, outcome: Outcome, k: int) -> int:
-        """How many this cohort can be dealt into, if ``k`` are asked for."""
-        return min(k, _most_folds(self.group_ids(outcome), outcome.strata(k)))
+    def max_folds(self, outcome: Outcome, k: int) -> int:
+        """Return how many stratified folds the cohort allows, up to ``k``."""
+        return min(k, _max_folds(self.group_ids(outcome), outcome.strata(k)))
 
-    def _stratified(self, outcome: Outcome, blocks: Ints) -> Ints:
+    def _stratified(self, outcome: Outcome, group_ids: Ints) -> Ints:
+        """Draw k stratified folds for each repeat, of shape (n_repeats, n_subjects)."""
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
         assert self.k is not None
         strata = outcome.strata(self.k)
-        if self.k > (most := _most_folds(blocks, strata)):
+        limit = _max_folds(group_ids, strata)
+        if self.k > limit:
             raise InputError(
-                f"--cv {self.k} asks for more folds than this cohort allows ({most}). "
-                "Use fewer, or --cv loo."
+                f"{option('cv', self.k)} asks for more folds than this cohort allows ({limit}). "
+                f"Use fewer, or {option('cv', 'loo')}."
             )
         rng = np.random.RandomState(self.seed)
         if self.balanced_over is not None:
-            return self._balanced(strata, blocks, rng)
+            return self._balanced(strata, group_ids, rng)
         folds = np.empty((self.repeats, strata.size), int)
         with warnings.catch_warnings():
             # A fold without the smaller class is fine: scores are pooled.
@@ -139,36 +171,41 @@ class Splitting:
                 if self.groups is None:
                     splitter = StratifiedKFold(self.k, shuffle=True, random_state=rng)
                     groups = None
-                else:  # its own shuffle loses the stratification in scikit-learn 1.6
+                else:
+                    # This splitter's own shuffle loses the stratification in scikit-learn 1.6.
                     splitter = StratifiedGroupKFold(self.k)
-                    groups = rng.permutation(blocks.max() + 1)[blocks]
+                    groups = rng.permutation(group_ids.max() + 1)[group_ids]
                 for index, (_, test) in enumerate(splitter.split(strata, strata, groups)):
                     fold[test] = index
-                fold[:] = np.unique(fold, return_inverse=True)[1]  # groups can leave a fold empty
+                # Groups can leave a fold empty, so the folds are numbered afresh.
+                fold[:] = np.unique(fold, return_inverse=True)[1]
         return folds
 
-    def _balanced(self, strata: Ints, blocks: Ints, rng: np.random.RandomState) -> Ints:
-        """Each site keeps as many blocks in training as it can, whatever the seed."""
+    def _balanced(self, strata: Ints, group_ids: Ints, rng: np.random.RandomState) -> Ints:
+        """Draw folds (n_repeats, n_subjects) that are balanced over the sites too.
+
+        Each site then keeps as many groups in training as it can, whatever the seed.
+        """
         assert self.k is not None
         assert self.balanced_over is not None
-        sites = _rarest_in_block(self.balanced_over, blocks)
-        strata = _rarest_in_block(strata, blocks)
+        sites = _rarest_in_group(self.balanced_over, group_ids)
+        strata = _rarest_in_group(strata, group_ids)
         dealt = (deal_evenly(sites, strata, self.k, rng) for _ in range(self.repeats))
-        return np.array([np.unique(folds, return_inverse=True)[1][blocks] for folds in dealt])
+        return np.array([np.unique(folds, return_inverse=True)[1][group_ids] for folds in dealt])
 
 
-def _rarest_in_block(codes: Ints, blocks: Ints) -> Ints:
-    """Return one code for each block: the rarest in the cohort of its members' codes."""
-    order = np.lexsort((codes, np.bincount(codes)[codes], blocks))
-    return codes[order[np.searchsorted(blocks[order], np.arange(blocks.max() + 1))]]
+def _rarest_in_group(codes: Ints, group_ids: Ints) -> Ints:
+    """Return one code for each group: of its members' codes, the rarest in the cohort."""
+    order = np.lexsort((codes, np.bincount(codes)[codes], group_ids))
+    return codes[order[np.searchsorted(group_ids[order], np.arange(group_ids.max() + 1))]]
 
 
-def _most_folds(blocks: Ints, strata: Ints) -> int:
-    return int(min(blocks.max() + 1, np.bincount(strata).max()))
+def _max_folds(group_ids: Ints, strata: Ints) -> int:
+    return int(min(group_ids.max() + 1, np.bincount(strata).max()))
 
 
 def splits_of(folds: Ints) -> Iterator[Split]:
-    """From each subject's fold in each repeat."""
+    """Yield a `Split` for each fold, given each subject's fold, (n_repeats, n_subjects)."""
     for repeat, row in enumerate(folds):
         for fold in range(row.max() + 1):
             yield Split(repeat, fold, row != fold, row == fold)
@@ -176,41 +213,62 @@ def splits_of(folds: Ints) -> Iterator[Split]:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """An entry for each held-out subject, in the order given, and again for each further repeat."""
+    """The held-out results of a cross-validation, as columns of equal length.
+
+    There is a row for each held-out subject in each repeat, sorted by repeat and then by subject.
+    Each method subclasses this to add what its folds chose.
+
+    Attributes
+    ----------
+    subject, repeat, fold : int arrays of shape (n_rows,)
+        The subject's position in the input, and the repeat and fold that held it out.
+    truth : array of shape (n_rows,)
+        The subject's class code or value.
+    score : array of shape (n_rows,), or (n_rows, n_pairs) for multiclass
+        The score from the model that was fitted without the subject.
+    merit : array of shape (n_rows,) or None
+        How well the fold's inner loop did. Shared folds give it, to tune the sources' weights.
+    mixture : array of shape (n_rows,) or None
+        The name of the weighting of the sources that the fold chose.
+    expected_score : array shaped like ``score``, or None
+        The score that the fold's model gives to the subject's confounds alone.
+    COLUMNS : tuple of str
+        The attributes that go into ``predictions.tsv``, besides the outcome's own columns.
+    scored : Scores subclass
+        The type that `scores` returns.
+    """
 
     subject: Ints
     repeat: Ints
     fold: Ints
     truth: np.ndarray
     score: Floats
-    # To tune the sources' weights: how a shared fold's inner loop went, and what was chosen.
     merit: Floats | None = field(default=None, kw_only=True)
     mixture: np.ndarray | None = field(default=None, kw_only=True)
-    expected_score: Floats | None = field(default=None, kw_only=True)  # as in `Scores`
+    expected_score: Floats | None = field(default=None, kw_only=True)
 
-    # Those that ``predictions.tsv`` has, besides the target's own.
     COLUMNS: ClassVar[tuple[str, ...]] = ("repeat", "fold")
     scored: ClassVar[type[Scores]] = Scores
 
     def scores(self) -> Scores:
-        """By repeat."""
+        """Return the held-out scores, reshaped to (n_repeats, n_subjects)."""
         return scores_by_repeat(vars(self), self.scored)
 
     def by_repeat(self, column: np.ndarray) -> np.ndarray:
-        """A column as (repeats, subjects)."""
+        """Reshape a column from (n_rows, ...) to (n_repeats, n_subjects, ...)."""
         return _by_repeat(column, self.repeat)
 
     def per_fold(self, column: np.ndarray) -> np.ndarray:
-        """One entry for each fold, of a column that its subjects share."""
+        """Return one entry for each outer fold, of a column that is constant within folds."""
         _, first = np.unique([self.repeat, self.fold], axis=1, return_index=True)
         return column[first]
 
     def columns(self) -> dict[str, np.ndarray]:
-        """The numeric columns of ``predictions.tsv``."""
+        """Return the numeric columns of ``predictions.tsv``, by name."""
         return {name: getattr(self, name) for name in self.COLUMNS}
 
     def to_frame(self) -> "pd.DataFrame":
-        """Those columns as a data frame, in which ``subject`` is the row of the input."""
+        """Return the held-out results as a data frame. ``subject`` is the row of the input."""
         import pandas as pd
 
         return pd.DataFrame(self.columns())
@@ -218,11 +276,21 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class HeldOutRisks(HeldOut):
-    """Those of two classes. A score above zero is positive."""
+    """The held-out results of a binary classifier. A score above zero predicts positive.
 
-    offset: Floats  # the threshold, already taken off the score
+    Attributes
+    ----------
+    offset : array of shape (n_rows,)
+        The fold's threshold, which has already been subtracted from the score.
+    probability : array of shape (n_rows,)
+        The probability of the positive class.
+    flat_sigmoids : int array of shape (n_rows,)
+        How many of the fold's Platt sigmoids came out reversed, and were held flat.
+    """
+
+    offset: Floats
     probability: Floats
-    flat_sigmoids: Ints  # how many of the fold's came out reversed
+    flat_sigmoids: Ints
 
     COLUMNS: ClassVar[tuple[str, ...]] = (
         "subject",
@@ -236,7 +304,7 @@ class HeldOutRisks(HeldOut):
 
     @property
     def predicted(self) -> Ints:
-        """1 where the score is above zero."""
+        """The predicted class of each row: 1 where the score is above zero, and otherwise 0."""
         return (self.score > 0).astype(int)
 
 
@@ -247,21 +315,38 @@ def _by_repeat(column: np.ndarray, repeat: Ints) -> np.ndarray:
 
 
 def scores_by_repeat(columns: Mapping[str, Any], kind: type[Scores]) -> Scores:
-    """Of the columns that `pooled` gives."""
+    """Return the scores among the columns from `score_folds`, as (n_repeats, n_subjects)."""
     flat = kind.among(columns).columns()
-    return kind(**{name: _by_repeat(one, columns["repeat"]) for name, one in flat.items()})
+    return kind(**{name: _by_repeat(column, columns["repeat"]) for name, column in flat.items()})
 
 
-def pooled(
+def score_folds(
     splits: Iterable[Split],
     outcome: Outcome,
     score: Callable[[Split], Mapping[str, Any]],
     threads: int,
     watch: Callable[[Iterator[Any]], Iterable[Any]] = iter,
 ) -> dict[str, Any]:
-    """Join the columns that ``score`` gives for each fold: a row a subject, or one for all.
+    """Score every outer fold, and join the results into the columns of a `HeldOut`.
 
-    The folds' results pass through ``watch`` as they are finished, which may time them.
+    Parameters
+    ----------
+    splits : iterable of Split
+        The folds.
+    outcome : Outcome
+        The source of the column ``truth``.
+    score : callable
+        Takes a `Split` and returns named columns. Each has a row for every held-out subject, or one
+        value that they share.
+    threads : int
+        How many folds are scored at once.
+    watch : callable
+        The folds' results pass through this as they are finished, so that it can time them.
+
+    Returns
+    -------
+    dict of str to array
+        Columns of length n_rows, sorted by repeat and then by subject.
     """
 
     def rows_of(split: Split) -> dict[str, np.ndarray]:
@@ -276,7 +361,7 @@ def pooled(
 
 
 def in_order(parts: Sequence[Mapping[str, np.ndarray]], outcome: Outcome) -> dict[str, Any]:
-    """The columns of some folds, by repeat and then by subject."""
+    """Concatenate some folds' columns, add ``truth``, and sort by repeat and then by subject."""
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order = np.lexsort((joined["subject"], joined["repeat"]))
     joined["truth"] = outcome.values[joined["subject"]] * 1

@@ -1,4 +1,4 @@
-"""Two runs on the same subjects, and their paired differences."""
+"""The result of comparing two runs on the same subjects, by paired differences."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,32 +14,47 @@ from svmclass.targets.settings import CrossValidationSettings, ValidationSetting
 
 @dataclass(frozen=True)
 class Compared:
-    """One of two runs."""
+    """The metrics and settings of one of the two runs in a comparison."""
 
-    name: str  # of its folder, if it has one
+    name: str  # This is the name of the run's folder, if it has one.
     model: Metrics
     analysis: CrossValidationSettings | ValidationSettings
-    # The figure that leaves the confounds no credit, such as the matched AUC, under its name.
+    # This holds the confound-adjusted metric, such as the matched AUC, under its name.
     confound_adjusted: Figures[Estimate] = field(default_factory=Figures, metadata=FLATTENED)
 
-    if not TYPE_CHECKING:  # which would then allow any attribute
+    # A type checker that saw this method would allow any attribute.
+    if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            """Make that figure an attribute, as every other key of the file is."""
+            """Return the confound-adjusted metric by its name, like any other key of the file."""
             return getattr(vars(self).get("confound_adjusted"), name)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two runs on the same subjects and folds."""
+    """A paired comparison of two runs, A and B, on the same subjects and folds.
 
-    difference: Figures[Difference]  # A minus B
+    Attributes
+    ----------
+    difference : Figures of Difference
+        Each metric of A minus that of B.
+    a, b : Compared
+        Each run's own metrics and settings.
+    cohort : CohortSummary
+        The subjects that the runs share.
+    warnings : tuple of str
+        Reasons to distrust the comparison.
+    within_sites : bool or None
+        True if subjects were compared only within the sites that were left out.
+    """
+
+    difference: Figures[Difference]
     a: Compared
     b: Compared
     cohort: CohortSummary
     warnings: tuple[str, ...]
-    within_sites: bool | None = None  # subjects were compared only within the sites left out
+    within_sites: bool | None = None
 
     def write(self, path: Path) -> Path:
-        """As ``metrics.json``."""
+        """Write the comparison to ``path`` in the format of ``metrics.json``. Return the path."""
         return write_json(path, self)

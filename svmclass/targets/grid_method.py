@@ -1,4 +1,4 @@
-"""What the methods that choose C and gamma from a grid have in common."""
+"""The base class and helpers of the methods that choose C and gamma from a grid."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -15,16 +15,30 @@ from svmclass.targets.method import Fitted, Method, Scored
 from svmclass.targets.result import Count, Result
 
 
-def as_seen_by(svm: Svm, fold: Fold) -> tuple[Points, Floats | None, Floats | None]:
-    """The subjects as it scores them and, if it is linear, its weights on those, and loadings."""
+def svm_inputs(svm: Svm, fold: Fold) -> tuple[Points, Floats | None, Floats | None]:
+    """Return what is needed to score a fold's subjects with an SVM that was fitted on it.
+
+    Returns
+    -------
+    points : Points
+        Every subject's coordinates.
+    weights : array of shape (n_coordinates,) or None
+        A linear SVM's weights on those coordinates. None for an RBF kernel.
+    loadings : array of shape (n_training,) or None
+        A linear SVM's loadings on the training subjects' features. None for an RBF kernel.
+    """
     if svm.gamma is not None:
         return fold.points(), None, None
     loadings = fold.unadjusted(svm.beta)
-    return *fold.projected(loadings), loadings
+    points, weights = fold.projected(loadings)
+    return points, weights, loadings
 
 
 def grid_settings(grid: Grid, subjects: int, adjusted: bool) -> dict[str, Any]:
-    """The fields of the analysis that say what was tried, and how."""
+    """Return the settings that record a grid's candidates and its inner cross-validation.
+
+    ``subjects`` is the size of the cohort, and ``adjusted`` whether confounds are regressed out.
+    """
     settings: dict[str, Any] = {"kernel": grid.kernel, "C": grid.Cs, "gamma": grid.gammas}
     if grid.leaves_one_out(subjects, adjusted):
         return settings | {"inner_cv": "loo"}
@@ -32,8 +46,11 @@ def grid_settings(grid: Grid, subjects: int, adjusted: bool) -> dict[str, Any]:
     return settings | {"inner_cv": str(INNER_FOLDS), "inner_loo_up_to": up_to}
 
 
-def noting_collapse(result: Result, grid: Grid, all_tied: Bools) -> Result:
-    """With the grid's class weights, and a warning of any scores from an SVM with w = 0."""
+def with_grid_report(result: Result, grid: Grid, all_tied: Bools) -> Result:
+    """Record the grid's class weights in a result, and warn of any SVM that collapsed to w = 0.
+
+    ``all_tied`` marks the held-out scores that came from such an SVM.
+    """
     result = result.with_settings(class_weight=grid.class_weight or "none")
     if not all_tied.any():
         return result
@@ -46,7 +63,7 @@ def noting_collapse(result: Result, grid: Grid, all_tied: Bools) -> Result:
 
 @dataclass(frozen=True)
 class GridMethod(Method[Fitted, Scored]):
-    """A method whose inner loop chooses among a grid's candidates."""
+    """A method whose inner cross-validation chooses C and gamma from a grid."""
 
     grid: Grid = field(default_factory=Grid)
 

@@ -18,7 +18,7 @@ from svmclass.targets.text import TargetText
 # Where the options ask for several, the last is taken, and refuses the others' options.
 _TARGETS: tuple[Target, ...] = (Binary(), Multiclass(), Regression())
 TARGETS: dict[str, Target] = {target.name: target for target in _TARGETS}
-# A method for each command that trains. Methods that share a command share their words too.
+# This has a method for each command that trains. Those that share a command share their words too.
 METHODS: dict[str, type[AnyMethod]] = {}
 for _target in _TARGETS:
     for _method in _target.methods:
@@ -26,18 +26,18 @@ for _target in _TARGETS:
 
 
 def target_asked_for(options: Options) -> Target:
-    """Return the target that the options ask for. It is two classes unless they say otherwise."""
+    """Return the target that the options ask for, which is binary unless they say otherwise."""
     asked = [target for target in _TARGETS if options.is_given(target.chosen_by)]
     return asked[-1] if asked else _TARGETS[0]
 
 
 def targets_of_method(name: str) -> list[Target]:
-    """Return the targets that the method of this command can predict."""
-    return [target for target in _TARGETS if any(one.name == name for one in target.methods)]
+    """Return the targets that the training command ``name`` can predict."""
+    return [target for target in _TARGETS if any(method.name == name for method in target.methods)]
 
 
 def method_for(name: str, target: Target) -> type[AnyMethod]:
-    """Return what a command does for this target. Refuse a target that it cannot predict."""
+    """Return the method that a command uses for a target. Refuse a target it cannot predict."""
     for method in target.methods:
         if method.name == name:
             return method
@@ -58,6 +58,8 @@ def outcome_of(cohort: Cohort, labels: Sequence[float | None]) -> Outcome:
 
 
 def text_of(cohort: CohortSummary) -> TargetText[Any, Any]:
-    """Return the measures and words of a result's target."""
-    (target,) = (one for one in _TARGETS if one.result_type.cohort_type is type(cohort))
+    """Return the `TargetText` that words the results of a cohort's target."""
+    (target,) = (
+        candidate for candidate in _TARGETS if candidate.result_type.cohort_type is type(cohort)
+    )
     return target.text_type(cohort, target.methods)

@@ -1,4 +1,4 @@
-"""What the results of every target have."""
+"""The base classes of a run's result and its cohort, which ``metrics.json`` stores."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -26,32 +26,62 @@ from svmclass.targets.settings import CrossValidationSettings, ValidationSetting
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A row of the table that was not analysed."""
+    """A row of the table that was not analysed, with the reason."""
 
     subject: str
     reason: str
-    cause: str | None = None  # the reason without this subject's particulars
+    cause: str | None = None  # This is the reason without the subject's particulars.
 
 
 @dataclass(frozen=True, kw_only=True)
 class CohortSummary(ABC):
-    """Who was analysed. Each kind of target adds what they were."""
+    """A description of who was analysed, stored under ``cohort`` in ``metrics.json``.
+
+    Each target has a subclass, which adds a summary of the outcome, such as the classes' sizes.
+
+    Attributes
+    ----------
+    subjects : int
+        The number of subjects that were analysed.
+    groups : int or None
+        The number of groups, if the subjects were grouped.
+    rows : int
+        The number of rows in the table.
+    left_out : tuple of LeftOut
+        The rows that were not analysed.
+    simulated : bool
+        Whether the cohort is a simulated one.
+    groups_are_people : bool or None
+        True if each group is one person, and not, say, a family.
+    groups_by_class : tuple of int or None
+        The number of groups in each class, in the order of `sizes`.
+    """
 
     subjects: int
     groups: int | None
     rows: int
     left_out: tuple[LeftOut, ...]
     simulated: bool
-    groups_are_people: bool | None = None  # and not, say, families
-    groups_by_class: tuple[int, ...] | None = None  # in the order of `sizes`
+    groups_are_people: bool | None = None
+    groups_by_class: tuple[int, ...] | None = None
 
     @classmethod
     @abstractmethod
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
-        """``target`` is of those who have a label."""
+        """Summarise a cohort's outcome.
+
+        Parameters
+        ----------
+        label : Label
+            What the values mean.
+        outcome : Outcome
+            The values of the subjects who have a label, of shape (n_labelled,).
+        **common
+            The fields of this base class.
+        """
 
     def with_groups(self, outcome: Outcome, groups: np.ndarray | None) -> Self:
-        """With the number of groups in each class, given the group of the target's subjects."""
+        """Return a copy with each class's number of groups, given each labelled subject's group."""
         if groups is None or not self.names:
             return self
         counts = (np.unique(groups[outcome.truth == code]).size for code in range(len(self.names)))
@@ -59,37 +89,43 @@ class CohortSummary(ABC):
 
     @abstractmethod
     def outcome_in(self, columns: Mapping[str, Floats]) -> Outcome:
-        """From ``truth`` and any follow-up in ``predictions.tsv``, of those who were assessed."""
+        """Rebuild the outcome from the columns of ``predictions.tsv``.
+
+        Parameters
+        ----------
+        columns : mapping of str to array of shape (n_assessed,)
+            ``truth`` and any columns of follow-up, for the subjects who count in the metrics.
+        """
 
     @property
     @abstractmethod
     def sizes(self) -> tuple[int, ...]:
-        """Of the classes in the order of their codes or, for a number, of all who have it."""
+        """The size of each class, by code. For regression, the one count of known values."""
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Of any classes, in that order."""
+        """The name of each class, by code. It is empty for regression."""
         return ()
 
     @property
     def subsets(self) -> dict[str, tuple[str, int]]:
-        """The heading and size of each of the target's."""
+        """The heading and size of each column of Table 1, by the keys of `Outcome.subsets`."""
         return {}
 
     @property
     def censored(self) -> int:
-        """How many of the subjects have follow-up, but too little to be in a class."""
+        """The number of subjects whose follow-up ended too early to put them in a class."""
         return 0
 
     @property
     def is_testable(self) -> bool:
-        """A validation may lack a class, or have no labels at all."""
+        """Whether performance can be measured. A validation may lack a class, or any labels."""
         return all(self.sizes)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FoldResult(Stratum):
-    """The results in one outer fold."""
+    """The model's metrics among the held-out subjects of one outer fold."""
 
     repeat: int
     fold: int
@@ -97,7 +133,7 @@ class FoldResult(Stratum):
 
 @dataclass(frozen=True)
 class Count:
-    """So many of so many."""
+    """A count out of a total, as in 3 of 40."""
 
     count: int
     of: int
@@ -105,17 +141,21 @@ class Count:
 
 @dataclass(frozen=True)
 class Mixture:
-    """One of the weightings of the sources that the inner loop chose among."""
+    """A candidate weighting of the sources, and how often the inner loop chose it."""
 
     name: str
     weights: dict[str, float]
-    folds: int  # that chose it
-    is_final: bool
+    folds: int  # This many outer folds chose it.
+    is_final: bool  # The model of all the subjects chose it.
 
 
 @dataclass(frozen=True)
 class FinalModel:
-    """What the model of everyone chose."""
+    """The hyperparameters and threshold of the model that was fitted on all the subjects.
+
+    A field that the method does not have is None. Multiclass models have an entry in ``pairs`` for
+    each pair of classes.
+    """
 
     threshold: float | None = None
     C: float | None = None
@@ -128,15 +168,58 @@ class FinalModel:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(ABC):
-    """Every figure of a run. A part that the run does not have is None.
+    """All the metrics, settings and warnings of a run, as ``metrics.json`` stores them.
 
-    Each kind of target has a subclass, which says what its figures are.
+    Each target has a subclass, which narrows the fields' types and sets the class attributes. A
+    part that the run does not have is None.
+
+    Attributes
+    ----------
+    model : model_type or None
+        The model's metrics. None if no subject has a label.
+    plain : metrics_type or None
+        The metrics of the plain SVM, which keeps its own threshold.
+    baselines : dict of str to baseline_type
+        The metrics of each simple model on the same folds.
+    permutation : Figures of float
+        The permutation p-value of each tested metric.
+    cohort : CohortSummary
+        Who was analysed.
+    analysis : CrossValidationSettings or ValidationSettings
+        The run's settings.
+    warnings, notes : tuple of str
+        Reasons to distrust the result, and lesser remarks.
+    final_model : FinalModel
+        What the model of all the subjects chose.
+    folds : tuple of FoldResult
+        The metrics in each outer fold.
+    confounds : dict
+        Each confound's relation to the outcome, and the metrics at its levels.
+    description : tuple of Characteristic
+        The rows of Table 1.
+    collapsed : Count
+        How many held-out scores came from an SVM with w = 0.
+    mixtures : tuple of Mixture
+        The candidate weightings of the sources.
+    findings : dict
+        What further analyses found. In the file these keys stand beside the others, and each is an
+        attribute too.
+    outcome_type, cohort_type : type
+        The target's subclasses of `Outcome` and `CohortSummary`.
+    metrics_type : Metrics subclass
+        The type that `Outcome.metrics` returns, as for a stratum or a compared run.
+    model_type : type
+        Those metrics, with the confound-adjusted metric and the pooled ones.
+    baseline_type : type
+        Those metrics, with the model's lead over the baseline.
+    also_pooled : tuple of str
+        The metrics that are also given across sites, when the model's own are within sites.
     """
 
-    model: Any = None  # None where nobody has a label
+    model: Any = None
     plain: Any = None
     baselines: dict[str, Any] | None = None
-    permutation: Figures[float | None] | None = None  # p-values
+    permutation: Figures[float | None] | None = None
     cohort: CohortSummary
     analysis: CrossValidationSettings | ValidationSettings
     warnings: tuple[str, ...]
@@ -145,27 +228,27 @@ class Result(ABC):
     folds: tuple[FoldResult, ...] | None = None
     confounds: dict[str, Any] | None = None
     description: tuple[Characteristic, ...] | None = None
-    collapsed: Count | None = None  # held-out scores from an SVM with w = 0
+    collapsed: Count | None = None
     mixtures: tuple[Mixture, ...] | None = None
-    # What further analyses found. In ``metrics.json`` these keys stand beside the others.
     findings: dict[str, Any] = field(default_factory=dict, metadata=FLATTENED)
 
     outcome_type: ClassVar[type[Outcome]]
     cohort_type: ClassVar[type[CohortSummary]]
-    metrics_type: ClassVar[type[Metrics]]  # of a stratum, or of one of two runs
-    model_type: ClassVar[type[Any]]  # the target's metrics, and its figure beyond the confounds
-    baseline_type: ClassVar[type[Any]]  # its metrics, and the model's lead
-    also_pooled: ClassVar[tuple[str, ...]]  # figures within sites that are given across them too
+    metrics_type: ClassVar[type[Metrics]]
+    model_type: ClassVar[type[Any]]
+    baseline_type: ClassVar[type[Any]]
+    also_pooled: ClassVar[tuple[str, ...]]
 
     @property
     def cross_validation(self) -> CrossValidationSettings | None:
-        """The analysis, if it was a cross-validation."""
+        """The run's settings if it was a cross-validation, and otherwise None."""
         return self.analysis if isinstance(self.analysis, CrossValidationSettings) else None
 
-    if not TYPE_CHECKING:  # which would then allow any attribute
+    # A type checker that saw this method would allow any attribute.
+    if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            """Make each of the findings an attribute, as every other key of the file is."""
+            """Return one of the findings by its name, like any other key of the file."""
             findings = vars(self).get("findings", {})
             if name not in findings:
                 raise AttributeError(f"The result has no {name!r}.")
@@ -177,88 +260,105 @@ class Result(ABC):
 
     @property
     def pooled(self) -> Estimate | None:
-        """The AUC or correlation across sites, if the model's own figures are within them."""
+        """The AUC or correlation across sites if the model's are within sites, and else None."""
         return getattr(self.model, f"pooled_{self.outcome_type.ranked_by}", None)
 
     @property
     def compared_within(self) -> str | None:
-        """The column within whose levels the model's figures compare subjects, if there is one."""
+        """The column, such as a site, within whose levels the metrics compare subjects, or None."""
         if self.pooled is None:
             return None
         return self.cross_validation.cv.column if self.cross_validation else self.analysis.harmonise
 
     @property
     def has_narrow_intervals(self) -> bool:
-        """Whether it is a cross-validation of version 0.1.0, which did not allow for the folds."""
+        """Whether this is a cross-validation by 0.1.0, whose intervals ignored the folds."""
         return False
 
     @property
     def permutations(self) -> int:
-        """How many tested it."""
-        return (self.cross_validation and self.cross_validation.permutations) or 0
+        """The number of permutations that tested the result, or 0 if it was not tested."""
+        if self.cross_validation is None:
+            return 0
+        return self.cross_validation.permutations or 0
 
     @property
     def is_far_below_chance(self) -> bool:
-        """Whether the cross-validated AUC is."""
+        """Whether cross-validated performance is so far below chance as to need a warning."""
         auc = self.model.auc if self.cross_validation and self.model else UNDEFINED
         return bool(auc.value < 0.4 or auc.high < 0.5)
 
     @property
     def confound_adjusted(self) -> Estimate | None:
-        """The figure that leaves the confounds no credit, if there are any."""
+        """The model's matched AUC or partial correlation, or None if there are no confounds."""
         return getattr(self.model, self.outcome_type.confound_adjusted, None)
 
     def write(self, path: Path) -> Path:
-        """As ``metrics.json``."""
+        """Write the result to ``path`` in the format of ``metrics.json``. Return the path."""
         return write_json(path, self)
 
     def with_settings(self, **settings: Any) -> Self:
-        """With more fields of the analysis."""
+        """Return a copy in which these fields of the settings, ``analysis``, are replaced."""
         return replace(self, analysis=replace(self.analysis, **settings))
 
     def with_warning(self, warning: str) -> Self:
-        """With one more."""
+        """Return a copy with a warning appended."""
         return replace(self, warnings=(*self.warnings, warning))
 
     def with_model(
         self, outcome: Outcome, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
-        """With the figures of scores (repeats, n)."""
+        """Return a copy with the model's metrics, from its scores (n_repeats, n_subjects).
+
+        Given a ``matching`` on the confounds, they include the confound-adjusted metric.
+        """
         figures = vars(outcome.metrics(scores, sampling)).copy()
-        figures[outcome.confound_adjusted] = matching and outcome.confound_adjusted_estimate(
-            matching, scores, sampling
-        )
+        if matching is not None:
+            adjusted = outcome.confound_adjusted_estimate(matching, scores, sampling)
+            figures[outcome.confound_adjusted] = adjusted
         if outcome.sites is not None:
             pooled = outcome.pooled.metrics(scores, sampling)
             figures |= {f"pooled_{name}": getattr(pooled, name) for name in self.also_pooled}
         return replace(self, model=self.model_type(**figures))
 
     def with_baseline(
-        self, name: str, rival: Scores, outcome: Outcome, scores: Scores, sampling: Sampling
+        self, name: str, baseline: Scores, outcome: Outcome, scores: Scores, sampling: Sampling
     ) -> Self:
-        """With one more, from its scores and the model's on the same folds."""
-        lead = outcome.differences(scores, rival, sampling)[outcome.lead]
-        figures = vars(outcome.metrics(rival, sampling)) | {f"{outcome.lead}_difference": lead}
-        return replace(
-            self, baselines={**(self.baselines or {}), name: self.baseline_type(**figures)}
-        )
+        """Return a copy with a baseline's metrics, and the model's lead over that baseline.
+
+        ``baseline`` and the model's ``scores`` come from the same folds.
+        """
+        lead = outcome.differences(scores, baseline, sampling)[outcome.lead]
+        figures = vars(outcome.metrics(baseline, sampling)) | {f"{outcome.lead}_difference": lead}
+        baselines = {**(self.baselines or {}), name: self.baseline_type(**figures)}
+        return replace(self, baselines=baselines)
 
     def with_confounds(
         self, confounds: Columns, outcome: Outcome, scores: Scores, sampling: Sampling
     ) -> Self:
-        """With what each has to do with the target, and the results in its strata."""
-        curved = (self.cross_validation.spline if self.cross_validation else None) or ()
-        found = {
-            name: self._of_confound(confounds.pick([k]), outcome, scores, sampling, name in curved)
-            for k, name in enumerate(confounds.names)
-        }
-        return replace(self, confounds=found)
+        """Return a copy with each confound's relation to the outcome, and the metrics by level."""
+        splines = self.cross_validation.spline if self.cross_validation else None
+        reports = {}
+        for position, name in enumerate(confounds.names):
+            curved = name in (splines or ())
+            confound = confounds.pick([position])
+            reports[name] = self._report_confound(confound, outcome, scores, sampling, curved)
+        return replace(self, confounds=reports)
 
-    def _of_confound(
+    def _report_confound(
         self, confound: Columns, outcome: Outcome, scores: Scores, sampling: Sampling, curved: bool
     ) -> Any:
+        """Return the entry of ``confounds`` for one column, which ``curved`` makes a spline."""
         return association(confound, outcome, scores, sampling, curved)
 
     @abstractmethod
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
-        """Of a validation: with a summary of the column ``predicted``."""
+        """Return a copy whose settings summarise a saved model's predictions.
+
+        Parameters
+        ----------
+        predicted : array of shape (n_subjects,)
+            Each subject's predicted class code or value, whether or not it has a label.
+        trained : Label
+            What the model predicts.
+        """

@@ -1,4 +1,4 @@
-"""What a result records of how it came about: the key ``analysis`` of ``metrics.json``."""
+"""The settings that a result records, under the key ``analysis`` of ``metrics.json``."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,25 +11,59 @@ from svmclass.options.kinds import CvScheme
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What was analysed, and by which method."""
+    """The settings that every result records: what was analysed, and by which method.
+
+    The fields are keys of ``metrics.json``. One whose default is None is left out where it does not
+    apply.
+
+    Attributes
+    ----------
+    method : str
+        The `Method.name` of the method.
+    group : str or None
+        The column that groups the subjects.
+    adjusted_for, matched_for : tuple of str
+        The confounds that were regressed out, and those of the confound-adjusted metric.
+    features : dict of str to int
+        The number of features in each source.
+    freesurfer : FreeSurferSettings or None
+        How files were taken from a FreeSurfer subjects folder.
+    intensity, reference_region, smooth
+        The options of those names, by which the images were normalised and smoothed.
+    units : dict of str to str
+        What the features are, for each source that has parcels or edges.
+    filled_gaps : tuple of str
+        The sources whose scattered missing values were replaced by random draws.
+    averaged_gaps : bool
+        Whether some scores are means over the possible values of a missing predictor.
+    noise_equalised : bool
+        Whether noise was added to the final linear model's kernel.
+    kernel_adjusted : bool
+        Whether the confounds were removed from an RBF kernel itself.
+    shareable : bool
+        Whether the model holds nothing of any single subject.
+    version : str
+        The release of svmclass that wrote the result.
+    steps : dict
+        What the preprocessing steps recorded. In the file these keys stand beside the others.
+    """
 
     method: str
     group: str | None
     adjusted_for: tuple[str, ...]
-    features: dict[str, int]  # how many each source has
+    features: dict[str, int]
     freesurfer: FreeSurferSettings | None
     intensity: str | None
     reference_region: str | None = None
     smooth: float | None = None
-    units: dict[str, str] | None = None  # of the sources that are parcels or edges
+    units: dict[str, str] | None = None
     matched_for: tuple[str, ...] | None = None
-    filled_gaps: tuple[str, ...] | None = None  # the sources whose scattered gaps were drawn
-    averaged_gaps: bool | None = None  # some scores are means over a missing predictor's values
-    noise_equalised: bool | None = None  # the final linear model's kernel had noise added
-    kernel_adjusted: bool | None = None  # the confounds were removed from an RBF kernel itself
+    filled_gaps: tuple[str, ...] | None = None
+    averaged_gaps: bool | None = None
+    noise_equalised: bool | None = None
+    kernel_adjusted: bool | None = None
     shareable: bool | None = None
     version: str = __version__
-    # What the steps of preprocessing recorded. In ``metrics.json`` these keys are beside the rest.
     steps: dict[str, Any] = field(default_factory=dict, metadata=FLATTENED)
 
     @property
@@ -40,28 +74,53 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class CrossValidationSettings(Settings):
-    """The design, and the settings of whichever method ran."""
+    """The settings of a cross-validation: its scheme, and those of whichever method ran.
+
+    Attributes
+    ----------
+    cv, seed, criterion, permutations, permute_within, spline
+        The options of those names.
+    routes : tuple of str
+        The ways in which the subjects' files were found.
+    fingerprint : str
+        A hash that two runs share if one's permutations can test the other.
+    less_expected : bool
+        Whether the confound-adjusted metric is of the scores minus those that the confounds alone
+        would get.
+    balanced_over : str
+        The column whose levels are spread evenly over the k folds.
+    platt : {"inner", "cross-fitted"}
+        Which scores the sigmoids were fitted on. Of binary results, only those of 0.1.0 lack it.
+    intervals : str
+        How the intervals of AUCs and rates were formed. Up to 0.2.0 it is None.
+    kernel, C, gamma, inner_cv, class_weight
+        The grid and the inner scheme. ``C`` and ``gamma`` are None for the default candidates.
+    inner_loo_up_to : int
+        Training sets up to this size had leave-one-out in place of ``inner_cv``.
+    members, selection, features_per_subset, keep
+        The ensemble's size, whether it selected columns, and how.
+    widths : int
+        The number of kernel widths that each member of the ensemble tuned.
+    """
 
     cv: CvScheme
     seed: int
     criterion: str | None = None
     routes: tuple[str, ...]
-    fingerprint: str  # the same for two runs if one's permutations can test the other
+    fingerprint: str
     permutations: int | None = None
     permute_within: str | None = field(default=None, metadata=ALWAYS)
     spline: tuple[str, ...] | None = None
-    less_expected: bool | None = None  # the figure beyond the confounds is of scores less that
-    balanced_over: str | None = None  # the column whose levels the k folds share out evenly
-    # What the sigmoids were fitted on: "inner" or "cross-fitted" scores. Only 0.1.0 has none.
+    less_expected: bool | None = None
+    balanced_over: str | None = None
     platt: str | None = None
-    # How the intervals of AUCs and rates were formed. Up to 0.2.0 it is None.
     intervals: str | None = None
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     gamma: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)
     inner_cv: str | None = None
-    inner_loo_up_to: int | None = None  # training sets of so few had leave-one-out instead
+    inner_loo_up_to: int | None = None
     class_weight: str | None = None
 
     members: int | None = None
@@ -73,49 +132,96 @@ class CrossValidationSettings(Settings):
 
 @dataclass(frozen=True)
 class Recalibrated:
-    """The new log odds are ``intercept + slope *`` the old."""
+    """A record of one recalibration: the new log odds are ``intercept + slope * old``.
+
+    ``cross_validated`` means that it was fitted on the subjects in this result, so each of them got
+    the recalibration fitted on the other folds.
+    """
 
     site: str | None
     subjects: int
     intercept: float
     slope: float
-    cross_validated: bool  # it was fitted on these subjects, so each got that of other folds
+    cross_validated: bool
 
 
 @dataclass(frozen=True)
 class Adapted:
-    """How one new site was estimated."""
+    """A record of how a saved model was adapted to one new site.
+
+    Attributes
+    ----------
+    site : str
+        The site's name.
+    subjects : int
+        How many subjects the site was matched on, or centred on.
+    matched : bool
+        Whether they were matched by class or value. Otherwise the site was declared to have the
+        training cohort's mix.
+    conditions : tuple of str
+        The conditions that chose those subjects.
+    class_sizes : tuple of int
+        Their number in each class, by code. It is empty for regression.
+    on_these_subjects : bool
+        Whether they are among the subjects that the result describes.
+    """
 
     site: str
-    subjects: int  # how many it was matched on, or centred on
-    matched: bool  # by class or value; otherwise it was said to have the training cohort's mix
-    conditions: tuple[str, ...]  # that chose those subjects
-    class_sizes: tuple[int, ...]  # among them, by code; empty for a number
-    on_these_subjects: bool  # they are among those whom the results describe
+    subjects: int
+    matched: bool
+    conditions: tuple[str, ...]
+    class_sizes: tuple[int, ...]
+    on_these_subjects: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValidationSettings(Settings):
-    """The saved model that was applied."""
+    """The settings of a run that applied a saved model to new subjects.
+
+    Attributes
+    ----------
+    cv : None
+        Always None, which tells these settings from those of a cross-validation.
+    kernel, members
+        The model's kernel, and its number of members, which is 0 unless it is an ensemble.
+    trained_on, trained_groups, trained_positives : int
+        The numbers of subjects, groups and positive subjects in training.
+    trained_classes : tuple of str
+        The classes in the order of their codes. Of two, the negative comes first.
+    trained_target : str
+        The name of what a regression predicts.
+    also_in_training : tuple of str
+        The IDs of the subjects that the model has seen before.
+    predicted_positive, predicted_counts, mean_predicted
+        A summary of the predictions, for a binary, multiclass or regression model respectively.
+    adapted_to : tuple of str
+        The sites that the model was adapted to.
+    adaptations : tuple of Adapted
+        How each was adapted to. Results of 0.2.0, which centred each site, do not have it.
+    explained : bool
+        Whether the subjects' scores were explained.
+    recalibrations : tuple of Recalibrated
+        The recalibrations of the model's risks.
+    """
 
     cv: None = field(default=None, metadata=ALWAYS)
     kernel: str
     members: int
     trained_on: int
     trained_groups: int | None = None
-    trained_classes: tuple[str, ...]  # in the order of their codes: negative, then positive
+    trained_classes: tuple[str, ...]
     also_in_training: tuple[str, ...]
     predicted_positive: int | None = None
-    predicted_counts: tuple[int, ...] | None = None  # of several classes
-    trained_target: str | None = None  # a number's name
+    predicted_counts: tuple[int, ...] | None = None
+    trained_target: str | None = None
     mean_predicted: float | None = None
-    adapted_to: tuple[str, ...] | None = None  # sites
-    adaptations: tuple[Adapted, ...] | None = None  # how; 0.2.0 centred each site, and has none
+    adapted_to: tuple[str, ...] | None = None
+    adaptations: tuple[Adapted, ...] | None = None
     explained: bool | None = None
     trained_positives: int | None = None
     recalibrations: tuple[Recalibrated, ...] | None = None
 
     @property
     def was_just_recalibrated(self) -> bool:
-        """On these subjects, whose risks are then cross-validated."""
-        return any(one.cross_validated for one in self.recalibrations or ())
+        """Whether the model was recalibrated on these subjects, whose risks are then held out."""
+        return any(record.cross_validated for record in self.recalibrations or ())

@@ -22,7 +22,7 @@ AnyMethod = Method[Any, Any]
 
 
 class Target(ABC):
-    """A kind of thing to predict: two classes, several classes or a number.
+    """A kind of thing to predict: binary, multiclass or regression.
 
     Each target has a package, whose module ``target`` subclasses this and names its parts. The
     rest of svmclass finds them through `svmclass.targets.registry.TARGETS`.
@@ -40,7 +40,7 @@ class Target(ABC):
     methods : tuple of Method subclasses
         The methods that can predict it, each under the name of its command.
     result_type : Result subclass
-        The figures that ``metrics.json`` holds.
+        The metrics that ``metrics.json`` holds.
     rule_type : Rule subclass
         What a saved model scores by.
     text_type : TargetText subclass
@@ -94,18 +94,19 @@ class Target(ABC):
         """
 
     def cohort_outcome(self, cohort: Cohort, labels: Sequence[float | None]) -> Outcome:
-        """Return the `outcome` of the subjects who count in a cohort's figures."""
+        """Return the `outcome` of the subjects who count in a cohort's metrics."""
         return self.outcome(cohort.label, labels)
 
     def summary(self, cohort: Cohort, outcome: Outcome, groups: np.ndarray | None) -> CohortSummary:
         """Describe a cohort for its result. ``groups`` are those of the outcome's subjects."""
         rows = [entry for entry in cohort.entries if entry.in_table]
+        groups_are_people = bool(cohort.group and PERSON_NAME.match(cohort.group))
         summary = self.result_type.cohort_type.of(
             cohort.label,
             outcome,
             subjects=len(cohort.used),
             groups=None if groups is None else np.unique(groups).size,
-            groups_are_people=bool(cohort.group and PERSON_NAME.match(cohort.group)) or None,
+            groups_are_people=True if groups_are_people else None,
             rows=len(rows),
             left_out=tuple(
                 LeftOut(row.subject, row.reason, row.cause) for row in rows if row.reason

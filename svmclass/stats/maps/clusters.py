@@ -1,4 +1,4 @@
-"""Sets of neighbouring features that pass a threshold with one sign."""
+"""Clusters: sets of neighbouring features whose statistics pass a threshold with one sign."""
 
 from dataclasses import dataclass
 
@@ -13,27 +13,49 @@ NO_FAMILY = -1
 
 @dataclass(frozen=True)
 class Topology:
-    """Features are neighbours if they share a link: a mesh's edge, a voxel's face, or a node."""
+    """The neighbourhood structure of the features, from which clusters are formed.
 
-    links: sparse.csr_array  # (features, links)
+    Attributes
+    ----------
+    links : sparse array of shape (n_features, n_links)
+        Features are neighbours if they share a link: a mesh's edge, a voxel's face, or a node.
+    sizes : array of shape (n_features,)
+        Each feature's extent, such as its area or volume.
+    family : int array of shape (n_features,)
+        Cluster masses are compared only within a family, such as a source. A feature with no known
+        links has `NO_FAMILY`.
+    """
+
+    links: sparse.csr_array
     sizes: Floats
-    # Masses compare only within a family, such as a source. `NO_FAMILY` where no links are known.
     family: Ints
 
     @property
     def families(self) -> int:
-        """How many there are."""
+        """The number of families of features that can form clusters."""
         return int(self.family.max(initial=NO_FAMILY)) + 1
 
     def clusters(self, maps: Ints, features: Ints, excess: Floats) -> tuple[Ints, Floats]:
-        """Each entry's cluster, and each cluster's mass: its size times its mean excess.
+        """Join neighbouring supra-threshold features of one sign, in many maps at once.
 
-        An entry is a feature that passes the threshold in one of any number of maps, by ``excess``
-        in the direction of its sign.
+        Parameters
+        ----------
+        maps, features : int arrays of shape (n_entries,)
+            Each entry is one feature that passes the threshold in one map.
+        excess : array of shape (n_entries,)
+            How far the statistic is beyond the threshold, with the statistic's sign.
+
+        Returns
+        -------
+        cluster : int array of shape (n_entries,)
+            Each entry's cluster.
+        masses : array of shape (n_clusters,)
+            Each cluster's mass: its size times its mean absolute excess.
         """
         if not features.size:
             return features, excess
         entry, link = self.links[features].nonzero()
+        # Entries are joined if they agree in their map, their sign and a link.
         keys = (2 * maps.astype(np.int64) + (excess > 0))[entry] * self.links.shape[1] + link
         _, first, shared = np.unique(keys, return_index=True, return_inverse=True)
         joins = (np.ones(entry.size, bool), (entry, entry[first][shared]))
@@ -41,7 +63,10 @@ class Topology:
         return cluster, np.bincount(cluster, np.abs(excess) * self.sizes[features]).astype(float)
 
     def largest(self, count: int, maps: Ints, features: Ints, excess: Floats) -> Floats:
-        """(count, families): the greatest mass in each map."""
+        """Return the greatest cluster mass in each of ``count`` maps, (count, n_families).
+
+        The other arguments are those of `clusters`.
+        """
         cluster, masses = self.clusters(maps, features, excess)
         largest = np.zeros((count, self.families))
         np.maximum.at(largest, (maps, self.family[features]), masses[cluster])

@@ -1,4 +1,4 @@
-"""Each feature's t statistic for one effect, given the confounds."""
+"""The regression that gives each feature's t statistic for one effect, given the confounds."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,18 +10,22 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.kernels.residuals import centred_basis
 
-SUBJECTS, BETWEEN, WITHIN = "subjects", "group means", "within groups"
-_MIN_TO_FLIP = 12  # groups: fewer have too few patterns of signs
-_MIN_VARIANCE = 1e-6  # of that without the effect, below which float32 has no digits
+# The levels at which an effect can be tested.
+SUBJECTS = "subjects"
+BETWEEN = "group means"
+WITHIN = "within groups"
+_MIN_GROUPS_TO_FLIP = 12  # Fewer groups have too few patterns of signs.
+# This is a share of the variance without the effect. Below it, float32 has no digits left.
+_MIN_VARIANCE = 1e-6
 
 
 def indicators(codes: Ints) -> Floats:
-    """A column for each code."""
+    """Return the one-hot coding of integer codes, of shape (n_rows, n_distinct_codes)."""
     return np.asarray(codes[:, None] == np.unique(codes), float)
 
 
 def varies_within(values: Floats, layers: Ints) -> Bools:
-    """Tell for each row whether its layer holds different values, and so gives a comparison."""
+    """Return for each row whether the values differ within its layer, such as its site."""
     _, first, layer = np.unique(layers, return_index=True, return_inverse=True)
     differs = values != values[first][layer]
     return np.asarray(np.bincount(layer, differs)[layer] > 0)
@@ -29,19 +33,47 @@ def varies_within(values: Floats, layers: Ints) -> Bools:
 
 @dataclass(frozen=True)
 class Effect:
-    """The test of one regressor. Its rows are subjects, or the means of their groups."""
+    """The design of a t test of one regressor, which is applied to every feature.
+
+    Its rows are subjects, or the means of groups of subjects.
+
+    Attributes
+    ----------
+    level : str
+        `SUBJECTS`, `BETWEEN` (the rows are group means) or `WITHIN` (compared within groups).
+    averaging : sparse array of shape (n_rows, n_subjects)
+        Turns all subjects' features into the rows.
+    nuisance : array of shape (n_rows, n_terms)
+        An orthonormal basis of the intercept, the covariates and the layers.
+    contrast : array of shape (n_rows,)
+        The unit vector that the regressor adds to that basis, or zeros if it adds none.
+    weights : array of shape (n_rows,)
+        The weight of each squared residual in the variance of the estimate.
+    is_robust : bool
+        Whether that variance is HC2, which allows for unequal variances.
+    leverages : array of shape (n_rows,)
+        The diagonal of the whole model's hat matrix.
+    higher : bool array of shape (n_rows,)
+        The rows whose regressor is above its mean. Of two classes, they are the second.
+    layers : int array of shape (n_rows,)
+        Rows are permuted only within a layer.
+    units : int array of shape (n_rows,)
+        The rows of a unit have their signs flipped together.
+    has_few_features : bool
+        Whether the whole family of tests has few features, which changes what `Flipped` flips.
+    """
 
     level: str
-    averaging: sparse.csr_array  # (rows, subjects)
-    nuisance: Floats  # (rows, q), orthonormal
-    contrast: Floats  # the unit vector that the regressor adds to those; zero if it adds none
-    weights: Floats  # of the squared residuals, in the contrast's variance
+    averaging: sparse.csr_array
+    nuisance: Floats
+    contrast: Floats
+    weights: Floats
     is_robust: bool
     leverages: Floats
-    higher: Bools  # the rows whose value is above the mean: of two classes, the second
-    layers: Ints  # rows are permuted within these
-    units: Ints  # and flipped together in these
-    has_few_features: bool = False  # in the whole family of tests, which changes what is flipped
+    higher: Bools
+    layers: Ints
+    units: Ints
+    has_few_features: bool = False
 
     @classmethod
     def of(
@@ -53,58 +85,93 @@ class Effect:
         groups: np.ndarray | None,
         robust: bool,
     ) -> Self:
-        """``values`` are of ``members``, and the other arrays of everyone.
+        """Set up the test of one regressor, adjusted for covariates.
 
-        Groups are averaged, unless the values differ more within groups than between them.
-        ``robust`` takes the HC2 variance, which without covariates is Welch's.
+        Parameters
+        ----------
+        members : bool array of shape (n_subjects,)
+            The subjects in the test.
+        values : array of shape (n_members,)
+            The regressor.
+        covariates : array of shape (n_subjects, n_covariates)
+            The confounds' terms.
+        layers : int array of shape (n_subjects,)
+            The strata, such as sites. Each has its own intercept, and is permuted by itself.
+        groups : array of shape (n_subjects,) or None
+            Groups are averaged, unless the regressor differs more within them than between them.
+        robust : bool
+            Use the HC2 variance, which without covariates is Welch's.
+
+        Returns
+        -------
+        Effect
         """
-        subjects, layers = np.flatnonzero(members), numbered(layers[members], values.size)
-        blocks = numbered(None if groups is None else groups[members], values.size)
-        sizes, rows = np.bincount(blocks), numbered(None, values.size)
+        layers = numbered(layers[members], values.size)
+        group_ids = numbered(None if groups is None else groups[members], values.size)
+        group_sizes = np.bincount(group_ids)
         terms = np.column_stack([covariates[members], indicators(layers)])
-        if (np.bincount(blocks, values) / sizes)[blocks].var() >= values.var() / 2:
-            level, rows = SUBJECTS if sizes.max() == 1 else BETWEEN, blocks
-            own = sparse.csr_array((1 / sizes[blocks], (blocks, np.arange(blocks.size))))
-            values, terms, units = own @ values, own @ terms, numbered(None, sizes.size)
+        group_means = np.bincount(group_ids, values) / group_sizes
+        if group_means[group_ids].var() >= values.var() / 2:
+            level = SUBJECTS if group_sizes.max() == 1 else BETWEEN
+            rows = group_ids
+            to_group_means = sparse.csr_array(
+                (1 / group_sizes[group_ids], (group_ids, np.arange(group_ids.size)))
+            )
+            values = to_group_means @ values
+            terms = to_group_means @ terms
+            units = numbered(None, group_sizes.size)
             # A group that lies in several layers is exchangeable only with those that do so too.
-            spanned = own @ indicators(layers) > 0
+            spanned = to_group_means @ indicators(layers) > 0
             layers = np.unique(spanned, axis=0, return_inverse=True)[1].ravel()
         else:
-            level, layers = WITHIN, numbered(blocks * blocks.size + layers, blocks.size)
-            units = blocks if sizes.size >= _MIN_TO_FLIP else rows
+            level = WITHIN
+            rows = numbered(None, values.size)
+            layers = numbered(group_ids * group_ids.size + layers, group_ids.size)
+            units = group_ids if group_sizes.size >= _MIN_GROUPS_TO_FLIP else rows
+
         basis = centred_basis(np.column_stack([terms, indicators(layers)]))
         nuisance = np.column_stack([np.full(len(basis), len(basis) ** -0.5), basis])
-        contrast = values - nuisance @ (values @ nuisance)
-        freedom = len(basis) - nuisance.shape[1] - 1
-        higher = values > values.mean()
-        is_free = freedom > 0 and np.linalg.norm(contrast) > 1e-8 * np.linalg.norm(values)
+        contrast = _unit_contrast(values, nuisance, layers, robust)
+        residual_shares = np.maximum(1 - (nuisance**2).sum(axis=1) - contrast**2, 1e-9)
         if robust:
-            # A class needs two rows for a spread, among the layers that hold both classes.
-            compared = higher[varies_within(values, layers)]
-            is_free &= min(compared.sum(), (~compared).sum()) > 1
-        contrast = contrast / np.linalg.norm(contrast) if is_free else 0 * contrast
-        left = np.maximum(1 - (nuisance**2).sum(axis=1) - contrast**2, 1e-9)
-        weights = contrast**2 / left if robust else np.full(contrast.size, 1 / max(freedom, 1))
+            weights = contrast**2 / residual_shares
+        else:
+            weights = np.full(contrast.size, 1 / max(len(basis) - nuisance.shape[1] - 1, 1))
         shares = 1 / np.bincount(rows)[rows]
-        averaging = sparse.csr_array((shares, (rows, subjects)), (rows.max() + 1, members.size))
+        averaging = sparse.csr_array(
+            (shares, (rows, np.flatnonzero(members))), (rows.max() + 1, members.size)
+        )
         return cls(
-            level, averaging, nuisance, contrast, weights, robust, 1 - left, higher, layers, units
+            level=level,
+            averaging=averaging,
+            nuisance=nuisance,
+            contrast=contrast,
+            weights=weights,
+            is_robust=robust,
+            leverages=1 - residual_shares,
+            higher=values > values.mean(),
+            layers=layers,
+            units=units,
         )
 
     @property
     def is_defined(self) -> bool:
-        """Whether the confounds leave anything of the regressor."""
+        """Whether the effect can be tested: the confounds leave something of the regressor."""
         return bool(self.contrast.any())
 
     @property
-    def freedom(self) -> int:
-        """Of the residuals."""
+    def degrees_of_freedom(self) -> int:
+        """The residual degrees of freedom of the regression, but at least 1."""
         return max(self.contrast.size - self.nuisance.shape[1] - 1, 1)
 
     def residuals(self, features: Floats) -> Floats:
-        """(rows, features), each with a mean square of 1, or 0 where the confounds explain it."""
+        """Regress the nuisance terms out of features (n_subjects, n_features).
+
+        The result has the shape (n_rows, n_features). Each column has a mean square of 1, or is 0
+        if the confounds explain the feature entirely.
+        """
         values = self.averaging @ features.astype(np.float64)
-        values -= values[0].copy()  # so that a constant is exactly zero
+        values -= values[0].copy()  # A constant feature then becomes exactly zero.
         before = np.einsum("ij,ij->j", values, values)
         values -= self.nuisance @ (self.nuisance.T @ values)
         after = np.einsum("ij,ij->j", values, values)
@@ -113,14 +180,26 @@ class Effect:
         )
 
     def statistics(self, residuals: Floats) -> Floats:
-        """Of the real labels."""
+        """Return each feature's observed t statistic, from its `residuals` (n_rows, n_features)."""
         if not self.is_defined:
             return np.zeros(residuals.shape[1])
         estimates = self.contrast @ residuals
         variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
-        return np.asarray(estimates / np.sqrt(np.maximum(variances, self.least_variance)))
+        return np.asarray(estimates / np.sqrt(np.maximum(variances, self.min_variance)))
 
     @property
-    def least_variance(self) -> float:
-        """It keeps t finite where a feature is the effect itself."""
+    def min_variance(self) -> float:
+        """A floor on the estimate's variance, which keeps t finite for a perfect fit."""
         return _MIN_VARIANCE * float(self.weights.sum())
+
+
+def _unit_contrast(values: Floats, nuisance: Floats, layers: Ints, robust: bool) -> Floats:
+    """Return the regressor's residual on ``nuisance`` at unit length, or zeros if untestable."""
+    contrast = values - nuisance @ (values @ nuisance)
+    has_spare_rows = len(nuisance) - nuisance.shape[1] - 1 > 0
+    is_testable = has_spare_rows and np.linalg.norm(contrast) > 1e-8 * np.linalg.norm(values)
+    if robust:
+        # A class needs two rows for a spread, among the layers that hold both classes.
+        higher = (values > values.mean())[varies_within(values, layers)]
+        is_testable &= min(higher.sum(), (~higher).sum()) > 1
+    return np.asarray(contrast / np.linalg.norm(contrast) if is_testable else 0 * contrast)

@@ -1,4 +1,4 @@
-"""Family-wise p-values of features and clusters, by the largest of each resample."""
+"""Family-wise corrected p-values of features and clusters, from each resample's maximum."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -16,42 +16,70 @@ from svmclass.stats.maps.skew import FeatureSkews, SkewEstimator, SourceSkew
 from svmclass.stats.permutation import share_reaching
 from svmclass.threads import in_threads
 
-CLUSTER_FORMING_P = 0.001  # two-sided
+CLUSTER_FORMING_P = 0.001  # This is two-sided.
 _FEW_FEATURES = 10
-_STREAM = 6  # of random numbers
-_MAX_AT_ONCE, _ROW_VALUES = 1000, 16_000_000
-_ROUNDING = 1 - 1e-4  # a resample that is the real labels must count, although it is in float32
+_STREAM = 6  # It keeps these random numbers apart from others with the same seed.
+# A batch of resamples is limited both in their number and in the values that are drawn for them.
+_MAX_BATCH_SIZE = 1000
+_MAX_BATCH_VALUES = 16_000_000
+# A resample that equals the real labels must count as reaching them, although it is in float32.
+_ROUNDING = 1 - 1e-4
+
+# The features that pass the cluster threshold, as `Topology.clusters` takes them.
+_Entries = tuple[Ints, Ints, Floats]
 
 
 @dataclass(frozen=True)
 class Features:
-    """Ascending ranges, and what reads one of them as (subjects, features)."""
+    """The features that one effect is tested on, which are read a chunk at a time.
 
-    blocks: Sequence[slice]
+    Attributes
+    ----------
+    chunks : sequence of slice
+        Ranges of features, in ascending order.
+    read : callable
+        Returns a chunk's values, of shape (n_subjects, chunk_width).
+    sources : sequence of hashable
+        Each chunk's source. Chunks of one source share an estimate of skew, across tests too.
+    """
+
+    chunks: Sequence[slice]
     read: Callable[[slice], Floats]
-    # Each block's source. Blocks of one source share an estimate of skew, across tests too.
     sources: Sequence[Hashable]
 
     @cached_property
     def positions(self) -> Ints:
-        """Of them all."""
-        return np.concatenate([np.arange(0), *(np.arange(b.start, b.stop) for b in self.blocks)])
+        """The index of every feature in the chunks, in order."""
+        ranges = [np.arange(chunk.start, chunk.stop) for chunk in self.chunks]
+        return np.concatenate([np.arange(0), *ranges])
 
 
 @dataclass(frozen=True)
 class EffectMap:
-    """One effect's map. Clusters are in no order."""
+    """The t statistics of one effect, with corrected p-values if it was resampled.
 
-    statistics: Floats  # t itself, while p-values and masses are of t shrunk for skew
+    Attributes
+    ----------
+    statistics : array of shape (n_features,)
+        The plain t. The p-values and masses are those of t shrunk for skew.
+    p : array of shape (n_features,) or None
+        Each feature's family-wise p-value.
+    cluster_of : int array of shape (n_features,) or None
+        Each feature's cluster, or -1. The clusters are in no particular order.
+    masses, cluster_p : arrays of shape (n_clusters,) or None
+        Each cluster's mass, and its family-wise p-value.
+    """
+
+    statistics: Floats
     p: Floats | None = None
-    cluster_of: Ints | None = None  # each feature's, or -1
+    cluster_of: Ints | None = None
     masses: Floats | None = None
     cluster_p: Floats | None = None
 
 
 def cluster_threshold(effect: Effect) -> float:
-    """The size that a feature's shrunk t must pass to be in a cluster."""
-    return float(stdtrit(effect.freedom, 1 - CLUSTER_FORMING_P / 2))
+    """Return the value that a feature's shrunk t must exceed, in size, to be in a cluster."""
+    return float(stdtrit(effect.degrees_of_freedom, 1 - CLUSTER_FORMING_P / 2))
 
 
 def map_effects(
@@ -61,90 +89,125 @@ def map_effects(
     seed: int,
     threads: int = 1,
 ) -> list[EffectMap]:
-    """Each effect on its own features. The p-values are corrected over them all together."""
+    """Test each effect on its features, and correct the p-values over all the tests together.
+
+    Parameters
+    ----------
+    tests : sequence of (Effect, Features)
+        Each effect, with the features that it is tested on.
+    topology : Topology or None
+        Which features are neighbours. With None, only the t statistics are returned.
+    permutations : int
+        The number of resamples of each kind. With 0, only the t statistics are returned.
+    seed : int
+        Seeds the resamples.
+    threads : int
+        How many chunks are worked on at once. The result does not depend on it.
+
+    Returns
+    -------
+    list of EffectMap
+        One for each test.
+    """
     if topology is None or not permutations:
         return [EffectMap(_t_statistics(*test, threads)) for test in tests]
     if sum(features.positions.size for _, features in tests) < _FEW_FEATURES:
         tests = [(replace(effect, has_few_features=True), features) for effect, features in tests]
     # The nulls are of plain t, which is what the shrunk t would be without skew.
-    plain, maps = _plain_and_shrunk(tests, seed, threads)
+    plain, shrunk = _plain_and_shrunk(tests, seed, threads)
     # The real labels come first in each kind of null.
-    peaks, found = np.zeros((len(NULLS), 1 + permutations)), []
-    masses = np.zeros((len(NULLS), 1 + permutations, len(tests), topology.families))
-    peaks[:, 0] = max(np.abs(one).max(initial=0) for one in maps)
-    for position, ((effect, features), statistics) in enumerate(zip(tests, maps, strict=True)):
-        threshold, at = cluster_threshold(effect), features.positions
-        inside = np.flatnonzero(
-            (np.abs(statistics) > threshold) & (topology.family[at] != NO_FAMILY)
-        )
-        excess = statistics[inside] - threshold * np.sign(statistics[inside])
-        found.append((inside, *topology.clusters(0 * inside, at[inside], excess)))
-        masses[:, :1, position] = topology.largest(1, 0 * inside, at[inside], excess)
+    null_peaks = np.zeros((len(NULLS), 1 + permutations))
+    null_masses = np.zeros((len(NULLS), 1 + permutations, len(tests), topology.families))
+    null_peaks[:, 0] = max(np.abs(statistics).max(initial=0) for statistics in shrunk)
+    observed_clusters = []
+    for position, (effect, features) in enumerate(tests):
+        inside, entries = _passing(shrunk[position], effect, features, topology)
+        observed_clusters.append((inside, *topology.clusters(*entries)))
+        null_masses[:, :1, position] = topology.largest(1, *entries)
         if effect.is_defined:
             nulls = [kind(effect, (seed, _STREAM, position)) for kind in nulls_for(effect)]
-            own, largest = _resampled(nulls, features, topology, permutations, threads)
+            peaks, masses = _resampled_maxima(nulls, features, topology, permutations, threads)
             # Permutation, the first, stands in for any kind that this effect does not have.
             rows = [k if k < len(nulls) else 0 for k in range(len(NULLS))]
-            peaks[:, 1:] = np.maximum(peaks[:, 1:], own[rows])
-            masses[:, 1:, position] = largest[rows]
+            null_peaks[:, 1:] = np.maximum(null_peaks[:, 1:], peaks[rows])
+            null_masses[:, 1:, position] = masses[rows]
 
-    tested = []
-    for position, (statistics, (inside, cluster, mass)) in enumerate(zip(maps, found, strict=True)):
-        cluster_of, family = np.full(statistics.size, -1), np.empty(mass.size, int)
+    maps = []
+    for position, (inside, cluster, mass) in enumerate(observed_clusters):
+        _, features = tests[position]
+        sizes = np.abs(shrunk[position]) * _ROUNDING
+        p = np.max([share_reaching(null, sizes) for null in null_peaks], axis=0)
+        cluster_of = np.full(sizes.size, -1)
         cluster_of[inside] = cluster
-        family[cluster] = topology.family[tests[position][1].positions[inside]]
+        family = np.empty(mass.size, int)
+        family[cluster] = topology.family[features.positions[inside]]
         family += position * topology.families
-        p = np.max([share_reaching(null, np.abs(statistics) * _ROUNDING) for null in peaks], axis=0)
-        of_clusters = [_over_families(null.reshape(len(null), -1), family, mass) for null in masses]
-        tested.append(EffectMap(plain[position], p, cluster_of, mass, np.max(of_clusters, axis=0)))
-    return tested
+        by_null = [_cluster_p(null.reshape(len(null), -1), family, mass) for null in null_masses]
+        maps.append(EffectMap(plain[position], p, cluster_of, mass, np.max(by_null, axis=0)))
+    return maps
+
+
+def _passing(
+    statistics: Floats, effect: Effect, features: Features, topology: Topology
+) -> tuple[Ints, _Entries]:
+    """Return the indices of the observed statistics that are in clusters, and their entries."""
+    threshold = cluster_threshold(effect)
+    is_linked = topology.family[features.positions] != NO_FAMILY
+    inside = np.flatnonzero((np.abs(statistics) > threshold) & is_linked)
+    excess = statistics[inside] - threshold * np.sign(statistics[inside])
+    return inside, (np.zeros_like(inside), features.positions[inside], excess)
 
 
 def _t_statistics(effect: Effect, features: Features, threads: int) -> Floats:
-    def of(block: slice) -> Floats:
-        return effect.statistics(effect.residuals(features.read(block)))
+    def of_chunk(chunk: slice) -> Floats:
+        return effect.statistics(effect.residuals(features.read(chunk)))
 
-    return np.concatenate([[], *in_threads(of, features.blocks, threads)])
+    return np.concatenate([[], *in_threads(of_chunk, features.chunks, threads)])
 
 
 def _plain_and_shrunk(
     tests: Sequence[tuple[Effect, Features]], seed: int, threads: int
 ) -> tuple[list[Floats], list[Floats]]:
-    """Return each test's t, and the same shrunk for its source's skew, from one pass."""
+    """Return each test's t statistics, and the same shrunk for skew, from one pass of the data."""
     source_sizes = Counter[Hashable]()
     for _, features in tests:
-        for block, source in zip(features.blocks, features.sources, strict=True):
-            source_sizes[source] += block.stop - block.start
+        for chunk, source in zip(features.chunks, features.sources, strict=True):
+            source_sizes[source] += chunk.stop - chunk.start
 
     def measure(
         effect: Effect, estimator: SkewEstimator, features: Features, index: int
     ) -> tuple[Hashable, Floats, FeatureSkews]:
-        block = features.blocks[index]
+        chunk = features.chunks[index]
         source = features.sources[index]
-        residuals = effect.residuals(features.read(block))
-        skews = estimator.measure(residuals, block.start, source_sizes[source])
+        residuals = effect.residuals(features.read(chunk))
+        skews = estimator.measure(residuals, chunk.start, source_sizes[source])
         return source, effect.statistics(residuals), skews
 
     by_test = []
     by_source = defaultdict(list)
     for effect, features in tests:
         work = partial(measure, effect, SkewEstimator(effect, seed), features)
-        blocks = list(in_threads(work, range(len(features.blocks)), threads))
-        by_test.append(blocks)
-        for source, _, skews in blocks:
+        chunks = list(in_threads(work, range(len(features.chunks)), threads))
+        by_test.append(chunks)
+        for source, _, skews in chunks:
             by_source[source].append(skews)
 
     skew = {source: SourceSkew.pooled(skews) for source, skews in by_source.items()}
     plain = []
     shrunk = []
-    for blocks in by_test:
-        plain.append(np.concatenate([[], *(t for _, t, _ in blocks)]))
-        shrunk.append(np.concatenate([[], *(skew[source].shrink(t) for source, t, _ in blocks)]))
+    for chunks in by_test:
+        plain.append(np.concatenate([[], *(t for _, t, _ in chunks)]))
+        shrunk.append(np.concatenate([[], *(skew[source].shrink(t) for source, t, _ in chunks)]))
     return plain, shrunk
 
 
-def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:
-    """Each family's masses are on the scale of its own null, so that none sets the bar for all."""
+def _cluster_p(largest: Floats, family: Ints, masses: Floats) -> Floats:
+    """Return each cluster's p-value, corrected over all the families of features.
+
+    ``largest`` (n_resamples, n_families) holds each resample's greatest masses, and ``family`` and
+    ``masses`` describe the observed clusters. Each family's masses are put on the scale of its own
+    null, so that no family sets the bar for all.
+    """
     if not masses.size:
         return masses
     scales = np.quantile(largest, 0.9, axis=0, method="lower")
@@ -152,19 +215,25 @@ def _over_families(largest: Floats, family: Ints, masses: Floats) -> Floats:
     return share_reaching((largest / scales).max(axis=1), masses / scales[family] * _ROUNDING)
 
 
-def _resampled(
+def _resampled_maxima(
     nulls: Sequence[Null], features: Features, topology: Topology, count: int, threads: int
 ) -> tuple[Floats, Floats]:
-    """Each null's largest t, and its largest masses. Memory is that of one batch of resamples."""
-    peaks, masses = np.zeros((len(nulls), count)), np.zeros((len(nulls), count, topology.families))
-    at_once = int(np.clip(_ROW_VALUES // sum(null.size for null in nulls), 8, _MAX_AT_ONCE))
-    for first in range(0, count, at_once):
-        batch = slice(first, first + at_once)
+    """Return the largest absolute t, and the largest cluster masses, of ``count`` resamples.
+
+    Their shapes are (n_nulls, count) and (n_nulls, count, n_families). Only one batch of
+    resamples is in memory at a time.
+    """
+    peaks = np.zeros((len(nulls), count))
+    masses = np.zeros((len(nulls), count, topology.families))
+    values_per_resample = sum(null.size for null in nulls)
+    batch_size = int(np.clip(_MAX_BATCH_VALUES // values_per_resample, 8, _MAX_BATCH_SIZE))
+    for first in range(0, count, batch_size):
+        batch = slice(first, first + batch_size)
         drawn = [null.draw(range(count)[batch]) for null in nulls]
-        work = partial(_of_block, nulls, drawn, features, topology)
-        passing: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in nulls]
-        for found in in_threads(work, features.blocks, threads):
-            for k, (largest, entries) in enumerate(found):
+        work = partial(_resample_chunk, nulls, drawn, features, topology)
+        passing: list[list[_Entries]] = [[] for _ in nulls]
+        for by_null in in_threads(work, features.chunks, threads):
+            for k, (largest, entries) in enumerate(by_null):
                 peaks[k, batch] = np.maximum(peaks[k, batch], largest)
                 passing[k] += entries
         for k, entries in enumerate(passing):
@@ -174,26 +243,31 @@ def _resampled(
     return peaks, masses
 
 
-def _of_block(
+def _resample_chunk(
     nulls: Sequence[Null],
     drawn: Sequence[Drawn],
     features: Features,
     topology: Topology,
-    block: slice,
-) -> list[tuple[Floats, list[tuple[Ints, Ints, Floats]]]]:
-    effect, found = nulls[0].effect, []
-    residuals, threshold = effect.residuals(features.read(block)), cluster_threshold(effect)
-    is_linked = topology.family[block] != NO_FAMILY
-    for null, rows in zip(nulls, drawn, strict=True):
-        largest, entries = np.zeros(rows[0].shape[1]), []
-        for first, signed in null.squares(rows, residuals):
+    chunk: slice,
+) -> list[tuple[Floats, list[_Entries]]]:
+    """Return for each null the resamples' largest absolute t in a chunk, and cluster entries."""
+    effect = nulls[0].effect
+    by_null = []
+    residuals = effect.residuals(features.read(chunk))
+    threshold = cluster_threshold(effect)
+    is_linked = topology.family[chunk] != NO_FAMILY
+    for null, batch in zip(nulls, drawn, strict=True):
+        largest = np.zeros(batch[0].shape[1])
+        entries = []
+        for first, signed in null.squares(batch, residuals):
             squares = np.abs(signed)
             largest = np.maximum(largest, squares.max(axis=1))
             if is_linked.any():
                 row, column = np.divmod(np.flatnonzero(squares > threshold**2), squares.shape[1])
                 kept = is_linked[first + column]
-                row, column = row[kept], column[kept]
+                row = row[kept]
+                column = column[kept]
                 excess = np.copysign(np.sqrt(squares[row, column]) - threshold, signed[row, column])
-                entries.append((row, block.start + first + column, excess))
-        found.append((np.sqrt(largest), entries))
-    return found
+                entries.append((row, chunk.start + first + column, excess))
+        by_null.append((np.sqrt(largest), entries))
+    return by_null

@@ -1,6 +1,6 @@
 """The null distributions of an effect's t statistics, by resampling residuals.
 
-Each is right where another fails, so a p-value is the largest that they give.
+Each is valid where another fails, so a p-value is the largest that they give.
 """
 
 from abc import ABC, abstractmethod
@@ -14,60 +14,84 @@ from svmclass.arrays import Floats, Ints
 from svmclass.stats.maps.effects import WITHIN, Effect, indicators
 from svmclass.svm.solvers.statistics import signed_squares
 
-Drawn = tuple[Floats, Floats]  # each (rows, resamples, n): for the values, and for their squares
-_WIDTH = 256  # features, whose products then stay in cache
+# A batch of resamples, as two arrays (n_vectors, n_resamples, n_rows). The first multiplies the
+# residuals, and the second their squares.
+Drawn = tuple[Floats, Floats]
+_CHUNK_WIDTH = 256  # The products of so many features stay in the processor's cache.
 
 
-def _less_means(rows: Floats, sets: Ints) -> Floats:
+def _centre_within(vectors: Floats, sets: Ints) -> Floats:
+    """Subtract from each vector (n_vectors, n_rows) its mean within each set of rows."""
     members = indicators(sets)
-    return np.asarray(rows - (rows @ members / members.sum(axis=0)) @ members.T)
+    return np.asarray(vectors - (vectors @ members / members.sum(axis=0)) @ members.T)
 
 
-def _factors(rows: Floats, least: float = 1e-10) -> tuple[Floats, Floats]:
-    """Mixtures, and the fewest orthonormal rows that they turn into these."""
-    _, lengths, axes = np.linalg.svd(rows, full_matrices=False)
-    axes = axes[lengths > least]
-    return (rows @ axes.T).astype(np.float32), axes.astype(np.float32)
+def _factorise(vectors: Floats, tolerance: float = 1e-10) -> tuple[Floats, Floats]:
+    """Return ``mixing`` and the fewest orthonormal ``axes`` with ``mixing @ axes == vectors``."""
+    _, lengths, axes = np.linalg.svd(vectors, full_matrices=False)
+    axes = axes[lengths > tolerance]
+    return (vectors @ axes.T).astype(np.float32), axes.astype(np.float32)
+
+
+def _products(vectors: Floats, values: Floats) -> Floats:
+    """Multiply (n_vectors, n_resamples, n_rows) by (n_rows, n_features) in one matrix product."""
+    flat = vectors.reshape(-1, len(values)) @ values
+    return flat.reshape(*vectors.shape[:2], values.shape[1])
 
 
 class Null(ABC):
-    """A resample x has the variance ``weights @ x**2 - sum(signs * (directions @ x)**2)``.
+    """The base class of the ways to resample residuals under the null hypothesis.
 
-    So one matrix product serves all the resamples.
+    The estimate from a resample x has the variance ``weights @ x**2 - sum(signs * (directions @
+    x)**2)``. So the few vectors in that formula are resampled in place of the many features, and
+    one matrix product serves all the resamples.
+
+    Parameters
+    ----------
+    effect : Effect
+        The test whose t statistics are resampled.
+    seed : tuple of int
+        Seeds the resamples. Each subclass draws its own.
     """
 
     def __init__(self, effect: Effect, seed: tuple[int, ...]) -> None:
-        self.effect, self.seed = effect, (*seed, NULLS.index(type(self)))
+        self.effect = effect
+        self.seed = (*seed, NULLS.index(type(self)))
         model = np.column_stack([effect.nuisance, effect.contrast])
         weighted = effect.weights[:, None] * model
+        # Refitting the model takes a quadratic form of low rank off the variance. Its
+        # eigenvectors are the directions.
         both = np.hstack([model, weighted - model @ (model.T @ weighted) / 2])
-        basis, halves = np.linalg.qr(self._needed(both.T).T)
+        basis, halves = np.linalg.qr(self._without_null_part(both.T).T)
         first, second = np.split(halves, 2, axis=1)
-        sizes, turned = np.linalg.eigh(first @ second.T + second @ first.T)
-        kept = np.abs(sizes) > 1e-10 * effect.weights.max()
-        directions = (basis @ turned[:, kept] * np.sqrt(np.abs(sizes[kept]))).T
-        # Without confounds these rows are mixtures of one or two, which are all that is multiplied.
-        self._mixing, self._rows = _factors(self._split(np.vstack([effect.contrast, directions])))
-        self._signs = np.sign(sizes[kept], dtype=np.float32)
-        # Likewise for the weights, of which a part is the same in every resample.
-        whole, moving = self._weights_and_moving_part()
-        self._still = (whole - moving).astype(np.float32)
-        self._weighting, self._weights = _factors(moving, 1e-10 * effect.weights.max())
+        eigenvalues, eigenvectors = np.linalg.eigh(first @ second.T + second @ first.T)
+        kept = np.abs(eigenvalues) > 1e-10 * effect.weights.max()
+        directions = (basis @ eigenvectors[:, kept] * np.sqrt(np.abs(eigenvalues[kept]))).T
+        # Without confounds these vectors are mixtures of one or two, and only those are multiplied.
+        vectors = self._split_by_class(np.vstack([effect.contrast, directions]))
+        self._mixing, self._rows = _factorise(vectors)
+        self._signs = np.sign(eigenvalues[kept], dtype=np.float32)
+        # The weights are factorised too, apart from what is the same in every resample.
+        weights, moving = self._weights_and_moving_part()
+        self._fixed_weights = (weights - moving).astype(np.float32)
+        self._weighting, self._weights = _factorise(moving, 1e-10 * effect.weights.max())
 
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
+        """Return the variance's weights (n_scales, n_rows), and the part that resampling moves."""
         weights = self.effect.weights[None]
         return weights, 0 * weights
 
-    def _needed(self, rows: Floats) -> Floats:
-        """Less any part of them whose product with every resample is zero."""
-        return rows
+    def _without_null_part(self, vectors: Floats) -> Floats:
+        """Remove from each vector any part whose product with every resample is zero."""
+        return vectors
 
-    def _split(self, rows: Floats) -> Floats:
-        return rows
+    def _split_by_class(self, vectors: Floats) -> Floats:
+        """Split the vectors by class, if each class has its own scale. By default none does."""
+        return vectors
 
     @property
     def size(self) -> int:
-        """How many values a resample's rows hold."""
+        """The number of values that `draw` returns for each resample."""
         return int(self._rows.size + self._weights.size)
 
     def _generators(self, indices: range) -> Iterator[np.random.Generator]:
@@ -75,48 +99,81 @@ class Null(ABC):
 
     @abstractmethod
     def draw(self, indices: range) -> Drawn:
-        """The same, however the indices are split."""
+        """Draw the resamples with these indices. Each is the same in whichever batch it is drawn.
+
+        Returns two arrays (n_vectors, n_resamples, n_rows), for `squares`.
+        """
 
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """What is resampled, and the scale (1 or classes, features) that it then gets."""
+        """Return the values to resample, and the scale that they get after resampling.
+
+        The values have the shape of ``residuals``, (n_rows, n_features). The scales have the shape
+        (1, n_features), or (2, n_features) if each class has its own.
+        """
         return residuals, np.ones((1, residuals.shape[1]))
 
     def squares(self, drawn: Drawn, residuals: Floats) -> Iterator[tuple[int, Floats]]:
-        """For ranges of features: the first, and each resample's t times its size."""
-        values, scales = (one.astype(np.float32) for one in self.prepared(residuals))
+        """Yield the resamples' signed squares of t, a chunk of features at a time.
+
+        Parameters
+        ----------
+        drawn : tuple of arrays
+            A batch of resamples, from `draw`.
+        residuals : array of shape (n_rows, n_features)
+            From `Effect.residuals`.
+
+        Yields
+        ------
+        first : int
+            The position of the chunk's first feature.
+        signed : float32 array of shape (n_resamples, chunk_width)
+            ``t * abs(t)``.
+        """
+        values, scales = (array.astype(np.float32) for array in self.prepared(residuals))
         mixings = self._mixing.reshape(len(scales), -1, len(self._rows))
-        least = cast(float, np.float32(self.effect.least_variance))
-        for first in range(0, values.shape[1], _WIDTH):
-            own, scale = values[:, first : first + _WIDTH], scales[:, first : first + _WIDTH]
-            squared = own**2
-            sums, squares = (
-                (rows.reshape(-1, len(own)) @ powers).reshape(*rows.shape[:2], own.shape[1])
-                for rows, powers in zip(drawn, (own, squared), strict=True)
-            )
+        min_variance = cast(float, np.float32(self.effect.min_variance))
+        for first in range(0, values.shape[1], _CHUNK_WIDTH):
+            chunk = values[:, first : first + _CHUNK_WIDTH]
+            scale = scales[:, first : first + _CHUNK_WIDTH]
+            squared = chunk**2
+            sums = _products(drawn[0], chunk)
+            squares = _products(drawn[1], squared)
             mixing = np.tensordot(mixings, scale, (0, 0))
-            work, found = np.empty((2, own.shape[1]), np.float32), np.empty_like(sums[0])
-            still, shares = (
-                (scale**2 * (self._still @ squared)).sum(0),
-                self._weighting.T @ scale**2,
+            fixed_variance = (scale**2 * (self._fixed_weights @ squared)).sum(0)
+            shares = self._weighting.T @ scale**2
+            work = np.empty((2, chunk.shape[1]), np.float32)
+            signed = np.empty_like(sums[0])
+            signed_squares(
+                sums,
+                mixing,
+                fixed_variance,
+                squares,
+                shares,
+                self._signs,
+                min_variance,
+                work,
+                signed,
             )
-            signed_squares(sums, mixing, still, squares, shares, self._signs, least, work, found)
-            yield first, found
+            yield first, signed
 
 
 class Permuted(Null):
-    """Freedman and Lane's: right where subjects are exchangeable, however skewed."""
+    """Freedman and Lane's null, which permutes the residuals within layers.
+
+    It is valid where subjects are exchangeable, however skewed their errors are.
+    """
 
     @override
-    def _needed(self, rows: Floats) -> Floats:
-        return _less_means(rows, self.effect.layers)
+    def _without_null_part(self, vectors: Floats) -> Floats:
+        return _centre_within(vectors, self.effect.layers)
 
     @override
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
         weights = self.effect.weights[None]
-        return weights, _less_means(weights, self.effect.layers)
+        return weights, _centre_within(weights, self.effect.layers)
 
     def orders(self, indices: range) -> Ints:
-        """(resamples, n): the row that each residual is moved to."""
+        """Return the row that each residual moves to in each resample, (n_resamples, n_rows)."""
         layers = self.effect.layers
         orders = np.empty((len(indices), layers.size), int)
         orders[:, layers.argsort(kind="stable")] = [
@@ -126,76 +183,80 @@ class Permuted(Null):
 
     @override
     def draw(self, indices: range) -> Drawn:
-        """Within layers."""
         orders = self.orders(indices)
         return self._rows.take(orders, axis=1), self._weights.take(orders, axis=1)
 
 
 class Rescaled(Permuted):
-    """Nearly right where two classes' errors have one skewed shape, and a spread each.
+    """A permutation null for two classes whose errors have one skewed shape but unequal spreads.
 
     The errors are standardised in their own class, and take the spread of the one that they join.
+    That is only approximately valid.
     """
 
     @override
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
         effect = self.effect
         weights = effect.weights * np.array([~effect.higher, effect.higher])
-        return weights, _less_means(weights, effect.layers)
+        return weights, _centre_within(weights, effect.layers)
 
     @override
-    def _needed(self, rows: Floats) -> Floats:
-        return rows
+    def _without_null_part(self, vectors: Floats) -> Floats:
+        return vectors
 
     @override
-    def _split(self, rows: Floats) -> Floats:
+    def _split_by_class(self, vectors: Floats) -> Floats:
         higher = self.effect.higher
-        return _less_means(np.vstack([rows * ~higher, rows * higher]), self.effect.layers)
+        return _centre_within(np.vstack([vectors * ~higher, vectors * higher]), self.effect.layers)
 
     @override
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Those standardised errors, and the spreads."""
-        effect, members = self.effect, indicators(self.effect.higher * 1)
+        effect = self.effect
+        members = indicators(self.effect.higher * 1)
         errors = residuals - np.outer(effect.contrast, effect.contrast @ residuals)
         errors /= np.sqrt(1 - effect.leverages)[:, None]
-        sizes, squares = members.sum(axis=0), errors**2
-        pooled, variances = squares.mean(axis=0), (members / sizes).T @ squares
+        sizes = members.sum(axis=0)
+        squares = errors**2
+        pooled = squares.mean(axis=0)
+        variances = (members / sizes).T @ squares
         # In sparse features chance alone gives any ratio of spreads, and such resamples would
-        # hide every effect. So the gap loses the share that chance would give it.
+        # hide every effect. So the variances' difference loses the share that chance would give.
         chance = squares.var(axis=0) * (1 / sizes).sum()
-        gap = np.maximum((variances[1] - variances[0]) ** 2, np.maximum(chance, 1e-24))
-        spreads = np.sqrt(variances + (pooled - variances) * chance / gap)
+        squared_difference = np.maximum(
+            (variances[1] - variances[0]) ** 2, np.maximum(chance, 1e-24)
+        )
+        spreads = np.sqrt(variances + (pooled - variances) * chance / squared_difference)
         errors /= members @ np.maximum(spreads, 1e-6)
-        return _less_means(errors.T, effect.layers).T, spreads
+        return _centre_within(errors.T, effect.layers).T, spreads
 
 
 class Flipped(Null):
-    """Right where errors are symmetric, whatever their variances follow."""
+    """The sign-flipping null, which is valid for symmetric errors with any unequal variances."""
 
     @override
-    def _needed(self, rows: Floats) -> Floats:
+    def _without_null_part(self, vectors: Floats) -> Floats:
         units = self.effect.units
-        return _less_means(rows, units) if units.max() + 1 < units.size else rows
+        return _centre_within(vectors, units) if units.max() + 1 < units.size else vectors
 
     def flips(self, indices: range) -> Floats:
-        """(resamples, n) of -1 and +1."""
+        """Return each row's sign, -1 or +1, in each resample, of shape (n_resamples, n_rows)."""
         units = self.effect.units
         signs = [rng.choice([-1, 1], units.max() + 1) for rng in self._generators(indices)]
         return np.array(signs, np.float32).take(units, axis=1)
 
     @override
     def draw(self, indices: range) -> Drawn:
-        """No weight moves."""
         flips = self.flips(indices)
         return self._rows[:, None] * flips, self._weights[:, None] * flips
 
     @override
     def prepared(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Flips would take a real effect for unequal variances, unless t is robust to those.
+        """Return the values whose signs are flipped, with a scale of one.
 
-        So an ordinary t flips the errors of the whole model, each as if it were left out (HC3).
-        Those errors give a noisy scale, which only averages out over many features. With few, a
-        real effect costs less than that noise, and the residuals are flipped as they are.
+        Flips would take a real effect for unequal variances, unless t is robust to those. So an
+        ordinary t flips the errors of the whole model, each as if it were left out (HC3). Those
+        errors give a noisy scale, which only averages out over many features. With few, a real
+        effect costs less than that noise, and the residuals are flipped as they are.
         """
         effect = self.effect
         if effect.is_robust or effect.has_few_features:
@@ -209,5 +270,9 @@ NULLS: tuple[type[Null], ...] = (Permuted, Flipped, Rescaled)
 
 
 def nulls_for(effect: Effect) -> tuple[type[Null], ...]:
-    """Only classes that are compared between subjects or groups have a spread each."""
+    """Return the kinds of null distribution that an effect is tested against.
+
+    `Rescaled` applies only to classes that are compared between subjects or groups, since only they
+    have a spread each.
+    """
     return NULLS if effect.is_robust and effect.level != WITHIN else NULLS[:2]

@@ -1,6 +1,7 @@
-"""Whether probabilities mean what they say. Probabilities and scores are (repeats, n).
+"""Calibration: whether predicted probabilities agree with the observed risks.
 
-Where some subjects were censored, the others are weighted to stand for them.
+Probabilities and scores have the shape (n_repeats, n_subjects). Where some subjects were censored,
+the others are weighted to stand for them.
 """
 
 from dataclasses import dataclass, replace
@@ -24,28 +25,46 @@ from svmclass.svm.fitting.logistic import fit_logistic
 
 BINS = 6
 # The fewest subjects in each class on which risks are recalibrated.
-MIN_FOR_INTERCEPT, MIN_FOR_SLOPE = 5, 50
-SPAN = 0.75  # the share of the subjects behind each point of the smooth curve
+MIN_FOR_INTERCEPT = 5
+MIN_FOR_SLOPE = 50
+SPAN = 0.75  # Each point of the smooth curve rests on this share of the subjects.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """How good the probabilities are."""
+    """Measures of the quality of predicted probabilities, each with a 95% interval.
+
+    Attributes
+    ----------
+    brier, constant_brier, vote_brier : Estimate
+        The Brier score of the probabilities, of giving everyone the prevalence, and of an
+        ensemble's share of votes. The last is None for a single model.
+    mean_risk, prevalence : Estimate
+        The mean predicted risk, and the observed risk.
+    calibration_slope : Estimate
+        The slope of a logistic regression of the outcome on the predicted log odds.
+    calibration_intercept : Estimate
+        The intercept of that regression, with the slope held at one.
+    probability_auc : Estimate
+        The AUC of the probabilities.
+    observed_over_expected : Estimate or None
+        The observed risk over the mean predicted risk. The results of 0.1.0 do not have it.
+    """
 
     brier: Estimate
-    constant_brier: Estimate  # of giving everyone the prevalence
+    constant_brier: Estimate
     vote_brier: Estimate | None = None
     mean_risk: Estimate
     prevalence: Estimate
     calibration_slope: Estimate
-    calibration_intercept: Estimate  # with the slope held at one
+    calibration_intercept: Estimate
     probability_auc: Estimate
-    observed_over_expected: Estimate | None = None  # None in the results of 0.1.0
+    observed_over_expected: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class RiskBin:
-    """Subjects of like risk."""
+    """One bin of a calibration plot: its size, its mean predicted risk and its observed risk."""
 
     subjects: int
     predicted: float
@@ -54,7 +73,7 @@ class RiskBin:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """The smoothed share of positives at one predicted risk."""
+    """One point of a smooth calibration curve: the observed risk at one predicted risk."""
 
     predicted: float
     observed: Estimate
@@ -62,7 +81,11 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class NetBenefit:
-    """Of acting on risks above a threshold, in true positives a subject (Vickers and Elkin)."""
+    """One point of a decision curve (Vickers and Elkin), in true positives per subject.
+
+    ``model`` is the net benefit of treating those whose risk is above ``threshold``, and
+    ``everyone`` that of treating all.
+    """
 
     threshold: float
     model: float
@@ -70,7 +93,7 @@ class NetBenefit:
 
 
 def log_odds_of(risk: Floats) -> Floats:
-    """Finite, even for a risk of 0 or 1."""
+    """Return the logit of probabilities, clipped so that it is finite even at 0 and 1."""
     return np.asarray(logit(np.clip(risk, 1e-12, 1 - 1e-12)))
 
 
@@ -81,7 +104,25 @@ def calibration(
     sampling: Sampling,
     censoring: Histories | None = None,
 ) -> Calibration:
-    """How good the probabilities are, beside a constant and the share of votes."""
+    """Compute the Brier scores, calibration slope and intercept of predicted probabilities.
+
+    Parameters
+    ----------
+    positive : bool array of shape (n_subjects,)
+        The true classes.
+    probability : array of shape (n_repeats, n_subjects)
+        The predicted probability of the positive class.
+    votes : array of shape (n_repeats, n_subjects) or None
+        An ensemble's share of positive votes, whose Brier score is given for comparison.
+    sampling : Sampling
+        How the subjects' results depend on each other.
+    censoring : Histories, optional
+        The follow-up, if anyone was censored.
+
+    Returns
+    -------
+    Calibration
+    """
     weights = None if censoring is None else censoring.weights
     counts = _with_mean_one(weights)
 
@@ -95,6 +136,7 @@ def calibration(
     log_odds = log_odds_of(probability)
     ones = np.ones_like(log_odds)
     no_model = replace(sampling, cross_validated=False)
+    pairs = wins(positive, probability, Weighting(weights).of_pairs(positive))
     return Calibration(
         brier=brier(probability),
         constant_brier=brier(ones * (counts * positive).mean(), no_model),
@@ -103,9 +145,7 @@ def calibration(
         prevalence=_observed_risk(positive, sampling, censoring),
         calibration_slope=coefficient([log_odds, ones], 0 * ones),
         calibration_intercept=coefficient([ones], log_odds),
-        probability_auc=wins(positive, probability, Weighting(weights).of_pairs(positive)).auc(
-            sampling
-        ),
+        probability_auc=pairs.auc(sampling),
         observed_over_expected=observed_over_expected(positive, probability, sampling, censoring),
     )
 
@@ -115,7 +155,7 @@ def _with_mean_one(weights: Floats | None) -> Floats | float:
 
 
 def _observed_risk(positive: Bools, sampling: Sampling, censoring: Histories | None) -> Estimate:
-    """The prevalence, which depends on no model and so on no folds."""
+    """Return the prevalence. It depends on no model, so its interval ignores the folds."""
     no_model = replace(sampling, cross_validated=False)
     if censoring is not None:
         return censoring.risk(no_model)
@@ -125,10 +165,10 @@ def _observed_risk(positive: Bools, sampling: Sampling, censoring: Histories | N
 def observed_over_expected(
     positive: Bools, probability: Floats, sampling: Sampling, censoring: Histories | None = None
 ) -> Estimate:
-    """The observed risk and its interval, over the mean predicted risk of everyone."""
-    found = _observed_risk(positive, sampling, censoring)
+    """Return the O/E ratio: the observed risk over the mean predicted risk, with an interval."""
+    observed = _observed_risk(positive, sampling, censoring)
     expected = max(float(probability.mean()), 1e-12)
-    return Estimate(found.value / expected, found.low / expected, found.high / expected)
+    return Estimate(observed.value / expected, observed.low / expected, observed.high / expected)
 
 
 def _first_coefficient(
@@ -138,7 +178,10 @@ def _first_coefficient(
     sampling: Sampling,
     weights: Floats | None,
 ) -> Estimate:
-    """From a logistic regression of the outcome, with a Wald interval."""
+    """Fit a logistic regression, and return its first coefficient with a Wald interval.
+
+    Each predictor, and the fixed ``offset`` on the log odds, has the shape (n_repeats, n_subjects).
+    """
     repeats = len(offset)
     design = np.column_stack([predictor.ravel() for predictor in predictors])
     outcome = np.tile(positive, repeats) * 1.0
@@ -147,7 +190,8 @@ def _first_coefficient(
     fitted = expit(design @ coefficients + offset.ravel())
     information = (design.T * (counts * fitted * (1 - fitted))) @ design / repeats
     if np.isnan(coefficients).any() or np.linalg.eigvalsh(information)[0] < 1e-6:
-        return UNDEFINED  # the classes separate, one is absent, or the probabilities are all equal
+        # The classes separate, one is absent, or the probabilities are all equal.
+        return UNDEFINED
     covariance = np.linalg.inv(information)[0]
     value = float(coefficients[0])
     influence = design @ covariance * counts * (outcome - fitted)
@@ -161,7 +205,11 @@ def _first_coefficient(
 def risk_bins(
     positive: Bools, risk: Floats, scores: Floats, sampling: Sampling, weights: Floats | None = None
 ) -> list[RiskBin]:
-    """Six bins of equal size. The score orders equal risks, lest the table's order do so."""
+    """Return the predicted and observed risk in up to six equal bins of predicted risk.
+
+    ``risk`` and ``scores`` have the shape (n_repeats, n_subjects). The scores break ties in risk,
+    so that the order of the table's rows does not.
+    """
     bins = []
     for positions in np.array_split(np.lexsort((scores, risk)), min(BINS, positive.size), axis=1):
         share = np.bincount(positions.ravel(), minlength=positive.size) / len(risk)
@@ -174,29 +222,42 @@ def risk_bins(
 def calibration_curve(
     positive: Bools, risk: Floats, sampling: Sampling, weights: Floats | None = None
 ) -> list[CurvePoint]:
-    """Loess: a local straight line with tricube weights, over the middle 95% of the risks."""
+    """Return a loess curve of observed against predicted risk, over the middle 95% of the risks.
+
+    Each point comes from a local straight line with tricube weights. ``risk`` has the shape
+    (n_repeats, n_subjects), and ``weights`` are any for censoring.
+    """
     counts = np.ones(positive.size) if weights is None else weights
-    points, (low, high) = [], np.quantile(risk, [0.025, 0.975])
-    for at in np.unique(np.linspace(low, high, 25).round(9)):
-        gap = risk - at
-        reach = np.quantile(abs(gap[:, counts > 0]), SPAN) + 1e-8
-        near = counts * (1 - np.minimum(abs(gap) / reach, 1) ** 3) ** 3
-        near /= near.sum()
-        centred = gap - (middle := (near * gap).sum())
-        tilt = middle * centred / ((near * centred**2).sum() + 1e-14)
-        shares = (near * (1 - tilt)).sum(axis=0)
+    low, high = np.quantile(risk, [0.025, 0.975])
+    points = []
+    for predicted in np.unique(np.linspace(low, high, 25).round(9)):
+        shares = _loess_weights(risk - predicted, counts)
         value = float(np.clip(shares @ positive, 0, 1))
         spread = max(value * (1 - value), 1e-6)
         resampled = sampling.totals(
             shares * (positive - value), np.full(positive.size, 1 / positive.size)
         )
-        worth = spread / sampling.variance(spread * (shares @ shares), resampled)
-        points.append(CurvePoint(float(at), wilson(value, worth)))
+        effective_size = spread / sampling.variance(spread * float(shares @ shares), resampled)
+        points.append(CurvePoint(float(predicted), wilson(value, effective_size)))
     return points
 
 
+def _loess_weights(distances: Floats, counts: Floats) -> Floats:
+    """Return each subject's weight in a local line's value at one predicted risk.
+
+    ``distances`` (n_repeats, n_subjects) are the subjects' risks minus that one.
+    """
+    reach = np.quantile(abs(distances[:, counts > 0]), SPAN) + 1e-8
+    tricube = counts * (1 - np.minimum(abs(distances) / reach, 1) ** 3) ** 3
+    tricube /= tricube.sum()
+    middle = (tricube * distances).sum()
+    centred = distances - middle
+    tilt = middle * centred / ((tricube * centred**2).sum() + 1e-14)
+    return np.asarray((tricube * (1 - tilt)).sum(axis=0))
+
+
 def net_benefit(positive: Bools, risk: Floats, weights: Floats | None = None) -> list[NetBenefit]:
-    """At each whole percentage."""
+    """Return the decision curve: the net benefit at each risk threshold from 1% to 99%."""
     benefits = []
     for threshold in np.arange(1, 100) / 100:
         gain = _with_mean_one(weights) * np.where(positive, 1.0, -threshold / (1 - threshold))

@@ -18,11 +18,11 @@ from svmclass.stats.metrics.intervals import (
     Resampled,
     Sampling,
     Z,
-    exact,
+    clopper_pearson,
     larger_variance,
     widened,
 )
-from svmclass.stats.metrics.weighting import Rows
+from svmclass.stats.metrics.weighting import PairRows
 from svmclass.svm.kernels.gram import row_chunks
 
 # Scores that agree this closely, relative to the largest, differ only by rounding.
@@ -33,15 +33,28 @@ _AUC_SHARE = 0.75
 
 @dataclass(frozen=True)
 class Pairs:
-    """A value for each pair, and a weight unless they count alike."""
+    """A value for every pair of a positive and a negative subject, such as who scores higher.
+
+    The table has the shape (n_positives, n_negatives), and is computed a chunk of rows at a time.
+    If the values come from `wins`, their mean is the AUC.
+
+    Attributes
+    ----------
+    positive : bool array of shape (n_subjects,)
+        The true classes.
+    values : callable
+        Returns a slice of the table's rows.
+    weights : callable or None
+        Returns the weights of the same rows. With None, all pairs count alike.
+    """
 
     positive: Bools
-    values: Rows
-    weights: Rows | None = None
+    values: PairRows
+    weights: PairRows | None = None
 
     @classmethod
     def of_table(cls, positive: Bools, table: Floats) -> Self:
-        """Those that are NaN are left out."""
+        """Wrap a whole table (n_positives, n_negatives). Pairs that are NaN get no weight."""
         return cls(
             positive,
             lambda rows: np.nan_to_num(table[rows]),
@@ -49,127 +62,168 @@ class Pairs:
         )
 
     def less(self, other: Self) -> Self:
-        """The difference in each pair."""
+        """Return these pairs' values minus those of ``other``, keeping these pairs' weights."""
         return replace(self, values=lambda rows: self.values(rows) - other.values(rows))
 
     @property
     def _shape(self) -> tuple[int, int]:
-        return (cases := int(np.count_nonzero(self.positive))), self.positive.size - cases
+        n_positives = int(np.count_nonzero(self.positive))
+        return n_positives, self.positive.size - n_positives
 
     def mean(self) -> float:
-        """The same as `value`. Without weights it is quicker, as it keeps no sums by subject."""
+        """Return the mean over all pairs, as `value` does, but faster if there are no weights.
+
+        It then keeps no sums by subject.
+        """
         if self.weights is not None:
             return self.value
-        cases, others = self._shape
-        total = sum(self.values(rows).sum() for rows in row_chunks(cases, others))
-        return float(total / (cases * others)) if cases and others else np.nan
+        n_positives, n_negatives = self._shape
+        total = sum(self.values(rows).sum() for rows in row_chunks(n_positives, n_negatives))
+        return float(total / (n_positives * n_negatives)) if n_positives and n_negatives else np.nan
 
-    def _blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Some rows, their values times their weights, and those weights."""
+    def _chunks(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield each chunk's rows, its values times their weights, and the weights."""
         for rows in row_chunks(*self._shape):
             values = self.values(rows)
             if self.weights is None:
                 yield rows, values, np.ones(values.shape)
             else:
-                yield rows, values * (weights := self.weights(rows)), weights
+                weights = self.weights(rows)
+                yield rows, values * weights, weights
 
     @cached_property
     def _by_subject(self) -> Floats:
-        """(2, n): the sums of those two over each subject's pairs."""
-        sums, positives = np.zeros((2, self.positive.size)), np.flatnonzero(self.positive)
-        for rows, *tables in self._blocks():
-            for own, table in zip(sums, tables, strict=True):
-                own[positives[rows]] = table.sum(axis=1)
-                own[~self.positive] += table.sum(axis=0)
+        """The sums of weighted values and of weights in each subject's pairs, (2, n_subjects)."""
+        sums = np.zeros((2, self.positive.size))
+        positives = np.flatnonzero(self.positive)
+        for rows, *tables in self._chunks():
+            for totals, table in zip(sums, tables, strict=True):
+                totals[positives[rows]] = table.sum(axis=1)
+                totals[~self.positive] += table.sum(axis=0)
         return sums
 
     @property
     def value(self) -> float:
-        """The weighted mean; NaN where no pair counts."""
+        """The weighted mean over all pairs, or NaN if no pair has any weight."""
         total, weight = self._by_subject[:, self.positive].sum(axis=1)
         return float(total / weight) if weight else np.nan
 
     @property
     def deviations(self) -> Floats:
-        """What each subject adds to that mean's error (DeLong et al.)."""
+        """Each subject's contribution to the error of the mean over pairs (DeLong et al.)."""
         totals, weights = self._by_subject
         return np.asarray((totals - self.value * weights) / weights[self.positive].sum())
 
     def resampled(self, draws: Floats | None) -> Resampled | None:
-        """Given how often each subject is drawn, (resamples, n)."""
+        """Return the mean's numerator and denominator in each bootstrap, or None with no draws.
+
+        ``draws`` (n_resamples, n_subjects) is how often each subject is drawn.
+        """
         if draws is None:
             return None
-        positives, negatives = draws[:, self.positive], draws[:, ~self.positive]
+        positives = draws[:, self.positive]
+        negatives = draws[:, ~self.positive]
         totals = np.zeros(len(draws))
         weights = totals * 0 if self.weights else positives.sum(axis=1) * negatives.sum(axis=1)
-        for rows, weighted, weight in self._blocks():
+        for rows, weighted, weight in self._chunks():
             totals += np.einsum("ij,ij->i", negatives @ weighted.T, positives[:, rows])
             if self.weights:
                 weights += np.einsum("ij,ij->i", negatives @ weight.T, positives[:, rows])
         return totals, weights
 
     @property
-    def sides(self) -> list[Floats]:
-        """For each class, the total weight of each subject's pairs; zero outside the class."""
+    def class_weights(self) -> list[Floats]:
+        """The total weight of each subject's pairs, as an array (n_subjects,) for each class.
+
+        The positive class comes first. Each array is zero outside its class.
+        """
         return [self._by_subject[1] * side for side in (self.positive, ~self.positive)]
 
     def auc(self, sampling: Sampling) -> Estimate:
-        """The mean of these wins, with its interval."""
+        """Return the AUC, which is the mean of a table of `wins`, with its 95% interval."""
         if np.isnan(self.value):
             return UNDEFINED
         resampled = self.resampled(sampling.resamples)
-        return auc_estimate(self.value, self.deviations, self.sides, resampled, sampling)
+        return auc_estimate(self.value, self.deviations, self.class_weights, resampled, sampling)
 
     def difference(self, sampling: Sampling) -> Difference:
-        """Of two AUCs, if these are the pairs of one `less` those of the other."""
+        """Return the paired difference of two AUCs, for one table of wins `less` another."""
         resampled = self.resampled(sampling.resamples)
-        variance = delong_variance(self.deviations, self.sides)
+        variance = delong_variance(self.deviations, self.class_weights)
         return Difference.normal(self.value, sampling.variance(variance, resampled))
 
 
-def delong_variance(deviations: Floats, sides: Sequence[Floats]) -> float:
-    """The variance of an AUC, from each subject's deviation and each class's `Pairs.sides`."""
-    classes = (deviations[side > 0] for side in sides)
-    return float(sum(own @ own * own.size / max(own.size - 1, 1) for own in classes))
+def delong_variance(deviations: Floats, class_weights: Sequence[Floats]) -> float:
+    """Return DeLong's variance of an AUC, from `Pairs.deviations` and `Pairs.class_weights`."""
+    by_class = (deviations[weights > 0] for weights in class_weights)
+    return float(sum(part @ part * part.size / max(part.size - 1, 1) for part in by_class))
 
 
 def auc_estimate(
     value: float,
     deviations: Floats,
-    sides: Sequence[Floats],
+    class_weights: Sequence[Floats],
     resampled: Resampled | None,
     sampling: Sampling,
     variance: float | None = None,
 ) -> Estimate:
-    """An AUC with its interval. The ``variance`` is DeLong's, unless it is given."""
+    """Return an AUC with its 95% interval.
+
+    A cross-validated AUC gets `held_out_interval`. Any other gets a normal interval on the logit
+    scale.
+
+    Parameters
+    ----------
+    value : float
+        The AUC.
+    deviations : array of shape (n_subjects,)
+        Each subject's contribution to its error.
+    class_weights : sequence of arrays of shape (n_subjects,)
+        For each class, the total weight of each subject's pairs, or zero outside the class.
+    resampled : tuple of arrays or None
+        The AUC's numerator and denominator in each bootstrap of the groups.
+    sampling : Sampling
+        How the subjects' results depend on each other.
+    variance : float, optional
+        The AUC's variance for independent subjects, if it is not DeLong's.
+
+    Returns
+    -------
+    Estimate
+    """
     if variance is None:
-        variance = delong_variance(deviations, sides)
+        variance = delong_variance(deviations, class_weights)
     if sampling.cross_validated:
         # A deviation over its weight is the subject's share of pairs won, less the mean share.
         sizes = [
-            sampling.independent_size(side, deviations / np.where(side > 0, side, np.inf))
-            for side in sides
+            sampling.independent_size(weights, deviations / np.where(weights > 0, weights, np.inf))
+            for weights in class_weights
         ]
         variance = larger_variance(variance, resampled)
         size = effective_size(value, variance, min(sizes), _AUC_SHARE * pooled_size(sizes))
         return held_out_interval(value, size, 0.5, sampling.folds)
-    fewest = min(int(np.count_nonzero(side)) for side in sides)
-    if variance <= NO_SPREAD or fewest < 2:  # count only the pairs that share no subject
-        return widened(replace(exact(value * fewest, fewest), value=value), resampled)
+    fewest = min(int(np.count_nonzero(weights)) for weights in class_weights)
+    if variance <= NO_SPREAD or fewest < 2:
+        # With no variance to go by, count only the pairs that share no subject.
+        return widened(replace(clopper_pearson(value * fewest, fewest), value=value), resampled)
     half = Z * np.sqrt(variance) / (value * (1 - value))
     low, high = expit(logit(value) + np.array([-half, half])).tolist()
     return widened(Estimate(value, low, high), resampled)
 
 
-def wins(positive: Bools, scores: Floats, weights: Rows | None = None) -> Pairs:
-    """The share of repeats in which each pair is ranked rightly; ties count a half."""
+def wins(positive: Bools, scores: Floats, weights: PairRows | None = None) -> Pairs:
+    """Return for each positive-negative pair the share of repeats that rank the positive higher.
+
+    ``scores`` has the shape (n_subjects,) or (n_repeats, n_subjects), and a tie counts a half. The
+    mean of the result is the AUC.
+    """
     repeats = [
         (row[positive, None], row[~positive], _RELATIVE_TIE * np.abs(row).max(initial=0.0))
         for row in np.atleast_2d(scores)
     ]
 
     def shares(rows: slice) -> Floats:
-        leads = ((cases[rows] - others, tie) for cases, others, tie in repeats)
+        leads = ((positives[rows] - negatives, tie) for positives, negatives, tie in repeats)
         total = sum(np.sign(lead) * (np.abs(lead) > tie) for lead, tie in leads)
         return np.asarray((total / len(repeats) + 1) / 2)
 
@@ -177,9 +231,14 @@ def wins(positive: Bools, scores: Floats, weights: Rows | None = None) -> Pairs:
 
 
 def auc_z_score(auc: float, deviations: Floats, classes: Ints) -> float:
-    """The normal deviate of Brunner and Munzel's test, which allows each class its own spread."""
+    """Return the z score of an AUC against 0.5, by Brunner and Munzel's test.
+
+    The test allows each class its own spread. ``deviations`` are those of `Pairs.deviations`, and
+    ``classes`` are the same subjects' codes.
+    """
     sizes = np.bincount(classes)
-    least = (0.5 / np.sort(sizes)[-2:].prod()) ** 2  # classes that separate show no spread
-    parts = np.maximum(np.bincount(classes, deviations**2) * sizes / (sizes - 1), least)
-    freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
-    return float(-ndtri(stdtr(freedom, (0.5 - auc) / np.sqrt(parts.sum()))))
+    # Classes that separate entirely show no spread, so the variance needs a floor.
+    min_variance = (0.5 / np.sort(sizes)[-2:].prod()) ** 2
+    parts = np.maximum(np.bincount(classes, deviations**2) * sizes / (sizes - 1), min_variance)
+    degrees_of_freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
+    return float(-ndtri(stdtr(degrees_of_freedom, (0.5 - auc) / np.sqrt(parts.sum()))))

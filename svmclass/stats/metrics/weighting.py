@@ -1,4 +1,4 @@
-"""How much each subject, and each pair of subjects, counts in a figure of classes."""
+"""The weights of subjects, and of pairs of subjects, in the metrics of classification."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,28 +7,30 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
 
-Rows = Callable[[slice], Floats]  # of a table (positives, negatives), which is never held whole
+# This computes some rows of a table (n_positives, n_negatives), which is never held whole.
+PairRows = Callable[[slice], Floats]
 
 
 @dataclass(frozen=True)
 class Weighting:
-    """Weights for censoring, and the sites within which subjects are compared.
+    """The subjects' censoring weights, and the sites within which subjects are compared.
 
-    With neither, everyone counts alike, and the methods return None.
+    Each is an array (n_subjects,) or None. With neither, everyone counts alike, and `of_pairs` and
+    `of_subjects` return None.
     """
 
     weights: Floats | None = None
     sites: Ints | None = None
 
     def among(self, members: Bools) -> "Weighting":
-        """The weighting of some of the subjects."""
+        """Return the weighting of the subjects in the mask ``members``."""
         return Weighting(
             None if self.weights is None else self.weights[members],
             None if self.sites is None else self.sites[members],
         )
 
-    def of_pairs(self, positive: Bools) -> Rows | None:
-        """The weight of each pair of a positive and a negative subject: zero across sites."""
+    def of_pairs(self, positive: Bools) -> PairRows | None:
+        """Return the weight of each positive-negative pair in an AUC. It is zero across sites."""
         if self.weights is None and self.sites is None:
             return None
         weights = np.ones(positive.size) if self.weights is None else self.weights
@@ -41,7 +43,7 @@ class Weighting:
         return of_rows
 
     def of_subjects(self, classes: Sequence[Bools]) -> Floats | None:
-        """Each subject's weight in the rates, such as sensitivity.
+        """Return each subject's weight in rates such as sensitivity, given a mask for each class.
 
         Each site gets the same share of every class, so calling all of a site positive gains as
         much sensitivity as it loses specificity, whatever its prevalence. With two classes that

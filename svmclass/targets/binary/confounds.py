@@ -1,4 +1,4 @@
-"""What a confound has to do with two classes, and with the score."""
+"""How a confound relates to a binary outcome, and to the model's score."""
 
 from dataclasses import dataclass, replace
 
@@ -21,11 +21,27 @@ from svmclass.svm.preprocessing.confounds import Curve
 
 @dataclass(frozen=True)
 class ConfoundReport:
-    """What one confound has to do with two classes and the score."""
+    """How one confound relates to a binary outcome, and to the model's score.
 
-    alone: BinaryMetrics  # how this column separates the classes, with no cross-validation
-    shuffled_auc: float  # the mean of its AUC for shuffled labels, which grows with the levels
-    p: float  # of its AUC against those
+    Attributes
+    ----------
+    alone : BinaryMetrics
+        How well the confound alone separates the classes, with no cross-validation.
+    shuffled_auc : float
+        Its mean AUC for shuffled labels, which grows with the number of its levels.
+    p : float
+        The p-value of its AUC against those.
+    statistic : str
+        The name of the measure in the next two fields.
+    within_positives, within_negatives : float
+        The confound's association with the model's score, within each class.
+    strata : list of Stratum
+        The model's results at each level of the confound.
+    """
+
+    alone: BinaryMetrics
+    shuffled_auc: float
+    p: float
     statistic: str
     within_positives: float
     within_negatives: float
@@ -40,46 +56,53 @@ def report_confound(
     criterion: str,
     curved: bool = False,
 ) -> ConfoundReport:
-    """For one column, and held-out scores of shape (repeats, n)."""
+    """Measure how well one confound predicts a binary outcome, and how the score follows it.
+
+    ``confound`` has a single column, and ``scores`` have the shape (n_repeats, n_subjects).
+    ``criterion`` chooses the threshold on the confound alone. With ``curved``, a numeric confound
+    predicts through a spline.
+    """
     strata = strata_by_level(confound, outcome, scores, sampling)
     known = outcome.known
-    confound, sampling = confound.rows(known), sampling.among(known)
-    outcome, scores = outcome.take(known).pooled, scores.at((slice(None), known))
-    values, levels, positive = confound.values[:, 0], confound.levels[0], outcome.values
-    bends = centred_basis(Curve.fit(0, confound.values).terms(confound.values)) if curved else None
+    confound = confound.rows(known)
+    sampling = sampling.among(known)
+    outcome = outcome.take(known).pooled
+    mean_score = scores.at((slice(None), known)).score.mean(axis=0)
+    values = confound.values[:, 0]
+    is_text = bool(confound.levels[0])
+    positive = outcome.values
+    spline = centred_basis(Curve.fit(0, confound.values).terms(confound.values)) if curved else None
 
     def score_alone(labels: Bools) -> Floats:
-        if bends is None:
-            return _score_alone(values, bool(levels), labels)
-        return np.round(bends @ (labels @ bends), 12)
+        if spline is None:
+            return _score_alone(values, is_text, labels)
+        return np.round(spline @ (labels @ spline), 12)
+
+    def auc_alone(labels: Bools) -> float:
+        return column_auc(labels, score_alone(labels))
 
     alone = score_alone(positive)
-    alone = snap(alone - (best_threshold(alone, positive, criterion) if np.ptp(alone) else alone))
+    threshold = best_threshold(alone, positive, criterion) if np.ptp(alone) else alone
+    alone = snap(alone - threshold)
     shuffler = Shuffler(outcome, Splitting(groups=sampling.groups), None)
-    real, *null = (
-        column_auc(labels.values, score_alone(labels.values))
-        for labels in (outcome, *map(shuffler.draw, range(CONFOUND_SHUFFLES)))
-    )
-    correlation = _correlation_ratio if levels else _rank_correlation
-    within = [
-        correlation(values[side], scores.score.mean(axis=0)[side]) for side in (positive, ~positive)
-    ]
+    null = [auc_alone(shuffler.draw(index).values) for index in range(CONFOUND_SHUFFLES)]
+    correlation = _correlation_ratio if is_text else _rank_correlation
     return ConfoundReport(
         alone=outcome.metrics(Scores(alone), replace(sampling, cross_validated=False)),
         shuffled_auc=float(np.mean(null)),
-        p=p_value(real, np.array(null)),
-        statistic="correlation ratio" if levels else "Spearman correlation",
-        within_positives=within[0],
-        within_negatives=within[1],
+        p=p_value(auc_alone(positive), np.array(null)),
+        statistic="correlation ratio" if is_text else "Spearman correlation",
+        within_positives=correlation(values[positive], mean_score[positive]),
+        within_negatives=correlation(values[~positive], mean_score[~positive]),
         strata=strata,
     )
 
 
 def _score_alone(values: Floats, is_text: bool, positive: Bools) -> Floats:
-    """Each level's share of positives, or the number in the direction that the classes differ.
+    """Score subjects by one confound: by their level's share of positives, or by signed rank.
 
-    Under cross-validation, whoever is left out of a matched cohort tips the fit against their own
-    class, so a confound that is perfectly balanced would get an AUC of 0.
+    This is not cross-validated. Whoever is left out of a matched cohort tips the fit against their
+    own class, so a confound that is perfectly balanced would get an AUC of 0.
     """
     if is_text:
         level = numbered(values, values.size)
@@ -97,7 +120,7 @@ def _rank_correlation(values: Floats, scores: Floats) -> float:
 
 
 def _correlation_ratio(codes: Floats, scores: Floats) -> float:
-    """The root of the share of the scores' variance that lies between levels."""
+    """Return the square root of the share of the scores' variance that lies between levels."""
     level = numbered(codes, codes.size)
     means = np.bincount(level, scores) / np.bincount(level)
     return float(means[level].std() / scores.std()) if np.ptp(scores) else np.nan

@@ -1,4 +1,4 @@
-"""The figures of two classes, and of risks."""
+"""The result of a binary classification, with the calibration of any risks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -36,12 +36,23 @@ from svmclass.targets.settings import ValidationSettings
 
 @dataclass(frozen=True, kw_only=True)
 class Performance(BinaryMetrics):
-    """The model's estimates."""
+    """A binary model's metrics, with those that only some runs have.
+
+    Attributes
+    ----------
+    leave_pair_out_auc : Estimate or None
+        The AUC when each pair is ranked by a model that was trained on neither subject.
+    matched_auc : Estimate or None
+        The AUC over the pairs that are alike in the confounds.
+    concordance : Estimate or None
+        Harrell's C over everyone's follow-up.
+    pooled_auc, pooled_balanced_accuracy, pooled_sensitivity, pooled_specificity : Estimate or None
+        The metrics across sites, if the model's own are within sites.
+    """
 
     leave_pair_out_auc: Estimate | None = None
-    matched_auc: Estimate | None = None  # over the pairs that are alike in the confounds
-    concordance: Estimate | None = None  # Harrell's, over any follow-up of everyone
-    # Where the figures are within sites: these across them.
+    matched_auc: Estimate | None = None
+    concordance: Estimate | None = None
     pooled_auc: Estimate | None = None
     pooled_balanced_accuracy: Estimate | None = None
     pooled_sensitivity: Estimate | None = None
@@ -50,43 +61,58 @@ class Performance(BinaryMetrics):
 
 @dataclass(frozen=True, kw_only=True)
 class RiskPerformance(Calibration, Performance):
-    """Those of a model that gives probabilities."""
+    """The discrimination and calibration of a binary model that gives probabilities."""
 
 
 @dataclass(frozen=True)
 class Baseline(BinaryMetrics):
-    """A simple rival's estimates."""
+    """The metrics of a simple binary model that the main model is compared with."""
 
-    auc_difference: Difference  # the model's AUC less this one's
+    auc_difference: Difference  # This is the model's AUC minus the baseline's.
 
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Of an outcome at a horizon."""
+    """A summary of the cohort's follow-up, when the label is an event by a horizon.
+
+    Attributes
+    ----------
+    time : str
+        The column of follow-up times.
+    horizon : float
+        The time by which the event must occur, in that column's units.
+    censored : int
+        How many subjects were censored before the horizon, and so are in neither class.
+    kaplan_meier : Estimate
+        The risk by the horizon. With competing events it is Aalen and Johansen's estimate.
+    competing : int or None
+        How many had a competing event by the horizon. It is None in the results of versions up to
+        0.2.0, which left the censored out of every other metric.
+    by_site : bool or None
+        True if censoring was estimated within sites.
+    """
 
     time: str
     horizon: float
-    censored: int  # before the horizon, and so in neither class
-    kaplan_meier: Estimate  # the risk by the horizon; with competing events, Aalen and Johansen's
-    # How many had a competing event by the horizon. It is None in the results of versions up to
-    # 0.2.0, which left the censored out of every other figure.
+    censored: int
+    kaplan_meier: Estimate
     competing: int | None = None
-    by_site: bool | None = None  # censoring was estimated within sites
+    by_site: bool | None = None
 
     @property
     def is_weighted(self) -> bool:
-        """Whether some were censored, and the others were weighted to stand for them."""
+        """Whether some subjects were censored, and the others were weighted to stand for them."""
         return bool(self.censored) and self.competing is not None
 
     @property
     def estimator(self) -> str:
-        """The name of the estimate of the risk."""
+        """The name of the estimator that gave the risk by the horizon."""
         return "Aalen-Johansen" if self.competing else "Kaplan-Meier"
 
 
 @dataclass(frozen=True)
 class RiskBins:
-    """Observed against predicted risk, for the probabilities and for the share of votes."""
+    """The bins of a calibration plot, for the Platt probabilities and for any share of votes."""
 
     platt: list[RiskBin]
     votes: list[RiskBin] | None = None
@@ -94,7 +120,11 @@ class RiskBins:
 
 @dataclass(frozen=True)
 class RankedFeature:
-    """A row of ``features.tsv``."""
+    """How often the ensemble's feature selection picked one column: a row of ``features.tsv``.
+
+    ``frequency`` is the share of the final model's subsets that picked the column, and ``selected``
+    is 1 if that model uses it. ``fold_share`` is the share of outer folds that used it.
+    """
 
     feature: str
     frequency: float
@@ -104,7 +134,7 @@ class RankedFeature:
 
 @dataclass(frozen=True, kw_only=True)
 class BinaryCohort(CohortSummary):
-    """The two classes."""
+    """The cohort of a binary run: the two classes' names and sizes, and any follow-up."""
 
     positive: str
     negative: str
@@ -115,11 +145,11 @@ class BinaryCohort(CohortSummary):
     @classmethod
     @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
-        """With their names and sizes."""
         names: dict[str, Any] = {"positive": label.positive_name, "negative": label.negative_name}
         assert isinstance(outcome, BinaryOutcome)
         follow_up = None
-        if (histories := outcome.histories) and label.time:
+        histories = outcome.histories
+        if histories and label.time:
             competing = (histories.endings == COMPETING) & (histories.times <= histories.horizon)
             follow_up = FollowUp(
                 label.time,
@@ -127,23 +157,22 @@ class BinaryCohort(CohortSummary):
                 int((~histories.known).sum()),
                 histories.risk(Sampling()),
                 int(competing.sum()),
-                by_site=histories.sites is not None or None,
+                by_site=None if histories.sites is None else True,
             )
         return cls(**names, **outcome.counts, **common, follow_up=follow_up)
 
     @override
     def with_groups(self, outcome: Outcome, groups: np.ndarray | None) -> Self:
-        """The interval of the risk by any horizon allows for them too."""
         cohort = super().with_groups(outcome, groups)
         assert isinstance(outcome, BinaryOutcome)
         if not (self.follow_up and outcome.histories):
             return cohort
+        # The interval of the risk by the horizon must allow for the groups too.
         risk = outcome.histories.risk(Sampling(groups))
         return replace(cohort, follow_up=replace(self.follow_up, kaplan_meier=risk))
 
     @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> Outcome:
-        """1 is positive."""
         histories = None
         if self.follow_up and "time" in columns:
             endings = columns["event"].astype(int)
@@ -154,25 +183,21 @@ class BinaryCohort(CohortSummary):
     @property
     @override
     def censored(self) -> int:
-        """How many of the subjects were censored before the horizon."""
         return self.follow_up.censored if self.follow_up and self.follow_up.is_weighted else 0
 
     @property
     @override
     def sizes(self) -> tuple[int, ...]:
-        """Negative, then positive."""
         return self.negatives, self.positives
 
     @property
     @override
     def names(self) -> tuple[str, ...]:
-        """Likewise."""
         return self.negative, self.positive
 
     @property
     @override
     def subsets(self) -> dict[str, tuple[str, int]]:
-        """Positive, then negative."""
         return {
             "positive": (self.positive, self.positives),
             "negative": (self.negative, self.negatives),
@@ -181,7 +206,7 @@ class BinaryCohort(CohortSummary):
 
 @dataclass(frozen=True, kw_only=True)
 class BinaryResult(Result):
-    """Of two classes."""
+    """The result of a binary classification, with what only models of risk have."""
 
     model: RiskPerformance | Performance | None = None
     plain: BinaryMetrics | None = None
@@ -197,57 +222,62 @@ class BinaryResult(Result):
     features: tuple[RankedFeature, ...] | None = None
     size_study: SizeStudy | None = None
 
-    outcome_type, cohort_type = BinaryOutcome, BinaryCohort
+    outcome_type = BinaryOutcome
+    cohort_type = BinaryCohort
     metrics_type = BinaryMetrics
-    model_type, baseline_type = Performance, Baseline
+    model_type = Performance
+    baseline_type = Baseline
     also_pooled = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 
     @property
     @override
     def has_narrow_intervals(self) -> bool:
-        """Those of 0.1.0 have no exact interval beside them."""
+        # Only 0.1.0 stored no exact interval beside the reported one.
         return bool(self.cross_validation and self.model and self.model.accuracy.exact_low is None)
 
     @override
     def with_model(
         self, outcome: Outcome, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
-        """With the concordance over any follow-up, and the calibration of any risks."""
         assert isinstance(outcome, BinaryOutcome)
         result = super().with_model(outcome, scores, sampling, matching)
         if outcome.histories and result.model:
             concordance = outcome.histories.concordance(scores.score, sampling, outcome.sites)
             result = replace(result, model=replace(result.model, concordance=concordance))
-        if (risk := scores.probability) is None:
-            return result
+        return result._with_calibration(outcome, scores, sampling)
+
+    def _with_calibration(self, outcome: BinaryOutcome, scores: Scores, sampling: Sampling) -> Self:
+        """Add the calibration and the decision curve, if the scores include probabilities."""
+        risk = scores.probability
+        if risk is None:
+            return self
         if isinstance(self.analysis, ValidationSettings) and self.analysis.was_just_recalibrated:
             sampling = replace(sampling, cross_validated=True)
-        positive, binned = outcome.values, (one for one in (risk, scores.votes) if one is not None)
-        calibrated = calibration(positive, risk, scores.votes, sampling, outcome.censoring)
+        positive = outcome.values
         weights = outcome.weighting.weights
+        calibrated = calibration(positive, risk, scores.votes, sampling, outcome.censoring)
         if outcome.sites is not None:
             within_sites = outcome.metrics(Scores(risk), sampling).auc
             calibrated = replace(calibrated, probability_auc=within_sites)
+        bins = RiskBins(risk_bins(positive, risk, scores.score, sampling, weights))
+        if scores.votes is not None:
+            vote_bins = risk_bins(positive, scores.votes, scores.score, sampling, weights)
+            bins = replace(bins, votes=vote_bins)
         return replace(
-            result,
-            model=RiskPerformance(**vars(result.model), **vars(calibrated)),
-            risk_bins=RiskBins(
-                *(risk_bins(positive, one, scores.score, sampling, weights) for one in binned)
-            ),
+            self,
+            model=RiskPerformance(**vars(self.model), **vars(calibrated)),
+            risk_bins=bins,
             calibration_curve=calibration_curve(positive, risk, sampling, weights),
             net_benefit=net_benefit(positive, risk, weights),
         )
 
     @override
-    def _of_confound(
+    def _report_confound(
         self, confound: Columns, outcome: Outcome, scores: Scores, sampling: Sampling, curved: bool
     ) -> ConfoundReport:
-        criterion = (
-            self.cross_validation.criterion if self.cross_validation else None
-        ) or "balance"
-        return report_confound(confound, outcome, scores, sampling, criterion, curved)
+        criterion = self.cross_validation.criterion if self.cross_validation else None
+        return report_confound(confound, outcome, scores, sampling, criterion or "balance", curved)
 
     @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
-        """How many are positive."""
         return self.with_settings(predicted_positive=int(predicted.sum()))

@@ -1,4 +1,4 @@
-"""The re-thresholded SVM (Ridgway et al.)."""
+"""The re-thresholded SVM (Ridgway et al.), as a method for two classes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Fold
 from svmclass.targets.binary.outcome import BinaryOutcome
 from svmclass.targets.binary.risk_fit import RiskFit
-from svmclass.targets.grid_method import GridMethod, as_seen_by, grid_settings, noting_collapse
+from svmclass.targets.grid_method import GridMethod, grid_settings, svm_inputs, with_grid_report
 from svmclass.targets.method import Problem, Workload
 from svmclass.targets.method_text import (
     adjustment_in_words,
@@ -37,40 +37,68 @@ from svmclass.targets.settings import CrossValidationSettings, ValidationSetting
 
 @dataclass(frozen=True)
 class NestedResult(HeldOutRisks):
-    """The columns of ``predictions.tsv``, as arrays."""
+    """The held-out results of a nested cross-validation of the re-thresholded SVM.
+
+    Each array has an entry for each held-out subject, in the order of the input, and again for each
+    further repeat. `to_frame` returns the main ones as a data frame.
+
+    Attributes
+    ----------
+    subject : int array of shape (n_rows,)
+        The subject's row in the input.
+    repeat, fold : int arrays of shape (n_rows,)
+        The repeat and the outer fold that held the subject out, from 0.
+    truth, predicted : int arrays of shape (n_rows,)
+        The true and the predicted class, with 1 for positive and 0 for negative.
+    score : array of shape (n_rows,)
+        The centred decision value minus the fold's threshold. Above zero is positive.
+    offset : array of shape (n_rows,)
+        That threshold.
+    probability : array of shape (n_rows,)
+        The probability of the positive class, from a sigmoid fitted on the fold's inner scores.
+    flat_sigmoids : int array of shape (n_rows,)
+        1 if that sigmoid came out reversed, and was held flat at the prevalence.
+    C, gamma : arrays of shape (n_rows,)
+        The hyperparameters that the fold chose. ``gamma`` is NaN for the linear kernel.
+    plain_score, plain_predicted : arrays of shape (n_rows,)
+        The score and class from a plain SVM, which keeps its own threshold, for comparison.
+    all_tied : bool array of shape (n_rows,)
+        Whether the fold's SVM had w = 0, and so gave every subject the same score.
+    pair_wins : array of shape (n_positives, n_negatives) or None
+        1 where a model trained on neither subject ranks the pair correctly, 0 where it does not,
+        0.5 for a tie, and NaN within a group. It is None unless the folds shared their
+        leave-two-out models.
+    """
 
     C: Floats
-    gamma: Floats  # NaN for the linear kernel
+    gamma: Floats
     plain_score: Floats
-    all_tied: Bools  # the fold's SVM had w = 0
-    # (positives, negatives): 1 where a model trained on neither ranks the pair rightly, 1/2 for a
-    # tie, NaN within a group. None unless the folds share their leave-two-out models.
+    all_tied: Bools
     pair_wins: Floats | None = None
 
     COLUMNS = (*HeldOutRisks.COLUMNS, "C", "gamma", "plain_score", "plain_predicted", "probability")
 
     @property
     def plain_predicted(self) -> Ints:
-        """1 where the plain SVM's score is above zero."""
+        """The class that the plain SVM predicts: 1 where its score is above zero, else 0."""
         return (self.plain_score > 0).astype(int)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SvmFit(RiskFit):
-    """The chosen SVM, and the plain one beside it."""
+    """A fitted re-thresholded SVM, with the plain SVM that it is compared with."""
 
     chosen: Rethresholded
 
     @property
     @override
     def inner_scores(self) -> Floats:
-        """Those of the chosen candidate, less its threshold."""
         return self.chosen.inner - self.chosen.threshold
 
     @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
-        """With the fold's choices, and the plain SVM's scores."""
-        svm, plain = self.chosen.svm, self.chosen.plain
+        svm = self.chosen.svm
+        plain = self.chosen.plain
         rule, points, _ = _rule_for(self.fold, plain, -plain.mean_decision)
         return super().held_out(subjects) | {
             "C": svm.C,
@@ -83,27 +111,36 @@ class SvmFit(RiskFit):
 def _rule_for(
     fold: Fold, svm: Svm, threshold: float, *sigmoids: Sigmoid
 ) -> tuple[Rule, Points, Floats | None]:
-    points, weights, loadings = as_seen_by(svm, fold)
+    """Return an SVM's scoring rule, the fold's subjects as it takes them, and any loadings."""
+    points, weights, loadings = svm_inputs(svm, fold)
     return svm.rule(threshold, points.rows(fold.training), weights, *sigmoids), points, loadings
 
 
 @dataclass(frozen=True)
 class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
-    """One SVM, whose C, gamma and threshold are chosen by inner leave-one-out."""
+    """A single SVM whose C, gamma and threshold are chosen by an inner cross-validation."""
 
-    name, noun, heading = "rethreshold", "re-thresholded SVM", "Re-thresholded"
+    name = "rethreshold"
+    noun = "re-thresholded SVM"
+    heading = "Re-thresholded"
     held_out_type = NestedResult
 
     @classmethod
     @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
-        """With the default grids where none is given."""
         is_weighted = {"auto": not is_wide, "balanced": True, "none": False}[options.class_weight]
-        candidates = options.kernel, options.C or None, options.gamma or None
-        weight = "balanced" if is_weighted else None
-        return cls(Grid(*candidates, options.criterion, weight, options.inner))
+        grid = Grid(
+            kernel=options.kernel,
+            Cs=options.C or None,
+            gammas=options.gamma or None,
+            criterion=options.criterion,
+            class_weight="balanced" if is_weighted else None,
+            inner=options.inner,
+        )
+        return cls(grid)
 
     def _choose(self, fold: Fold, outcome: Outcome, threads: int = 1) -> Rethresholded:
+        """Run the inner loop on a fold's training subjects, and return what it chose."""
         return fit_rethresholded(
             fold.gram,
             outcome.values,
@@ -116,7 +153,6 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
 
     @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> SvmFit:
-        """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, outcome, threads)
         assert isinstance(outcome, BinaryOutcome)
         sigmoid = fit_sigmoid(chosen.inner, chosen.positive, outcome.risk_weights)
@@ -131,42 +167,52 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         )
 
     def _shared(self, problem: Problem, outcome: Outcome) -> SharedFolds | None:
-        sample, blocks = problem.sample, problem.splitting.group_ids(outcome)
+        """Set up folds that share their inner models, or return None if that would not pay."""
+        sample = problem.sample
+        group_ids = problem.splitting.group_ids(outcome)
         assert sample.gram is not None
-        shared = SharedFolds(sample.gram, sample.design, outcome.values, self.grid, blocks)
+        shared = SharedFolds(sample.gram, sample.design, outcome.values, self.grid, group_ids)
         return shared if shared.is_worthwhile else None
 
     @override
     def shared_folds(self, problem: Problem) -> NestedResult | None:
-        """Each inner model serves two outer folds."""
-        if (shared := self._shared(problem, problem.outcome)) is None:
+        # The inner model without subjects i and j serves the outer folds of both.
+        shared = self._shared(problem, problem.outcome)
+        if shared is None:
             return None
-        found, subjects = shared.held_out(problem.threads), np.arange(problem.outcome.size)
+        columns = shared.held_out(problem.threads)
+        subjects = np.arange(problem.outcome.size)
         if problem.confounds is not None:
-            found["expected_score"] = shared.expected(problem.confounds)
-        found["pair_wins"] = shared.pair_wins()
-        return NestedResult(subjects, 0 * subjects, shared.group_ids, shared.positive * 1, **found)
+            columns["expected_score"] = shared.expected(problem.confounds)
+        columns["pair_wins"] = shared.pair_wins()
+        return NestedResult(
+            subject=subjects,
+            repeat=np.zeros_like(subjects),
+            fold=shared.group_ids,
+            truth=shared.positive * 1,
+            **columns,
+        )
 
     @override
     def scores_for(self, problem: Problem, outcome: Outcome) -> Scores:
-        """Shared folds give the scores alone, without the cost of the sigmoids and the pairs."""
         has_one_kernel = problem.has_one_kernel and not problem.sample.mixtures
-        if has_one_kernel and (shared := self._shared(problem, outcome)):
-            expected = (
-                None if problem.confounds is None else shared.expected(problem.confounds)[None]
-            )
-            return Scores(shared.scores()[None], expected_score=expected)
-        return super().scores_for(problem, outcome)
+        shared = self._shared(problem, outcome) if has_one_kernel else None
+        if shared is None:
+            return super().scores_for(problem, outcome)
+        # Shared folds can give the scores alone, without the cost of the sigmoids and the pairs.
+        expected = None if problem.confounds is None else shared.expected(problem.confounds)[None]
+        return Scores(shared.scores()[None], expected_score=expected)
 
     @override
     def report(
         self, result: Result, problem: Problem, held_out: NestedResult, final: SvmFit
     ) -> Result:
-        """With the plain SVM, and the leave-pair-out AUC where the folds gave it."""
-        grid, outcome, svm = self.grid, problem.outcome, final.chosen.svm
+        grid = self.grid
+        outcome = problem.outcome
+        svm = final.chosen.svm
         settings = grid_settings(grid, int(outcome.known.sum()), problem.sample.design is not None)
         plain = Scores(held_out.by_repeat(held_out.plain_score))
-        result = final.with_predictors(final.noting_flat_sigmoids(result, held_out))
+        result = final.with_predictors(final.with_flat_sigmoids(result, held_out))
         result = replace(
             result.with_settings(**settings, platt="inner"),
             plain=outcome.metrics(plain, problem.sampling),
@@ -175,26 +221,27 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         if result.model and held_out.pair_wins is not None:
             auc = Pairs.of_table(outcome.values, held_out.pair_wins).auc(problem.sampling)
             result = replace(result, model=replace(result.model, leave_pair_out_auc=auc))
-        return noting_collapse(result, grid, held_out.all_tied)
+        return with_grid_report(result, grid, held_out.all_tied)
 
     @override
     def would_share(self, work: Workload) -> bool:
-        """If both loops are leave-one-out."""
         return work.has_one_kernel and self.grid.leaves_one_out(work.subjects, work.adjusted)
 
     @override
     def matrices(self, work: Workload) -> float:
-        """The kernel, any tableaus, and the scores of every pair."""
+        # These are the kernel, any tableaus of the solver, and the scores of every pair.
         is_rbf = self.grid.kernel == "rbf"
-        more = 4 * is_rbf + 3 * work.adjusted * (is_rbf or not work.is_tall)
+        needs_kernel = is_rbf or not work.is_tall
+        count = 4 if is_rbf else 0
+        if work.adjusted and needs_kernel:
+            count += 3
         if self.grid.inner == "10":
-            return more + 1.3 * (is_rbf or not work.is_tall)
-        return more + (9 if self.would_share(work) else 3)
+            return count + (1.3 if needs_kernel else 0)
+        return count + (9 if self.would_share(work) else 3)
 
     @staticmethod
     @override
     def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
-        """The kernel, the inner loop, the candidates and the centring."""
         rbf = settings.kernel == "rbf"
         yield (
             f"The classifier was a support vector machine (SVM) with a "
@@ -233,7 +280,5 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
     @staticmethod
     @override
     def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
-        """Its kernel."""
-        return (
-            f"{'linear' if settings.kernel == 'linear' else 'Gaussian'} kernel; {cite('ridgway')}"
-        )
+        kernel = "linear" if settings.kernel == "linear" else "Gaussian"
+        return f"{kernel} kernel; {cite('ridgway')}"

@@ -1,4 +1,4 @@
-"""Whether more members help: Tables 1 to 3 of Schiller et al., on the user's data."""
+"""A study of whether more ensemble members help, as in Tables 1 to 3 of Schiller et al."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ CAVEAT = (
 
 @dataclass(frozen=True)
 class Size:
-    """The AUCs of one size of ensemble."""
+    """The cross-validated AUCs of one size of ensemble, one for each folding, and their summary."""
 
     members: int
     minimum: float
@@ -26,17 +26,21 @@ class Size:
 
 @dataclass(frozen=True)
 class SizeComparison:
-    """Of paired differences in AUC; where the sizes are equal, of the AUCs themselves."""
+    """Tests of the paired differences in AUC between two sizes of ensemble.
+
+    ``jarque_bera_p`` tests their normality or, where the sizes are equal, that of the AUCs
+    themselves. ``t_test_p`` is one-tailed, for the larger ensemble being better.
+    """
 
     smaller: int
     larger: int
     jarque_bera_p: float
-    t_test_p: float  # one-tailed, that the larger is better
+    t_test_p: float
 
 
 @dataclass(frozen=True)
 class SizeStudy:
-    """Each size, and each pair of sizes, over ``trials`` foldings."""
+    """The AUCs of ensembles of several sizes over ``trials`` foldings, and tests between sizes."""
 
     trials: int
     sizes: list[Size]
@@ -45,18 +49,21 @@ class SizeStudy:
 
 
 def compare_sizes(by_size: Sequence[Sequence[float]]) -> SizeStudy:
-    """From the AUC of each of `SIZES` on each folding."""
+    """Summarise and test the AUCs (n_sizes, n_foldings) of an ensemble of each of `SIZES`."""
     from scipy import stats
 
     aucs = dict(zip(SIZES, np.array(by_size), strict=True))
     comparisons = []
     for smaller, larger in combinations_with_replacement(SIZES, 2):
         values = aucs[larger] if smaller == larger else aucs[larger] - aucs[smaller]
-        normal = better = np.nan
+        normality_p = np.nan
+        better_p = np.nan
         if np.ptp(values) > 1e-12:
-            normal = stats.jarque_bera(values).pvalue
+            normality_p = stats.jarque_bera(values).pvalue
             if smaller != larger:
-                better = stats.ttest_1samp(values, 0.0, alternative="greater").pvalue
-        comparisons.append(SizeComparison(smaller, larger, normal, better))
-    sizes = [Size(size, a.min(), a.mean(), a.max(), a.tolist()) for size, a in aucs.items()]
+                better_p = stats.ttest_1samp(values, 0.0, alternative="greater").pvalue
+        comparisons.append(SizeComparison(smaller, larger, normality_p, better_p))
+    sizes = [
+        Size(size, row.min(), row.mean(), row.max(), row.tolist()) for size, row in aucs.items()
+    ]
     return SizeStudy(len(by_size[0]), sizes, comparisons)

@@ -23,7 +23,7 @@ from svmclass.targets.target import Target
 
 
 class Binary(Target):
-    """Two classes, of which one is positive. They may be an event by a horizon, and no event."""
+    """The target of two classes, one of them positive, which may be an event by a horizon."""
 
     name = BINARY
     noun = "two classes"
@@ -49,8 +49,9 @@ class Binary(Target):
         histories = cohort.histories
         if histories is None:
             return outcome
-        if list(labels) != np.where(histories.known, histories.positive, np.array(None)).tolist():
+        expected = np.where(histories.known, histories.positive, np.array(None)).tolist()
+        if list(labels) != expected:
             raise InputError("labels disagree with the follow-up in cohort_file. Use ReadCohort's.")
-        # Those who were censored have no label, but they count in the figures.
+        # Those who were censored have no label, but they count in the metrics.
         histories = histories.take(cohort.assessed(labels))
         return replace(outcome, values=histories.positive, histories=histories)

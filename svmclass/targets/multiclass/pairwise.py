@@ -1,4 +1,4 @@
-"""Several classes: a re-thresholded SVM for each pair of them, on one kernel."""
+"""Multiclass classification by a re-thresholded SVM for each pair of classes, on one kernel."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,17 +27,20 @@ from svmclass.svm.kernels.residuals import covering, residuals
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Fold
 from svmclass.targets.binary.rethreshold import RethresholdMethod
-from svmclass.targets.grid_method import GridMethod, grid_settings, noting_collapse
+from svmclass.targets.grid_method import GridMethod, grid_settings, with_grid_report
 from svmclass.targets.method import Fit, Problem, Workload
 from svmclass.targets.multiclass.outcome import MulticlassOutcome
 from svmclass.targets.result import FinalModel, Result
 
-_COLUMNS = ("score", "plain_score", "all_tied", "merit")
+_PAIR_COLUMNS = ("score", "plain_score", "all_tied", "merit")
 
 
 @dataclass(frozen=True)
 class PairwiseHeldOut(HeldOut):
-    """Each of these has a column for each pair."""
+    """The held-out results of a multiclass run.
+
+    ``score``, ``plain_score`` and ``all_tied`` have the shape (n_rows, n_pairs).
+    """
 
     plain_score: Floats
     all_tied: Bools
@@ -46,45 +49,56 @@ class PairwiseHeldOut(HeldOut):
 
     @property
     def plain_predicted(self) -> Ints:
-        """The class that the plain SVMs vote for."""
+        """The code of the class that the plain SVMs vote for, in each row."""
         return np.asarray(class_scores(self.plain_score).argmax(axis=1))
 
 
-def _spread(fold: Fold, values: Floats, members: Bools) -> Floats:
-    """Loadings on a pair's residuals, as loadings on the features of all the training subjects."""
-    spread = np.zeros(members.size)
+def _training_loadings(fold: Fold, values: Floats, members: Bools) -> Floats:
+    """Turn loadings on one pair's residuals into loadings on all training subjects' features.
+
+    ``members`` (n_training,) marks the pair's subjects, and ``values`` has an entry for each of
+    them.
+    """
+    loadings = np.zeros(members.size)
     design = None if fold.design is None else fold.design[members]
-    spread[members] = residuals(values, design, slice(None))
-    return spread
+    loadings[members] = residuals(values, design, slice(None))
+    return loadings
 
 
-def _voting(
+def _voting_rule_for(
     fold: Fold, members: Sequence[Bools], svms: Sequence[Svm], thresholds: Sequence[float]
 ) -> tuple[Rule, Points, Floats | None]:
+    """Return the pairs' voting rule, the fold's subjects as it takes them, and any loadings."""
     weights: Any = [None] * len(svms)
     if svms[0].gamma is None:
         pairs = zip(svms, members, strict=True)
-        loadings = np.array([_spread(fold, svm.beta, among) for svm, among in pairs])
+        loadings = np.array([_training_loadings(fold, svm.beta, among) for svm, among in pairs])
         points, weights = fold.projected(loadings)
     else:
-        points, loadings = fold.points(), None
+        points = fold.points()
+        loadings = None
     fitted = zip(svms, thresholds, members, weights, strict=True)
     return voting_rule(fitted, points.rows(fold.training)), points, loadings
 
 
 @dataclass(frozen=True, kw_only=True)
 class PairwiseFit(Fit):
-    """Each pair's choice, and which of the training subjects it was fitted on."""
+    """A fitted multiclass model: a re-thresholded SVM for each pair of classes.
+
+    For each pair, ``chosen`` holds what its inner loop chose, and ``members`` a mask (n_training,)
+    of the subjects that it was fitted on.
+    """
 
     chosen: Sequence[Rethresholded]
     members: Sequence[Bools]
 
     @classmethod
     def of(cls, fold: Fold, members: Sequence[Bools], chosen: Sequence[Rethresholded]) -> Self:
-        """With the rule that they make."""
-        svms, thresholds = [one.svm for one in chosen], [one.threshold for one in chosen]
-        rule, points, loadings = _voting(fold, members, svms, thresholds)
-        merit = float(np.sum([one.merit for one in chosen]))
+        """Assemble the fit, with its voting rule, from each pair's chosen SVM."""
+        svms = [pair.svm for pair in chosen]
+        thresholds = [pair.threshold for pair in chosen]
+        rule, points, loadings = _voting_rule_for(fold, members, svms, thresholds)
+        merit = float(np.sum([pair.merit for pair in chosen]))
         return cls(
             merit=merit,
             fold=fold,
@@ -97,17 +111,17 @@ class PairwiseFit(Fit):
 
     @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
-        """With the plain SVMs' scores."""
-        svms = [one.plain for one in self.chosen]
-        plain, points, _ = _voting(self.fold, self.members, svms, [-s.mean_decision for s in svms])
+        svms = [pair.plain for pair in self.chosen]
+        thresholds = [-svm.mean_decision for svm in svms]
+        plain, points, _ = _voting_rule_for(self.fold, self.members, svms, thresholds)
         return super().held_out(subjects) | {
             "plain_score": plain.apply(points.rows(subjects)).score,
-            "all_tied": np.tile([one.all_tied for one in self.chosen], (subjects.sum(), 1)),
+            "all_tied": np.tile([pair.all_tied for pair in self.chosen], (subjects.sum(), 1)),
         }
 
     @override
     def expected(self, confounds: Floats) -> Floats:
-        """Return a column for each pair, from that pair's own training subjects."""
+        """Return expected scores (n_subjects, n_pairs), each from that pair's own subjects."""
         columns = []
         for chosen, members in zip(self.chosen, self.members, strict=True):
             training = self.fold.training.copy()
@@ -116,28 +130,31 @@ class PairwiseFit(Fit):
         return np.column_stack(columns)
 
     def by_pair(self, subjects: Bools) -> dict[str, Any]:
-        """With each pair's merit too."""
-        merits = np.tile([one.merit for one in self.chosen], (subjects.sum(), 1))
+        """Return the columns of `held_out`, and each pair's merit as (n_held_out, n_pairs)."""
+        merits = np.tile([pair.merit for pair in self.chosen], (subjects.sum(), 1))
         return self.held_out(subjects) | {"merit": merits}
 
     @property
     @override
     def pattern(self) -> Floats:
-        """For each pair, among its own subjects."""
-        pairs = zip(self.training_decisions, self.members, strict=True)
-        return np.array(
-            [
-                _spread(self.fold, (row[among] - row[among].mean()) / (among.sum() - 1), among)
-                for row, among in pairs
-            ]
-        )
+        """The loadings (n_pairs, n_training) of each pair's pattern, among its own subjects."""
+        loadings = []
+        for decisions, members in zip(self.training_decisions, self.members, strict=True):
+            centred = decisions[members] - decisions[members].mean()
+            loadings.append(_training_loadings(self.fold, centred / (members.sum() - 1), members))
+        return np.array(loadings)
 
 
 @dataclass(frozen=True)
 class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
-    """Most votes wins. Each pair has its own C, gamma, threshold and confound regression."""
+    """One-against-one multiclass classification, in which the class with most votes wins.
 
-    name, noun, heading = RethresholdMethod.name, RethresholdMethod.noun, RethresholdMethod.heading
+    Each pair of classes has its own C, gamma, threshold and confound regression.
+    """
+
+    name = RethresholdMethod.name
+    noun = RethresholdMethod.noun
+    heading = RethresholdMethod.heading
     held_out_type = PairwiseHeldOut
     describe = staticmethod(RethresholdMethod.describe)
     describe_saved = staticmethod(RethresholdMethod.describe_saved)
@@ -145,7 +162,6 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
     @classmethod
     @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
-        """Refuses a criterion that needs a positive class."""
         if Criterion(options.criterion).rate:
             raise InputError(
                 f"{advice('criterion', options.criterion)} has no meaning for several classes, of "
@@ -154,6 +170,7 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
         return cls(RethresholdMethod.from_options(options, table, is_wide).grid)
 
     def _choose(self, fold: Fold, members: Bools, positive: Bools, threads: int) -> Rethresholded:
+        """Run the inner loop on one pair's training subjects, and return what it chose."""
         return fit_rethresholded(
             restricted(fold.gram, members),
             positive,
@@ -166,48 +183,64 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
 
     @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> PairwiseFit:
-        """Each pair, by its own inner loop."""
         pairs = list(cast(MulticlassOutcome, outcome).pairs())
         chosen = [self._choose(fold, members, pair.values, threads) for members, pair in pairs]
         return PairwiseFit.of(fold, [members for members, _ in pairs], chosen)
 
     @override
     def shared_folds(self, problem: Problem) -> PairwiseHeldOut | None:
-        """Each pair's own subjects share their inner models."""
+        """Compute all the folds at once, with each pair's own subjects sharing inner models."""
         outcome = cast(MulticlassOutcome, problem.outcome)
-        blocks, shared = problem.splitting.group_ids(outcome), list(self._shared(problem, outcome))
+        group_ids = problem.splitting.group_ids(outcome)
+        shared = list(self._shared(problem, outcome))
         if len(shared) < len(pairs_of(len(outcome.names))):
             return None
         nested = [folds.held_out(problem.threads) for _, folds in shared]
-        members = [among for among, _ in shared]
-        # A pair's model of everyone never held the other classes' subjects.
-        whole = PairwiseFit.of(self.fold(problem), members, [f.of_everyone() for _, f in shared])
+        # A pair's model of everyone never held the other classes' subjects, so it can score them.
+        whole = PairwiseFit.of(
+            self.fold(problem),
+            [members for members, _ in shared],
+            [folds.of_everyone() for _, folds in shared],
+        )
         columns = whole.by_pair(np.ones(outcome.size, bool))
-        for position, (among, found) in enumerate(zip(members, nested, strict=True)):
-            for name in _COLUMNS:
-                columns[name][among, position] = found[name]
-            for block in np.intersect1d(blocks[among], blocks[~among]):
-                others, training = (blocks == block) & ~among, (blocks != block) & among
-                found = self._without(
-                    problem, training, shared[position][1].positive, among, others
+        for position, (members, folds) in enumerate(shared):
+            for name in _PAIR_COLUMNS:
+                columns[name][members, position] = nested[position][name]
+            # Those who share a group with some of the pair's subjects need a model without it.
+            for group in np.intersect1d(group_ids[members], group_ids[~members]):
+                others = (group_ids == group) & ~members
+                training = (group_ids != group) & members
+                refit = self._score_without_group(
+                    problem, training, folds.positive, members, others
                 )
-                for name in _COLUMNS:
-                    columns[name][others, position] = found[name][:, 0]
-        if problem.confounds is not None:  # only a pair's own subjects are compared by its score
+                for name in _PAIR_COLUMNS:
+                    columns[name][others, position] = refit[name][:, 0]
+        if problem.confounds is not None:
+            # Only a pair's own subjects are compared by its score.
             columns["expected_score"] = whole.expected(problem.confounds)
-            for position, (among, folds) in enumerate(shared):
-                columns["expected_score"][among, position] = folds.expected(
-                    problem.confounds[among]
-                )
-        subjects, columns["merit"] = np.arange(outcome.size), columns["merit"].sum(axis=1)
-        return PairwiseHeldOut(subjects, 0 * subjects, blocks, outcome.values, **columns)
+            for position, (members, folds) in enumerate(shared):
+                expected = folds.expected(problem.confounds[members])
+                columns["expected_score"][members, position] = expected
+        columns["merit"] = columns["merit"].sum(axis=1)
+        subjects = np.arange(outcome.size)
+        return PairwiseHeldOut(
+            subject=subjects,
+            repeat=np.zeros_like(subjects),
+            fold=group_ids,
+            truth=outcome.values,
+            **columns,
+        )
 
     def _shared(
         self, problem: Problem, outcome: MulticlassOutcome
     ) -> Iterator[tuple[Bools, SharedFolds]]:
-        """For each pair whose folds can share their work, and regress out all the confounds."""
-        gram, design = problem.sample.gram, problem.sample.design
-        blocks = problem.splitting.group_ids(outcome)
+        """Yield the subjects and shared folds of each pair of classes that can share work.
+
+        A pair can if that pays, and if its confound regression covers the other classes' subjects.
+        """
+        gram = problem.sample.gram
+        design = problem.sample.design
+        group_ids = problem.splitting.group_ids(outcome)
         assert gram is not None
         for members, pair in outcome.pairs():
             if design is None or not covering(design, members)[~members].any():
@@ -216,16 +249,21 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
                     None if design is None else design[members],
                     pair.values,
                     self.grid,
-                    numbered(blocks[members], pair.size),
+                    numbered(group_ids[members], pair.size),
                 )
                 if folds.is_worthwhile:
                     yield members, folds
 
-    def _without(
+    def _score_without_group(
         self, problem: Problem, training: Bools, positive: Bools, members: Bools, others: Bools
     ) -> dict[str, Any]:
-        """One pair's results for ``others``, who share a group with some of its ``members``."""
-        fold, everyone = replace(self.fold(problem), training=training), training[training]
+        """Refit one pair on ``training``, and score ``others``, whose group was left out.
+
+        The three masks have the shape (n_subjects,). ``members`` are the pair's subjects, and
+        ``positive`` has an entry for each of them.
+        """
+        fold = replace(self.fold(problem), training=training)
+        everyone = training[training]
         chosen = self._choose(fold, everyone, positive[training[members]], problem.threads)
         return PairwiseFit.of(fold, [everyone], [chosen]).by_pair(others)
 
@@ -233,37 +271,39 @@ class PairwiseMethod(GridMethod[PairwiseFit, PairwiseHeldOut]):
     def report(
         self, result: Result, problem: Problem, held_out: PairwiseHeldOut, final: PairwiseFit
     ) -> Result:
-        """With the plain SVMs' vote, and each pair's choices."""
         outcome = cast(MulticlassOutcome, problem.outcome)
         largest = max(int(members.sum()) for members in final.members)
-        choices = (FinalModel(one.threshold, one.svm.C, one.svm.gamma) for one in final.chosen)
+        settings = grid_settings(self.grid, largest, problem.sample.design is not None)
+        plain = Scores(held_out.by_repeat(held_out.plain_score))
+        choices = {
+            name: FinalModel(chosen.threshold, chosen.svm.C, chosen.svm.gamma)
+            for name, chosen in zip(pair_names(outcome.names), final.chosen, strict=True)
+        }
         result = replace(
-            result.with_settings(
-                **grid_settings(self.grid, largest, problem.sample.design is not None)
-            ),
-            plain=outcome.metrics(
-                Scores(held_out.by_repeat(held_out.plain_score)), problem.sampling
-            ),
-            final_model=FinalModel(
-                pairs=dict(zip(pair_names(outcome.names), choices, strict=True))
-            ),
+            result.with_settings(**settings),
+            plain=outcome.metrics(plain, problem.sampling),
+            final_model=FinalModel(pairs=choices),
         )
-        return noting_collapse(result, self.grid, held_out.all_tied)
+        return with_grid_report(result, self.grid, held_out.all_tied)
 
     @override
     def would_share(self, work: Workload) -> bool:
-        """As for two classes."""
         return RethresholdMethod(self.grid).would_share(work)
 
     @override
     def matrices(self, work: Workload) -> float:
-        """The largest pair's or, where folds share their work, every pair's."""
-        single, n = RethresholdMethod(self.grid), work.subjects
-        each = [single.matrices(pair) * (pair.subjects / n) ** 2 for pair in _of_pairs(work)]
-        return max(each) + self.would_share(work) * sum(each) / 3
+        binary = RethresholdMethod(self.grid)
+        by_pair = [
+            binary.matrices(pair) * (pair.subjects / work.subjects) ** 2
+            for pair in _pair_workloads(work)
+        ]
+        # Pairs are fitted one at a time, but shared folds keep a part of every pair's arrays.
+        kept = sum(by_pair) / 3 if self.would_share(work) else 0
+        return max(by_pair) + kept
 
 
-def _of_pairs(work: Workload) -> Iterator[Workload]:
+def _pair_workloads(work: Workload) -> Iterator[Workload]:
+    """Yield the size of the binary problem of each pair of classes."""
     for pair in pairs_of(len(work.class_sizes)):
         n = sum(work.class_sizes[k] for k in pair)
         yield replace(work, subjects=n, folds=n if work.has_one_kernel else work.folds)

@@ -1,4 +1,4 @@
-"""The figures of three or more classes."""
+"""The result of a multiclass classification."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,79 +21,79 @@ from svmclass.targets.result import CohortSummary, Result
 
 @dataclass(frozen=True)
 class MulticlassPerformance(MulticlassMetrics):
-    """The model's estimates."""
+    """A multiclass model's metrics, with those that only some runs have."""
 
-    matched_auc: Estimate | None = None  # the mean over pairs of classes
-    # Where the figures are within sites: these two across them.
+    matched_auc: Estimate | None = None  # This is the mean over the pairs of classes.
+    # If the model's own metrics are within sites, these two are across them.
     pooled_auc: Estimate | None = None
     pooled_balanced_accuracy: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class MulticlassBaseline(MulticlassMetrics):
-    """A simple rival's."""
+    """The metrics of a simple multiclass model that the main model is compared with."""
 
-    auc_difference: Difference  # the model's mean AUC less this one's
+    auc_difference: Difference  # This is the model's mean AUC minus the baseline's.
 
 
 @dataclass(frozen=True, kw_only=True)
 class MulticlassCohort(CohortSummary):
-    """The size of each class, in the order of their codes."""
+    """The cohort of a multiclass run: each class's name and size, in the order of the codes."""
 
     classes: dict[str, int]
 
     @classmethod
     @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
-        """By their names."""
         sizes = np.bincount(outcome.values, minlength=len(label.names)).tolist()
         return cls(classes=dict(zip(label.names, sizes, strict=True)), **common)
 
     @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> MulticlassOutcome:
-        """Codes from 0."""
         return MulticlassOutcome(columns["truth"].astype(int), tuple(self.classes))
 
     @property
     @override
     def sizes(self) -> tuple[int, ...]:
-        """Of each class."""
         return tuple(self.classes.values())
 
     @property
     @override
     def names(self) -> tuple[str, ...]:
-        """Likewise."""
         return tuple(self.classes)
 
     @property
     @override
     def subsets(self) -> dict[str, tuple[str, int]]:
-        """Each class."""
         return {f"class_{code}": named for code, named in enumerate(self.classes.items())}
 
 
 @dataclass(frozen=True, kw_only=True)
 class MulticlassResult(Result):
-    """Of several classes."""
+    """The result of a multiclass classification.
+
+    ``confusion`` has a row for each true class and a column for each predicted one. Its counts are
+    means over the repeats.
+    """
 
     model: MulticlassPerformance | None = None
     plain: MulticlassMetrics | None = None
     baselines: dict[str, MulticlassBaseline] | None = None
     cohort: MulticlassCohort
     confounds: dict[str, Association] | None = None
-    confusion: list[list[float]] | None = None  # a row a true class; the mean over repeats
+    confusion: list[list[float]] | None = None
 
-    outcome_type, cohort_type = MulticlassOutcome, MulticlassCohort
+    outcome_type = MulticlassOutcome
+    cohort_type = MulticlassCohort
     metrics_type = MulticlassMetrics
-    model_type, baseline_type = MulticlassPerformance, MulticlassBaseline
+    model_type = MulticlassPerformance
+    baseline_type = MulticlassBaseline
     also_pooled = ("auc", "balanced_accuracy")
 
     @override
     def with_model(
         self, outcome: Outcome, scores: Scores, sampling: Sampling, matching: Matching | None
     ) -> Self:
-        """With the confusion matrix, too."""
         counts = Classes(outcome.values, len(self.cohort.classes)).confusion(scores.score)
         counts = counts.astype(int) if len(scores.score) == 1 else counts
         result = super().with_model(outcome, scores, sampling, matching)
@@ -101,6 +101,5 @@ class MulticlassResult(Result):
 
     @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
-        """How many are put in each class."""
         counts = np.bincount(predicted, minlength=len(trained.names))
         return self.with_settings(predicted_counts=tuple(counts.tolist()))

@@ -17,7 +17,7 @@ from svmclass.targets.target import Target
 
 
 class Multiclass(Target):
-    """Three or more classes, in no order."""
+    """The target of three or more classes, which have no order."""
 
     name = MULTICLASS
     noun = "several classes"

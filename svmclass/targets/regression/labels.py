@@ -1,4 +1,4 @@
-"""Reading the number that a regression predicts from a table."""
+"""Reading the values that a regression predicts from a table."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from svmclass.data.cohort.labelling import (
 )
 from svmclass.data.cohort.roster import Roster
 from svmclass.io.names import find_name
+from svmclass.options.spelling import option
 from svmclass.words import listed
 
 REGRESSION = "regression"
@@ -21,8 +22,8 @@ def read_regression_labels(roster: Roster, trained: Label | None) -> Labelling |
     name = label_name(roster, roster.options.target, trained)
     if name is None:
         return None
-    column = roster.table.column(name, "--target")
-    labelling = _number(roster, column, trained)
+    column = roster.table.column(name, option("target"))
+    labelling = _read_values(roster, column, trained)
     if trained is None:
         leave_out_others(roster, column, labelling.truth)
     elif unlabelled := unlabelled_subjects(roster, labelling):
@@ -32,12 +33,14 @@ def read_regression_labels(roster: Roster, trained: Label | None) -> Labelling |
     return labelling
 
 
-def _number(roster: Roster, column: int, trained: Label | None) -> Labelling:
-    name, rows = roster.table.header[column], roster.rows
+def _read_values(roster: Roster, column: int, trained: Label | None) -> Labelling:
+    """Read a column's known values. Warn if it is not the column that the model was trained on."""
+    name = roster.table.header[column]
+    rows = roster.rows
     if trained and trained.label and not find_name(name, [trained.label]):
         roster.warnings.append(
             f"The model was trained to predict {trained.label}, and is judged here against {name}. "
-            "If those differ in meaning or in units, correct --target."
+            f"If those differ in meaning or in units, correct {option('target')}."
         )
     values = zip(rows, roster.table.numbers(column, rows).tolist(), strict=True)
     truth = {row: value for row, value in values if not np.isnan(value)}

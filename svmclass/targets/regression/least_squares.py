@@ -1,4 +1,4 @@
-"""The least-squares SVM, for a number."""
+"""The least-squares SVM, as the method for regression."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ from svmclass.svm.fitting.least_squares import (
 from svmclass.svm.fitting.predictions import Predictions, standardised
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Fold
-from svmclass.targets.grid_method import GridMethod, as_seen_by, grid_settings
+from svmclass.targets.grid_method import GridMethod, grid_settings, svm_inputs
 from svmclass.targets.method import Fit, Problem, Workload
 from svmclass.targets.method_text import adjustment_in_words, grid_in_words, inner_loop_in_words
 from svmclass.targets.result import FinalModel, Result
@@ -34,68 +34,68 @@ from svmclass.targets.settings import CrossValidationSettings, ValidationSetting
 
 @dataclass(frozen=True)
 class RegressionHeldOut(HeldOut):
-    """The fields of `Predictions`, and each fold's choices."""
+    """The held-out results of a regression: the fields of `Predictions`, and each C and gamma."""
 
     predicted: Floats
     training_mean: Floats
     gap_intercept: Floats
     gap_slope: Floats
     C: Floats
-    gamma: Floats  # NaN for the linear kernel
+    gamma: Floats  # This is NaN for the linear kernel.
 
-    COLUMNS, scored = (*HeldOut.COLUMNS, "C", "gamma"), Predictions
+    COLUMNS = (*HeldOut.COLUMNS, "C", "gamma")
+    scored = Predictions
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionFit(Fit):
-    """The chosen model."""
+    """A fitted least-squares SVM, with the C and gamma that its inner loop chose."""
 
     chosen: LeastSquares
 
     @property
     @override
     def inner_scores(self) -> Floats:
-        """The inner predictions, centred and scaled."""
         return standardised(self.chosen.inner, self.chosen.spread)
 
     @override
     def held_out(self, subjects: Bools) -> dict[str, Any]:
-        """With the fold's choices."""
         svm = self.chosen.svm
         return super().held_out(subjects) | {"C": svm.C, "gamma": svm.gamma or np.nan}
 
 
 @dataclass(frozen=True)
 class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
-    """Kernel ridge with a free intercept, whose C and gamma are chosen by inner leave-one-out."""
+    """Kernel ridge regression with a free intercept, tuned by an inner cross-validation."""
 
-    name, noun, heading = "regress", "least-squares SVM", "Least-squares SVM"
+    name = "regress"
+    noun = "least-squares SVM"
+    heading = "Least-squares SVM"
     held_out_type = RegressionHeldOut
 
     @classmethod
     @override
     def from_options(cls, options: Options, table: Columns | None, is_wide: bool) -> Self:
-        """With the default grids where none is given."""
         return cls(
             Grid(options.kernel, options.C or None, options.gamma or None, inner=options.inner)
         )
 
     @override
     def suited_to(self, subjects: int, has_one_kernel: bool, adjusted: bool) -> Self:
-        """Leave-one-out has a closed form, but for some regressions of confounds."""
+        # Leave-one-out has a closed form, except after some regressions of confounds.
         is_cheap = has_one_kernel or not adjusted
         return self if is_cheap else replace(self, grid=self.grid.affordable(subjects))
 
     def _choose(self, fold: Fold, outcome: Outcome) -> LeastSquares:
+        """Run the inner loop on a fold's training subjects, and return what it chose."""
         return fit_least_squares(
             fold.gram, outcome.values, self.grid, fold.group_ids, fold.design, seed=fold.seed
         )
 
     @override
     def fit(self, fold: Fold, outcome: Outcome, threads: int = 1) -> RegressionFit:
-        """Choose among the candidates by the inner loop."""
         chosen = self._choose(fold, outcome)
-        points, weights, loadings = as_seen_by(chosen.svm, fold)
+        points, weights, loadings = svm_inputs(chosen.svm, fold)
         rule = chosen.rule(points.rows(fold.training), weights)
         return RegressionFit(
             fold=fold,
@@ -108,30 +108,37 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
 
     @override
     def shares_folds(self, problem: Problem) -> bool:
-        """In a large cohort of images, k folds do too."""
-        sample, is_large = problem.sample, problem.outcome.size > MAX_SUBJECTS_LEFT_OUT
+        # In a large cohort of images, k folds can share their work too.
+        sample = problem.sample
+        is_large = problem.outcome.size > MAX_SUBJECTS_LEFT_OUT
         is_plain = sample.is_fixed and sample.table is None and sample.design is None
         is_one_repeat = problem.splitting.repeats == 1
         return self.has_one_kernel(problem) or (is_large and is_plain and is_one_repeat)
 
     @override
     def shared_folds(self, problem: Problem) -> RegressionHeldOut | None:
-        """In closed form, with no fit for any fold."""
-        sample, y = problem.sample, problem.outcome.values
+        sample = problem.sample
+        y = problem.outcome.values
         assert sample.gram is not None
-        blocks, subjects = problem.splitting.group_ids(problem.outcome), np.arange(y.size)
+        group_ids = problem.splitting.group_ids(problem.outcome)
+        subjects = np.arange(y.size)
         (outer,) = problem.splitting.folds(problem.outcome)
-        found = nested_least_squares(
-            sample.gram, y, self.grid, blocks, outer, sample.design, problem.confounds
+        # This is a closed form, so no fold needs a fit of its own.
+        columns = nested_least_squares(
+            sample.gram, y, self.grid, group_ids, outer, sample.design, problem.confounds
         )
-        return RegressionHeldOut(subjects, 0 * subjects, outer, y, **found) if found else None
+        if not columns:
+            return None
+        return RegressionHeldOut(
+            subject=subjects, repeat=np.zeros_like(subjects), fold=outer, truth=y, **columns
+        )
 
     @override
     def report(
         self, result: Result, problem: Problem, held_out: RegressionHeldOut, final: RegressionFit
     ) -> Result:
-        """With the final model's choices."""
-        chosen, adjusted = final.chosen, problem.sample.design is not None
+        chosen = final.chosen
+        adjusted = problem.sample.design is not None
         result = replace(
             result.with_settings(**grid_settings(self.grid, problem.outcome.size, adjusted)),
             final_model=FinalModel(C=chosen.svm.C, gamma=chosen.svm.gamma, gap_line=chosen.line),
@@ -145,7 +152,7 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
 
     @override
     def would_share(self, work: Workload) -> bool:
-        """As `shares_folds`, where there is a closed form."""
+        # There is no closed form for ten inner folds, or for an adjusted RBF kernel.
         if self.grid.inner == "10" or (work.adjusted and self.grid.kernel == "rbf"):
             return False
         is_plain = not (work.columns or work.adjusted) and work.repeats == 1
@@ -153,17 +160,16 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
 
     @override
     def matrices(self, work: Workload) -> float:
-        """The kernel, its inverse, and the errors of every pair."""
         is_rbf = self.grid.kernel == "rbf"
         if work.is_tall and not is_rbf:
             return 0
         has_pairs = work.leaves_one_out and self.would_share(work)
-        return 4 * is_rbf + 3 * work.adjusted + (11 if has_pairs else 2.2)
+        # These are the kernel, its inverse, and the errors of every pair.
+        return (4 if is_rbf else 0) + (3 if work.adjusted else 0) + (11 if has_pairs else 2.2)
 
     @staticmethod
     @override
     def describe(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
-        """The kernel, the candidates and the gap's correction."""
         yield (
             f"The model was a least-squares support vector machine (SVM; {cite('suykens2002')}), "
             "which is kernel ridge regression with a free intercept and a penalty of 1 / C, with "
@@ -176,6 +182,5 @@ class RegressionMethod(GridMethod[RegressionFit, RegressionHeldOut]):
     @staticmethod
     @override
     def describe_saved(settings: ValidationSettings, cite: Bibliography) -> str:
-        """Its kernel."""
         kernel = "linear" if settings.kernel == "linear" else "Gaussian"
         return f"{kernel} kernel; {cite('suykens2002')}"

@@ -1,4 +1,4 @@
-"""The figures of a continuous target."""
+"""The result of a regression."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,24 +19,24 @@ from svmclass.targets.result import CohortSummary, Result
 
 @dataclass(frozen=True)
 class RegressionPerformance(RegressionMetrics):
-    """The model's estimates."""
+    """A regression model's metrics, with those that only some runs have."""
 
-    partial_correlation: Estimate | None = None  # given the confounds
-    # Where R squared and the correlation are within sites: the same across them.
+    partial_correlation: Estimate | None = None  # The confounds are partialled out.
+    # If the model's R squared and correlation are within sites, these two are across them.
     pooled_r2: Estimate | None = None
     pooled_correlation: Estimate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionBaseline(RegressionMetrics):
-    """A simple rival's."""
+    """The metrics of a simple regression that the main model is compared with."""
 
-    mae_difference: Difference  # the model's error less this one's
+    mae_difference: Difference  # This is the model's error minus the baseline's.
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionCohort(CohortSummary):
-    """The target, among those who have it."""
+    """The cohort of a regression: the outcome's name, and the distribution of its known values."""
 
     target: str
     known: int
@@ -48,7 +48,6 @@ class RegressionCohort(CohortSummary):
     @classmethod
     @override
     def of(cls, label: Label, outcome: Outcome, **common: Any) -> Self:
-        """With its spread."""
         values = outcome.values if outcome.size else np.array([np.nan])
         return cls(
             target=label.label or RegressionOutcome.name,
@@ -62,44 +61,42 @@ class RegressionCohort(CohortSummary):
 
     @override
     def outcome_in(self, columns: Mapping[str, Floats]) -> Outcome:
-        """The values themselves."""
         return RegressionOutcome(columns["truth"], self.target)
 
     @property
     @override
     def sizes(self) -> tuple[int, ...]:
-        """How many have it."""
         return (self.known,)
 
     @property
     @override
     def is_testable(self) -> bool:
-        """Whether a correlation has an interval."""
+        # A correlation needs four subjects for an interval.
         return self.known > 3 and self.highest > self.lowest
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionResult(Result):
-    """Of a number."""
+    """The result of a regression."""
 
     model: RegressionPerformance | None = None
     baselines: dict[str, RegressionBaseline] | None = None
     cohort: RegressionCohort
     confounds: dict[str, Association] | None = None
 
-    outcome_type, cohort_type = RegressionOutcome, RegressionCohort
+    outcome_type = RegressionOutcome
+    cohort_type = RegressionCohort
     metrics_type = RegressionMetrics
-    model_type, baseline_type = RegressionPerformance, RegressionBaseline
+    model_type = RegressionPerformance
+    baseline_type = RegressionBaseline
     also_pooled = ("r2", "correlation")
 
     @property
     @override
     def is_far_below_chance(self) -> bool:
-        """Whether the cross-validated correlation's whole interval is."""
         return bool(self.cross_validation and self.model and self.model.correlation.high < 0)
 
     @override
     def with_calls(self, predicted: np.ndarray, trained: Label) -> Self:
-        """Their mean."""
         name = trained.label or self.cohort.target
         return self.with_settings(trained_target=name, mean_predicted=float(predicted.mean()))

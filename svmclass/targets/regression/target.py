@@ -19,7 +19,7 @@ from svmclass.targets.target import Target
 
 
 class Regression(Target):
-    """A number, such as an age or a symptom score."""
+    """The target of a continuous value, such as an age or a symptom score."""
 
     name = REGRESSION
     noun = "a number"
