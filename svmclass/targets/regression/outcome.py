@@ -75,7 +75,7 @@ class RegressionOutcome(Outcome):
             if distinct.size == 2:
                 way_out = "Classify them with `svmclass rethreshold`."
             else:
-                way_out = f"Check {option('outcome')}."
+                way_out = f"Check {option('target')}."
             raise InputError(
                 f"Regression needs three or more values of {self.name}, and the subjects have only "
                 f"{listed(f'{value:g}' for value in distinct)}. {way_out}"
