@@ -18,42 +18,44 @@ from svmclass.words import counted
 
 
 def checked_folds(confounding: Confounding, outcome: Outcome, splitting: Splitting) -> Splitting:
-    """Return folds from which every site and level can be estimated, or refuse.
+    """Return a splitting in which every fold can estimate each site and confound level, or refuse.
 
     Folds are balanced over a harmonised site. They are balanced over an adjusted category only
     if they must be, so that other runs on the same subjects keep the same folds.
     """
-    if site := confounding.site_column:
+    site = confounding.site_column
+    if site:
         splitting = replace(splitting, balanced_over=site.values[:, 0].astype(int))
     elif splitting.k and (adjusted := confounding.adjusted):
         try:
             check_levels(adjusted, outcome, splitting)
         except InputError:
             splitting = replace(splitting, balanced_over=_rarest_levels(adjusted))
-    _check(confounding, outcome, splitting)
+    if other_confounds := confounding.adjusted_besides_site:
+        check_levels(other_confounds, outcome, splitting)
+    if site:
+        _check_sites(confounding, site, outcome, splitting)
     return splitting
 
 
-def _check(confounding: Confounding, outcome: Outcome, splitting: Splitting) -> None:
-    """Refuse a level or a site that some fold could not estimate."""
-    if others := confounding.adjusted_besides_site:
-        check_levels(others, outcome, splitting)
-    if (site := confounding.site_column) is None:
-        return
-    blocks, folds, faults = (
-        numbered(splitting.groups, outcome.size),
-        splitting.folds(outcome),
-        Faults(),
-    )
+def _check_sites(
+    confounding: Confounding, site: Columns, outcome: Outcome, splitting: Splitting
+) -> None:
+    """Refuse each harmonised site that has too few subjects for some fold to estimate it."""
+    group_ids = numbered(splitting.groups, outcome.size)
+    folds = splitting.folds(outcome)
+    faults = Faults()
     for code, name in enumerate(site.levels[0]):
         members = site.values[:, 0] == code
         known = members & outcome.known
-        left = {
-            np.unique(blocks[known & (row != fold)]).size
-            for row in folds
-            for fold in np.unique(row[members])
+        # The numbers of the site's groups that are left to train on, when any of it is tested.
+        training_sizes = {
+            np.unique(group_ids[known & (repeat != fold)]).size
+            for repeat in folds
+            for fold in np.unique(repeat[members])
         }
-        if 1 in left or not known.any() or (0 in left and members.sum() < MIN_AT_NEW_SITE):
+        is_small_new_site = 0 in training_sizes and members.sum() < MIN_AT_NEW_SITE
+        if 1 in training_sizes or not known.any() or is_small_new_site:
             uncensored = "" if known.sum() == members.sum() else " of known outcome"
             unit = "subjects" if splitting.groups is None else "groups"
             faults.append(
@@ -67,13 +69,18 @@ def _check(confounding: Confounding, outcome: Outcome, splitting: Splitting) -> 
 
 
 def _rarest_levels(confounds: Columns) -> Ints:
-    """Number each subject's rarest level among all the categorical confounds."""
-    codes, sizes = [], []
+    """Return an integer for each subject that numbers its rarest level of any categorical confound.
+
+    A numeric confound with just two values counts as categorical.
+    """
+    level_ids = []
+    level_sizes = []
     for position, levels in enumerate(confounds.levels):
         values = confounds.values[:, position]
-        _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         if levels or counts.size <= 2:
-            codes.append(position * values.size + level)
-            sizes.append(counts[level])
-    rarest = np.take_along_axis(np.array(codes), np.argmin(sizes, axis=0)[None], axis=0)[0]
+            level_ids.append(position * values.size + codes)
+            level_sizes.append(counts[codes])
+    rarest_confound = np.argmin(level_sizes, axis=0)
+    rarest = np.take_along_axis(np.array(level_ids), rarest_confound[None], axis=0)[0]
     return np.unique(rarest, return_inverse=True)[1]

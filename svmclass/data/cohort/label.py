@@ -1,4 +1,4 @@
-"""What is predicted, as a cohort and a saved model record it."""
+"""The description of what is predicted, as a cohort and a saved model record it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,12 @@ BINARY = "binary"
 
 @dataclass(frozen=True)
 class Label:
-    """What is predicted, as the user gave it and in words. It is saved with the model."""
+    """A description of what is predicted: its column and its classes. It is saved with the model.
 
-    label: str | None = None
+    It holds no subject's value. Those are in `Labelling` and `Outcome`.
+    """
+
+    label: str | None = None  # the column's name, or a comparison such as AGE>=26
     # The values that each of two classes pools. A condition such as AGE>=26 has none.
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
@@ -37,22 +40,25 @@ class Label:
 
     @property
     def is_number(self) -> bool:
-        """Whether it is a quantity, and so has no classes."""
+        """Whether the target is a regression, and so has no classes."""
         return not self.names
 
     def terms(self, truth: Floats) -> Floats:
-        """Return known labels as regressors: the number, or a flag for each class but the first."""
+        """Return labels, (n_subjects,), as columns for a design matrix, (n_subjects, n_terms).
+
+        A regression's target is one column. Classes get an indicator each, except the first.
+        """
         if self.is_number:
             return truth[:, None] * 1.0
         return np.asarray(truth[:, None] == np.arange(1, len(self.names)), float)
 
     def known_values(self, labels: Sequence[float | None]) -> Floats:
-        """Return the labels that are not None. Refuse any that is not the code of a class."""
+        """Return the labels that are not None, as an array. Refuse a code that names no class."""
         known = np.array([label for label in labels if label is not None], float)
-        strange = set(known.tolist()) - set(range(len(self.names)))
-        if strange and not self.is_number:
+        invalid = set(known.tolist()) - set(range(len(self.names)))
+        if invalid and not self.is_number:
             raise InputError(
                 f"labels must count the {len(self.names)} classes from 0, but hold "
-                f"{listed((f'{value:g}' for value in sorted(strange)), 4)}."
+                f"{listed((f'{value:g}' for value in sorted(invalid)), 4)}."
             )
         return known

@@ -1,4 +1,4 @@
-"""The people behind a cohort's IDs, where those differ only in a visit."""
+"""Recognising IDs that are one person's visits, such as OAS1_0061_MR1 and OAS1_0061_MR2."""
 
 import re
 from collections import Counter
@@ -34,86 +34,110 @@ _MIN_AGREEMENT = 0.35  # the intraclass correlation of a person's labels; a site
 
 
 def people_in(ids: Sequence[str], labels: Sequence[float | None] = ()) -> list[str]:
-    """Return the person that each ID belongs to, as far as the IDs and any labels show."""
+    """Return the person that each ID belongs to, as the ID without any part that names a visit.
+
+    Given each ID's label, IDs that start alike are also one person if they share their labels.
+    """
     people = [_SESSION.sub("", subject) or subject for subject in ids]
     people = _without_sure_visits(people)
-    last_numbers = [found[1] for one in people if (found := _LAST_NUMBER.search(one))]
-    are_digits = all(len(number) == 1 for number in last_numbers)
-    for part in (*_POSSIBLE_VISITS, *([_LAST_NUMBER] if are_digits else [])):
-        people = _without_possible_visits(people, part)
+    visit_patterns = list(_POSSIBLE_VISITS)
+    last_numbers = filter(None, map(_LAST_NUMBER.search, people))
+    if all(len(number[1]) == 1 for number in last_numbers):
+        visit_patterns.append(_LAST_NUMBER)
+    for pattern in visit_patterns:
+        people = _without_possible_visits(people, pattern)
     return _by_shared_start(people, labels) if labels else people
 
 
-def _visits_of(rests: Sequence[str], ids: Sequence[str]) -> Counter[str]:
-    return Counter(rest for rest, subject in zip(rests, ids, strict=True) if rest != subject)
+def _visit_counts(stems: Sequence[str], ids: Sequence[str]) -> Counter[str]:
+    """Count the IDs that each stem comes from, among those that had a visit removed."""
+    return Counter(stem for stem, subject in zip(stems, ids, strict=True) if stem != subject)
 
 
 def _without_sure_visits(ids: list[str]) -> list[str]:
-    """Remove those parts, unless they are what numbers the subjects, as in 2019_MR01."""
-    rests = [_SURE_VISIT.sub("", subject) or subject for subject in ids]
-    visits = _visits_of(rests, ids)
-    is_plausible = max(visits.values(), default=0) <= max(_MAX_USUAL_VISITS, len(visits))
-    are_named = len(visits) >= _MIN_PEOPLE or all(re.search(r"\d", rest) for rest in visits)
-    return rests if is_plausible and are_named else ids
+    """Return the IDs without parts such as "_visit2", unless those number the subjects.
+
+    In 2019_MR01, for one, MR01 is the subject.
+    """
+    stems = [_SURE_VISIT.sub("", subject) or subject for subject in ids]
+    n_visits = _visit_counts(stems, ids)
+    is_plausible = max(n_visits.values(), default=0) <= max(_MAX_USUAL_VISITS, len(n_visits))
+    are_people = len(n_visits) >= _MIN_PEOPLE or all(re.search(r"\d", stem) for stem in n_visits)
+    return stems if is_plausible and are_people else ids
 
 
-def _without_possible_visits(ids: list[str], part: re.Pattern[str]) -> list[str]:
-    rests = [rest if re.search(r"\d", rest := part.sub("", one)) else one for one in ids]
+def _without_possible_visits(ids: list[str], pattern: re.Pattern[str]) -> list[str]:
+    """Return the IDs without the part that a pattern matches, where that seems to be a visit.
+
+    It does if what remains looks like people, or is another of the IDs.
+    """
+    stems = []
+    for subject in ids:
+        stem = pattern.sub("", subject)
+        stems.append(stem if re.search(r"\d", stem) else subject)
+    if _may_be_people(_visit_counts(stems, ids)):
+        return stems
     known = set(ids)
-    are_people = _may_be_people(_visits_of(rests, ids))
-    return [
-        rest if are_people or rest in known else subject
-        for rest, subject in zip(rests, ids, strict=True)
-    ]
+    return [stem if stem in known else subject for stem, subject in zip(stems, ids, strict=True)]
 
 
-def _may_be_people(visits: Counter[str]) -> bool:
-    """People outnumber their visits, where sites seldom outnumber their subjects."""
-    is_many = len(visits) >= _MIN_PEOPLE and len(visits) > max(visits.values())
-    return is_many and not any(map(SITE_NAME.search, visits))
+def _may_be_people(n_visits: Counter[str]) -> bool:
+    """Return whether the stems of some IDs, each with its count, are people and not sites.
+
+    People outnumber their visits, where sites seldom outnumber their subjects.
+    """
+    are_many = len(n_visits) >= _MIN_PEOPLE and len(n_visits) > max(n_visits.values())
+    return are_many and not any(map(SITE_NAME.search, n_visits))
 
 
 def _by_shared_start(ids: list[str], labels: Sequence[float | None]) -> list[str]:
-    """Join IDs that start alike, in any convention, if they also share their labels.
+    """Return the IDs cut short at a separator, if those that start alike also share their labels.
 
-    That is just when rows give each other away. It is seldom so of a site's subjects.
+    This works in any naming convention. Shared labels are just what makes rows give each other
+    away, and a site's subjects seldom have them. Otherwise the IDs are returned as they are.
     """
-    cuts = [[found.start() for found in _SEPARATOR.finditer(subject)] for subject in ids]
-    for depth in range(max(map(len, cuts))):
+    cuts_of = [[match.start() for match in _SEPARATOR.finditer(subject)] for subject in ids]
+    for depth in range(max(map(len, cuts_of))):
         starts = [
-            subject[: own[depth]] if len(own) > depth else subject
-            for subject, own in zip(ids, cuts, strict=True)
+            subject[: cuts[depth]] if len(cuts) > depth else subject
+            for subject, cuts in zip(ids, cuts_of, strict=True)
         ]
-        visits = Counter(starts)
+        n_visits = Counter(starts)
         # A start such as Leeds_AD names a class, and no person.
-        numbered = [re.search(r"\d", _SEPARATOR.split(start)[-1]) for start in visits]
-        is_few = max(visits.values()) <= max(2 * _MAX_USUAL_VISITS, len(visits))
-        are_numbered = 2 * sum(map(bool, numbered)) > len(visits)
-        is_plausible = is_few and are_numbered and _MIN_PEOPLE <= len(visits) < len(set(ids))
-        if is_plausible and _share_labels(starts, ids, labels):
+        numbered = [start for start in n_visits if re.search(r"\d", _SEPARATOR.split(start)[-1])]
+        are_numbered = 2 * len(numbered) > len(n_visits)
+        have_few_visits = max(n_visits.values()) <= max(2 * _MAX_USUAL_VISITS, len(n_visits))
+        are_enough = _MIN_PEOPLE <= len(n_visits) < len(set(ids))
+        if have_few_visits and are_numbered and are_enough and _share_labels(starts, ids, labels):
             return starts
     return ids
 
 
 def _share_labels(starts: list[str], people: list[str], labels: Sequence[float | None]) -> bool:
-    """Test by an analysis of variance, in which each person who is known already counts once."""
+    """Return whether IDs with the same start have clearly more similar labels than others do.
+
+    The test is a one-way analysis of variance, in which each of ``people`` counts once.
+    """
     from scipy.special import fdtrc
 
-    rows = {
+    by_person = {
         person: (start, label)
         for person, start, label in zip(people, starts, labels, strict=True)
         if label is not None
     }
-    codes = np.unique([start for start, _ in rows.values()], return_inverse=True)[1]
-    values = np.array([label for _, label in rows.values()], float)
-    sizes = np.bincount(codes) if rows else np.zeros(0)
-    freedom = (sizes.size - 1, values.size - sizes.size)
-    if min(freedom) < 1 or not np.ptp(values):
+    if not by_person:
+        return False
+    codes = np.unique([start for start, _ in by_person.values()], return_inverse=True)[1]
+    values = np.array([label for _, label in by_person.values()], float)
+    sizes = np.bincount(codes)
+    df_between = sizes.size - 1
+    df_within = values.size - sizes.size
+    if min(df_between, df_within) < 1 or not np.ptp(values):
         return False
     within = ((values - (np.bincount(codes, values) / sizes)[codes]) ** 2).sum()
     between = ((values - values.mean()) ** 2).sum() - within
-    agreement = 1 - within / freedom[1] / values.var(ddof=1)
-    ratio = (between / freedom[0]) / max(within / freedom[1], 1e-12)
+    agreement = 1 - within / df_within / values.var(ddof=1)
+    f_ratio = (between / df_between) / max(within / df_within, 1e-12)
     # A few pairs of classes agree wholly by chance far more often than the F distribution says.
-    is_clear = freedom[1] >= 8 and fdtrc(*freedom, ratio) < 0.001
+    is_clear = df_within >= 8 and fdtrc(df_between, df_within, f_ratio) < 0.001
     return bool(agreement > _MIN_AGREEMENT and is_clear)

@@ -1,4 +1,4 @@
-"""The linear Gram matrix of the stored images, with all else that evaluation needs."""
+"""The linear Gram matrix of the stored images, with the rest of what cross-validation needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,14 +19,32 @@ from svmclass.threads import one_blas_thread
 
 @dataclass(frozen=True)
 class Kernel:
-    """What ``kernel.npz`` holds."""
+    """The content of ``kernel.npz``: the images' Gram matrix, and the table features.
+
+    Attributes
+    ----------
+    subject_ids : str array of shape (n_subjects,)
+        The subjects, in the order of the rows.
+    gram : float array of shape (n_subjects, n_subjects), or None
+        The centred linear kernel of the images, summed over sources. None if there are no images.
+    source_scales : dict of str to float
+        The factor on each source's Gram matrix in that sum: one over its unit if there are several.
+    table : Columns or None
+        The table features, which get their kernel inside each fold.
+    image_means : dict of str to float array of shape (n_subjects,)
+        The mean of each subject's scan in each source, for the baselines.
+    made_with : tuple of str
+        The outputs of `ReadCohort` that went into the features.
+    image_features : int or None
+        The number of image features, if it is known.
+    """
 
     subject_ids: np.ndarray
-    gram: Floats | None  # of the images; table columns get their kernel inside each fold
-    source_scales: dict[str, float]  # one over each source's unit, where there are several
+    gram: Floats | None
+    source_scales: dict[str, float]
     table: Columns | None
-    image_means: dict[str, Floats]  # for the baselines
-    made_with: tuple[str, ...] = ()  # as the store's
+    image_means: dict[str, Floats]
+    made_with: tuple[str, ...] = ()
     image_features: int | None = None
 
     @property
@@ -34,53 +52,61 @@ class Kernel:
         """Whether there are at least as many features as subjects, as is usual for images."""
         if self.image_features is None and self.gram is not None:
             return True
-        columns = len(self.table.names) if self.table else 0
-        return (self.image_features or 0) + columns >= self.subject_ids.size
+        n_columns = len(self.table.names) if self.table else 0
+        return (self.image_features or 0) + n_columns >= self.subject_ids.size
 
     def among(self, subjects: Bools) -> Self:
-        """The kernel of some of the subjects, centred on their own mean."""
+        """Return the kernel of the subjects in a boolean mask, centred on their own mean."""
         return replace(
             self,
             subject_ids=self.subject_ids[subjects],
             gram=None if self.gram is None else double_centre(self.gram[subjects][:, subjects]),
-            table=self.table and self.table.rows(subjects),
+            table=self.table.rows(subjects) if self.table else None,
             image_means={source: means[subjects] for source, means in self.image_means.items()},
         )
 
 
 def source_grams(store: FeatureStore, threads: int = 1) -> Iterator[tuple[str, Floats]]:
-    """The Gram matrix of each source of images."""
+    """Yield each image source's name and its centred Gram matrix, (n_subjects, n_subjects)."""
     for source in store.space.sources:
-        blocks = [block for name, block in store.chunks() if name == source]
+        chunks = [chunk for name, chunk in store.chunks() if name == source]
         with one_blas_thread():
-            gram = chunkwise_gram(store.read, blocks, threads)
+            gram = chunkwise_gram(store.read, chunks, threads)
         yield source, gram
 
 
 def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
-    """The sum over sources, each divided by its unit where there are several."""
-    contents, sources = store.contents, store.space.sources
+    """Compute the kernel of a feature store, as the sum of its image sources' Gram matrices.
+
+    If there are several sources, counting a table as one, each matrix is first divided by its
+    unit (`unit_of`), so that no source outweighs the others by its scale.
+    """
+    contents = store.contents
+    sources = store.space.sources
     check_subjects(store.n_subjects)
     if not sources and contents.table is None:
         raise InputError("There are no features: set in_files, stack_files or table_files.")
-    total, scales = None, {}
+    has_one_source = len(sources) == 1 and not contents.table
+    total = None
+    scales = {}
     for source, gram in source_grams(store, threads):
-        scales[source] = 1.0 if len(sources) == 1 and not contents.table else 1 / unit_of(gram)
+        scales[source] = 1.0 if has_one_source else 1 / unit_of(gram)
         gram *= scales[source]
         total = gram if total is None else total + gram
-    means = {source: scans.means for source, scans in contents.scans.items()}
-    ids = np.array(contents.subject_ids)
+    image_means = {}
+    if not store.space.intensity:  # which makes every scan's mean 1
+        image_means = {source: scans.means for source, scans in contents.scans.items()}
     return Kernel(
-        ids,
-        total,
-        scales,
-        contents.table,
-        {} if store.space.intensity else means,
-        contents.made_with,
-        store.space.size,
+        subject_ids=np.array(contents.subject_ids),
+        gram=total,
+        source_scales=scales,
+        table=contents.table,
+        image_means=image_means,
+        made_with=contents.made_with,
+        image_features=store.space.size,
     )
 
 
 def compute_kernel(features_file: Path, folder: Path, threads: int = 1) -> Path:
-    """Write ``kernel.npz``."""
+    """Compute the kernel of a feature store, save it as ``kernel.npz``, and return that path."""
     return save_record(folder / "kernel.npz", kernel_of(FeatureStore(features_file), threads))

@@ -1,4 +1,4 @@
-"""What ``recon-all -qcache`` would have made of a subject's own surface files."""
+"""Resampling and smoothing a subject's surface maps as ``recon-all -qcache`` would have."""
 
 from pathlib import Path
 
@@ -11,53 +11,71 @@ from svmclass.data.spaces.templates import Template, read_mesh
 from svmclass.errors import InputError
 from svmclass.io.imaging.files import read_map
 from svmclass.io.imaging.geometry import Geometry, Surface
+from svmclass.options.spelling import option
 
 # The measures whose sum mris_preproc keeps when it resamples. It averages any other.
 _TOTALS = ("area", "area.mid", "area.pial", "volume")
 
 
 class Qcache:
-    """Resamples and smooths one measure of one hemisphere."""
+    """A stand-in for ``recon-all -qcache``, which resamples surface maps and smooths them.
+
+    Parameters
+    ----------
+    template : Template
+        The template to resample to. It must have a sphere.
+    hemi : str
+        The hemisphere, "lh" or "rh".
+    measure : str
+        FreeSurfer's name for the maps. An area or a volume keeps its total when it is resampled.
+    fwhm : float
+        The width of the smoothing, in mm.
+    """
 
     def __init__(self, template: Template, hemi: str, measure: str, fwhm: float) -> None:
         from svmclass.data.spaces.resampling import Resampler
         from svmclass.data.spaces.smoothing import Smoother, smoothing_steps
 
-        sphere_file, cortex_file = template.sphere(hemi), template.cortex(hemi)
+        sphere_file = template.sphere(hemi)
+        cortex_file = template.cortex(hemi)
         assert sphere_file is not None
         sphere = read_mesh(sphere_file)
-        size = len(sphere.vertices)
-        self.geometry = Surface("mgh", (size, 1, 1))
+        n_vertices = len(sphere.vertices)
+        self.geometry = Surface("mgh", (n_vertices, 1, 1))
         self.keep_total = measure in _TOTALS
         self.resample = Resampler(sphere.vertices)
-        cortex = read_mask(cortex_file, self.geometry, []) if cortex_file else np.ones(size, bool)
-        steps = smoothing_steps(fwhm, template.vertex_area(hemi, size)) if fwhm else 0
+        cortex = np.ones(n_vertices, bool)
+        if cortex_file:
+            cortex = read_mask(cortex_file, self.geometry, [])
+        steps = smoothing_steps(fwhm, template.vertex_area(hemi, n_vertices)) if fwhm else 0
         self.smooth = Smoother(sphere.faces, cortex, steps)
 
     def __call__(self, path: Path, route: Route) -> Floats:
-        """The file's values on the template, smoothed."""
-        (image, values), sphere_file = read_map(path), route.sphere
-        sphere = read_mesh(Path(sphere_file)).vertices if sphere_file else None
-        expected = self.geometry.size if sphere is None else len(sphere)
-        if values.size != expected:
+        """Read a subject's map, and return it on the template and smoothed, (n_vertices,)."""
+        image, values = read_map(path)
+        sphere = read_mesh(Path(route.sphere)).vertices if route.sphere else None
+        n_expected = self.geometry.size if sphere is None else len(sphere)
+        if values.size != n_expected:
             raise InputError(
-                f"{path} has {values.size:,} vertices, not the {expected:,} of "
-                f"{sphere_file or 'the template'}. Run recon-all again, or --exclude the subject."
+                f"{path} has {values.size:,} vertices, not the {n_expected:,} of "
+                f"{route.sphere or 'the template'}. Run recon-all again, or {option('exclude')} "
+                "the subject."
             )
         if route.cortex:
-            values = values * _own_cortex(Path(route.cortex), image.geometry)
+            values = values * _read_subject_cortex(Path(route.cortex), image.geometry)
         if sphere is not None:
             values = self.resample(values, sphere, keep_total=self.keep_total)
-        if route.prunes:  # from FreeSurfer 6 on, even at 0 mm
+        if route.prunes:  # FreeSurfer does so from version 6 on, even at 0 mm
             values = values * self.smooth.mask
         return self.smooth(values, prune=route.prunes).astype(np.float32)
 
 
-def _own_cortex(path: Path, geometry: Geometry) -> Bools:
+def _read_subject_cortex(path: Path, geometry: Geometry) -> Bools:
+    """Return a subject's own cortex label as a mask of the vertices of its native surface."""
     try:
         return read_mask(path, geometry, [])
     except InputError as error:
         raise InputError(
-            f"{path} is damaged, empty or of another surface. Copy it again, or --exclude the "
-            "subject."
+            f"{path} is damaged, empty or of another surface. Copy it again, or "
+            f"{option('exclude')} the subject."
         ) from error

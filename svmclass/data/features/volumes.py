@@ -1,4 +1,4 @@
-"""What is done to a whole volume before it is masked, in training and in prediction alike."""
+"""Scaling and smoothing a whole volume before it is masked, in training and prediction alike."""
 
 import numpy as np
 
@@ -11,7 +11,19 @@ _FWHM_IN_SDS = np.sqrt(8 * np.log(2))
 
 
 def prepared(values: Floats, part: Part, smooth: float | None, name: object) -> Floats:
-    """Divided by its mean in the reference region, then smoothed. Other images stay as they are."""
+    """Return a volume divided by its mean in any reference region, and then smoothed.
+
+    Parameters
+    ----------
+    values : float array of shape (n_places,)
+        One whole scan, flattened. An image that is not a volume is returned as it is.
+    part : Part
+        The scan's geometry and reference region.
+    smooth : float or None
+        The FWHM of the Gaussian, in mm.
+    name : object
+        What a fault calls the scan.
+    """
     if part.reference is not None:
         region = values[part.reference]
         known = region[~np.isnan(region)]
@@ -22,15 +34,16 @@ def prepared(values: Floats, part: Part, smooth: float | None, name: object) -> 
                 "by that. Check the scan, or leave the subject out."
             )
         values = (values / mean).astype(np.float32)
-    return (
-        _smoothed(values, part.geometry, smooth)
-        if smooth and isinstance(part.geometry, Volume)
-        else values
-    )
+    if smooth and isinstance(part.geometry, Volume):
+        return _smoothed(values, part.geometry, smooth)
+    return values
 
 
 def _smoothed(values: Floats, geometry: Geometry, fwhm: float) -> Floats:
-    """NaN stays where it is, and its neighbours are averaged without it."""
+    """Return a flattened volume smoothed by a Gaussian of this FWHM, in mm.
+
+    A NaN stays where it is, and its neighbours are averaged without it.
+    """
     from scipy.ndimage import gaussian_filter
 
     assert geometry.affine is not None
@@ -39,8 +52,7 @@ def _smoothed(values: Floats, geometry: Geometry, fwhm: float) -> Floats:
     known = np.isfinite(grid)
     smoothed = gaussian_filter(np.where(known, grid, 0), sigma)
     if not known.all():
-        smoothed = np.divide(
-            smoothed, gaussian_filter(known * np.float32(1), sigma), out=grid.copy(), where=known
-        )
+        weights = gaussian_filter(known.astype(np.float32), sigma)
+        smoothed = np.divide(smoothed, weights, out=grid.copy(), where=known)
     flat: Floats = smoothed.ravel("F").astype(np.float32)
     return flat
