@@ -18,16 +18,30 @@ def load_cohort(
     labels: Sequence[float | None],
     target: Target | None = None,
 ) -> Cohort:
-    """Read a cohort file or, if there is none, make a bare cohort of these subjects.
+    """Read a cohort file or, if there is none, make a bare cohort of the given subjects.
 
-    A bare cohort's ``target``, if not given, is two classes or several, as its labels are.
+    Parameters
+    ----------
+    path : Path or None
+        The ``cohort.npz`` that `ReadCohort` wrote. It is refused if it lists other subjects.
+    subject_ids : sequence of str
+        The IDs of the subjects who are analysed, in the order of their features.
+    labels : sequence of float or None
+        Each subject's label, or None where it is unknown.
+    target : Target, optional
+        The target of a bare cohort. By default it is binary or multiclass, as the labels are.
+
+    Returns
+    -------
+    Cohort
+        The file's record. A bare cohort has only the IDs and labels, with no names of classes.
     """
     if len(labels) != len(subject_ids):
         raise InputError(f"There are {len(labels)} labels for {len(subject_ids)} subjects.")
     if path is None:
-        typed = ("" if label is None else f"{label:.12g}" for label in labels)
+        label_texts = ("" if label is None else f"{label:.12g}" for label in labels)
         label = Label(kind=target.name) if target else _label_of_codes(labels)
-        return Cohort(tuple(map(Entry, subject_ids, typed)), label)
+        return Cohort(tuple(map(Entry, subject_ids, label_texts)), label)
     cohort = load_record(path, Cohort)
     if [entry.subject for entry in cohort.used] != list(subject_ids):
         raise InputError(
@@ -37,8 +51,9 @@ def load_cohort(
 
 
 def _label_of_codes(labels: Sequence[float | None]) -> Label:
-    count = len(set(labels) - {None})
-    if not 2 < count <= MAX_CLASSES:
+    """Return a multiclass `Label` if the labels have three or more codes, and else a binary one."""
+    n_classes = len(set(labels) - {None})
+    if not 2 < n_classes <= MAX_CLASSES:
         return Label()
-    classes = tuple(map(str, range(count)))
+    classes = tuple(map(str, range(n_classes)))
     return Label(classes=classes, class_names=classes, kind=MULTICLASS)

@@ -5,23 +5,28 @@ from svmclass.data.cohort.labelling import Labelling
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import Faults
 from svmclass.options.catalogue import OPTIONS
-from svmclass.options.spelling import flag
+from svmclass.options.spelling import option
 from svmclass.targets.registry import TARGETS, target_asked_for
 
 
 def read_labelling(roster: Roster, trained: Label | None) -> Labelling | None:
-    """Read the labels to train on or, given what a model was ``trained`` on, to validate it on."""
+    """Read each subject's label from the cohort's table, and refuse another target's options.
+
+    ``trained`` is the label of a saved model that is to be validated, or None in training. The
+    result is None if there is a model and the table has no labels for it.
+    """
     options = roster.options
     if trained:
         target = TARGETS[trained.kind]
         reason = f"a model of {target.noun}"
     else:
         target = target_asked_for(options)
-        reason = flag(target.chosen_by)
-    every_option = {name for other in TARGETS.values() for name in other.options}
+        reason = option(target.chosen_by)
+    target_options = {name for other in TARGETS.values() for name in other.options}
+    foreign_options = target_options - {*target.options}
     Faults(
-        f"{flag(name)} has no meaning with {reason}. Leave it out."
+        f"{option(name)} has no meaning with {reason}. Leave it out."
         for name in OPTIONS
-        if name in every_option - {*target.options} and options.is_given(name)
+        if name in foreign_options and options.is_given(name)
     ).raise_any()
     return target.read_labels(roster, trained)

@@ -1,4 +1,4 @@
-"""The subjects that a saved model is to score."""
+"""Reading the subjects that a saved model is to score."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,78 +6,88 @@ from pathlib import Path
 
 from svmclass.analyses.inputs.read import Inputs, read_roster
 from svmclass.data.cohort.roster import Roster
-from svmclass.data.sources.freesurfer_stats import is_head_size
-from svmclass.data.sources.patterns import Pattern
-from svmclass.data.sources.subjects_dir import subject_folders
+from svmclass.data.sources.registry import SOURCES, sources_asked_for
+from svmclass.data.sources.source import PerSubjectSource
 from svmclass.errors import InputError
 from svmclass.io.tables.table import Table
 from svmclass.model.file import read_usable_model
 from svmclass.model.saved import SavedModel
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import flag
+from svmclass.options.spelling import option
 from svmclass.words import joined, listed
+
+_TRAINING_OPTIONS = ("cv", "permute_within", "mask", "mesh", "harmonise", "spline")
 
 
 def read_new_cohort(
     model_file: Path, table_file: Path | None, options: Options, frames: Sequence[Table] = ()
 ) -> Inputs:
-    """With no table, the subjects are all that the subjects folder or the pattern holds."""
+    """Read and check the subjects that a saved model is to score.
+
+    Parameters
+    ----------
+    model_file : Path
+        The saved model, which says what features and confounds each subject needs.
+    table_file : Path or None
+        The table of subjects, or a FreeSurfer subjects folder. Without a table, the subjects are
+        all that the subjects folder or the image pattern holds.
+    options : Options
+        The run's options. Those that the model settles are taken from the model.
+    frames : sequence of Table
+        Data frames from a Python caller. Each stands for the file at its path.
+
+    Returns
+    -------
+    Inputs
+        The subjects' files, columns and any labels, with the model.
+    """
     model = read_usable_model(model_file, with_scans=False)
     _refuse_training_options(options)
     if table_file is not None and table_file.is_dir():
-        table_file, options = None, replace(options, subjects_dir=table_file)
-    options = _as_in_training(options, model)
+        options = replace(options, subjects_dir=table_file)
+        table_file = None
+    if model.space:
+        for source in sources_asked_for(options):
+            options = source.options_as_trained(options, model.space)
     options = replace(options, na=(*model.na, *options.na))
     if table_file is not None:
         return read_roster(Roster.read(table_file, options, frames), model)
-    from_stats = options.subjects_dir is not None
-    if (needed := model.needed_confounds) and not (
-        from_stats and all(map(is_head_size, needed.names))
-    ):
-        raise InputError(
-            f"The model is adjusted for {listed(needed.names)}. "
-            "Give a TABLE with each subject's ID and those values."
-        )
-    if options.subjects_dir is not None:
-        origin = Path(options.subjects_dir)
-        ids = sorted(subject_folders(origin, Path(options.template or "").name))
-    elif options.images:
-        origin = Path(options.images[0])
-        ids = sorted(Pattern.by_hemisphere(options.images[0])[0].subjects())
-    else:
-        raise InputError(
-            "Give a TABLE of subjects, or --subjects-dir or --images to take them all."
-        )
-    if not ids:
-        raise InputError(f"Found no subjects in {origin}. Check the path, or list them in a TABLE.")
+    _refuse_confounds_without_table(options, model)
+    origin, ids = _list_subjects(options)
     return read_roster(Roster.of_ids(ids, origin, options, frames), model)
 
 
-def _as_in_training(options: Options, model: SavedModel) -> Options:
-    trained = model.space.freesurfer if model.space else None
-    if trained is None or options.subjects_dir is None:
-        return options
-    template, widths = (
-        options.template or trained.template,
-        joined(f"{w:g}" for w in trained.widths),
-    )
-    if (
-        tuple(options.measure) not in ((), trained.measures)
-        or options.fwhm not in ((), trained.widths)
-        or Path(template).name != trained.template
-    ):
-        raise InputError(
-            f"The model was trained on {listed(trained.measures)} at {widths} mm on "
-            f"{trained.template}. Leave out --measure, --fwhm and --template, and it uses those."
-        )
-    return replace(options, measure=trained.measures, fwhm=trained.widths, template=template)
-
-
 def _refuse_training_options(options: Options) -> None:
-    """Only a node can be given these beside a model, and it would drop them."""
-    settled = ("cv", "permute_within", "mask", "mesh", "harmonise", "spline")
-    if dropped := [name for name in settled if getattr(options, name)]:
+    """Refuse options that shape training. Only a node takes them beside a model, and drops them."""
+    if dropped := [name for name in _TRAINING_OPTIONS if getattr(options, name)]:
         raise InputError(
-            f"{joined(map(flag, dropped))} cannot be given with a model, which is applied as it "
+            f"{joined(map(option, dropped))} cannot be given with a model, which is applied as it "
             "was trained. Leave that out."
         )
+
+
+def _refuse_confounds_without_table(options: Options, model: SavedModel) -> None:
+    """Refuse to go on without a table if the model needs a confound that no source supplies."""
+    needed = model.needed_confounds
+    if not needed:
+        return
+    sources = sources_asked_for(options)
+    for name in needed.names:
+        if not any(source.supplies_confound(name) for source in sources):
+            raise InputError(
+                f"The model is adjusted for {listed(needed.names)}. "
+                "Give a TABLE with each subject's ID and those values."
+            )
+
+
+def _list_subjects(options: Options) -> tuple[Path, list[str]]:
+    """Return the path of the first source that can list its subjects, and those subjects' IDs."""
+    listable = [source for source in SOURCES if issubclass(source, PerSubjectSource)]
+    asked_for = [source for source in listable if source in sources_asked_for(options)]
+    if not asked_for:
+        alternatives = " or ".join(option(source.option) for source in listable)
+        raise InputError(f"Give a TABLE of subjects, or {alternatives} to take them all.")
+    origin, ids = asked_for[0].list_subjects(options)
+    if not ids:
+        raise InputError(f"Found no subjects in {origin}. Check the path, or list them in a TABLE.")
+    return origin, ids

@@ -1,65 +1,78 @@
 """From a table and the user's options to subjects, labels and files, or to every fault at once."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
+from svmclass.analyses.inputs.checks import (
+    Grouping,
+    check_evaluation,
+    check_features,
+    warn_of_odd_values,
+)
+from svmclass.analyses.inputs.confounds import find_confounds, read_model_confounds
 from svmclass.analyses.inputs.labelling import read_labelling
 from svmclass.analyses.inputs.reference import read_reference, selection_of
-from svmclass.data.cohort import checks
-from svmclass.data.cohort import columns as tabular
-from svmclass.data.cohort.conditions import Condition, apply_where
-from svmclass.data.cohort.confound_folds import checked_folds
+from svmclass.data.cohort.checks import check_follow_up
+from svmclass.data.cohort.columns import (
+    Confounds,
+    SourceColumn,
+    cohort_columns,
+    described_columns,
+    read_as_trained,
+    read_columns,
+)
+from svmclass.data.cohort.conditions import apply_where
+from svmclass.data.cohort.id_checks import check_ids
 from svmclass.data.cohort.label import Label
 from svmclass.data.cohort.labelling import Labelling
 from svmclass.data.cohort.losses import check_losses
-from svmclass.data.cohort.odd_values import category_warnings, value_warnings
-from svmclass.data.cohort.people import find_repeats, grouped
+from svmclass.data.cohort.people import Repeats, find_repeats, with_people_together
 from svmclass.data.cohort.record import Cohort, Entry, save_layout
 from svmclass.data.cohort.roles import feature_columns
-from svmclass.data.cohort.roster import Roster, open_table
+from svmclass.data.cohort.roster import Roster
 from svmclass.data.features.gather import gather_features
 from svmclass.data.features.layout import Layout, Scans
-from svmclass.data.sources.locate import SubjectFiles
+from svmclass.data.sources.locate import LocatedSources
+from svmclass.data.sources.registry import SOURCES
 from svmclass.errors import InputError
-from svmclass.io.names import find_name, matching
+from svmclass.io.names import find_name
 from svmclass.io.records import save_record
 from svmclass.io.result_files import plain, write_tsv
-from svmclass.io.tables.table import Table, as_levels, split_marker
+from svmclass.io.tables.table import Table, as_levels
 from svmclass.limits import check_subjects
 from svmclass.model.saved import SavedModel
-from svmclass.options.catalogue import Options, names_in
-from svmclass.options.spelling import advice, flag, keyword
-from svmclass.stats.folds import Splitting
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import keyword, option
 from svmclass.svm.preprocessing.coding import Columns
-from svmclass.svm.preprocessing.confounds import Confounding, lone_spline
 from svmclass.targets.registry import outcome_of
-from svmclass.words import joined, listed
+from svmclass.words import listed
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a workflow's ``inputnode`` takes."""
+    """A cohort that has been read and checked: all that a workflow's ``inputnode`` takes.
+
+    ``labels``, ``confounds``, ``groups``, ``folds`` and ``strata`` have an entry for each subject
+    who is analysed, in the order of ``layout.subject_ids``.
+    """
 
     cohort: Cohort
-    labels: list[float | None]
+    labels: list[float | None]  # a class's code or a regression's value; None if unknown
     scans: Scans
     layout: Layout
     atlas_files: list[Path]
     mesh_files: list[Path]
     confounds: Columns | None
-    groups: list[str] | None
-    folds: list[str] | None
-    strata: list[str] | None
+    groups: list[str] | None  # subjects with one value are never split between folds
+    folds: list[str] | None  # the column of --cv by:COLUMN
+    strata: list[str] | None  # the column of --permute-within
     read_files: list[Path]  # tables and stats files, already read
-    model: SavedModel | None = None  # that is to be applied to these subjects
+    model: SavedModel | None = None  # the model that is to be applied to these subjects
 
     def write(self, folder: Path) -> dict[str, object]:
-        """Save what travels as files, and return every field that is set, by its trait's name."""
-        entries, scans = self.cohort.entries, self.scans
+        """Save the records in a folder, and return the outputs of `ReadCohort` that are set."""
+        entries = self.cohort.entries
         listing: dict[str, list[object]] = {
             "subject": [entry.subject for entry in entries],
             "label": [entry.label for entry in entries],
@@ -67,13 +80,16 @@ class Inputs:
             "reason": [entry.reason for entry in entries],
             "route": [entry.route for entry in entries],
         }
-        confounds = self.confounds and tabular.Confounds(self.layout.subject_ids, self.confounds)
-        fields = {
+        confounds_file = None
+        if self.confounds:
+            confounds = Confounds(self.layout.subject_ids, self.confounds)
+            confounds_file = str(save_record(folder / "confounds.npz", confounds))
+        outputs = {
             "subject_ids": list(self.layout.subject_ids),
             "labels": self.labels if any(label is not None for label in self.labels) else None,
-            "in_files": [list(map(str, files)) for files in scans.in_files],
-            "stack_files": list(map(str, scans.stack_files)),
-            "mask_files": list(map(str, scans.mask_files)),
+            "in_files": [list(map(str, files)) for files in self.scans.in_files],
+            "stack_files": list(map(str, self.scans.stack_files)),
+            "mask_files": list(map(str, self.scans.mask_files)),
             "atlas_files": list(map(str, self.atlas_files)),
             "mesh_files": list(map(str, self.mesh_files)),
             "groups": self.groups,
@@ -81,294 +97,325 @@ class Inputs:
             "strata": self.strata,
             "layout_file": str(save_layout(folder / "layout.npz", self.layout, self.cohort)),
             "cohort_file": str(save_record(folder / "cohort.npz", self.cohort)),
-            "confounds_file": confounds and str(save_record(folder / "confounds.npz", confounds)),
+            "confounds_file": confounds_file,
             "subjects_file": str(write_tsv(folder / "subjects.tsv", listing)),
         }
-        return {name: value for name, value in fields.items() if value}
+        return {name: value for name, value in outputs.items() if value}
 
 
 def read_cohort(table_file: Path, options: Options, frames: Sequence[Table] = ()) -> Inputs:
-    """The subjects to train on. Each of ``frames`` stands for the file at its path."""
+    """Read and check the subjects to train on.
+
+    Parameters
+    ----------
+    table_file : Path
+        The cohort's table, with a row for each subject.
+    options : Options
+        The run's options, which name the label and the sources of features.
+    frames : sequence of Table
+        Data frames from a Python caller. Each stands for the file at its path.
+
+    Returns
+    -------
+    Inputs
+        The subjects' labels, files and columns.
+
+    Raises
+    ------
+    InputError
+        With every fault that was found.
+    """
     return read_roster(Roster.read(table_file, options, frames))
 
 
 def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
-    """For training or, given a ``model``, for applying it."""
-    options, faults = roster.options, roster.faults
-    roster.exclude()
-    for condition in options.where:
-        with faults.collect():
+    """Read and check a roster's subjects, for training or, given a ``model``, for applying it.
+
+    Each step adds its faults to the roster and goes on, so that they are all raised together.
+    """
+    # Choose the rows, and find what each subject needs. Whoever lacks something is noted.
+    labelling = _select_rows(roster, model)
+    grouping_columns = _require_grouping_columns(roster)
+    sources = LocatedSources(roster)
+    confound_columns = find_confounds(roster, sources, model)
+    repeats = find_repeats(roster, sources.repeats(), labelling)
+    candidates = _candidate_features(roster, sources, labelling, repeats, model)
+    rows = _leave_out_incomplete(roster, sources, labelling)
+
+    # Read the values of the subjects who remain.
+    confounds = read_columns(roster, confound_columns.asked_for, rows, roster.options.harmonise)
+    described = described_columns(roster, sources.columns, rows)
+    table = _read_table_features(roster, candidates, rows, model)
+    confounds = Columns.joined(read_model_confounds(roster, confound_columns, rows), confounds)
+    grouping = _read_grouping(roster, grouping_columns, repeats, rows)
+    warn_of_odd_values(roster, labelling, [confounds, described], grouping_columns, rows)
+    labels = _labels_of(labelling, rows)
+    scans = sources.scans(rows)
+    layout = replace(sources.layout(rows), table=table)
+    sites = None if roster.faults else _sites_of(roster, confounds, grouping, model)
+
+    # Check that the analysis can be run, and raise every fault.
+    if model is None:
+        check_features(roster, layout, confounds, described)
+        if labelling:
+            _check_training(roster, labelling, labels, sites, layout, confounds, grouping)
+    _raise_faults(roster, scans, layout, model)
+    cohort = _cohort_of(roster, labelling, model).with_sites(sites).with_groups(grouping.groups)
+    if labelling and labelling.follow_up:
+        check_follow_up(cohort, labels)
+
+    return Inputs(
+        cohort=replace(cohort, described=described),
+        labels=labels,
+        scans=scans,
+        layout=layout,
+        atlas_files=sources.atlases,
+        mesh_files=sources.meshes,
+        confounds=confounds,
+        groups=grouping.groups,
+        folds=grouping.folds,
+        strata=grouping.strata,
+        read_files=[roster.table.path, *sources.files_read(rows)],
+        model=model,
+    )
+
+
+def _select_rows(roster: Roster, model: SavedModel | None) -> Labelling | None:
+    """Apply ``--exclude`` and ``--where``, read the labels, and check the IDs.
+
+    Return the labels, or None if the subjects have none or a fault kept them from being read.
+    """
+    roster.apply_exclusions()
+    for condition in roster.options.where:
+        with roster.faults.collect():
             apply_where(roster, condition)
     labelling = None
-    with faults.collect():
+    with roster.faults.collect():
         labelling = read_labelling(roster, model.label if model else None)
     if model is None:
         check_subjects(len(roster.rows))
-    roster.take_sessions()
-    roster.check_ids()
+    roster.take_sessions_as_subjects()
+    check_ids(roster)
+    return labelling
+
+
+def _require_grouping_columns(roster: Roster) -> list[int | None]:
+    """Return the positions of the columns of groups, folds and strata, with None for any absent."""
     options = roster.options
-
-    by = options.cv.column if options.cv else None
-    named = {"--group": options.group, "--cv": by, "--permute-within": options.permute_within}
-    design_columns = [roster.require(name, key) if name else None for key, name in named.items()]
-    needed = model.needed_confounds if model else None
-    trained = needed.names if needed else ()
-    confound_names = (*trained, *(n for n in _confound_names(options) if not find_name(n, trained)))
-    files, others, confound_columns = SubjectFiles(roster), [], []
-    for table_file in options.table:
-        with faults.collect():
-            other = open_table(table_file, options.na, roster.frames)
-            others += tabular.joined_columns(roster, other)
-    others[:0] = [
-        column for stats in files.stats for column in tabular.joined_columns(roster, stats)
+    column_names = {
+        "group": options.group,
+        "cv": options.cv.column if options.cv else None,
+        "permute_within": options.permute_within,
+    }
+    return [
+        roster.require_column(name, option(option_name)) if name else None
+        for option_name, name in column_names.items()
     ]
-    for name in confound_names:
-        with faults.collect():
-            known = [*roster.table.header, *(column.name for column in others)]
-            more = [] if find_name(name, known) else files.head_size(name)
-            more_columns = [
-                column for stats in more for column in tabular.joined_columns(roster, stats)
-            ]
-            option = "--confound" if name in options.confound else "--harmonise"
-            option = "The model's confound" if name in trained else option
-            confound_columns.append(
-                tabular.confound_column(roster, name, option, others + more_columns)
-            )
-    roles = labelling.roles if labelling else {}
-    templates = files.freesurfer.templates if files.freesurfer else {}
-    repeats = find_repeats(roster, templates, labelling)
-    if model is None:
-        people = [one.column for one in repeats if one.column is not None]
-        offered = feature_columns(roster, others, roles, people)
-    else:
-        offered = tabular.cohort_columns(roster, range(len(roster.table.header))) + others
-    if labelling and not faults:
+
+
+def _candidate_features(
+    roster: Roster,
+    sources: LocatedSources,
+    labelling: Labelling | None,
+    repeats: Sequence[Repeats],
+    model: SavedModel | None,
+) -> list[SourceColumn]:
+    """Return the table columns to train on or, for a model, all that it may choose among."""
+    if model is not None:
+        return cohort_columns(roster, range(len(roster.table.header))) + sources.columns
+    return feature_columns(
+        roster,
+        sources.columns,
+        label_roles=labelling.roles if labelling else {},
+        person_columns=[repeat.column for repeat in repeats if repeat.column is not None],
+        path_columns=sources.path_columns,
+        has_images=sources.has_images,
+    )
+
+
+def _leave_out_incomplete(
+    roster: Roster, sources: LocatedSources, labelling: Labelling | None
+) -> list[int]:
+    """Leave out the subjects who lack something, and return the rows that are analysed."""
+    if labelling and not roster.faults:
         check_losses(roster, labelling.class_of)
-    roster.settle()
-    if files.freesurfer:
-        files.freesurfer.report_routes()
-        files.freesurfer.report_versions()
-
-    rows = files.complete(roster.rows)
+    roster.leave_out_lacking()
+    sources.report()
+    rows = sources.rows_with_every_file()
     if not rows:
-        faults.raise_any()
-        raise InputError("No subjects are left. Check --exclude and --where.")
-    table, theirs, asked = None, confound_columns[: len(trained)], confound_columns[len(trained) :]
-    confounds = tabular.read_columns(roster, asked, rows, options.harmonise)
-    described = tabular.described_columns(roster, others, rows)
+        roster.faults.raise_any()
+        raise InputError(f"No subjects are left. Check {option('exclude')} and {option('where')}.")
+    return rows
+
+
+def _read_table_features(
+    roster: Roster, candidates: list[SourceColumn], rows: list[int], model: SavedModel | None
+) -> Columns | None:
+    """Return the values of the table features: every candidate, or just those a model needs."""
     if model is None:
-        table = tabular.read_columns(roster, offered, rows)
-    if model and model.table:
-        table = tabular.read_as_trained(roster, offered, model.table.summary, rows)
-    if needed and len(confound_columns) == len(confound_names):
-        confounds = Columns.joined(tabular.read_as_trained(roster, theirs, needed, rows), confounds)
-    groups, folds, strata = (
-        None if k is None else _as_typed(roster, k, rows) for k in design_columns
-    )
-    groups = grouped(roster, repeats, rows, groups)
-    ids = [roster.ids[row] for row in rows]
-    design_table = _design_table(roster, labelling, design_columns, rows)
-    if audited := Columns.joined(confounds, described, design_table):
-        roster.warnings += [*value_warnings(audited, ids), *category_warnings(audited, ids)]
-    truth = labelling.truth if labelling else {}
-    inputs = Inputs(
-        cohort=Cohort((), Label(), described=described),  # the rest, once the design is checked
-        labels=[truth[row] + 0 if row in truth else None for row in rows],
-        scans=Scans(files.in_files(rows), [path for _, path in files.stacks], files.masks),
-        layout=replace(files.layout(rows), table=table),
-        atlas_files=files.atlases,
-        mesh_files=files.meshes,
-        confounds=confounds,
-        groups=groups,
-        folds=folds,
-        strata=strata,
-        read_files=[
-            roster.table.path,
-            *options.table,
-            *filter(None, [options.reference_region]),
-            *files.stats_files(rows),
-        ],
-        model=model,
-    )
-    harmonised = model.harmonisation.column if model and model.harmonisation else options.harmonise
-    sites = None if faults else _sites_of(inputs, harmonised)
-    if model is None:
-        _check_features(roster, inputs)
-        if labelling and (by is None or folds):
-            with faults.collect():
-                _check_design(roster, labelling, inputs, sites)
-            if faults:  # too few groups would be a riddle to someone who asked for none
-                faults += roster.regroupings
-    if faults and inputs.layout.slots and not inputs.layout.unsmoothed:
-        with faults.collect():  # the run has failed already: look inside the files too
-            space = model.space if model else None
-            gather_features(None, inputs.scans, inputs.layout, options, space)
-    faults.raise_any()
-    cohort = _cohort(roster, labelling, model).with_sites(sites).with_groups(groups)
-    if labelling and labelling.follow_up:
-        checks.check_follow_up(cohort, inputs.labels)
-    return replace(inputs, cohort=replace(cohort, described=described))
+        return read_columns(roster, candidates, rows)
+    if model.table:
+        return read_as_trained(roster, candidates, model.table.summary, rows)
+    return None
 
 
-def _sites_of(inputs: Inputs, harmonised: str | None) -> list[str] | None:
-    """Each subject's level of the column that is harmonised or, failing that, left out."""
-    confounds = inputs.confounds
-    if not (harmonised and confounds and (found := find_name(harmonised, confounds.names))):
-        return inputs.folds
-    levels = confounds.levels[found[0]]
-    return [levels[int(code)] if levels else f"{code:g}" for code in confounds.values[:, found[0]]]
+def _read_grouping(
+    roster: Roster, columns: Sequence[int | None], repeats: Sequence[Repeats], rows: list[int]
+) -> Grouping:
+    """Read the columns of groups, folds and strata, and merge groups that share a person."""
+    groups, folds, strata = (_levels_in(roster, column, rows) for column in columns)
+    return Grouping(with_people_together(roster, repeats, rows, groups), folds, strata)
 
 
-def _confound_names(options: Options) -> tuple[str, ...]:
-    """The harmonised column is a confound too."""
-    site = options.harmonise
-    return (*options.confound, *([site] if site and not find_name(site, options.confound) else []))
-
-
-def _as_typed(roster: Roster, column: int, rows: list[int]) -> list[str]:
-    """One spelling for each value, so that "Leeds" and "leeds" are one site."""
+def _levels_in(roster: Roster, column: int | None, rows: list[int]) -> list[str] | None:
+    """Return a column's cells in one spelling a level, so that "Leeds" and "leeds" are one site."""
+    if column is None:
+        return None
     codes, levels = as_levels([roster.table.rows[row][column] for row in rows])
     return [levels[int(code)] for code in codes]
 
 
-def _design_table(
-    roster: Roster, labelling: Labelling | None, categories: Sequence[int | None], rows: list[int]
-) -> Columns | None:
-    """Return the columns that shape the analysis without being features or confounds.
-
-    They need the audit too: -9999 would be young to AGE<26, and one family to ``--group``.
-    """
-    table = roster.table
-    conditions = [*roster.options.where, roster.options.reference or ""]
-    comparisons = filter(None, (Condition.parse(text, table) for text in conditions))
-    quantities = [k for one in comparisons if one.orders for k in table.names.find(one.column)]
-    if labelling and labelling.follow_up:
-        quantities.append(labelling.follow_up.column)
-    if labelling and not (labelling.label.positive or labelling.label.classes):
-        quantities.append(labelling.column)
-    typed = {
-        table.header[column]: as_levels(table.cells(column, rows))
-        for column in categories
-        if column is not None
-    }
-    for column in quantities:
-        with suppress(InputError):  # a comparison of text
-            typed[table.header[column]] = (table.numbers(column, rows), ())
-    return Columns.of(typed)
+def _labels_of(labelling: Labelling | None, rows: list[int]) -> list[float | None]:
+    """Return the label of each row, or None for a row that has none."""
+    truth = labelling.truth if labelling else {}
+    # Adding 0 turns a binary label's bool into an int, and leaves any other number as it is.
+    return [truth[row] + 0 if row in truth else None for row in rows]
 
 
-def _check_features(roster: Roster, inputs: Inputs) -> None:
-    if not inputs.layout.slots and not roster.faults:
-        if inputs.layout.table is None:
-            roster.faults.append(
-                "There are no features. Give --subjects-dir, --images, --stack, --table or "
-                "--columns."
-            )
-        elif given := [
-            name
-            for name in names_in("mask", "atlas", "mesh", "preprocessing")
-            if getattr(roster.options, name)
-        ]:
-            roster.faults.append(f"There are no images for {joined(map(flag, given))} to apply to.")
-    if not _confound_names(options := roster.options):
-        roster.faults += ["--adjust needs a --confound to regress out."] * options.adjust
-        roster.faults += map(lone_spline, options.spline)
-    tables = inputs.layout.table, inputs.confounds, inputs.cohort.described
-    known = [name for c in tables if c for name in c.names]
-    is_repeated = any(table.is_copy for table in roster.tables)  # and so lacks unused columns
-    headers = [name for table in roster.tables for name in table.header]
-    roster.warnings += [
-        f"{advice('na', marker)} matches no column, so nothing was taken as missing by it."
-        for marker in options.na
-        if (glob := split_marker(marker)[0]) and not matching(glob, headers) and not is_repeated
-    ]
-    for glob in roster.options.categorical:
-        if not matching(glob, known) and not roster.faults:
-            roster.faults.append(f"--categorical {glob} matches no feature or confound.")
+def _sites_of(
+    roster: Roster, confounds: Columns | None, grouping: Grouping, model: SavedModel | None
+) -> list[str] | None:
+    """Return each subject's site, from the harmonised column or else that of ``--cv by:COLUMN``."""
+    harmonised = roster.options.harmonise
+    if model and model.harmonisation:
+        harmonised = model.harmonisation.column
+    if not (harmonised and confounds):
+        return grouping.folds
+    positions = find_name(harmonised, confounds.names)
+    if not positions:
+        return grouping.folds
+    levels = confounds.levels[positions[0]]
+    codes = confounds.values[:, positions[0]]
+    return [levels[int(code)] if levels else f"{code:g}" for code in codes]
 
 
-def _check_design(
-    roster: Roster, labelling: Labelling, inputs: Inputs, sites: list[str] | None
+def _check_training(
+    roster: Roster,
+    labelling: Labelling,
+    labels: list[float | None],
+    sites: list[str] | None,
+    layout: Layout,
+    confounds: Columns | None,
+    grouping: Grouping,
 ) -> None:
-    options, layout = roster.options, inputs.layout
-    outcome = outcome_of(_cohort(roster, labelling, None).with_sites(sites), inputs.labels)
-    # With no design given, leave-one-out's demands are only those that every design makes.
-    splitting = Splitting.parse(inputs.folds or options.cv or "loo", inputs.groups, options.seed)
-    roster.notes += checks.sparse_folds(outcome, splitting)
-    if inputs.folds and options.cv:
-        outcome = checks.within_sites(outcome, inputs.folds, options.cv)
-    if confounds := inputs.confounds:
-        only_features = layout.table.names if layout.table and not layout.slots else ()
-        label_columns = [roster.table.header[column] for column in labelling.roles]
-        confounding = Confounding.asked(confounds, options)
-        if inputs.folds and options.cv and options.cv.column:
-            confounding = confounding.with_left_out(options.cv.column, inputs.folds)
-        checks.check_confounds(confounding, label_columns, only_features)
-        roster.warnings += checks.confound_warnings(confounding)
-        if options.cv:
-            checked_folds(confounding, outcome, splitting)
-    if inputs.strata:
-        strata = checks.crossed(outcome.sites, np.array(inputs.strata))
-        roster.warnings += checks.strata_warnings(outcome, splitting, strata)
+    """Add a fault to the roster if these subjects cannot be cross-validated as was asked."""
+    cv = roster.options.cv
+    if cv and cv.column is not None and not grouping.folds:
+        return  # the column of folds is absent, which is a fault already
+    with roster.faults.collect():
+        outcome = outcome_of(_cohort_of(roster, labelling, None).with_sites(sites), labels)
+        check_evaluation(roster, labelling, outcome, layout, confounds, grouping)
+    if roster.faults:
+        # Too few groups would be a riddle to someone who asked for none.
+        roster.faults += roster.regrouping_notes
 
 
-def _cohort(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:
-    follow_up = labelling.follow_up if labelling else None
-    entries = [
-        Entry(
-            subject,
-            roster.table.rows[row][labelling.column] if labelling else "",
-            roster.left_out.get(row, ""),
-            roster.causes.get(row, roster.left_out.get(row, "")),
-            roster.routes.get(row, ""),
-            time=follow_up.times.get(row) if follow_up else None,
-            ending=follow_up.endings[row] if follow_up and row in follow_up.times else None,
-        )
-        for row, subject in enumerate(roster.ids)
-    ]
-    entries += [Entry(subject, "", why, in_table=False) for subject, why in roster.unlisted.items()]
+def _raise_faults(roster: Roster, scans: Scans, layout: Layout, model: SavedModel | None) -> None:
+    """Raise the roster's faults, if it has any, along with any that are inside the image files."""
+    if roster.faults and layout.slots and not layout.unsmoothed:
+        with roster.faults.collect():
+            gather_features(None, scans, layout, roster.options, model.space if model else None)
+    roster.faults.raise_any()
+
+
+def _cohort_of(roster: Roster, labelling: Labelling | None, model: SavedModel | None) -> Cohort:
+    """Return the record of who takes part, what was asked for, and the notes and warnings."""
+    options = roster.options
+    if labelling:
+        label = labelling.label
+    elif model:
+        label = model.label
+    else:
+        label = Label()
+    selection = selection_of(roster)
+    reference = read_reference(roster, model)
+    # Reading a column can add to its table's warnings, so they are gathered last.
+    notes = [*roster.notes, *roster.regrouping_notes, *_censoring_notes(roster)]
+    warnings = [warning for table in roster.tables for warning in table.warnings] + roster.warnings
     return Cohort(
-        entries=tuple(entries),
-        label=labelling.label if labelling else model.label if model else Label(),
-        cv=roster.options.cv,
-        needs=needed_outputs(roster.options),
-        group=roster.options.group,
-        permute_within=roster.options.permute_within,
-        na=tuple(roster.options.na),
-        harmonise=roster.options.harmonise,
-        spline=roster.options.spline,
-        selection=selection_of(roster),
-        reference=read_reference(roster, model),
-        notes=tuple(dict.fromkeys([*roster.notes, *roster.regroupings, *_censoring_notes(roster)])),
-        warnings=tuple(
-            dict.fromkeys(
-                [*(w for table in roster.tables for w in table.warnings), *roster.warnings]
-            )
-        ),
+        entries=_entries_of(roster, labelling),
+        label=label,
+        cv=options.cv,
+        needs=needed_outputs(options),
+        group=options.group,
+        permute_within=options.permute_within,
+        na=tuple(options.na),
+        harmonise=options.harmonise,
+        spline=options.spline,
+        selection=selection,
+        reference=reference,
+        notes=tuple(dict.fromkeys(notes)),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
-def needed_outputs(options: Options) -> dict[str, str]:
-    """The outputs without which an option would be dropped, each with the option as given."""
-    carriers = {
-        "group": "groups",
-        "permute_within": "strata",
-        **dict.fromkeys(("confound", "harmonise"), "confounds_file"),
-        "mask": "mask_files",
-        "atlas": "atlas_files",
-        "mesh": "mesh_files",
-        **dict.fromkeys(("horizon", "describe", "reference"), "cohort_file"),
-        **dict.fromkeys(("columns", "table", "stack", "subjects_dir"), "layout_file"),
-        **({"cv": "folds"} if options.cv and options.cv.column else {}),
-    }
-    given = {name: plain(value) for name, value in vars(options).items() if value}
-    return {
-        output: keyword(name, given[name]) for name, output in carriers.items() if name in given
-    }
+def _entries_of(roster: Roster, labelling: Labelling | None) -> tuple[Entry, ...]:
+    """Return an entry for each row of the table, and for each subject with data but no row."""
+    follow_up = labelling.follow_up if labelling else None
+    entries = []
+    for row, subject in enumerate(roster.ids):
+        reason = roster.left_out.get(row, "")
+        entry = Entry(
+            subject,
+            label=roster.table.rows[row][labelling.column] if labelling else "",
+            reason=reason,
+            cause=roster.causes.get(row, reason),
+            route=roster.routes.get(row, ""),
+        )
+        if follow_up and row in follow_up.times:
+            entry = replace(entry, time=follow_up.times[row], ending=follow_up.endings[row])
+        entries.append(entry)
+    for subject, reason in roster.unlisted.items():
+        entries.append(Entry(subject, "", reason, in_table=False))
+    return tuple(entries)
 
 
 def _censoring_notes(roster: Roster) -> list[str]:
-    found = [
+    """Return a note of the columns in which a cell such as "<5" was read as its limit, if any."""
+    censored = [
         f"{name} ({cells})" for table in roster.tables for name, cells in table.censored.items()
     ]
-    return [f"Censored values were read as their limits: {listed(found, 6)}."] * bool(found)
+    if not censored:
+        return []
+    return [f"Censored values were read as their limits: {listed(censored, 6)}."]
+
+
+def needed_outputs(options: Options) -> dict[str, str]:
+    """Return the outputs of `ReadCohort` that a workflow must connect, or an option is dropped.
+
+    Each output's name maps to the option that needs it, as a Python keyword with its value.
+    """
+    # Of several options that need one output, the last is named.
+    output_of = {
+        "group": "groups",
+        "permute_within": "strata",
+        "confound": "confounds_file",
+        "harmonise": "confounds_file",
+        "mask": "mask_files",
+        "atlas": "atlas_files",
+        "mesh": "mesh_files",
+        "horizon": "cohort_file",
+        "describe": "cohort_file",
+        "reference": "cohort_file",
+        "columns": "layout_file",
+    }
+    for source in reversed(SOURCES):
+        if source.needs_layout:
+            output_of[source.option] = "layout_file"
+    if options.cv and options.cv.column:
+        output_of["cv"] = "folds"
+    return {
+        output: keyword(name, plain(getattr(options, name)))
+        for name, output in output_of.items()
+        if getattr(options, name)
+    }

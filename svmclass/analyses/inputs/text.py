@@ -1,4 +1,4 @@
-"""What `svmclass check` prints."""
+"""The text that ``svmclass check`` prints."""
 
 from collections import defaultdict
 
@@ -13,20 +13,23 @@ def feature_counts(counts: dict[str, int]) -> str:
 
 
 def check_lines(checked: Checked) -> list[str]:
-    """Who matched, and what the audit found."""
-    cohort, causes = checked.cohort, defaultdict(list)
-    for entry in cohort.left_out:
-        causes[entry.cause].append(entry)
+    """Return the lines that ``svmclass check`` prints: who matched, and what the audit found."""
+    cohort = checked.cohort
     lines = [
         f"Matched: {cohort.subjects} of {counted(cohort.rows, 'row')}",
         *text_of(cohort).checked(),
         f"Features: {feature_counts(checked.features)}",
-        *(
-            f"Left out: {listed(entry.subject for entry in alike)} "
-            f"({'' if alike[0].reason == cause else f'{alike[0].subject} '}{alike[0].reason})"
-            for cause, alike in causes.items()
-        ),
-        *(f"Note: {note}" for note in checked.notes),
-        *(f"Warning: {warning}" for warning in checked.warnings),
     ]
-    return lines if checked.warnings else [*lines, "No warnings."]
+    entries_by_cause = defaultdict(list)
+    for entry in cohort.left_out:
+        entries_by_cause[entry.cause].append(entry)
+    for cause, entries in entries_by_cause.items():
+        first = entries[0]
+        # A reason with one subject's particulars, such as a path, is given as that subject's.
+        reason = cause if first.reason == cause else f"{first.subject} {first.reason}"
+        lines.append(f"Left out: {listed(entry.subject for entry in entries)} ({reason})")
+    lines += [f"Note: {note}" for note in checked.notes]
+    lines += [f"Warning: {warning}" for warning in checked.warnings]
+    if not checked.warnings:
+        lines.append("No warnings.")
+    return lines

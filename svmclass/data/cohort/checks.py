@@ -1,4 +1,4 @@
-"""Whether the classes, folds, confounds and permutations that were asked for make sense."""
+"""Checks that the folds, confounds, follow-up and permutations that were asked for make sense."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from svmclass.arrays import Ints
+from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.record import Cohort
 from svmclass.errors import InputError
 from svmclass.options.kinds import CvScheme
-from svmclass.options.spelling import advice
+from svmclass.options.spelling import advice, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.outcome import ClassOutcome, Outcome
 from svmclass.stats.permutation import Shuffler
@@ -18,7 +19,7 @@ from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.words import listed
 
-_MAX_CODES = 12
+_MAX_CODES = 12  # a confound with more distinct numbers is taken for a quantity without a warning
 _QUANTITY_NAME = re.compile(
     r"(?i)mmse|moca|adas|updrs|edss|nihss|panss|score|total|count|dose|year|month|week|day|educ"
     r"|duration|holes|euler|cdr|(?<![a-z])(age|gds|bdi|gcs|bmi|[fpv]?s?iq|n|num)(?![a-z])"
@@ -26,23 +27,26 @@ _QUANTITY_NAME = re.compile(
 
 
 def check_confounds(
-    confounding: Confounding, outcome: Sequence[str], only_features: Sequence[str]
+    confounding: Confounding, label_columns: Sequence[str], only_features: Sequence[str]
 ) -> None:
-    """``outcome`` names the label's columns. ``only_features`` is empty beside images."""
-    for name in set(outcome) & set(confounding.columns.names):
-        option = "--harmonise" if name == confounding.site else "--confound"
-        raise InputError(f"{option} {name} is the label's own column. Leave it out.")
+    """Refuse a confound that is the label's column, or adjustment that would remove every feature.
+
+    ``only_features`` names the table features of a run with no images, and is otherwise empty.
+    """
+    for name in set(label_columns) & set(confounding.columns.names):
+        option_name = "harmonise" if name == confounding.site else "confound"
+        raise InputError(f"{echoed(option_name, name)} is the label's own column. Leave it out.")
     adjusted = confounding.adjusted
     if adjusted and only_features and set(only_features) <= set(adjusted.names):
-        option = "--adjust" if confounding.adjust else "--harmonise"
+        culprit = option("adjust", True) if confounding.adjust else option("harmonise")
         raise InputError(
             f"Adjusting {listed(only_features)} for the same columns leaves nothing to learn from. "
-            f"Add other features, or leave out {option}."
+            f"Add other features, or leave out {culprit}."
         )
 
 
 def confound_warnings(confounding: Confounding) -> Iterator[str]:
-    """For each confound whose numbers may be codes."""
+    """Yield a warning for each numeric confound whose few whole numbers may be category codes."""
     confounds = confounding.columns
     for name, values, levels in zip(
         confounds.names, confounds.values.T, confounds.levels, strict=True
@@ -63,28 +67,35 @@ def confound_warnings(confounding: Confounding) -> Iterator[str]:
             )
 
 
-def sparse_folds(outcome: Outcome, splitting: Splitting) -> Iterator[str]:
-    """Refuses folds that leave too little to train on, and notes those that lack a class."""
+def sparse_fold_notes(outcome: Outcome, splitting: Splitting) -> Iterator[str]:
+    """Yield a note for each class that some test folds lack.
+
+    Dealing the folds also refuses any that leave too few subjects to train on.
+    """
     folds = splitting.folds(outcome)
-    for name, members in outcome.classes.items() if isinstance(outcome, ClassOutcome) else ():
-        if splitting.k and (held := np.unique(folds[0, members]).size) < splitting.k:
+    if not (isinstance(outcome, ClassOutcome) and splitting.k):
+        return
+    for name, members in outcome.classes.items():
+        n_folds = np.unique(folds[0, members]).size
+        if n_folds < splitting.k:
             yield (
-                f"{name} is in only {held} of the {splitting.k} folds, so it has figures only "
+                f"{name} is in only {n_folds} of the {splitting.k} folds, so it has figures only "
                 "over all of them together."
             )
 
 
 def within_sites(outcome: Outcome, sites: Sequence[object], cv: CvScheme) -> Outcome:
-    """The target, with figures that compare subjects only within the sites that are left out.
+    """Return a copy of the outcome whose metrics compare subjects only within each left-out site.
 
-    A site's scores shift together, and by luck that shift may follow its prevalence.
+    A site's scores shift together, and by luck that shift may follow its prevalence. ``sites`` has
+    each subject's site. If no site has subjects to compare, the scheme ``cv`` is refused.
     """
     outcome = replace(outcome, sites=numbered(np.asarray(sites), outcome.size))
     if lack := outcome.lack_within_sites():
         raise InputError(
             f"{advice('cv', cv)} compares subjects within each level of {cv.column}, and no level "
             f"has {lack}. To keep its subjects together in a fold, give "
-            f"{advice('group', cv.column)} and another --cv."
+            f"{advice('group', cv.column)} and another {option('cv')}."
         )
     return outcome
 
@@ -94,27 +105,34 @@ def check_follow_up(cohort: Cohort, labels: Sequence[float | None]) -> None:
     histories = cohort.histories
     if histories is None:
         return
-    names = np.unique([entry.site or "" for entry in cohort.used])
-    if short := histories.take(cohort.assessed(labels)).sites_cut_short():
+    site_names = np.unique([entry.site or "" for entry in cohort.used])
+    if cut_short := histories.take(cohort.assessed(labels)).sites_cut_short():
         raise InputError(
-            f"Nobody at {listed(names[short])} was followed to --horizon {histories.horizon:g}, so "
-            "the risk there is unknown, and other sites' subjects cannot stand for theirs. Choose "
-            "an earlier horizon, or leave them out with --where."
+            f"Nobody at {listed(site_names[cut_short])} was followed to "
+            f"{echoed('horizon', histories.horizon)}, so the risk there is unknown, and other "
+            "sites' subjects cannot stand for theirs. Choose an earlier horizon, or leave them "
+            f"out with {option('where')}."
         )
 
 
 def crossed(sites: Ints | None, strata: np.ndarray) -> Ints:
-    """A number for each stratum at each site."""
-    layers = numbered(strata, strata.size)
-    return layers if sites is None else numbered(layers * strata.size + sites, strata.size)
+    """Return an integer for each subject that numbers its combination of stratum and site.
+
+    The arguments and the result have shape (n_subjects,). Without sites, the strata are numbered.
+    """
+    stratum_ids = numbered(strata, strata.size)
+    if sites is None:
+        return stratum_ids
+    return numbered(stratum_ids * strata.size + sites, strata.size)
 
 
 def strata_warnings(outcome: Outcome, splitting: Splitting, strata: Ints) -> Iterator[str]:
-    """If few labels can move within the strata."""
-    movable = Shuffler(outcome, splitting, strata).movable
-    if 2 * movable < (labelled := int(outcome.known.sum())):
+    """Yield a warning if permuting within the strata can move fewer than half of the labels."""
+    n_movable = Shuffler(outcome, splitting, strata).movable
+    n_labelled = int(outcome.known.sum())
+    if 2 * n_movable < n_labelled:
         yield (
-            f"Only {movable} of {labelled} subjects share a level of --permute-within with "
-            "another label, so few labels can move and p will be large whatever the effect. "
-            "Give it a column with a few broad levels."
+            f"Only {n_movable} of {n_labelled} subjects share a level of "
+            f"{option('permute_within')} with another label, so few labels can move and p will be "
+            "large whatever the effect. Give it a column with a few broad levels."
         )

@@ -4,11 +4,11 @@ import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from typing_extensions import override
 
+from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.names import tidy
@@ -21,72 +21,89 @@ from svmclass.io.tables.numerals import (
     spellings,
 )
 from svmclass.io.tables.table import Table
-from svmclass.options.spelling import advice
+from svmclass.options.spelling import advice, option
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A column, a relation and a value, as in ``AGE>=26``."""
+    """A comparison of a table's column with a value, as in ``AGE>=26``."""
 
     column: str
-    relation: str
+    relation: str  # ==, !=, or a key of ORDERINGS
     value: str
 
     @classmethod
     def parse(cls, text: str, table: Table | None = None) -> "Condition | None":
-        """None if the text has no relation in it. A name may have one, as in "sex (1=m)"."""
+        """Parse text such as ``AGE>=26``, or return None if there is no comparison in it.
+
+        A column's own name may have a sign in it, as in "sex (1=m)". The text is split at the last
+        sign that leaves a column of ``table`` on its left, or else at the first outside brackets.
+        """
         text = tidy(text)
-        readings = [
-            cls(name, "==" if sign[0] == "=" else sign[0], _unquoted(text[sign.end() :].strip()))
-            for sign in re.finditer(r"<=|>=|==|!=|=|<|>", text)
-            if (name := _unquoted(text[: sign.start()].strip()))
-        ]
-        named = [reading for reading in readings if table and table.has(reading.column)]
-        outside_brackets = (r for r in readings if r.column.count("(") == r.column.count(")"))
-        return named[-1] if named else next(chain(outside_brackets, readings), None)
+        readings = []
+        for sign in re.finditer(r"<=|>=|==|!=|=|<|>", text):
+            if name := _unquoted(text[: sign.start()].strip()):
+                relation = "==" if sign[0] == "=" else sign[0]
+                readings.append(cls(name, relation, _unquoted(text[sign.end() :].strip())))
+        if of_table := [reading for reading in readings if table and table.has(reading.column)]:
+            return of_table[-1]
+        for reading in readings:
+            if reading.column.count("(") == reading.column.count(")"):
+                return reading
+        return readings[0] if readings else None
 
     @property
     def orders(self) -> bool:
-        """Whether it takes the column for a quantity."""
+        """Whether the relation is <, <=, > or >=, so that the column must hold numbers."""
         return self.relation in ORDERINGS
 
     @override
     def __str__(self) -> str:
         return f"{self.column} {self.relation} {self.value}"
 
-    def test(self, table: Table, rows: Sequence[int], option: str) -> list[bool | None]:
-        """None where the cell is missing."""
-        column, wanted = table.column(self.column, option), comparable(self.value)
+    def test(self, table: Table, rows: Sequence[int], asked_by: str) -> list[bool | None]:
+        """Return whether each of some rows meets the condition, or None where its cell is missing.
+
+        A comparison with a marker such as ``NA`` tests for missing cells, and never gives None.
+        ``asked_by`` is the option that a fault is to name.
+        """
+        column = table.column(self.column, asked_by)
+        wanted = comparable(self.value)
         cells = table.cells(column, rows)
-        if self.relation in ORDERINGS:
+        if self.orders:
             if isinstance(wanted, str):
-                raise InputError(f"{option} {self}: {self.value!r} is not a number.")
+                raise InputError(f"{asked_by} {self}: {self.value!r} is not a number.")
             values = table.numbers(column, rows)
             return [
-                None if cell is None else self._orders(cell, value, wanted, option)
+                None if cell is None else self._compare(cell, value, wanted, asked_by)
                 for cell, value in zip(cells, values, strict=True)
             ]
-        equal = self.relation == "=="
-        is_category = any(cell and cell.casefold() == wanted for cell in cells)  # in a data frame
+        must_equal = self.relation == "=="
+        # In a data frame, a word such as NA can be an ordinary category.
+        is_category = any(cell and cell.casefold() == wanted for cell in cells)
         if wanted in MISSING and not is_category:
-            return [(cell is None) == equal for cell in cells]
+            return [(cell is None) == must_equal for cell in cells]
         key = same_level(self.value, spellings(filter(None, cells)))
-        return [None if cell is None else (level_key(cell) == key) == equal for cell in cells]
+        return [None if cell is None else (level_key(cell) == key) == must_equal for cell in cells]
 
-    def _orders(self, cell: str, value: float, wanted: float, option: str) -> bool:
-        """A censored cell stands for a range, all of which must be on one side."""
-        relation, holds = censoring(cell)[0], ORDERINGS[self.relation]
-        if relation:
-            far = np.inf if ">" in relation else -np.inf
-            value = value if "=" in relation else np.nextafter(value, far)
-            if holds(value, wanted) != holds(far, wanted):
+    def _compare(self, cell: str, value: float, limit: float, asked_by: str) -> bool:
+        """Return whether a cell's number is on the condition's side of the limit.
+
+        A censored cell such as "<5" stands for a range, and is refused if that spans the limit.
+        """
+        holds = ORDERINGS[self.relation]
+        if censoring_sign := censoring(cell)[0]:
+            far_end = np.inf if ">" in censoring_sign else -np.inf
+            if "=" not in censoring_sign:
+                value = np.nextafter(value, far_end)
+            if holds(value, limit) != holds(far_end, limit):
                 raise InputError(
-                    f"{option} {self}: {cell!r} could be on either side. Choose another limit, or "
-                    f"take it as missing with {advice('na', f'{self.column}={cell}')}."
+                    f"{asked_by} {self}: {cell!r} could be on either side. Choose another limit, "
+                    f"or take it as missing with {advice('na', f'{self.column}={cell}')}."
                 )
-        return bool(holds(value, wanted))
+        return bool(holds(value, limit))
 
 
 def _unquoted(text: str) -> str:
@@ -94,15 +111,20 @@ def _unquoted(text: str) -> str:
 
 
 def apply_where(roster: Roster, text: str) -> None:
-    """A missing cell differs from every value, and meets no other comparison."""
-    comparison = Condition.parse(text, roster.table)
-    if comparison is None:
-        raise InputError(f"--where {text}: give a comparison, such as 'site==A' or 'age>=50'.")
+    """Leave out of the roster the rows that do not meet one ``--where`` condition.
+
+    A missing cell differs from every value, so it meets ``!=`` and no other comparison.
+    """
+    as_given = echoed("where", text)
+    condition = Condition.parse(text, roster.table)
+    if condition is None:
+        raise InputError(f"{as_given}: give a comparison, such as 'site==A' or 'age>=50'.")
     rows = roster.rows
-    for row, holds in zip(rows, comparison.test(roster.table, rows, "--where"), strict=True):
-        if not (comparison.relation == "!=" if holds is None else holds):
+    for row, holds in zip(rows, condition.test(roster.table, rows, option("where")), strict=True):
+        is_kept = condition.relation == "!=" if holds is None else holds
+        if not is_kept:
             roster.left_out[row] = f"--where {text}"
     if len(roster.rows) == len(rows):
-        roster.notes.append(f"--where {text} left nobody out.")
+        roster.notes.append(f"{as_given} left nobody out.")
     elif not roster.rows:
-        raise InputError(f"--where {text} leaves no subjects. Check its value against the table.")
+        raise InputError(f"{as_given} leaves no subjects. Check its value against the table.")

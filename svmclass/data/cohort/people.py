@@ -1,4 +1,4 @@
-"""One person on several rows. Their rows give each other away, so they must share a fold."""
+"""Finding people who are on several rows, which give each other away unless they share a fold."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,69 +20,83 @@ _MAX_FLAG_VALUES = 3  # so few are a flag or a class, such as patient = yes
 
 @dataclass(frozen=True)
 class Repeats:
-    """Something that shows which rows are one person's."""
+    """One piece of evidence, such as a column or the IDs, of which rows are the same person's."""
 
-    person_of: Mapping[int, str]  # by row; absent where it says nothing
+    person_of: Mapping[int, str]  # by row; absent where the evidence says nothing
     evidence: str  # completes "judging by ..."
-    column: int | None = None
+    column: int | None = None  # its position in the cohort's table, if the evidence is a column
 
 
 def find_repeats(
-    roster: Roster, templates: Mapping[int, str], labelling: Labelling | None
+    roster: Roster, from_sources: Sequence[Repeats], labelling: Labelling | None
 ) -> list[Repeats]:
-    """Look in the table's columns, the IDs, and FreeSurfer's longitudinal ``templates``.
+    """Return each piece of evidence that some person is on more than one row of the cohort.
 
-    A ``--group`` of the IDs themselves says that every row is a different person.
+    It comes from the table's columns, the sources (such as FreeSurfer's longitudinal folders), and
+    the IDs. A ``--group`` of the IDs themselves says that every row is a different person.
     """
-    outcome = [*labelling.roles] if labelling else []
-    table, group = roster.table, roster.options.group
-    id_names = [table.header[column] for column in roster.id_columns]
+    id_names = roster.id_names
+    group = roster.options.group
     if group and len(id_names) == 1 and find_name(group, id_names):
         return []
-    found = [*_in_columns(roster, outcome), Repeats(templates, "the longitudinal folders")]
+    label_columns = list(labelling.roles) if labelling else []
+    candidates = [*_repeats_in_columns(roster, label_columns), *from_sources]
     if not any(map(SITE_NAME.search, id_names)):
         labels = [labelling.truth.get(row) for row in roster.rows] if labelling else []
         people = people_in([roster.ids[row] for row in roster.rows], labels)
-        found.append(Repeats(dict(zip(roster.rows, people, strict=True)), "the IDs"))
-    return [one for one in found if len({*one.person_of.values()}) < len(one.person_of)]
+        candidates.append(Repeats(dict(zip(roster.rows, people, strict=True)), "the IDs"))
+    return [
+        repeats
+        for repeats in candidates
+        if len(set(repeats.person_of.values())) < len(repeats.person_of)
+    ]
 
 
-def _in_columns(roster: Roster, outcome: Sequence[int]) -> Iterator[Repeats]:
+def _repeats_in_columns(roster: Roster, label_columns: Sequence[int]) -> Iterator[Repeats]:
+    """Yield the people in each column of the cohort's table that seems to identify a person."""
     table = roster.table
-    id_names = [table.header[column] for column in roster.id_columns]
-    has_visits = any(map(VISIT_NAME.search, id_names[1:]))
+    id_has_visit = any(map(VISIT_NAME.search, roster.id_names[1:]))
+    id_has_site = any(map(SITE_NAME.search, roster.id_names))
     for column, name in enumerate(table.header):
         is_part_of_id = column in roster.id_columns
         # Sites may each number their own subjects from 1.
-        if column in outcome or (is_part_of_id and any(map(SITE_NAME.search, id_names))):
+        if column in label_columns or (is_part_of_id and id_has_site):
             continue
-        if PERSON_NAME.match(name) or (has_visits and column == roster.id_columns[0]):
+        if PERSON_NAME.match(name) or (id_has_visit and column == roster.id_columns[0]):
             cells = zip(roster.rows, table.peek(column, roster.rows), strict=True)
-            people = {row: bare_id(cell) for row, cell in cells if cell is not None}
-            if is_part_of_id or len({*people.values()}) > _MAX_FLAG_VALUES:
-                yield Repeats(people, f"the column {name!r}", column)
+            person_of = {row: bare_id(cell) for row, cell in cells if cell is not None}
+            if is_part_of_id or len(set(person_of.values())) > _MAX_FLAG_VALUES:
+                yield Repeats(person_of, f"the column {name!r}", column)
 
 
-def grouped(
-    roster: Roster, repeats: Sequence[Repeats], rows: list[int], groups: list[str] | None
+def with_people_together(
+    roster: Roster, all_repeats: Sequence[Repeats], rows: list[int], groups: list[str] | None
 ) -> list[str] | None:
-    """Return the groups of these rows, joined wherever they would split a person."""
-    for one in repeats:
-        people = [one.person_of.get(row) for row in rows]
-        named = [person or roster.ids[row] for person, row in zip(people, rows, strict=True)]
-        merged = _merged(groups or named, people)
-        if len(set(merged)) == len(set(groups or rows)):
+    """Return the group of each row, with groups merged wherever they would split a person.
+
+    ``groups`` has the value of ``--group`` for each of ``rows``, or is None without that option.
+    It is returned as it is if nothing needs merging. A merge is noted in the roster, and sets
+    ``group`` in the roster's options.
+    """
+    for repeats in all_repeats:
+        people = [repeats.person_of.get(row) for row in rows]
+        by_person = [person or roster.ids[row] for person, row in zip(people, rows, strict=True)]
+        merged = _merged(groups or by_person, people)
+        n_groups = len(set(merged))
+        if n_groups == len(set(groups or rows)):
             continue
-        column = None if one.column is None else roster.table.header[one.column]
-        name = roster.options.group or column or _BY_ID
-        roster.options = replace(roster.options, group=name)
-        roster.table.used_columns.update([] if one.column is None else [one.column])
-        largest = Counter(filter(None, people)).most_common(1)[0][0]
-        example = [roster.ids[row] for row in rows if one.person_of.get(row) == largest]
-        roster.regroupings.append(
-            f"Some people are on several rows, judging by {one.evidence}, such as "
+        column_name = None
+        if repeats.column is not None:
+            column_name = roster.table.header[repeats.column]
+            roster.table.used_columns.add(repeats.column)
+        group_name = roster.options.group or column_name or _BY_ID
+        roster.options = replace(roster.options, group=group_name)
+        most_repeated = Counter(filter(None, people)).most_common(1)[0][0]
+        example = [roster.ids[row] for row in rows if repeats.person_of.get(row) == most_repeated]
+        roster.regrouping_notes.append(
+            f"Some people are on several rows, judging by {repeats.evidence}, such as "
             f"{listed(example, 3)}. Each one's rows stay in one fold, which makes "
-            f"{counted(len(set(merged)), 'group')} of {len(rows):,} rows." + _opt_out(roster)
+            f"{counted(n_groups, 'group')} of {len(rows):,} rows.{_opt_out_advice(roster)}"
         )
         groups = merged
     return groups
@@ -91,34 +105,46 @@ def grouped(
 def with_copies_together(
     groups: Sequence[object] | None, ids: Sequence[str], copies: Sequence[Sequence[str]]
 ) -> Sequence[object] | None:
-    """Return the groups, joined wherever they would split subjects with identical features."""
-    given = list(map(str, ids if groups is None else groups))
-    merged = given
-    for same in copies:
-        merged = _merged(merged, ["copy" if subject in same else None for subject in ids])
-    return groups if merged == given else merged
+    """Return each subject's group, merged wherever groups would split subjects with equal features.
+
+    Each of ``copies`` lists the IDs of subjects whose features are identical. ``groups``, which may
+    be None, is returned as it is if nothing needs merging.
+    """
+    original = list(map(str, ids if groups is None else groups))
+    merged = original
+    for identical in copies:
+        merged = _merged(merged, ["copy" if subject in identical else None for subject in ids])
+    return groups if merged == original else merged
 
 
-def _opt_out(roster: Roster) -> str:
+def _opt_out_advice(roster: Roster) -> str:
+    """Return a sentence on how to say that all rows are different people, if there is a way."""
     if len(roster.id_columns) > 1:
         return ""
-    name = roster.table.header[roster.id_columns[0]]
-    return f" If each row is in truth a different person, give {advice('group', name)}."
+    own_groups = advice("group", roster.id_names[0])
+    return f" If each row is in truth a different person, give {own_groups}."
 
 
 def _merged(groups: list[str], people: list[str | None]) -> list[str]:
-    """Join the groups that share a person, each under the name of its first row's group."""
+    """Return each row's group after merging the groups that share a person.
+
+    A merged group takes the name of its first row's group.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    first_row: dict[tuple[str, str], int] = {}
-    links = [
-        (row, first_row.setdefault((kind, name), row))
-        for kind, names in (("group", groups), ("person", people))
-        for row, name in enumerate(names)
-        if name is not None
-    ]
-    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(groups),) * 2)
+    # Link each row to the first row of its group, and to the first row of its person.
+    links = []
+    for names in (groups, people):
+        first_row_of: dict[str, int] = {}
+        for row, name in enumerate(names):
+            if name is not None:
+                links.append((row, first_row_of.setdefault(name, row)))
+    n_rows = len(groups)
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(n_rows, n_rows))
     components = connected_components(graph, directed=False)[1].tolist()
-    names: dict[int, str] = {}
-    return [names.setdefault(one, group) for one, group in zip(components, groups, strict=True)]
+    name_of: dict[int, str] = {}
+    return [
+        name_of.setdefault(component, group)
+        for component, group in zip(components, groups, strict=True)
+    ]

@@ -20,28 +20,33 @@ from svmclass.options.kinds import CvScheme
 from svmclass.stats.metrics.survival import CENSORED, Histories
 from svmclass.svm.preprocessing.coding import Columns
 
-GATHERED = ("layout_file", "mask_files")  # the outputs of ReadCohort that shape the features
+# The outputs of ReadCohort that shape the features, and so must be connected to GatherFeatures.
+GATHERED = ("layout_file", "mask_files")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A row of the table, or a subject who has data but no row."""
+    """One subject in a cohort's record: a row of the table, or someone with data but no row."""
 
     subject: str
-    label: str  # as typed
-    reason: str = ""  # why the subject was left out
-    cause: str = ""  # the same, without this subject's particulars
-    route: str = ""
+    label: str  # the cell's text
+    reason: str = ""  # why the subject was left out; empty for one who is analysed
+    cause: str = ""  # that reason without this subject's particulars, such as a path
+    route: str = ""  # how its FreeSurfer maps reach the template
     in_table: bool = True
-    time: float | None = None  # of any follow-up
-    ending: int | None = None  # of that follow-up, as in `Histories`
-    site: str | None = None  # within which its censoring is estimated
+    time: float | None = None  # when any follow-up ended
+    ending: int | None = None  # how it ended: EVENT, CENSORED or COMPETING
+    site: str | None = None  # the site within which its censoring is estimated
     group: str | None = None
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Everyone who was found, and what was asked of them."""
+    """The content of ``cohort.npz``: every subject found, the options on them, and any warnings.
+
+    ``cv``, ``group``, ``permute_within``, ``na``, ``harmonise`` and ``spline`` are the options that
+    the cohort was read with, which later nodes take from here.
+    """
 
     entries: tuple[Entry, ...]
     label: Label
@@ -57,18 +62,21 @@ class Cohort:
     selection: tuple[str, ...] = ()  # conditions that all its subjects meet
     reference: Reference | None = None  # whom `adapt` is to match a new site on
     copies: tuple[tuple[str, ...], ...] = ()  # subjects whose features are identical
-    described: Columns | None = None  # of those who are analysed
+    described: Columns | None = None  # the --describe columns of the analysed subjects
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)
 
     @property
     def used(self) -> list[Entry]:
-        """Those who are analysed, in the table's order."""
+        """The entries of the subjects who are analysed, in the table's order."""
         return [entry for entry in self.entries if not entry.reason]
 
     @property
     def histories(self) -> Histories | None:
-        """Any follow-up of those who are analysed. One who has none is censored from the start."""
+        """The follow-up times and endings of the analysed subjects, or None if there are none.
+
+        A subject with no follow-up counts as censored from the start.
+        """
         used = self.used
         if self.label.horizon is None or all(entry.time is None for entry in used):
             return None
@@ -80,17 +88,17 @@ class Cohort:
         return Histories(times, endings, self.label.horizon, sites)
 
     def with_sites(self, sites: Sequence[str] | None) -> "Cohort":
-        """With the site of each subject who is analysed, if there is follow-up and a site."""
+        """Return a copy that records each analysed subject's site, if there is follow-up."""
         if sites is None or self.label.horizon is None:
             return self
         return self._with_each("site", sites)
 
     def with_groups(self, groups: Sequence[str] | None) -> "Cohort":
-        """With the group of each subject who is analysed."""
+        """Return a copy that records each analysed subject's group, if there are groups."""
         return self if groups is None else self._with_each("group", groups)
 
     def _with_each(self, name: str, values: Sequence[Any]) -> "Cohort":
-        """Set one field of the entries who are analysed, from a value for each of them."""
+        """Return a copy with one field of every analysed subject's entry set from ``values``."""
         remaining = iter(values)
         entries = (
             entry if entry.reason else replace(entry, **{name: next(remaining)})
@@ -99,12 +107,18 @@ class Cohort:
         return replace(self, entries=tuple(entries))
 
     def assessed(self, labels: Sequence[float | None]) -> Bools:
-        """Who counts in the figures: those with a label, and those who were censored."""
+        """Return which analysed subjects count in the metrics, as a mask of shape (n_subjects,).
+
+        They are those with a label, and those who were censored before the horizon.
+        """
         subjects = zip(labels, self.used, strict=True)
         return np.array([label is not None or entry.time is not None for label, entry in subjects])
 
     def check_connected(self, outputs: Iterable[str], connected: Collection[str]) -> None:
-        """Refuse to drop an option that the cohort was read with."""
+        """Refuse a workflow that would drop an option by not connecting an output of `ReadCohort`.
+
+        Of ``outputs``, each that carries one of the cohort's options must be among ``connected``.
+        """
         Faults(
             f"The cohort was read with {self.needs[output]}: connect {output}. connect_cohort "
             "wires every output of ReadCohort."
@@ -114,22 +128,24 @@ class Cohort:
 
 
 def save_layout(path: Path, layout: Layout, cohort: Cohort) -> Path:
-    """What was asked for goes beside the record, where it does not make the features stale."""
+    """Write ``layout.npz``, with the cohort's options beside the layout itself.
+
+    `layout_digest` ignores those options, so changing one does not make cached features stale.
+    """
     asked = np.array(json.dumps([cohort.cv, cohort.needs, cohort.harmonise, cohort.spline]))
     return save_tree(path, Layout.__name__, to_tree(layout), asked=asked)
 
 
-def as_asked_in(layout_file: Path, cohort: Cohort) -> Cohort:
-    """A bare cohort, with what the ReadCohort that wrote this layout was asked for."""
+def with_options_of_layout(cohort: Cohort, layout_file: Path) -> Cohort:
+    """Return a bare cohort with the options of the `ReadCohort` that wrote a layout file."""
     with open_archive(layout_file, "a layout from this svmclass's ReadCohort") as archive:
         cv, needs, harmonise, spline = json.loads(read_array(archive, "asked").item())
-    return replace(
-        cohort, cv=cv and CvScheme(cv), needs=needs, harmonise=harmonise, spline=(*spline,)
-    )
+    scheme = CvScheme(cv) if cv else None
+    return replace(cohort, cv=scheme, needs=needs, harmonise=harmonise, spline=tuple(spline))
 
 
 def layout_digest(path: Path) -> str:
-    """A hash of a layout file, but for what was asked."""
+    """Return a SHA-256 hash of a layout file that ignores the cohort's options saved in it."""
     with open_archive(path, "a layout from ReadCohort") as archive:
         members = (archive.read(name) for name in archive.namelist() if name != "asked.npy")
         return hashlib.sha256(b"".join(members)).hexdigest()

@@ -10,18 +10,19 @@ import numpy as np
 
 from svmclass.arrays import Bools
 from svmclass.data.features.filling import fill_gaps
-from svmclass.data.features.gaps import (
-    is_to_be_filled,
-    loss_faults,
-    tell_filled,
-    tell_of_gaps,
-    value_faults,
-)
 from svmclass.data.features.layout import Layout, Scans
 from svmclass.data.features.look_alikes import look_alikes
-from svmclass.data.features.scans import Files, Reader, Stack
-from svmclass.data.features.store import Contents, StoreWriter
+from svmclass.data.features.missing_values import (
+    is_to_be_filled,
+    loss_faults,
+    report_missing_in_new_subjects,
+    report_missing_in_training,
+    value_faults,
+)
+from svmclass.data.features.scans import FilesReader, Reader, StackReader
+from svmclass.data.features.store import Contents, ScanSummary, StoreWriter
 from svmclass.data.features.tally import Tally, summary_of
+from svmclass.data.sources.registry import SOURCES
 from svmclass.data.spaces.regions import assign_by_kind, read_mask, read_masks
 from svmclass.data.spaces.space import FeatureSpace, Part
 from svmclass.data.spaces.templates import Template
@@ -29,7 +30,7 @@ from svmclass.errors import Faults, InputError
 from svmclass.io.imaging.geometry import Volume
 from svmclass.limits import MAX_IMAGE_FEATURES, check_limit
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import flag
+from svmclass.options.spelling import option
 from svmclass.words import listed
 
 
@@ -40,217 +41,290 @@ def gather_features(
     options: Options | None = None,
     trained: FeatureSpace | None = None,
 ) -> Contents:
-    """Write the store to ``path`` or, with None, only read and check.
+    """Read and check every subject's scans, and write their features to a store.
 
-    Given a ``trained`` space, the scans must be in it, and its masks and settings are used.
+    Parameters
+    ----------
+    path : Path or None
+        Where to write the store. With None, the scans are only read and checked.
+    scans : Scans
+        The image files and masks.
+    layout : Layout
+        What each file is, with the subjects' IDs and any table features.
+    options : Options, optional
+        The preprocessing of the images, and the number of threads.
+    trained : FeatureSpace, optional
+        A saved model's feature space. The scans must be in it, and its masks and preprocessing
+        are used.
+
+    Returns
+    -------
+    Contents
+        All that the store holds besides the images' values.
+
+    Raises
+    ------
+    InputError
+        With every fault that was found in the files.
     """
-    options, faults, warnings, notes = options or Options(), Faults(), list[str](), list[str]()
-    ids, readers = np.array(layout.subject_ids), _open_readers(scans, layout, faults)
-    faults.raise_any()
-    if trained is None:
-        stored, masks = _new_space(readers, scans, layout, options, warnings, notes, faults)
-    else:
-        _check_as_trained(readers, trained)
-        stored, masks = trained, [_Mask(part.mask, True) for part in trained.parts]
-        stored = replace(stored, parts=tuple(map(_writable, trained.parts, readers)))
-    check_limit(stored.size, MAX_IMAGE_FEATURES, "image features", "Use --mask, or resample.")
-
-    writer = None if path is None else StoreWriter(path, ids.size, stored.size)
-    like = "the other subjects" if trained is None else "the model's images"
-    tallies, in_mask, parts = defaultdict(list), np.ones(stored.size, bool), []
-    filled: list[str] = []
-    for reader, mask, (part, span) in zip(readers, masks, stored.spans(), strict=True):
-        tally = Tally(ids.size, span.stop - span.start, stored.is_pruned(part))
-        with faults.collect():
-            for subject, values in enumerate(reader.read(part, stored.smooth, like, options.jobs)):
-                if isinstance(values, InputError):
-                    faults.append(f"Subject {ids[subject]}: {values}")
-                    continue
-                inside = tally.add(
-                    subject,
-                    np.ascontiguousarray(values if mask.inside is None else values[mask.inside]),
-                )
-                if writer and not faults:
-                    writer.write(subject, span.start, inside)
-        faults += value_faults(reader, tally, ids, mask.is_given, trained is not None)
-        if trained is None:
-            fills = is_to_be_filled(part, tally)
-            in_mask[span] = tally.keep(mask.inside is None, fills)
-            if not faults:
-                faults += loss_faults(part, tally, in_mask[span], ids)
-            if not faults and not (tally.varies & in_mask[span]).any():
-                why = (
-                    "has gaps wherever the subjects differ"
-                    if tally.varies.any()
-                    else "is the same for every subject"
-                )
-                faults.append(f"{reader.name(0)} {why}. Check the files.")
-            if tally.gaps.any() and not faults:
-                tell_of_gaps(part, tally, in_mask[span], ids, notes, warnings)
-                filled += [part.source] if fills else []
-                if writer:
-                    _settle_gaps(writer, tally, span, in_mask[span], layout.subject_ids, fills)
-            whole = part.mask.copy()
-            whole[part.mask] = in_mask[span]
-            part = replace(part, mask=whole)
-        elif tally.gaps.any():
-            tell_filled(part, tally, ids, notes, warnings)
-        tallies[part.source].append(tally)
-        parts.append(part)
-    faults.raise_any()
-
-    space = replace(stored, parts=tuple(parts))
-    summaries = {source: summary_of(alike) for source, alike in tallies.items()}
-    for source, summary in summaries.items():
-        if space.intensity and (dim := summary.means <= 0).any():
-            raise InputError(
-                f"--intensity cannot divide by a mean that is not above zero, as in {source} of "
-                f"{listed(ids[dim])}. Check the mask, or --exclude them."
-            )
-    made_with = ("layout_file",) * layout.from_cohort + ("mask_files",) * any(
-        m.is_given for m in masks
-    )
-    contents = Contents(
-        layout.subject_ids,
-        space,
-        in_mask,
-        summaries,
-        layout.table,
-        tuple(warnings),
-        tuple(dict.fromkeys(notes)),
-        made_with,
-        filled=tuple(dict.fromkeys(filled)),
-        look_alikes=_look_alikes(tallies, layout.subject_ids),
-    )
-    if writer:
-        writer.finish(contents)
-    return contents
-
-
-def _settle_gaps(
-    writer: StoreWriter, tally: Tally, span: slice, kept: Bools, ids: Sequence[str], fills: bool
-) -> None:
-    """Fill any gaps that remain, and take the sums again over just the features that were kept."""
-    if fills:
-        fill_gaps(writer, span.start + np.flatnonzero(kept), ids)
-    rows = (writer.read(subject, span)[kept] for subject in range(len(ids)))
-    tally.narrow(np.array([row.sum(dtype=np.float64) for row in rows]), int(kept.sum()))
-
-
-def _look_alikes(
-    tallies: Mapping[str, Sequence[Tally]], ids: Sequence[str]
-) -> dict[str, tuple[tuple[str, ...], ...]]:
-    samples = {source: np.hstack([one.sample for one in own]) for source, own in tallies.items()}
-    return {
-        source: tuple((ids[first], ids[second]) for first, second in look_alikes(sample))
-        for source, sample in samples.items()
-    }
+    gatherer = _Gatherer(scans, layout, options or Options(), trained)
+    return gatherer.gather(path)
 
 
 class _Mask(NamedTuple):
-    inside: Bools | None  # None: the features that vary
+    """The mask of one image, and whether it is the user's or a model's rather than a default."""
+
+    inside: Bools | None  # None stands for the features that vary, which are known only at the end
     is_given: bool
 
 
-def _new_space(
-    readers: list[Reader],
-    scans: Scans,
-    layout: Layout,
-    options: Options,
-    warnings: list[str],
-    notes: list[str],
-    faults: Faults,
-) -> tuple[FeatureSpace, list[_Mask]]:
-    """Before the features that vary, and that every subject has, are known."""
-    faults += options.conflicts()
-    if layout.masked and not scans.mask_files:
-        raise InputError("The cohort was read with a mask: connect mask_files.")
-    masks, parts, region = (
-        _masks(readers, scans.mask_files, layout, warnings, notes, faults),
-        [],
-        options.reference_region,
-    )
-    for reader, mask in zip(readers, masks, strict=True):
-        inside, reference = (
-            np.ones(reader.geometry.size, bool) if mask.inside is None else mask.inside,
-            None,
+class _Gatherer:
+    """One pass over a cohort's scans, and the faults, warnings and notes that it gives rise to."""
+
+    def __init__(
+        self, scans: Scans, layout: Layout, options: Options, trained: FeatureSpace | None
+    ) -> None:
+        self.scans = scans
+        self.layout = layout
+        self.options = options
+        self.trained = trained
+        self.ids = np.array(layout.subject_ids)
+        self.faults = Faults()
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
+        self.filled_sources: list[str] = []
+        self.writer: StoreWriter | None = None
+
+    def gather(self, path: Path | None) -> Contents:
+        """Read the scans, write the store if there is a path for it, and return its contents."""
+        readers = self._open_readers()
+        # `stored` has a feature for every column of the file. Some are dropped once all is read.
+        if self.trained is None:
+            stored, masks = self._new_space(readers)
+        else:
+            stored, masks = _space_as_trained(readers, self.trained)
+        way_out = f"Use {option('mask')}, or resample."
+        check_limit(stored.size, MAX_IMAGE_FEATURES, "image features", way_out)
+        if path is not None:
+            self.writer = StoreWriter(path, self.ids.size, stored.size)
+
+        in_mask = np.ones(stored.size, bool)
+        tallies = defaultdict(list)
+        parts = []
+        for reader, mask, (part, span) in zip(readers, masks, stored.spans(), strict=True):
+            tally = self._read_part(reader, mask, part, span, stored)
+            if self.trained is None:
+                in_mask[span] = self._choose_features(reader, mask, part, span, tally)
+                final_mask = part.mask.copy()
+                final_mask[part.mask] = in_mask[span]
+                part = replace(part, mask=final_mask)
+            elif tally.n_missing.any():
+                report_missing_in_new_subjects(part, tally, self.ids, self.notes, self.warnings)
+            tallies[part.source].append(tally)
+            parts.append(part)
+        self.faults.raise_any()
+
+        summaries = {source: summary_of(tallies[source]) for source in tallies}
+        if stored.intensity:
+            _check_positive_means(summaries, self.ids)
+        made_with = []
+        if self.layout.from_cohort:
+            made_with.append("layout_file")
+        if any(mask.is_given for mask in masks):
+            made_with.append("mask_files")
+        contents = Contents(
+            subject_ids=self.layout.subject_ids,
+            space=replace(stored, parts=tuple(parts)),
+            in_mask=in_mask,
+            scans=summaries,
+            table=self.layout.table,
+            warnings=tuple(self.warnings),
+            notes=tuple(dict.fromkeys(self.notes)),
+            made_with=tuple(made_with),
+            filled=tuple(dict.fromkeys(self.filled_sources)),
+            look_alikes=_look_alike_ids(tallies, self.layout.subject_ids),
         )
-        if region and isinstance(reader.geometry, Volume):
-            with faults.collect("--reference-region: "):
-                reference = read_mask(region, reader.geometry, warnings, notes)
-        parts.append(Part(reader.slot.source, reader.hemi, reader.geometry, inside, reference))
-    if not any(isinstance(part.geometry, Volume) for part in parts):
-        faults += [
-            f"{flag(name)} applies to volumes, and none of the images is one. Leave it out."
-            for name in ("reference_region", "smooth")
-            if getattr(options, name)
-        ]
-    settings = (
-        options.intensity,
-        layout.freesurfer,
-        region.name if region else None,
-        options.smooth or None,
-    )
-    return FeatureSpace(tuple(parts), *settings), masks
+        if self.writer:
+            self.writer.finish(contents)
+        return contents
+
+    def _open_readers(self) -> list[Reader]:
+        """Return a reader for each slot of the layout, or raise the faults in opening them."""
+        layout = self.layout
+        stack_files = self.scans.stack_files
+        files_by_slot = list(zip(*self.scans.in_files, strict=True))
+        if len(files_by_slot) + len(stack_files) != len(layout.slots):
+            raise InputError(
+                "The files are not those of layout_file. Connect both from ReadCohort."
+            )
+        readers: list[Reader] = []
+        for slot, files in zip(layout.slots, files_by_slot, strict=False):
+            with self.faults.collect():
+                readers.append(FilesReader(slot, files, layout))
+        for slot, file in zip(layout.slots[len(files_by_slot) :], stack_files, strict=True):
+            with self.faults.collect():
+                readers.append(StackReader(slot, file, layout))
+        self.faults.raise_any()
+        return readers
+
+    def _new_space(self, readers: list[Reader]) -> tuple[FeatureSpace, list[_Mask]]:
+        """Return the feature space for training, and each image's mask, before any scan is read.
+
+        The space still has the features that will turn out to be constant or missing.
+        """
+        options = self.options
+        self.faults += options.conflicts()
+        if self.layout.masked and not self.scans.mask_files:
+            raise InputError("The cohort was read with a mask: connect mask_files.")
+        masks = self._read_masks(readers)
+        region_file = options.reference_region
+        parts = []
+        for reader, mask in zip(readers, masks, strict=True):
+            inside = np.ones(reader.geometry.size, bool) if mask.inside is None else mask.inside
+            reference = None
+            if region_file and isinstance(reader.geometry, Volume):
+                with self.faults.collect(f"{option('reference_region')}: "):
+                    reference = read_mask(region_file, reader.geometry, self.warnings, self.notes)
+            parts.append(Part(reader.slot.source, reader.hemi, reader.geometry, inside, reference))
+        if not any(isinstance(part.geometry, Volume) for part in parts):
+            self.faults += [
+                f"{option(name)} applies to volumes, and none of the images is one. Leave it out."
+                for name in ("reference_region", "smooth")
+                if getattr(options, name)
+            ]
+        space = FeatureSpace(
+            parts=tuple(parts),
+            intensity=options.intensity,
+            freesurfer=self.layout.freesurfer,
+            reference_region=region_file.name if region_file else None,
+            smooth=options.smooth or None,
+        )
+        return space, masks
+
+    def _read_masks(self, readers: list[Reader]) -> list[_Mask]:
+        """Return each image's mask: the user's, else the template's cortex, else what varies."""
+        mask_files = self.scans.mask_files
+        template_dir = self.layout.template_dir
+        hemis = [reader.hemi for reader in readers]
+        kinds = [reader.geometry.kind for reader in readers]
+        assigned = assign_by_kind(mask_files, hemis, kinds, option("mask"))
+        masks = []
+        for reader, user_files in zip(readers, assigned, strict=True):
+            slot = reader.slot
+            paths = user_files
+            if not user_files and mask_files:
+                name = f"The {slot.hemi} hemisphere of {slot.source}" if slot.hemi else slot.source
+                self.warnings.append(
+                    f"{name} has no {option('mask')} of its own, so it keeps the default mask."
+                )
+            if not user_files and slot.from_subjects_dir and template_dir:
+                cortex = Template(Path(template_dir)).cortex(slot.hemi)
+                paths = (cortex,) if cortex else ()
+            mask = _Mask(None, is_given=False)
+            if paths:
+                with self.faults.collect():
+                    inside = read_masks(paths, reader.geometry, self.warnings, self.notes)
+                    mask = _Mask(inside, is_given=bool(user_files))
+            masks.append(mask)
+        return masks
+
+    def _read_part(
+        self, reader: Reader, mask: _Mask, part: Part, span: slice, space: FeatureSpace
+    ) -> Tally:
+        """Read one image of every subject into the store's columns ``span``, and tally it."""
+        is_new = self.trained is not None
+        like = "the model's images" if is_new else "the other subjects"
+        tally = Tally(self.ids.size, span.stop - span.start, space.is_pruned(part))
+        with self.faults.collect():
+            scans = reader.read(part, space.smooth, like, self.options.jobs)
+            for subject, values in enumerate(scans):
+                if isinstance(values, InputError):
+                    self.faults.append(f"Subject {self.ids[subject]}: {values}")
+                    continue
+                inside = values if mask.inside is None else values[mask.inside]
+                inside = tally.add(subject, np.ascontiguousarray(inside))
+                if self.writer and not self.faults:
+                    self.writer.write(subject, span.start, inside)
+        self.faults += value_faults(reader, tally, self.ids, mask.is_given, is_new)
+        return tally
+
+    def _choose_features(
+        self, reader: Reader, mask: _Mask, part: Part, span: slice, tally: Tally
+    ) -> Bools:
+        """Return which of an image's stored features to train on, and fill any that need it."""
+        is_filled = is_to_be_filled(part, tally)
+        kept = tally.choose_features(only_varying=mask.inside is None, with_missing=is_filled)
+        if not self.faults:
+            self.faults += loss_faults(part, tally, kept, self.ids)
+        if not self.faults and not (tally.varies & kept).any():
+            problem = "is the same for every subject"
+            if tally.varies.any():
+                problem = "has gaps wherever the subjects differ"
+            self.faults.append(f"{reader.name(0)} {problem}. Check the files.")
+        if self.faults or not tally.n_missing.any():
+            return kept
+        report_missing_in_training(part, tally, kept, self.ids, self.notes, self.warnings)
+        if is_filled:
+            self.filled_sources.append(part.source)
+        if self.writer:
+            if is_filled:
+                fill_gaps(self.writer, span.start + np.flatnonzero(kept), self.layout.subject_ids)
+            # Each subject's mean is to be over the same features, so the sums are taken again.
+            rows = (self.writer.read(subject, span)[kept] for subject in range(self.ids.size))
+            tally.narrow(np.array([row.sum(dtype=np.float64) for row in rows]), int(kept.sum()))
+        return kept
 
 
-def _open_readers(scans: Scans, layout: Layout, faults: Faults) -> list[Reader]:
-    by_slot = list(zip(*scans.in_files, strict=True))
-    if len(by_slot) + len(scans.stack_files) != len(layout.slots):
-        raise InputError("The files are not those of layout_file. Connect both from ReadCohort.")
-    readers: list[Reader] = []
-    for slot, files in zip(layout.slots, by_slot, strict=False):
-        with faults.collect():
-            readers.append(Files(slot, files, layout))
-    for slot, file in zip(layout.slots[len(by_slot) :], scans.stack_files, strict=True):
-        with faults.collect():
-            readers.append(Stack(slot, file, layout))
-    return readers
-
-
-def _masks(
-    readers: list[Reader],
-    files: Sequence[Path],
-    layout: Layout,
-    warnings: list[str],
-    notes: list[str],
-    faults: Faults,
-) -> list[_Mask]:
-    """The user's mask, else the template's cortex, else the features that vary."""
-    masks = [_Mask(None, False)] * len(readers)
-    hemis, kinds = [r.hemi for r in readers], [r.geometry.kind for r in readers]
-    for k, given in enumerate(assign_by_kind(files, hemis, kinds, "--mask")):
-        slot, paths = readers[k].slot, given
-        if not given and files:
-            name = f"The {slot.hemi} hemisphere of {slot.source}" if slot.hemi else slot.source
-            warnings.append(f"{name} has no --mask of its own, so it keeps the default mask.")
-        if not given and slot.from_subjects_dir and layout.template_dir:
-            paths = tuple(filter(None, [Template(Path(layout.template_dir)).cortex(slot.hemi)]))
-        if paths:
-            with faults.collect():
-                inside = read_masks(paths, readers[k].geometry, warnings, notes)
-                masks[k] = _Mask(inside, bool(given))
-    return masks
-
-
-def _writable(part: Part, reader: Reader) -> Part:
-    """A model keeps no scaffold, so maps of new subjects take that of their own files."""
-    own = reader.geometry
-    if not own.scaffold or (own.kind, own.shape) != (part.geometry.kind, part.geometry.shape):
-        return part
-    if own.names != part.geometry.names:  # its nodes are in another order
-        return part
-    return replace(part, geometry=replace(part.geometry, format=own.format, scaffold=own.scaffold))
-
-
-def _check_as_trained(readers: list[Reader], trained: FeatureSpace) -> None:
+def _space_as_trained(
+    readers: list[Reader], trained: FeatureSpace
+) -> tuple[FeatureSpace, list[_Mask]]:
+    """Return a model's feature space and masks for new scans, or refuse other images than its."""
     if len(readers) != len(trained.parts) or any(
         reader.hemi and part.hemi and reader.hemi != part.hemi
         for reader, part in zip(readers, trained.parts, strict=True)
     ):
-        needed = listed(f"{part.source} {part.hemi}".strip() for part in trained.parts) or "none"
-        given = listed(f"{r.slot.source} {r.hemi}".strip() for r in readers) or "none"
+        needed = listed(f"{part.source} {part.hemi}".strip() for part in trained.parts)
+        given = listed(f"{reader.slot.source} {reader.hemi}".strip() for reader in readers)
+        *others, last = (option(source.option) for source in SOURCES if source.gives_images)
         raise InputError(
-            f"The model needs these images of each subject: {needed}. Given: {given}. "
-            "Use --subjects-dir, --images or --stack as in training."
+            f"The model needs these images of each subject: {needed or 'none'}. "
+            f"Given: {given or 'none'}. Use {', '.join(others)} or {last} as in training."
         )
+    space = replace(trained, parts=tuple(map(_with_scaffold, trained.parts, readers)))
+    return space, [_Mask(part.mask, is_given=True) for part in trained.parts]
+
+
+def _with_scaffold(part: Part, reader: Reader) -> Part:
+    """Return a model's part with the file format and scaffold of the new scans, if they fit it.
+
+    Writing a map needs a scaffold, and a model keeps none.
+    """
+    new = reader.geometry
+    if not new.scaffold or (new.kind, new.shape) != (part.geometry.kind, part.geometry.shape):
+        return part
+    if new.names != part.geometry.names:  # the nodes are in another order
+        return part
+    return replace(part, geometry=replace(part.geometry, format=new.format, scaffold=new.scaffold))
+
+
+def _check_positive_means(summaries: Mapping[str, ScanSummary], ids: np.ndarray) -> None:
+    """Refuse scans that ``--intensity`` would divide by a mean of zero or less."""
+    for source, summary in summaries.items():
+        is_not_positive = summary.means <= 0
+        if is_not_positive.any():
+            raise InputError(
+                f"{option('intensity')} cannot divide by a mean that is not above zero, as in "
+                f"{source} of {listed(ids[is_not_positive])}. Check the mask, or "
+                f"{option('exclude')} them."
+            )
+
+
+def _look_alike_ids(
+    tallies: Mapping[str, Sequence[Tally]], ids: Sequence[str]
+) -> dict[str, tuple[tuple[str, ...], ...]]:
+    """Return, by source, the pairs of subjects whose scans are far more alike than any others."""
+    pairs_of: dict[str, tuple[tuple[str, ...], ...]] = {}
+    for source, hemispheres in tallies.items():
+        sample = np.hstack([tally.sample for tally in hemispheres])
+        pairs_of[source] = tuple((ids[first], ids[second]) for first, second in look_alikes(sample))
+    return pairs_of

@@ -1,4 +1,7 @@
-"""What each of a subject's files is. It knows no labels, so a new label reuses the kernel."""
+"""A cohort's image files, and the layout that says what each file is.
+
+A layout holds no labels, so a run with another label can reuse the cached features and kernel.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,57 +13,102 @@ from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
 
 @dataclass(frozen=True)
 class Slot:
-    """One file of each subject, or one stack."""
+    """One image that every subject has, such as the left hemisphere of the source "thickness"."""
 
     source: str
-    hemi: str
+    hemi: str  # "lh", "rh" or ""
     from_subjects_dir: bool = False
 
 
 @dataclass(frozen=True)
 class Route:
-    """What is still to be done to a subject's surface file, as its FreeSurfer would have."""
+    """The steps of ``recon-all -qcache`` that a subject's surface file needs before smoothing."""
 
-    sphere: str = ""  # to resample it by first
-    cortex: str = ""  # the subject's own label, to mask it by before that
-    prunes: bool = True
+    sphere: str = ""  # the registered sphere to resample by; empty if it is on the template already
+    cortex: str = ""  # the subject's own cortex label, to mask by before resampling
+    prunes: bool = True  # whether to mask by the template's cortex, as FreeSurfer 6 and later do
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How to make features of the files, and the table's columns as read."""
+    """The content of ``layout.npz``: how to make features of the image files, and table features.
+
+    Attributes
+    ----------
+    subject_ids : tuple of str
+        The subjects who are analysed.
+    slots : tuple of Slot
+        What each of a subject's ``in_files`` is, and then what each of the ``stack_files`` is.
+    frames : tuple of int
+        Each subject's row in the cohort's table, which is its frame in a stack.
+    n_frames : int
+        The number of rows in that table.
+    table : Columns or None
+        The table features, already read.
+    freesurfer : FreeSurferSettings or None
+        The measures, widths and template that were taken from a subjects folder.
+    template_dir : str or None
+        The folder of that template.
+    unsmoothed : dict of str to Route
+        By path, the surface files that must still be resampled or smoothed.
+    side_files : dict of str to str
+        The hash of each sphere, label and template file, so that the cache sees any change.
+    from_cohort : bool
+        Whether `ReadCohort` made the layout. Otherwise it was inferred from the files' names.
+    masked : bool
+        Whether the cohort was read with masks, which must then be given.
+    non_subject_rows : tuple of int
+        The table's rows of units or totals, for which a stack need not have frames.
+    na : tuple of str
+        More markers of a missing value, for matrices in text files.
+    """
 
     subject_ids: tuple[str, ...]
-    slots: tuple[Slot, ...]  # those of in_files, then those of stack_files
-    frames: tuple[int, ...]  # each subject's frame in a stack
+    slots: tuple[Slot, ...]
+    frames: tuple[int, ...]
     n_frames: int
     table: Columns | None = None
     freesurfer: FreeSurferSettings | None = None
     template_dir: str | None = None
     unsmoothed: dict[str, Route] = field(default_factory=dict)
-    # The spheres and the template's files, each with its hash, so that the cache sees changes.
     side_files: dict[str, str] = field(default_factory=dict)
     from_cohort: bool = False
-    masked: bool = False  # whether the cohort was read with masks, which must then be given
-    margins: tuple[int, ...] = ()  # the frames of rows that are no subjects, which a stack may lack
-    na: tuple[str, ...] = ()  # more markers of a missing value, for matrices that are text
+    masked: bool = False
+    non_subject_rows: tuple[int, ...] = ()
+    na: tuple[str, ...] = ()
 
     @property
     def sources(self) -> list[str]:
-        """Their names, in order."""
-        images = dict.fromkeys(slot.source for slot in self.slots)
-        return [*images, *[TABLE_SOURCE] * bool(self.table)]
+        """The names of the sources of features: the images' in order, and then any table's."""
+        names = list(dict.fromkeys(slot.source for slot in self.slots))
+        if self.table:
+            names.append(TABLE_SOURCE)
+        return names
 
 
-def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
-    """Pair left and right files into sources, and give each position its slot, left first."""
-    sources: list[dict[str, int]] = []
+def assign_slots(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
+    """Pair left and right files into sources, and give each file a slot.
+
+    Parameters
+    ----------
+    hemis : sequence of str
+        Each file's hemisphere: "lh", "rh", or "" for a file that is a source by itself.
+    name : str
+        The name of the source. If there are several, they are numbered after it from 1.
+
+    Returns
+    -------
+    list of (int, Slot)
+        Each file's position in ``hemis`` and its slot, source by source, with the left first.
+    """
+    sources: list[dict[str, int]] = []  # each maps a hemisphere to its file's position
     for position, hemi in enumerate(hemis):
-        partner = next((s for s in sources if hemi and hemi not in s and "" not in s), None)
-        if partner is None:
-            sources.append({hemi: position})
+        for source in sources:
+            if hemi and hemi not in source and "" not in source:
+                source[hemi] = position
+                break
         else:
-            partner[hemi] = position
+            sources.append({hemi: position})
     return [
         (source[hemi], Slot(f"{name}{number}" if len(sources) > 1 else name, hemi))
         for number, source in enumerate(sources, 1)
@@ -70,8 +118,8 @@ def arrange(hemis: Sequence[str], name: str) -> list[tuple[int, Slot]]:
 
 @dataclass(frozen=True)
 class Scans:
-    """The image files of a cohort."""
+    """The image files of a cohort, with the masks for them."""
 
-    in_files: Sequence[Sequence[Path]] = ()
-    stack_files: Sequence[Path] = ()
+    in_files: Sequence[Sequence[Path]] = ()  # for each subject, a file for each slot
+    stack_files: Sequence[Path] = ()  # each has a frame for every subject
     mask_files: Sequence[Path] = ()

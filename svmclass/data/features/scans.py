@@ -1,8 +1,11 @@
-"""Reading one slot's scans, subject by subject, from separate files or from a stack."""
+"""Reading one image of every subject in turn, from separate files or from a stack."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from typing_extensions import override
 
 from svmclass.arrays import Floats
 from svmclass.data.features.layout import Layout, Slot
@@ -13,108 +16,190 @@ from svmclass.data.spaces.templates import Template
 from svmclass.errors import Faults, InputError
 from svmclass.io.imaging.files import open_image, read_map
 from svmclass.io.imaging.geometry import Geometry, Image
+from svmclass.options.spelling import option
 from svmclass.threads import in_threads
 
 _SIDES = {"lh": "left", "rh": "right"}
+_FILES_TO_COMPARE = 5  # in finding the geometry that a cohort's files should have
 
 
-class Files:
-    """A file a subject."""
+class Reader(ABC):
+    """A reader of one image of every subject, such as all the left thickness maps.
 
+    Attributes
+    ----------
+    slot : Slot
+        The image's source and hemisphere in the layout.
+    geometry : Geometry
+        The surface, grid or matrix that the scans are on.
+    hemi : str
+        The slot's hemisphere or, if it has none, the one that the files state.
+    """
+
+    slot: Slot
     geometry: Geometry
+    hemi: str
 
-    def __init__(self, slot: Slot, paths: Sequence[Path], layout: Layout) -> None:
-        self.slot, self.paths, self.layout, self.hemi = slot, paths, layout, slot.hemi
-        self.qcache = None
-        if any(str(path) in layout.unsmoothed for path in paths):
-            assert layout.template_dir
-            assert layout.freesurfer
-            template = Template(Path(layout.template_dir))
-            self.qcache = Qcache(template, slot.hemi, *layout.freesurfer.sources[slot.source])
-            self.geometry = self.qcache.geometry
-            return
-        # The commonest among the first few, so that an odd first subject is the one who is named.
-        faults, opened = Faults(), []
-        for subject, path in zip(layout.subject_ids, paths, strict=True):
-            with faults.collect(f"Subject {subject}: "):
-                opened.append(open_image(path, layout.na))
-            if len(opened) == 5:
-                break
-        if not opened:
-            faults.raise_any()
-        usual = min(opened, key=lambda a: sum(bool(_difference(b, a.geometry, "")) for b in opened))
-        self.geometry, self.hemi = usual.geometry, slot.hemi or usual.hemi
+    @abstractmethod
+    def name(self, subject: int) -> str:
+        """Return where the scan of the subject at this position is, for a message."""
 
-    def name(self, subject: int) -> Path:
-        """Where a subject's scan is, for a message."""
-        return self.paths[subject]
-
+    @abstractmethod
     def read(
         self, part: Part, smooth: float | None, like: str, threads: int
     ) -> Iterator[Floats | InputError]:
-        """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
+        """Read each subject's scan in turn.
+
+        Parameters
+        ----------
+        part : Part
+            The geometry that the scans must have, and any reference region to divide them by.
+        smooth : float or None
+            The FWHM, in mm, with which to smooth a volume.
+        like : str
+            Whose geometry the part's is, as in "the other subjects", for a message.
+        threads : int
+            The number of files that may be read at once.
+
+        Yields
+        ------
+        float array of shape (n_places,), or InputError
+            A subject's whole scan, not yet masked, or the fault in that subject's own file.
+        """
+
+
+class FilesReader(Reader):
+    """A reader of an image that has a file for each subject."""
+
+    def __init__(self, slot: Slot, paths: Sequence[Path], layout: Layout) -> None:
+        self.slot = slot
+        self._paths = paths
+        self._layout = layout
+        self._qcache = None
+        if any(str(path) in layout.unsmoothed for path in paths):
+            assert layout.template_dir
+            assert layout.freesurfer
+            measure, fwhm = layout.freesurfer.sources[slot.source]
+            self._qcache = Qcache(Template(Path(layout.template_dir)), slot.hemi, measure, fwhm)
+            self.geometry = self._qcache.geometry
+            self.hemi = slot.hemi
+        else:
+            typical = self._typical_image()
+            self.geometry = typical.geometry
+            self.hemi = slot.hemi or typical.hemi
+
+    def _typical_image(self) -> Image:
+        """Return an image with the commonest geometry among the first few files that open.
+
+        If the very first subject's is odd, that subject is then the one whom the fault names.
+        """
+        faults = Faults()
+        images = []
+        for subject, path in zip(self._layout.subject_ids, self._paths, strict=True):
+            with faults.collect(f"Subject {subject}: "):
+                images.append(open_image(path, self._layout.na))
+            if len(images) == _FILES_TO_COMPARE:
+                break
+        if not images:
+            faults.raise_any()
+
+        def n_unlike(image: Image) -> int:
+            return sum(bool(_difference(other, image.geometry, "")) for other in images)
+
+        return min(images, key=n_unlike)
+
+    @override
+    def name(self, subject: int) -> str:
+        return str(self._paths[subject])
+
+    @override
+    def read(
+        self, part: Part, smooth: float | None, like: str, threads: int
+    ) -> Iterator[Floats | InputError]:
+        unlike = f"{like}. Bring every subject to one space, or {option('exclude')} this one."
 
         def read_one(path: Path) -> Floats | InputError:
             try:
-                if self.qcache and str(path) in self.layout.unsmoothed:
+                route = self._layout.unsmoothed.get(str(path))
+                if self._qcache and route:
                     image = Image(self.geometry, 1, lambda _: iter(()))
-                    values = self.qcache(path, self.layout.unsmoothed[str(path)])
+                    values = self._qcache(path, route)
                 else:
-                    image, values = read_map(path, self.layout.na)
-                advice = "Bring every subject to one space, or --exclude this one."
-                values = fitted(values, image, part, self.hemi, path, f"{like}. {advice}")
+                    image, values = read_map(path, self._layout.na)
+                values = fitted(values, image, part, self.hemi, path, unlike)
                 return prepared(values, part, smooth, path)
             except InputError as error:
                 return error
 
-        return in_threads(read_one, self.paths, threads)
+        return in_threads(read_one, self._paths, threads)
 
 
-class Stack:
-    """One file with a frame a subject."""
+class StackReader(Reader):
+    """A reader of one file that has a frame for each subject."""
 
     def __init__(self, slot: Slot, path: Path, layout: Layout) -> None:
-        self.slot, self.path, self.frames = slot, path, layout.frames
-        self.image = open_image(path)
-        self.geometry, self.hemi = self.image.geometry, slot.hemi or self.image.hemi
-        subjects = layout.n_frames - len(layout.margins)
-        if self.image.n_frames == subjects:
-            self.frames = tuple(row - bisect(layout.margins, row) for row in layout.frames)
-        elif self.image.n_frames != layout.n_frames:
+        self.slot = slot
+        self._path = path
+        self._image = open_image(path)
+        self.geometry = self._image.geometry
+        self.hemi = slot.hemi or self._image.hemi
+        # The stack may or may not have frames for the table's rows of units and totals.
+        skipped = layout.non_subject_rows
+        n_subjects = layout.n_frames - len(skipped)
+        if self._image.n_frames == n_subjects:
+            self._frames = tuple(row - bisect(skipped, row) for row in layout.frames)
+        elif self._image.n_frames == layout.n_frames:
+            self._frames = layout.frames
+        else:
             raise InputError(
-                f"{path} has {self.image.n_frames} frames for {subjects} subjects. A stack "
+                f"{path} has {self._image.n_frames} frames for {n_subjects} subjects. A stack "
                 "needs a frame for each subject of the table as written, excluded ones too."
             )
 
+    @override
     def name(self, subject: int) -> str:
-        """Where a subject's scan is, for a message."""
-        return f"frame {self.frames[subject] + 1} of {self.path}"
+        return f"frame {self._frames[subject] + 1} of {self._path}"
 
+    @override
     def read(
         self, part: Part, smooth: float | None, like: str, threads: int
     ) -> Iterator[Floats | InputError]:
-        """Each subject's values, or the fault in them. ``like`` names whose geometry that is."""
         unlike = f"{like}. Bring it to that space."
-        for subject, values in enumerate(self.image.read(self.frames)):
-            values = fitted(values, self.image, part, self.hemi, self.path, unlike)
+        for subject, values in enumerate(self._image.read(self._frames)):
+            values = fitted(values, self._image, part, self.hemi, self._path, unlike)
             yield prepared(values, part, smooth, self.name(subject))
-
-
-Reader = Files | Stack
 
 
 def fitted(
     values: Floats, image: Image, part: Part, hemi: str, name: object, unlike: str
 ) -> Floats:
-    """A scan's values in the part's order. ``unlike`` completes the message if it does not fit."""
-    if (conformed := part.geometry.conformed(values, image.geometry)) is not None:
-        return conformed
+    """Return a scan's values in the order of a part's geometry, or refuse a scan of another space.
+
+    Parameters
+    ----------
+    values : float array of shape (n_places,)
+        The whole scan. Named parcels or nodes are reordered to match the part's.
+    image : Image
+        The file that the values are from.
+    part : Part
+        The part of the feature space that the scan must fit.
+    hemi : str
+        The hemisphere that the scan must be of, or "" for any.
+    name : object
+        What a fault calls the scan.
+    unlike : str
+        The end of the fault's message, after the word "unlike".
+    """
+    reordered = part.geometry.conformed(values, image.geometry)
+    if reordered is not None:
+        return reordered
     if difference := _difference(image, part.geometry, hemi):
         raise InputError(f"{name} {difference}, unlike {unlike}")
     return values
 
 
 def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:
+    """Return a phrase for how an image differs from a geometry or hemisphere, or None."""
     if hemi and image.hemi and hemi != image.hemi:
         return f"says that it is of the {_SIDES[image.hemi]} hemisphere"
     return image.geometry.difference_from(geometry)

@@ -1,142 +1,134 @@
-"""From the feature options to each subject's image files."""
+"""The files and columns that all of a run's sources give a cohort."""
 
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
+from svmclass.data.cohort.columns import SourceColumn
+from svmclass.data.cohort.people import Repeats
 from svmclass.data.cohort.roster import Roster
-from svmclass.data.features.layout import Layout, Slot, arrange
-from svmclass.data.sources.freesurfer_stats import HEAD_SIZE, is_head_size, stats_files
-from svmclass.data.sources.patterns import Pattern, locate_images, shared_files
-from svmclass.data.sources.subjects_dir import SubjectsDir
-from svmclass.data.spaces.space import FreeSurferSettings
-from svmclass.io.imaging.geometry import HEMISPHERES
-from svmclass.io.stamps import sha256_of
-from svmclass.io.tables.table import Table
-from svmclass.options.catalogue import Options
+from svmclass.data.features.layout import Layout, Scans
+from svmclass.data.sources.patterns import shared_files
+from svmclass.data.sources.registry import sources_asked_for, stray_option_faults
+from svmclass.data.sources.source import Source
 from svmclass.words import listed
 
 
-class SubjectFiles:
-    """Looks for every file at once, noting in the roster who lacks one."""
+class LocatedSources:
+    """Everything that a run's sources hold for a cohort, with the masks, atlases and meshes.
+
+    Making one looks for every file at once. Faults, and subjects who lack a file, are noted in
+    the roster and not raised.
+
+    Attributes
+    ----------
+    has_images : bool
+        Whether any source of images was asked for, even one that could not be used.
+    path_columns : list of str
+        The names of the cohort's columns that are part of the files' paths.
+    columns : list of SourceColumn
+        The table columns that the sources offer, joined to the cohort.
+    masks, atlases, meshes : list of Path
+        The files of those options. Atlases and meshes may be a source's defaults.
+    """
 
     def __init__(self, roster: Roster) -> None:
-        self.roster, options = roster, roster.options
-        self.by_subject: list[tuple[Slot, dict[int, Path]]] = []
-        self.stacks: list[tuple[Slot, Path]] = []
-        self.stats: list[Table] = []
-        self._head_size: list[Table] = []
-        self.masks: list[Path] = []
-        self.atlases: list[Path] = []
-        self.meshes: list[Path] = []
-        self.freesurfer: SubjectsDir | None = None
-        collect = roster.faults.collect
-        if options.subjects_dir is not None:
-            with collect():
-                self._find_in_subjects_dir(Path(options.subjects_dir).absolute(), options)
-        elif options.measure or options.fwhm or options.template:
-            roster.faults.append("--measure, --fwhm and --template go with --subjects-dir.")
-        patterns = [pattern for text in options.images for pattern in Pattern.by_hemisphere(text)]
-        for position, slot in arrange([pattern.hemi for pattern in patterns], "images"):
-            with collect():
-                self.by_subject.append((slot, locate_images(roster, patterns[position])))
-        with collect():
-            stacks = shared_files(list(options.stack), "--stack")
-            slots = arrange([hemi for _, hemi in stacks], "stack")
-            self.stacks = [(slot, stacks[position][0]) for position, slot in slots]
-        with collect():
-            self.masks = [path for path, _ in shared_files(list(options.mask), "--mask")]
-        with collect():
-            self.atlases = [path for path, _ in shared_files(list(options.atlas), "--atlas")]
-        with collect():
-            self.meshes = [path for path, _ in shared_files(list(options.mesh), "--mesh")]
-        if (
-            self.freesurfer
-            and not options.mesh
-            and any(s.from_subjects_dir for s, _ in self.by_subject)
-        ):
-            self.meshes = [*filter(None, map(self.freesurfer.template.white, HEMISPHERES))]
-        if self.freesurfer and not options.atlas and not patterns and not options.stack:
-            aparc = [self.freesurfer.template.aparc(slot.hemi) for slot, _ in self.by_subject[:2]]
-            self.atlases = [path for path in aparc if path]
+        options = roster.options
+        kinds = sources_asked_for(options)
+        image_kinds = [kind for kind in kinds if kind.gives_images]
+        self.roster = roster
+        self.has_images = bool(image_kinds)
+        self.path_columns = [name for kind in kinds for name in kind.path_columns(options)]
 
-    def _find_in_subjects_dir(self, path: Path, options: Options) -> None:
-        name = options.template or "fsaverage"
-        measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
-        fwhm, *more = dict.fromkeys(options.fwhm or [10.0])
-        settings = FreeSurferSettings(measures, fwhm, Path(name).name, tuple(more) or None)
-        folder = self.freesurfer = SubjectsDir(self.roster, path, settings, name)
-        for measure in measures:
-            if wanted := stats_files(measure):
-                self.stats += [folder.stats_table(file) for file in wanted]
-            else:
-                self.by_subject += [
-                    (Slot(source, hemi, True), folder.surface_files(measure, width, hemi))
-                    for source, (own, width) in settings.sources.items()
-                    if own == measure
-                    for hemi in HEMISPHERES
-                ]
+        # Faults are listed as they are found: the images, what goes with them, then the tables.
+        roster.faults += stray_option_faults(options)
+        self._image_sources = self._find(image_kinds)
+        self.masks = self._files_of("mask")
+        self.atlases = self._files_of("atlas")
+        self.meshes = self._files_of("mesh")
+        self._table_sources = self._find(kind for kind in kinds if not kind.gives_images)
 
-    def in_files(self, rows: list[int]) -> list[list[Path]]:
-        """Each subject's files, in the order of the slots."""
-        for slot, files in self.by_subject:
-            owners: dict[Path, list[str]] = {}
-            for row in rows:
-                owners.setdefault(files[row], []).append(self.roster.ids[row])
-            self.roster.faults += [
-                f"Subjects {listed(ids)} all lead to {file}. Give {slot.source} a file a subject."
-                for file, ids in owners.items()
-                if len(set(ids)) > 1
-            ]
-        return [[files[row] for _, files in self.by_subject] for row in rows if self.by_subject]
+        self._sources = [*self._image_sources, *self._table_sources]
+        self._images = [images for source in self._sources for images in source.images]
+        self._stacks = [stack for source in self._sources for stack in source.stacks]
+        self.columns = [column for source in self._sources for column in source.columns()]
+        if not options.mesh:
+            self.meshes = [path for source in self._sources for path in source.default_meshes()]
+        if not options.atlas and len(image_kinds) == 1:
+            self.atlases = [path for source in self._sources for path in source.default_atlases()]
 
-    def stats_files(self, rows: list[int]) -> list[Path]:
-        """Those that were read for these subjects, and the files that gave their versions."""
-        folders = self.freesurfer.folders if self.freesurfer else {}
-        stamps = [
-            file for row in rows if self.freesurfer for file in self.freesurfer.versions[row][1]
-        ]
-        tables = [*self.stats, *self._head_size]
-        return stamps + [folders[row] / "stats" / table.path for table in tables for row in rows]
+    def _find(self, kinds: Iterable[type[Source]]) -> list[Source]:
+        """Find each kind of source, and return those that can be used."""
+        sources = []
+        for kind in kinds:
+            with self.roster.faults.collect():
+                sources.append(kind.find(self.roster))
+        return sources
 
-    def head_size(self, name: str) -> list[Table]:
-        """The table of eTIVs, if a confound names that and there are stats to take it from."""
-        if self.freesurfer and is_head_size(name):
-            self._head_size = [self.freesurfer.stats_table(HEAD_SIZE)]
-            return self._head_size
+    def _files_of(self, option_name: str) -> list[Path]:
+        """Return the files that an option such as ``mask`` names, or none after a fault."""
+        with self.roster.faults.collect():
+            texts = getattr(self.roster.options, option_name)
+            return [file.path for file in shared_files(texts, option_name)]
         return []
 
-    def complete(self, rows: list[int]) -> list[int]:
-        """The rows that have every file."""
-        return [row for row in rows if all(row in files for _, files in self.by_subject)]
+    def confound_columns(self, name: str) -> list[SourceColumn]:
+        """Return the columns with which sources can supply a confound that no table has."""
+        suppliers = [source for source in self._sources if source.supplies_confound(name)]
+        return [column for source in suppliers for column in source.confound_columns(name)]
+
+    def repeats(self) -> list[Repeats]:
+        """Return the sources' evidence that several rows are one person's."""
+        return [repeats for source in self._sources for repeats in source.repeats()]
+
+    def report(self) -> None:
+        """Add each source's notes and warnings to the roster, once it is settled who takes part."""
+        for source in self._sources:
+            source.report()
+
+    def rows_with_every_file(self) -> list[int]:
+        """Return the rows of the roster that take part and have all of their image files."""
+        rows = self.roster.rows
+        return [row for row in rows if all(row in images.path_of for images in self._images)]
+
+    def scans(self, rows: list[int]) -> Scans:
+        """Return the image files of these rows. A file that two subjects share is a fault."""
+        for images in self._images:
+            owners = defaultdict(list)
+            for row in rows:
+                owners[images.path_of[row]].append(self.roster.ids[row])
+            self.roster.faults += [
+                f"Subjects {listed(ids)} all lead to {path}. Give {images.slot.source} a file a "
+                "subject."
+                for path, ids in owners.items()
+                if len(set(ids)) > 1
+            ]
+        in_files = []
+        if self._images:
+            in_files = [[images.path_of[row] for images in self._images] for row in rows]
+        return Scans(in_files, [stack.path for stack in self._stacks], self.masks)
 
     def layout(self, rows: list[int]) -> Layout:
-        """What these subjects' files are."""
-        slots = tuple(slot for slot, _ in [*self.by_subject, *self.stacks])
-        ids = tuple(self.roster.ids[row] for row in rows)
-        layout = Layout(ids, slots, (), 0, from_cohort=True, masked=bool(self.masks))
-        if self.roster.options.images:
-            layout = replace(layout, na=self.roster.options.na)
-        if self.stacks:
-            layout = replace(
-                layout,
-                frames=tuple(rows),
-                n_frames=len(self.roster.ids),
-                margins=self.roster.margins,
-            )
-        if self.freesurfer is None:
-            return layout
-        template, made = self.freesurfer.template, self.freesurfer.unsmoothed
-        used = (str(files[row]) for _, files in self.by_subject for row in rows)
-        unsmoothed = {file: made[file] for file in used if file in made}
-        finders = (template.cortex, template.sphere, template.white)
-        sources = [find(hemi) for find in finders for hemi in HEMISPHERES]
-        sources += [
-            Path(file) for r in unsmoothed.values() for file in (r.sphere, r.cortex) if file
-        ]
-        return replace(
-            layout,
-            freesurfer=self.freesurfer.settings,
-            template_dir=str(template.folder),
-            unsmoothed=unsmoothed,
-            side_files={str(path): sha256_of(path) for path in sources if path},
+        """Return the layout that says how to make features of these rows' image files."""
+        slots = [images.slot for images in self._images] + [stack.slot for stack in self._stacks]
+        layout = Layout(
+            subject_ids=tuple(self.roster.ids[row] for row in rows),
+            slots=tuple(slots),
+            frames=(),
+            n_frames=0,
+            from_cohort=True,
+            masked=bool(self.masks),
         )
+        for source in self._sources:
+            layout = source.complete_layout(layout, rows)
+        return layout
+
+    def files_read(self, rows: list[int]) -> list[Path]:
+        """Return the files that these rows' features depend on, besides their scans and masks.
+
+        They are the tables of features, any reference region, and files such as FreeSurfer's stats.
+        """
+        files = [path for source in self._table_sources for path in source.files_read(rows)]
+        if reference_region := self.roster.options.reference_region:
+            files.append(reference_region)
+        return files + [path for source in self._image_sources for path in source.files_read(rows)]

@@ -2,205 +2,204 @@
 
 import glob
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from svmclass.data.cohort.roster import Roster
+from svmclass.data.cohort.echo import echoed
 from svmclass.errors import InputError
 from svmclass.io.imaging.geometry import HEMISPHERES, hemisphere_in_name
 from svmclass.io.paths import near_names
+from svmclass.options.spelling import option
 from svmclass.words import listed
 
 _FIELD = re.compile(r"\{([^{}]+)\}")
-_SPELLINGS = {"lh": ("lh", "L", "left"), "rh": ("rh", "R", "right")}
+_HEMI_SPELLINGS = {"lh": ("lh", "L", "left"), "rh": ("rh", "R", "right")}
 
 
 def is_plain_name(text: str) -> bool:
-    """Whether it stays inside the folder that it is joined to."""
+    """Return whether a name, when joined to a folder's path, stays directly inside that folder."""
     return text not in (".", "..") and not re.search(r"[/\\\0]", text)
 
 
-def _literal(piece: str) -> str:
+def _literal_regex(piece: str) -> str:
+    """Return a regular expression for a pattern's literal text, in which ``*`` is a wildcard."""
     return re.escape(piece).replace(r"\*", "[^/]*")
 
 
-def _whole(value: str, before: str, after: str) -> str:
-    """An expression for the value, which no digit or letter beside a wildcard may extend."""
-    first, last = (r"\d" if end.isdigit() else r"[^\W\d_]" for end in (value[:1], value[-1:]))
-    opening = f"(?<!{first})" if before.endswith("*") else ""
-    return opening + re.escape(value) + (f"(?!{last})" if after.startswith("*") else "")
+def _value_regex(value: str, before: str, after: str) -> str:
+    """Return a regular expression for a field's value, given the literal text on either side.
+
+    A wildcard beside the field may not add a digit to a number, or a letter to a word.
+    """
+
+    def same_kind(character: str) -> str:
+        return r"\d" if character.isdigit() else r"[^\W\d_]"
+
+    expression = re.escape(value)
+    if before.endswith("*"):
+        expression = f"(?<!{same_kind(value[:1])}){expression}"
+    if after.startswith("*"):
+        expression += f"(?!{same_kind(value[-1:])})"
+    return expression
 
 
 class Match(NamedTuple):
-    """A file, and what wildcards matched beside the subject's ID."""
+    """A file that fits a pattern, and the text that stands by the subject's ID beside wildcards."""
 
     path: Path
-    lead: str = ""  # all of the name before it
-    glued: str = ""  # the letters and digits that touch it
+    prefix: str = ""  # all of the file's or folder's name before the ID
+    affix: str = ""  # the letters and digits that touch the ID, on either side
+
+
+class SharedFile(NamedTuple):
+    """A file that serves every subject, such as a mask, and its hemisphere ("lh", "rh" or "")."""
+
+    path: Path
+    hemi: str
 
 
 class Pattern:
-    """Values are filled in once and as text, so they can add no field, wildcard or folder."""
+    """A file path with fields in braces and ``*`` wildcards, such as ``{site}/{subject}*.nii``.
+
+    Values are filled in once and as plain text, so they can add no field, wildcard or folder.
+
+    Attributes
+    ----------
+    text : str
+        The pattern as the user gave it.
+    hemi : str
+        "lh" or "rh": the hemisphere that ``{hemi}`` stands for, or that the text names. Else "".
+    fields : set of str
+        The names in braces, other than ``hemi``.
+    """
 
     def __init__(self, text: str, hemi: str = "") -> None:
-        self.text, self.hemi = text, hemi or hemisphere_in_name(_FIELD.sub("_", text))
+        self.text = text
+        self.hemi = hemi or hemisphere_in_name(_FIELD.sub("_", text))
+        # Literal text is at the even positions, and the names of fields at the odd ones.
         self._pieces = _FIELD.split(str(Path(text).expanduser()))
         self.fields = set(self._pieces[1::2]) - {"hemi"}
 
     @classmethod
     def by_hemisphere(cls, text: str) -> list["Pattern"]:
-        """A pattern for each hemisphere if it has ``{hemi}``, and otherwise one."""
-        return [cls(text, hemi) for hemi in HEMISPHERES] if "{hemi}" in text else [cls(text)]
+        """Return a pattern for each hemisphere if the text has ``{hemi}``, and otherwise one."""
+        if "{hemi}" in text:
+            return [cls(text, hemi) for hemi in HEMISPHERES]
+        return [cls(text)]
 
-    def _spellings(self) -> tuple[str, ...]:
-        return _SPELLINGS[self.hemi] if "{hemi}" in self.text else ("",)
-
-    def _glob(self, values: Mapping[str, str]) -> list[str]:
-        pieces = [
-            (glob.escape(values[piece]) if piece in values else "*")
-            if position % 2
-            else glob.escape(piece).replace("[*]", "*")
-            for position, piece in enumerate(self._pieces)
-        ]
-        return sorted(glob.glob("".join(pieces)))  # noqa: PTH207
-
-    def _surroundings(self, values: Mapping[str, str], path: str) -> Match | None:
-        """None if a wildcard carries a value on, as ``sub-1*`` would to ``sub-10``."""
-        pieces = self._pieces
-        expression = "".join(
-            f"({_whole(values[piece], pieces[k - 1], pieces[k + 1])})" if k % 2 else _literal(piece)
-            for k, piece in enumerate(pieces)
-        )
-        if (match := re.fullmatch(expression, path)) is None:
-            return None if "*" in self.text else Match(Path(path).absolute())
-        lead = glued = ""
-        for group, k in enumerate(range(1, len(pieces), 2), 1):
-            if pieces[k] == "subject" and pieces[k - 1].endswith("*"):
-                lead = lead or path[: match.start(group)].rpartition("/")[2]
-                glued += re.split(r"[\W_]", path[: match.start(group)])[-1]
-            if pieces[k] == "subject" and pieces[k + 1].startswith("*"):
-                glued += re.split(r"[\W_]", path[match.end(group) :])[0]
-        return Match(Path(path).absolute(), lead, glued)
-
-    def shown(self, values: Mapping[str, str]) -> str:
-        """Filled in, for a message."""
+    def filled_in(self, values: Mapping[str, str]) -> str:
+        """Return the pattern's text with the given fields filled in, for a message."""
         known = {**values, "hemi": self.hemi}
         return _FIELD.sub(lambda field: known.get(field[1], field[0]), self.text)
 
     def matches(self, values: Mapping[str, str]) -> list[Match]:
-        """The files that fit, under the first spelling of the hemisphere that has any."""
-        for spelling in self._spellings():
+        """Return the files that fit the pattern when its fields have these values.
+
+        ``{hemi}`` is tried as lh, L and left in turn, and the first spelling with a file is used.
+        """
+        for spelling in self._hemi_spellings():
             filled = {**values, "hemi": spelling}
             paths = (path for path in self._glob(filled) if Path(path).is_file())
-            if found := [match for path in paths if (match := self._surroundings(filled, path))]:
-                return found
+            if matches := list(filter(None, (self._match(filled, path) for path in paths))):
+                return matches
         return []
 
-    def only(self, values: Mapping[str, str], found: Sequence[Match]) -> Path | None:
-        """The one of them, if there is one."""
-        if len(found) > 1:
-            paths = listed((match.path for match in found), 4)
-            raise InputError(f"{self.shown(values)} matches {paths}. Narrow it.")
-        return found[0].path if found else None
+    def single_path(self, values: Mapping[str, str], matches: Sequence[Match]) -> Path | None:
+        """Return the path of the only match, or None if there is no match. Refuse several."""
+        if len(matches) > 1:
+            paths = listed((match.path for match in matches), 4)
+            raise InputError(f"{self.filled_in(values)} matches {paths}. Narrow it.")
+        return matches[0].path if matches else None
 
     def find(self, values: Mapping[str, str]) -> Path | None:
-        """The one file that fits, if there is one."""
-        return self.only(values, self.matches(values))
+        """Return the one file that fits these values of the fields, or None. Refuse several."""
+        return self.single_path(values, self.matches(values))
 
     def subjects(self) -> set[str]:
-        """The IDs for which some file fits; none if a wildcard hides where they start or end."""
+        """Return the IDs of the subjects for whom some file fits the pattern.
+
+        The set is empty if a wildcard beside ``{subject}`` hides where an ID starts or ends.
+        """
         ids: set[str] = set()
         if not re.search(r"(?<!\*)\{subject\}(?!\*)", self.text):
             return ids
-        for spelling in self._spellings():
-            known = {"hemi": re.escape(spelling), "subject": "(?P=id)"}
+        for spelling in self._hemi_spellings():
+            regex_of = {"hemi": re.escape(spelling), "subject": "(?P=id)"}
             expression = "".join(
-                known.get(piece, "[^/]+") if k % 2 else _literal(piece)
-                for k, piece in enumerate(self._pieces)
-            ).replace("(?P=id)", "(?P<id>[^/]+?)", 1)
+                regex_of.get(piece, "[^/]+") if position % 2 else _literal_regex(piece)
+                for position, piece in enumerate(self._pieces)
+            )
+            # The first {subject} captures the ID, and any later one must repeat it.
+            expression = expression.replace("(?P=id)", "(?P<id>[^/]+?)", 1)
             matches = (re.fullmatch(expression, path) for path in self._glob({"hemi": spelling}))
             ids.update(match["id"] for match in matches if match)
         return ids
 
+    def _hemi_spellings(self) -> tuple[str, ...]:
+        return _HEMI_SPELLINGS[self.hemi] if "{hemi}" in self.text else ("",)
 
-def shared_files(texts: list[str], option: str) -> list[tuple[Path, str]]:
-    """Stacks, masks or atlases, which serve every subject, each with its hemisphere."""
-    files, missing = [], []
+    def _glob(self, values: Mapping[str, str]) -> list[str]:
+        """Return the sorted paths that fit the pattern. A field with no value is a wildcard."""
+        pieces = []
+        for position, piece in enumerate(self._pieces):
+            if position % 2 == 0:
+                pieces.append(glob.escape(piece).replace("[*]", "*"))
+            elif piece in values:
+                pieces.append(glob.escape(values[piece]))
+            else:
+                pieces.append("*")
+        return sorted(glob.glob("".join(pieces)))  # noqa: PTH207
+
+    def _match(self, values: Mapping[str, str], path: str) -> Match | None:
+        """Return a path that the glob found as a `Match`, or None if a wildcard extends a value.
+
+        So ``sub-{subject}*`` does not give the file of sub-10 to subject 1.
+        """
+        pieces = self._pieces
+        expression = ""
+        for position, piece in enumerate(pieces):
+            if position % 2:
+                value = _value_regex(values[piece], pieces[position - 1], pieces[position + 1])
+                expression += f"({value})"
+            else:
+                expression += _literal_regex(piece)
+        match = re.fullmatch(expression, path)
+        if match is None:
+            return None if "*" in self.text else Match(Path(path).absolute())
+        prefix = ""
+        affix = ""
+        for group, position in enumerate(range(1, len(pieces), 2), 1):
+            if pieces[position] != "subject":
+                continue
+            if pieces[position - 1].endswith("*"):
+                before = path[: match.start(group)]
+                prefix = prefix or before.rpartition("/")[2]
+                affix += re.split(r"[\W_]", before)[-1]
+            if pieces[position + 1].startswith("*"):
+                affix += re.split(r"[\W_]", path[match.end(group) :])[0]
+        return Match(Path(path).absolute(), prefix, affix)
+
+
+def shared_files(texts: Sequence[str], option_name: str) -> list[SharedFile]:
+    """Return the files that an option such as ``mask`` or ``stack`` names for all subjects at once.
+
+    Each of ``texts`` is a pattern whose only field can be ``{hemi}``. A missing file is refused.
+    """
+    files = []
+    faults = []
     for pattern in (pattern for text in texts for pattern in Pattern.by_hemisphere(text)):
         if pattern.fields:
-            raise InputError(f"{option} {pattern.text}: only {{hemi}} can be filled in here.")
-        if (path := pattern.find({})) is None:
-            near = near_names(Path(pattern.shown({}))) or " Check the path."
-            missing.append(f"{option}: {pattern.shown({})} does not exist.{near}")
+            raise InputError(
+                f"{echoed(option_name, pattern.text)}: only {{hemi}} can be filled in here."
+            )
+        path = pattern.find({})
+        if path is None:
+            sought = pattern.filled_in({})
+            hint = near_names(Path(sought)) or " Check the path."
+            faults.append(f"{option(option_name)}: {sought} does not exist.{hint}")
         else:
-            files.append((path, pattern.hemi))
-    if missing:
-        raise InputError(*missing)
+            files.append(SharedFile(path, pattern.hemi))
+    if faults:
+        raise InputError(*faults)
     return files
-
-
-def locate_images(roster: Roster, pattern: Pattern) -> dict[int, Path]:
-    """Each row's file. Rows without one are marked as lacking it."""
-    if not pattern.fields:
-        raise InputError(
-            f"--images {pattern.text} is the same for every subject. Put {{subject}} in it, or "
-            "use --stack for a file with a frame a subject."
-        )
-    table = roster.table
-    columns = {name: table.column(name, "--images") for name in pattern.fields - {"subject"}}
-    values = {row: {name: table.rows[row][k] for name, k in columns.items()} for row in roster.rows}
-    if "subject" in pattern.fields:
-        # Where the pattern has the other parts of an ID, {subject} is just the first.
-        ids = roster.people if {*columns.values()} & {*roster.id_columns[1:]} else roster.ids
-        spelled = roster.join(pattern.subjects(), pattern.text, ids)
-        for row, filled in values.items():
-            # A wildcard beside {subject} blurs where the ID ends, so the ID as typed comes first.
-            filled["subject"] = ids[row]
-            if row in spelled and spelled[row] != ids[row] and not pattern.matches(filled):
-                filled["subject"] = spelled[row]
-    found = {}
-    for row, filled in values.items():
-        with roster.faults.collect(f"Subject {roster.ids[row]}: "):
-            for name, value in filled.items():
-                # A column may hold a whole path, if nothing comes before it in the pattern.
-                leads = name != "subject" and pattern.text.startswith(f"{{{name}}}")
-                if not is_plain_name(value) and not (leads and ".." not in Path(value).parts):
-                    raise InputError(
-                        f"{value!r} would lead {{{name}}} to another folder. Rename it."
-                    )
-            found[row] = pattern.matches(filled) if all(filled.values()) else []
-    files = {}
-    for row, matches in _named_like_the_rest(roster, found).items():
-        with roster.faults.collect(f"Subject {roster.ids[row]}: "):
-            if path := pattern.only(values[row], matches):
-                files[row] = path
-            else:
-                roster.lacks_file(row, pattern.shown(values[row]))
-    roster.taken.update(files.values())
-    return files
-
-
-def _named_like_the_rest(roster: Roster, found: dict[int, list[Match]]) -> dict[int, list[Match]]:
-    """Among sub-002 and sub-003, sub-pil001 is not the file of 001 but of someone else."""
-    total = sum(map(bool, found.values()))
-    glues = Counter(
-        glue for matches in found.values() for glue in {match.glued for match in matches}
-    )
-    usual, count = max(glues.items(), key=lambda item: (item[1], not item[0]), default=("", 0))
-    if count >= (0.75 if usual else 0.5) * total:
-        found = {row: [m for m in matches if m.glued == usual] for row, matches in found.items()}
-    leads = Counter(match.lead for matches in found.values() for match in matches)
-    has_rule = max(leads.values(), default=0) >= max(3, 0.75 * total)
-    if odd := [
-        f"{roster.ids[row]} ({match.path.name})"
-        for row, matches in found.items()
-        for match in matches[:1]
-        if (has_rule and leads[match.lead] < total / 4) or (match.glued and glues[match.glued] == 1)
-    ]:
-        roster.warnings.append(
-            f"Files named unlike the others', which may be someone else's: {listed(odd, 6)}. If "
-            "so, spell out what stands beside {subject} in --images."
-        )
-    return found

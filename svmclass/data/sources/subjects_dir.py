@@ -1,282 +1,330 @@
-"""Finding each subject's files in a FreeSurfer subjects folder."""
+"""The source ``--subjects-dir``: surface maps and regional stats from FreeSurfer's recon-all."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
+from typing_extensions import override
+
+from svmclass.data.cohort.columns import SourceColumn, joined_columns
+from svmclass.data.cohort.people import Repeats
 from svmclass.data.cohort.roster import Roster
-from svmclass.data.features.layout import Route
-from svmclass.data.sources.freesurfer_stats import StatsFile, freesurfer_version, read_stats
-from svmclass.data.sources.patterns import is_plain_name
-from svmclass.data.spaces.space import FreeSurferSettings
+from svmclass.data.features.layout import Layout, Route, Slot
+from svmclass.data.sources.freesurfer_stats import (
+    HEAD_SIZE,
+    MIXED_VERSIONS_ADVICE,
+    freesurfer_version,
+    is_head_size,
+    stats_files,
+    stats_table,
+)
+from svmclass.data.sources.source import PerSubjectSource, SubjectImages
+from svmclass.data.sources.subject_folders import match_folders, subject_folders
+from svmclass.data.spaces.space import FeatureSpace, FreeSurferSettings
 from svmclass.data.spaces.templates import Template
 from svmclass.errors import InputError
-from svmclass.io.identifiers import bare_id, match_ids
-from svmclass.io.names import structure_key
-from svmclass.io.paths import near_names
+from svmclass.io.imaging.geometry import HEMISPHERES
+from svmclass.io.stamps import sha256_of
 from svmclass.io.tables.table import Table
-from svmclass.words import counted, listed
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import option
+from svmclass.words import counted, joined, listed
 
-QCACHE, SMOOTHED, RESAMPLED = "qcache", "smoothed from fwhm0", "resampled from sphere.reg"
-_MIXED_VERSIONS = "Versions measure differently: if they follow the class, add them as a confound."
+# The routes by which a surface map reaches the template, as subjects.tsv names them.
+QCACHE = "qcache"
+SMOOTHED = "smoothed from fwhm0"
+RESAMPLED = "resampled from sphere.reg"
 _ROUTE_NOTES = {
     QCACHE: "read from the files of recon-all -qcache",
     SMOOTHED: "smoothed by svmclass from the fwhm0 files",
     RESAMPLED: "resampled by svmclass from sphere.reg",
 }
+_FIRST_PRUNING_VERSION = 6  # from this version on, FreeSurfer masks a map by the cortex
 
 
-# Where subjects are in a subjects folder, in fMRIPrep's output, and in Clinica's.
-_PLACES = (
-    "*",
-    "sourcedata/freesurfer/*",
-    "freesurfer/*",
-    *(f"{start}sub-*/ses-*/t1/freesurfer_cross_sectional/*" for start in ("subjects/", "")),
-)
+class SubjectsDirSource(PerSubjectSource):
+    """A FreeSurfer subjects folder, which gives surface maps as images and stats as columns.
 
+    Attributes
+    ----------
+    settings : FreeSurferSettings
+        The measures, smoothing widths and template that were asked for.
+    template : Template
+        The folder of the template, such as fsaverage.
+    folder_of : dict of int to Path
+        The FreeSurfer folder of each row of the roster that has one.
+    """
 
-def subject_folders(subjects_dir: Path, template: str) -> dict[str, Path]:
-    """Each subject's folder by its name, without the templates."""
-    if not subjects_dir.is_dir():
-        near = near_names(subjects_dir) or " Check the path."
-        raise InputError(f"--subjects-dir {subjects_dir} is not a folder.{near}")
-    for place in _PLACES:
-        if folders := {
-            folder.name: folder
-            for folder in sorted(subjects_dir.glob(place))
-            if ((folder / "surf").is_dir() or (folder / "stats").is_dir())
-            and not folder.name.startswith("fsaverage")
-            and folder.name not in (template, "lh.EC_average", "rh.EC_average")
-        }:
-            return folders
-    return {}
-
-
-class SubjectsDir:
-    """The cohort's folders, and the route by which each gets to the template."""
+    option = "subjects_dir"
+    companion_options = ("measure", "fwhm", "template")
 
     def __init__(
-        self, roster: Roster, path: Path, settings: FreeSurferSettings, template: str
+        self,
+        roster: Roster,
+        settings: FreeSurferSettings,
+        template: Template,
+        folder_of: dict[int, Path],
     ) -> None:
-        self.roster, self.settings, found = (
-            roster,
-            settings,
-            subject_folders(path, settings.template),
+        super().__init__(roster)
+        self.settings = settings
+        self.template = template
+        self.folder_of = folder_of
+        self._version_of = {row: freesurfer_version(folder) for row, folder in folder_of.items()}
+        self._routes_of: dict[int, set[str]] = defaultdict(set)  # the routes that each row takes
+        self._unsmoothed: dict[str, Route] = {}  # by path, the files that are not qcache's
+        self._stats_tables: list[Table] = []
+        self._head_size_table: Table | None = None
+
+    @classmethod
+    @override
+    def find(cls, roster: Roster) -> Self:
+        options = roster.options
+        assert options.subjects_dir is not None
+        subjects_dir = Path(options.subjects_dir).absolute()
+        template_name = options.template or "fsaverage"
+        measures = tuple(dict.fromkeys(options.measure or ["thickness"]))
+        fwhm, *more_fwhm = dict.fromkeys(options.fwhm or [10.0])
+        settings = FreeSurferSettings(
+            measures, fwhm, Path(template_name).name, tuple(more_fwhm) or None
         )
-        home = next((folder.parent for folder in found.values()), path)
-        self.template = Template.find(template, [home, path])
-        self.unsmoothed: dict[str, Route] = {}
-        self._routes: dict[int, set[str]] = defaultdict(set)
-        names, ids = self._with_sessions(self._folder_names(list(found)))
-        self.folders = {
-            row: found[names[key]] for row, key in roster.join(names, str(path), ids).items()
-        }
-        self.versions = {row: freesurfer_version(folder) for row, folder in self.folders.items()}
-        roster.taken.update(self.folders.values())
-        for row in roster.rows:
-            if not is_plain_name(subject := roster.ids[row]):
-                roster.faults.append(f"The ID {subject!r} would lead to another folder. Rename it.")
-            if row not in self.folders:
-                missing = home / self._longitudinal_names().get(subject, subject)
-                roster.lacks_file(row, missing, f"the folder {missing}")
+        folders = subject_folders(subjects_dir, settings.template)
+        parent = next((folder.parent for folder in folders.values()), subjects_dir)
+        template = Template.find(template_name, [parent, subjects_dir])
+        folder_of = match_folders(roster, folders, subjects_dir, parent)
+        source = cls(roster, settings, template, folder_of)
+        for measure in measures:
+            source._find_measure(measure)
+        return source
 
-    def _with_sessions(self, names: dict[str, str]) -> tuple[dict[str, str], list[str]]:
-        """A BIDS folder may name a session. Returns the folders by key, and each row's ID."""
-        roster, sessions = self.roster, defaultdict(list)
-        for name in names:
-            if visit := re.fullmatch(r"(sub-[^_]+)_ses-[^_.]+", name):
-                sessions[visit[1]].append(name)
-        whole = match_ids(roster.full_ids, names)
-        ids = [
-            full if whole[full] else plain
-            for full, plain in zip(roster.full_ids, roster.ids, strict=True)
-        ]
-        if roster.is_bids:  # the table says which session, so no other may stand in
-            return names, ids
-        unmatched = [subject for subject, found in match_ids(ids, names).items() if not found]
-        used = {ids[row] for row in roster.rows}
-        for subject, people in match_ids(unmatched, sessions).items():
-            visits = sessions[people[0]] if len(people) == 1 else []
-            if len(visits) == 1:
-                names[people[0]] = names.pop(visits[0])
-            elif visits and subject in used:
-                roster.faults.append(
-                    f"Subject {subject} has several sessions: {listed(visits)}. Give the table the "
-                    "columns participant_id and session_id, with a row for each session to use."
-                )
-        return names, ids
+    @classmethod
+    @override
+    def list_subjects(cls, options: Options) -> tuple[Path, list[str]]:
+        assert options.subjects_dir is not None
+        subjects_dir = Path(options.subjects_dir)
+        template = Path(options.template or "").name
+        return subjects_dir, sorted(subject_folders(subjects_dir, template))
 
-    def _longitudinal_names(self) -> dict[str, str]:
-        """Each visit's folder, if this is a longitudinal qdec table."""
-        table = self.roster.table
-        if not table.has("fsid-base"):
-            return {}
-        column = table.column("fsid-base", "--subjects-dir")
-        return {
-            visit: visit if ".long." in visit else f"{visit}.long.{row[column]}"
-            for visit, row in zip(self.roster.ids, table.rows, strict=True)
-        }
-
-    def _folder_names(self, folders: list[str]) -> dict[str, str]:
-        """The folder for each ID. A visit stands for ``<visit>.long.<base>`` if that is clear."""
-        ids = self.roster.ids
-        if built := self._longitudinal_names():
-            return {visit: name for visit, name in built.items() if name in folders}
-        names, listed_ids = {name: name for name in folders}, set(map(bare_id, ids))
-        visits = {name: name.partition(".long.")[0] for name in folders if ".long." in name}
-        runs, plain = Counter(visits.values()), set(map(bare_id, folders))
-        taken, passed_over = [], []
-        for name, visit in visits.items():
-            if bare_id(visit) in listed_ids and bare_id(name) not in listed_ids:
-                if bare_id(visit) in plain:
-                    passed_over.append(name)
-                elif runs[visit] == 1:
-                    names[visit] = names.pop(name)
-                    taken.append(name)
-        if taken:
-            self.roster.notes.append(f"Took longitudinal folders for visits: {listed(taken, 4)}.")
-        if passed_over:
-            self.roster.warnings.append(
-                f"Took cross-sectional folders, although {listed(passed_over, 4)} exist. To use "
-                "those, give their full names in the --id column, or add a column fsid-base."
+    @classmethod
+    @override
+    def options_as_trained(cls, options: Options, space: FeatureSpace) -> Options:
+        trained = space.freesurfer
+        if trained is None:
+            return options
+        template = options.template or trained.template
+        if (
+            tuple(options.measure) not in ((), trained.measures)
+            or options.fwhm not in ((), trained.widths)
+            or Path(template).name != trained.template
+        ):
+            widths = joined(f"{width:g}" for width in trained.widths)
+            raise InputError(
+                f"The model was trained on {listed(trained.measures)} at {widths} mm on "
+                f"{trained.template}. Leave out {joined(map(option, cls.companion_options))}, and "
+                "it uses those."
             )
-        return names
+        return replace(options, measure=trained.measures, fwhm=trained.widths, template=template)
 
-    def surface_files(self, measure: str, fwhm: float, hemi: str) -> dict[int, Path]:
-        """The qcache file where there is one, and otherwise the nearest step before it."""
-        files, template = {}, self.settings.template
-        unlabelled: dict[int, Path] = {}
-        for row, folder in self.folders.items():
+    @classmethod
+    @override
+    def supplies_confound(cls, name: str) -> bool:
+        return is_head_size(name)
+
+    @override
+    def confound_columns(self, name: str) -> list[SourceColumn]:
+        self._head_size_table = stats_table(self.roster, self.folder_of, HEAD_SIZE)
+        return joined_columns(self.roster, self._head_size_table)
+
+    @override
+    def columns(self) -> list[SourceColumn]:
+        tables = self._stats_tables
+        return [column for table in tables for column in joined_columns(self.roster, table)]
+
+    @override
+    def repeats(self) -> list[Repeats]:
+        # A longitudinal folder is called <visit>.long.<base>, and the base is the person's.
+        bases = {row: folder.name.partition(".long.")[2] for row, folder in self.folder_of.items()}
+        person_of = {row: base for row, base in bases.items() if base}
+        return [Repeats(person_of, "the longitudinal folders")]
+
+    @override
+    def default_meshes(self) -> list[Path]:
+        if not self.images:
+            return []
+        return list(filter(None, map(self.template.white, HEMISPHERES)))
+
+    @override
+    def default_atlases(self) -> list[Path]:
+        if not self.images:
+            return []
+        return list(filter(None, map(self.template.aparc, HEMISPHERES)))
+
+    @override
+    def report(self) -> None:
+        self._report_routes()
+        self._report_versions()
+
+    @override
+    def complete_layout(self, layout: Layout, rows: list[int]) -> Layout:
+        paths = (str(images.path_of[row]) for images in self.images for row in rows)
+        unsmoothed = {path: self._unsmoothed[path] for path in paths if path in self._unsmoothed}
+        finders = (self.template.cortex, self.template.sphere, self.template.white)
+        side_files = [find(hemi) for find in finders for hemi in HEMISPHERES]
+        for route in unsmoothed.values():
+            side_files += [Path(path) for path in (route.sphere, route.cortex) if path]
+        return replace(
+            layout,
+            freesurfer=self.settings,
+            template_dir=str(self.template.folder),
+            unsmoothed=unsmoothed,
+            side_files={str(path): sha256_of(path) for path in side_files if path},
+        )
+
+    @override
+    def files_read(self, rows: list[int]) -> list[Path]:
+        files = list(filter(None, (self._version_of[row].stated_in for row in rows)))
+        tables = list(self._stats_tables)
+        if self._head_size_table is not None:
+            tables.append(self._head_size_table)
+        for table in tables:
+            files += [self.folder_of[row] / "stats" / table.path for row in rows]
+        return files
+
+    def _find_measure(self, measure: str) -> None:
+        """Read a measure's stats files or, for a surface measure, find its maps at each width."""
+        if files := stats_files(measure):
+            self._stats_tables += [stats_table(self.roster, self.folder_of, file) for file in files]
+            return
+        for source_name, (source_measure, fwhm) in self.settings.sources.items():
+            if source_measure != measure:
+                continue
+            for hemi in HEMISPHERES:
+                slot = Slot(source_name, hemi, from_subjects_dir=True)
+                self.images.append(SubjectImages(slot, self._surface_files(measure, fwhm, hemi)))
+
+    def _surface_files(self, measure: str, fwhm: float, hemi: str) -> dict[int, Path]:
+        """Return each row's surface map of one measure, smoothing width (mm) and hemisphere.
+
+        That is the file of ``recon-all -qcache`` where there is one. Otherwise it is the latest
+        file from which that one can be made, and the remaining steps are recorded as a `Route`.
+        """
+        template_name = self.settings.template
+        path_of = {}
+        missing_labels: dict[int, Path] = {}
+        for row, folder in self.folder_of.items():
             surf = folder / "surf"
-            ready = surf / f"{hemi}.{measure}.fwhm{fwhm:g}.{template}.mgh"
-            unsmoothed = surf / f"{hemi}.{measure}.fwhm0.{template}.mgh"
-            native, sphere = surf / f"{hemi}.{measure}", surf / self.template.registration(hemi)
+            qcache = surf / f"{hemi}.{measure}.fwhm{fwhm:g}.{template_name}.mgh"
+            unsmoothed = surf / f"{hemi}.{measure}.fwhm0.{template_name}.mgh"
+            native = surf / f"{hemi}.{measure}"
+            sphere = surf / self.template.registration(hemi)
+            cortex = folder / f"label/{hemi}.cortex.label"
+            version = self._version_of[row].major
             # Where the version is unknown, it is more likely a newer one.
-            prunes, cortex = (
-                (self.versions[row][0] or 6) >= 6,
-                folder / f"label/{hemi}.cortex.label",
-            )
-            if ready.is_file():
-                files[row], route = ready, QCACHE
+            prunes = not version or version >= _FIRST_PRUNING_VERSION
+            if qcache.is_file():
+                path_of[row] = qcache
+                self._routes_of[row].add(QCACHE)
             elif unsmoothed.is_file() and self.template.sphere(hemi):
-                files[row], route, self.unsmoothed[str(unsmoothed)] = (
-                    unsmoothed,
-                    SMOOTHED,
-                    Route(prunes=prunes),
-                )
+                path_of[row] = unsmoothed
+                self._routes_of[row].add(SMOOTHED)
+                self._unsmoothed[str(unsmoothed)] = Route(prunes=prunes)
             elif native.is_file() and sphere.is_file():
                 label = str(cortex) if prunes and cortex.is_file() else ""
                 if prunes and not label:
-                    unlabelled[row] = cortex
-                self.unsmoothed[str(native)] = Route(str(sphere), label, prunes)
-                files[row], route = native, RESAMPLED
+                    missing_labels[row] = cortex
+                path_of[row] = native
+                self._routes_of[row].add(RESAMPLED)
+                self._unsmoothed[str(native)] = Route(str(sphere), label, prunes)
             else:
-                self.roster.lacks_file(row, ready, f"{ready} (or {native.name} with {sphere.name})")
-                continue
-            self._routes[row].add(route)
-        self._check_cortex_labels(unlabelled, files, hemi)
-        if not files and self.folders:
-            surf = next(iter(self.folders.values())) / "surf"
-            if others := sorted(path.name for path in surf.glob("lh.*.fwhm*.mgh")):
-                self.roster.faults.append(
-                    f"{surf} has {listed(others, 6)}. Check --measure, --fwhm and --template."
-                )
-        needs = {"sphere.reg": self.template.sphere(hemi)}
-        if fwhm:
-            needs["cortex.label"] = self.template.cortex(hemi)
-        if any(str(file) in self.unsmoothed for file in files.values()) and None in needs.values():
-            self.roster.faults.append(
-                "Some subjects have no qcache file, and making it needs the template's "
-                f"{listed(f'{hemi}.{name}' for name in needs)} under {self.template.folder}. "
-                "Give its folder to --template."
-            )
-        return files
+                description = f"{qcache} (or {native.name} with {sphere.name})"
+                self.roster.note_missing_file(row, qcache, description)
+        self._check_cortex_labels(missing_labels, path_of, hemi)
+        if not path_of:
+            self._suggest_other_maps()
+        self._check_template(path_of, fwhm, hemi)
+        return path_of
 
     def _check_cortex_labels(
-        self, unlabelled: Mapping[int, Path], files: Mapping[int, Path], hemi: str
+        self, missing_labels: Mapping[int, Path], path_of: Mapping[int, Path], hemi: str
     ) -> None:
-        """Without its label a subject keeps values that the others lose, unless none has one."""
-        rows = [row for row in self.roster.rows if row in files]
-        if not unlabelled.keys() & {*rows}:
+        """Note that some subjects lack a cortex label, unless no subject is masked by one.
+
+        Without its label, a subject would keep values that the others lose.
+        """
+        rows = [row for row in self.roster.rows if row in path_of]
+        if not missing_labels.keys() & {*rows}:
             return
-        any_has_one = any((self.folders[r] / f"label/{hemi}.cortex.label").is_file() for r in rows)
-        any_was_masked = any((self.versions[r][0] or 0) >= 6 for r in rows if r not in unlabelled)
-        if not (any_has_one or any_was_masked):
-            self.roster.notes.append(
-                f"No subject has label/{hemi}.cortex.label, so svmclass masked none by its own "
-                "cortex, as FreeSurfer 6 and later would."
-            )
+        label = f"label/{hemi}.cortex.label"
+        any_has_label = any((self.folder_of[row] / label).is_file() for row in rows)
+        any_was_masked = any(
+            (self._version_of[row].major or 0) >= _FIRST_PRUNING_VERSION
+            for row in rows
+            if row not in missing_labels
+        )
+        if any_has_label or any_was_masked:
+            for row, path in missing_labels.items():
+                self.roster.note_missing_file(row, path)
         else:
-            for row, path in unlabelled.items():
-                self.roster.lacks_file(row, path)
-
-    def stats_table(self, wanted: StatsFile) -> Table:
-        """One stats file of every subject, as a table with the IDs in its first column."""
-        regions = {}
-        for row, folder in self.folders.items():
-            if not (path := folder / "stats" / wanted.name).is_file():
-                self.roster.lacks_file(row, path)
-                continue
-            with self.roster.faults.collect(f"Subject {self.roster.ids[row]}: "):
-                regions[self.roster.ids[row]] = read_stats(path, wanted)
-        spelled: dict[str, set[str]] = defaultdict(set)
-        for name in (name for values in regions.values() for name in values):
-            spelled[structure_key(name)].add(name)
-        if mixed := [" and ".join(sorted(alike)) for alike in spelled.values() if len(alike) > 1]:
-            self.roster.warnings.append(
-                f"{wanted.name} comes from mixed FreeSurfer versions, whose names were taken as "
-                f"one: {listed(mixed, 2)}. {_MIXED_VERSIONS}"
+            self.roster.notes.append(
+                f"No subject has {label}, so svmclass masked none by its own cortex, as "
+                "FreeSurfer 6 and later would."
             )
-        regions = {
-            i: {min(spelled[structure_key(n)], key=len): v for n, v in found.items()}
-            for i, found in regions.items()
-        }
-        names = [min(alike, key=len) for alike in spelled.values()]
-        lacks = {subject: len(names) - len(found) for subject, found in regions.items()}
-        if short := [f"{subject} ({count})" for subject, count in lacks.items() if count]:
-            self.roster.warnings.append(
-                f"Regions are absent from {wanted.name} of {listed(short, 6)}, and taken as "
-                "missing. Check that those files are whole, or --exclude the subjects."
-            )
-        ids = dict.fromkeys(self.roster.ids[row] for row in self.roster.rows)
-        rows = [[i, *(str(regions.get(i, {}).get(name, "")) for name in names)] for i in ids]
-        return Table(Path(wanted.name), ["subject", *names], rows, [0] * len(rows), "")
 
-    def report_routes(self) -> None:
-        """Record each subject's route, and warn where they differ."""
-        roster, subjects = self.roster, defaultdict(list)
+    def _suggest_other_maps(self) -> None:
+        """Add a fault that lists the qcache files that the first subject does have, if any."""
+        if not self.folder_of:
+            return
+        surf = next(iter(self.folder_of.values())) / "surf"
+        if names := sorted(path.name for path in surf.glob("lh.*.fwhm*.mgh")):
+            self.roster.faults.append(
+                f"{surf} has {listed(names, 6)}. "
+                f"Check {joined(map(option, self.companion_options))}."
+            )
+
+    def _check_template(self, path_of: Mapping[int, Path], fwhm: float, hemi: str) -> None:
+        """Add a fault if maps must be resampled or smoothed, and the template lacks the files."""
+        needed = {"sphere.reg": self.template.sphere(hemi)}
+        if fwhm:
+            needed["cortex.label"] = self.template.cortex(hemi)
+        must_be_made = any(str(path) in self._unsmoothed for path in path_of.values())
+        if must_be_made and None in needed.values():
+            self.roster.faults.append(
+                "Some subjects have no qcache file, and making it needs the template's "
+                f"{listed(f'{hemi}.{name}' for name in needed)} under {self.template.folder}. "
+                f"Give its folder to {option('template')}."
+            )
+
+    def _report_routes(self) -> None:
+        """Record each subject's route to the template, and warn if only some were resampled."""
+        roster = self.roster
+        ids_by_route = defaultdict(list)
         for row in roster.rows:
-            if row in self._routes:
-                roster.routes[row] = " and ".join(sorted(self._routes[row]))
-                subjects[roster.routes[row]].append(roster.ids[row])
-        if len(subjects) > 1 and any(RESAMPLED in route for route in subjects):
-            routes = "; ".join(f"{route}: {listed(ids, 6)}" for route, ids in subjects.items())
+            if row in self._routes_of:
+                roster.routes[row] = " and ".join(sorted(self._routes_of[row]))
+                ids_by_route[roster.routes[row]].append(roster.ids[row])
+        if len(ids_by_route) > 1 and any(RESAMPLED in route for route in ids_by_route):
+            routes = "; ".join(f"{route}: {listed(ids, 6)}" for route, ids in ids_by_route.items())
             roster.warnings.append(
                 f"Subjects took different routes to the template ({routes}). If the route follows "
-                "the class, the SVM may learn it. Run recon-all -qcache on all, or --exclude some."
+                "the class, the SVM may learn it. Run recon-all -qcache on all, or "
+                f"{option('exclude')} some."
             )
-        else:
-            roster.notes += [
-                f"Surface maps of {counted(len(ids), 'subject')} were "
-                f"{', or '.join(_ROUTE_NOTES[step] for step in route.split(' and '))}."
-                for route, ids in subjects.items()
-            ]
+            return
+        for route, ids in ids_by_route.items():
+            how = ", or ".join(_ROUTE_NOTES[name] for name in route.split(" and "))
+            roster.notes.append(f"Surface maps of {counted(len(ids), 'subject')} were {how}.")
 
-    def report_versions(self) -> None:
-        """Warn where the subjects say that different versions made them."""
-        subjects = defaultdict(list)
+    def _report_versions(self) -> None:
+        """Warn if different major versions of FreeSurfer processed the subjects."""
+        ids_by_version = defaultdict(list)
         for row in self.roster.rows:
-            if row in self.versions and self.versions[row][0]:
-                subjects[self.versions[row][0]].append(self.roster.ids[row])
-        if len(subjects) > 1:
-            found = "; ".join(f"{version}: {listed(ids, 3)}" for version, ids in subjects.items())
-            self.roster.warnings.append(
-                f"The cohort has mixed FreeSurfer versions ({found}). {_MIXED_VERSIONS}"
+            if row in self._version_of and self._version_of[row].major:
+                ids_by_version[self._version_of[row].major].append(self.roster.ids[row])
+        if len(ids_by_version) > 1:
+            versions = "; ".join(
+                f"{version}: {listed(ids, 3)}" for version, ids in ids_by_version.items()
             )
-
-    @property
-    def templates(self) -> dict[int, str]:
-        """The within-subject template of each row that has a longitudinal folder."""
-        bases = {row: folder.name.partition(".long.")[2] for row, folder in self.folders.items()}
-        return {row: base for row, base in bases.items() if base}
+            self.roster.warnings.append(
+                f"The cohort has mixed FreeSurfer versions ({versions}). {MIXED_VERSIONS_ADVICE}"
+            )

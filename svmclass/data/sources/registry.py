@@ -1,0 +1,28 @@
+"""The list of the kinds of source, in the order in which their features are arranged."""
+
+from collections.abc import Iterator
+
+from svmclass.data.sources.images import PatternSource
+from svmclass.data.sources.source import Source
+from svmclass.data.sources.stack import StackSource
+from svmclass.data.sources.subjects_dir import SubjectsDirSource
+from svmclass.data.sources.table import TableSource
+from svmclass.options.catalogue import Options
+from svmclass.options.spelling import option
+from svmclass.words import joined
+
+SOURCES: tuple[type[Source], ...] = (SubjectsDirSource, PatternSource, StackSource, TableSource)
+
+
+def sources_asked_for(options: Options) -> list[type[Source]]:
+    """Return the kinds of source whose option is given."""
+    return [source for source in SOURCES if getattr(options, source.option)]
+
+
+def stray_option_faults(options: Options) -> Iterator[str]:
+    """Yield a fault for each source that the options configure but do not ask for."""
+    in_use = {name for source in sources_asked_for(options) for name in source.companion_options}
+    for source in SOURCES:
+        companions = source.companion_options
+        if any(getattr(options, name) for name in companions if name not in in_use):
+            yield f"{joined(map(option, companions))} go with {option(source.option)}."
