@@ -1,4 +1,4 @@
-"""A value for each feature, as files in each source's own geometry."""
+"""Writing a value for each feature as map files, in each source's own format and geometry."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,32 +9,50 @@ import numpy as np
 from svmclass.arrays import Floats
 from svmclass.data.cohort.label import Label
 from svmclass.data.spaces.space import FeatureSpace
+from svmclass.io.file_names import pair_folder
 from svmclass.io.imaging.files import write_map
 from svmclass.io.result_files import write_tsv
-from svmclass.report.blocks import pair_folder
 from svmclass.stats.metrics.multiclass import pair_names
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 
+# The heading of a map's values in the TSV of table columns, where it is not the map's own name.
 _COLUMN_NAMES = {"weights": "weight"}
 
 
-def contrasts_of(label: Label) -> dict[str, str]:
-    """The name and subfolder of each set of maps; both are empty where there is just one."""
+def contrast_folders(label: Label) -> dict[str, str]:
+    """Return the subfolder of each set of maps, by the name of its pair of classes.
+
+    A multiclass target has one set for each pair. Any other target has a single set, whose name and
+    subfolder are both empty.
+    """
     names = pair_names(label.names) if label.classes else []
-    return {name: pair_folder(number, name) for number, name in enumerate(names, 1)} or {"": ""}
+    if not names:
+        return {"": ""}
+    return {name: pair_folder(number, name) for number, name in enumerate(names, 1)}
 
 
 @dataclass(frozen=True)
 class MapEntry:
-    """One line of the manifest of a run's maps: what a map shows, and from that where it is.
+    """The identity of one map of a run, from which the path of its file follows.
 
-    The writer and the report both make entries from the run's pairs and sources, so no file's
-    name is ever taken apart.
+    The writer and the report both make entries from the run's pairs of classes and its sources, so
+    no file's name is ever taken apart.
+
+    Attributes
+    ----------
+    name : str
+        What the map shows, such as "pattern".
+    pair_folder : str
+        The subfolder of its pair of classes. It is empty unless the target is multiclass.
+    source_folder : str
+        The subfolder of its source. It is empty unless there are several sources.
+    hemi : str
+        The hemisphere of a surface map, or empty.
     """
 
-    name: str  # such as "pattern"
-    pair_folder: str  # empty unless there are several classes
-    source_folder: str  # empty unless there are several sources
+    name: str
+    pair_folder: str
+    source_folder: str
     hemi: str = ""
 
     @property
@@ -46,12 +64,12 @@ class MapEntry:
         return f"{self.hemi}.{self.name}" if self.hemi else self.name
 
     def stem_in(self, home: Path) -> Path:
-        """Return the path to write it to under ``home``, without a suffix."""
+        """Return the map's path under the folder ``home``, without a suffix."""
         return map_path(home, self._short_stem, *self._folders)
 
     def files_among(self, files: Iterable[Path]) -> dict[str, Path]:
-        """Return its file in each format by the suffix, from a node's or a results folder's."""
-        found = {}
+        """Return this map's files, by their suffix, from a node's or a results folder's files."""
+        by_suffix = {}
         for file in files:
             is_in_its_folder = file.parts[-1 - len(self._folders) : -1] == self._folders
             stems = [".".join([*self._folders, self._short_stem])]
@@ -59,8 +77,8 @@ class MapEntry:
                 stems.append(self._short_stem)
             for stem in stems:
                 if file.name.startswith(f"{stem}."):
-                    found[file.name.removeprefix(stem)] = file
-        return found
+                    by_suffix[file.name.removeprefix(stem)] = file
+        return by_suffix
 
 
 def write_maps(
@@ -71,35 +89,73 @@ def write_maps(
     space: FeatureSpace,
     columns: Sequence[str] | None,
 ) -> list[Path]:
-    """``values`` are of the image features and then of ``columns``, if they go so far."""
-    is_p, files = "p" in name.split("_"), list[Path]()
-    # A p-value of zero outside the mask would read as the strongest evidence on the map.
-    outside, stored = float(is_p), _rounded_down(values) if is_p else values
-    several = len(space.sources) + bool(columns) > 1
+    """Write one value per feature as an image for each source, and a TSV for the table columns.
+
+    Parameters
+    ----------
+    home : Path
+        The folder of all the maps.
+    subfolder : str
+        The folder of this set of maps within ``home``, or empty.
+    name : str
+        What the map shows. A name with the word "p", such as "difference_p_fwe", marks p-values.
+    values : ndarray of shape (n_image_features,) or (n_image_features + n_columns,)
+        The values of the image features, followed by those of any table columns.
+    space : FeatureSpace
+        The masks and geometry of the image features.
+    columns : sequence of str, or None
+        The names of the table columns.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+    """
+    if "p" in name.split("_"):
+        # A p-value of zero outside the mask would read as the strongest evidence on the map.
+        outside = 1.0
+        stored = _rounded_down(values)
+    else:
+        outside = 0.0
+        stored = values
+    n_sources = len(space.sources) + (1 if columns else 0)
+
+    files: list[Path] = []
     for part, span in space.spans():
-        whole = np.full(part.mask.size, outside, np.float32)
-        whole[part.mask] = stored[span]
-        stem = MapEntry(name, subfolder, part.source if several else "", part.hemi).stem_in(home)
-        files += write_map(stem, whole, part.geometry, part.hemi, outside)
+        unmasked = np.full(part.mask.size, outside, np.float32)
+        unmasked[part.mask] = stored[span]
+        entry = MapEntry(name, subfolder, part.source if n_sources > 1 else "", part.hemi)
+        files += write_map(entry.stem_in(home), unmasked, part.geometry, part.hemi, outside)
     if columns and values.size > space.size:
         cells = {"feature": columns, _COLUMN_NAMES.get(name, name): values[space.size :]}
-        stem = MapEntry(name, subfolder, TABLE_SOURCE if several else "").stem_in(home)
+        stem = MapEntry(name, subfolder, TABLE_SOURCE if n_sources > 1 else "").stem_in(home)
         files.append(write_tsv(stem.with_name(f"{stem.name}.tsv"), cells))
     return files
 
 
 def _rounded_down(p: Floats) -> Floats:
-    """The float32 nearest to 0.05 is above it, and would fail the threshold that it met."""
+    """Return p-values as float32, never rounding up.
+
+    The float32 nearest to 0.05 is above it, and would fail the threshold that the p-value met.
+    """
     nearest = p.astype(np.float32)
     return np.where(nearest > p, np.nextafter(nearest, np.float32(0)), nearest)
 
 
 def map_path(home: Path, name: str, *subfolders: str) -> Path:
-    """The subfolders are in the name too, since Nipype's DataSink keeps none."""
-    (folder := home.joinpath(*subfolders)).mkdir(parents=True, exist_ok=True)
+    """Create the subfolders under ``home``, and return the path for a file there.
+
+    The file's name is prefixed with the subfolders too, since Nipype's DataSink does not keep them.
+    """
+    folder = home.joinpath(*subfolders)
+    folder.mkdir(parents=True, exist_ok=True)
     return folder / ".".join([*filter(None, subfolders), name])
 
 
 def published_name(name: Path) -> Path:
-    """Where a node's file goes in a results folder, in which a map's subfolders say enough."""
-    return name.with_name(name.name.removeprefix("".join(f"{part}." for part in name.parts[1:-1])))
+    """Return a file's relative path in a results folder, without the prefix of `map_path`.
+
+    A results folder keeps a map's subfolders, so the file's name need not repeat them.
+    """
+    prefix = "".join(f"{subfolder}." for subfolder in name.parts[1:-1])
+    return name.with_name(name.name.removeprefix(prefix))

@@ -15,7 +15,7 @@ from svmclass.analyses.predict.analysis import Prediction
 from svmclass.targets.registry import METHODS
 from svmclass.targets.result import Result
 
-# What follows the cross-validation of any method, in the order of the report.
+# The analyses that follow the cross-validation of any method, in the order of the report.
 _AFTER_CROSS_VALIDATION = (Permutations(), Differences(), Parts(), ModelMaps())
 _PREDICTION = Prediction()
 
@@ -30,7 +30,10 @@ ANALYSES = tuple(dict.fromkeys(chain.from_iterable(PIPELINES.values())))
 
 
 def with_typed_findings(result: Result) -> Result:
-    """Turn the result's findings from JSON into their classes. Those that it lacks are None."""
+    """Return the result with each analysis's findings turned from JSON into their own classes.
+
+    The findings of an analysis that did not run are None.
+    """
     kinds = {key: kind for analysis in ANALYSES for key, kind in analysis.findings.items()}
     typed = {key: result.finding(key, kind) for key, kind in kinds.items()}
     return replace(result, findings=result.findings | typed)

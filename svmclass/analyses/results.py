@@ -1,4 +1,4 @@
-"""What ``metrics.json`` can hold: any target's result, or a comparison of two."""
+"""Reading ``metrics.json`` and ``predictions.tsv``, and merging further findings into a result."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -18,7 +18,7 @@ from svmclass.targets.result import CohortSummary, Result
 
 @dataclass(frozen=True)
 class Checked:
-    """What ``check`` found."""
+    """The outcome of ``svmclass check``: the cohort, the features per source, and any remarks."""
 
     cohort: CohortSummary
     features: dict[str, int]
@@ -27,18 +27,21 @@ class Checked:
 
 
 def from_metrics(tree: dict[str, Any]) -> Comparison | Result:
-    """Return the record that the content of a ``metrics.json`` stands for."""
+    """Return the result or comparison that the parsed JSON of a ``metrics.json`` describes."""
     # The file does not name its target, but the keys of its cohort tell.
-    kinds = [target.result_type for target in TARGETS.values()]
-    fitting = [kind for kind in kinds if has_fields_of(tree["cohort"], kind.cohort_type)]
-    kind = max(fitting, key=lambda kind: len(fields(kind.cohort_type)))
-    subclasses = {CohortSummary: kind.cohort_type, Metrics: kind.metrics_type}
-    record = from_tree(tree, Comparison if "difference" in tree else kind, subclasses=subclasses)
-    return cast(Comparison | Result, record)
+    candidates = [
+        target.result_type
+        for target in TARGETS.values()
+        if has_fields_of(tree["cohort"], target.result_type.cohort_type)
+    ]
+    result_type = max(candidates, key=lambda candidate: len(fields(candidate.cohort_type)))
+    subclasses = {CohortSummary: result_type.cohort_type, Metrics: result_type.metrics_type}
+    record_type = Comparison if "difference" in tree else result_type
+    return cast(Comparison | Result, from_tree(tree, record_type, subclasses=subclasses))
 
 
 def read_metrics(path: Path) -> Comparison | Result:
-    """The ``metrics.json`` of any command, of this or any earlier version."""
+    """Read the ``metrics.json`` of any command, from this or any earlier version."""
     try:
         return from_metrics(read_json(path))
     except OSError as error:
@@ -48,14 +51,15 @@ def read_metrics(path: Path) -> Comparison | Result:
 
 
 def read_result(path: Path) -> Result:
-    """Refuses a comparison."""
-    if isinstance(found := read_metrics(path), Comparison):
+    """Read the ``metrics.json`` of a single run. Refuse that of a comparison of two runs."""
+    result = read_metrics(path)
+    if isinstance(result, Comparison):
         raise InputError(f"{path} is of a comparison. Give the results of one run.")
-    return found
+    return result
 
 
 def merge_findings(metrics_file: Path, findings_files: Iterable[Path], folder: Path) -> Path:
-    """Write a ``metrics.json`` in ``folder``, with what further analyses found added to it."""
+    """Write a copy of ``metrics_file`` in ``folder``, with other analyses' findings added."""
     tree = plain(read_result(metrics_file))
     for path in findings_files:
         for key, finding in read_json(path).items():

@@ -1,4 +1,4 @@
-"""The inputs, outputs and settings that several analyses have."""
+"""Declarations of the inputs, outputs and settings that several analyses have in common."""
 
 from svmclass.analyses.analysis import Input, Output
 from svmclass.io.result_files import RECORD
@@ -7,12 +7,12 @@ from svmclass.options.commands import COMMANDS
 from svmclass.options.kinds import Option, choice
 from svmclass.targets.registry import METHODS
 
-SUMMARY_ROWS = 5  # of a table that a terminal shows
+SUMMARY_ROWS = 5  # how many rows of a table a terminal shows
 
 FEATURES = Input("the feature store, from GatherFeatures", required=True)
 COHORT = Input("from ReadCohort or AuditInputs")
 
-# What it takes to pose a method's problem, as `Study` does.
+# The inputs from which a `Study` is loaded.
 STUDY_INPUTS = {
     "kernel_file": Input("computed from features_file if not given"),
     "features_file": Input("needed for a model that can score new images"),

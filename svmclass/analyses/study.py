@@ -1,4 +1,4 @@
-"""A method's inputs, loaded: the sample, the target, the folds and the confounds."""
+"""The loaded inputs of a cross-validation: the features, outcome, folds and confounds."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -25,7 +25,7 @@ from svmclass.io.records import load_record
 from svmclass.options.catalogue import Options
 from svmclass.options.commands import COMMANDS
 from svmclass.options.kinds import CvScheme
-from svmclass.options.spelling import flag, keyword, option
+from svmclass.options.spelling import advice, keyword, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.metrics.matching import Matching
 from svmclass.stats.outcome import ClassOutcome
@@ -40,12 +40,33 @@ from svmclass.targets.method import Problem
 from svmclass.targets.registry import TARGETS, method_for, targets_of_method
 from svmclass.targets.target import Target
 
-_GIVEN_FOLDS = CvScheme("by:fold")  # where the folds come with no name
+# The scheme that is recorded when each subject's fold is given, but not the name of its column.
+_GIVEN_FOLDS = CvScheme("by:fold")
 
 
 @dataclass(frozen=True)
 class StudyInputs:
-    """The data of a study, as a node is given them."""
+    """The files and per-subject lists that a node is given, from which a `Study` is loaded.
+
+    Attributes
+    ----------
+    labels : sequence of float or None, of length n_subjects
+        Each subject's class code, or value for a regression.
+    kernel_file : Path or None
+        The saved `Kernel`. Without one, the kernel is computed from ``features_file``.
+    features_file : Path or None
+        The `FeatureStore`.
+    cohort_file : Path or None
+        The saved `Cohort`, which says what the labels mean.
+    confounds_file : Path or None
+        A table of subject IDs and confounds.
+    groups : sequence of length n_subjects, or None
+        Subjects with the same value are held out together.
+    folds : sequence of length n_subjects, or None
+        Each subject's outer fold, such as a site.
+    strata : sequence of length n_subjects, or None
+        Labels are permuted only among subjects with the same value.
+    """
 
     labels: Sequence[float | None]
     kernel_file: Path | None = None
@@ -58,30 +79,57 @@ class StudyInputs:
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:
-        """Pick them from all of a node's inputs."""
-        return cls(**{one.name: given[one.name] for one in fields(cls) if one.name in given})
+        """Return the study's inputs from among all of a node's inputs, ignoring the others."""
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: given[name] for name in names if name in given})
 
 
 class Subjects:
-    """Who is studied: their target, groups, strata and confounds. It needs no features."""
+    """The subjects of a study, with their outcome, groups, strata and confounds but no features.
+
+    Parameters
+    ----------
+    ids : sequence of str
+        The subjects' IDs, in the order of the lists in ``inputs``.
+    inputs : StudyInputs
+    options : Options
+    target : Target or None
+        The kind of the labels where there is no cohort file to say. None stands for classes.
+
+    Attributes
+    ----------
+    subject_ids : tuple of str
+    cohort : Cohort
+    target : Target
+    outcome : Outcome
+    groups : ndarray of shape (n_subjects,), or None
+        Subjects with the same value are held out together. Copies of a scan share a value.
+    strata : ndarray of shape (n_subjects,), or None
+        Labels are permuted only among subjects with the same value.
+    permuted_within : tuple of str
+        The names of the columns that define the strata.
+    confounding : Confounding or None
+        The confounds, and what the run does with each of them.
+    """
 
     def __init__(
         self, ids: Sequence[str], inputs: StudyInputs, options: Options, target: Target | None
     ) -> None:
-        self.subject_ids, self.options = tuple(ids), options
+        self.subject_ids = tuple(ids)
+        self.options = options
         self.cohort = load_cohort(inputs.cohort_file, ids, inputs.labels, target)
         self.target = TARGETS[self.cohort.label.kind]
         if not self.cohort.assessed(inputs.labels).all():
             raise InputError("labels must have a value for every subject.")
         self.outcome = self.target.cohort_outcome(self.cohort, inputs.labels)
-        for name, given in (("groups", inputs.groups), ("strata", inputs.strata)):
-            if given is not None and len(given) != len(ids):
-                raise InputError(f"There are {len(given)} {name} for {len(ids)} subjects.")
+
+        for name, values in (("groups", inputs.groups), ("strata", inputs.strata)):
+            if values is not None and len(values) != len(ids):
+                raise InputError(f"There are {len(values)} {name} for {len(ids)} subjects.")
         groups = with_copies_together(inputs.groups, ids, self.cohort.copies)
         self.groups = None if groups is None else np.asarray(groups)
         self.strata = None if inputs.strata is None else np.asarray(inputs.strata)
-        self.confounding = self._confounding(inputs.confounds_file)
-        # The names of the columns within whose levels the labels are permuted.
+        self.confounding = self._read_confounding(inputs.confounds_file)
         self.permuted_within: tuple[str, ...] = ()
         if self.strata is not None:
             self.permuted_within = (self.cohort.permute_within or "the given strata",)
@@ -89,12 +137,12 @@ class Subjects:
             self._compare_within(inputs.folds)
 
     def _compare_within(self, sites: Sequence[object]) -> None:
-        """Make the sites that are left out a confound, and a stratum of every comparison."""
+        """Make the sites that are left out in turn a confound, and strata of every comparison."""
         if len(sites) != self.outcome.size:
             raise InputError(
                 f"There are {self.outcome.size} labels but {len(sites)} values of folds."
             )
-        cv = _design(self.options.cv, self.cohort.cv, sites, _GIVEN_FOLDS)
+        cv = _choose_scheme(self.options.cv, self.cohort.cv, sites, _GIVEN_FOLDS)
         assert cv.column is not None
         self.outcome = within_sites(self.outcome, sites, cv)
         if self.strata is None:
@@ -108,51 +156,86 @@ class Subjects:
         else:
             self.confounding = Confounding.of_left_out(cv.column, sites)
 
-    def _confounding(self, file: Path | None) -> Confounding | None:
-        """Either the method or the cohort may have been told of the site and the splines."""
-        options, cohorts = self.options, self.cohort.harmonise
-        if options.harmonise and cohorts and not find_name(options.harmonise, [cohorts]):
+    def _read_confounding(self, confounds_file: Path | None) -> Confounding | None:
+        """Read the confounds and decide how each is handled, or return None without a file.
+
+        The site to harmonise and the splines may have been given either to the method or to the
+        node that read the cohort.
+        """
+        options = self.options
+        cohort_site = self.cohort.harmonise
+        if options.harmonise and cohort_site and not find_name(options.harmonise, [cohort_site]):
             raise InputError(
-                f"The cohort was read with {keyword('harmonise', cohorts)}, but the method was "
+                f"The cohort was read with {keyword('harmonise', cohort_site)}, but the method was "
                 f"given {keyword('harmonise', options.harmonise)}. Give it to one of them."
             )
         splines = (*self.cohort.spline, *options.spline)
-        options = replace(options, harmonise=cohorts or options.harmonise, spline=splines)
-        if file:
-            return Confounding.asked(read_confounds(file, self.subject_ids), options)
-        asked = (name for name in ("adjust", "harmonise", "spline") if getattr(options, name))
-        Faults(f"{flag(name)} needs confounds_file." for name in asked).raise_any()
+        options = replace(options, harmonise=cohort_site or options.harmonise, spline=splines)
+        if confounds_file:
+            return Confounding.asked(read_confounds(confounds_file, self.subject_ids), options)
+
+        faults = Faults()
+        if options.adjust:
+            faults.append(f"{option('adjust', True)} needs confounds_file.")
+        for name in ("harmonise", "spline"):
+            if getattr(options, name):
+                faults.append(f"{option(name)} needs confounds_file.")
+        faults.raise_any()
         return None
 
 
 class Study(Subjects):
-    """Checks that the inputs belong together, and poses the method's problem."""
+    """Everything needed to cross-validate a method: the subjects, features, folds and method.
+
+    Creating a study loads the inputs, and refuses any that do not belong together.
+
+    Parameters
+    ----------
+    method : str
+        The name of the method's command, such as "rethreshold".
+    inputs : StudyInputs
+    options : Options
+
+    Attributes
+    ----------
+    store : FeatureStore or None
+        The features themselves, or None if only a kernel was given.
+    kernel : Kernel
+        The images' Gram matrix, and the table columns.
+    cv : CvScheme
+        The outer cross-validation scheme.
+    problem : Problem
+        The sample, outcome and folds that the method is given.
+    method : Method
+        The method, with any settings that depend on the size of the problem filled in.
+    """
 
     def __init__(self, method: str, inputs: StudyInputs, options: Options) -> None:
         options.conflicts().raise_any()
         self.store = FeatureStore(inputs.features_file) if inputs.features_file else None
-        if inputs.kernel_file:
-            self.kernel = load_record(inputs.kernel_file, Kernel)
-        elif self.store:
-            self.kernel = kernel_of(self.store, options.jobs)
-        else:
-            raise InputError("Set kernel_file, features_file or both.")
-        ids = self.kernel.subject_ids.tolist()
-        if self.store:
-            check_same_subjects(self.store.path, self.store.contents.subject_ids, ids)
-        super().__init__(ids, inputs, options, implied_target(method))
+        self.kernel = _load_kernel(inputs.kernel_file, self.store, options.jobs)
+        super().__init__(self.kernel.subject_ids.tolist(), inputs, options, implied_target(method))
         self.cohort.check_connected(GATHERED, self.kernel.made_with)
-        kind = method_for(method, self.target)
-        asked = kind.from_options(options, self.kernel.table, self.kernel.is_wide)
-        self.cv = _design(options.cv, self.cohort.cv, inputs.folds, COMMANDS[method].default("cv"))
-        splitting = Splitting.parse(inputs.folds or self.cv, self.groups, options.seed)
 
+        method_type = method_for(method, self.target)
+        requested = method_type.from_options(options, self.kernel.table, self.kernel.is_wide)
+        default_scheme = COMMANDS[method].default("cv")
+        self.cv = _choose_scheme(options.cv, self.cohort.cv, inputs.folds, default_scheme)
+        self._pose_problem(self._outer_splitting(inputs.folds))
+        self.method = requested.for_problem(self.problem)
+
+    def _outer_splitting(self, folds: Sequence[object] | None) -> Splitting:
+        """Return how to make the outer folds, checked against any confounds."""
+        splitting = Splitting.parse(folds or self.cv, self.groups, self.options.seed)
         if self.confounding:
-            splitting = checked_folds(self.confounding, self.outcome, splitting)
-        self.problem = Problem(self._sample(), self.outcome, splitting, options.jobs)
+            return checked_folds(self.confounding, self.outcome, splitting)
+        return splitting
+
+    def _pose_problem(self, splitting: Splitting) -> None:
+        """Set ``problem``, with the confounds' terms if the model is free to read a confound."""
+        self.problem = Problem(self._sample(), self.outcome, splitting, self.options.jobs)
         if self.confounding and self.confounding.can_be_read and self.matching:
             self.problem = replace(self.problem, confounds=self.matching.basis)
-        self.method = asked.for_problem(self.problem)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -160,6 +243,7 @@ class Study(Subjects):
         return steps_asked_for(self.options, self.confounding)
 
     def _sample(self) -> Sample:
+        """Return the features as the folds take them, with any preprocessing and mixtures."""
         steps = self.steps
         if steps and self.kernel.gram is not None and self.store is None:
             raise InputError(
@@ -169,94 +253,125 @@ class Study(Subjects):
         sample = with_preprocessing(sample, self.store, self.confounding, steps)
         return self._with_mixtures(sample) if self.options.combine == "tuned" else sample
 
-    def for_final_model(self) -> Self:
-        """The study of those who train the final model: all but any who were censored."""
-        known = self.outcome.known
-        if known.all():
-            return self
-        part = copy(self)
-        vars(part).pop("matching", None)
-        part.subject_ids = tuple(compress(self.subject_ids, known))
-        part.outcome = self.outcome.for_training(np.ones(known.size, bool))
-        part.groups = None if self.groups is None else self.groups[known]
-        part.strata = None if self.strata is None else self.strata[known]
-        part.confounding = self.confounding and self.confounding.among(known)
-        part.store = self.store and self.store.among(known)
-        part.kernel = self.kernel.among(known)
-        sites = self.problem.splitting.sites
-        balanced_over = self.problem.splitting.balanced_over
-        splitting = replace(
-            self.problem.splitting,
-            groups=part.groups,
-            sites=None if sites is None else sites[known],
-            balanced_over=None if balanced_over is None else balanced_over[known],
-        )
-        part.problem = Problem(part._sample(), part.outcome, splitting, self.options.jobs)
-        return part
-
     def _with_mixtures(self, sample: Sample) -> Sample:
+        """Return the sample with the weightings of its sources that the inner loop tunes over."""
         scales = self.kernel.source_scales
-        sources = [*scales, *[TABLE_SOURCE] * bool(self.kernel.table)]
-        check_several(sources, "--combine 'tuned'")
+        sources = list(scales)
+        if self.kernel.table:
+            sources.append(TABLE_SOURCE)
+        tuned = advice("combine", "tuned")
+        check_several(sources, tuned)
         if self.store is None:
-            raise InputError("--combine 'tuned' needs the images themselves: set features_file.")
+            raise InputError(f"{tuned} needs the images themselves: set features_file.")
         grams = source_grams(self.store, self.options.jobs) if sample.is_fixed else ()
         scaled = {source: scales[source] * gram for source, gram in grams}
         return replace(sample, source_grams=scaled, mixtures=mixtures_of(sources))
 
+    def for_final_model(self) -> Self:
+        """Return the study of the subjects who train the final model: all but the censored."""
+        known = self.outcome.known
+        if known.all():
+            return self
+        training = copy(self)
+        vars(training).pop("matching", None)  # The cached matching is that of the whole cohort.
+        training.subject_ids = tuple(compress(self.subject_ids, known))
+        training.outcome = self.outcome.for_training(np.ones(known.size, bool))
+        training.groups = None if self.groups is None else self.groups[known]
+        training.strata = None if self.strata is None else self.strata[known]
+        training.confounding = self.confounding.among(known) if self.confounding else None
+        training.store = self.store.among(known) if self.store else None
+        training.kernel = self.kernel.among(known)
+        sites = self.problem.splitting.sites
+        balanced_over = self.problem.splitting.balanced_over
+        splitting = replace(
+            self.problem.splitting,
+            groups=training.groups,
+            sites=None if sites is None else sites[known],
+            balanced_over=None if balanced_over is None else balanced_over[known],
+        )
+        training.problem = Problem(
+            training._sample(), training.outcome, splitting, self.options.jobs
+        )
+        return training
+
     @cached_property
     def matching(self) -> Matching | None:
-        """Who is alike in the confounds, if there are any."""
-        if (confounding := self.confounding) is None:
+        """The model of which subjects are alike in their confounds, or None with no confounds."""
+        if self.confounding is None:
             return None
-        return self.problem.outcome.matching(confounding.columns, confounding.curved)
+        return self.problem.outcome.matching(self.confounding.columns, self.confounding.curved)
 
     @property
     def fingerprint(self) -> str:
-        """The same for two studies if one's permutations can test the other."""
-        sample, outcome, splitting = (
-            self.problem.sample,
-            self.problem.outcome,
-            self.problem.splitting,
-        )
+        """A hash of the subjects, labels, folds, method and features.
+
+        Two studies have the same fingerprint if the permutations of one can test the other.
+        """
+        sample = self.problem.sample
+        outcome = self.problem.outcome
+        splitting = self.problem.splitting
         arrays = [outcome.values, splitting.folds(outcome), splitting.group_ids(outcome)]
         arrays += outcome.columns.values()
         facts = (self.subject_ids, *(array.tolist() for array in arrays), self.method)
         digest = sha256(repr(facts).encode())
+        digest.update(f"{recorded_settings(self.steps)}{len(sample.mixtures)}".encode())
         fitted_on = [
             None if sample.gram is None else sample.gram.diagonal(),
             sample.table.values if sample.table else None,
             sample.design,
         ]
-        digest.update(f"{recorded_settings(self.steps)}{len(sample.mixtures)}".encode())
         for values in fitted_on:
-            if values is not None:  # in float32, which another machine's rounding does not reach
+            if values is not None:
+                # Another machine's rounding does not reach the digits of a float32.
                 digest.update(np.asarray(values, np.float32).tobytes())
         return digest.hexdigest()[:16]
 
 
-def _design(
-    asked: CvScheme | None, cohorts: CvScheme | None, folds: object, default: CvScheme
+def _load_kernel(kernel_file: Path | None, store: FeatureStore | None, threads: int) -> Kernel:
+    """Read the kernel, or compute it from the store. Refuse a store of other subjects."""
+    if kernel_file:
+        kernel = load_record(kernel_file, Kernel)
+    elif store:
+        kernel = kernel_of(store, threads)
+    else:
+        raise InputError("Set kernel_file, features_file or both.")
+    if store:
+        check_same_subjects(store.path, store.contents.subject_ids, kernel.subject_ids.tolist())
+    return kernel
+
+
+def _choose_scheme(
+    method_cv: CvScheme | None,
+    cohort_cv: CvScheme | None,
+    folds: Sequence[object] | None,
+    default: CvScheme,
 ) -> CvScheme:
-    """Either the method or the cohort may have been told the design. Given folds come first."""
-    if asked and cohorts and asked != cohorts:
+    """Return the cross-validation scheme to use, and refuse requests that conflict.
+
+    The scheme may have been given either to the method or to the node that read the cohort. A list
+    of each subject's fold takes precedence over the method's scheme and the default.
+    """
+    if method_cv and cohort_cv and method_cv != cohort_cv:
         raise InputError(
-            f"The cohort was read with {keyword('cv', cohorts)}, but the method was given "
-            f"{keyword('cv', asked)}. Give one of them the design."
+            f"The cohort was read with {keyword('cv', cohort_cv)}, but the method was given "
+            f"{keyword('cv', method_cv)}. Give one of them the design."
         )
-    if cohorts and not cohorts.column and folds is not None:
+    if cohort_cv and not cohort_cv.column and folds is not None:
         raise InputError(
-            f"The cohort was read with {keyword('cv', cohorts)}, but folds are set too."
+            f"The cohort was read with {keyword('cv', cohort_cv)}, but folds are set too."
         )
-    design = cohorts or asked or default
+    scheme = cohort_cv or method_cv or default
     if folds is not None:
-        return design if design.column else _GIVEN_FOLDS
-    if design.column:
-        raise InputError(f"{keyword('cv', design)} needs each subject's fold: set folds.")
-    return design
+        return scheme if scheme.column else _GIVEN_FOLDS
+    if scheme.column:
+        raise InputError(f"{keyword('cv', scheme)} needs each subject's fold: set folds.")
+    return scheme
 
 
 def implied_target(method: str) -> Target | None:
-    """Return what a method's labels are where no cohort file says. None stands for classes."""
+    """Return the target to assume for a method's labels where there is no cohort file to say.
+
+    None stands for classification, in which the labels themselves show how many classes there are.
+    """
     target = targets_of_method(method)[0]
     return None if issubclass(target.result_type.outcome_type, ClassOutcome) else target

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Adapting a saved model to new sites, and recalibrating its risks there."""

@@ -1,4 +1,4 @@
-"""The new sites among some subjects, and whom each is matched on.
+"""Finding the sites that a model does not know, and the subjects that each is matched on.
 
 A site's own effect cannot be told from that of its mix of subjects unless the mix is known. So a
 site is matched on subjects of known class or value, or is said to have the training cohort's mix.
@@ -17,25 +17,23 @@ from svmclass.errors import Faults, InputError
 from svmclass.model.recalibration import as_truth, recalibrable
 from svmclass.model.saved import SavedModel
 from svmclass.model.scoring import sites_of
-from svmclass.options.spelling import advice, keyword
+from svmclass.options.spelling import advice, keyword, option
 from svmclass.stats.metrics.calibration import MIN_FOR_INTERCEPT
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.svm.preprocessing.harmonisation import MIN_AT_NEW_SITE
 from svmclass.words import counted, joined, listed
 
-_OR_ALL = "if the site has the training cohort's mix of subjects, say so with --reference 'all'"
-
 
 @dataclass(frozen=True)
 class NewSite:
-    """One site that the model does not know. Each array has an entry for every subject given."""
+    """A site that the model does not know. Each array has an entry for every new subject."""
 
     name: str
     members: Bools
     # The members that it is matched on, or None if it has the training cohort's mix.
     matched: Bools | None = None
     truth: Floats | None = None  # NaN where the class or value is unknown
-    conditions: tuple[str, ...] = ()  # that chose the matched subjects
+    conditions: tuple[str, ...] = ()  # the conditions that chose the matched subjects
 
 
 def new_sites(
@@ -45,9 +43,26 @@ def new_sites(
     labels: Sequence[float | None],
     asked: str | None = None,
 ) -> list[NewSite]:
-    """Return the new sites. Refuse if one cannot be estimated, or there is nothing to adapt.
+    """Return the sites of the new subjects that the model does not know.
 
-    ``asked`` is a ``reference`` that the node itself was given, and not the cohort.
+    The run is refused if a site cannot be estimated, or if there is nothing to adapt.
+
+    Parameters
+    ----------
+    model : SavedModel
+    cohort : Cohort
+        The new subjects, with the conditions that choose the reference subjects among them.
+    confounds : Columns or None
+        The new subjects' confounds, which include their sites.
+    labels : sequence of float or None, of length n_subjects
+        Each subject's class code or value, or None where it is unknown.
+    asked : str, optional
+        The option ``reference``, if the node was given it in place of the cohort.
+
+    Returns
+    -------
+    list of NewSite
+        It is empty if there are only risks to recalibrate.
     """
     reference = _reference(cohort, asked)
     members_of = _members_by_site(model, confounds)
@@ -56,12 +71,7 @@ def new_sites(
         return []
     assert model.harmonisation is not None
     column = model.harmonisation.column
-    Faults(
-        f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and estimating a site "
-        f"needs at least {MIN_AT_NEW_SITE}. Add more, or {advice('where', f'{column}!={name}')}."
-        for name, members in members_of.items()
-        if members.sum() < MIN_AT_NEW_SITE
-    ).raise_any()
+    _check_site_sizes(column, members_of)
     if reference and reference.is_all:
         return [NewSite(name, members) for name, members in members_of.items()]
 
@@ -73,7 +83,7 @@ def new_sites(
     for name, members in members_of.items():
         matched = members & chosen & ~np.isnan(truth)
         if matched.sum() < MIN_AT_NEW_SITE:
-            faults.append(_too_few(model, name, reference, members & chosen, matched))
+            faults.append(_too_few_message(model, name, reference, members & chosen, matched))
         sites.append(NewSite(name, members, matched, truth, conditions))
     faults.raise_any()
     _check_comparable(model, confounds, as_truth(labels), sites[0].name)
@@ -81,9 +91,10 @@ def new_sites(
 
 
 def reference_subjects(cohort: Cohort, truth: Floats) -> tuple[Bools, Floats]:
-    """Return who meets the cohort's reference conditions, and everyone's class or value.
+    """Return a mask of the subjects who meet the reference conditions, and everyone's label.
 
-    If nobody who meets them has a label, they get any class that the condition names.
+    ``truth`` is each subject's class code or value, with NaN where it is unknown. If no reference
+    subject has a label, they are all given the class that the condition names, if it names one.
     """
     reference = cohort.reference
     if reference is None:
@@ -95,29 +106,47 @@ def reference_subjects(cohort: Cohort, truth: Floats) -> tuple[Bools, Floats]:
 
 
 def _reference(cohort: Cohort, asked: str | None) -> Reference | None:
-    """Either the node or the cohort may have been told, but only the cohort has the table."""
-    cohorts = cohort.reference.asked if cohort.reference else None
-    if asked is None or asked == cohorts:
+    """Return which subjects to match new sites on, and refuse requests that conflict.
+
+    The option ``reference`` may have been given to this node, as ``asked``, or to the node that
+    read the cohort. Only the latter has the table on which to test a condition.
+    """
+    cohort_asked = cohort.reference.asked if cohort.reference else None
+    if asked is None or asked == cohort_asked:
         return cohort.reference
-    if means_all(asked) and (cohorts is None or means_all(cohorts)):
+    if means_all(asked) and (cohort_asked is None or means_all(cohort_asked)):
         return Reference.of_all()
-    if cohorts is None:
+    if cohort_asked is None:
         raise InputError(
             f"{keyword('reference', asked)} needs the table: give it to ReadCohort, and connect "
             "cohort_file."
         )
     raise InputError(
-        f"The cohort was read with {keyword('reference', cohorts)}, but AdaptModel was given "
+        f"The cohort was read with {keyword('reference', cohort_asked)}, but AdaptModel was given "
         f"{keyword('reference', asked)}. Give it to ReadCohort alone."
     )
 
 
 def _members_by_site(model: SavedModel, confounds: Columns | None) -> dict[str, Bools]:
+    """Return a mask of the subjects at each site that the model does not know, by its name."""
     if model.harmonisation is None:
         return {}
     names = model.harmonisation.site_names(confounds)
     is_new = sites_of(model, confounds)[0] == UNSEEN
     return {str(name): names == name for name in dict.fromkeys(names[is_new])}
+
+
+def _check_site_sizes(column: str, members_of: dict[str, Bools]) -> None:
+    """Refuse the new sites that have too few subjects to estimate ComBat's parameters."""
+    faults = Faults()
+    for name, members in members_of.items():
+        if members.sum() < MIN_AT_NEW_SITE:
+            faults.append(
+                f"The new {column} {name!r} has {counted(members.sum(), 'subject')}, and "
+                f"estimating a site needs at least {MIN_AT_NEW_SITE}. Add more, or "
+                f"{advice('where', f'{column}!={name}')}."
+            )
+    faults.raise_any()
 
 
 def _check_without_new_site(
@@ -127,18 +156,22 @@ def _check_without_new_site(
     labels: Sequence[float | None],
     reference: Reference | None,
 ) -> None:
-    """Refuse unless there are risks to recalibrate, which takes no reference."""
-    if harmonisation := model.harmonisation:
-        known = listed(np.unique(harmonisation.site_names(confounds)))
+    """Refuse to adapt to subjects at no new site, unless their labels can recalibrate the risks.
+
+    Recalibrating takes no reference, so that option is refused too.
+    """
+    harmonisation = model.harmonisation
+    if harmonisation:
+        names = listed(np.unique(harmonisation.site_names(confounds)))
         sites = (
-            f"The model knows these subjects' {harmonisation.column} already ({known}); a new "
+            f"The model knows these subjects' {harmonisation.column} already ({names}); a new "
             "scanner there needs a new name"
         )
     else:
         sites = "The model was not harmonised, so it has no site to learn"
     if any(recalibrable(model, confounds, as_truth(labels), cohort.histories)):
         if reference and reference.asked:
-            raise InputError(f"{sites}. Leave out --reference to recalibrate its risks.")
+            raise InputError(f"{sites}. Leave out {option('reference')} to recalibrate its risks.")
         return
     if model.rule.sigmoids:
         risks = f"Recalibrating its risks needs labels, at least {MIN_FOR_INTERCEPT} in each class"
@@ -150,18 +183,22 @@ def _check_without_new_site(
 
 
 def _check_matchable(model: SavedModel, reference: Reference | None, whole_site: str) -> None:
-    """Refuse if it cannot be known what training subjects were like, or who is like them here."""
+    """Refuse to match new sites if it cannot be told who is like the training subjects.
+
+    ``whole_site`` is a condition that selects a whole new site, for the messages to suggest.
+    """
     if model.mix is None:
         raise InputError(
             "The model is from an earlier svmclass, which did not record what its training "
             "subjects were like, so a new site cannot be matched to them. Train it again with "
-            f"`svmclass rerun` or, {_OR_ALL}."
+            f"`svmclass rerun` or, {_reference_all_advice()}."
         )
-    if unknown := (reference.untestable if reference else model.mix.conditions):
+    untestable = reference.untestable if reference else model.mix.conditions
+    if untestable:
         raise InputError(
-            f"The model was trained only on subjects with {joined(unknown)}, and it cannot be told "
-            "who is like them here. Add that column to the table, or name those subjects with "
-            f"--reference. If they all are, give {advice('reference', whole_site)}."
+            f"The model was trained only on subjects with {joined(untestable)}, and it cannot be "
+            "told who is like them here. Add that column to the table, or name those subjects with "
+            f"{option('reference')}. If they all are, give {advice('reference', whole_site)}."
         )
     if reference and reference.diagnoses:
         column = reference.diagnoses[0]
@@ -176,7 +213,7 @@ def _check_matchable(model: SavedModel, reference: Reference | None, whole_site:
 def _check_comparable(
     model: SavedModel, confounds: Columns | None, truth: Floats, first_site: str
 ) -> None:
-    """Refuse to report on classes that differ only between sites, which matching sets apart."""
+    """Refuse a cohort in which no site has every class, which matching alone would separate."""
     assert model.harmonisation is not None
     if model.label.is_number:
         return
@@ -192,10 +229,13 @@ def _check_comparable(
         )
 
 
-def _too_few(
+def _too_few_message(
     model: SavedModel, name: str, reference: Reference | None, chosen: Bools, matched: Bools
 ) -> str:
-    """Say why a site has too few subjects to match on, and what to add."""
+    """Return the error message for a site with too few subjects to match on, and what to add.
+
+    ``chosen`` marks the site's reference subjects, and ``matched`` those of them who have a label.
+    """
     assert model.harmonisation is not None
     site = f"the new {model.harmonisation.column} {name!r}"
     needed = f"and matching it to the training subjects needs at least {MIN_AT_NEW_SITE}"
@@ -203,19 +243,28 @@ def _too_few(
         origin = "" if reference.asked else ", as the training subjects had"
         return (
             f"At {site}, {joined(reference.conditions)} holds for "
-            f"{counted(chosen.sum(), 'subject')}{origin}, {needed}. Add more, or give --reference "
-            "a condition that names those who are like the training subjects."
+            f"{counted(chosen.sum(), 'subject')}{origin}, {needed}. Add more, or give "
+            f"{option('reference')} a condition that names those who are like the training "
+            "subjects."
         )
     label = model.label
     if label.is_number:
-        known = f"a value of {label.label or 'the outcome'}"
-        way_out = "Add that column, or name it with --target"
+        label_needed = f"a value of {label.label or 'the outcome'}"
+        remedy = f"Add that column, or name it with {option('target')}"
     else:
-        known = "a known class"
-        way_out = f"Add the column {label.label or 'of labels'}, or name it with --label"
+        label_needed = "a known class"
+        remedy = f"Add the column {label.label or 'of labels'}, or name it with {option('label')}"
     among = f" and {joined(reference.conditions)}" if reference else ""
     return (
         f"The mix of subjects at {site} is unknown, so its own effect cannot be told from theirs: "
-        f"it has {counted(matched.sum(), 'subject')} with {known}{among}, {needed}. {way_out}; "
-        f"or, {_OR_ALL}."
+        f"it has {counted(matched.sum(), 'subject')} with {label_needed}{among}, {needed}. "
+        f"{remedy}; or, {_reference_all_advice()}."
+    )
+
+
+def _reference_all_advice() -> str:
+    """Return the clause of an error message that offers to adapt without matching."""
+    return (
+        "if the site has the training cohort's mix of subjects, say so with "
+        f"{advice('reference', 'all')}"
     )

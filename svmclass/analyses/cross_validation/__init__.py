@@ -1,1 +1,1 @@
-"""TODO."""
+"""The nested cross-validation of a method, and the final model that is fitted on everyone."""

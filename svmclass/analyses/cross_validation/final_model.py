@@ -1,4 +1,4 @@
-"""The model of everyone, in the form that is saved and that scores new subjects."""
+"""Turning the fit on the whole cohort into the saved model that scores new subjects."""
 
 from dataclasses import replace
 
@@ -7,58 +7,55 @@ import numpy as np
 from svmclass import __version__
 from svmclass.analyses.cross_validation.training_mix import training_mix
 from svmclass.analyses.study import Study
-from svmclass.data.features.store import FeatureStore
 from svmclass.io.records import Streamed
 from svmclass.model.saved import Images, Loadings, SavedModel
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.confounds import Coding
 from svmclass.svm.preprocessing.harmonisation import Harmonisation
-from svmclass.svm.preprocessing.step import ChunkedImages
+from svmclass.svm.preprocessing.step import ChunkedImages, Step
 from svmclass.svm.preprocessing.stepped import PreparedSample
 from svmclass.targets.method import Fit
 from svmclass.targets.result import Result
 
 
 def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
-    """From a fit on the whole cohort."""
-    sample, coded, store, given = fit.fold.sample, fit.fold.table, study.store, study.kernel.table
-    scales, table, chosen = study.kernel.source_scales, None, result.final_model
-    confounds = study.confounding.codings[0] if study.confounding else None
-    kept = np.arange(len(given.names) if given else 0)[
-        ... if fit.columns is None else fit.columns
-    ].tolist()
-    steps = []
-    images: ChunkedImages | None = store
-    if isinstance(sample, PreparedSample):
-        scales = sample.source_scales
-        images = sample.images
-        for step in sample.steps:
-            if isinstance(step, Harmonisation):
-                step = replace(step, mix=training_mix(study, fit, step, kept))
-            steps.append(step.for_columns(kept))
-    scales = {source: scale * sample.weight(source) for source, scale in scales.items()}
-    if given and coded:
-        table = Coding.of(given.pick(kept), coded.coder.pick(kept))
-        scales = scales | {TABLE_SOURCE: coded.scale}
-    loadings = Loadings(fit.loadings, fit.pattern, scales)
+    """Return the model to save, with all that it needs to score new subjects.
+
+    Parameters
+    ----------
+    study : Study
+        The study of the training subjects, from `Study.for_final_model`.
+    fit : Fit
+        The method's fit on all of those subjects.
+    result : Result
+        The run's result, which has the class sizes and the chosen C and gamma.
+
+    Returns
+    -------
+    SavedModel
+    """
+    columns = _used_columns(study, fit)
+    steps = _saved_steps(study, fit, columns)
+    loadings = Loadings(fit.loadings, fit.pattern, _source_scales(study, fit))
+    sample = fit.fold.sample
+    has_rbf_of_images = sample.gram is not None and fit.loadings is None
+    chosen = result.final_model
     return SavedModel(
         written_by=f"svmclass {__version__}",
         method=study.method.name,
         label=study.cohort.label,
         subject_ids=study.subject_ids,
         rule=fit.rule,
-        image_axes=sample.embedding[1]
-        if sample.gram is not None and fit.loadings is None
-        else None,
+        image_axes=sample.embedding[1] if has_rbf_of_images else None,
         loadings=loadings,
-        table=table,
-        confounds=confounds,
-        space=store.space if store else None,
-        images=_images(store, images, loadings) if store and images and store.space.parts else None,
+        table=_table_coding(study, fit, columns),
+        confounds=study.confounding.codings[0] if study.confounding else None,
+        space=study.store.space if study.store else None,
+        images=_saved_images(study, fit, loadings),
         C=chosen.C if chosen else None,
         gamma=chosen.gamma if chosen else None,
         na=study.cohort.na,
-        steps=tuple(steps),
+        steps=steps,
         class_sizes=result.cohort.sizes,
         groups=None if study.groups is None else np.unique(study.groups).size,
         trained_on=len(study.subject_ids),
@@ -66,18 +63,76 @@ def saved_model(study: Study, fit: Fit, result: Result) -> SavedModel:
     )
 
 
-def _images(store: FeatureStore, images: ChunkedImages, loadings: Loadings) -> Images:
-    size, distances = store.space.size, np.zeros(store.n_subjects)
-    centre, weights = np.empty(size), np.empty((*loadings.pattern.shape[:-1], size))
-    for source, block in store.chunks():
-        values, scale = images.read(block).astype(np.float64), loadings.source_scales[source]
-        centre[block] = values.mean(axis=0)
-        values -= centre[block]
-        distances += scale * np.einsum("ij,ij->i", values, values)
+def _used_columns(study: Study, fit: Fit) -> list[int]:
+    """Return the positions of the table columns that the fit uses."""
+    if fit.columns is not None:
+        return np.flatnonzero(fit.columns).tolist()
+    table = study.kernel.table
+    return list(range(len(table.names))) if table else []
+
+
+def _saved_steps(study: Study, fit: Fit, columns: list[int]) -> tuple[Step, ...]:
+    """Return the fitted steps of preprocessing, cut down to the table columns that are used."""
+    sample = fit.fold.sample
+    if not isinstance(sample, PreparedSample):
+        return ()
+    steps = []
+    for step in sample.steps:
+        if isinstance(step, Harmonisation):
+            step = replace(step, mix=training_mix(study, fit, step, columns))
+        steps.append(step.for_columns(columns))
+    return tuple(steps)
+
+
+def _source_scales(study: Study, fit: Fit) -> dict[str, float]:
+    """Return what each source's Gram matrix was multiplied by in the fit's kernel."""
+    sample = fit.fold.sample
+    if isinstance(sample, PreparedSample):
+        image_scales = sample.source_scales
+    else:
+        image_scales = study.kernel.source_scales
+    scales = {source: scale * sample.weight(source) for source, scale in image_scales.items()}
+    if study.kernel.table and fit.fold.table:
+        scales[TABLE_SOURCE] = fit.fold.table.scale
+    return scales
+
+
+def _table_coding(study: Study, fit: Fit, columns: list[int]) -> Coding | None:
+    """Return how the fit coded the table columns that it uses, or None if there is no table."""
+    if not (study.kernel.table and fit.fold.table):
+        return None
+    return Coding.of(study.kernel.table.pick(columns), fit.fold.table.coder.pick(columns))
+
+
+def _saved_images(study: Study, fit: Fit, loadings: Loadings) -> Images | None:
+    """Return what scoring needs of the training images, or None if there are none to read.
+
+    That is their mean, the largest distance from it, and either a linear model's weights or, for
+    an RBF kernel, the images themselves.
+    """
+    store = study.store
+    sample = fit.fold.sample
+    images: ChunkedImages | None = sample.images if isinstance(sample, PreparedSample) else store
+    if not (store and images and store.space.parts):
+        return None
+
+    n_features = store.space.size
+    squared_distances = np.zeros(store.n_subjects)
+    centre = np.empty(n_features)
+    weights = np.empty((*loadings.pattern.shape[:-1], n_features))
+    for source, chunk in store.chunks():
+        scale = loadings.source_scales[source]
+        values = images.read(chunk).astype(np.float64)
+        centre[chunk] = values.mean(axis=0)
+        values -= centre[chunk]
+        squared_distances += scale * np.einsum("ij,ij->i", values, values)
         if loadings.weights is not None:
-            weights[..., block] = scale * (loadings.weights @ values)
-    farthest = float(np.sqrt(distances.max()))
+            weights[..., chunk] = scale * (loadings.weights @ values)
+    largest_distance = float(np.sqrt(squared_distances.max()))
     if loadings.weights is not None:
-        return Images(centre, farthest, weights, None)
-    scans = Streamed((size, store.n_subjects), (images.read(b).T for _, b in store.chunks()))
-    return Images(centre, farthest, None, scans)  # type: ignore[arg-type]
+        return Images(centre, largest_distance, weights, None)
+
+    # The images are streamed into the model's file, so that they are never all in memory.
+    chunks = (images.read(chunk).T for _, chunk in store.chunks())
+    scans = Streamed((n_features, store.n_subjects), chunks)
+    return Images(centre, largest_distance, None, scans)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""How much memory a run needs: to refuse one that cannot fit, and to ask a cluster for."""
+"""Estimates of a run's memory, to refuse a run that cannot fit and to size a cluster job."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,94 +7,113 @@ from typing import Any, Self
 from svmclass.analyses.inputs.read import Inputs
 from svmclass.errors import InputError
 from svmclass.options.catalogue import Options
+from svmclass.options.spelling import option
 from svmclass.svm.preprocessing.registry import STEPS
 from svmclass.targets.method import Method, Workload
 from svmclass.targets.registry import TARGETS, outcome_of
 
-_LIBRARIES_GB, _MARGIN_GB = 0.4, 1.1
-COMPARISON_GB = 2.0
+_LIBRARIES_GB = 0.4  # taken by Python and the imported libraries
+_MARGIN_GB = 1.1  # for the maps and the report
+COMPARISON_GB = 2.0  # to request for comparing two runs
 
 
 def scoring_gb(model_file: Path) -> float:
-    """What to ask for, to apply a model."""
+    """Return the gigabytes of memory to request for applying a saved model."""
     return _LIBRARIES_GB + _MARGIN_GB + 1e-9 * model_file.stat().st_size
 
 
 @dataclass(frozen=True)
 class MemoryNeeds:
-    """Of one analysis, whose features are not yet read."""
+    """An estimate of the memory that a cross-validation needs, made before reading the features."""
 
     method: Method[Any, Any]
     options: Options
     work: Workload
-    sources: int
+    sources: int  # how many sources of features there are
 
     @classmethod
     def of(cls, method: Method[Any, Any], options: Options, inputs: Inputs) -> Self:
-        """From the cohort, and the sizes of its files."""
+        """Return the estimate for a method, from the cohort and the layout of its features."""
         assert options.cv is not None
-        layout, outcome = inputs.layout, outcome_of(inputs.cohort, inputs.labels)
-        columns, has_steps = (
-            len(layout.table.names) if layout.table else 0,
-            any(options.is_given(step.option) for step in STEPS),
-        )
-        folds = len(set(inputs.folds or ())) or options.cv.folds
-        folds = folds or len(set(inputs.groups or range(outcome.size)))
+        layout = inputs.layout
+        outcome = outcome_of(inputs.cohort, inputs.labels)
+        if inputs.folds:
+            n_folds = len(set(inputs.folds))
+        elif options.cv.folds:
+            n_folds = options.cv.folds
+        else:
+            n_folds = len(set(inputs.groups or range(outcome.size)))
+        target = TARGETS[inputs.cohort.label.kind]
         work = Workload(
             subjects=int(outcome.known.sum()),
-            class_sizes=TARGETS[inputs.cohort.label.kind]
-            .summary(inputs.cohort, outcome, None)
-            .sizes,
-            columns=columns,
+            class_sizes=target.summary(inputs.cohort, outcome, None).sizes,
+            columns=len(layout.table.names) if layout.table else 0,
             has_images=bool(layout.slots),
             adjusted=options.adjust or bool(options.harmonise),
-            folds=folds * options.cv.repeats,
+            folds=n_folds * options.cv.repeats,
             leaves_one_out=options.cv == "loo",
-            has_steps=has_steps,
+            has_steps=any(options.is_given(step.option) for step in STEPS),
             censored=not outcome.known.all(),
             repeats=options.cv.repeats,
         )
         return cls(method, options, work, len(layout.sources))
 
     @property
-    def _suited(self) -> Method[Any, Any]:
-        return self.method.suited_to(
-            self.work.subjects, self.work.has_one_kernel, self.work.adjusted
-        )
-
-    @property
     def _in_ten_folds(self) -> Self:
+        """The estimate for the same run with 10-fold cross-validation."""
         return replace(self, work=replace(self.work, folds=10, leaves_one_out=False, repeats=1))
 
     @property
+    def _image_kernels(self) -> int:
+        """The number of (n_subjects, n_subjects) kernels of the images that the run keeps."""
+        if not self.work.has_images:
+            return 0
+        kernels = 1
+        if self.work.has_steps:
+            kernels += 2
+            if self.options.permutations:
+                kernels += self.work.folds  # Permutations keep each fold's harmonised kernel.
+        if self.options.combine == "tuned":
+            kernels += self.sources + 1
+        return kernels
+
+    @property
     def gb(self) -> float:
-        """At the peak: the libraries, the images' kernels, and what each thread's fold needs."""
-        work, options = self.work, self.options
-        # Permutations keep each fold's harmonised kernel.
-        kept = 1 + work.has_steps * (2 + work.folds * bool(options.permutations))
-        kept += (self.sources + 1) * (options.combine == "tuned")
-        at_once = 1 if self._suited.would_share(work) else work.folds
-        threads = min(options.jobs, max(at_once, options.permutations))
-        matrices = work.has_images * kept + threads * self._suited.matrices(work)
+        """The peak memory in GB, for the libraries, the images' kernels and each thread's fold."""
+        work = self.work
+        method = self.method.suited_to(work.subjects, work.has_one_kernel, work.adjusted)
+        folds_at_once = 1 if method.would_share(work) else work.folds
+        threads = min(self.options.jobs, max(folds_at_once, self.options.permutations))
+        matrices = self._image_kernels + threads * method.matrices(work)
         return _LIBRARIES_GB + 8e-9 * matrices * work.subjects**2
 
     @property
     def requested_gb(self) -> float:
-        """With room to spare, and for the maps and the report."""
+        """The gigabytes to ask a scheduler for, with room to spare and for the maps and report."""
         return _MARGIN_GB + _LIBRARIES_GB + 1.5 * (self.gb - _LIBRARIES_GB)
 
     def check_fits(self, available_gb: float) -> None:
-        """Refuse a run that would not, with what would."""
-        if self.gb <= available_gb:
-            return
-        alone = replace(self, options=replace(self.options, jobs=1))
-        ways = {"--jobs 1": alone}
+        """Refuse a run that needs more memory than is available, and say what would fit."""
+        if self.gb > available_gb:
+            raise InputError(
+                f"This analysis needs about {self.gb:.1f} GB of memory, and has "
+                f"{available_gb:.1f}. {self._remedy(available_gb)}"
+            )
+
+    def _remedy(self, available_gb: float) -> str:
+        """Return a sentence naming the options, or else the number of subjects, that would fit."""
+        one_job = option("jobs", 1)
+        ten_folds = option("cv", 10)
+        on_one_thread = replace(self, options=replace(self.options, jobs=1))
+        alternatives = {one_job: on_one_thread}
         if self.work.leaves_one_out:
-            ways |= {"--cv 10": self._in_ten_folds, "--cv 10 --jobs 1": alone._in_ten_folds}
+            alternatives[ten_folds] = self._in_ten_folds
+            alternatives[f"{ten_folds} {one_job}"] = on_one_thread._in_ten_folds
+        for change, needs in alternatives.items():
+            if needs.gb <= available_gb:
+                return f"With {change} it needs {needs.gb:.1f}."
+
+        # Memory grows with the square of the number of subjects.
         share = max(available_gb - _LIBRARIES_GB, 0) / max(self.gb - _LIBRARIES_GB, 1e-9)
-        fewer = f"About {int(self.work.subjects * share**0.5):,} subjects would fit"
-        way = next((name for name, cost in ways.items() if cost.gb <= available_gb), None)
-        raise InputError(
-            f"This analysis needs about {self.gb:.1f} GB of memory, and has {available_gb:.1f}. "
-            + (f"With {way} it needs {ways[way].gb:.1f}." if way else f"{fewer}: use --where.")
-        )
+        subjects = int(self.work.subjects * share**0.5)
+        return f"About {subjects:,} subjects would fit: use {option('where')}."

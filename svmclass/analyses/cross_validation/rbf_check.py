@@ -18,7 +18,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.options.spelling import advice
 from svmclass.stats.folds import Splitting, splits_of
-from svmclass.stats.outcome import Outcome
+from svmclass.stats.outcome import ClassOutcome, Outcome
 from svmclass.stats.permutation import ConditionalShuffler
 from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.fitting.subsets import INNER_FOLDS, inner_folds
@@ -31,19 +31,20 @@ from svmclass.svm.preprocessing.confounds import Confounding
 from svmclass.svm.preprocessing.stepped import RawSample
 from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.method import Method, Problem
-from svmclass.targets.regression.outcome import RegressionOutcome
 from svmclass.words import joined
 
 SHUFFLES = 100
 AUC_TOLERANCE = 0.05
-CORRELATION_TOLERANCE = 0.1  # about as strong an association
-_STANDARD_ERRORS = 3.0  # from chance, within which the shuffles' mean is tolerated too
-_MAX_SHARED_VARIANCE = 0.9  # beyond which the shuffles are too alike to estimate the rest
+CORRELATION_TOLERANCE = 0.1  # about as strong an association as AUC_TOLERANCE
+# The shuffles' mean is also tolerated if it is within this many standard errors of chance.
+_STANDARD_ERRORS = 3.0
+# Shuffles that share more of their variance than this are too alike to estimate the rest of it.
+_MAX_SHARED_VARIANCE = 0.9
 
 
 @dataclass(frozen=True)
 class ShuffledFigure:
-    """The stand-in's AUC or, for a numeric target, its correlation."""
+    """The AUC, or a regression's correlation, that an RBF kernel reaches on shuffled targets."""
 
     values: Floats  # one for each shuffle
     standard_error: float  # of their mean
@@ -51,17 +52,17 @@ class ShuffledFigure:
 
     @property
     def mean(self) -> float:
-        """The mean over the shuffles."""
+        """The mean AUC or correlation over the shuffles."""
         return float(self.values.mean())
 
     @property
     def chance(self) -> float:
-        """What the mean should be."""
+        """The figure that is expected by chance: 0.5 for an AUC, and 0 for a correlation."""
         return 0.0 if self.is_correlation else 0.5
 
     @property
     def is_biased(self) -> bool:
-        """Whether the mean is clearly further from chance than can be tolerated."""
+        """Whether the mean over the shuffles is clearly further from chance than is tolerated."""
         tolerance = CORRELATION_TOLERANCE if self.is_correlation else AUC_TOLERANCE
         return abs(self.mean - self.chance) > max(tolerance, _STANDARD_ERRORS * self.standard_error)
 
@@ -84,11 +85,11 @@ def check_rbf(method: Method[Any, Any], problem: Problem, confounding: Confoundi
     else:
         subject = "An RBF kernel"
         remedy = f"Use {advice('kernel', 'linear')}."
-    straight = [name for name in numeric if name not in confounding.curved]
-    if straight and figure.mean > figure.chance:
+    without_spline = [name for name in numeric if name not in confounding.curved]
+    if without_spline and figure.mean > figure.chance:
         remedy += (
-            f" If the effect is curved, {advice('spline', straight[0])} may remove it; if the "
-            f"numbers are codes, so may {advice('categorical', straight[0])}."
+            f" If the effect is curved, {advice('spline', without_spline[0])} may remove it; if "
+            f"the numbers are codes, so may {advice('categorical', without_spline[0])}."
         )
     raise InputError(
         f"{subject} cannot be trusted on these data after adjusting for {joined(numeric)}. On "
@@ -101,20 +102,32 @@ def check_rbf(method: Method[Any, Any], problem: Problem, confounding: Confoundi
 def shuffled_figure(
     method: Method[Any, Any], problem: Problem, confounding: Confounding | None
 ) -> ShuffledFigure | None:
-    """Cross-validate the stand-in on shuffled targets, and average over the candidate gammas.
+    """Return how well an RBF kernel predicts targets that are tied only to the confounds.
 
-    Returns None where there is nothing to check: with a linear kernel, with no numeric confound to
-    regress out, or with a target that cannot be shuffled.
+    A least-squares SVM stands in for the method. It is cross-validated on each shuffled target, and
+    its figures are averaged over the candidate gammas.
+
+    Parameters
+    ----------
+    method : Method
+    problem : Problem
+    confounding : Confounding or None
+
+    Returns
+    -------
+    ShuffledFigure or None
+        None where there is nothing to check: with a linear kernel, with no numeric confound to
+        regress out, or with a target that cannot be shuffled.
     """
-    grid = Grid("rbf") if isinstance(method, EnsembleMethod) else getattr(method, "grid", Grid())
     adjusted = None if confounding is None else confounding.adjusted
-    if grid.kernel != "rbf" or adjusted is None or not _numeric_names(adjusted):
+    if method.is_linear or adjusted is None or not _numeric_names(adjusted):
         return None
     assert confounding is not None
     labels = _shuffled_labels(problem, adjusted, confounding.curved)
     if labels is None:
         return None
 
+    grid = getattr(method, "grid", Grid("rbf"))  # The ensemble has no grid of its own.
     real, figure = _cross_validated(method, problem, grid, labels, without_target=False)
     if figure.is_biased and real > figure.values.max():
         # The features hold the real target, which the shuffles resemble through the confounds.
@@ -125,13 +138,14 @@ def shuffled_figure(
 def _cross_validated(
     method: Method[Any, Any], problem: Problem, grid: Grid, shuffled: Floats, without_target: bool
 ) -> tuple[float, ShuffledFigure]:
-    """Return the stand-in's figure for the real target, and for the ``shuffled`` ones.
+    """Return a least-squares SVM's cross-validated figure for the real and the shuffled targets.
 
-    With ``without_target``, the real target is removed from the kernel as one more confound.
+    ``shuffled`` is the array of `_shuffled_labels`. With ``without_target``, the real target is
+    removed from the kernel as one more confound.
     """
     labels = np.hstack([problem.outcome.indicators, shuffled])
     folds = _folds(problem)
-    blocks = problem.splitting.group_ids(problem.outcome)
+    group_ids = problem.splitting.group_ids(problem.outcome)
     by_fold = []
     for split in splits_of(folds[None]):
         points = method.fold(problem, split).points()
@@ -139,29 +153,39 @@ def _cross_validated(
         design = points.design
         if without_target:
             design = np.hstack([design, _as_confound(problem.outcome)])
-        confounds = Confounds(design, blocks, split.training)
+        confounds = Confounds(design, group_ids, split.training)
         by_fold.append(_held_out_scores(points.features, confounds, split.training, grid, labels))
     scores = np.empty((len(by_fold[0]), *labels.shape))
     scores[:, folds.argsort(kind="stable")] = np.concatenate(by_fold, axis=1)
 
     # The scores of a site that is left out shift together, so only its own subjects are compared.
     strata = np.zeros_like(folds) if problem.splitting.sites is None else folds
-    is_correlation = isinstance(problem.outcome, RegressionOutcome)
-    figures = (_correlations if is_correlation else _aucs)(scores, labels, strata)
+    is_correlation = problem.outcome.ranked_by == "correlation"
+    measure = _correlations if is_correlation else _aucs
+    figures = measure(scores, labels, strata)
     by_target = figures.mean(axis=0).reshape(1 + SHUFFLES, -1).mean(axis=1)
     standard_error = _standard_error(by_target[1:], shuffled, problem.sample.design)
     return float(by_target[0]), ShuffledFigure(by_target[1:], standard_error, is_correlation)
 
 
 def _standard_error(values: Floats, shuffled: Floats, design: Floats | None) -> float:
-    """Return that of the shuffles' mean figure, allowing for how much they resemble each other.
+    """Return the standard error of the shuffles' mean figure, allowing for their resemblance.
 
     Where the confounds leave the labels little freedom, the shuffles share their luck, and their
     mean does not average it away. Labels with a correlation r share r^2 of their figures' variance.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n_shuffles,)
+        Each shuffle's AUC or correlation.
+    shuffled : ndarray of shape (n_subjects, n_shuffles * n_indicators)
+        The shuffled targets.
+    design : ndarray of shape (n_subjects, n_terms), or None
+        The confounds' design matrix.
     """
     subjects = len(shuffled)
-    free = residuals(shuffled, design, slice(None)).T.reshape(SHUFFLES, -1)
-    correlation = np.asarray(np.corrcoef(free))[np.triu_indices(SHUFFLES, 1)].mean()
+    unexplained = residuals(shuffled, design, slice(None)).T.reshape(SHUFFLES, -1)
+    correlation = np.asarray(np.corrcoef(unexplained))[np.triu_indices(SHUFFLES, 1)].mean()
     shared = correlation**2
     unshared_variance = values.var(ddof=1)
     variance = unshared_variance / (1 - shared) if shared < _MAX_SHARED_VARIANCE else 1 / subjects
@@ -169,21 +193,27 @@ def _standard_error(values: Floats, shuffled: Floats, design: Floats | None) -> 
 
 
 def _as_confound(outcome: Outcome) -> Floats:
-    """Return the target's terms. A number's quartiles are categories, which removes more of it."""
-    if not isinstance(outcome, RegressionOutcome):
+    """Return the target as columns of a design matrix, (n_subjects, n_terms).
+
+    A regression's target also gets an indicator for each quartile, which removes more of it.
+    """
+    if isinstance(outcome, ClassOutcome):
         return outcome.indicators
     quartiles = np.quantile(outcome.values, [0.25, 0.5, 0.75])
     return np.hstack([outcome.indicators, outcome.indicators > quartiles])
 
 
 def _numeric_names(confounds: Columns) -> list[str]:
-    """Name the confounds that are numbers with more than two values."""
+    """Return the names of the numeric confounds that have more than two distinct values."""
     columns = zip(confounds.names, confounds.levels, distinct_values(confounds.values), strict=True)
     return [name for name, levels, count in columns if not levels and count > 2]
 
 
 def _shuffled_labels(problem: Problem, adjusted: Columns, curved: tuple[str, ...]) -> Floats | None:
-    """Return each shuffle's indicators side by side, or None if no labels can be exchanged."""
+    """Return targets that are shuffled given the confounds, or None if none can be exchanged.
+
+    Their indicators stand side by side, in the shape (n_subjects, n_shuffles * n_indicators).
+    """
     outcome = problem.outcome
     matching = outcome.matching(adjusted, curved)
     # The stand-in needs no folds that are balanced for each shuffle, so none are dealt.
@@ -195,7 +225,10 @@ def _shuffled_labels(problem: Problem, adjusted: Columns, curved: tuple[str, ...
 
 
 def _folds(problem: Problem) -> Ints:
-    """Return the run's first folds or, in place of many small ones, ten that share each site."""
+    """Return each subject's fold for the check, (n_subjects,).
+
+    These are the run's own first folds or, in place of many small ones, ten that share each site.
+    """
     splitting = problem.splitting
     folds: Ints = splitting.folds(problem.outcome)[0]
     if splitting.sites is not None or folds.max() < INNER_FOLDS:
@@ -210,7 +243,23 @@ def _folds(problem: Problem) -> Ints:
 def _held_out_scores(
     features: Floats, confounds: Confounds, training: Bools, grid: Grid, labels: Floats
 ) -> Floats:
-    """Return the stand-in's scores, (gammas, held-out subjects, columns of ``labels``)."""
+    """Fit a least-squares SVM on one fold's adjusted RBF kernel, and score the held-out subjects.
+
+    Parameters
+    ----------
+    features : ndarray of shape (n_subjects, n_features)
+    confounds : Confounds
+        What is removed from the kernel.
+    training : ndarray of bool, of shape (n_subjects,)
+    grid : Grid
+        The source of the candidate gammas.
+    labels : ndarray of shape (n_subjects, n_targets)
+        Each column is fitted separately.
+
+    Returns
+    -------
+    ndarray of shape (n_gammas, n_held_out, n_targets)
+    """
     rows = np.flatnonzero(training)
     adjustment = FeatureAdjustment(confounds, features, rows)
     adjusted = adjustment.residuals[rows]
@@ -225,20 +274,26 @@ def _held_out_scores(
 
 
 def _aucs(scores: Floats, labels: Floats, strata: Ints) -> Floats:
-    """Return the AUC of each gamma and column, over the pairs that share a stratum."""
+    """Return the AUCs, (n_gammas, n_targets), over the pairs of subjects that share a stratum.
+
+    ``scores`` is (n_gammas, n_subjects, n_targets), and ``labels`` is (n_subjects, n_targets).
+    """
     from scipy.stats import rankdata
 
-    leads = np.zeros((len(scores), labels.shape[1]))
+    wins_over_half = np.zeros((len(scores), labels.shape[1]))
     pairs = np.zeros(labels.shape[1])
     for members in strata == np.unique(strata)[:, None]:
         centred_ranks = rankdata(scores[:, members], axis=1) - (members.sum() + 1) / 2
-        leads += (centred_ranks * labels[members]).sum(axis=1)
+        wins_over_half += (centred_ranks * labels[members]).sum(axis=1)
         pairs += labels[members].sum(axis=0) * (1 - labels[members]).sum(axis=0)
-    return 0.5 + leads / np.maximum(pairs, 1)
+    return 0.5 + wins_over_half / np.maximum(pairs, 1)
 
 
 def _correlations(scores: Floats, labels: Floats, strata: Ints) -> Floats:
-    """Return the correlation of each gamma and column, about each stratum's means."""
+    """Return the correlations, (n_gammas, n_targets), after centring within each stratum.
+
+    ``scores`` is (n_gammas, n_subjects, n_targets), and ``labels`` is (n_subjects, n_targets).
+    """
     scores = scores.copy()
     labels = labels.copy()
     for members in strata == np.unique(strata)[:, None]:

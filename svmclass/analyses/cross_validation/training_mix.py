@@ -15,8 +15,6 @@ from svmclass.svm.preprocessing.combat import TargetEffect
 from svmclass.svm.preprocessing.harmonisation import Harmonisation, image_chunks, table_chunks
 from svmclass.svm.preprocessing.site_matching import TrainingMix
 from svmclass.svm.preprocessing.stepped import PreparedSample
-from svmclass.targets.binary.ensemble import EnsembleFit
-from svmclass.targets.binary.rethreshold import SvmFit
 from svmclass.targets.method import Fit
 from svmclass.targets.multiclass.pairwise import PairwiseFit
 
@@ -26,7 +24,24 @@ _ROUNDING = 1e-9  # in SDs of the target
 def training_mix(
     study: Study, fit: Fit, harmonisation: Harmonisation, columns: Sequence[int]
 ) -> TrainingMix:
-    """Describe the cohort of a harmonised fit on everyone, whose model keeps these ``columns``."""
+    """Return what a harmonised model must record of its training subjects to match a new site.
+
+    Parameters
+    ----------
+    study : Study
+        The study of the training subjects.
+    fit : Fit
+        The harmonised fit on all of them.
+    harmonisation : Harmonisation
+        That fit's ComBat step.
+    columns : sequence of int
+        The positions of the table columns that the model keeps.
+
+    Returns
+    -------
+    TrainingMix
+        How the features and the held-out scores varied with the target.
+    """
     sample = fit.fold.sample
     assert isinstance(sample, PreparedSample)
     assert sample.design is not None
@@ -45,31 +60,30 @@ def training_mix(
         slopes = estimator(within_sites) @ scores
 
     everyone = np.ones(len(terms), bool)
-    images = table = None
+    images = None
+    table = None
     assert study.confounding is not None
     sites = harmonisation.site_codes(study.confounding.columns)
     covariates = harmonisation.covariate_terms(study.confounding.columns)
     if sample.images:
-        blocks = image_chunks(sample.images, everyone)
-        images = TargetEffect.fit(blocks, sites, covariates, terms)
+        chunks = image_chunks(sample.images, everyone)
+        images = TargetEffect.fit(chunks, sites, covariates, terms)
     if sample.table:
-        blocks = table_chunks(sample.table, everyone)
-        table = TargetEffect.fit(blocks, sites, covariates, terms).pick(columns)
+        chunks = table_chunks(sample.table, everyone)
+        table = TargetEffect.fit(chunks, sites, covariates, terms).pick(columns)
     return TrainingMix(_conditions(study), expected_terms, mean_result, slopes, images, table)
 
 
 def _inner_scores(fit: Fit) -> Floats:
-    """Return each subject's held-out scores in the fit's inner loop, (subjects, 1 or pairs).
+    """Return each subject's held-out scores in the fit's inner loop, (n_subjects, 1 or n_pairs).
 
     The fit's own scores of its subjects are too extreme where there are many features. Those of the
     outer folds are on other scales, since each fold chooses its own C.
     """
-    if isinstance(fit, SvmFit):
-        return (fit.chosen.inner - fit.rule.threshold)[:, None]
-    if isinstance(fit, EnsembleFit):
-        return np.asarray(fit.ensemble.held_out_scores.mean(axis=0) - fit.rule.threshold)[:, None]
-    assert isinstance(fit, PairwiseFit)
-    scores = fit.rule.decisions(fit.points).T  # a pair's SVM never held the other classes
+    if not isinstance(fit, PairwiseFit):
+        return fit.inner_scores[:, None]
+    # A pair's SVM never trained on the other classes, so its scores of them are held out already.
+    scores = fit.rule.decisions(fit.points).T
     for pair, (members, chosen) in enumerate(zip(fit.members, fit.chosen, strict=True)):
         scores[members, pair] = chosen.inner - chosen.threshold
     return scores
@@ -78,11 +92,27 @@ def _inner_scores(fit: Fit) -> Floats:
 def _along_gap_line(
     line: GapLine, truth: Floats, departures: Floats, within_sites: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the mean prediction and its slope on the departures, as the gap's line has them.
+    """Return a regression's mean prediction and its slope on the target, implied by the gap's line.
 
-    With no confound but the site, subjects at those levels have a corrected gap of zero. An
-    adjusted model predicts only what its confounds leave of the target, which is the departure, and
-    its slope on that is steeper than on the target itself.
+    With no confound but the site, subjects who are predicted on that line have a corrected gap of
+    zero. An adjusted model predicts only what its confounds leave of the target, which is the
+    departure, and its slope on that is steeper than on the target itself.
+
+    Parameters
+    ----------
+    line : GapLine
+        How predicted minus true followed the true value in training.
+    truth : ndarray of shape (n_subjects, 1)
+    departures : ndarray of shape (n_subjects, 1)
+        The target, less what the confounds would predict of it at the average site.
+    within_sites : ndarray of shape (n_subjects, 1)
+        The target, less what the confounds and the subject's own site predict of it.
+
+    Returns
+    -------
+    mean : ndarray of shape (1,)
+    slope : ndarray of shape (1, 1)
+        The slope of the prediction on the departure.
     """
     mean = line.centre + line.intercept + line.slope * line.centre
     centred = truth - truth.mean()
@@ -92,7 +122,7 @@ def _along_gap_line(
 
 
 def _design_at_average_site(study: Study) -> Floats:
-    """Return the subjects' design as it would be if they came from a new site."""
+    """Return the confounds' design matrix as it would be if everyone came from an unseen site."""
     confounding = study.confounding
     assert confounding is not None
     confounds = confounding.adjusted
@@ -104,23 +134,23 @@ def _design_at_average_site(study: Study) -> Floats:
 
 
 def _conditions(study: Study) -> tuple[str, ...]:
-    """Return the conditions that say what kind of subject the model was trained on.
+    """Return the selection conditions, such as "age>=60", that describe the training subjects.
 
-    A new site cannot meet one on the site, matching allows for one on the target, and one that
-    names a subject says nothing of the others.
+    Three kinds are left out. A new site cannot meet a condition on the site, matching allows for
+    one on the target, and one that excludes a named subject says nothing of the others.
     """
     cohort = study.cohort
     label = cohort.label.label or ""
     site = study.confounding.site if study.confounding else None
-    passed_over = [name for name in (site, label, cohort.label.time) if name]
+    ignored_columns = [name for name in (site, label, cohort.label.time) if name]
     if compared := Condition.parse(label):
-        passed_over.append(compared.column)
-    subjects = {entry.subject for entry in cohort.entries if entry.reason}
+        ignored_columns.append(compared.column)
+    left_out_ids = {entry.subject for entry in cohort.entries if entry.reason}
     kept = []
     for condition in cohort.selection:
         comparison = Condition.parse(condition)
-        if comparison is None or find_name(comparison.column, passed_over):
+        if comparison is None or find_name(comparison.column, ignored_columns):
             continue
-        if not (comparison.relation == "!=" and comparison.value in subjects):
+        if not (comparison.relation == "!=" and comparison.value in left_out_ids):
             kept.append(condition)
     return tuple(kept)

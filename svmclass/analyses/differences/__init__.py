@@ -1,1 +1,1 @@
-"""TODO."""
+"""The mass-univariate map of each feature's association with the target, given the confounds."""

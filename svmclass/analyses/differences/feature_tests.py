@@ -1,7 +1,7 @@
-"""Which effect each of a study's features is tested for, and among whom."""
+"""Setting up the mass-univariate tests: each feature's effect, and the subjects it is tested in."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,60 +12,103 @@ from svmclass.data.features.store import FeatureStore
 from svmclass.stats.maps.clusters import Topology
 from svmclass.stats.maps.effects import Effect, varies_within
 from svmclass.stats.maps.family_wise import EffectMap, Features, map_effects
-from svmclass.stats.outcome import ClassOutcome
 from svmclass.svm.fitting.subsets import numbered
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder
+from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
 
 
 class FeatureTests:
-    """The images and then the coded columns, each among the subjects who have it."""
+    """The t tests of a study's image features and table columns against the target.
+
+    Features are numbered with the images first and the coded table columns after them. Each is
+    tested among the subjects who have a value of it.
+
+    Attributes
+    ----------
+    column_names : list of str
+        The names of the coded table columns.
+    has_missing_values : bool
+        Whether some columns are tested among fewer subjects than the rest.
+    by_contrast : list of list of (Effect, Features)
+        For each map, a test for each set of features that the same subjects have. The first test is
+        of the features that everyone has, which alone can form clusters.
+    """
 
     def __init__(self, store: FeatureStore, subjects: Subjects) -> None:
-        self.store, self.subjects, self.names = store, subjects, list[str]()
-        self._covariates, self._layers = _nuisance(subjects)
-        size, everyone = store.space.size, np.ones(store.n_subjects, bool)
-        blocks = defaultdict(list, {everyone.tobytes(): [block for _, block in store.chunks()]})
-        if table := store.contents.table:
-            coder = Coder.fit(table, "standard")
-            self._columns, self.names = coder.transform(table.values), coder.feature_names(table)
-            for position, gaps in enumerate(coder.missing(table.values).T, size):
-                own = blocks[(~gaps).tobytes()]
-                follows = position > size and own and own[-1].stop == position
-                own.append(slice(own.pop().start if follows else position, position + 1))
-        self._blocks, self.has_gaps = blocks, len(blocks) > 1
+        self.store = store
+        self.subjects = subjects
+        self.column_names: list[str] = []
+        self._layers = _permutation_layers(subjects)
+        self._covariates = _confound_design(subjects)
+
+        # The ranges of features, keyed by the bytes of the mask of the subjects who have them.
+        self._chunks_by_subjects: defaultdict[bytes, list[slice]] = defaultdict(list)
+        everyone = np.ones(store.n_subjects, bool)
+        self._chunks_by_subjects[everyone.tobytes()] = [chunk for _, chunk in store.chunks()]
+        if store.contents.table:
+            self._add_table(store.contents.table)
+        self.has_missing_values = len(self._chunks_by_subjects) > 1
         self.by_contrast = [
-            list(self._tests(number, members, values))
-            for number, (members, values) in enumerate(subjects.outcome.contrasts())
+            list(self._tests(contrast, members, values))
+            for contrast, (members, values) in enumerate(subjects.outcome.contrasts())
         ]
 
-    def _source_of(self, block: slice) -> str:
-        images = (
-            name for name, span in self.store.space.sources.items() if block.start < span.stop
-        )
-        return next(images, TABLE_SOURCE)
+    def _add_table(self, table: Columns) -> None:
+        """Code the table's columns, and join neighbours that the same subjects have into chunks."""
+        coder = Coder.fit(table, "standard")
+        self._columns = coder.transform(table.values)
+        self.column_names = coder.feature_names(table)
+        first_column = self.store.space.size
+        for position, is_missing in enumerate(coder.missing(table.values).T, first_column):
+            chunks = self._chunks_by_subjects[(~is_missing).tobytes()]
+            # A chunk never holds both image features and columns.
+            if position > first_column and chunks and chunks[-1].stop == position:
+                chunks[-1] = slice(chunks[-1].start, position + 1)
+            else:
+                chunks.append(slice(position, position + 1))
 
-    def _read(self, block: slice) -> Floats:
-        if block.start < (size := self.store.space.size):
-            return self.store.read(block)
-        return self._columns[:, block.start - size : block.stop - size]
+    def _source_of(self, chunk: slice) -> str:
+        """Return the name of the source that a range of features belongs to."""
+        for name, span in self.store.space.sources.items():
+            if chunk.start < span.stop:
+                return name
+        return TABLE_SOURCE
+
+    def _read(self, chunk: slice) -> Floats:
+        """Return a range of image features or of coded columns, (n_subjects, n_features)."""
+        first_column = self.store.space.size
+        if chunk.start < first_column:
+            return self.store.read(chunk)
+        return self._columns[:, chunk.start - first_column : chunk.stop - first_column]
 
     def _tests(
         self, contrast: int, members: Bools, values: Floats
     ) -> Iterator[tuple[Effect, Features]]:
-        """The first is of the features that everyone has, which alone can form clusters."""
-        given = self._covariates, self._layers, self.subjects.groups
-        is_robust = isinstance(self.subjects.outcome, ClassOutcome)
-        for key, blocks in self._blocks.items():
-            known = np.frombuffer(key, bool)
-            if np.ptp(own := values[known[members]] if known[members].any() else values[:1]):
-                effect = Effect.of(members & known, own, *given, is_robust)
-                # Each pair of classes has a skew of its own.
-                sources = [(contrast, self._source_of(block)) for block in blocks]
-                yield effect, Features(blocks, self._read, sources)
+        """Yield one contrast's test of each set of features that the same subjects have.
+
+        ``members`` marks the contrast's subjects, and ``values`` holds the regressor for each of
+        them. Features among whose subjects the regressor does not vary get no test.
+        """
+        is_robust = not self.subjects.cohort.label.is_number
+        for key, chunks in self._chunks_by_subjects.items():
+            has_feature = np.frombuffer(key, bool)
+            regressor = values[has_feature[members]]
+            if regressor.size == 0 or np.ptp(regressor) == 0:
+                continue
+            effect = Effect.of(
+                members & has_feature,
+                regressor,
+                self._covariates,
+                self._layers,
+                self.subjects.groups,
+                is_robust,
+            )
+            # Each pair of classes has a skew of its own.
+            sources = [(contrast, self._source_of(chunk)) for chunk in chunks]
+            yield effect, Features(chunks, self._read, sources)
 
     @property
     def uncompared(self) -> int:
-        """How many subjects are at a site, or in a stratum, where the target does not vary."""
+        """The number of subjects at a site, or in a stratum, where the target does not vary."""
         included = np.zeros(self._layers.size, bool)
         compared = np.zeros(self._layers.size, bool)
         for members, values in self.subjects.outcome.contrasts():
@@ -74,37 +117,62 @@ class FeatureTests:
         return int((included & ~compared).sum())
 
     def run(self, topology: Topology | None) -> list[EffectMap]:
-        """A map for each contrast. What cannot be compared has a t of 0 and a p of 1."""
-        options, size = self.subjects.options, self.store.space.size + len(self.names)
-        tests = [test for own in self.by_contrast for test in own]
-        found = iter(map_effects(tests, topology, options.permutations, options.seed, options.jobs))
+        """Run all the tests, and return a map of every feature for each contrast.
+
+        ``topology`` says which features are neighbours. Without it there are no p-values.
+        """
+        options = self.subjects.options
+        all_tests = [test for tests in self.by_contrast for test in tests]
+        results = iter(
+            map_effects(all_tests, topology, options.permutations, options.seed, options.jobs)
+        )
         maps = []
-        for own in self.by_contrast:
-            t, p, cluster_of = np.zeros(size), np.ones(size), np.full(size, -1)
-            parts = [(features.positions, next(found)) for _, features in own]
-            for at, part in parts:
-                t[at] = part.statistics
-                if part.p is not None:
-                    p[at], cluster_of[at] = part.p, part.cluster_of
-            whole = replace(parts[0][1], statistics=t)
-            maps.append(whole if whole.p is None else replace(whole, p=p, cluster_of=cluster_of))
+        for tests in self.by_contrast:
+            pieces = [(features.positions, next(results)) for _, features in tests]
+            maps.append(self._joined_map(pieces))
         return maps
 
+    def _joined_map(self, pieces: Sequence[tuple[Ints, EffectMap]]) -> EffectMap:
+        """Join the results of one contrast's tests, each with its features' positions, into a map.
 
-def _nuisance(subjects: Subjects) -> tuple[Floats, Ints]:
-    """Every confound's terms, adjusted for or not; and the sites and strata to permute within."""
-    size, confounding = subjects.outcome.size, subjects.confounding
+        A feature that could not be tested has a t of 0 and a p of 1.
+        """
+        n_features = self.store.space.size + len(self.column_names)
+        t = np.zeros(n_features)
+        p = np.ones(n_features)
+        cluster_of = np.full(n_features, -1)
+        for positions, piece in pieces:
+            t[positions] = piece.statistics
+            if piece.p is not None:
+                p[positions] = piece.p
+                cluster_of[positions] = piece.cluster_of
+        _, with_clusters = pieces[0]
+        if with_clusters.p is None:
+            return replace(with_clusters, statistics=t)
+        return replace(with_clusters, statistics=t, p=p, cluster_of=cluster_of)
+
+
+def _permutation_layers(subjects: Subjects) -> Ints:
+    """Return a code for each subject's stratum and site. Only equal codes are permuted together."""
+    size = subjects.outcome.size
     layers = np.zeros(size, int) if subjects.strata is None else numbered(subjects.strata, size)
-    if confounding is None:
-        return np.ones((size, 1)), layers
-    if confounding.site:
+    confounding = subjects.confounding
+    if confounding is not None and confounding.site:
         columns = confounding.columns
         sites = columns.values[:, columns.names.index(confounding.site)].astype(int)
         layers = layers * size + sites
+    return layers
+
+
+def _confound_design(subjects: Subjects) -> Floats:
+    """Return the design matrix of all the confounds, whether or not the model adjusts for them."""
+    intercept = np.ones((subjects.outcome.size, 1))
+    if subjects.confounding is None:
+        return intercept
     # Sites that are only left out are never regressed out. They enter as strata, which gives each
     # its own intercept.
-    regressed = replace(confounding, adjust=True)
+    regressed = replace(subjects.confounding, adjust=True)
     coding = regressed.codings[0]
     if coding is None or regressed.adjusted is None:
-        return np.ones((size, 1)), layers
-    return coding.design(regressed.adjusted.values), layers
+        return intercept
+    return coding.design(regressed.adjusted.values)

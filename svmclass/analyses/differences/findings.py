@@ -1,4 +1,4 @@
-"""What the result holds of the map of differences."""
+"""A result's record of the mass-univariate map of differences, and of its clusters."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -8,15 +8,18 @@ from svmclass.targets.result import Result
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
-    """A row of ``clusters.tsv``. One with no number is a single feature that has no neighbours."""
+    """A cluster of neighbouring features that differ with the target: a row of ``clusters.tsv``.
+
+    A row with no ``cluster`` number is a single feature that has no neighbours, such as a column.
+    """
 
     cluster: int | None = None
-    pair: str | None = None
+    pair: str | None = None  # the two classes compared, if the target is multiclass
     source: str
     hemi: str
-    sign: int
-    features: int
-    size: float | None = None
+    sign: int  # of the t statistic
+    features: int  # how many it has
+    size: float | None = None  # its extent, in `unit`
     unit: str | None = None
     mass: float | None = None  # of the statistic that was tested
     peak: float  # the largest t, whose place the next fields give
@@ -31,37 +34,37 @@ class Cluster:
 
     @property
     def least_p(self) -> float:
-        """Its own, or its peak's."""
+        """The smaller of the cluster's family-wise p-value and that of its peak."""
         return min(self.p_fwe, self.peak_p_fwe)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DifferenceMap:
-    """How the features were compared, and what was found."""
+    """The summary of a map of differences: how the features were tested, and what was found."""
 
-    is_robust: bool  # to unequal variances
-    level: str
+    is_robust: bool  # whether the t statistic allows for unequal variances
+    level: str  # what was compared: "subjects", "group means" or "within groups"
     nulls: tuple[str, ...]  # "permuted", "flipped" and perhaps "rescaled"
-    given: tuple[str, ...]
+    given: tuple[str, ...]  # the confounds, sites and strata that the tests allow for
     within: tuple[str, ...] = ()  # those of `given` whose levels subjects were compared within
     uncompared: int = 0  # subjects in such a level where the target does not vary
     # The sources whose images were divided by a mean of their own. Up to 0.2.0 it is None.
     relative: tuple[str, ...] | None = None
-    has_gaps: bool = False  # so that some columns were compared among fewer subjects
-    undefined: tuple[str, ...] = ()  # pairs, or "", whose effect the confounds leave nothing of
+    has_gaps: bool = False  # whether missing values left some columns with fewer subjects
+    undefined: tuple[str, ...] = ()  # the pairs, or "", whose effect the confounds fully explain
     permutations: int = 0
-    allows_for_skew: bool = False  # t was shrunk before it was tested, as it was not up to 0.2.0
-    features: int = 0  # tested, in all the pairs
-    significant: int = 0
+    allows_for_skew: bool = False  # whether t was shrunk before testing; up to 0.2.0 it was not
+    features: int = 0  # how many were tested, summed over the pairs
+    significant: int = 0  # how many of them pass the family-wise threshold
     smallest_p: float | None = None
     has_clusters: bool = False  # whether any features have neighbours
-    without_mesh: tuple[str, ...] = ()  # sources
+    without_mesh: tuple[str, ...] = ()  # the surface sources that had no mesh to form clusters on
     # Only 0.2.0 has these: the sources that it warned of, as skewed and of unequal spread.
     lopsided: tuple[str, ...] | None = None
-    assumed_fsaverage: tuple[str, ...] = ()
-    clusters: tuple[Cluster, ...] = ()  # the first rows
+    assumed_fsaverage: tuple[str, ...] = ()  # the sources whose mesh was taken to be fsaverage
+    clusters: tuple[Cluster, ...] = ()  # the first rows of clusters.tsv
 
 
 def difference_map_of(result: Result) -> DifferenceMap | None:
-    """Return what a result says of its map of differences, if it has one."""
+    """Return a result's summary of its map of differences, or None if it has no such map."""
     return cast(DifferenceMap | None, result.finding("difference_map", DifferenceMap))

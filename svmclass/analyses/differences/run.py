@@ -1,35 +1,29 @@
-"""The map to publish: each feature's effect given the confounds, with its clusters."""
+"""Mapping each feature's association with the target, given the confounds, and its clusters."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-import numpy as np
-
+from svmclass.analyses.differences.clusters import ClusterLister
 from svmclass.analyses.differences.feature_tests import FeatureTests
 from svmclass.analyses.differences.findings import Cluster, DifferenceMap
-from svmclass.analyses.map_files import contrasts_of, map_path, write_maps
+from svmclass.analyses.map_files import contrast_folders, map_path, write_maps
 from svmclass.analyses.study import Subjects
-from svmclass.arrays import Floats
 from svmclass.data.cohort.record import GATHERED
-from svmclass.data.features.places import Places, regions_of
+from svmclass.data.features.places import Places
 from svmclass.data.features.store import FeatureStore
 from svmclass.data.spaces.space import FeatureSpace
 from svmclass.io.names import find_name
 from svmclass.io.result_files import write_tsv
-from svmclass.stats.maps.clusters import NO_FAMILY, Topology
 from svmclass.stats.maps.family_wise import EffectMap
 from svmclass.stats.maps.nulls import nulls_for
 from svmclass.stats.metrics.intervals import ALPHA
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE
-
-_MAX_PEAKS, _MAX_RECORDED = 10, 20
 
 
 @dataclass(frozen=True)
 class DifferenceFiles:
-    """What was written."""
+    """The paths of the maps of t, of p-values and of cluster numbers, and of ``clusters.tsv``."""
 
     difference_files: list[Path]
     difference_p_files: list[Path]
@@ -44,77 +38,142 @@ def map_differences(
     atlas_files: Sequence[Path] = (),
     mesh_files: Sequence[Path] = (),
 ) -> tuple[DifferenceFiles, DifferenceMap]:
-    """Write the maps under ``folder/maps``, and return their files and their summary."""
+    """Test each feature against the target, given the confounds, and write the maps.
+
+    There is always a map of t. With permutations there are family-wise p-values and clusters too.
+
+    Parameters
+    ----------
+    store : FeatureStore
+    subjects : Subjects
+        The store's subjects, with their outcome, confounds and the run's options.
+    folder : Path
+        The files are written in its subfolder ``maps``.
+    atlas_files : sequence of Path
+        The atlases that name each cluster's region.
+    mesh_files : sequence of Path
+        The meshes on which to form clusters, for surfaces other than fsaverage.
+
+    Returns
+    -------
+    files : DifferenceFiles
+    summary : DifferenceMap
+        What ``metrics.json`` records of the tests.
+    """
     subjects.cohort.check_connected(GATHERED, store.contents.made_with)
-    options, space = subjects.options, store.space
+    permutations = subjects.options.permutations
     tests = FeatureTests(store, subjects)
-    names, effects = tests.names, [own[0][0] for own in tests.by_contrast]
-    places = Places(store, mesh_files, len(names)) if options.permutations else None
-    topology = places.topology() if places else None
-    tested = tests.run(topology)
+    lister = None
+    if permutations:
+        places = Places(store, mesh_files, len(tests.column_names))
+        topology = places.topology()
+        effect_maps = tests.run(topology)
+        lister = ClusterLister(store, tests.column_names, places, topology, atlas_files)
+    else:
+        effect_maps = tests.run(None)
 
-    pairs, home = contrasts_of(subjects.cohort.label), folder / "maps"
-    files, rows = defaultdict[str, list[Path]](list), list[Cluster]()
-    lister = _Lister(store, names, places, topology, atlas_files) if places and topology else None
-    for (pair, subfolder), found in zip(pairs.items(), tested, strict=True):
-        maps = {"difference": found.statistics, "difference_p_fwe": found.p}
-        if lister:
-            own, numbers = lister.clusters(
-                found, 1 + max((r.cluster or 0 for r in rows), default=0)
-            )
-            rows += (replace(row, pair=pair or None) for row in (*own, *lister.peaks(found)))
-            maps["clusters"] = numbers[: space.size] if lister.topology.families else None
-        for name, values in maps.items():
-            if values is not None:
-                files[name] += write_maps(home, subfolder, name, values, space, names)
-    rows.sort(key=lambda row: (row.p_fwe > ALPHA, row.least_p > ALPHA, row.p_fwe))
-
-    summary = DifferenceMap(
-        is_robust=effects[0].is_robust,
-        level=effects[0].level,
-        nulls=tuple(kind.__name__.lower() for kind in nulls_for(effects[0])),
-        given=_given(subjects),
-        within=_within(subjects),
-        uncompared=tests.uncompared,
-        relative=_relative_sources(space),
-        has_gaps=tests.has_gaps,
-        undefined=tuple(
-            pair for pair, one in zip(pairs, effects, strict=True) if not one.is_defined
-        ),
-    )
+    home = folder / "maps"
+    subfolders = contrast_folders(subjects.cohort.label)
+    files, rows = _write_effect_maps(home, subfolders, effect_maps, tests, lister)
+    summary = _describe_tests(tests, list(subfolders))
+    clusters_file = None
     if lister:
-        summary = lister.summarised(summary, tested, rows, options.permutations)
-    listing = None
-    if lister:
-        listing = _write_clusters(map_path(home, "clusters.tsv"), rows, len(pairs) > 1, space)
+        summary = lister.with_test_results(summary, effect_maps, rows, permutations)
+        has_pairs = len(subfolders) > 1
+        clusters_file = _write_clusters(
+            map_path(home, "clusters.tsv"), rows, has_pairs, store.space
+        )
     written = DifferenceFiles(
-        files["difference"], files["difference_p_fwe"], files["clusters"], listing
+        files["difference"], files["difference_p_fwe"], files["clusters"], clusters_file
     )
     return written, summary
 
 
-def _given(subjects: Subjects) -> tuple[str, ...]:
-    names = subjects.confounding.columns.names if subjects.confounding else ()
-    return tuple(dict.fromkeys([*names, *_within(subjects)]))
+def _write_effect_maps(
+    home: Path,
+    subfolders: Mapping[str, str],
+    effect_maps: Sequence[EffectMap],
+    tests: FeatureTests,
+    lister: ClusterLister | None,
+) -> tuple[defaultdict[str, list[Path]], list[Cluster]]:
+    """Write each contrast's maps, numbering the clusters through all the contrasts.
+
+    Returns
+    -------
+    files : dict of str to list of Path
+        The files of each kind of map, by its name.
+    rows : list of Cluster
+        The clusters and peaks, with the significant ones first. There are none without ``lister``.
+    """
+    space = tests.store.space
+    files: defaultdict[str, list[Path]] = defaultdict(list)
+    rows: list[Cluster] = []
+    next_number = 1
+    for (pair, subfolder), effect_map in zip(subfolders.items(), effect_maps, strict=True):
+        maps = {"difference": effect_map.statistics}
+        if effect_map.p is not None:
+            maps["difference_p_fwe"] = effect_map.p
+        if lister:
+            clusters, numbers = lister.clusters(effect_map, next_number)
+            next_number += len(clusters)
+            for row in (*clusters, *lister.peaks(effect_map)):
+                rows.append(replace(row, pair=pair or None))
+            if lister.topology.families:
+                maps["clusters"] = numbers[: space.size]
+        for name, values in maps.items():
+            files[name] += write_maps(home, subfolder, name, values, space, tests.column_names)
+    rows.sort(key=lambda row: (row.p_fwe > ALPHA, row.least_p > ALPHA, row.p_fwe))
+    return files, rows
 
 
-def _within(subjects: Subjects) -> tuple[str, ...]:
-    """Name the columns whose levels are compared apart: harmonised sites, folds and strata."""
+def _describe_tests(tests: FeatureTests, pairs: Sequence[str]) -> DifferenceMap:
+    """Return the summary of how the features were tested, without any permutation's results.
+
+    ``pairs`` names each contrast. It is one empty name unless the target is multiclass.
+    """
+    # Each contrast's first test is of the features that every subject has.
+    effects = [contrast_tests[0][0] for contrast_tests in tests.by_contrast]
+    undefined = [pair for pair, effect in zip(pairs, effects, strict=True) if not effect.is_defined]
+    return DifferenceMap(
+        is_robust=effects[0].is_robust,
+        level=effects[0].level,
+        nulls=tuple(null_type.__name__.lower() for null_type in nulls_for(effects[0])),
+        given=_columns_allowed_for(tests.subjects),
+        within=_columns_compared_within(tests.subjects),
+        uncompared=tests.uncompared,
+        relative=_relative_sources(tests.store.space),
+        has_gaps=tests.has_missing_values,
+        undefined=tuple(undefined),
+    )
+
+
+def _columns_allowed_for(subjects: Subjects) -> tuple[str, ...]:
+    """Return the names of the confounds, sites and strata that the tests are conditional on."""
+    confounds = subjects.confounding.columns.names if subjects.confounding else ()
+    return tuple(dict.fromkeys([*confounds, *_columns_compared_within(subjects)]))
+
+
+def _columns_compared_within(subjects: Subjects) -> tuple[str, ...]:
+    """Return the names of the columns within whose levels subjects are compared.
+
+    They are the harmonised site, the column that gives the folds, and the strata.
+    """
     names = list(subjects.permuted_within)
-    if (confounding := subjects.confounding) is None:
+    confounding = subjects.confounding
+    if confounding is None:
         return tuple(names)
     # An option may spell a confound's name in another case than the table does.
     confounds = confounding.columns.names
     for position, name in enumerate(names):
-        if found := find_name(name, confounds):
-            names[position] = confounds[found[0]]
+        if matches := find_name(name, confounds):
+            names[position] = confounds[matches[0]]
     if confounding.site:
         names.insert(0, confounding.site)
     return tuple(dict.fromkeys(names))
 
 
 def _relative_sources(space: FeatureSpace) -> tuple[str, ...]:
-    """Name the sources that were divided by their global mean, or by a reference region's."""
+    """Return the sources that were divided by their global mean, or by a reference region's."""
     divided = (part.source for part in space.parts if space.intensity or part.reference is not None)
     return tuple(dict.fromkeys(divided))
 
@@ -122,119 +181,10 @@ def _relative_sources(space: FeatureSpace) -> tuple[str, ...]:
 def _write_clusters(
     path: Path, rows: Sequence[Cluster], has_pairs: bool, space: FeatureSpace
 ) -> Path:
-    names = (one.name for one in fields(Cluster) if has_pairs or one.name != "pair")
+    """Write ``clusters.tsv``. It has the column ``pair`` only for a multiclass target."""
+    names = [field.name for field in fields(Cluster) if has_pairs or field.name != "pair"]
     columns = {name: [getattr(row, name) for row in rows] for name in names}
     if relative := _relative_sources(space):
         reference = "global mean" if space.intensity else "reference region"
         columns["relative_to"] = [reference if row.source in relative else None for row in rows]
     return write_tsv(path, columns)
-
-
-class _Lister:
-    """Makes the rows of ``clusters.tsv``."""
-
-    def __init__(
-        self,
-        store: FeatureStore,
-        columns: Sequence[str],
-        places: Places,
-        topology: Topology,
-        atlas_files: Sequence[Path],
-    ) -> None:
-        space, self.places, self.topology = store.space, places, topology
-        table = {TABLE_SOURCE: slice(space.size, space.size + len(columns))} if columns else {}
-        self.sources = space.sources | table
-        self.names, self.regions = np.full((2, topology.family.size), None)
-        self.names[space.size :] = columns
-        for part, span in space.spans():
-            if named := part.geometry.feature_names():
-                self.names[span] = np.array(named, object)[part.mask]
-            if models := part.geometry.brain_models:
-                below = np.array([None if one.n_vertices else one.name for one in models])
-                self.regions[span] = np.repeat(below, [len(m.indices) for m in models])[part.mask]
-        for region in regions_of(space, atlas_files):
-            self.regions[region.features] = region.name
-
-    def _at(self, feature: int, found: EffectMap, p: float) -> Cluster:
-        places = self.places
-        assert found.p is not None
-        x, y, z = (
-            None if np.isnan(one) else round(one, 1) for one in places.points[feature].tolist()
-        )
-        return Cluster(
-            source=next(name for name, span in self.sources.items() if feature < span.stop),
-            hemi=str(places.hemis[feature]),
-            sign=int(np.sign(found.statistics[feature])),
-            features=1,
-            peak=float(found.statistics[feature]),
-            vertex=int(places.vertices[feature]) if places.vertices[feature] >= 0 else None,
-            x=x,
-            y=y,
-            z=z,
-            name=self.names[feature],
-            region=self.regions[feature],
-            p_fwe=float(p),
-            peak_p_fwe=float(found.p[feature]),
-        )
-
-    def clusters(self, found: EffectMap, first: int) -> tuple[list[Cluster], Floats]:
-        """Numbered from ``first`` in the order of their p-values; and each feature's number."""
-        assert found.cluster_of is not None
-        assert found.masses is not None
-        assert found.cluster_p is not None
-        inside = np.flatnonzero(found.cluster_of >= 0)
-        inside = inside[np.argsort(-np.abs(found.statistics[inside]), kind="stable")]
-        cluster, order = found.cluster_of[inside], np.lexsort((-found.masses, found.cluster_p))
-        _, peaks, counts = np.unique(cluster, return_index=True, return_counts=True)
-        sizes = np.bincount(cluster, self.topology.sizes[inside])
-        rows = [
-            replace(
-                self._at(inside[peaks[k]], found, found.cluster_p[k]),
-                cluster=number,
-                features=int(counts[k]),
-                size=float(sizes[k]),
-                unit=self.places.families[self.topology.family[inside[peaks[k]]]][1],
-                mass=float(found.masses[k]),
-            )
-            for number, k in enumerate(order, first)
-        ]
-        numbers = np.zeros(found.statistics.size)
-        numbers[inside] = first + order.argsort()[cluster]
-        return rows, numbers
-
-    def peaks(self, found: EffectMap) -> Iterator[Cluster]:
-        """The strongest of each source's features that have no neighbours, one for each region."""
-        assert found.p is not None
-        for span in self.sources.values():
-            loose = (self.topology.family[span] == NO_FAMILY) & (found.statistics[span] != 0)
-            features = span.start + np.flatnonzero(loose)
-            best: dict[object, int] = {}
-            # Skew can give the larger t the larger p-value, if their signs differ.
-            order = np.lexsort((-np.abs(found.statistics[features]), found.p[features]))
-            for feature in features[order]:
-                best.setdefault(
-                    (self.places.hemis[feature], self.regions[feature] or feature), feature
-                )
-                if len(best) == _MAX_PEAKS:
-                    break
-            yield from (self._at(feature, found, found.p[feature]) for feature in best.values())
-
-    def summarised(
-        self, summary: DifferenceMap, tested: Sequence[EffectMap], rows: list[Cluster], count: int
-    ) -> DifferenceMap:
-        """With what the test found."""
-        p = np.concatenate([one.p for one in tested if one.p is not None])
-        loose = (self.topology.family == NO_FAMILY) & (self.places.vertices >= 0)
-        kept = max(_MAX_RECORDED, sum(row.least_p <= ALPHA for row in rows))
-        return replace(
-            summary,
-            permutations=count,
-            allows_for_skew=True,
-            features=p.size,
-            significant=int((p <= ALPHA).sum()),
-            smallest_p=float(p.min()),
-            has_clusters=bool(self.topology.families),
-            without_mesh=tuple(name for name, span in self.sources.items() if loose[span].any()),
-            assumed_fsaverage=tuple(dict.fromkeys(self.places.assumed)),
-            clusters=tuple(rows[:kept]),
-        )

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Explanations of new subjects' scores: what each feature or region contributed."""

@@ -1,1 +1,1 @@
-"""TODO."""
+"""Maps of the final model's weights and activation pattern."""

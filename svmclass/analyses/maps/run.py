@@ -1,4 +1,4 @@
-"""The weights and the pattern in the input's own geometry, in one pass over the features."""
+"""Computing a model's weights and activation pattern, and writing them as maps."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.analyses.map_files import contrasts_of, map_path, write_maps
+from svmclass.analyses.map_files import contrast_folders, map_path, write_maps
 from svmclass.arrays import Floats
 from svmclass.data.cohort.columns import check_same_subjects, read_confounds
 from svmclass.data.features.places import Region, regions_of
@@ -17,16 +17,16 @@ from svmclass.errors import InputError
 from svmclass.io.result_files import write_rows
 from svmclass.model.file import read_model
 from svmclass.model.provenance import MODEL_PROVENANCE
-from svmclass.model.saved import Loadings
+from svmclass.model.saved import Loadings, SavedModel
 from svmclass.model.scoring import design_of
 from svmclass.svm.kernels.gram import centred_columns
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder
+from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
 from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps, fit_steps
 
 
 @dataclass(frozen=True)
 class MapFiles:
-    """The maps that were written."""
+    """The paths of a model's pattern maps, its weight maps and their table by region."""
 
     pattern_files: list[Path]
     weight_files: list[Path]
@@ -40,83 +40,156 @@ def export_maps(
     atlas_files: Sequence[Path] = (),
     confounds_file: Path | None = None,
 ) -> MapFiles:
-    """Write the maps of a model, under ``folder/maps``."""
-    model, store = read_model(model_file, with_scans=False), FeatureStore(features_file)
+    """Write a model's activation pattern, and any weights, as maps in the input's own geometry.
+
+    They are computed in one pass over the training subjects' features.
+
+    Parameters
+    ----------
+    model_file : Path
+        The saved model, which must be beside its provenance.
+    features_file : Path
+        The `FeatureStore` that the model was trained on.
+    folder : Path
+        The maps are written in its subfolder ``maps``.
+    atlas_files : sequence of Path
+        The atlases for a table of the maps' means in each region.
+    confounds_file : Path, optional
+        The training subjects' confounds. A harmonised model needs them, and so does an adjusted one
+        whose table has missing values.
+
+    Returns
+    -------
+    MapFiles
+    """
+    model = read_model(model_file, with_scans=False)
+    store, confounds = _training_features(model, model_file, features_file, confounds_file)
+    table, column_names = _standardised_table(model, store, confounds)
+    images = apply_steps(model.steps, Features(store, None, confounds)).images
+    assert images is not None
+
+    home = folder / "maps"
+    subfolders = contrast_folders(model.label)
+    maps_by_pair = _compute_maps(images, table, model.loadings, len(subfolders))
+    files: defaultdict[str, list[Path]] = defaultdict(list)
+    region_rows = []
+    for (pair, subfolder), maps in zip(subfolders.items(), maps_by_pair, strict=True):
+        for name, values in maps.items():
+            files[name] += write_maps(home, subfolder, name, values, store.space, column_names)
+        for region in regions_of(store.space, atlas_files):
+            region_rows.append(_region_row(pair, region, maps))
+    regions_file = write_rows(map_path(home, "regions.tsv"), region_rows) if region_rows else None
+    return MapFiles(files["pattern"], files["weights"], regions_file)
+
+
+def _training_features(
+    model: SavedModel, model_file: Path, features_file: Path, confounds_file: Path | None
+) -> tuple[FeatureStore, Columns | None]:
+    """Return the features and confounds of the model's training subjects. Refuse any others."""
+    store = FeatureStore(features_file)
     if not model.subject_ids:
         raise InputError(
             f"{model_file} can give maps only beside its run.json or {MODEL_PROVENANCE}. Connect "
             "the model_file of the node that trained it."
         )
-    everyone = store.contents.subject_ids
-    trained = np.ones(len(everyone), bool)
-    if model.label.horizon:  # those who were censored before it did not train the model
-        trained = np.isin(everyone, model.subject_ids)
+    all_ids = store.contents.subject_ids
+    trained = np.ones(len(all_ids), bool)
+    if model.label.horizon:  # Subjects who were censored before it did not train the model.
+        trained = np.isin(all_ids, model.subject_ids)
         store = store.among(trained)
     check_same_subjects(features_file, store.contents.subject_ids, model.subject_ids)
-    space, table = store.space, store.contents.table
-    if set(space.sources) != set(model.loadings.source_scales) - {TABLE_SOURCE} or (
-        model.space and not model.space.matches(space)
-    ):
+    image_sources = set(model.loadings.source_scales) - {TABLE_SOURCE}
+    has_other_sources = set(store.space.sources) != image_sources
+    if has_other_sources or (model.space and not model.space.matches(store.space)):
         raise InputError(f"{model_file} was not fitted on the features in {features_file}.")
-    confounds = read_confounds(confounds_file, everyone).rows(trained) if confounds_file else None
-    has_gaps = model.confounds and table and np.isnan(table.values).any()
-    if confounds is None and (has_gaps or model.harmonisation):
-        what = "is harmonised" if model.harmonisation else "filled its gaps from confounds"
-        raise InputError(f"{model_file} {what}: set confounds_file.")
-    design = design_of(model, model.confounds, confounds) if has_gaps and model.confounds else None
-    if table:
-        # The model's steps keep only the columns that it uses, and the maps have them all.
-        all_subjects = np.ones(store.n_subjects, bool)
-        table = fit_steps(model.steps, Features(None, table, confounds), all_subjects)[1].table
-    coder = None if table is None else Coder.fit(table, "standard", design)
-    standard = coder.transform(table.values, design) if coder and table else None
-    images = apply_steps(model.steps, Features(store, None, confounds)).images
-    assert images is not None
-    files, regions = defaultdict[str, list[Path]](list), list[dict[str, Any]]()
-    names = coder.feature_names(table) if coder and table else None
-    home, pairs = folder / "maps", contrasts_of(model.label)
-    computed = _compute(images, standard, model.loadings, len(pairs))
-    for (pair, subfolder), maps in zip(pairs.items(), computed, strict=True):
-        for name, values in maps.items():
-            files[name] += write_maps(home, subfolder, name, values, space, names)
-        named = {"pair": pair} if pair else {}
-        regions += (named | _region_row(one, maps) for one in regions_of(space, atlas_files))
-    return MapFiles(
-        files["pattern"],
-        files["weights"],
-        write_rows(map_path(home, "regions.tsv"), regions) if regions else None,
-    )
+
+    if confounds_file:
+        return store, read_confounds(confounds_file, all_ids).rows(trained)
+    if model.harmonisation or _fills_from_confounds(model, store.contents.table):
+        reason = "is harmonised" if model.harmonisation else "filled its gaps from confounds"
+        raise InputError(f"{model_file} {reason}: set confounds_file.")
+    return store, None
 
 
-def _compute(
-    images: ChunkedImages,
-    table: Floats | None,
-    loadings: Loadings,
-    count: int,
+def _fills_from_confounds(model: SavedModel, table: Columns | None) -> bool:
+    """Return whether the training table has missing values that the model filled from confounds."""
+    return bool(model.confounds and table and np.isnan(table.values).any())
+
+
+def _standardised_table(
+    model: SavedModel, store: FeatureStore, confounds: Columns | None
+) -> tuple[Floats | None, Sequence[str] | None]:
+    """Return the training table, preprocessed and standardised, and its coded columns' names.
+
+    The values have the shape (n_subjects, n_coded_columns). Both are None if there is no table.
+    """
+    table = store.contents.table
+    if not table:
+        return None, None
+    design = None
+    if model.confounds and _fills_from_confounds(model, table):
+        design = design_of(model, model.confounds, confounds)
+    # The steps are fitted again, since the model's keep only the columns that it uses, and the maps
+    # have them all.
+    everyone = np.ones(store.n_subjects, bool)
+    _, prepared = fit_steps(model.steps, Features(None, table, confounds), everyone)
+    assert prepared.table is not None
+    coder = Coder.fit(prepared.table, "standard", design)
+    return coder.transform(prepared.table.values, design), coder.feature_names(prepared.table)
+
+
+def _compute_maps(
+    images: ChunkedImages, table: Floats | None, loadings: Loadings, n_functions: int
 ) -> Iterator[dict[str, Floats]]:
-    """The maps of each of ``count`` functions, as vectors: the images' features, then columns."""
+    """Yield the "pattern" and any "weights" of each of the model's decision functions.
 
-    def blocks() -> Iterator[tuple[str, Floats]]:
-        for source, block in images.chunks():
-            yield source, centred_columns(images.read(block))
+    Parameters
+    ----------
+    images : ChunkedImages
+        The training images, preprocessed.
+    table : ndarray of shape (n_subjects, n_coded_columns), or None
+        The training table, standardised.
+    loadings : Loadings
+        The weight of each training subject in each map.
+    n_functions : int
+        The number of pairs of classes for a multiclass model, or else 1.
+
+    Yields
+    ------
+    dict of str to ndarray of shape (n_image_features + n_coded_columns,)
+    """
+
+    def centred_chunks() -> Iterator[tuple[str, Floats]]:
+        for source, chunk in images.chunks():
+            yield source, centred_columns(images.read(chunk))
         if table is not None:
             yield TABLE_SOURCE, table
 
-    found = defaultdict(list)
-    for source, values in blocks():
-        found["pattern"].append(np.atleast_2d(loadings.pattern @ values))
+    pieces = defaultdict(list)
+    for source, values in centred_chunks():
+        pieces["pattern"].append(np.atleast_2d(loadings.pattern @ values))
         if loadings.weights is not None:
             weights = loadings.source_scales[source] * (loadings.weights @ values)
-            found["weights"].append(np.atleast_2d(weights))
-    for position in range(count):
-        yield {name: np.hstack([one[position] for one in parts]) for name, parts in found.items()}
+            pieces["weights"].append(np.atleast_2d(weights))
+    for function in range(n_functions):
+        yield {
+            name: np.hstack([piece[function] for piece in map_pieces])
+            for name, map_pieces in pieces.items()
+        }
 
 
-def _region_row(region: Region, maps: dict[str, Floats]) -> dict[str, Any]:
-    among = {name: values[region.features] for name, values in maps.items()}
-    row = {"source": region.source, "hemi": region.hemi, "region": region.name}
-    figures = {"features": region.features.size, "pattern": among["pattern"].mean()}
-    figures["share_positive"] = (among["pattern"] > 0).mean()
-    if "weights" in among:
-        figures["weight"] = among["weights"].mean()
-    return row | figures
+def _region_row(pair: str, region: Region, maps: dict[str, Floats]) -> dict[str, Any]:
+    """Return a row of ``regions.tsv``, with the mean of each map in one region."""
+    pattern = maps["pattern"][region.features]
+    row: dict[str, Any] = {"pair": pair} if pair else {}
+    row |= {
+        "source": region.source,
+        "hemi": region.hemi,
+        "region": region.name,
+        "features": region.features.size,
+        "pattern": pattern.mean(),
+        "share_positive": (pattern > 0).mean(),
+    }
+    if "weights" in maps:
+        row["weight"] = maps["weights"][region.features].mean()
+    return row

@@ -10,7 +10,7 @@ from typing_extensions import override
 from svmclass.analyses.analysis import Analysis, Input, Output, Products, ReportInputs
 from svmclass.analyses.inputs.read import Inputs
 from svmclass.analyses.parts.findings import PartScore, parts_of
-from svmclass.analyses.parts.run import NO_ATLAS, score_parts
+from svmclass.analyses.parts.run import no_atlas_error, score_parts
 from svmclass.analyses.parts.text import mixtures_table, part_findings, part_methods, parts_table
 from svmclass.analyses.shared_inputs import (
     ANY_METHOD_OPTIONS,
@@ -58,7 +58,7 @@ class Parts(Analysis):
         if options.by_source:
             check_several(inputs.layout.sources, option("by_source", True))
         if options.by_region and not inputs.atlas_files:
-            raise InputError(NO_ATLAS)
+            raise no_atlas_error()
 
     @override
     def run(self, given: Mapping[str, Any], options: Options, folder: Path) -> Products:

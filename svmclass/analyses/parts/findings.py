@@ -1,4 +1,4 @@
-"""What the result holds of the sources and regions that were cross-validated alone."""
+"""A result's record of the sources and atlas regions that were cross-validated alone."""
 
 from dataclasses import dataclass
 
@@ -8,21 +8,26 @@ from svmclass.targets.result import Result
 
 @dataclass(frozen=True, kw_only=True)
 class PartScore:
-    """A source or region, cross-validated alone."""
+    """The performance of one source of features, or one atlas region, cross-validated alone."""
 
     source: str
     hemi: str = ""
     region: str | None = None
-    features: int
-    figure: Estimate  # the AUC or, for a number, the correlation
-    within: str | None = None  # the column that gave the folds, whose levels it compares within
+    features: int  # how many it has
+    figure: Estimate  # the AUC or, for a regression, the correlation
+    within: str | None = None  # the column of the folds, if the figure is within its levels
     mae: float | None = None
     p: float | None = None
-    p_fwe: float | None = None
+    p_fwe: float | None = None  # corrected over all the sources, or all the regions
 
 
 def parts_of(result: Result) -> dict[str, tuple[PartScore, ...]]:
-    """Return the scores that a result has, under the nouns "source" and "region"."""
-    nouns = {"source": "sources", "region": "regions"}
-    found = {noun: result.finding(key, tuple[PartScore, ...]) for noun, key in nouns.items()}
-    return {noun: parts for noun, parts in found.items() if parts}
+    """Return the scores of a result's sources and regions, under the keys "source" and "region".
+
+    A key is absent if the run did not score such parts.
+    """
+    by_noun = {}
+    for noun, key in (("source", "sources"), ("region", "regions")):
+        if scores := result.finding(key, tuple[PartScore, ...]):
+            by_noun[noun] = scores
+    return by_noun

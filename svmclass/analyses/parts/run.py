@@ -1,9 +1,8 @@
-"""Each source, or each region of an atlas, through the whole nested procedure alone."""
+"""Running the whole nested cross-validation on each source, or each atlas region, alone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -19,20 +18,30 @@ from svmclass.data.features.places import Region, regions_of
 from svmclass.data.features.store import FeatureStore
 from svmclass.errors import InputError
 from svmclass.io.result_files import write_rows
+from svmclass.options.spelling import option
 from svmclass.stats.permutation import Shuffler, p_value
+from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.kernels.gram import chunkwise_gram, column_chunks
 from svmclass.svm.kernels.mixtures import check_several
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
+from svmclass.svm.preprocessing.fold import Sample
 from svmclass.svm.preprocessing.step import ChunkedImages
 from svmclass.svm.preprocessing.stepped import RawSample
+from svmclass.targets.method import Method, Problem
 from svmclass.threads import in_threads
 
-NO_ATLAS = "--by-region needs images, and an atlas with regions inside their mask: give --atlas."
+
+def no_atlas_error() -> InputError:
+    """Return the error for a run that asks for scores by region, but has no regions."""
+    return InputError(
+        f"{option('by_region', True)} needs images, and an atlas with regions inside their mask: "
+        f"give {option('atlas')}."
+    )
 
 
 @dataclass(frozen=True)
 class PartFiles:
-    """What was written."""
+    """The paths of the tables and maps of the sources' and regions' scores."""
 
     sources_file: Path | None
     region_scores_file: Path | None
@@ -40,139 +49,234 @@ class PartFiles:
 
 
 @dataclass(frozen=True)
-class _Range:
-    """Some consecutive features of others, as `ChunkedImages`."""
+class _Part:
+    """A source or an atlas region that is to be cross-validated alone."""
 
-    whole: "FeatureStore | _Copied"
-    span: slice
-    subjects: int
-
-    def chunks(self) -> Iterator[tuple[str, slice]]:
-        return (
-            ("", one) for one in column_chunks(self.subjects, 0, self.span.stop - self.span.start)
-        )
-
-    def read(self, block: slice) -> Floats:
-        return self.whole.read(slice(self.span.start + block.start, self.span.start + block.stop))
+    images: ChunkedImages | None  # None for the table columns
+    n_features: int
+    source: str
+    hemi: str = ""
+    region: str | None = None
 
 
-class _Copied:
-    """The store's features in the order of the regions, from one pass over it, on disk."""
+class _RegionOrderedCopy:
+    """A copy on disk of a store's features, in which each region's features are consecutive.
+
+    It is made in one pass over the store.
+    """
 
     def __init__(self, store: FeatureStore, regions: Sequence[Region], file: Any) -> None:
         features = np.concatenate([region.features for region in regions])
         self._values = np.memmap(file, np.float32, "w+", shape=(features.size, store.n_subjects))
-        for _, block in store.chunks():
-            if (own := np.flatnonzero((block.start <= features) & (features < block.stop))).size:
-                self._values[own] = store.read(block).T[features[own] - block.start]
+        for _, chunk in store.chunks():
+            in_chunk = np.flatnonzero((chunk.start <= features) & (features < chunk.stop))
+            if in_chunk.size:
+                self._values[in_chunk] = store.read(chunk).T[features[in_chunk] - chunk.start]
 
-    def read(self, block: slice) -> Floats:
-        return np.ascontiguousarray(self._values[block].T)
+    def read(self, chunk: slice) -> Floats:
+        """Return a range of the copy's features, (n_subjects, n_features)."""
+        return np.ascontiguousarray(self._values[chunk].T)
+
+
+@dataclass(frozen=True)
+class _FeatureRange:
+    """A range of consecutive features of a store, which can be read as `ChunkedImages`."""
+
+    store: FeatureStore | _RegionOrderedCopy
+    span: slice
+    n_subjects: int
+
+    def chunks(self) -> Iterator[tuple[str, slice]]:
+        """Yield the ranges to read, counted from the start of the span, with no source's name."""
+        for chunk in column_chunks(self.n_subjects, 0, self.span.stop - self.span.start):
+            yield "", chunk
+
+    def read(self, chunk: slice) -> Floats:
+        """Return a range of the features within the span, (n_subjects, n_features)."""
+        return self.store.read(slice(self.span.start + chunk.start, self.span.start + chunk.stop))
 
 
 def score_parts(study: Study, folder: Path, atlas_files: Sequence[Path] = ()) -> Products:
-    """Write a table for whichever were asked for, and return the files and the scores."""
-    store, options = study.store, study.options
+    """Cross-validate each source, each atlas region or both, as the study's options ask.
+
+    Parameters
+    ----------
+    study : Study
+        It must have a feature store.
+    folder : Path
+        Where to write the tables of scores, and the regions' maps.
+    atlas_files : sequence of Path
+        The atlases that define the regions.
+
+    Returns
+    -------
+    Products
+        The `PartFiles`, and a `PartScore` for each part under "sources" and "regions".
+    """
+    store = study.store
     assert store is not None
-    space, table, size = store.space, store.contents.table, store.n_subjects
-    sources = regions = None
-    if options.by_source:
-        counts = space.counts(table)
-        check_several(list(counts), "--by-source")
-        images = [_Range(store, span, size) for span in space.sources.values()]
-        names = [{"source": source, "features": count} for source, count in counts.items()]
-        sources = _scored(study, [*images, *[None] * (TABLE_SOURCE in counts)], names)
+    source_scores = _score_sources(study, store) if study.options.by_source else None
+    region_scores = None
     map_files = []
-    if options.by_region:
-        if not (atlas := list(regions_of(space, atlas_files))):
-            raise InputError(NO_ATLAS)
-        ends = np.cumsum([0, *(one.features.size for one in atlas)]).tolist()
-        names = [
-            {"source": r.source, "hemi": r.hemi, "region": r.name, "features": r.features.size}
-            for r in atlas
-        ]
-        with TemporaryFile(dir=folder) as file:
-            copied = _Copied(store, atlas, file)
-            regions = _scored(
-                study, [_Range(copied, slice(*pair), size) for pair in pairwise(ends)], names
-            )
-        maps = {"region_score": np.zeros(space.size)}
-        maps |= {"region_p_fwe": np.ones(space.size)} if options.permutations else {}
-        for region, found in zip(atlas, regions, strict=True):
-            for values, value in zip(
-                maps.values(), (found.figure.value, found.p_fwe), strict=False
-            ):
-                values[region.features] = np.nan_to_num(value or 0.0)
-        for name, values in maps.items():
-            map_files += write_maps(
-                folder / "maps", "", name, values, space, table.names if table else ()
-            )
-    key = study.outcome.ranked_by
+    if study.options.by_region:
+        regions = list(regions_of(store.space, atlas_files))
+        if not regions:
+            raise no_atlas_error()
+        region_scores = _score_regions(study, store, regions, folder)
+        map_files = _write_region_maps(folder / "maps", store, regions, region_scores)
+
+    figure_name = study.outcome.ranked_by
     files = PartFiles(
-        write_rows(folder / "sources.tsv", (_row(one, key) for one in sources))
-        if sources
-        else None,
-        write_rows(folder / "region_scores.tsv", (_row(one, key) for one in regions))
-        if regions
-        else None,
+        _write_scores(folder / "sources.tsv", source_scores, figure_name),
+        _write_scores(folder / "region_scores.tsv", region_scores, figure_name),
         map_files,
     )
-    return Products(files, {"sources": sources, "regions": regions})
+    return Products(files, {"sources": source_scores, "regions": region_scores})
 
 
-def _row(found: PartScore, key: str) -> dict[str, Any]:
-    row: dict[str, Any] = {"source": found.source}
-    row |= {} if found.region is None else {"hemi": found.hemi, "region": found.region}
-    row |= {"features": found.features, key: found.figure.value}
-    row |= {"low": found.figure.low, "high": found.figure.high}
-    return (
-        row
-        | ({} if found.mae is None else {"mae": found.mae})
-        | {"p": found.p, "p_fwe": found.p_fwe}
-    )
+def _score_sources(study: Study, store: FeatureStore) -> tuple[PartScore, ...]:
+    """Cross-validate each source of images alone, and then the table columns."""
+    counts = store.space.counts(store.contents.table)
+    check_several(list(counts), option("by_source", True))
+    parts = [
+        _Part(_FeatureRange(store, span, store.n_subjects), counts[source], source)
+        for source, span in store.space.sources.items()
+    ]
+    if TABLE_SOURCE in counts:
+        parts.append(_Part(None, counts[TABLE_SOURCE], TABLE_SOURCE))
+    return _score_each(study, parts)
 
 
-def _scored(
-    study: Study, parts: Sequence[ChunkedImages | None], names: Sequence[dict[str, Any]]
+def _score_regions(
+    study: Study, store: FeatureStore, regions: Sequence[Region], folder: Path
 ) -> tuple[PartScore, ...]:
-    """A part is some images or, with None, the table. All meet the same permutations.
+    """Cross-validate each region alone, from a temporary copy of the features in ``folder``."""
+    with TemporaryFile(dir=folder) as file:
+        copy = _RegionOrderedCopy(store, regions, file)
+        parts = []
+        start = 0
+        for region in regions:
+            size = region.features.size
+            images = _FeatureRange(copy, slice(start, start + size), store.n_subjects)
+            parts.append(_Part(images, size, region.source, region.hemi, region.name))
+            start += size
+        return _score_each(study, parts)
 
-    Each is tested by its deviate, since the AUC itself strays further than its permutations do if
-    the smaller class is the more varied.
+
+def _score_each(study: Study, parts: Sequence[_Part]) -> tuple[PartScore, ...]:
+    """Cross-validate each part alone and, with permutations, test them all on the same ones.
+
+    Each part is tested by its z-score, since the AUC itself strays further than its permutations do
+    if the smaller class is the more varied.
     """
-    whole, options, key = study.problem.for_permutations(), study.options, study.outcome.ranked_by
-    shuffled = []
+    options = study.options
+    full_problem = study.problem.for_permutations()
+    permutations = []
     if options.permutations:
-        shuffler = Shuffler(whole.outcome, whole.splitting, study.strata)
-        shuffled = list(map(shuffler.draw, range(options.permutations)))
-    found, z_scores, nulls = [], [], np.empty((len(parts), len(shuffled)))
-    for images, named, null in zip(parts, names, nulls, strict=True):
-        sample = replace(whole.sample, gram=None, source_grams={}, mixtures={})
-        if images is not None:
-            gram = chunkwise_gram(
-                images.read, [block for _, block in images.chunks()], options.jobs
-            )
-            sample = replace(sample, gram=gram, table=None)
-            sample = replace(sample, images=images) if isinstance(sample, RawSample) else sample
-        problem = replace(whole, sample=sample)
-        own = options if images is None else replace(options, keep=())
-        method = study.method.from_options(
-            own, sample.table, named["features"] >= whole.outcome.size
-        ).for_problem(problem)
-        real = method.cross_validate(problem).scores()
-        metrics = whole.outcome.metrics(real, whole.sampling)
-        z_scores.append(whole.outcome.z_score(real))
-        mae = getattr(metrics, "mae", None)
-        figure = getattr(metrics, key)
-        found.append(
-            PartScore(**named, figure=figure, within=study.cv.column, mae=mae and mae.value)
+        shuffler = Shuffler(full_problem.outcome, full_problem.splitting, study.strata)
+        permutations = list(map(shuffler.draw, range(options.permutations)))
+
+    part_scores = []
+    z_scores = []
+    nulls = np.empty((len(parts), len(permutations)))
+    for part, null in zip(parts, nulls, strict=True):
+        problem = replace(full_problem, sample=_sample_of(part, full_problem.sample, options.jobs))
+        method = _method_for_part(study, part, problem)
+        scores = method.cross_validate(problem).scores()
+        part_scores.append(_part_score(study, part, full_problem, scores))
+        z_scores.append(full_problem.outcome.z_score(scores))
+        permuted_scores = in_threads(
+            partial(method.scores_for, problem), permutations, options.jobs
         )
-        each = in_threads(partial(method.scores_for, problem), shuffled, options.jobs)
-        null[:] = [one.z_score(scores) for one, scores in zip(shuffled, each, strict=True)]
-    if not shuffled:
-        return tuple(found)
+        null[:] = [
+            outcome.z_score(permuted)
+            for outcome, permuted in zip(permutations, permuted_scores, strict=True)
+        ]
+    if not permutations:
+        return tuple(part_scores)
+
+    # The largest z-score of each permutation, over the parts, gives the family-wise p-values.
     largest = np.nan_to_num(nulls, nan=-np.inf, posinf=np.inf).max(axis=0)
     return tuple(
-        replace(one, p=p_value(z_score, null), p_fwe=p_value(z_score, largest))
-        for one, z_score, null in zip(found, z_scores, nulls, strict=True)
+        replace(score, p=p_value(z_score, null), p_fwe=p_value(z_score, largest))
+        for score, z_score, null in zip(part_scores, z_scores, nulls, strict=True)
     )
+
+
+def _sample_of(part: _Part, full_sample: Sample, threads: int) -> Sample:
+    """Return the sample with only one part's features: its images' kernel, or the table."""
+    sample = replace(full_sample, gram=None, source_grams={}, mixtures={})
+    images = part.images
+    if images is None:
+        return sample
+    gram = chunkwise_gram(images.read, [chunk for _, chunk in images.chunks()], threads)
+    sample = replace(sample, gram=gram, table=None)
+    return replace(sample, images=images) if isinstance(sample, RawSample) else sample
+
+
+def _method_for_part(study: Study, part: _Part, problem: Problem) -> Method[Any, Any]:
+    """Return the study's method with the settings that it would have for this part alone."""
+    options = study.options
+    if part.images is not None:
+        options = replace(options, keep=())  # It names table columns, which this part lacks.
+    is_wide = part.n_features >= problem.outcome.size
+    return study.method.from_options(options, problem.sample.table, is_wide).for_problem(problem)
+
+
+def _part_score(study: Study, part: _Part, problem: Problem, scores: Scores) -> PartScore:
+    """Return a part's figures from its held-out scores, with no p-values yet."""
+    metrics = problem.outcome.metrics(scores, problem.sampling)
+    mae = getattr(metrics, "mae", None)
+    return PartScore(
+        source=part.source,
+        hemi=part.hemi,
+        region=part.region,
+        features=part.n_features,
+        figure=getattr(metrics, study.outcome.ranked_by),
+        within=study.cv.column,
+        mae=None if mae is None else mae.value,
+    )
+
+
+def _write_region_maps(
+    home: Path, store: FeatureStore, regions: Sequence[Region], scores: Sequence[PartScore]
+) -> list[Path]:
+    """Write a map of each region's figure and, if they were tested, one of their p-values."""
+    space = store.space
+    maps = {"region_score": np.zeros(space.size)}
+    if scores[0].p_fwe is not None:
+        maps["region_p_fwe"] = np.ones(space.size)
+    for region, score in zip(regions, scores, strict=True):
+        maps["region_score"][region.features] = np.nan_to_num(score.figure.value or 0.0)
+        if score.p_fwe is not None:
+            maps["region_p_fwe"][region.features] = np.nan_to_num(score.p_fwe)
+
+    table = store.contents.table
+    files = []
+    for name, values in maps.items():
+        files += write_maps(home, "", name, values, space, table.names if table else ())
+    return files
+
+
+def _write_scores(path: Path, scores: Sequence[PartScore] | None, figure_name: str) -> Path | None:
+    """Write a TSV with a row for each part and return its path, or None if there are no scores."""
+    if not scores:
+        return None
+    return write_rows(path, (_row(score, figure_name) for score in scores))
+
+
+def _row(score: PartScore, figure_name: str) -> dict[str, Any]:
+    """Return a part's row of the TSV, with its main figure in the column ``figure_name``."""
+    row: dict[str, Any] = {"source": score.source}
+    if score.region is not None:
+        row["hemi"] = score.hemi
+        row["region"] = score.region
+    row["features"] = score.features
+    row[figure_name] = score.figure.value
+    row["low"] = score.figure.low
+    row["high"] = score.figure.high
+    if score.mae is not None:
+        row["mae"] = score.mae
+    row["p"] = score.p
+    row["p_fwe"] = score.p_fwe
+    return row

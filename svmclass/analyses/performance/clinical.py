@@ -1,4 +1,4 @@
-"""What a clinical paper reports beside performance: the cohort, and how the risk comes about."""
+"""What a clinical paper reports beside performance: the cohort's Table 1, and missing values."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,81 +27,126 @@ from svmclass.targets.result import Result
 
 
 def with_description(result: Result, study: Study, final: Fit) -> Result:
-    """Add Table 1: the described columns, the confounds and, if they are few, the features."""
-    table, outcome = study.kernel.table, study.problem.outcome
-    features = table
-    if table and len(table.names) > MAX_FEATURES:
-        kept = [] if final.columns is None else np.flatnonzero(final.columns).tolist()
-        features = table.pick(kept) if 0 < len(kept) <= MAX_FEATURES else None
+    """Return the result with Table 1: the described columns, confounds and table features.
+
+    If there are too many features to list, only those that the ``final`` fit selected are shown,
+    and none if those are too many as well.
+    """
+    outcome = study.problem.outcome
+    features = study.kernel.table
+    if features and len(features.names) > MAX_FEATURES:
+        selected = [] if final.columns is None else np.flatnonzero(final.columns).tolist()
+        features = features.pick(selected) if 0 < len(selected) <= MAX_FEATURES else None
     confounds = study.confounding.columns if study.confounding else None
-    shown = (study.cohort.described, confounds, features)
-    return replace(result, description=(*_described(outcome, outcome.truth, *shown),))
+    rows = _describe_columns(outcome, outcome.truth, study.cohort.described, confounds, features)
+    return replace(result, description=tuple(rows))
 
 
-def _described(
+def _describe_columns(
     outcome: Outcome, truth: Floats, *tables: Columns | None
 ) -> Iterator[Characteristic]:
-    """A target that does not divide the subjects is a row itself."""
+    """Yield a row of Table 1 for each column of the tables, for everyone and for each class.
+
+    A regression's target does not divide the subjects, so it is the first row itself.
+    """
     subsets = outcome.subsets(truth)
     if isinstance(outcome, RegressionOutcome) and not np.isnan(truth).all():
         tables = (Columns((outcome.name,), truth[:, None], ((),)), *tables)
-    if shown := Columns.joined(*tables):
-        yield from describe(shown, with_everyone(subsets, truth.size))
+    columns = Columns.joined(*tables)
+    if columns:
+        yield from describe(columns, with_everyone(subsets, truth.size))
 
 
-def beside_training(
+def describe_beside_training(
     model: SavedModel,
-    others: Columns | None,
+    described: Columns | None,
     table: Columns | None,
     outcome: Outcome,
     truth: Floats,
 ) -> Iterator[Characteristic]:
-    """New subjects' ``others``, and features if few, with what the model holds of its own."""
+    """Yield the rows of Table 1 for new subjects, beside the training subjects' summaries.
+
+    Parameters
+    ----------
+    model : SavedModel
+        The model, which holds summaries of its training subjects' features and confounds.
+    described : Columns or None
+        The new subjects' confounds, and the other columns that the user asked to describe.
+    table : Columns or None
+        The new subjects' table features. They are shown only if they are few.
+    outcome : Outcome
+        The outcome of the new subjects who have a label.
+    truth : ndarray of shape (n_subjects,)
+        Every new subject's class code or value, with NaN where it is unknown.
+    """
     features = table if table and len(table.names) <= MAX_FEATURES else None
-    kept = model.harmonisation.covariates if model.harmonisation else None
-    for position, found in enumerate(_described(outcome, truth, others, features)):
-        if isinstance(rule := model.rule, RegressionRule) and position == 0 < outcome.size:
-            sd = rule.line.spread * np.sqrt(model.trained_on / (model.trained_on - 1))
-            trained = {"training": Summary(rule.line.centre, sd=float(sd))}
-            found = replace(found, numbers=(found.numbers or {}) | trained)
-        for coding in filter(None, (model.table, model.confounds, kept)):
-            if place := find_name(found.name, coding.summary.names):
-                found = _with_training(found, coding, place[0], model.trained_on)
-        yield found
+    combat_covariates = model.harmonisation.covariates if model.harmonisation else None
+    for position, row in enumerate(_describe_columns(outcome, truth, described, features)):
+        if isinstance(model.rule, RegressionRule) and position == 0 and outcome.size > 0:
+            line = model.rule.line
+            row = _with_training_mean(row, line.centre, line.spread, model.trained_on)
+        for coding in filter(None, (model.table, model.confounds, combat_covariates)):
+            if matches := find_name(row.name, coding.summary.names):
+                row = _with_training_summary(row, coding, matches[0], model.trained_on)
+        yield row
 
 
-def _with_training(found: Characteristic, coding: Coding, column: int, n: int) -> Characteristic:
-    (low, high, mean, sd), levels = coding.summary.values[:, column], coding.summary.levels[column]
-    if (
-        np.isnan(low) and found.levels and not levels
-    ):  # its provenance, and so its extremes, are absent
-        low, high = min(map(float, found.levels)), max(map(float, found.levels))
+def _with_training_summary(
+    row: Characteristic, coding: Coding, column: int, n_training: int
+) -> Characteristic:
+    """Add to a row of Table 1 the training subjects' mean and SD, or their share of each level."""
+    low, high, mean, sd = coding.summary.values[:, column]
+    levels = coding.summary.levels[column]
+    if np.isnan(low) and row.levels and not levels:
+        # The extremes are in the model's provenance, which is absent.
+        low = min(map(float, row.levels))
+        high = max(map(float, row.levels))
+    # Only a column with nothing between its extremes has this much variance.
     has_two_values = high > low and np.isclose(sd**2, (mean - low) * (high - mean))
-    if found.numbers or not (levels or has_two_values):
-        numbers = (found.numbers or {}) | {
-            "training": Summary(float(mean), sd=float(sd * np.sqrt(n / (n - 1))))
-        }
-        return replace(found, numbers=numbers)
+    if row.numbers or not (levels or has_two_values):
+        return _with_training_mean(row, float(mean), sd, n_training)
     if levels:
-        coder = coding.coder.pick([column])
-        shares = {
-            levels[code]: float(fill) for code, fill in zip(coder.level, coder.fill, strict=True)
-        }
-        if len(seen := coder.seen[0]) == 2:  # only the second has an indicator
-            shares = {levels[seen[0]]: 1 - float(coder.fill[0]), **shares}
-    else:
-        share = float((mean - low) / (high - low))
-        shares = {f"{low:.10g}": 1 - share, f"{high:.10g}": share}
-    rows = {level_key(level): (level, cells) for level, cells in (found.levels or {}).items()}
-    absent = {key: Summary(0.0, 0) for key in found.missing}
+        return _with_training_shares(row, _level_shares(coding, column))
+    share = float((mean - low) / (high - low))
+    return _with_training_shares(row, {f"{low:.10g}": 1 - share, f"{high:.10g}": share})
+
+
+def _with_training_mean(
+    row: Characteristic, mean: float, population_sd: float, n_training: int
+) -> Characteristic:
+    """Add the training subjects' mean and sample SD to a row of Table 1."""
+    sd = float(population_sd * np.sqrt(n_training / (n_training - 1)))
+    return replace(row, numbers=(row.numbers or {}) | {"training": Summary(mean, sd=sd)})
+
+
+def _level_shares(coding: Coding, column: int) -> dict[str, float]:
+    """Return the share of the training subjects who had each level of a categorical column."""
+    levels = coding.summary.levels[column]
+    coder = coding.coder.pick([column])
+    # The value that fills a missing indicator is its mean, which is the level's share.
+    shares = {levels[code]: float(fill) for code, fill in zip(coder.level, coder.fill, strict=True)}
+    seen = coder.seen[0]
+    if len(seen) == 2:  # Of two levels, only the second has an indicator.
+        return {levels[seen[0]]: 1 - float(coder.fill[0]), **shares}
+    return shares
+
+
+def _with_training_shares(row: Characteristic, shares: dict[str, float]) -> Characteristic:
+    """Add each level's training share to a row of Table 1, even if no new subject has the level."""
+    by_key = {level_key(level): (level, cells) for level, cells in (row.levels or {}).items()}
+    empty_cells = {subset: Summary(0.0, 0) for subset in row.missing}
     for level, share in shares.items():
-        name, cells = rows.get(level_key(level), (level, absent))
-        rows[level_key(level)] = name, cells | {"training": Summary(share)}
-    return replace(found, levels=dict(rows.values()))
+        name, cells = by_key.get(level_key(level), (level, empty_cells))
+        by_key[level_key(level)] = name, cells | {"training": Summary(share)}
+    return replace(row, levels=dict(by_key.values()))
 
 
-def missing_column(names: tuple[str, ...], gaps: Bools) -> dict[str, list[str]]:
-    """For ``predictions.tsv``: what each row lacked, if any lacked anything."""
-    if not gaps.any():
+def missing_column(names: tuple[str, ...], is_missing: Bools) -> dict[str, list[str]]:
+    """Return the column ``missing`` of ``predictions.tsv``, which names the values each row lacked.
+
+    ``is_missing`` has the shape (n_rows, n_names). If nothing is missing, there is no such column,
+    and the dictionary is empty.
+    """
+    if not is_missing.any():
         return {}
-    return {"missing": ["; ".join(names[k] for k in np.flatnonzero(row)) for row in gaps]}
+    return {"missing": ["; ".join(names[k] for k in np.flatnonzero(row)) for row in is_missing]}

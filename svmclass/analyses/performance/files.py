@@ -13,7 +13,7 @@ from svmclass.targets.result import Result
 
 @dataclass(frozen=True)
 class ResultFiles:
-    """What a cross-validation or a validation wrote."""
+    """The paths of the files that a cross-validation, validation or comparison wrote."""
 
     predictions_file: Path
     metrics_file: Path
@@ -26,15 +26,18 @@ class ResultFiles:
 
     @classmethod
     def write(cls, folder: Path, predictions: Mapping[str, Any], result: Result) -> Self:
-        """All but the model."""
+        """Write the predictions, the metrics and the result's tables in ``folder``.
+
+        ``predictions`` holds the columns of ``predictions.tsv``. The model is not written here.
+        """
         files = cls(
             write_tsv(folder / "predictions.tsv", predictions),
             result.write(folder / "metrics.json"),
             description_file=write_description(folder / "cohort.tsv", result),
             journal_files=write_journal_tables(folder / "tables", result),
         )
-        if ranked := getattr(result, "features", None):
-            return replace(
-                files, ranking_file=write_rows(folder / "features.tsv", map(vars, ranked))
-            )
-        return files
+        ranked_features = getattr(result, "features", None)
+        if not ranked_features:
+            return files
+        ranking_file = write_rows(folder / "features.tsv", map(vars, ranked_features))
+        return replace(files, ranking_file=ranking_file)

@@ -1,4 +1,4 @@
-"""The permutation test: the whole nested procedure again, on shuffled labels."""
+"""The permutation test, which repeats the whole nested cross-validation on shuffled labels."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,27 +24,44 @@ from svmclass.words import joined
 
 
 def permute(study: Study, first: int, count: int, folder: Path) -> Path:
-    """Permutations ``first`` onwards, which are the same however they are split into jobs."""
-    method, problem, matching = study.method, study.problem.for_permutations(), study.matching
-    shuffler = Shuffler(problem.outcome, problem.splitting, study.strata)
-    confound_adjusted = None
-    if matching is not None and not _is_given_by(study.strata, matching, problem.outcome):
-        confound_adjusted = conditional_null(method, problem, matching, study.strata)
+    """Cross-validate the study's method on shuffled labels, and write the null distribution.
 
-    def run(index: int) -> dict[str, Any]:
+    Parameters
+    ----------
+    study : Study
+    first : int
+        The number of the first permutation, counted from 0. A permutation's labels follow from its
+        number, so the results are the same however the permutations are split into jobs.
+    count : int
+        How many permutations to run.
+    folder : Path
+        Where to write ``null.npz``.
+
+    Returns
+    -------
+    Path
+        The file of the `NullDistribution`.
+    """
+    method = study.method
+    problem = study.problem.for_permutations()
+    matching = study.matching
+    shuffler = Shuffler(problem.outcome, problem.splitting, study.strata)
+    conditional_figure = None
+    if matching is not None and not _strata_keep_confounds(study.strata, matching, problem.outcome):
+        conditional_figure = conditional_null(method, problem, matching, study.strata)
+
+    def figures_of(index: int) -> dict[str, float]:
         outcome = shuffler.draw(index)
         scores = method.scores_for(problem, outcome)
-        row = null_statistics(problem, outcome, scores)
-        if matching is not None:
-            row[outcome.confound_adjusted] = (
-                confound_adjusted(index)
-                if confound_adjusted
-                else outcome.confound_adjusted_value(matching, scores)
-            )
-        return row
+        figures = null_statistics(problem, outcome, scores)
+        if conditional_figure is not None:
+            figures[outcome.confound_adjusted] = conditional_figure(index)
+        elif matching is not None:
+            figures[outcome.confound_adjusted] = outcome.confound_adjusted_value(matching, scores)
+        return figures
 
     indices = range(first, first + count)
-    results = in_threads(run, indices, problem.threads)
+    results = in_threads(figures_of, indices, problem.threads)
     leaves_one_out = problem.splitting.leaves_one_out and not method.shares_folds(problem)
     rows = list(timed(results, count, "permutation", problem.threads, leaves_one_out))
     null = NullDistribution(
@@ -57,8 +74,12 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     return null.write(folder / "null.npz")
 
 
-def _is_given_by(strata: np.ndarray | None, matching: Matching, outcome: Outcome) -> bool:
-    """Whether permutations within the strata keep every confound, as when the only one is site."""
+def _strata_keep_confounds(strata: np.ndarray | None, matching: Matching, outcome: Outcome) -> bool:
+    """Return whether permuting within the strata already holds every confound fixed.
+
+    That is so when site is the only confound and the strata are sites, for example. The
+    confound-adjusted figure then needs no permutations of its own.
+    """
     if strata is None or matching.leaning.any() or not outcome.can_be_matched(matching):
         return False
     known = outcome.known
@@ -67,22 +88,60 @@ def _is_given_by(strata: np.ndarray | None, matching: Matching, outcome: Outcome
 
 
 def null_statistics(problem: Problem, shuffled: Outcome, scores: Scores) -> dict[str, float]:
-    """What a shuffled target's scores are tested by.
+    """Return the test statistics of one permutation, by name.
 
-    Folds kept from the real labels are balanced for those alone, which lowers their error. There
-    each error counts in proportion to its yardstick.
+    Where the k folds of the real labels are kept, they are balanced for those labels alone, which
+    lowers their error. Each error of the permutation is then rescaled by the ratio of the two
+    baseline errors, which use no features.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem with the real labels.
+    shuffled : Outcome
+        The permuted labels.
+    scores : Scores
+        The held-out scores for the permuted labels, of shape (n_repeats, n_subjects).
+
+    Returns
+    -------
+    dict of str to float
     """
-    found, folds = shuffled.statistics(scores), problem.splitting.dealt
+    statistics = shuffled.statistics(scores)
+    folds = problem.splitting.dealt
     if folds is None or not problem.splitting.k:
-        return found
-    real, own = problem.outcome.baseline_errors(folds), shuffled.baseline_errors(folds)
-    return found | {name: found[name] * real[name] / own[name] for name in real}
+        return statistics
+    real_baseline = problem.outcome.baseline_errors(folds)
+    shuffled_baseline = shuffled.baseline_errors(folds)
+    rescaled = {
+        name: statistics[name] * real_baseline[name] / shuffled_baseline[name]
+        for name in real_baseline
+    }
+    return statistics | rescaled
 
 
 def conditional_null(
     method: Method[Any, Any], problem: Problem, matching: Matching, strata: np.ndarray | None = None
 ) -> Callable[[int], float]:
-    """The target's figure beyond the confounds, in each permutation given them; NaN if none is."""
+    """Return a function that gives the confound-adjusted figure of one conditional permutation.
+
+    A conditional permutation shuffles the labels so that they still follow the confounds.
+
+    Parameters
+    ----------
+    method : Method
+    problem : Problem
+    matching : Matching
+        How the confounds predict the target.
+    strata : ndarray of shape (n_subjects,), optional
+        Labels are exchanged only among subjects with the same value.
+
+    Returns
+    -------
+    callable
+        From a permutation's number, it cross-validates the method and returns the figure. That is
+        NaN if the confounds leave no labels to exchange.
+    """
     shuffler = None
     if problem.outcome.can_be_matched(matching):
         with suppress(InputError):
@@ -98,11 +157,14 @@ def conditional_null(
 
 
 def joined_null(null_files: Sequence[Path], result: Result, metrics_file: Path) -> NullDistribution:
-    """Join the permutations of several jobs. Refuse those of another analysis than the result."""
+    """Join the permutations of several jobs into the null distribution that tests ``result``.
+
+    Files of another study, and files that repeat a permutation, are refused. ``metrics_file`` only
+    names the result in those messages.
+    """
     jobs = sorted(map(NullDistribution.read, null_files), key=lambda job: job.index[0])
-    if result.cross_validation is None or {job.fingerprint for job in jobs} != {
-        result.cross_validation.fingerprint
-    }:
+    settings = result.cross_validation
+    if settings is None or {job.fingerprint for job in jobs} != {settings.fingerprint}:
         raise InputError(
             f"The null files are of another analysis than {metrics_file}. Give PermutationTest "
             "the method's name, inputs and settings."
@@ -110,6 +172,7 @@ def joined_null(null_files: Sequence[Path], result: Result, metrics_file: Path) 
     index = np.concatenate([job.index for job in jobs])
     if np.unique(index).size < index.size:
         raise InputError("The null files repeat permutations. Give each job its own `first`.")
+
     names = list(jobs[0].figures)
     has_same_confounds = {job.confounds for job in jobs} == {result.analysis.matched_for}
     if not (result.confound_adjusted and has_same_confounds):

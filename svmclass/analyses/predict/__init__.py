@@ -1,1 +1,1 @@
-"""TODO."""
+"""Scoring new subjects with a saved model, and validating the model where they have labels."""

@@ -1,9 +1,9 @@
 """Applying a saved model to new subjects, and validating it where they have labels."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +11,25 @@ import numpy as np
 
 from svmclass.analyses.adapt.fair_figures import (
     allowing_for_matching,
-    matched_earlier,
     sites_to_compare_within,
-    summaries,
 )
 from svmclass.analyses.explain.run import explain
 from svmclass.analyses.inputs.cohort_file import load_cohort
-from svmclass.analyses.performance.clinical import beside_training, missing_column
+from svmclass.analyses.performance.clinical import describe_beside_training, missing_column
 from svmclass.analyses.performance.files import ResultFiles
+from svmclass.analyses.predict.cautions import (
+    extrapolation_warnings,
+    missing_value_warnings,
+    overlap_warnings,
+    training_id_notes,
+)
+from svmclass.analyses.predict.settings import validation_settings
 from svmclass.arrays import Bools, Floats
 from svmclass.data.cohort.columns import read_confounds
-from svmclass.data.cohort.label import Label
-from svmclass.data.cohort.visits import people_in
+from svmclass.data.cohort.label import BINARY, Label
+from svmclass.data.cohort.record import Cohort
 from svmclass.data.features.store import FeatureStore
-from svmclass.data.spaces.space import FeatureSpace
 from svmclass.errors import InputError
-from svmclass.io.identifiers import bare_id
 from svmclass.model.file import read_usable_model
 from svmclass.model.novelty import unlike_training
 from svmclass.model.recalibration import (
@@ -40,28 +43,62 @@ from svmclass.model.saved import SavedModel
 from svmclass.model.scoring import as_points
 from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.outcome import Outcome
-from svmclass.svm.fitting.predictions import RegressionRule
-from svmclass.svm.fitting.rule import Rule, Scores
+from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.subsets import numbered
+from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.preprocessing.alignment import as_trained
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
-from svmclass.svm.preprocessing.step import Features, recorded_settings
-from svmclass.targets.binary.outcome import BinaryOutcome
+from svmclass.svm.preprocessing.step import Features
 from svmclass.targets.binary.result import RiskPerformance
-from svmclass.targets.registry import TARGETS
+from svmclass.targets.registry import TARGETS, outcome_of
 from svmclass.targets.result import Result
-from svmclass.targets.settings import Recalibrated, ValidationSettings
+from svmclass.targets.settings import ValidationSettings
 from svmclass.words import listed
 
-_NO_IDS = (
-    "The model holds no IDs, and its results folder is not beside it, so check yourself that none "
-    "of these subjects trained it."
-)
+
+@dataclass(frozen=True)
+class _NewSubjects:
+    """The subjects to score, with what is known of them besides their images."""
+
+    ids: Sequence[str]
+    cohort: Cohort
+    labels: Sequence[float | None]  # None where unknown
+    groups: Sequence[object] | None
+    table: Columns | None
+    confounds: Columns | None
+
+    @cached_property
+    def truth(self) -> Floats:
+        """Each subject's class code or value, with NaN where it is unknown."""
+        return as_truth(self.labels)
+
+    @cached_property
+    def assessed(self) -> Bools:
+        """The mask of the subjects who count in the figures: the labelled and the censored."""
+        return self.cohort.assessed(self.labels)
+
+    @cached_property
+    def group_array(self) -> np.ndarray | None:
+        """Each subject's group as an array, or None if there are no groups."""
+        return None if self.groups is None else np.asarray(self.groups)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """The assessed subjects' groups, which the intervals must allow for."""
+        return Sampling(self.group_array).among(self.assessed)
+
+    @property
+    def group_column(self) -> str | None:
+        """The name of the column that groups the subjects, or None if there are no groups."""
+        if self.groups is None:
+            return None
+        return self.cohort.group or "group"
 
 
 def open_together(model_file: Path, features_file: Path) -> tuple[SavedModel, FeatureStore]:
-    """A model, and new subjects' features, which must be in its space."""
-    model, store = read_usable_model(model_file), FeatureStore(features_file)
+    """Open a model and new subjects' features. Refuse features outside the model's space."""
+    model = read_usable_model(model_file)
+    store = FeatureStore(features_file)
     if model.images and model.space and not model.space.matches(store.space):
         raise InputError(
             f"{features_file} is not in the model's feature space. Give model_file to "
@@ -82,198 +119,255 @@ def apply_model(
     explains: bool = False,
     atlas_files: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    """Score the subjects of a store, and measure the results against any labels."""
+    """Score new subjects with a saved model, and measure its performance against any labels.
+
+    Parameters
+    ----------
+    model_file : Path
+        The saved model.
+    features_file : Path
+        The new subjects' `FeatureStore`.
+    folder : Path
+        Where to write the results.
+    labels : sequence of float or None, of length n_subjects, optional
+        Each subject's class code or value, or None where it is unknown.
+    groups : sequence of length n_subjects, optional
+        Subjects with the same value are not independent, which the intervals allow for.
+    confounds_file : Path, optional
+        A table of the subjects' confounds, for subgroups and for a model that was adjusted.
+    cohort_file : Path, optional
+        The saved `Cohort`. Without one, the labels mean what they did in training.
+    just_adapted : bool
+        Whether the model was just adapted with these subjects' labels. If so, the adaptation is
+        cross-validated, so that it does not flatter the figures.
+    explains : bool
+        Whether also to write each feature's contribution to each subject's score.
+    atlas_files : sequence of Path
+        The atlases over whose regions the contributions are summed.
+
+    Returns
+    -------
+    dict
+        The files that were written, by the names of the analysis's outputs.
+    """
     model, store = open_together(model_file, features_file)
-    ids, table = store.contents.subject_ids, store.contents.table
+    subjects = _read_subjects(model, store, labels, groups, confounds_file, cohort_file)
+    features = Features(store, subjects.table, subjects.confounds)
+    points, distances = as_points(model, len(subjects.ids), features)
+    just_recalibrated = _recalibrated_sites(model, subjects) if just_adapted else []
+    scores = _fair_scores(model, subjects, points, bool(just_recalibrated), just_adapted)
+
+    outcome, sites = _outcome_and_sites(model, subjects)
+    calls = outcome.calls(scores, subjects.truth)
+    missing = _missing_column(model, subjects.table)
+    settings = validation_settings(
+        model,
+        subjects.cohort.label,
+        subjects.ids,
+        just_recalibrated=just_recalibrated,
+        just_adapted=just_adapted,
+        group_column=subjects.group_column,
+        has_missing_values=bool(missing),
+    )
+    result = _unvalidated_result(model, subjects, outcome, settings, distances)
+    result = result.with_calls(calls["predicted"], model.label)
+    result = result.with_settings(explained=explains or None)
+    if subjects.assessed.any():
+        result = _with_performance(result, subjects, outcome, scores)
+        if just_recalibrated:
+            result = _with_final_risk_auc(result, model, subjects, outcome, points)
+
+    columns = _prediction_columns(model, subjects, outcome, scores, calls, sites)
+    files = vars(ResultFiles.write(folder, columns | missing, result))
+    if explains:
+        return files | vars(explain(model, store, points, subjects.confounds, folder, atlas_files))
+    return files
+
+
+def _read_subjects(
+    model: SavedModel,
+    store: FeatureStore,
+    labels: Sequence[float | None] | None,
+    groups: Sequence[object] | None,
+    confounds_file: Path | None,
+    cohort_file: Path | None,
+) -> _NewSubjects:
+    """Read the cohort and the confounds of a store's subjects."""
+    ids = store.contents.subject_ids
     labels = labels or [None] * len(ids)
-    cohort, truth = load_cohort(cohort_file, ids, labels), as_truth(labels)
+    cohort = load_cohort(cohort_file, ids, labels)
     if cohort_file is None:
         cohort = replace(cohort, label=model.label)
     _check_same_target(cohort.label, model.label)
     confounds = read_confounds(confounds_file, ids) if confounds_file else None
-    points, distances = as_points(model, len(ids), Features(store, table, confounds))
-    everyones = None if groups is None else np.asarray(groups)
-    histories = cohort.histories
-    if refitted := dict(recalibrable(model, confounds, truth, histories)) if just_adapted else {}:
-        scores = cross_validated_scores(model, points, confounds, truth, everyones, histories)
+    return _NewSubjects(ids, cohort, labels, groups, store.contents.table, confounds)
+
+
+def _check_same_target(label: Label, trained: Label) -> None:
+    """Refuse a cohort that was read for another kind of target, or another number of classes.
+
+    This can happen only to a node, since a command reads the cohort for its model.
+    """
+    if label.kind != trained.kind or len(label.names) != len(trained.names):
+        predicted = listed(trained.names) or TARGETS[trained.kind].noun
+        raise InputError(
+            f"The model predicts {predicted}, and the cohort was read for another target. Give "
+            "model_file to ReadCohort too."
+        )
+
+
+def _recalibrated_sites(model: SavedModel, subjects: _NewSubjects) -> list[str | None]:
+    """Return the sites whose risks adapting to these subjects recalibrates. None is everyone."""
+    sites = recalibrable(model, subjects.confounds, subjects.truth, subjects.cohort.histories)
+    return [site for site, _ in sites]
+
+
+def _fair_scores(
+    model: SavedModel,
+    subjects: _NewSubjects,
+    points: Points,
+    was_recalibrated: bool,
+    just_adapted: bool,
+) -> Scores:
+    """Return everyone's scores, cross-validating whatever the model just learned from them."""
+    cohort = subjects.cohort
+    confounds = subjects.confounds
+    truth = subjects.truth
+    groups = subjects.group_array
+    if was_recalibrated:
+        scores = cross_validated_scores(model, points, confounds, truth, groups, cohort.histories)
     else:
         scores = recalibrated_scores(model, points, confounds)
-    scores = allowing_for_matching(scores, model, cohort, confounds, truth, everyones, just_adapted)
+    return allowing_for_matching(scores, model, cohort, confounds, truth, groups, just_adapted)
 
+
+def _outcome_and_sites(
+    model: SavedModel, subjects: _NewSubjects
+) -> tuple[Outcome, np.ndarray | None]:
+    """Return the assessed subjects' outcome, and everyone's site if figures are within sites."""
+    outcome = outcome_of(subjects.cohort, subjects.labels)
+    sites = sites_to_compare_within(model, subjects.confounds, subjects.assessed)
+    if sites is None:
+        return outcome, None
+    outcome = replace(outcome, sites=numbered(sites[subjects.assessed], outcome.size))
+    if outcome.lack_within_sites():
+        return outcome.pooled, None
+    return outcome, sites
+
+
+def _unvalidated_result(
+    model: SavedModel,
+    subjects: _NewSubjects,
+    outcome: Outcome,
+    settings: ValidationSettings,
+    distances: Floats,
+) -> Result:
+    """Return a result with the cohort, the settings and the warnings, but no performance yet.
+
+    ``distances`` are those of each subject's images from the training mean, (n_subjects,).
+    """
+    cohort = subjects.cohort
+    table = subjects.table
     target = TARGETS[cohort.label.kind]
-    known = cohort.assessed(labels)
-    outcome = target.cohort_outcome(cohort, labels)
-    if (sites := sites_to_compare_within(model, confounds, known)) is not None:
-        outcome = replace(outcome, sites=numbered(sites[known], outcome.size))
-        if outcome.lack_within_sites():
-            outcome, sites = outcome.pooled, None
-    sampling, calls = Sampling(everyones).among(known), outcome.calls(scores, truth)
-    missing, group = _missing(model, table), None if groups is None else cohort.group or "group"
-    settings = _analysis(model, cohort.label, ids, refitted, group, bool(missing), just_adapted)
-    others = Columns.joined(cohort.described, confounds)
-    summary = target.summary(cohort, outcome, sampling.groups)
-    if everyones is not None:  # with those who have no label
-        summary = replace(summary, groups=np.unique(everyones).size)
-    result = target.result_type(
+    summary = target.summary(cohort, outcome, subjects.sampling.groups)
+    if subjects.group_array is not None:
+        # The count of groups includes the subjects who have no label.
+        summary = replace(summary, groups=np.unique(subjects.group_array).size)
+
+    ids = np.array(subjects.ids)
+    warnings = (
+        *retraining_warnings(model),
+        *cohort.warnings,
+        *overlap_warnings(settings.also_in_training),
+        *unlike_training(model, distances, ids, table, subjects.confounds),
+        *missing_value_warnings(model, ids, table),
+        *extrapolation_warnings(model.rule, subjects.truth, ids),
+    )
+    described = Columns.joined(cohort.described, subjects.confounds)
+    return target.result_type(
         cohort=summary,
         analysis=settings,
-        warnings=(
-            *retraining_warnings(model),
-            *cohort.warnings,
-            *_overlap(settings.also_in_training),
-            *unlike_training(model, distances, np.array(ids), table, confounds),
-            *_gaps(model, np.array(ids), table),
-            *_beyond_training(model.rule, truth, np.array(ids)),
+        warnings=warnings,
+        notes=(*cohort.notes, *training_id_notes(model)),
+        description=tuple(
+            describe_beside_training(model, described, table, outcome, subjects.truth)
         ),
-        notes=cohort.notes if model.subject_ids else (*cohort.notes, _NO_IDS),
-        description=(*beside_training(model, others, table, outcome, truth),),
-    ).with_calls(calls["predicted"], model.label)
-    result = result.with_settings(explained=explains or None)
-    columns: dict[str, Any] = {"subject": ids}
-    if known.any():
-        columns |= {"label": [entry.label for entry in cohort.used], "truth": labels}
-        labelled = scores.at((None, known))
-        result = _validated(
-            result, outcome, labelled, confounds and confounds.rows(known), sampling
-        )
-        if refitted and isinstance(result.model, RiskPerformance):
-            # The folds' intercepts would shuffle an order that the new model keeps.
-            final = recalibrated_scores(model, points, confounds).by_class()[known, 1]
-            auc = outcome.metrics(Scores(final), sampling).auc
-            result = replace(result, model=replace(result.model, probability_auc=auc))
-    columns |= calls
-    if isinstance(outcome, BinaryOutcome):
-        columns |= {"offset": [model.rule.threshold] * len(ids), **scores.columns()}
-    columns |= {name: _for_everyone(values, known) for name, values in outcome.columns.items()}
-    columns |= {} if groups is None else {"group": list(map(str, groups))}
-    columns |= {} if sites is None else {"site": sites.tolist()}
-    files = vars(ResultFiles.write(folder, columns | missing, result))
-    if explains:
-        return files | vars(explain(model, store, points, confounds, folder, atlas_files))
-    return files
+    )
 
 
-def _for_everyone(values: np.ndarray, among: Bools) -> list[object]:
-    """A column of every subject, from the values of those ``among`` them."""
-    cells = np.full(among.size, None)
-    cells[among] = values
-    return list(cells)
-
-
-def _check_same_target(given: Label, trained: Label) -> None:
-    """Only a node can be given a cohort that was not read for the model."""
-    if (given.kind, len(given.names)) != (trained.kind, len(trained.names)):
-        raise InputError(
-            f"The model predicts {listed(trained.names) or TARGETS[trained.kind].noun}, and the cohort was "
-            "read for another target. Give model_file to ReadCohort too."
-        )
-
-
-def _validated(
-    result: Result, outcome: Outcome, scores: Scores, confounds: Columns | None, sampling: Sampling
+def _with_performance(
+    result: Result, subjects: _NewSubjects, outcome: Outcome, all_scores: Scores
 ) -> Result:
+    """Add the figures of the assessed subjects: the model's, the baselines' and by confound."""
+    scores = all_scores.at((None, subjects.assessed))  # as one repeat, (1, n_assessed)
+    sampling = subjects.sampling
     matching = None
-    if confounds and result.cohort.is_testable:
-        matching, result = (
-            outcome.matching(confounds),
-            result.with_settings(matched_for=confounds.names),
-        )
-        with suppress(InputError):  # too few to shuffle
+    if subjects.confounds and result.cohort.is_testable:
+        confounds = subjects.confounds.rows(subjects.assessed)
+        matching = outcome.matching(confounds)
+        result = result.with_settings(matched_for=confounds.names)
+        with suppress(InputError):  # There may be too few subjects to shuffle.
             result = result.with_confounds(confounds, outcome, scores, sampling)
-    for name, rival in outcome.constant_baselines(scores):
-        result = result.with_baseline(name, rival, outcome, scores, sampling)
+    for name, baseline in outcome.constant_baselines(scores):
+        result = result.with_baseline(name, baseline, outcome, scores, sampling)
     return result.with_model(outcome, scores, sampling, matching)
 
 
-def _beyond_training(rule: Rule, truth: Floats, ids: np.ndarray) -> Iterator[str]:
-    """A gap's line holds only over the range that it was fitted on."""
-    if not isinstance(rule, RegressionRule):
-        return
-    centre, spread = rule.line.centre, rule.line.spread
-    low, high = rule.extent or (centre - 2.5 * spread, centre + 2.5 * spread)
-    if (far := np.maximum(low - truth, truth - high) > spread / 2).any():
-        yield (
-            f"True values well outside the training range ({'about ' * (not rule.extent)}{low:.4g} "
-            f"to {high:.4g}): {listed(ids[far], 6)}. Check their units. Their corrected gaps rest "
-            "on a line that training did not test there."
-        )
+def _with_final_risk_auc(
+    result: Result, model: SavedModel, subjects: _NewSubjects, outcome: Outcome, points: Points
+) -> Result:
+    """Measure the risks' AUC on the recalibrated model's own risks, not the cross-validated ones.
+
+    Each fold has its own intercept, which would shuffle an order that the new model keeps.
+    """
+    if not isinstance(result.model, RiskPerformance):
+        return result
+    risks = recalibrated_scores(model, points, subjects.confounds).by_class()[subjects.assessed, 1]
+    auc = outcome.metrics(Scores(risks), subjects.sampling).auc
+    return replace(result, model=replace(result.model, probability_auc=auc))
 
 
-def _missing(model: SavedModel, table: Columns | None) -> dict[str, list[str]]:
+def _prediction_columns(
+    model: SavedModel,
+    subjects: _NewSubjects,
+    outcome: Outcome,
+    scores: Scores,
+    calls: Mapping[str, Any],
+    sites: np.ndarray | None,
+) -> dict[str, Any]:
+    """Return the columns of ``predictions.tsv``, all but ``missing``, with a row per subject."""
+    columns: dict[str, Any] = {"subject": subjects.ids}
+    if subjects.assessed.any():
+        columns["label"] = [entry.label for entry in subjects.cohort.used]
+        columns["truth"] = subjects.labels
+    columns.update(calls)
+    if model.label.kind == BINARY:
+        columns["offset"] = [model.rule.threshold] * len(subjects.ids)
+        columns.update(scores.columns())
+    for name, values in outcome.columns.items():
+        columns[name] = _for_everyone(values, subjects.assessed)
+    if subjects.groups is not None:
+        columns["group"] = list(map(str, subjects.groups))
+    if sites is not None:
+        columns["site"] = sites.tolist()
+    return columns
+
+
+def _for_everyone(values: np.ndarray, members: Bools) -> list[object]:
+    """Return a cell for every subject: the ``values`` for the ``members``, and None for others."""
+    cells = np.full(members.size, None)
+    cells[members] = values
+    return list(cells)
+
+
+def _missing_column(model: SavedModel, table: Columns | None) -> dict[str, list[str]]:
+    """Return the column that names each subject's missing predictors, if anyone has some.
+
+    A category that training never saw counts as missing.
+    """
     if model.table is None:
         return {}
-    values, trained = as_trained(table, model.table.summary), model.table.summary
-    are_text = np.array(list(map(bool, trained.levels)))
-    return missing_column(trained.names, np.isnan(values) | (are_text & (values == UNSEEN)))
-
-
-def _analysis(
-    model: SavedModel,
-    label: Label,
-    ids: Sequence[str],
-    refitted: Collection[str | None],
-    group: str | None,
-    has_gaps: bool,
-    just_adapted: bool,
-) -> ValidationSettings:
-    """What the model says of itself. The centres in ``refitted`` were just recalibrated."""
-    classes, space = (
-        label if model.label.label is None else model.label,
-        model.space or FeatureSpace(),
-    )
-    earlier = [one.subject_ids for one in model.recalibrations if one.site not in refitted]
-    earlier += matched_earlier(model, just_adapted)
-    # Another visit of a person, or another spelling of their ID, counts as that person.
-    seen = [*chain(model.subject_ids, *earlier)]
-    people = list(map(bare_id, people_in([*seen, *ids])))
-    trained = set(people[: len(seen)])
-    again = [one for one, person in zip(ids, people[len(seen) :], strict=True) if person in trained]
-    return ValidationSettings(
-        method=model.method,
-        kernel="linear" if model.is_linear else "rbf",
-        members=len(model.rule.sigmoids) * model.rule.has_members,
-        trained_on=model.trained_on,
-        trained_groups=model.groups,
-        trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
-        trained_classes=classes.names,
-        also_in_training=tuple(map(str, again)),
-        group=group,
-        adjusted_for=model.confounds.summary.names if model.confounds else (),
-        averaged_gaps=(has_gaps and not model.is_linear) or None,
-        shareable=model.is_shareable or None,
-        recalibrations=tuple(
-            Recalibrated(
-                one.site,
-                one.subjects,
-                one.sigmoid.intercept,
-                one.sigmoid.slope,
-                one.site in refitted,
-            )
-            for one in model.recalibrations
-        )
-        or None,
-        adaptations=summaries(model, just_adapted),
-        steps=recorded_settings(model.steps),
-        adapted_to=model.adapted_sites or None,
-        **space.described(model.table.summary if model.table else None),
-    )
-
-
-def _overlap(seen: Sequence[str]) -> Iterator[str]:
-    if seen:
-        yield (
-            f"Also in the model's training set: {listed(seen, 6)} (metrics.json lists all). "
-            "If they are the same people, their scores are no test of it: --exclude them."
-        )
-
-
-def _gaps(model: SavedModel, ids: np.ndarray, table: Columns | None) -> Iterator[str]:
-    if model.table is None:
-        return
     trained = model.table.summary
-    columns = zip(trained.names, np.isnan(as_trained(table, trained)).T, strict=True)
-    if missing := [f"{name} ({listed(ids[gaps], 3)})" for name, gaps in columns if gaps.any()]:
-        yield (
-            "Missing values, for which the results are averages over the training set's: "
-            f"{listed(missing)}. predictions.tsv lists them all."
-        )
+    values = as_trained(table, trained)
+    is_categorical = np.array([bool(levels) for levels in trained.levels])
+    return missing_column(trained.names, np.isnan(values) | (is_categorical & (values == UNSEEN)))
