@@ -76,7 +76,7 @@ class Differences(Analysis):
     def summary(self, result: Result) -> Iterator[TextBlock]:
         difference_map = difference_map_of(result)
         clusters = difference_map.clusters if difference_map else ()
-        if significant := [row for row in clusters if row.least_p <= ALPHA]:
+        if significant := [row for row in clusters if row.smaller_p <= ALPHA]:
             yield clusters_table(result, significant[:SUMMARY_ROWS])
 
     @override

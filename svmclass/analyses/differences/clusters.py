@@ -167,7 +167,7 @@ class ClusterLister:
         without_mesh = [
             name for name, span in self.sources.items() if is_unconnected_vertex[span].any()
         ]
-        n_recorded = max(_MAX_RECORDED, sum(row.least_p <= ALPHA for row in rows))
+        n_recorded = max(_MAX_RECORDED, sum(row.smaller_p <= ALPHA for row in rows))
         return replace(
             summary,
             permutations=permutations,

@@ -33,7 +33,7 @@ class Cluster:
     peak_p_fwe: float
 
     @property
-    def least_p(self) -> float:
+    def smaller_p(self) -> float:
         """The smaller of the cluster's family-wise p-value and that of its peak."""
         return min(self.p_fwe, self.peak_p_fwe)
 

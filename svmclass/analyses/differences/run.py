@@ -122,7 +122,7 @@ def _write_effect_maps(
                 maps["clusters"] = numbers[: space.size]
         for name, values in maps.items():
             files[name] += write_maps(home, subfolder, name, values, space, tests.column_names)
-    rows.sort(key=lambda row: (row.p_fwe > ALPHA, row.least_p > ALPHA, row.p_fwe))
+    rows.sort(key=lambda row: (row.p_fwe > ALPHA, row.smaller_p > ALPHA, row.p_fwe))
     return files, rows
 
 
