@@ -1,4 +1,4 @@
-"""A run's maps, read back and made into blocks of the page."""
+"""The reading back of a run's maps, and their drawing as blocks of the page."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,78 +12,110 @@ from svmclass.report.blocks import Block, Picture, file_name
 from svmclass.report.drawings import drawing_of
 from svmclass.report.maps import SourceMap, read_source_map
 from svmclass.targets.result import Result
-from svmclass.targets.settings import CrossValidationSettings, ValidationSettings
-from svmclass.targets.text import Contrast
+from svmclass.targets.text_terms import Contrast
 
-MAX_CONTRASTS = 6
+MAX_CONTRASTS = 6  # the page draws the maps of only so many pairs of classes
 
 # A map may be written in several formats, of which the first here is read. A .gii holds its mesh.
 _SUFFIXES = (
-    *(".gii", ".tsv", ".csv", ".txt", ".dscalar.nii", ".pscalar.nii", ".pconn.nii"),
-    *(".mgh", ".func.gii", ".nii.gz"),
+    ".gii",
+    ".tsv",
+    ".csv",
+    ".txt",
+    ".dscalar.nii",
+    ".pscalar.nii",
+    ".pconn.nii",
+    ".mgh",
+    ".func.gii",
+    ".nii.gz",
 )
 
 
 @dataclass(frozen=True)
-class Maps:
-    """Reads and draws those of one contrast."""
+class ContrastMaps:
+    """A helper that reads a run's maps for one contrast, and turns them into blocks of the page.
+
+    Attributes
+    ----------
+    result : Result
+        The run's result, which names its sources of features.
+    contrast : Contrast
+        Which set of maps this is, such as those of one pair of classes.
+    meshes : Meshes
+        Any surfaces that the user gave to draw on.
+    """
 
     result: Result
     contrast: Contrast
     meshes: Meshes
 
-    @property
-    def analysis(self) -> CrossValidationSettings | ValidationSettings:
-        """That of the result."""
-        return self.result.analysis
-
     def read(self, files: Sequence[Path], name: str) -> dict[str, SourceMap]:
         """Return each source's map of this name, for the sources that have one among the files."""
         # A model that was fitted on a kernel alone names no sources, but their folders do.
-        sources = self.analysis.features or dict.fromkeys(file.parent.name for file in files)
+        sources = self.result.analysis.features or dict.fromkeys(file.parent.name for file in files)
         maps = {}
         for source in sources:
+            subfolder = source if len(sources) > 1 else ""
             by_hemisphere = {}
             for hemi in ("", *HEMISPHERES):
-                entry = MapEntry(
-                    name, self.contrast.folder, source if len(sources) > 1 else "", hemi
-                )
-                formats = entry.files_among(files)
+                formats = MapEntry(name, self.contrast.folder, subfolder, hemi).files_among(files)
                 if readable := [formats[suffix] for suffix in _SUFFIXES if suffix in formats]:
                     by_hemisphere[hemi] = readable[0]
             if by_hemisphere:
-                maps[source] = self._with_meshes(source, read_source_map(source, by_hemisphere))
+                maps[source] = self._ready_to_draw(source, read_source_map(source, by_hemisphere))
         return maps
 
-    def _with_meshes(self, source: str, found: SourceMap) -> SourceMap:
-        """Fsaverage is drawn from its own inflated surface, which shows the sulci."""
+    def _ready_to_draw(self, source: str, source_map: SourceMap) -> SourceMap:
+        """Return a map with its meshes, and with the run's settings that its caption mentions."""
+        freesurfer = self.result.analysis.freesurfer
         selects = bool(self.result.cross_validation and self.result.cross_validation.selection)
-        found = replace(found, freesurfer=self.analysis.freesurfer, has_unselected=selects)
-        if (surfaces := self.analysis.freesurfer) and surfaces.is_on_fsaverage(source):
-            return found
-        sheets = {hemi: self.meshes.known(one, hemi) for hemi, one in found.geometries.items()}
+        source_map = replace(source_map, freesurfer=freesurfer, has_unselected=selects)
+        if freesurfer and freesurfer.is_on_fsaverage(source):
+            # Fsaverage is drawn from its own inflated surface, which shows the sulci.
+            return source_map
+        sheets = {
+            hemi: self.meshes.known(geometry, hemi)
+            for hemi, geometry in source_map.geometries.items()
+        }
         difference_map = difference_map_of(self.result)
-        unknown = difference_map.without_mesh if difference_map else ()
-        return replace(found, sheets=sheets, is_on_fsaverage=source not in unknown)
+        without_mesh = difference_map.without_mesh if difference_map else ()
+        return replace(source_map, sheets=sheets, is_on_fsaverage=source not in without_mesh)
 
-    def of(self, source: str) -> str:
-        """Completes a title, where there are several sources or contrasts."""
-        pair = f", {self.contrast.title}" * bool(self.contrast.title)
-        return f" of {source}" * (len(self.analysis.features) > 1) + pair
-
-    def drawn(
-        self, kind: str, title: str, source: str, found: SourceMap, label: str, caption: str
+    def blocks(
+        self, stem: str, title: str, source: str, source_map: SourceMap, label: str, caption: str
     ) -> Iterator[Block]:
-        """Its picture and any listing, or why there is none."""
-        title += self.of(source)
-        drawing = drawing_of(found)
+        """Yield a map's picture and any tables under it, or a paragraph on why it is not drawn.
+
+        Parameters
+        ----------
+        stem : str
+            The start of the name of the picture's files, such as "weights".
+        title : str
+            The start of its title, such as "Weights". The source and contrast are added to this
+            and to ``stem``, where a run has several.
+        source : str
+            The source of features that the map is of.
+        source_map : SourceMap
+            The values to draw.
+        label : str
+            The label of the colour bar or axis.
+        caption : str
+            Sentences on what the values are. The drawing adds its own, on how they are shown.
+        """
+        sources = list(self.result.analysis.features)
+        if self.contrast.folder:
+            stem += f"-{self.contrast.folder}"
+        if len(sources) > 1:
+            number = sources.index(source) + 1 if source in sources else 0
+            stem = file_name(stem, number, source)
+            title += f" of {source}"
+        if self.contrast.title:
+            title += f", {self.contrast.title}"
+
+        drawing = drawing_of(source_map)
         if reason := drawing.obstacle():
             yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
             return
-        sources = list(self.analysis.features)
-        kind = "-".join(filter(None, (kind, self.contrast.folder)))
-        if len(sources) > 1:
-            kind = file_name(kind, sources.index(source) + 1 if source in sources else 0, source)
         caption = " ".join([caption, *drawing.caption(source)])
-        yield Picture(kind, drawing.figure(label), f"{title}.", caption)
-        yield from drawing.listing(title)
+        yield Picture(stem, drawing.figure(label), f"{title}.", caption)
+        yield from drawing.tables(title)

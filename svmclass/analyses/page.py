@@ -1,4 +1,4 @@
-"""Putting together the report of a run, from what its target and each analysis have to say."""
+"""The assembly of a run's report, from what its target and each analysis have to say."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,9 +21,17 @@ from svmclass.targets.comparison import Comparison
 from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.result import Result
 
-# Sections with other titles come between these, in the order in which they are given.
-_FIRST = ("Subjects", "Results", "Against chance", "Predicted risk", "Confounds", "Sites", "Folds")
-_LAST = "For the authors"
+# Sections with other titles come after the first ones and before the last, in the order given.
+_FIRST_SECTIONS = (
+    "Subjects",
+    "Results",
+    "Against chance",
+    "Predicted risk",
+    "Confounds",
+    "Sites",
+    "Folds",
+)
+_LAST_SECTION = "For the authors"
 
 
 def write_report(files: Mapping[str, Any], folder: Path) -> ReportFiles:
@@ -37,6 +45,7 @@ def write_report(files: Mapping[str, Any], folder: Path) -> ReportFiles:
 
 
 def _result_page(run: ReportInputs) -> Page:
+    """Return the content of the report of a cross-validation, or of a saved model's predictions."""
     result = run.result
     cite = Bibliography()
     methods = methods_text(result, run.files, cite)
@@ -44,7 +53,7 @@ def _result_page(run: ReportInputs) -> Page:
     for analysis in ANALYSES:
         sections += analysis.sections(run)
     return Page(
-        title=f"{_kind_of(result)}: {run.outputs.text.title}",
+        title=f"{_kind_of_run(result)}: {run.outputs.text.words.title}",
         version=result.analysis.version,
         simulated=result.cohort.simulated,
         verdict=verdict(result),
@@ -58,34 +67,38 @@ def _result_page(run: ReportInputs) -> Page:
 def methods_text(result: Result, files: Mapping[str, Any], cite: Bibliography) -> list[str]:
     """Return the paragraphs of the methods: the model, its evaluation, and the other analyses."""
     paragraphs = performance_methods(result, cite)
-    sentences = [
-        line for analysis in ANALYSES for line in analysis.methods_text(result, files, cite)
-    ]
-    return [*paragraphs, " ".join(sentences)] if sentences else paragraphs
+    sentences: list[str] = []
+    for analysis in ANALYSES:
+        sentences += analysis.methods_text(result, files, cite)
+    if sentences:
+        paragraphs.append(" ".join(sentences))
+    return paragraphs
 
 
-def _kind_of(result: Result) -> str:
+def _kind_of_run(result: Result) -> str:
+    """Return the start of a page's title: the method's name, "Validation" or "Predictions"."""
     if result.cross_validation:
         return method_of(result.analysis).title()
     return "Validation" if result.model else "Predictions"
 
 
 def _in_order(sections: Iterable[Section]) -> list[Section]:
-    """Join the sections that have one title, and put them in the page's order."""
-    blocks: dict[str, list[Block]] = {title: [] for title in _FIRST}
+    """Join the sections that share a title, and put them in the page's order."""
+    blocks: dict[str, list[Block]] = {title: [] for title in _FIRST_SECTIONS}
     for section in sections:
         blocks.setdefault(section.title, []).extend(section.blocks)
-    titles = sorted(blocks, key=lambda title: title == _LAST)
+    titles = sorted(blocks, key=lambda title: title == _LAST_SECTION)
     return [Section(title, blocks[title]) for title in titles]
 
 
 def _comparison_page(comparison: Comparison, predictions: dict[str, list[str]]) -> Page:
+    """Return the content of the report that compares two runs."""
     text = text_of(comparison.cohort)
     cite = Bibliography()
     methods = " ".join(comparison_methods(comparison, cite))
     blocks = [comparison_table(comparison), *text.comparison_blocks(comparison, predictions)]
     return Page(
-        title=f"Comparison of two runs: {text.title}",
+        title=f"Comparison of two runs: {text.words.title}",
         version=__version__,
         simulated=comparison.cohort.simulated,
         verdict=list(comparison_verdict(comparison)),

@@ -13,21 +13,22 @@ from svmclass.words import counted
 
 
 def verdict(result: Result) -> list[str]:
-    """Return the paragraphs that open the report."""
+    """Return the paragraphs that open the report: on performance, and from each other analysis."""
     findings = [paragraph for analysis in ANALYSES for paragraph in analysis.verdict(result)]
     return [*performance_verdict(result), *findings]
 
 
 def summary_blocks(result: Result | Comparison) -> list[TextBlock]:
-    """Return the verdict, what was read, and the report's main tables."""
+    """Return the paragraphs and tables that a terminal or a notebook shows of a finished run."""
     if isinstance(result, Comparison):
         return [*comparison_verdict(result), comparison_table(result)]
-    read = f"Features: {feature_counts(result.analysis.features)}."
+    inputs = f"Features: {feature_counts(result.analysis.features)}."
     if left_out := len(result.cohort.left_out):
-        read += f" Left out: {left_out} of {counted(result.cohort.rows, 'row')}; see subjects.tsv."
+        rows = counted(result.cohort.rows, "row")
+        inputs += f" Left out: {left_out} of {rows}; see subjects.tsv."
     return [
         *verdict(result),
-        read,
+        inputs,
         *results_tables(result),
         *level_tables(result),
         *text_of(result.cohort).summary(result),

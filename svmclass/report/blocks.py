@@ -1,4 +1,7 @@
-"""What a page is made of. Every string is plain text, which the template escapes."""
+"""The paragraphs, tables, pictures and sections that a report is made of.
+
+Every string in a block is plain text, which the renderers escape.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,51 +10,75 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MAX_ROWS = 20  # a table that would be longer is cut short or folded
+
 
 @dataclass(frozen=True)
 class ReportTable:
-    """Rows of text under a header."""
+    """A table of a report, whose cells are already formatted as text.
+
+    Attributes
+    ----------
+    caption : str
+        The sentence above the table.
+    header : sequence of str
+        Each column's heading.
+    rows : sequence of sequences of str
+        Each row's cells.
+    note : str
+        Any sentences under the table.
+    text_columns : int
+        How many of the leading columns hold words. The rest hold numbers, and are aligned right.
+    stressed : int or None
+        The index of a row to show in bold.
+    folded : bool
+        Whether the page hides the rows until the reader clicks on the caption.
+    """
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
-    text_columns: int = 1  # the rest are numbers
-    stressed: int | None = None  # a row
+    text_columns: int = 1
+    stressed: int | None = None
     folded: bool = False
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure with its caption."""
+    """A Matplotlib figure of a report, with its title and caption."""
 
-    name: str  # of its files: never a user's text as it came
+    name: str  # the stem of its files; a user's text must go through `file_name` first
     figure: "Figure"
     title: str
     caption: str
 
 
-TextBlock = str | ReportTable  # what a terminal can show too
+TextBlock = str | ReportTable  # a paragraph or a table, which a terminal can show too
 Block = TextBlock | Picture
 
 
 @dataclass(frozen=True)
 class Section:
-    """Blocks under a heading. One with no blocks is not shown."""
+    """A part of a report: a heading and the blocks under it. An empty section is not shown."""
 
     title: str
     blocks: Sequence[Block]
 
 
 def file_name(kind: str, number: int, text: str) -> str:
-    """Safe on any file system. The number keeps apart names that differ only in what is dropped."""
-    words = "".join(c if c.isascii() and c.isalnum() else " " for c in text[:40].lower()).split()
+    """Return a name that is safe on any file system, made from a user's text.
+
+    The number keeps apart texts that differ only in the characters that are dropped.
+
+    >>> file_name("confound", 2, "Age (years)")
+    'confound-2-age-years'
+    """
+    characters = (char if char.isascii() and char.isalnum() else " " for char in text[:40].lower())
+    words = "".join(characters).split()
     return "-".join([kind, str(number), *words])
 
 
 def pair_folder(number: int, name: str) -> str:
-    """Of the maps of a pair of classes, counted from 1."""
+    """Return the name of the folder for the maps of one pair of classes, numbered from 1."""
     return file_name("pair", number, name)
-
-
-MAX_ROWS = 20

@@ -1,4 +1,7 @@
-"""Making and saving figures by matplotlib's objects alone, since its settings are global."""
+"""Functions that make, style and save a report's figures.
+
+They use only Matplotlib's objects. Pyplot and ``rcParams`` are global, and belong to the user.
+"""
 
 import io
 import re
@@ -13,67 +16,84 @@ from matplotlib.ticker import ScalarFormatter
 
 from svmclass.report.measure import Measure
 
-# Okabe and Ito's colours, which stay apart in colour blindness.
-POSITIVE, NEGATIVE, MODEL, GREY, PALE = "#d55e00", "#0072b2", "#222222", "#767676", "#c8c8c8"
-WIDTH = 7.2  # inches: two columns of a journal
+# The two hues are Okabe and Ito's, which stay apart in colour blindness.
+ORANGE = "#d55e00"
+BLUE = "#0072b2"
+BLACK = "#222222"
+GREY = "#767676"
+PALE_GREY = "#c8c8c8"
+
+WIDTH = 7.2  # in inches, which is two columns of a journal
 DPI = 300
-_FONT, _FONT_SIZE = "DejaVu Sans", 8.5
+_FONT = "DejaVu Sans"
+_FONT_SIZE = 8.5
 _SVG_ID = re.compile(r'(?<=["#])[mp][0-9a-f]{10}(?=[")])')
 
 
-def blank(height: float, width: float = WIDTH) -> Figure:
-    """An empty figure, sized in inches."""
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    """Return an empty figure of this height and width in inches."""
     figure = Figure((width, height), layout="constrained", facecolor="white")
     FigureCanvasAgg(figure)
     return figure
 
 
-def tidy(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> None:
-    """Label the axes and drop their frame."""
+def style_axes(axes: Axes, x_label: str = "", y_label: str = "", title: str = "") -> None:
+    """Set the labels and title of a plot, and remove the top and right of its frame."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.set_title(title, fontweight="bold")
     axes.tick_params(labelsize=_FONT_SIZE)
 
 
-def drawable(text: str, most: int = 32) -> str:
-    """A user's name for a figure. Names differ at either end, so a long one loses its middle."""
+def frame_measure(axes: Axes, measure: Measure) -> None:
+    """Make the x axis span all the values that a measure can have, if they are bounded."""
+    if measure.limits:
+        axes.set_xlim(measure.limits[0] - 0.03, measure.limits[1] + 0.03)
+
+
+def drawable(text: str, max_length: int = 32) -> str:
+    """Return a user's text as a figure can show it: short enough, and in the font's characters.
+
+    Names tend to differ at either end, so a long one loses its middle.
+    """
     font = font_manager.get_font(font_manager.findfont(_FONT))
     # A character that the font lacks would be an empty box; its code at least tells names apart.
-    text = "".join(c if font.get_char_index(ord(c)) else ascii(c)[1:-1] for c in text)
-    half = (most - 1) // 2
-    return text if len(text) <= most else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    text = "".join(char if font.get_char_index(ord(char)) else ascii(char)[1:-1] for char in text)
+    if len(text) <= max_length:
+        return text
+    half = (max_length - 1) // 2
+    return f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
 
 
 def finish(figure: Figure, simulated: bool) -> None:
-    """Set every text in one font, and literally: a ``$`` in a user's label is no formula."""
+    """Prepare a figure for saving: set all its text in one font, and mark any simulated data.
+
+    Text is set literally, since a ``$`` in a user's label does not start a formula.
+    """
     if simulated:
         figure.suptitle("Simulated data", x=0.995, ha="right", color=GREY, style="italic")
-    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
-            formatter.set_useMathText(False)
-            formatter.set_usetex(False)
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            formatter = axis.get_major_formatter()
+            if isinstance(formatter, ScalarFormatter):
+                formatter.set_useMathText(False)
+                formatter.set_usetex(False)
     for text in figure.findobj(Text):
         text.set(parse_math=False, usetex=False, fontfamily=_FONT, fontsize=_FONT_SIZE)
 
 
 def save(figure: Figure, stem: Path) -> list[Path]:
-    """As PNG and, unless it is a picture of pixels anyway, as SVG."""
-    png, svg = stem.with_name(f"{stem.name}.png"), stem.with_name(f"{stem.name}.svg")
+    """Save a figure as PNG and, unless it shows raster images, as SVG. Return the paths."""
+    png = stem.with_name(f"{stem.name}.png")
     figure.savefig(png, dpi=DPI, facecolor="white")
     if any(axes.images for axes in figure.axes):
         return [png]
     figure.set_layout_engine("none")
     drawing = io.StringIO()
     figure.savefig(drawing, format="svg", metadata={"Date": None})
-    # matplotlib's IDs are random, and the same results should give the same file.
+    # Matplotlib's IDs are random, and the same results should give the same file.
     ids: dict[str, str] = {}
-    steady = _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), drawing.getvalue())
-    svg.write_text(steady, encoding="utf-8")
+    content = _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), drawing.getvalue())
+    svg = stem.with_name(f"{stem.name}.svg")
+    svg.write_text(content, encoding="utf-8")
     return [png, svg]
-
-
-def frame_measure(axes: Axes, measure: Measure) -> None:
-    """Make the x axis span all the values that a measure can have, if they are bounded."""
-    if measure.limits:
-        axes.set_xlim(measure.limits[0] - 0.03, measure.limits[1] + 0.03)

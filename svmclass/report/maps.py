@@ -1,4 +1,4 @@
-"""The map files of a run, read back and sorted by source."""
+"""A map over one source of features, read back from a run's files to be drawn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,38 +18,71 @@ from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 
 @dataclass(frozen=True)
 class SourceMap:
-    """One map of one source of features."""
+    """A value for each feature of one source, such as its weights, with what drawing them needs.
 
-    values: dict[str, Floats]  # by hemisphere: "lh", "rh" or ""
-    geometries: dict[str, Geometry]  # empty for table columns
-    names: tuple[str, ...] = ()  # of table columns
-    sheets: dict[str, list[Sheet]] = field(default_factory=dict)  # meshes to draw it on
-    outlined: dict[str, Floats] | None = None  # 1 where it is
-    is_on_fsaverage: bool = True  # if it has as many vertices
-    freesurfer: FreeSurferSettings | None = None  # how the run read any subjects folder
-    has_unselected: bool = False  # whether the model left out some of these columns
-    blank: str = "outside the mask, or the same in everyone"  # what NaN stands for
+    Each dictionary has the key "lh" or "rh" for a hemisphere's file, or "" for any other file.
+
+    Attributes
+    ----------
+    values : dict of str to array of shape (n_features,)
+        The map in each file.
+    geometries : dict of str to Geometry
+        Each file's layout. It is empty if the features are columns of a table.
+    names : tuple of str
+        The features' names, if they are columns of a table.
+    sheets : dict of str to list of Sheet
+        Any meshes to draw each file on.
+    outlined : dict of str to array of shape (n_features,), or None
+        1 at the features to draw a line around, and 0 elsewhere.
+    is_on_fsaverage : bool
+        Whether a surface that has as many vertices as an fsaverage may be taken to be one.
+    freesurfer : FreeSurferSettings or None
+        How the run read any FreeSurfer subjects folder.
+    has_unselected : bool
+        Whether the model left out some of these columns.
+    nan_meaning : str
+        What the caption says that NaN stands for.
+    """
+
+    values: dict[str, Floats]
+    geometries: dict[str, Geometry]
+    names: tuple[str, ...] = ()
+    sheets: dict[str, list[Sheet]] = field(default_factory=dict)
+    outlined: dict[str, Floats] | None = None
+    is_on_fsaverage: bool = True
+    freesurfer: FreeSurferSettings | None = None
+    has_unselected: bool = False
+    nan_meaning: str = "outside the mask, or the same in everyone"
 
     @property
     def flat(self) -> Floats:
-        """The hemispheres end to end."""
+        """All of the map's values in one array, with the hemispheres end to end."""
         return np.concatenate(list(self.values.values()))
 
+    def transformed(self, transform: Callable[[Floats], Floats]) -> Self:
+        """Return a copy of the map with a function applied to each hemisphere's values."""
+        return replace(self, values={hemi: transform(part) for hemi, part in self.values.items()})
+
     def combined(self, other: Self, combine: Callable[[Floats, Floats], Floats]) -> Self:
-        """With another map of the same source, hemisphere by hemisphere."""
-        values = {hemi: combine(mine, other.values[hemi]) for hemi, mine in self.values.items()}
+        """Return a copy of the map with ``combine(values, other's values)`` in each hemisphere."""
+        values = {hemi: combine(part, other.values[hemi]) for hemi, part in self.values.items()}
         return replace(self, values=values)
 
-    def masked_as(self, pattern: Self) -> Self:
-        """With NaN where that map of an image is exactly zero, as it is outside the mask."""
+    def masked_as(self, reference: Self) -> Self:
+        """Return a copy of the map with NaN wherever the map ``reference`` is exactly zero.
+
+        An image's map is written with zeros outside the mask. Columns of a table have no mask, so
+        their map is returned unchanged.
+        """
         if self.names:
             return self
-        return self.combined(pattern, lambda mine, other: np.where(other == 0, np.nan, mine))
+        return self.combined(reference, lambda values, mask: np.where(mask == 0, np.nan, values))
 
 
 def read_source_map(source: str, files: dict[str, Path]) -> SourceMap:
     """Read one map of one source, from its file for each hemisphere or its only file."""
-    values, geometries = {}, {}
+    values = {}
+    geometries = {}
     for hemi, file in sorted(files.items()):
         if source == TABLE_SOURCE:
             names, cells = read_tsv(file).values()

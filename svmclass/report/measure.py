@@ -1,48 +1,64 @@
-"""A figure of performance, such as the AUC, and how it is written."""
+"""A measure of performance, such as the AUC, and how a report names and formats it."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from svmclass.report.wording import percent, percent_in_prose, with_interval
+from svmclass.report.wording import capitalised, percent, percent_in_prose, with_interval
 from svmclass.stats.metrics.intervals import Estimate
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One figure of the metrics, and how it is written."""
+    """A measure of performance, such as the AUC, with its name and its format in a report.
+
+    Attributes
+    ----------
+    key : str
+        The measure's attribute in a record of metrics, such as ``"balanced_accuracy"``.
+    noun : str
+        The measure's name in the middle of a sentence, such as ``"balanced accuracy"``.
+    spec : str
+        A format such as ``".2f"``, or ``"%"`` for a proportion that is shown in percent.
+    limits : (float, float) or None
+        The lowest and highest possible values, or None if the measure is unbounded.
+    """
 
     key: str
     noun: str
-    form: str = "%"  # a percentage, or a precision such as ".2f"
+    spec: str = "%"
     limits: tuple[float, float] | None = (0, 1)
 
     @property
     def name(self) -> str:
-        """With a capital."""
-        return self.noun[0].upper() + self.noun[1:]
+        """The measure's name with a capital first letter, as for the label of an axis."""
+        return capitalised(self.noun)
 
     @property
-    def heading(self) -> str:
-        """Of its column."""
-        return self.name + " %" * (self.form == "%")
+    def is_percentage(self) -> bool:
+        """Whether the measure is a proportion that is shown in percent."""
+        return self.spec == "%"
 
-    def of(self, metrics: Any) -> Any:
-        """Its field, among metrics, differences or p-values."""
-        return getattr(metrics, self.key)
+    def heading(self, space: str = " ") -> str:
+        """Return the heading of the measure's column in a table, with ``space`` before any "%"."""
+        return f"{self.name}{space}%" if self.is_percentage else self.name
+
+    def of(self, record: Any) -> Any:
+        """Return this measure's entry in a record of metrics, of differences or of p-values."""
+        return getattr(record, self.key)
 
     def cell(self, metrics: Any) -> str:
-        """With its interval, for a table."""
+        """Format this measure's estimate in a record of metrics, with its interval, for a table."""
         estimate = self.of(metrics)
-        return percent(estimate) if self.form == "%" else with_interval(estimate, self.form)
+        return percent(estimate) if self.is_percentage else with_interval(estimate, self.spec)
 
     def in_prose(self, estimate: Estimate) -> str:
-        """Likewise, for a sentence."""
-        return (
-            percent_in_prose(estimate) if self.form == "%" else with_interval(estimate, self.form)
-        )
+        """Format an estimate of this measure, with its interval and any % sign, for a sentence."""
+        if self.is_percentage:
+            return percent_in_prose(estimate)
+        return with_interval(estimate, self.spec)
 
     def signed(self, difference: Estimate) -> str:
-        """Likewise, of a difference."""
-        if self.form == "%":
+        """Format a difference in this measure, and its interval, with explicit signs."""
+        if self.is_percentage:
             return with_interval(difference, "+.1f", 100)
-        return with_interval(difference, f"+{self.form}")
+        return with_interval(difference, f"+{self.spec}")

@@ -1,4 +1,4 @@
-"""Blocks of a report as a notebook shows them."""
+"""The renderer of a report's paragraphs and tables as HTML, for a notebook."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -20,4 +20,6 @@ def as_html(blocks: Iterable[TextBlock], warnings: Sequence[str]) -> str:
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+    """Return a row of an HTML table, with each cell escaped and inside the tag "th" or "td"."""
+    content = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+    return f"<tr>{content}</tr>"

@@ -1,4 +1,7 @@
-"""``report.html``: one file that works offline, with its figures saved beside it too."""
+"""The renderer of ``report.html``, a single file that works offline.
+
+The figures are embedded in the page, and are also saved beside it.
+"""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -13,7 +16,7 @@ from svmclass.report.blocks import Picture, Section
 
 @dataclass(frozen=True)
 class ReportFiles:
-    """The page and its figures."""
+    """The paths of a written ``report.html``, and of the files of its figures."""
 
     report_file: Path
     figure_files: list[Path]
@@ -21,15 +24,35 @@ class ReportFiles:
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
-    """Everything that a report says."""
+    """The whole content of a report, ready to be rendered as HTML.
+
+    Attributes
+    ----------
+    title : str
+        The page's heading.
+    version : str
+        The version of svmclass that made the results.
+    simulated : bool
+        Whether the cohort is simulated, which the title and every figure then say.
+    verdict : sequence of str
+        The opening paragraphs, which say what was found.
+    warnings : sequence of str
+        The run's warnings.
+    sections : sequence of Section
+        The body of the page, in order.
+    methods : sequence of str
+        The paragraphs of the methods text.
+    references : sequence of str
+        The works that the methods text cites.
+    """
 
     title: str
-    version: str  # of the svmclass that made the results
+    version: str
     simulated: bool
     verdict: Sequence[str]
     warnings: Sequence[str]
     sections: Sequence[Section]
-    methods: Sequence[str]  # paragraphs
+    methods: Sequence[str]
     references: Sequence[str]
 
 
@@ -43,7 +66,8 @@ def write_page(folder: Path, page: Page) -> ReportFiles:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    text = environment.get_template("page.html").render(
+    embedded = {name: b64encode(png.read_bytes()).decode() for name, (png, *_) in figures.items()}
+    html = environment.get_template("page.html").render(
         title=page.title,
         version=page.version,
         simulated=page.simulated,
@@ -51,24 +75,24 @@ def write_page(folder: Path, page: Page) -> ReportFiles:
         warnings=page.warnings,
         sections=[section for section in page.sections if section.blocks],
         figures=figures,
-        embedded={
-            name: b64encode(files[0].read_bytes()).decode() for name, files in figures.items()
-        },
+        embedded=embedded,
         methods=page.methods,
         references=page.references,
     )
     report_file = folder / "report.html"
-    report_file.write_text(text, encoding="utf-8")
+    report_file.write_text(html, encoding="utf-8")
     return ReportFiles(report_file, [file for files in figures.values() for file in files])
 
 
 def _save_figures(
     sections: Sequence[Section], folder: Path, simulated: bool
 ) -> dict[str, list[Path]]:
+    """Save every picture of the sections in a folder. Return each one's paths, the PNG first."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {}
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Picture):
-            canvas.finish(block.figure, simulated)
-            files[block.name] = canvas.save(block.figure, folder / block.name)
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Picture):
+                canvas.finish(block.figure, simulated)
+                files[block.name] = canvas.save(block.figure, folder / block.name)
     return files

@@ -1,4 +1,4 @@
-"""Sentences that several methods' descriptions share."""
+"""Phrases and sentences that several methods of prediction use to describe themselves."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,12 +6,14 @@ from svmclass.options.kinds import Criterion
 from svmclass.svm.fitting.grid import DEFAULT_GAMMAS
 from svmclass.svm.fitting.subsets import INNER_FOLDS
 from svmclass.targets.settings import CrossValidationSettings, Settings
+from svmclass.targets.wording import leave_one_out_name
 from svmclass.words import joined
 
 
 def criterion_in_words(criterion: str | None) -> str:
-    """Completes "the threshold that"."""
-    if (aim := Criterion(criterion)).rate:
+    """Return what a criterion for the threshold aims at, to complete "the threshold that"."""
+    aim = Criterion(criterion)
+    if aim.rate:
         return f"gave an expected {aim.rate} of {100 * aim.level:g}%"
     return {
         "balance": "minimised the difference between sensitivity and specificity",
@@ -20,11 +22,16 @@ def criterion_in_words(criterion: str | None) -> str:
 
 
 def adjustment_in_words(settings: CrossValidationSettings, refitted_for: str) -> Iterator[str]:
-    """The sentence on confound regression, if there was any."""
+    """Yield the sentences of the methods text on any regression of confounds out of the features.
+
+    ``refitted_for`` names the models that each had their own regression, as in "every outer and
+    inner model".
+    """
     if settings.adjusted_for:
-        straight = "" if set(settings.spline or ()) & {*settings.adjusted_for} else "linear "
+        has_splines = not set(settings.adjusted_for).isdisjoint(settings.spline or ())
+        effects = "effects" if has_splines else "linear effects"
         yield (
-            f"The {straight}effects of {joined(settings.adjusted_for)} were regressed out of the "
+            f"The {effects} of {joined(settings.adjusted_for)} were regressed out of the "
             f"features, with the regression refitted on the training subjects of {refitted_for}."
         )
     if settings.noise_equalised:
@@ -43,38 +50,64 @@ def adjustment_in_words(settings: CrossValidationSettings, refitted_for: str) ->
         )
 
 
-def _candidates(
-    name: str, given: Sequence[float] | None, usual: Iterable[float], scale: str, by: str
-) -> str:
-    if given and len(set(given)) == 1:
-        return f"{name} was fixed at {given[0]:g}."
-    among = joined(f"{value:g}" for value in (sorted(set(given)) if given else usual))
-    among += "" if given else f", each divided by {scale} (rounded to a power of two)"
-    return f"{name} was chosen by inner {by} from {among}."
+def grid_in_words(
+    settings: CrossValidationSettings, default_Cs: Iterable[float], measure: str
+) -> Iterator[str]:
+    """Yield a sentence on how C was tuned and, for the RBF kernel, one on gamma.
 
-
-def grid_in_words(settings: CrossValidationSettings, Cs: Iterable[float], by: str) -> Iterator[str]:
-    """How C, whose default candidates are ``Cs``, and any gamma were chosen."""
-    unit = "the mean diagonal of the centred kernel"
-    yield _candidates("The cost C", settings.C, Cs, unit, by)
+    Parameters
+    ----------
+    settings : CrossValidationSettings
+        The run's settings, with any candidates that the user gave.
+    default_Cs : iterable of float
+        The method's candidates for C if the user gave none.
+    measure : str
+        What the inner loop chose by, such as "balanced accuracy".
+    """
+    scale = "the mean diagonal of the centred kernel"
+    yield _tuning_sentence("The cost C", settings.C, default_Cs, scale, measure)
     if settings.kernel == "rbf":
-        unit = "the median squared distance between subjects"
-        yield _candidates("The kernel's gamma", settings.gamma, DEFAULT_GAMMAS, unit, by)
+        scale = "the median squared distance between subjects"
+        yield _tuning_sentence("The kernel's gamma", settings.gamma, DEFAULT_GAMMAS, scale, measure)
+
+
+def _tuning_sentence(
+    name: str,
+    requested: Sequence[float] | None,
+    defaults: Iterable[float],
+    scale: str,
+    measure: str,
+) -> str:
+    """Return a sentence on a hyperparameter's fixed value, or on the candidates it was tuned over.
+
+    The ``defaults`` apply if the user ``requested`` no values, and are divided by ``scale``.
+    """
+    if not requested:
+        candidates = joined(f"{value:g}" for value in defaults)
+        candidates += f", each divided by {scale} (rounded to a power of two)"
+    elif len(set(requested)) == 1:
+        return f"{name} was fixed at {requested[0]:g}."
+    else:
+        candidates = joined(f"{value:g}" for value in sorted(set(requested)))
+    return f"{name} was chosen by inner {measure} from {candidates}."
 
 
 def inner_folds_in_words(settings: Settings) -> str:
-    """Whole groups are dealt, and there may be too few to fill the folds."""
+    """Name the inner k-fold cross-validation, as in "10-fold cross-validation"."""
     if settings.group:
+        # Groups are never split, and there may be too few of them to fill the folds.
         return f"cross-validation in up to {INNER_FOLDS} folds of whole groups"
     return f"{INNER_FOLDS}-fold cross-validation"
 
 
 def inner_loop_in_words(settings: CrossValidationSettings) -> str:
-    """Completes "an inner"."""
-    loo = f"leave-one-{'group-' if settings.group else ''}out cross-validation"
+    """Name the cross-validation that tuned a model, to follow the words "an inner"."""
+    leave_one_out = leave_one_out_name(settings)
     if settings.inner_cv == "loo":
-        return loo
+        return leave_one_out
     folds = inner_folds_in_words(settings)
     if settings.inner_loo_up_to is None:
         return folds
-    return f"{folds} ({loo} in training sets of up to {settings.inner_loo_up_to} subjects)"
+    return (
+        f"{folds} ({leave_one_out} in training sets of up to {settings.inner_loo_up_to} subjects)"
+    )

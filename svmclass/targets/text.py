@@ -1,260 +1,288 @@
-"""What the page, the terminal and the methods text ask about a target."""
+"""The base class for everything that a report says about one kind of target."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from svmclass.references import Bibliography
 from svmclass.report.blocks import Block, ReportTable, TextBlock
-from svmclass.report.measure import Measure
-from svmclass.report.wording import number, p_value
-from svmclass.stats.confounds import Stratum
+from svmclass.report.wording import format_number, format_p
 from svmclass.stats.metrics.intervals import Estimate
 from svmclass.targets.comparison import Comparison
 from svmclass.targets.method import Method
 from svmclass.targets.outputs import Outputs, TargetResult
 from svmclass.targets.result import CohortSummary
 from svmclass.targets.settings import Settings, ValidationSettings
-from svmclass.targets.wording import cohort_size, unit_of
-from svmclass.words import counted, quoted
+from svmclass.targets.tables import JournalRow, subgroup_row
+from svmclass.targets.text_terms import TargetMeasures, TargetWords
+from svmclass.targets.wording import adjustment_sentence, baseline_clause
 
 TargetCohort = TypeVar("TargetCohort", bound=CohortSummary)
-GROUPED_VARIANCE = "The variance over a bootstrap of whole groups was used where it was larger."
-CROSS_VALIDATED_VARIANCE = (
-    "Because the folds' models were trained on each other's held-out subjects, variances were "
-    "doubled."
-)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """What a set of maps is of."""
-
-    higher: str  # completes "the feature is"
-    scored: str  # completes "higher in subjects"
-    favour: str  # completes "higher values"
-    title: str = ""  # of one among several
-    folder: str = ""
-    output: str = "score"
-
-    @classmethod
-    def towards(cls, name: str, title: str = "", folder: str = "") -> Self:
-        """Of a score that rises with this class."""
-        return cls(
-            f"higher in {quoted(name)}",
-            f"scored as {quoted(name)}",
-            f"favour {quoted(name)}",
-            title,
-            folder,
-        )
 
 
 class TargetText(ABC, Generic[TargetCohort, TargetResult]):
-    """Sentences are whole unless said otherwise."""
+    """Everything that a report says about one kind of target, for one cohort.
 
-    needs: ClassVar[str]  # completes "a run must have", to be compared
-    options: ClassVar[str]  # that define the target
-    site_loss: ClassVar[str]  # what harmonising takes from the scores: "difference in ..."
-    within_sites: ClassVar[str]  # the figures that are, to begin a sentence
+    A subclass fills in two records, `measures` and `words`, and writes the parts of the report
+    that depend on a result: the verdict, tables, sections and methods text. The phrases that
+    targets share are in `svmclass.targets.wording`, and their tables in `svmclass.targets.tables`.
 
-    measures: Sequence[Measure]  # of the table of results
-    brief: Sequence[Measure]  # the same, in the terminal
-    in_strata: Sequence[Measure]
-    drawn: Sequence[Measure]  # two of those
-    tested: Sequence[Measure]  # two, which must both beat chance
-    compared: Sequence[Measure]  # those with a difference first
-    lead: Measure
-    chance: tuple[Measure, float]  # a figure, and its value with nothing to find
-    confound_adjusted: Measure  # which has that value too
+    A run without a report uses this class too, so its module must not import Matplotlib. Put
+    figures in a module ``sections``, and import that inside the methods that draw.
+
+    Parameters
+    ----------
+    cohort : CohortSummary
+        The subjects who were analysed. It is kept as the attribute ``cohort``.
+    methods : sequence of Method subclasses
+        The methods that can predict this target.
+    """
 
     def __init__(self, cohort: TargetCohort, methods: Sequence[type[Method[Any, Any]]]) -> None:
         self.cohort = cohort
-        self.unit = unit_of(cohort)
         self._methods = {method.name: method for method in methods}
 
+    @property
+    @abstractmethod
+    def measures(self) -> TargetMeasures:
+        """The measures of performance that the report shows for this target."""
+
+    @property
+    @abstractmethod
+    def words(self) -> TargetWords:
+        """The report's phrases on this target that depend only on the cohort."""
+
     def method(self, settings: Settings) -> type[Method[Any, Any]]:
-        """Return the method that a result's settings name."""
+        """Return the method of prediction that a result's settings name."""
         return self._methods[settings.method]
+
+    # The verdict
+
+    @abstractmethod
+    def headline(self, result: TargetResult) -> str:
+        """Return the verdict's sentence on how well the model did.
+
+        Parameters
+        ----------
+        result : Result
+            A cross-validation or a validation. If nobody had a label, ``result.model`` is None,
+            and the sentence says what the model predicted.
+
+        Returns
+        -------
+        str
+            A sentence whose subject is given by `svmclass.targets.wording.model_in_words`.
+        """
+
+    def baseline_clauses(self, result: TargetResult) -> Iterator[str]:
+        """Yield a clause on whether the model beats each simpler predictor.
+
+        The verdict joins the clauses with semicolons. An example is "its AUC was higher than that
+        of logistic regression (difference +0.20, 95% CI +0.01 to +0.40)".
+        """
+        for key, baseline in (result.baselines or {}).items():
+            yield baseline_clause(key, baseline, self.measures.against_baselines)
+
+    @abstractmethod
+    def confound_adjusted_clause(self, confounds: str, estimate: Estimate) -> str:
+        """Return a clause that states the confound-adjusted measure, or why it is not defined.
+
+        Parameters
+        ----------
+        confounds : str
+            The confounds' names, such as "age and sex".
+        estimate : Estimate
+            The value of ``measures.confound_adjusted``, which may be NaN.
+
+        Returns
+        -------
+        str
+            The start of a sentence, to which the caller adds a conclusion. An example is "Among
+            subjects alike in age and sex, the AUC was 0.81 (0.70-0.90)".
+        """
+
+    def findings(self, result: TargetResult) -> Iterator[str]:
+        """Yield any closing paragraphs of the verdict that only this target has."""
+        yield from ()
+
+    @abstractmethod
+    def below_chance_warning(self, result: TargetResult) -> str:
+        """Return the warning for a cross-validated model that did far worse than chance.
+
+        Parameters
+        ----------
+        result : Result
+            A result that has a ``model``, and whose ``is_far_below_chance`` is true.
+
+        Returns
+        -------
+        str
+            Sentences that give the figure and its likely cause.
+        """
+
+    # Tables
+
+    @abstractmethod
+    def results_tables(self, result: TargetResult) -> Iterator[ReportTable]:
+        """Yield the main table of results, and then any further tables of performance.
+
+        Parameters
+        ----------
+        result : Result
+            A result that has a ``model``.
+
+        Yields
+        ------
+        ReportTable
+            The first is built by `svmclass.targets.tables.results_table`.
+        """
+
+    @abstractmethod
+    def prediction_columns(self, outputs: Outputs[TargetResult]) -> dict[str, Sequence[str]]:
+        """Return the columns of the table of what a saved model predicted for each subject.
+
+        Parameters
+        ----------
+        outputs : Outputs
+            The result and predictions of a saved model.
+
+        Returns
+        -------
+        dict of str to sequence of str, of length n_subjects
+            Each column's cells, under its heading. All hold numbers, except that the first may
+            be "Called", with the predicted classes.
+        """
+
+    def journal_tables(self, result: TargetResult) -> dict[str, list[JournalRow]]:
+        """Return the rows of each TSV file for the folder ``tables/``, under the file's stem."""
+        rows = [
+            subgroup_row(self, name, stratum)
+            for name, confound in (result.confounds or {}).items()
+            for stratum in confound.strata
+        ]
+        return {"subgroups": rows}
+
+    # Sections
 
     @abstractmethod
     def sections(self, outputs: Outputs[TargetResult]) -> Mapping[str, Iterable[Block]]:
-        """Return the blocks that only this target has, under the title of each one's section."""
+        """Return the paragraphs, tables and pictures of the page that only this target has.
+
+        Parameters
+        ----------
+        outputs : Outputs
+            A run's result and predictions.
+
+        Returns
+        -------
+        mapping of str to iterable of Block
+            The blocks, under the title of their section. If the page already has a section of
+            that title, such as "Results", they are added to it.
+        """
+
+    def summary(self, result: TargetResult) -> Iterator[TextBlock]:
+        """Yield the blocks of this target's `sections` that a terminal and a notebook show too."""
+        yield from ()
+
+    def confound_paragraph(self, name: str, confound: Any, is_adjusted: bool) -> str:
+        """Return a paragraph on how strongly one confound is associated with the target.
+
+        Parameters
+        ----------
+        name : str
+            The confound's column.
+        confound : Association, or the target's own record
+            The confound's entry in ``result.confounds``.
+        is_adjusted : bool
+            Whether the confound was regressed out of the features.
+
+        Returns
+        -------
+        str
+        """
+        strength = format_number(confound.with_target, ".2f")
+        return (
+            f"The association of {name} with the target is {strength}, on a scale from 0 to 1 "
+            f"(p = {format_p(confound.p)}). {adjustment_sentence(is_adjusted)}"
+        )
 
     def comparison_blocks(
         self, comparison: Comparison, predictions: dict[str, list[str]]
     ) -> Iterable[Block]:
-        """Return the figures that show two runs side by side."""
+        """Return pictures of two runs side by side, given the columns of their predictions.tsv."""
         return ()
 
-    def journal_tables(self, result: TargetResult) -> dict[str, list[dict[str, Any]]]:
-        """Return the rows of any files for ``tables/``, by their names."""
-        return {}
-
-    def stratum_row(self, stratum: Stratum) -> dict[str, Any]:
-        """Return a stratum's counts and figures, for ``tables/subgroups.tsv``."""
-        row: dict[str, Any] = {"subjects": stratum.subjects}
-        for measure in self.in_strata:
-            row |= estimate_cells(measure.key, measure.of(stratum.metrics))
-        return row
-
-    def who(self, with_counts: bool) -> str:
-        """The opening of a verdict."""
-        simulated = "In this simulated cohort, which holds no real people, the"
-        groups = "" if self.unit == "subject" else f": in all, {cohort_size(self.cohort)}"
-        return f"{simulated if self.cohort.simulated else 'The'} {self._who(with_counts)}{groups}."
+    # The methods text
 
     @abstractmethod
-    def _who(self, with_counts: bool) -> str: ...
+    def saved_model_methods(self, settings: ValidationSettings) -> str:
+        """Return the sentence of the methods text on a saved model's features and target.
 
-    @property
-    @abstractmethod
-    def title(self) -> str:
-        """What is predicted, in a few words."""
+        Parameters
+        ----------
+        settings : ValidationSettings
+            The record of the saved model that was applied.
 
-    @abstractmethod
-    def aim(self, subjects: str) -> str:
-        """Completes "we used svmclass to"."""
-
-    @abstractmethod
-    def counts(self) -> list[tuple[str, int]]:
-        """Rows for the subjects' flow."""
-
-    @abstractmethod
-    def setting(self) -> str:
-        """The same, as a line in the terminal."""
-
-    def checked(self) -> Iterator[str]:
-        """The same, as ``check`` prints it."""
-        yield self.setting().rstrip(".")
-
-    @abstractmethod
-    def contrasts(self) -> list[Contrast]:
-        """One for each set of maps."""
-
-    def stratum_counts(self, stratum: Stratum) -> dict[str, int | None]:
-        """Cells of a stratum's row."""
-        return {f"{self.unit.capitalize()}s": stratum.subjects}
-
-    @abstractmethod
-    def figures(self, result: TargetResult) -> list[str]:
-        """They complete "the model had"."""
-
-    @abstractmethod
-    def calls(self, settings: ValidationSettings) -> str:
-        """What a saved model said of the subjects, to stand after a colon."""
-
-    def called(self, settings: ValidationSettings) -> str:
-        """The same, to complete "the model"."""
-        return f"scored {cohort_size(self.cohort)}: {self.calls(settings)}"
-
-    def trained_for(self, settings: ValidationSettings) -> str:
-        """Completes "the model trained on 30 subjects", if it was for another target than this."""
-        return ""
-
-    @abstractmethod
-    def trained_with(self, settings: ValidationSettings) -> str:
-        """Completes "it used these features,"."""
-
-    @property
-    def labelled(self) -> str:
-        """Those of a validation's subjects who are."""
-        return counted(sum(self.cohort.sizes), self.unit)
-
-    @abstractmethod
-    def untestable(self) -> str:
-        """The start of a sentence on why a validation shows nothing."""
-
-    @abstractmethod
-    def below_chance(self, result: TargetResult, noun: str) -> str:
-        """The warning for a model, called ``noun``, that is far below chance."""
-
-    def lead_over(self, baseline: Any) -> Estimate:
-        """The model's ``lead`` less the baseline's."""
-        return cast(Estimate, getattr(baseline, f"{self.lead.key}_difference"))
-
-    def no_rival(self, baseline: Any) -> str | None:
-        """Completes "the baseline", if a lead over it would be no merit."""
-        return None
-
-    def doubts(self, result: TargetResult) -> Iterator[str]:
-        """More clauses on the evidence."""
-        yield from ()
-
-    @abstractmethod
-    def confound_adjusted_finding(self, names: str, estimate: Estimate) -> str:
-        """The start of a sentence on the figure beyond the confounds, defined or not."""
-
-    @abstractmethod
-    def confound_adjusted_meaning(self, estimate: Estimate) -> str:
-        """How to read that figure."""
-
-    def confound(self, name: str, found: Any, adjusted: bool) -> str:
-        """What one has to do with the target."""
-        return (
-            f"The association of {name} with the target is {number(found.with_target, '.2f')}, on "
-            f"a scale from 0 to 1 (p = {p_value(found.p)}). It was {'' if adjusted else 'not '}"
-            "regressed out of the features."
-        )
-
-    def findings(self, result: TargetResult) -> Iterator[str]:
-        """More paragraphs of the verdict."""
-        yield from ()
-
-    def other_rows(self, result: TargetResult) -> dict[str, Any]:
-        """Of the table of results, below the baselines."""
-        return {}
-
-    def notes(self, result: TargetResult) -> Iterator[str]:
-        """Under that table, on the page."""
-        yield from ()
-
-    def rival_notes(self, result: TargetResult) -> Iterator[str]:
-        """Under it everywhere."""
-        yield from ()
-
-    def tables(self, result: TargetResult) -> Iterator[ReportTable]:
-        """After it."""
-        yield from ()
-
-    def evidence(self, result: TargetResult) -> Iterator[str]:
-        """More lines in the terminal, before the baselines'."""
-        yield from ()
-
-    def summary(self, result: TargetResult) -> Iterator[TextBlock]:
-        """Yield those blocks of its own sections that a terminal and a notebook show too."""
-        yield from ()
-
-    @abstractmethod
-    def each_subject(self, outputs: Outputs[TargetResult]) -> dict[str, Sequence[str]]:
-        """Columns of a table of new subjects, of which the first may be text."""
+        Returns
+        -------
+        str
+            A sentence such as "It used 3 table columns, with “AD” as the positive class."
+        """
 
     def model_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
-        """For a paper, after the method's own sentences."""
+        """Yield any sentences of the methods text that this target adds to those on the model."""
         yield from ()
 
     @abstractmethod
-    def baseline_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
-        """For a paper."""
+    def evaluation_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
+        """Yield the sentences of the methods text on the baselines, measures and intervals.
 
-    @abstractmethod
-    def figure_methods(self, result: TargetResult, cite: Bibliography) -> Iterator[str]:
-        """For a paper: the figures and their intervals."""
+        Parameters
+        ----------
+        result : Result
+            A result that has a ``model``.
+        cite : Bibliography
+            Returns the citation of a work, and adds the work to the page's references.
+        """
 
     @abstractmethod
     def within_site_methods(self, column: str) -> str:
-        """For a paper: how the figures were kept within the levels of a column."""
+        """Return the methods text on how the measures compared subjects only within sites.
+
+        Parameters
+        ----------
+        column : str
+            The column of the cohort's table whose levels are the sites.
+
+        Returns
+        -------
+        str
+        """
 
     @abstractmethod
-    def confound_adjusted_methods(self, names: str, cite: Bibliography) -> Iterator[str]:
-        """For a paper: that figure; then what the conditional permutations are given."""
+    def confound_adjusted_methods(self, confounds: str) -> str:
+        """Return the methods text on how the confound-adjusted measure was computed.
+
+        Parameters
+        ----------
+        confounds : str
+            The confounds' names, such as "age and sex".
+
+        Returns
+        -------
+        str
+        """
 
     @abstractmethod
-    def comparison_methods(self, cite: Bibliography) -> Iterator[str]:
-        """For a paper: the test between two runs; then its distribution."""
+    def comparison_methods(self, cite: Bibliography) -> str:
+        """Return the methods text on how the difference between two runs was tested.
 
+        Parameters
+        ----------
+        cite : Bibliography
+            Returns the citation of a work, and adds the work to the page's references.
 
-def estimate_cells(name: str, estimate: Estimate | None) -> dict[str, Any]:
-    """Return an estimate's value and limits, as three cells of a table's row."""
-    ends = {name: "value", f"{name}_low": "low", f"{name}_high": "high"}
-    return {heading: getattr(estimate, end, None) for heading, end in ends.items()}
+        Returns
+        -------
+        str
+        """

@@ -1,88 +1,185 @@
-"""How a cohort, a design and a baseline are named in any target's text."""
+"""Phrases that every target's text shares, on the cohort, the model, the folds and baselines."""
 
-from svmclass.targets.result import CohortSummary, Result
+import math
+from typing import Any
+
+from svmclass.report.measure import Measure
+from svmclass.report.wording import format_number
+from svmclass.svm.preprocessing.coding import TABLE_SOURCE
+from svmclass.targets.result import CohortSummary
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
-from svmclass.words import counted, joined
+from svmclass.words import counted, joined, quoted
+
+GROUPED_VARIANCE = "The variance over a bootstrap of whole groups was used where it was larger."
+CROSS_VALIDATED_VARIANCE = (
+    "Because the folds' models were trained on each other's held-out subjects, variances were "
+    "doubled."
+)
+_FEATURE_NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
 
 
-def unit_of(cohort: CohortSummary) -> str:
-    """What one row of the cohort is. Where rows share a group, they may be one person's."""
+def row_noun(cohort: CohortSummary) -> str:
+    """Return what to call one row of a cohort: "subject", or "observation" if rows share groups.
+
+    Rows in one group may be scans of one person, so they are not called subjects.
+    """
     return "observation" if cohort.groups and cohort.groups < cohort.subjects else "subject"
 
 
-def sized(cohort: CohortSummary, rows: int, groups: int | None, kind: str = "") -> str:
-    """As in "34 subjects" or "80 observations of 40 people", with ``kind`` before the noun."""
-    if unit_of(cohort) == "subject" or not groups:
-        return counted(rows, kind + unit_of(cohort))
+def size_in_words(cohort: CohortSummary, rows: int, groups: int | None, prefix: str = "") -> str:
+    """Return the size of part of a cohort, as in "34 subjects" or "80 observations of 40 people".
+
+    Parameters
+    ----------
+    cohort : CohortSummary
+        The whole cohort, which decides what rows and groups are called.
+    rows : int
+        The number of rows in the part.
+    groups : int or None
+        The number of groups that those rows are in, if it is known.
+    prefix : str
+        An adjective and a space, such as "simulated ".
+
+    Returns
+    -------
+    str
+    """
+    noun = row_noun(cohort)
+    if noun == "subject" or not groups:
+        return counted(rows, prefix + noun)
     if cohort.groups_are_people:
-        people = f"{groups:,} {kind}{'person' if groups == 1 else 'people'}"
-        return f"{counted(rows, 'observation')} of {people}"
-    return f"{counted(rows, kind + 'observation')} in {counted(groups, 'group')}"
+        people = "person" if groups == 1 else "people"
+        return f"{counted(rows, noun)} of {groups:,} {prefix}{people}"
+    return f"{counted(rows, prefix + noun)} in {counted(groups, 'group')}"
 
 
-def cohort_size(cohort: CohortSummary, kind: str = "") -> str:
-    """`sized` for the whole cohort."""
-    return sized(cohort, cohort.subjects, cohort.groups, kind)
+def cohort_size(cohort: CohortSummary) -> str:
+    """Return a whole cohort's size, as in "34 subjects" or "80 observations of 40 people"."""
+    return size_in_words(cohort, cohort.subjects, cohort.groups)
 
 
-def class_size(cohort: CohortSummary, code: int) -> str:
-    """`sized` for one class."""
+def studied_subjects(cohort: CohortSummary) -> str:
+    """Return a cohort's size for the methods text, as in "34 simulated subjects" if they are."""
+    prefix = "simulated " if cohort.simulated else ""
+    return size_in_words(cohort, cohort.subjects, cohort.groups, prefix)
+
+
+def class_with_size(cohort: CohortSummary, code: int) -> str:
+    """Return the name and size of the class that has this code, as in "“AD” (11 subjects)"."""
     groups = cohort.groups_by_class[code] if cohort.groups_by_class else None
-    return sized(cohort, cohort.sizes[code], groups)
+    return f"{quoted(cohort.names[code])} ({size_in_words(cohort, cohort.sizes[code], groups)})"
 
 
 def training_size(settings: ValidationSettings) -> str:
-    """What a saved model was trained on, as in "80 observations in 40 groups"."""
-    rows, groups = settings.trained_on, settings.trained_groups
+    """Return the size of a saved model's training set, as in "80 observations in 40 groups"."""
+    rows = settings.trained_on
+    groups = settings.trained_groups
     if groups and groups < rows:
         return f"{counted(rows, 'observation')} in {counted(groups, 'group')}"
     return counted(rows, "subject")
 
 
-def baseline_name(key: str) -> str:
-    """For a row of a table."""
-    if key.startswith("mean"):
-        return "Image mean" if key == "mean" else f"Mean of {key.removeprefix('mean_')}"
-    return key.replace("_", " ").capitalize()
+def opening_sentence(cohort: CohortSummary, statement: str) -> str:
+    """Return the verdict's first sentence, from a statement such as "target is “age”".
+
+    The sentence also says if the cohort is simulated, and gives its size if rows share groups.
+    """
+    start = "The"
+    if cohort.simulated:
+        start = "In this simulated cohort, which holds no real people, the"
+    if row_noun(cohort) == "subject":
+        return f"{start} {statement}."
+    return f"{start} {statement}: in all, {cohort_size(cohort)}."
 
 
-def baseline_noun(key: str) -> str:
-    """For the middle of a sentence."""
-    name = baseline_name(key)
-    return name[0].lower() + name[1:]
+def features_in_words(settings: Settings) -> str:
+    """Return what features a run had, as in "2,000 image values and 3 table columns"."""
+    images = {name: count for name, count in settings.features.items() if name != TABLE_SOURCE}
+    freesurfer = settings.freesurfer
+    parts = []
+    for name, count in images.items():
+        if freesurfer and name in freesurfer.sources:
+            parts.append(f"{name} at {count:,} vertices of {freesurfer.template}")
+        else:
+            values = counted(count, _FEATURE_NOUNS[(settings.units or {}).get(name)])
+            parts.append(f"{values} ({name})" if len(images) > 1 else values)
+    if columns := settings.features.get(TABLE_SOURCE):
+        parts.append(counted(columns, "table column"))
+    return joined(parts)
 
 
 def scheme_name(settings: CrossValidationSettings) -> str:
-    """The outer cross-validation, as in "10-fold cross-validation repeated 5 times"."""
-    cv = settings.cv
-    if cv.column:
-        return f"cross-validation that left out one level of {cv.column} at a time"
-    if cv.folds is None:
-        return f"leave-one-{'group-' if settings.group else ''}out cross-validation"
-    again = f" repeated {cv.repeats} times" if cv.repeats > 1 else ""
-    return f"{cv.folds}-fold cross-validation{again}"
+    """Name the outer cross-validation, as in "10-fold cross-validation repeated 5 times"."""
+    scheme = settings.cv
+    if scheme.column:
+        return f"cross-validation that left out one level of {scheme.column} at a time"
+    if scheme.folds is None:
+        return leave_one_out_name(settings)
+    repeated = f" repeated {scheme.repeats} times" if scheme.repeats > 1 else ""
+    return f"{scheme.folds}-fold cross-validation{repeated}"
 
 
-def preparation(settings: Settings) -> str:
-    """As in ", harmonised over site and adjusted for age"; empty for neither."""
-    steps = [f"harmonised over {settings.harmonise}"] if settings.harmonise else []
-    if others := [name for name in settings.adjusted_for if name != settings.harmonise]:
-        steps.append(f"adjusted for {joined(others)}")
+def leave_one_out_name(settings: Settings) -> str:
+    """Return "leave-one-out cross-validation", with "one-group" if the run had groups."""
+    return f"leave-one-{'group-' if settings.group else ''}out cross-validation"
+
+
+def preparation_in_words(settings: Settings) -> str:
+    """Return how the features were corrected, as in ", harmonised over site and adjusted for age".
+
+    The phrase is empty if they were neither harmonised nor adjusted.
+    """
+    steps = []
+    if settings.harmonise:
+        steps.append(f"harmonised over {settings.harmonise}")
+    if confounds := [name for name in settings.adjusted_for if name != settings.harmonise]:
+        steps.append(f"adjusted for {joined(confounds)}")
     return f", {joined(steps)}" if steps else ""
 
 
-def interval_note(result: Result) -> str:
-    """Whether the intervals allow for any folds."""
-    if result.has_narrow_intervals:
-        return (
-            "The version that made these results did not allow for cross-validation, so the "
-            "intervals can be too narrow. `svmclass rerun` corrects them."
-        )
-    return "The intervals allow for cross-validation." if result.cross_validation else ""
+def adjustment_sentence(is_adjusted: bool) -> str:
+    """Return a sentence that says whether or not a confound was regressed out of the features."""
+    return f"It was {'' if is_adjusted else 'not '}regressed out of the features."
+
+
+def model_in_words(
+    settings: CrossValidationSettings | ValidationSettings, noun: str, trained_to: str = ""
+) -> str:
+    """Return the start of the verdict's sentence on a model's performance, up to the verb.
+
+    Parameters
+    ----------
+    settings : CrossValidationSettings or ValidationSettings
+        How the model was evaluated.
+    noun : str
+        The method's name, such as "re-thresholded SVM".
+    trained_to : str
+        What a saved model was trained to do, if that is not this cohort's target: "find “MCI”".
+
+    Returns
+    -------
+    str
+        For example, "In nested 10-fold cross-validation, the re-thresholded SVM".
+    """
+    if isinstance(settings, ValidationSettings):
+        if settings.adapted_to:
+            change = f"Adapted to {joined(settings.adapted_to)}"
+        elif settings.recalibrations:
+            change = "Recalibrated"
+        else:
+            change = "Applied unchanged"
+        words = f"{change}, the {noun} trained on {training_size(settings)}"
+        if trained_to:
+            words += f" to {trained_to}"
+    else:
+        words = f"In nested {scheme_name(settings)}, the {noun}"
+    if settings.adjusted_for:
+        words += f"{preparation_in_words(settings)},"
+    return words
 
 
 def cause_below_chance(settings: Settings) -> str:
-    """Completes "A figure so far below chance"."""
+    """Return the likely cause of a very poor result, to complete "An AUC so far below chance"."""
     leaning = "a model with little to learn leans away from whoever was left out"
     if isinstance(settings, CrossValidationSettings) and (column := settings.cv.column):
         return (
@@ -90,3 +187,54 @@ def cause_below_chance(settings: Settings) -> str:
             f"labels, differs between levels of {column}"
         )
     return f"is an artefact of the folds, and no finding: {leaning}"
+
+
+def baseline_noun(key: str) -> str:
+    """Return the name, such as "image mean", of the baseline with this key in a result."""
+    if key == "mean":
+        return "image mean"
+    if key.startswith("mean"):
+        return f"mean of {key.removeprefix('mean_')}"
+    return key.replace("_", " ")
+
+
+def baseline_in_sentence(key: str) -> str:
+    """Return a baseline's name with any article that it needs, as in "the image mean alone"."""
+    noun = baseline_noun(key)
+    if key.startswith("mean"):
+        return f"the {noun} alone"
+    return noun if key.endswith("_regression") else f"the {noun}"
+
+
+def baseline_clause(key: str, baseline: Any, measure: Measure) -> str:
+    """Return a clause on whether the model differs from one baseline, by a confidence interval.
+
+    Parameters
+    ----------
+    key : str
+        The baseline's key in ``result.baselines``.
+    baseline : Metrics
+        The baseline's entry there, which holds the model's ``measure`` minus its own.
+    measure : Measure
+        What the two are compared by.
+
+    Returns
+    -------
+    str
+        For example, "there is no evidence that it beats the image mean alone (AUC difference ...)".
+    """
+    name = baseline_in_sentence(key)
+    noun = measure.noun
+    difference = getattr(baseline, f"{measure.key}_difference")
+    spec = f"+{measure.spec}"
+    size = format_number(difference.value, spec)
+    if not math.isnan(difference.low):
+        low = format_number(difference.low, spec)
+        high = format_number(difference.high, spec)
+        size += f", 95% CI {low} to {high}"
+    elif abs(difference.value) > 0:
+        return f"its {noun} difference from {name}, {size}, has no variance and was not tested"
+    if not (difference.low > 0 or difference.high < 0):
+        return f"there is no evidence that it beats {name} ({noun} difference {size})"
+    side = "higher" if difference.value > 0 else "lower"
+    return f"its {noun} was {side} than that of {name} (difference {size})"

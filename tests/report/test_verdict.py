@@ -6,7 +6,7 @@ import pytest
 
 from svmclass.analyses import summary
 from svmclass.analyses.results import from_metrics
-from svmclass.report.wording import p_value, with_interval
+from svmclass.report.wording import format_p, with_interval
 from svmclass.stats.metrics.binary import BinaryMetrics
 from svmclass.stats.metrics.intervals import Estimate
 
@@ -238,4 +238,4 @@ def test_there_is_no_negative_zero():
 
 
 def test_a_p_value_is_not_rounded_into_significance():
-    assert [p_value(p) for p in (0.05, 0.0504, 0.051)] == ["0.050", "0.0504", "0.051"]
+    assert [format_p(p) for p in (0.05, 0.0504, 0.051)] == ["0.050", "0.0504", "0.051"]

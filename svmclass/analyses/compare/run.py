@@ -158,15 +158,16 @@ def _label_faults(a: Outputs[Any], b: Outputs[Any]) -> Iterator[str]:
     untestable = [name for name, run in (("A", a), ("B", b)) if not run.result.cohort.is_testable]
     differ = (a.truth != b.truth) & ~(np.isnan(a.truth) & np.isnan(b.truth))
     differ |= a.assessed != b.assessed
-    meanings = f"A predicts {a.text.title}, and B {b.text.title}"
+    meanings = f"A predicts {a.text.words.title}, and B {b.text.words.title}"
     if type(a.result) is not type(b.result):
         yield f"The runs' targets differ: {meanings}."
     elif untestable:
-        yield f"{' and '.join(untestable)} must have {a.text.needs}."
+        yield f"{' and '.join(untestable)} must have {a.text.words.needed_to_compare}."
     elif differ.any():
         yield (
             f"The runs' labels differ for {counted(differ.sum(), 'subject')}: "
-            f"{listed(a.ids[differ], 6)}. {meanings}. Run both with the same {a.text.options}."
+            f"{listed(a.ids[differ], 6)}. {meanings}. Run both with the same "
+            f"{a.text.words.defining_options}."
         )
 
 

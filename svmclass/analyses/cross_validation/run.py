@@ -76,7 +76,7 @@ def _full_result(study: Study, held_out: HeldOut, final: Fit) -> Result:
     result = study.method.report(result, study.problem, held_out, final)
     result = _with_mixtures(result, held_out, final.fold.sample)
     if result.model and result.is_far_below_chance:
-        result = result.with_warning(text_of(result.cohort).below_chance(result, study.method.noun))
+        result = result.with_warning(text_of(result.cohort).below_chance_warning(result))
     return result
 
 

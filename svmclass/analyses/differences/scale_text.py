@@ -1,4 +1,7 @@
-"""Says when differences are relative, because each image was divided by a mean of its own."""
+"""Sentences that warn when a map shows relative differences, not absolute ones.
+
+That is so if each image was divided by its global mean, or by its mean in a reference region.
+"""
 
 from svmclass.analyses.differences.findings import difference_map_of
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
@@ -7,30 +10,31 @@ from svmclass.words import joined
 
 
 def relative_sources(result: Result) -> tuple[str, ...]:
-    """Name the sources whose values are relative to a global mean or a reference region."""
+    """Return the sources whose values are relative to a global mean or a reference region."""
     settings = result.analysis
     if not (settings.intensity or settings.reference_region):
         return ()
     difference_map = difference_map_of(result)
     if difference_map and difference_map.relative is not None:
         return difference_map.relative
-    # Without that record, leave out what is known to be no volume: a region divides only those.
-    others = {TABLE_SOURCE}
+    # Older results do not record the sources. A table is never divided, and a reference region
+    # divides only volumes, so whatever is known not to be a volume is left out.
+    absolute = {TABLE_SOURCE}
     if settings.reference_region:
-        others.update(settings.units or ())
-        others.update(settings.freesurfer.sources if settings.freesurfer else ())
-    return tuple(source for source in settings.features if source not in others)
+        absolute.update(settings.units or ())
+        absolute.update(settings.freesurfer.sources if settings.freesurfer else ())
+    return tuple(source for source in settings.features if source not in absolute)
 
 
 def relative_to(result: Result, source: str) -> str:
-    """Return words such as " relative to the global mean", or none if the source is absolute."""
+    """Return words such as " relative to the global mean", or "" if the source is absolute."""
     if source not in relative_sources(result):
         return ""
     return f" relative to the {_reference(result)}"
 
 
 def relative_note(result: Result) -> str:
-    """Return sentences on how to read relative differences, or none if there are none."""
+    """Return sentences on how to read relative differences, or "" if the run has none."""
     if not (sources := relative_sources(result)):
         return ""
     where = f" in {joined(sources)}" if len(result.analysis.features) > 1 else ""
@@ -42,7 +46,7 @@ def relative_note(result: Result) -> str:
 
 
 def relative_methods(result: Result) -> str:
-    """Return the same as a sentence for a paper."""
+    """Return the methods text's sentence on which maps are relative, or "" if none is."""
     if not (sources := relative_sources(result)):
         return ""
     where = f" of {joined(sources)}" if len(result.analysis.features) > 1 else ""
@@ -50,4 +54,5 @@ def relative_methods(result: Result) -> str:
 
 
 def _reference(result: Result) -> str:
+    """Return what each image was divided by: "global mean" or "reference region"."""
     return "global mean" if result.analysis.intensity else "reference region"

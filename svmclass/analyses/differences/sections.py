@@ -1,4 +1,4 @@
-"""The section on the map of differences."""
+"""The page's section on the map of differences, which tests each feature on its own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,8 +9,9 @@ import numpy as np
 from svmclass.analyses.differences.findings import DifferenceMap, difference_map_of
 from svmclass.analyses.differences.scale_text import relative_note, relative_to
 from svmclass.analyses.differences.text import clusters_table, given_in_words, uncompared_in_words
-from svmclass.analyses.map_sections import MAX_CONTRASTS, Maps
+from svmclass.analyses.map_sections import MAX_CONTRASTS, ContrastMaps
 from svmclass.data.spaces.meshes import Meshes
+from svmclass.options.spelling import option
 from svmclass.report.blocks import MAX_ROWS, Block, Section
 from svmclass.report.canvas import drawable
 from svmclass.report.drawings import drawing_of
@@ -21,6 +22,8 @@ from svmclass.targets.registry import text_of
 from svmclass.targets.result import Result
 from svmclass.words import joined
 
+_MIN_CLUSTER_ROWS = MAX_ROWS // 4  # the table shows so many even if they are not significant
+
 
 def difference_section(
     result: Result,
@@ -29,84 +32,115 @@ def difference_section(
     p_files: Sequence[Path],
     cluster_files: Sequence[Path],
 ) -> Section:
-    """The main map."""
-    if not ((found := difference_map_of(result)) and difference_files):
+    """Return the section "Differences": each source's map of t, and the table of clusters.
+
+    Parameters
+    ----------
+    result : Result
+        The run's result. If it has no map of differences, the section is empty.
+    meshes : Meshes
+        Any surfaces that the user gave to draw on.
+    difference_files, p_files, cluster_files : sequence of Path
+        The maps of t statistics, of family-wise p-values, and of each feature's cluster number.
+
+    Returns
+    -------
+    Section
+    """
+    differences = difference_map_of(result)
+    if not (differences and difference_files):
         return Section("Differences", [])
-    blocks: list[Block] = list(_introduction(result, found))
-    for contrast in text_of(result.cohort).contrasts()[:MAX_CONTRASTS]:
-        maps = Maps(result, contrast, meshes)
-        p_values, clusters = (
-            maps.read(p_files, "difference_p_fwe"),
-            maps.read(cluster_files, "clusters"),
-        )
-        for source, one in maps.read(difference_files, "difference").items():
-            blocks += _of_source(
-                maps, found, source, one.masked_as(one), p_values.get(source), clusters.get(source)
-            )
-    passing = sum(row.p_fwe <= ALPHA for row in found.clusters)
-    if rows := found.clusters[: int(np.clip(passing, MAX_ROWS // 4, MAX_ROWS))]:
+    blocks: list[Block] = list(_introduction(result, differences))
+    for contrast in text_of(result.cohort).words.contrasts[:MAX_CONTRASTS]:
+        maps = ContrastMaps(result, contrast, meshes)
+        p_maps = maps.read(p_files, "difference_p_fwe")
+        cluster_maps = maps.read(cluster_files, "clusters")
+        for source, t_map in maps.read(difference_files, "difference").items():
+            clusters = _significant_clusters(differences, cluster_maps.get(source))
+            masked = t_map.masked_as(t_map)
+            blocks += _source_blocks(maps, source, masked, p_maps.get(source), clusters)
+    significant = sum(row.p_fwe <= ALPHA for row in differences.clusters)
+    count = min(max(significant, _MIN_CLUSTER_ROWS), MAX_ROWS)
+    if rows := differences.clusters[:count]:
         blocks.append(clusters_table(result, rows))
     return Section("Differences", blocks)
 
 
-def _introduction(result: Result, found: DifferenceMap) -> Iterator[str]:
+def _introduction(result: Result, differences: DifferenceMap) -> Iterator[str]:
+    """Yield the paragraphs that say what the map of differences is, and what limits it has."""
     yield (
         "This is the map to publish: each feature's own t statistic"
-        f"{given_in_words(found)}. It does not depend on the model or on the other "
+        f"{given_in_words(differences)}. It does not depend on the model or on the other "
         "features, so its corrected p-values hold beside real effects too."
     )
-    yield from uncompared_in_words(result, found)
+    yield from uncompared_in_words(result, differences)
     if note := relative_note(result):
         yield note
-    if not found.permutations:
-        yield "It was not tested. For corrected p-values and clusters, add --permutations 999."
-    if found.without_mesh:
+    if not differences.permutations:
         yield (
-            f"The mesh of {joined(found.without_mesh)} is not known, so there are peaks in place "
-            "of its clusters. For clusters, give the surface with --mesh."
+            "It was not tested. For corrected p-values and clusters, add "
+            f"{option('permutations', 999)}."
         )
-    if found.assumed_fsaverage:
+    if differences.without_mesh:
         yield (
-            f"The clusters of {joined(found.assumed_fsaverage)} are on fsaverage, which has as "
-            "many vertices. If the data are on another mesh, give it with --mesh."
+            f"The mesh of {joined(differences.without_mesh)} is not known, so there are peaks in "
+            f"place of its clusters. For clusters, give the surface with {option('mesh')}."
+        )
+    if differences.assumed_fsaverage:
+        yield (
+            f"The clusters of {joined(differences.assumed_fsaverage)} are on fsaverage, which has "
+            f"as many vertices. If the data are on another mesh, give it with {option('mesh')}."
         )
 
 
-def _of_source(
-    maps: Maps,
-    found: DifferenceMap,
+def _significant_clusters(
+    differences: DifferenceMap, cluster_map: SourceMap | None
+) -> SourceMap | None:
+    """Turn a map of cluster numbers into one that is 1 in significant clusters, and else 0.
+
+    Return None if there is no such map, or if it has no significant cluster.
+    """
+    if cluster_map is None:
+        return None
+    numbers = [row.cluster for row in differences.clusters if row.cluster and row.p_fwe <= ALPHA]
+    inside = cluster_map.transformed(lambda values: np.isin(values, numbers).astype(float))
+    return inside if inside.flat.any() else None
+
+
+def _source_blocks(
+    maps: ContrastMaps,
     source: str,
-    statistics: SourceMap,
-    p_values: SourceMap | None,
+    t_map: SourceMap,
+    p_map: SourceMap | None,
     clusters: SourceMap | None,
 ) -> Iterator[Block]:
-    higher, drawing = maps.contrast.higher, drawing_of(statistics)
+    """Yield the picture of one source's t statistics, and pictures of what is significant in it.
+
+    ``p_map`` holds the features' family-wise p-values, and ``clusters`` is 1 in the significant
+    clusters. Clusters are outlined if the drawing allows, and otherwise get their own picture.
+    """
+    higher = maps.contrast.higher
     relative = relative_to(maps.result, source)
-    label = (
-        f"t{f' of values{relative}' if relative else ''}\nRed: {drawable(higher, 64)}. Blue: lower."
-    )
+    of_values = f" of values{relative}" if relative else ""
+    label = f"t{of_values}\nRed: {drawable(higher, 64)}. Blue: lower."
     caption = (
         f"Red features are {higher}{relative}, and blue ones lower. The map is not thresholded."
     )
-    passing = [row.cluster for row in found.clusters if row.cluster and row.p_fwe <= ALPHA]
-    inside = clusters and clusters.combined(
-        clusters, lambda number, _: 1.0 * np.isin(number, passing)
-    )
-    has_clusters, shown = inside is not None and inside.flat.any(), statistics
-    if inside and has_clusters and drawing.outlines:
-        shown = replace(statistics, outlined=inside.values)
+    drawing = drawing_of(t_map)
+    shown = t_map
+    if clusters and drawing.can_outline:
+        shown = replace(t_map, outlined=clusters.values)
         caption += f" Clusters with a corrected {SIGNIFICANT} are outlined."
-    yield from maps.drawn("difference", "Differences", source, shown, label, caption)
+    yield from maps.blocks("difference", "Differences", source, shown, label, caption)
+
     if drawing.obstacle() or not drawing.shows_single_features:
         return
-    if inside and has_clusters and not drawing.outlines:
+    if clusters and not drawing.can_outline:
+        shown = drawing.restricted_to(clusters)
         caption = f"Only clusters with a corrected {SIGNIFICANT} are coloured."
-        yield from maps.drawn(
-            "clusters", "Significant clusters", source, drawing.only(inside), label, caption
-        )
-    if p_values and (p_values.flat <= ALPHA).any():
-        kept = drawing.only(p_values.combined(p_values, lambda p, _: 1.0 * (p <= ALPHA)))
+        yield from maps.blocks("clusters", "Significant clusters", source, shown, label, caption)
+    if p_map and (p_map.flat <= ALPHA).any():
+        shown = drawing.restricted_to(p_map.transformed(lambda p: (p <= ALPHA).astype(float)))
         caption = f"Only {drawing.unit} with a family-wise {SIGNIFICANT} of their own are coloured."
-        yield from maps.drawn(
-            "difference-significant", "Significant differences", source, kept, label, caption
-        )
+        title = "Significant differences"
+        yield from maps.blocks("difference-significant", title, source, shown, label, caption)

@@ -17,7 +17,7 @@ def check_lines(checked: Checked) -> list[str]:
     cohort = checked.cohort
     lines = [
         f"Matched: {cohort.subjects} of {counted(cohort.rows, 'row')}",
-        *text_of(cohort).checked(),
+        *text_of(cohort).words.check_lines,
         f"Features: {feature_counts(checked.features)}",
     ]
     entries_by_cause = defaultdict(list)

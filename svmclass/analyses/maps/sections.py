@@ -1,4 +1,4 @@
-"""The sections on the final model: its pattern, then its weights."""
+"""The page's sections on the final model's maps: its activation pattern, and its weights."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from svmclass.analyses.differences.scale_text import relative_to
-from svmclass.analyses.map_sections import MAX_CONTRASTS, Maps
+from svmclass.analyses.map_sections import MAX_CONTRASTS, ContrastMaps
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.io.result_files import as_numbers, read_tsv
 from svmclass.report.blocks import MAX_ROWS, Block, ReportTable, Section
 from svmclass.report.canvas import drawable
 from svmclass.report.maps import SourceMap
-from svmclass.report.wording import number
+from svmclass.report.wording import format_number
 from svmclass.targets.outputs import Outputs
-from svmclass.targets.registry import text_of
-from svmclass.targets.text import Contrast
+from svmclass.targets.text_terms import Contrast
 
 _ON_PATTERNS = (
     "The pattern shows how the features differ along the score of the final model. It is "
@@ -27,6 +26,7 @@ _ON_WEIGHTS = (
     "Weights show how the model computes its score, not where the subjects differ: a feature can "
     "get weight of either sign just to cancel noise in others. Read anatomy from the differences."
 )
+_MAX_REGIONS = MAX_ROWS // 2
 
 
 def map_sections(
@@ -36,76 +36,103 @@ def map_sections(
     regions_file: Path | None,
     meshes: Meshes,
 ) -> list[Section]:
-    """From whichever of the files there are."""
-    settings, contrasts = outputs.result.analysis, text_of(outputs.result.cohort).contrasts()
-    first: list[Block] = [_ON_PATTERNS] * bool(pattern_files)
-    second: list[Block] = [_ON_WEIGHTS] * bool(weight_files)
+    """Return the sections "Pattern" and "Weights", each of which is empty if it has no files.
+
+    Parameters
+    ----------
+    outputs : Outputs
+        The run's result, and its target's text.
+    pattern_files, weight_files : sequence of Path
+        The maps of every source and contrast.
+    regions_file : Path or None
+        ``maps/regions.tsv``, with the maps' means over each region of any atlas.
+    meshes : Meshes
+        Any surfaces that the user gave to draw on.
+
+    Returns
+    -------
+    list of Section
+    """
+    contrasts = outputs.text.words.contrasts
     regions = read_tsv(regions_file) if regions_file else None
+    pattern_blocks: list[Block] = [_ON_PATTERNS] if pattern_files else []
+    weight_blocks: list[Block] = [_ON_WEIGHTS] if weight_files else []
     for contrast in contrasts[:MAX_CONTRASTS]:
-        maps = Maps(outputs.result, contrast, meshes)
-        patterns, weights = maps.read(pattern_files, "pattern"), maps.read(weight_files, "weights")
-        # Without the pattern, the weights' own zeros show the mask.
-        weights = {name: one.masked_as(patterns.get(name, one)) for name, one in weights.items()}
-        first += _patterns(maps, {name: one.masked_as(one) for name, one in patterns.items()})
-        first += _regions(regions, contrast) if regions else ()
-        second += _weights(maps, weights)
+        maps = ContrastMaps(outputs.result, contrast, meshes)
+        patterns = maps.read(pattern_files, "pattern")
+        for source, pattern in patterns.items():
+            pattern_blocks += _pattern_blocks(maps, source, pattern.masked_as(pattern))
+        if regions:
+            pattern_blocks += _region_tables(regions, contrast)
+        for source, weights in maps.read(weight_files, "weights").items():
+            # Without the pattern, the weights' own zeros show the mask.
+            masked = weights.masked_as(patterns.get(source, weights))
+            weight_blocks += _weight_blocks(maps, source, masked)
     if pattern_files and len(contrasts) > MAX_CONTRASTS:
-        first.append(f"The first {MAX_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}.")
-    if pattern_files and not weight_files and settings.kernel != "linear":
-        first.append("The model is not linear, so it has no weights to show.")
-    return [Section("Pattern", first), Section("Weights", second)]
-
-
-def _patterns(maps: Maps, patterns: dict[str, SourceMap]) -> Iterator[Block]:
-    scored, output = maps.contrast.scored, maps.contrast.output
-    adjusted = ", after adjustment" if maps.analysis.adjusted_for else ""
-    for source, found in patterns.items():
-        relative = relative_to(maps.result, source)
-        of_values = f", of values{relative}" if relative else ""
-        label = (
-            f"Covariance with the {output}{of_values}\n"
-            f"Red: higher in subjects {drawable(scored, 64)}. Blue: lower."
+        pattern_blocks.append(
+            f"The first {MAX_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}."
         )
-        caption = (
-            f"Each feature's covariance with the {output}{adjusted}. Red features are higher"
-            f"{relative}, and blue ones lower, in subjects {scored}."
-        )
-        yield from maps.drawn("pattern", "Pattern", source, found, label, caption)
+    if pattern_files and not weight_files and outputs.result.analysis.kernel != "linear":
+        pattern_blocks.append("The model is not linear, so it has no weights to show.")
+    return [Section("Pattern", pattern_blocks), Section("Weights", weight_blocks)]
 
 
-def _weights(maps: Maps, weights: dict[str, SourceMap]) -> Iterator[Block]:
-    favour = drawable(maps.contrast.favour, 60)
-    for source, found in weights.items():
-        relative = relative_to(maps.result, source)
-        of_values = f" of values{relative}" if relative else ""
-        label = f"Weight{of_values}\nRed: higher values {favour}. Blue: lower values do."
-        caption = (
-            f"With all else fixed, higher values of a red feature{relative}, or lower values of a "
-            f"blue one, {maps.contrast.favour}."
-        )
-        yield from maps.drawn("weights", "Weights", source, found, label, caption)
+def _pattern_blocks(maps: ContrastMaps, source: str, pattern: SourceMap) -> Iterator[Block]:
+    """Yield the captioned picture of one source's activation pattern."""
+    contrast = maps.contrast
+    adjusted = ", after adjustment" if maps.result.analysis.adjusted_for else ""
+    relative = relative_to(maps.result, source)
+    of_values = f", of values{relative}" if relative else ""
+    label = (
+        f"Covariance with the {contrast.output}{of_values}\n"
+        f"Red: higher in subjects {drawable(contrast.scored, 64)}. Blue: lower."
+    )
+    caption = (
+        f"Each feature's covariance with the {contrast.output}{adjusted}. Red features are higher"
+        f"{relative}, and blue ones lower, in subjects {contrast.scored}."
+    )
+    yield from maps.blocks("pattern", "Pattern", source, pattern, label, caption)
 
 
-def _regions(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[ReportTable]:
+def _weight_blocks(maps: ContrastMaps, source: str, weights: SourceMap) -> Iterator[Block]:
+    """Yield the captioned picture of one source's weights."""
+    favour = maps.contrast.favour
+    relative = relative_to(maps.result, source)
+    of_values = f" of values{relative}" if relative else ""
+    label = f"Weight{of_values}\nRed: higher values {drawable(favour, 60)}. Blue: lower values do."
+    caption = (
+        f"With all else fixed, higher values of a red feature{relative}, or lower values of a "
+        f"blue one, {favour}."
+    )
+    yield from maps.blocks("weights", "Weights", source, weights, label, caption)
+
+
+def _region_tables(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[ReportTable]:
+    """Yield a table for each source of its regions with the strongest pattern in one contrast.
+
+    ``columns`` are those of ``maps/regions.tsv``.
+    """
     if contrast.title:
-        own = [pair == contrast.title for pair in columns["pair"]]
-        columns = {name: list(compress(cells, own)) for name, cells in columns.items()}
-    pattern, sources = as_numbers(columns["pattern"]), np.array(columns["source"])
+        in_contrast = [pair == contrast.title for pair in columns["pair"]]
+        columns = {name: list(compress(cells, in_contrast)) for name, cells in columns.items()}
+    pattern = as_numbers(columns["pattern"])
+    sources = np.array(columns["source"])
     for source in dict.fromkeys(columns["source"]):
         rows = np.flatnonzero(sources == source)
-        shown = rows[np.argsort(-np.abs(pattern[rows]), kind="stable")[: MAX_ROWS // 2]]
+        shown = rows[np.argsort(-np.abs(pattern[rows]), kind="stable")[:_MAX_REGIONS]]
         cells = {
             "Region": [f"{columns['hemi'][k]} {columns['region'][k]}".strip() for k in shown],
             "Features": [f"{int(columns['features'][k]):,}" for k in shown],
-            "Mean pattern": [number(pattern[k], ".3g") for k in shown],
+            "Mean pattern": [format_number(pattern[k], ".3g") for k in shown],
             "Above zero %": [f"{100 * float(columns['share_positive'][k]):.0f}" for k in shown],
         }
         if "weight" in columns:
-            cells["Mean weight"] = [number(float(columns["weight"][k]), ".3g") for k in shown]
+            weights = [float(columns["weight"][k]) for k in shown]
+            cells["Mean weight"] = [format_number(weight, ".3g") for weight in weights]
         of_source = f" of {source}" if rows.size < sources.size else ""
-        of_source += f", {contrast.title}" * bool(contrast.title)
+        of_pair = f", {contrast.title}" if contrast.title else ""
         yield ReportTable(
-            f"Regions with the strongest mean pattern{of_source}.",
+            f"Regions with the strongest mean pattern{of_source}{of_pair}.",
             list(cells),
             list(zip(*cells.values(), strict=True)),
             f"maps/regions.tsv has all {rows.size:,} regions." if shown.size < rows.size else "",

@@ -1,4 +1,4 @@
-"""The sections on each source and each region alone."""
+"""The page's sections on how well each source, and each region, predicts on its own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,12 +6,18 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from svmclass.analyses.map_sections import Maps
+from svmclass.analyses.map_sections import ContrastMaps
 from svmclass.analyses.parts.findings import PartScore, parts_of
-from svmclass.analyses.parts.text import mixtures_table, part_name, parts_table, ranked
+from svmclass.analyses.parts.text import (
+    best_first,
+    is_significant,
+    mixtures_table,
+    part_name,
+    parts_table,
+)
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.report.blocks import Block, Picture, Section
-from svmclass.report.canvas import GREY, MODEL, POSITIVE, blank, drawable, tidy
+from svmclass.report.canvas import BLACK, GREY, ORANGE, drawable, new_figure, style_axes
 from svmclass.report.drawings import drawing_of
 from svmclass.report.wording import SIGNIFICANT
 from svmclass.stats.metrics.intervals import ALPHA
@@ -24,62 +30,75 @@ _MAX_IN_FOREST = 30
 def part_sections(
     result: Result, meshes: Meshes, region_map_files: Sequence[Path]
 ) -> list[Section]:
-    """On the sources and the regions, each alone."""
-    sources: list[Block] = [mixtures_table(result.mixtures)] if result.mixtures else []
-    sources += _parts(result, "source", parts_of(result).get("source", ()))
-    regions = list(_parts(result, "region", parts_of(result).get("region", ())))
-    view = text_of(result.cohort)
-    (measure, chance), maps = (
-        view.chance,
-        Maps(result, replace(view.contrasts()[0], title="", folder=""), meshes),
-    )
-    p_values = maps.read(region_map_files, "region_p_fwe")
-    for source, found in maps.read(region_map_files, "region_score").items():
-        found = replace(found.masked_as(found), blank="in no region, or outside the mask")
-        found = found.combined(found, lambda score, _: score - chance)
-        caption = f"Each region's {measure.noun} alone, less chance's. Blue is only noise."
-        if (p := p_values.get(source)) and (p.flat <= ALPHA).any():
-            found = replace(
-                found, outlined=p.combined(p, lambda own, _: 1.0 * (own <= ALPHA)).values
-            )
-            caption += (
-                f" Those with a corrected {SIGNIFICANT} are outlined." * drawing_of(found).outlines
-            )
-        label = measure.name + f" less {chance:g}" * bool(chance)
-        regions += maps.drawn("region-scores", "Regions alone", source, found, label, caption)
+    """Return the sections "Sources" and "Regions", on the models trained on each one alone."""
+    parts = parts_of(result)
+    sources: list[Block] = []
+    if result.mixtures:
+        sources.append(mixtures_table(result.mixtures))
+    sources += _score_blocks(result, "source", parts.get("source", ()))
+    regions = [
+        *_score_blocks(result, "region", parts.get("region", ())),
+        *_region_maps(result, meshes, region_map_files),
+    ]
     return [Section("Sources", sources), Section("Regions", regions)]
 
 
-def _parts(result: Result, noun: str, parts: Sequence[PartScore]) -> Iterator[Block]:
+def _score_blocks(result: Result, noun: str, parts: Sequence[PartScore]) -> Iterator[Block]:
+    """Yield a table and a forest plot of the parts' scores. ``noun`` is "source" or "region"."""
     if not parts:
         return
     yield parts_table(result, noun, parts)
-    best = f"The best {_MAX_IN_FOREST} of {len(parts):,}. " * (len(parts) > _MAX_IN_FOREST)
-    tested = f" Filled circles have a corrected {SIGNIFICANT}." * (parts[0].p is not None)
-    yield Picture(
-        f"{noun}s",
-        _forest(result, parts),
-        f"Each {noun} alone.",
-        f"{best}Bars are 95% confidence intervals. The dotted line is chance, and the dashed one "
-        f"the model of all the features.{tested}",
+    caption = []
+    if len(parts) > _MAX_IN_FOREST:
+        caption.append(f"The best {_MAX_IN_FOREST} of {len(parts):,}.")
+    caption.append(
+        "Bars are 95% confidence intervals. The dotted line is chance, and the dashed one the "
+        "model of all the features."
     )
+    if parts[0].p is not None:
+        caption.append(f"Filled circles have a corrected {SIGNIFICANT}.")
+    figure = _forest_figure(result, parts)
+    yield Picture(f"{noun}s", figure, f"Each {noun} alone.", " ".join(caption))
 
 
-def _forest(result: Result, parts: Sequence[PartScore]) -> Figure:
-    (measure, chance), shown = (
-        text_of(result.cohort).chance,
-        ranked(parts)[:_MAX_IN_FOREST],
-    )
-    axes = (figure := blank(0.9 + 0.2 * len(shown), 5.6)).subplots()
+def _forest_figure(result: Result, parts: Sequence[PartScore]) -> Figure:
+    """Draw the best parts' AUCs or correlations with their intervals, beside the full model's."""
+    measures = text_of(result.cohort).measures
+    shown = best_first(parts)[:_MAX_IN_FOREST]
+    figure = new_figure(0.9 + 0.2 * len(shown), 5.6)
+    axes = figure.subplots()
     for height, part in enumerate(shown):
-        passes = part.p_fwe is not None and part.p_fwe <= ALPHA
-        axes.plot([part.figure.low, part.figure.high], [height] * 2, color=POSITIVE, linewidth=1)
-        axes.plot(
-            part.figure.value, height, "o", color=POSITIVE, mfc=None if passes else "white", ms=5
-        )
-    axes.axvline(chance, color=GREY, linestyle=":", linewidth=0.8)
-    axes.axvline(measure.of(result.model).value, color=MODEL, linestyle="--", linewidth=0.8)
-    axes.set_yticks(range(len(shown)), [drawable(part_name(one, parts), 56) for one in shown])
+        estimate = part.figure
+        fill = None if is_significant(part) else "white"
+        axes.plot([estimate.low, estimate.high], [height, height], color=ORANGE, linewidth=1)
+        axes.plot(estimate.value, height, "o", color=ORANGE, mfc=fill, ms=5)
+    full_model = measures.ranking.of(result.model).value
+    axes.axvline(measures.chance, color=GREY, linestyle=":", linewidth=0.8)
+    axes.axvline(full_model, color=BLACK, linestyle="--", linewidth=0.8)
+    axes.set_yticks(range(len(shown)), [drawable(part_name(part, parts), 56) for part in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
-    tidy(axes, measure.name)
+    style_axes(axes, measures.ranking.name)
     return figure
+
+
+def _region_maps(result: Result, meshes: Meshes, files: Sequence[Path]) -> Iterator[Block]:
+    """Yield a picture for each source, with each region coloured by its score above chance."""
+    text = text_of(result.cohort)
+    measure = text.measures.ranking
+    chance = text.measures.chance
+    label = f"{measure.name} less {chance:g}" if chance else measure.name
+    # A region has one score for all the pairs of classes, so its map is in no pair's folder.
+    contrast = replace(text.words.contrasts[0], title="", folder="")
+    maps = ContrastMaps(result, contrast, meshes)
+    p_maps = maps.read(files, "region_p_fwe")
+    for source, scores in maps.read(files, "region_score").items():
+        shown = scores.masked_as(scores).transformed(lambda values: values - chance)
+        shown = replace(shown, nan_meaning="in no region, or outside the mask")
+        caption = f"Each region's {measure.noun} alone, less chance's. Blue is only noise."
+        p_map = p_maps.get(source)
+        if p_map and (p_map.flat <= ALPHA).any():
+            significant = p_map.transformed(lambda p: (p <= ALPHA).astype(float))
+            shown = replace(shown, outlined=significant.values)
+            if drawing_of(shown).can_outline:
+                caption += f" Those with a corrected {SIGNIFICANT} are outlined."
+        yield from maps.blocks("region-scores", "Regions alone", source, shown, label, caption)

@@ -1,119 +1,162 @@
-"""A paper's Table 1, for the page and as ``cohort.tsv``."""
+"""A paper's Table 1, which describes the cohort, for the page and as ``cohort.tsv``."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from svmclass.io.result_files import write_tsv
+from svmclass.options.spelling import option
 from svmclass.report.blocks import ReportTable
-from svmclass.report.wording import NOT_DEFINED, number
+from svmclass.report.wording import NOT_DEFINED, format_number
 from svmclass.stats.description import Characteristic, Summary
 from svmclass.targets.result import Result
 from svmclass.targets.settings import ValidationSettings
-from svmclass.targets.wording import unit_of
+from svmclass.targets.wording import row_noun
 
-_MAX_ROWS = 60
-
-
-def _sets(result: Result) -> dict[str, tuple[str, int]]:
-    """Each column's heading and size."""
-    cohort, settings = result.cohort, result.analysis
-    sets = {
-        "all": ("all", cohort.subjects),
-        **cohort.subsets,
-        "training": (
-            "training",
-            settings.trained_on if isinstance(settings, ValidationSettings) else 0,
-        ),
-    }
-    sets = {key: found for key, found in sets.items() if found[1]}
-    uses = Counter(["variable", "level", "missing", *(heading for heading, _ in sets.values())])
-    # A class may be called as another column is.
-    return {
-        key: (f"{heading} ({key})" if uses[heading] > 1 and heading != key else heading, size)
-        for key, (heading, size) in sets.items()
-    }
+_MAX_UNFOLDED_ROWS = 60
 
 
-def _share(summary: Summary) -> str:
-    share = NOT_DEFINED if math.isnan(summary.mean) else f"{summary.mean:.1%}"
-    return share if summary.count is None else f"{summary.count} ({share})"
+class _Subset(NamedTuple):
+    """A set of subjects that has a column in Table 1, such as one class."""
+
+    heading: str
+    size: int
 
 
-def _rows_of(found: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
-    if numbers := found.numbers:
-        # Enough decimals for two figures of the spread, and never fewer than suit an age.
-        first = next(iter(numbers.values()))
-        scale = next((abs(x) for x in (first.sd, first.mean) if x and math.isfinite(x)), 1.0)
-        decimals = max(1 - math.floor(math.log10(scale)), int(scale < 100))
-        form = f".{decimals}f" if decimals <= 6 and scale < 1e9 else ".2e"
+class _Row(NamedTuple):
+    """A row of Table 1."""
 
-        def each(cell: Callable[[Summary], str]) -> dict[str, str]:
-            """With a true minus sign, which no spreadsheet takes for a formula."""
-            return {key: cell(one).replace("-", "\N{MINUS SIGN}") for key, one in numbers.items()}
-
-        def quartiles(summary: Summary) -> str:
-            figures = [number(value, form) for value in summary.quartiles or ()]
-            return "{1} ({0} to {2})".format(*figures) if figures else ""
-
-        yield (
-            "mean (SD)",
-            each(
-                lambda s: (
-                    f"{number(s.mean, form)} ({number(math.nan if s.sd is None else s.sd, form)})"
-                )
-            ),
-        )
-        yield "median (IQR)", each(quartiles)
-    for level, cells in (found.levels or {}).items():
-        yield level, {key: _share(summary) for key, summary in cells.items()}
-    if found.missing["all"]:
-        yield "missing", {key: str(count) for key, count in found.missing.items()}
-
-
-def _rows(result: Result) -> Iterator[list[str]]:
-    """The variable, its level or statistic, a cell for each set, and the count missing."""
-    sets, settings, cohort = _sets(result), result.analysis, result.cohort
-    yield [f"{unit_of(cohort)}s", "n", *(str(size) for _, size in sets.values()), "0"]
-    if isinstance(settings, ValidationSettings) and (positives := settings.trained_positives):
-        cells = {"training": _share(Summary(positives / settings.trained_on, positives))}
-        if labelled := sum(cohort.sizes):
-            cells["all"] = _share(Summary(cohort.sizes[1] / labelled, cohort.sizes[1]))
-        unlabelled = str(cohort.subjects - labelled)
-        yield ["outcome", "positive", *(cells.get(key, "") for key in sets), unlabelled]
-    for found in result.description or ():
-        for level, row in _rows_of(found):
-            yield [
-                found.name,
-                level,
-                *(row.get(key, "") for key in sets),
-                str(found.missing["all"]),
-            ]
+    variable: str
+    level: str  # a category, or a statistic such as "mean (SD)"
+    cells: list[str]  # one for each subset
+    missing: int  # the number of subjects who lack the variable
 
 
 def write_description(path: Path, result: Result) -> Path:
-    """Its cells are text, ready for a paper. ``metrics.json`` has the numbers."""
-    header = ["variable", "level", *(heading for heading, _ in _sets(result).values()), "missing"]
-    return write_tsv(path, dict(zip(header, zip(*_rows(result), strict=True), strict=True)))
+    """Write Table 1 as a TSV file, and return its path.
+
+    The cells are formatted text, ready for a paper. ``metrics.json`` has the numbers.
+    """
+    headings = [subset.heading for subset in _subsets(result).values()]
+    header = ["variable", "level", *headings, "missing"]
+    rows = [[row.variable, row.level, *row.cells, str(row.missing)] for row in _rows(result)]
+    columns = zip(*rows, strict=True)
+    return write_tsv(path, dict(zip(header, columns, strict=True)))
 
 
 def description_table(result: Result) -> ReportTable:
-    """For the page, where a variable is named once."""
-    rows = [row[:-1] for row in _rows(result)]
-    names = ["", *(row[0] for row in rows)]
-    rows = [
-        [row[0] * (row[0] != before), *row[1:]] for row, before in zip(rows, names, strict=False)
+    """Return Table 1 for the page, where each variable is named only in its first row."""
+    rows = []
+    previous = ""
+    for row in _rows(result):
+        rows.append([row.variable if row.variable != previous else "", row.level, *row.cells])
+        previous = row.variable
+    # A heading that equals its key is not the user's name for a class, so it can take a capital.
+    headings = [
+        subset.heading.capitalize() if subset.heading == key else subset.heading
+        for key, subset in _subsets(result).items()
     ]
-    headings = (
-        name.capitalize() if name == key else name for key, (name, _) in _sets(result).items()
-    )
-    is_new = isinstance(result.analysis, ValidationSettings)
+    caption = "The subjects."
+    if isinstance(result.analysis, ValidationSettings):
+        caption = "These subjects beside those that trained the model."
     return ReportTable(
-        "These subjects beside those that trained the model." if is_new else "The subjects.",
+        caption,
         ["", "", *headings],
         rows,
-        "Percentages are of the known values. cohort.tsv has this table, and --describe adds rows.",
+        "Percentages are of the known values. cohort.tsv has this table, and "
+        f"{option('describe')} adds rows.",
         text_columns=2,
-        folded=len(rows) > _MAX_ROWS,
+        folded=len(rows) > _MAX_UNFOLDED_ROWS,
     )
+
+
+def _subsets(result: Result) -> dict[str, _Subset]:
+    """Return the columns of Table 1: everyone, each class, and any saved model's training set.
+
+    The keys are those of the summaries in ``result.description``. An empty subset is left out.
+    """
+    candidates = {"all": ("all", result.cohort.subjects), **result.cohort.subsets}
+    if isinstance(result.analysis, ValidationSettings):
+        candidates["training"] = ("training", result.analysis.trained_on)
+    subsets = {key: _Subset(heading, size) for key, (heading, size) in candidates.items() if size}
+
+    # A class may have the same name as another column, and then its key tells them apart.
+    uses = Counter(["variable", "level", "missing"])
+    uses.update(subset.heading for subset in subsets.values())
+    for key, (heading, size) in subsets.items():
+        if uses[heading] > 1 and heading != key:
+            subsets[key] = _Subset(f"{heading} ({key})", size)
+    return subsets
+
+
+def _rows(result: Result) -> Iterator[_Row]:
+    """Yield the rows of Table 1: the sizes, any share of positives, and then each variable."""
+    subsets = _subsets(result)
+    settings = result.analysis
+    cohort = result.cohort
+
+    def in_order(cells: Mapping[str, str]) -> list[str]:
+        return [cells.get(key, "") for key in subsets]
+
+    yield _Row(f"{row_noun(cohort)}s", "n", [str(subset.size) for subset in subsets.values()], 0)
+    if isinstance(settings, ValidationSettings) and (positives := settings.trained_positives):
+        shares = {"training": _share_cell(Summary(positives / settings.trained_on, positives))}
+        labelled = sum(cohort.sizes)
+        if labelled:
+            shares["all"] = _share_cell(Summary(cohort.sizes[1] / labelled, cohort.sizes[1]))
+        yield _Row("outcome", "positive", in_order(shares), cohort.subjects - labelled)
+    for variable in result.description or ():
+        for level, cells in _levels_of(variable):
+            yield _Row(variable.name, level, in_order(cells), variable.missing["all"])
+
+
+def _levels_of(variable: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
+    """Yield each of a variable's statistics or categories, with its cell for each subset."""
+    if summaries := variable.numbers:
+        spec = _spec_for(next(iter(summaries.values())))
+        yield "mean (SD)", {key: _mean_cell(summaries[key], spec) for key in summaries}
+        yield "median (IQR)", {key: _median_cell(summaries[key], spec) for key in summaries}
+    for level, shares in (variable.levels or {}).items():
+        yield level, {key: _share_cell(summary) for key, summary in shares.items()}
+    if variable.missing["all"]:
+        yield "missing", {key: str(count) for key, count in variable.missing.items()}
+
+
+def _spec_for(summary: Summary) -> str:
+    """Return a format, such as ".1f", that shows two significant figures of a variable's SD.
+
+    The mean stands in for an SD that is zero or unknown. Below 100 there is at least one decimal,
+    as suits an age.
+    """
+    usable = [abs(value) for value in (summary.sd, summary.mean) if value and math.isfinite(value)]
+    scale = usable[0] if usable else 1.0
+    min_decimals = 1 if scale < 100 else 0
+    decimals = max(1 - math.floor(math.log10(scale)), min_decimals)
+    return f".{decimals}f" if decimals <= 6 and scale < 1e9 else ".2e"
+
+
+def _number_cell(value: float, spec: str) -> str:
+    """Format a number with a true minus sign, which no spreadsheet takes for a formula."""
+    return format_number(value, spec).replace("-", "\N{MINUS SIGN}")
+
+
+def _mean_cell(summary: Summary, spec: str) -> str:
+    """Format a mean and its SD, as in "71.2 (8.4)"."""
+    sd = math.nan if summary.sd is None else summary.sd
+    return f"{_number_cell(summary.mean, spec)} ({_number_cell(sd, spec)})"
+
+
+def _median_cell(summary: Summary, spec: str) -> str:
+    """Format a median and its quartiles, as in "70.0 (65.1 to 77.3)", or return "" for none."""
+    if not summary.quartiles:
+        return ""
+    lower, median, upper = (_number_cell(value, spec) for value in summary.quartiles)
+    return f"{median} ({lower} to {upper})"
+
+
+def _share_cell(summary: Summary) -> str:
+    """Format a category's share of the subjects, after any count, as in "12 (35.3%)"."""
+    share = NOT_DEFINED if math.isnan(summary.mean) else f"{summary.mean:.1%}"
+    return share if summary.count is None else f"{summary.count} ({share})"

@@ -1,4 +1,4 @@
-"""The folder ``tables/``: the numbers behind the report's figures, for a journal."""
+"""The writer of the folder ``tables/``, which holds the numbers behind the report's figures."""
 
 from pathlib import Path
 
@@ -8,14 +8,8 @@ from svmclass.targets.result import Result
 
 
 def write_journal_tables(folder: Path, result: Result) -> list[Path]:
-    """Write the tables that the result has figures for, and return their paths."""
-    text = text_of(result.cohort)
-    tables = text.journal_tables(result)
-    tables["subgroups"] = [
-        {"confound": name, "level": stratum.name, **text.stratum_row(stratum)}
-        for name, confound in (result.confounds or {}).items()
-        for stratum in confound.strata
-    ]
+    """Write a TSV file for each table of a result that has rows, and return their paths."""
+    tables = text_of(result.cohort).journal_tables(result)
     if any(tables.values()):
         folder.mkdir(exist_ok=True)
     return [write_rows(folder / f"{name}.tsv", rows) for name, rows in tables.items() if rows]

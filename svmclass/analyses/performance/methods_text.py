@@ -1,10 +1,9 @@
-"""The methods, in words for a paper, from the settings that the run recorded."""
+"""The methods text for a paper on the model and its evaluation, from a run's recorded settings."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from svmclass.analyses.adapt.text import adaptation_methods
-from svmclass.analyses.performance.site_text import site_methods
 from svmclass.data.sources.subjects_dir import QCACHE
 from svmclass.io.result_files import plain
 from svmclass.references import Bibliography
@@ -13,72 +12,102 @@ from svmclass.svm.kernels.donors import DONORS
 from svmclass.svm.kernels.mixtures import LEADING_SHARE
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.registry import STEPS
-from svmclass.targets.binary.risk_verdict import recalibration_in_words, whose_risks
+from svmclass.targets.binary.risk_text import recalibration_in_words, whose_risks
 from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.result import Result
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
 from svmclass.targets.text import TargetText
-from svmclass.targets.wording import cohort_size, scheme_name, training_size
+from svmclass.targets.wording import cohort_size, features_in_words, scheme_name, training_size
 from svmclass.words import counted, joined
 
-_NOUNS = {None: "image value", "parcels": "parcel value", "edges": "connectivity edge"}
+_SCALINGS = {"standard": "standardised", "range": "scaled to [0, 1]"}
 
 
 def performance_methods(result: Result, cite: Bibliography) -> list[str]:
-    """Paragraphs: the data and the model, then the evaluation."""
-    settings, view = result.analysis, text_of(result.cohort)
-    evaluation = (
-        [*view.baseline_methods(result, cite), *view.figure_methods(result, cite)]
-        if result.model
-        else []
-    )
+    """Return the methods text's paragraph on the data and model, and any on the evaluation."""
+    text = text_of(result.cohort)
+    paragraphs = [" ".join(_model(result, text, cite)), " ".join(_evaluation(result, text, cite))]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def _model(result: Result, text: TargetText[Any, Any], cite: Bibliography) -> Iterator[str]:
+    """Yield the sentences on the data and on the model, whether it was trained here or saved."""
+    settings = result.analysis
     if isinstance(settings, ValidationSettings):
-        model = [*_saved_model(result, view, settings, cite)]
+        yield from _saved_model(result, text, settings, cite)
     else:
-        model = [
-            *_data(view, settings),
-            *_mixtures(result),
-            *_preprocessing(settings, cite),
-            *method_of(settings).describe(settings, cite),
-        ]
-        evaluation = [*_folds(result, settings), *evaluation, *_permutations(result, settings)]
-    model += [*view.model_methods(result, cite), *_gaps(result)]
-    evaluation += [*site_methods(result), *_matching(result, view, cite)]
-    return [" ".join(sentences) for sentences in (model, evaluation) if sentences]
+        yield from _training(result, text, settings, cite)
+    yield from text.model_methods(result, cite)
+    if settings.averaged_gaps:
+        yield (
+            "Where a scored subject lacked predictors, the results were averaged over the "
+            f"values of the {DONORS} training subjects nearest in the others."
+        )
 
 
-def _image_sources(settings: Settings) -> dict[str, int]:
-    return {name: count for name, count in settings.features.items() if name != TABLE_SOURCE}
+def _evaluation(result: Result, text: TargetText[Any, Any], cite: Bibliography) -> Iterator[str]:
+    """Yield the sentences on the folds, the measures of performance, and their tests."""
+    settings = result.cross_validation
+    if settings:
+        yield from _folds(result, settings)
+    if result.model:
+        yield from text.evaluation_methods(result, cite)
+    if settings:
+        yield from _permutations(result, settings)
+    if column := result.compared_within:
+        yield text.within_site_methods(column)
+    yield from _confound_adjusted(result, text, cite)
 
 
-def features_in_words(settings: Settings) -> str:
-    """As in "2,000 image values and 3 table columns"."""
-    images, surfaces = _image_sources(settings), settings.freesurfer
-    parts = [
-        f"{name} at {count:,} vertices of {surfaces.template}"
-        if surfaces and name in surfaces.sources
-        else counted(count, _NOUNS[(settings.units or {}).get(name)])
-        + (f" ({name})" if len(images) > 1 else "")
-        for name, count in images.items()
-    ]
-    if columns := settings.features.get(TABLE_SOURCE):
-        parts.append(counted(columns, "table column"))
-    return joined(parts)
-
-
-def _data(view: TargetText[Any, Any], settings: CrossValidationSettings) -> Iterator[str]:
-    cohort = view.cohort
-    subjects = cohort_size(cohort, "simulated " if cohort.simulated else "")
+def _training(
+    result: Result,
+    text: TargetText[Any, Any],
+    settings: CrossValidationSettings,
+    cite: Bibliography,
+) -> Iterator[str]:
+    """Yield the sentences on a cross-validation's aim, features, preprocessing and method."""
+    method = method_of(settings)
     yield (
-        f"We used svmclass {settings.version} to {view.aim(subjects)} from "
+        f"We used svmclass {settings.version} to {text.words.aim} from "
         f"{features_in_words(settings)}."
     )
-    if (surfaces := settings.freesurfer) and not cohort.simulated:
-        widths = joined(f"{width:g}" for width in surfaces.widths)
-        smoothing = f"smoothed at {widths} mm FWHM" if any(surfaces.widths) else "not smoothed"
-        by_us = set(settings.routes) - {QCACHE}
-        made = "; those not already prepared by recon-all -qcache were prepared by svmclass"
-        yield f"FreeSurfer's surface maps were {smoothing}{made if by_us else ''}."
+    yield from _images(settings, result.cohort.simulated)
+    if TABLE_SOURCE in settings.features:
+        fill = "their regression on the confounds" if settings.adjusted_for else "the mean"
+        yield (
+            f"Table columns were {_SCALINGS[method.scaling]}, with any categories coded as "
+            f"indicators and any missing values replaced by {fill}, using each outer fold's "
+            "training subjects only."
+        )
+    if len(settings.features) > 1:
+        yield (
+            "The sources' linear kernels were summed, each divided by its mean diagonal after "
+            "centring, rounded to a power of two."
+        )
+    if result.mixtures:
+        yield (
+            "Their weights in that sum were further candidates of the inner loop: all equal, "
+            f"{LEADING_SHARE:.0%} on one source, or all on one."
+        )
+    if settings.spline:
+        yield (
+            f"The effects of {joined(settings.spline)} were modelled by cubic splines with knots "
+            "at quantiles."
+        )
+    yield from _steps(settings, cite)
+    yield from method.describe(settings, cite)
+
+
+def _images(settings: CrossValidationSettings, is_simulated: bool) -> Iterator[str]:
+    """Yield the sentences on how any images were smoothed, scaled and had missing values filled."""
+    freesurfer = settings.freesurfer
+    if freesurfer and not is_simulated:
+        widths = joined(f"{width:g}" for width in freesurfer.widths)
+        smoothing = f"smoothed at {widths} mm FWHM" if any(freesurfer.widths) else "not smoothed"
+        prepared = ""
+        if set(settings.routes) - {QCACHE}:
+            prepared = "; those not already prepared by recon-all -qcache were prepared by svmclass"
+        yield f"FreeSurfer's surface maps were {smoothing}{prepared}."
     if "edges" in (settings.units or {}).values():
         yield "Each edge of a symmetric matrix counted once, and the diagonal was not used."
     if settings.filled_gaps:
@@ -93,92 +122,65 @@ def _data(view: TargetText[Any, Any], settings: CrossValidationSettings) -> Iter
         yield f"Volumes were smoothed with a Gaussian kernel of {settings.smooth:g} mm FWHM."
     if settings.intensity:
         yield "Each image was divided by its mean within the mask."
-    if TABLE_SOURCE in settings.features:
-        scaled = {"standard": "standardised", "range": "scaled to [0, 1]"}[
-            method_of(settings).scaling
-        ]
-        fill = "their regression on the confounds" if settings.adjusted_for else "the mean"
-        yield (
-            f"Table columns were {scaled}, with any categories coded as indicators and any "
-            f"missing values replaced by {fill}, using each outer fold's training subjects only."
-        )
-    if len(settings.features) > 1:
-        yield (
-            "The sources' linear kernels were summed, each divided by its mean diagonal after "
-            "centring, rounded to a power of two."
-        )
-
-
-def _mixtures(result: Result) -> Iterator[str]:
-    if result.mixtures:
-        yield (
-            "Their weights in that sum were further candidates of the inner loop: all equal, "
-            f"{LEADING_SHARE:.0%} on one source, or all on one."
-        )
-
-
-def _preprocessing(settings: CrossValidationSettings, cite: Bibliography) -> Iterator[str]:
-    if settings.spline:
-        yield (
-            f"The effects of {joined(settings.spline)} were modelled by cubic splines with knots "
-            "at quantiles."
-        )
-    yield from _steps(settings, cite)
 
 
 def _steps(settings: Settings, cite: Bibliography) -> Iterator[str]:
+    """Yield the sentences that each step of preprocessing, such as harmonising, has on itself."""
     recorded = plain(settings)
     for step in STEPS:
         yield from step.methods_text(recorded, cite)
 
 
 def _saved_model(
-    result: Result, view: TargetText[Any, Any], settings: ValidationSettings, cite: Bibliography
+    result: Result, text: TargetText[Any, Any], settings: ValidationSettings, cite: Bibliography
 ) -> Iterator[str]:
-    cohort, details = result.cohort, method_of(settings).describe_saved(settings, cite)
+    """Yield the sentences on a saved model, on any changes to it, and on how it was applied."""
+    method = method_of(settings)
     yield (
-        f"We used svmclass {settings.version} to apply a saved {method_of(settings).noun} "
-        f"({details}), trained on {training_size(settings)}, to "
-        f"{cohort_size(cohort)}. It used {features_in_words(settings)}, "
-        f"{view.trained_with(settings)}."
+        f"We used svmclass {settings.version} to apply a saved {method.noun} "
+        f"({method.describe_saved(settings, cite)}), trained on {training_size(settings)}, to "
+        f"{cohort_size(result.cohort)}."
     )
-    changed = settings.adapted_to or settings.recalibrations
+    yield text.saved_model_methods(settings)
+    is_changed = settings.adapted_to or settings.recalibrations
+    nothing = "Except as follows, nothing" if is_changed else "Nothing"
+    tuning = "threshold" if settings.trained_classes else "tuning"
     yield (
-        f"{'Except as follows, nothing' if changed else 'Nothing'} was refitted: the "
-        f"preprocessing, the model and its {'threshold' if settings.trained_classes else 'tuning'} "
-        "were those of training."
+        f"{nothing} was refitted: the preprocessing, the model and its {tuning} were those of "
+        "training."
     )
-    for one in settings.recalibrations or ():
-        folds = f" Their figures come from a {INNER_FOLDS}-fold cross-validation of that step."
+    for recalibration in settings.recalibrations or ():
         yield (
-            f"{whose_risks(one)} were recalibrated by a logistic regression on their log odds, "
-            f"{recalibration_in_words(one)}.{folds * one.cross_validated}"
+            f"{whose_risks(recalibration)} were recalibrated by a logistic regression on their log "
+            f"odds, {recalibration_in_words(recalibration)}."
         )
+        if recalibration.cross_validated:
+            yield f"Their figures come from a {INNER_FOLDS}-fold cross-validation of that step."
     yield from _steps(settings, cite)
     yield from adaptation_methods(settings)
     if settings.explained:
-        yield (
+        yield _explanation(settings)
+    if confounds := settings.adjusted_for:
+        yield f"The effects of {joined(confounds)} were removed by the training set's regression."
+    if result.model:
+        yield f"Performance was measured on the {text.words.labelled} with a known label."
+
+
+def _explanation(settings: ValidationSettings) -> str:
+    """Return the sentence on how each new subject's result was attributed to the features."""
+    if settings.kernel == "linear":
+        return (
             "Each result was split into its features' terms, as weight times distance from the "
             "training mean."
-            if settings.kernel == "linear"
-            else "Each result was set against that with one predictor at a time averaged over the "
-            f"{DONORS} training subjects nearest in the others."
         )
-    if adjusted := settings.adjusted_for:
-        yield f"The effects of {joined(adjusted)} were removed by the training set's regression."
-    if result.model:
-        yield f"Performance was measured on the {view.labelled} with a known label."
-
-
-def _gaps(result: Result) -> Iterator[str]:
-    if result.analysis.averaged_gaps:
-        yield (
-            "Where a scored subject lacked predictors, the results were averaged over the "
-            f"values of the {DONORS} training subjects nearest in the others."
-        )
+    return (
+        "Each result was set against that with one predictor at a time averaged over the "
+        f"{DONORS} training subjects nearest in the others."
+    )
 
 
 def _folds(result: Result, settings: CrossValidationSettings) -> Iterator[str]:
+    """Yield the sentences on the outer cross-validation."""
     stratified = "stratified " if settings.cv.folds else ""
     yield (
         f"Performance was estimated by an outer {stratified}{scheme_name(settings)}, with all "
@@ -196,11 +198,13 @@ def _folds(result: Result, settings: CrossValidationSettings) -> Iterator[str]:
 
 
 def _permutations(result: Result, settings: CrossValidationSettings) -> Iterator[str]:
-    if not (count := settings.permutations):
+    """Yield the sentences on the permutation test against chance, if one was run."""
+    count = settings.permutations
+    if not count:
         return
     within = f" within levels of {settings.permute_within}" if settings.permute_within else ""
     yield (
-        f"To test against chance, the whole nested procedure was repeated on "
+        "To test against chance, the whole nested procedure was repeated on "
         f"{counted(count, 'random permutation')} of the labels{within}; one-sided p-values are "
         f"(1 + the number that did at least as well) / {count + 1:,}."
     )
@@ -209,15 +213,17 @@ def _permutations(result: Result, settings: CrossValidationSettings) -> Iterator
         if not result.cohort.names:
             yield "Each one's error was taken in proportion to that of its own training means."
     if settings.group:
-        mixed = " and with others of their size" * result.outcome_type.trades_mixed_groups
-        yield f"Groups with one label were permuted whole, and the rest within themselves{mixed}."
+        traded = " and with others of their size" if result.outcome_type.trades_mixed_groups else ""
+        yield f"Groups with one label were permuted whole, and the rest within themselves{traded}."
 
 
-def _matching(result: Result, view: TargetText[Any, Any], cite: Bibliography) -> Iterator[str]:
+def _confound_adjusted(
+    result: Result, text: TargetText[Any, Any], cite: Bibliography
+) -> Iterator[str]:
+    """Yield the sentences on how any confound-adjusted measure was computed and tested."""
     if not (result.confound_adjusted and result.analysis.matched_for):
         return
-    figure, given = view.confound_adjusted_methods(joined(result.analysis.matched_for), cite)
-    yield figure
+    yield text.confound_adjusted_methods(joined(result.analysis.matched_for))
     if result.cross_validation and result.cross_validation.less_expected:
         yield (
             "For this, each held-out score was first reduced by what a regression of its fold's "
@@ -228,5 +234,5 @@ def _matching(result: Result, view: TargetText[Any, Any], cite: Bibliography) ->
     if is_tested and result.confound_adjusted.is_defined:
         yield (
             "It was tested by repeating the whole nested procedure on as many permutations of the "
-            f"labels given {given} ({cite('berrett2020', 'spisak2022')})."
+            f"labels given {text.words.permuted_given} ({cite('berrett2020', 'spisak2022')})."
         )

@@ -1,159 +1,130 @@
-"""The report's tables."""
+"""The report's tables of subject flow, of performance, and of each new subject's result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from svmclass.analyses.performance.site_text import is_left_out
+from svmclass.io.names import find_name
 from svmclass.report.blocks import MAX_ROWS, ReportTable
-from svmclass.report.measure import Measure
 from svmclass.report.wording import with_interval
 from svmclass.stats.confounds import Stratum
 from svmclass.stats.metrics.intervals import UNDEFINED
 from svmclass.targets.outputs import Outputs
-from svmclass.targets.registry import method_of, text_of
+from svmclass.targets.registry import text_of
 from svmclass.targets.result import CohortSummary, Result
 from svmclass.targets.text import TargetText
-from svmclass.targets.wording import baseline_noun, interval_note, unit_of
+from svmclass.targets.wording import row_noun
 from svmclass.words import listed
 
 _MAX_REASONS = 6
 
 
 def flow_table(cohort: CohortSummary) -> ReportTable:
-    """From the subjects listed to those analysed."""
+    """Return the table of how many subjects were listed, left out and why, and analysed."""
     reasons = Counter(entry.cause or entry.reason for entry in cohort.left_out).most_common()
-    if others := sum(count for _, count in reasons[_MAX_REASONS:]):
-        reasons[_MAX_REASONS:] = [("other reasons", others)]
     counts = [("Listed", cohort.rows)]
-    counts += [(f"Left out: {reason}", count) for reason, count in reasons]
-    analysed = len(counts)
+    counts += [(f"Left out: {reason}", count) for reason, count in reasons[:_MAX_REASONS]]
+    if others := sum(count for _, count in reasons[_MAX_REASONS:]):
+        counts.append(("Left out: other reasons", others))
+    analysed_row = len(counts)
     counts.append(("Analysed", cohort.subjects))
-    if unit_of(cohort) != "subject" and cohort.groups:
+    if row_noun(cohort) != "subject" and cohort.groups:
         counts.append(("People" if cohort.groups_are_people else "Groups", cohort.groups))
     unlabelled = cohort.subjects - sum(cohort.sizes) - cohort.censored
     if unlabelled < cohort.subjects:
-        counts += text_of(cohort).counts()
+        counts += text_of(cohort).words.flow_rows
     if unlabelled:
         counts.append(("Scored without a label", unlabelled))
-    note = "subjects.tsv gives each subject's reason." if reasons else ""
-    rows = [(name, f"{count:,}") for name, count in counts]
     return ReportTable(
         "Subject flow.",
         ("", "Count" if cohort.groups else "Subjects"),
-        rows,
-        note,
-        stressed=analysed,
-    )
-
-
-def compared_models(result: Result, name: str, baseline: Callable[[str], str]) -> dict[str, Any]:
-    """The rows of a table of results: the model under ``name``, among its rivals."""
-    assert result.model is not None
-    return {
-        **({"Plain SVM": result.plain} if result.plain else {}),
-        name: result.model,
-        **{baseline(key): found for key, found in (result.baselines or {}).items()},
-        **text_of(result.cohort).other_rows(result),
-    }
-
-
-def results_table(result: Result) -> ReportTable:
-    """The model beside its rivals."""
-    title = method_of(result.analysis).title()
-    models = compared_models(result, title, lambda key: f"Baseline: {baseline_noun(key)}")
-    measures = text_of(result.cohort).measures
-    rows = [[name, *(one.cell(found) for one in measures)] for name, found in models.items()]
-    where = "held-out subjects" if result.cross_validation else "the labelled subjects"
-    return ReportTable(
-        f"Performance on {where}, with 95% confidence intervals.",
-        ["Method", *(one.heading.replace(" %", "\N{NO-BREAK SPACE}%") for one in measures)],
-        rows,
-        " ".join(_result_notes(result)),
-        stressed=list(models).index(title),
+        [(name, f"{count:,}") for name, count in counts],
+        "subjects.tsv gives each subject's reason." if reasons else "",
+        stressed=analysed_row,
     )
 
 
 def results_tables(result: Result) -> Iterator[ReportTable]:
-    """Yield the table of results and the target's own, unless nobody has a label."""
+    """Yield the tables of the model's overall performance, unless nobody has a label."""
     if result.model:
-        yield results_table(result)
-        yield from text_of(result.cohort).tables(result)
-
-
-def _result_notes(result: Result) -> Iterator[str]:
-    cohort, view = result.cohort, text_of(result.cohort)
-    if column := result.compared_within:
-        yield f"{view.within_sites} are within the levels of {column}."
-    if cohort.censored:
-        yield "The figures are weighted for censoring."
-    yield from view.notes(result)
-    yield from view.rival_notes(result)
-    if result.cross_validation and result.cross_validation.cv.repeats > 1:
-        yield (
-            f"Figures are means over {result.cross_validation.cv.repeats} repeats, and the intervals count "
-            f"each of the {cohort.subjects:,} {unit_of(cohort)}s once."
-        )
-    if note := interval_note(result):
-        yield note
-
-
-def strata_rows(
-    view: TargetText[Any, Any], name: str, strata: Sequence[Stratum], measures: Sequence[Measure]
-) -> list[list[str]]:
-    """The header, then a row for each fold, site or level."""
-    return [
-        [name, *view.stratum_counts(strata[0]), *(one.heading for one in measures)],
-        *(
-            [
-                row.name,
-                *(f"{count:,}" for count in view.stratum_counts(row).values()),
-                *(one.cell(row.metrics) for one in measures),
-            ]
-            for row in strata
-        ),
-    ]
+        yield from text_of(result.cohort).results_tables(result)
 
 
 def strata_table(
-    view: TargetText[Any, Any],
+    text: TargetText[Any, Any],
     caption: str,
-    name: str,
+    heading: str,
     strata: Sequence[Stratum],
     folded: bool = False,
 ) -> ReportTable:
-    """For the page."""
-    header, *rows = strata_rows(view, name, strata, view.in_strata)
-    if any(row.observed_over_expected for row in strata):
+    """Return a table of performance with a row for each fold, site or level of a confound.
+
+    Parameters
+    ----------
+    text : TargetText
+        The target's text, which says what counts and measures to show.
+    caption : str
+        The start of the caption, such as "Performance by site".
+    heading : str
+        The heading of the first column, which names the strata.
+    strata : sequence of Stratum
+        The results for each row.
+    folded : bool
+        Whether the page hides the rows at first.
+
+    Returns
+    -------
+    ReportTable
+    """
+    counts = text.words.stratum_counts
+    measures = text.measures.in_strata
+    has_risks = any(stratum.observed_over_expected for stratum in strata)
+    header = [heading, *counts, *(measure.heading() for measure in measures)]
+    if has_risks:
         header.append("Observed / expected")
-        for cells, row in zip(rows, strata, strict=True):
-            cells.append(with_interval(row.observed_over_expected or UNDEFINED, ".2f"))
+    rows = []
+    for stratum in strata:
+        row = [stratum.name]
+        row += [f"{getattr(stratum, attribute):,}" for attribute in counts.values()]
+        row += [measure.cell(stratum.metrics) for measure in measures]
+        if has_risks:
+            row.append(with_interval(stratum.observed_over_expected or UNDEFINED, ".2f"))
+        rows.append(row)
     return ReportTable(f"{caption}, with 95% confidence intervals.", header, rows, folded=folded)
 
 
-def predictions_table(outputs: Outputs[Any]) -> ReportTable:
-    """A row a subject."""
-    own = text_of(outputs.result.cohort).each_subject(outputs)
-    columns = {"Subject": outputs.predictions["subject"], **own}
-    if "missing" in outputs.predictions:
-        columns["Missing"] = [
-            listed(cell.split("; "), 3) for cell in outputs.predictions["missing"]
-        ]
-    rows = list(zip(*columns.values(), strict=True))
-    folded = len(rows) > MAX_ROWS
-    texts = 1 + ("Called" in columns)
-    return ReportTable(
-        "Each subject's result.", list(columns), rows, text_columns=texts, folded=folded
-    )
+def defines_folds(result: Result, confound: str) -> bool:
+    """Return whether the outer folds left out one level of this confound at a time.
+
+    The results at its levels are then those of the folds, and need not be shown twice.
+    """
+    column = result.cross_validation.cv.column if result.cross_validation else None
+    return bool(column and find_name(confound, [column]))
 
 
 def level_tables(result: Result) -> Iterator[ReportTable]:
-    """Yield the results in each site that was left out, and at each level of each confound."""
-    strata: dict[str, Sequence[Stratum]] = {}
+    """Yield a table of performance by left-out site, and one by the levels of each confound."""
+    strata_by_column: dict[str, Sequence[Stratum]] = {}
     if result.cross_validation and result.cross_validation.cv.column and result.folds:
-        strata[result.cross_validation.cv.column] = result.folds
+        strata_by_column[result.cross_validation.cv.column] = result.folds
     for name, confound in (result.confounds or {}).items():
-        if not is_left_out(result, name):
-            strata[name] = confound.strata
-    for name, levels in strata.items():
-        yield strata_table(text_of(result.cohort), f"Performance by {name}", name, levels)
+        if not defines_folds(result, name):
+            strata_by_column[name] = confound.strata
+    for name, strata in strata_by_column.items():
+        yield strata_table(text_of(result.cohort), f"Performance by {name}", name, strata)
+
+
+def predictions_table(outputs: Outputs[Any]) -> ReportTable:
+    """Return the table of what a saved model predicted, with a row for each subject."""
+    predictions = outputs.predictions
+    columns = {"Subject": predictions["subject"], **outputs.text.prediction_columns(outputs)}
+    if "missing" in predictions:
+        columns["Missing"] = [listed(cell.split("; "), 3) for cell in predictions["missing"]]
+    rows = list(zip(*columns.values(), strict=True))
+    return ReportTable(
+        "Each subject's result.",
+        list(columns),
+        rows,
+        text_columns=2 if "Called" in columns else 1,
+        folded=len(rows) > MAX_ROWS,
+    )
