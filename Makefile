@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks validate studies
+.PHONY: demo test lint docs benchmarks validate studies
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip install --quiet --editable '.[test,lint,docs]'
 	touch $@
 
 demo: $(VENV)/installed
@@ -20,6 +20,10 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, in build/site. A broken link or anchor fails.
+docs: $(VENV)/installed
+	$(BIN)/mkdocs build
 
 # Time and memory. Run it on an idle machine.
 benchmarks: $(VENV)/installed

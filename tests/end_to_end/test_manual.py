@@ -1,17 +1,25 @@
-"""The demo, and the pages on Nipype and Slurm, are run by the tests of those parts."""
+"""The manual's code runs, its links hold, and its site builds with a complete reference.
+
+The demo, and the pages on Nipype and Slurm, are run by the tests of those parts.
+"""
 
 import re
 import runpy
+import shutil
+import subprocess
+import sys
+from html import unescape
 
 import pytest
 
 import svmclass
+from svmclass import interfaces, workflows
 from svmclass.cli import main
+from svmclass.references import WORKS
 from tests.manual import PAGES, blocks, commands, move_into_a_study
 from tests.support import ROOT, metrics, run
 
-REFERENCE = (ROOT / "docs" / "reference.md").read_text()
-RUN_HERE = ("getting-started", "inputs", "sites", "risks", "targets", "signal")
+RUN_HERE = ("getting-started", "inputs", "sites", "rbf", "risks", "targets", "signal", "reference")
 
 
 @pytest.mark.parametrize(
@@ -29,19 +37,72 @@ def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     exec("".join(blocks(ROOT / name, "python")), {})
 
 
-def test_the_reference_names_every_option_and_export():
-    options = {
-        name for own in main.commands.values() for option in own.params for name in option.opts
-    }
-    assert set(re.findall(r"--\w[\w-]*", REFERENCE)) - {"--help", "--version"} == {
-        name for name in options if name.startswith("--")
-    }
-    assert [name for name in svmclass.__all__ if f"`{name}" not in REFERENCE] == []
+def build_site(repository, site):
+    """Build the manual as `make docs` does, and return the finished process."""
+    pytest.importorskip("mkdocs")
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", site]
+    return subprocess.run(command, cwd=repository, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    built = build_site(ROOT, folder)
+    assert built.returncode == 0, built.stderr
+    return folder
+
+
+def test_the_reference_lists_every_flag(site):
+    page = (site / "reference" / "options.html").read_text()
+    listed = re.findall(r"--\w[\w-]*", "".join(re.findall(r"<strong>Flag:.*", page)))
+    flags = {
+        name
+        for command in main.commands.values()
+        for option in command.params
+        for name in option.opts
+        if name.startswith("--")
+    }
+    assert sorted(listed) == sorted(flags)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("commands", list(main.commands)),
+        ("python", [*svmclass.__all__, "Results", "Model", "Model.predict", "ComBat.transform"]),
+        ("nipype", [*interfaces.__all__, *workflows.__all__]),
+    ],
+)
+def test_the_reference_has_an_entry_for_every_public_name(site, page, names):
+    html = (site / "reference" / f"{page}.html").read_text()
+    assert set(names) <= set(re.findall(r'<h\d id="([^"]+)"', html))
+
+
+def test_the_site_loads_nothing_from_the_network(site):
+    remote = re.compile(r"""(<(script|link|img)\b[^>]*(src|href)=|url\()["']?(https?:)?//""")
+    files = [*site.rglob("*.html"), *site.rglob("*.css")]
+    assert [file.name for file in files if remote.search(file.read_text())] == []
+
+
+@pytest.mark.parametrize("link", ["absent.md", "sites.md#absent", "../absent.py"])
+def test_a_broken_link_fails_the_build(link, tmp_path):
+    shutil.copytree(ROOT / "docs" / "hooks", tmp_path / "docs" / "hooks")
+    (tmp_path / "mkdocs.yml").write_text(f"INHERIT: {ROOT / 'mkdocs.yml'}\nnav: [sites.md]")
+    (tmp_path / "docs" / "sites.md").write_text(f"# Sites\n\n[A link]({link})")
+    built = build_site(tmp_path, tmp_path / "site")
+    assert link in built.stderr
+    assert "Aborted with 1 warnings in strict mode" in built.stdout + built.stderr
+
+
+def test_the_manual_lists_every_work_that_a_report_can_cite_with_its_doi():
+    text = " ".join(unescape((ROOT / "docs" / "methods.md").read_text()).split())
+    for work in WORKS.values():
+        assert (f"{work.entry} [doi:{work.doi}]" if work.doi else work.entry) in text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere_in_the_repository_too(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
