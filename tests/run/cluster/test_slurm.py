@@ -53,7 +53,7 @@ def test_a_number_its_parts_and_its_split_folds_match_a_local_run(slurm, study, 
 
 def test_the_manuals_command_runs(slurm, tmp_path, monkeypatch):
     move_into_a_study(tmp_path, monkeypatch)
-    (arguments,) = commands(ROOT / "docs" / "cluster.md")
+    (arguments,) = commands(ROOT / "docs" / "slurm.md")
     run(*arguments, "--no-report")
     assert metrics(tmp_path / "ad")["analysis"]["permutations"] == 999
 
