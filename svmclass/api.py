@@ -15,10 +15,11 @@ import pandas as pd
 from typing_extensions import override
 
 from svmclass.analyses.results import Checked
-from svmclass.errors import InputError, RunError
+from svmclass.errors import InputError
 from svmclass.model.loaded import Model
-from svmclass.options.catalogue import OPTIONS, Options
+from svmclass.options.catalogue import OPTIONS
 from svmclass.options.commands import COMMANDS
+from svmclass.options.kinds import with_parameters
 from svmclass.options.spelling import keyword, spelled_as
 from svmclass.run.commands import ONE_AT_A_TIME, check_inputs, run_request
 from svmclass.run.progress import Progress
@@ -48,24 +49,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _PythonProgress(Progress):
-    """Warnings are Python's, and the rest goes to the logger ``svmclass``."""
+    """Keeps warnings for Python's `warnings`, and sends the rest to the logger ``svmclass``."""
 
-    def __init__(self, options: Options) -> None:
-        super().__init__(options.quiet)
-        self.options, self.log = options, logging.getLogger("svmclass")
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(quiet)
+        self.log = logging.getLogger("svmclass")
         self.warnings: list[str] = []
 
     @override
     def show(self, text: str, is_warning: bool) -> None:
-        if is_warning:  # raised afterwards: as errors, they would pass for a step's own
-            self.warnings.append(self.options.as_keywords(text))
+        if is_warning:
+            # They are issued afterwards: if turned into errors, they would pass for a node's own.
+            self.warnings.append(text)
         else:
-            self.log.info("%s", self.options.as_keywords(text))
+            self.log.info("%s", text)
 
     @override
     def announce(self, estimate: str) -> None:
         if not self.quiet:
-            self.log.warning("%s", self.options.as_keywords(estimate))
+            self.log.warning("%s", estimate)
 
 
 def _with_options(function: Function) -> Function:
@@ -82,9 +84,7 @@ def _with_options(function: Function) -> Function:
 
     entries = [f"{one.name} : {one.python_type}\n    {one.help}" for one in command.arguments]
     entries += [OPTIONS[name].as_parameter(name) for name in names]
-    description, heading, returned = (inspect.getdoc(function) or "").partition("Returns\n")
-    parameters = "\n".join(["Parameters", "----------", *entries])
-    function.__doc__ = f"{description}{parameters}\n\n{heading}{returned}"
+    function.__doc__ = with_parameters(function, entries)
     return function
 
 
@@ -205,33 +205,27 @@ def check(table_file: TableLike, **options: Any) -> Checked:
         The ``cohort``, the count of each source's ``features``, and the ``notes`` and ``warnings``.
     """
     with _prepared("check", options, {"table_file": table_file}) as (request, _):
-        checked = check_inputs(request, _PythonProgress(request.options))
-    spelled = request.options.as_keywords
-    return replace(
-        checked, notes=(*map(spelled, checked.notes),), warnings=(*map(spelled, checked.warnings),)
-    )
+        return check_inputs(request, _PythonProgress(request.options.quiet))
 
 
 @contextmanager
 def _prepared(
     command: str, given: dict[str, Any], arguments: Mapping[str, Any]
 ) -> Iterator[tuple[Request, Path]]:
-    """The request and a scratch folder. Faults come out as a Python caller would write them."""
+    """Yield a function's request and a scratch folder. Messages name keywords inside the block."""
     with ONE_AT_A_TIME, spelled_as(keyword), TemporaryDirectory(prefix="svmclass-") as name:
-        options, scratch = Options(), Path(name).resolve()
+        scratch = Path(name).resolve()
         try:
-            request = python_request(COMMANDS[command], given, arguments, scratch)
-            options = request.options
-            yield request, scratch
+            yield python_request(COMMANDS[command], given, arguments, scratch), scratch
         except InputError as error:
-            raise options.for_python(error) from None
-        except RunError as error:
-            raise RunError(options.as_keywords(str(error))) from error.__cause__
+            raise type(error)(*error.faults) from None  # the fault is the input's, not the code's
 
 
 def _run(command: str, given: dict[str, Any], **arguments: Any) -> Results:
+    """Run a command that writes results, in a scratch folder unless ``out`` is given."""
     with _prepared(command, given, arguments) as (request, scratch):
-        options, progress = request.options, _PythonProgress(request.options)
+        options = request.options
+        progress = _PythonProgress(request.options.quiet)
         if options.out is None:
             request = replace(
                 request, options=replace(options, out=scratch / "out", no_report=True)

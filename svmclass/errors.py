@@ -23,21 +23,21 @@ class RunError(RuntimeError):
 
 
 class SolverError(ArithmeticError):
-    """A model could not be certified as optimal."""
+    """A fitted model failed the check that it is the optimum."""
 
 
 class Faults(list[str]):
-    """Collects faults, so that the user hears of them all at once."""
+    """A list of faults in the input, so that the user hears of them all at once."""
 
     @contextmanager
     def collect(self, prefix: str = "") -> Iterator[None]:
-        """Take over the faults that the block raises."""
+        """Add the faults of any `InputError` that the block raises, each after ``prefix``."""
         try:
             yield
         except InputError as error:
             self.extend(prefix + fault for fault in error.faults)
 
     def raise_any(self) -> None:
-        """Each of them once, if there are any."""
+        """Raise an `InputError` with each distinct fault, if there are any."""
         if self:
             raise InputError(*dict.fromkeys(self))

@@ -23,7 +23,10 @@ Product = TypeVar("Product")
 def in_threads(
     work: Callable[[Item], Product], tasks: Iterable[Item], threads: int
 ) -> Iterator[Product]:
-    """``map(work, tasks)`` in order, holding only a few unread results at a time."""
+    """Yield ``work(task)`` for each task in order, computed on several threads.
+
+    Only a few unread results are held at a time.
+    """
     if threads == 1:
         yield from map(work, tasks)
         return
@@ -41,7 +44,7 @@ def in_threads(
 
 
 def one_ahead(items: Iterator[Product], threads: int) -> Iterator[Product]:
-    """With a thread to spare, prepare the next item while the caller works on this one."""
+    """Yield the items. With a thread to spare, prepare the next while the caller uses this one."""
     if threads == 1:
         yield from items
         return
@@ -57,13 +60,19 @@ def one_ahead(items: Iterator[Product], threads: int) -> Iterator[Product]:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep BLAS from competing with our threads, or rounding by its own thread count."""
+    """Return a context in which BLAS uses one thread.
+
+    It would otherwise compete with our threads, and round differently on each number of its own.
+    """
     limits: AbstractContextManager[object] = threadpool_limits(1)
     return limits
 
 
 def thread_count(n_jobs: object) -> int:
-    """What ``n_jobs`` means in scikit-learn: None is one unless joblib is told, and -1 is all."""
+    """Return the number of threads that ``n_jobs`` stands for, as in scikit-learn.
+
+    None is one unless joblib is configured otherwise, and -1 is all the cores.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs={n_jobs!r}: give a number of threads, -1 for all, or None.")
     if n_jobs is not None and int(n_jobs) > 0:

@@ -14,12 +14,13 @@ from svmclass.cli.interrupts import stopping_cleanly
 from svmclass.cli.options import parameters_of
 from svmclass.errors import InputError, RunError
 from svmclass.options.commands import COMMANDS, Command, Task
-from svmclass.options.spelling import flag
 
 _MAX_FAULTS = 40
 
 
 class _Commands(click.Group):
+    """The group of commands, which turns their errors into messages and exit statuses."""
+
     @override
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -44,12 +45,13 @@ class _Commands(click.Group):
             ) from error
 
     def _invoke_known(self, ctx: click.Context) -> Any:
+        """Run a command. An unknown flag gets our message, which says where it does belong."""
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:
             if error.option_name.startswith("--") and ctx.invoked_subcommand:
                 name = error.option_name[2:].replace("-", "_")
-                COMMANDS[ctx.invoked_subcommand].parse({name: None}, flag)
+                COMMANDS[ctx.invoked_subcommand].parse({name: None})
             raise
 
 
@@ -66,9 +68,10 @@ def main() -> None:
 
 
 def _run(command: Command, /, **given: Any) -> None:
+    """Run a command with what Click parsed, and print its summary."""
     named = {name: value for name, value in given.items() if name in command.names}
     arguments = {name: value for name, value in given.items() if name not in named}
-    options = command.parse(named, flag)
+    options = command.parse(named)
 
     # These load the numerical libraries, which a mistyped option need not wait for.
     from svmclass.analyses.inputs.text import check_lines

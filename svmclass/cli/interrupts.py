@@ -1,4 +1,4 @@
-"""Ctrl-C, and the signals by which a scheduler or a closed terminal asks the same."""
+"""Stopping on Ctrl-C, and on the signals that a scheduler or a closed terminal sends."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ _STATUS = 130
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Inside the block, SIGTERM and SIGHUP act as Ctrl-C does, and all three exit with 130."""
+    """Make SIGTERM and SIGHUP act as Ctrl-C does inside the block. All three exit with 130."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     # A signal that is ignored, as under nohup, stays ignored.
     taken = [
@@ -35,7 +35,7 @@ def stopping_cleanly() -> Iterator[None]:
 
 
 def exit_at_once() -> NoReturn:
-    """An orderly exit would wait for the threads that are in compiled code."""
+    """End the process now. An orderly exit would wait for threads that are in compiled code."""
     try:
         _say_so()
     finally:

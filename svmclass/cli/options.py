@@ -11,7 +11,7 @@ from svmclass.words import joined
 
 
 def _only_one(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
-    """Click would keep the last value, and so drop the others in silence."""
+    """Refuse two values for a flag that takes one. Click would keep the last in silence."""
     if len(set(values)) > 1:
         raise click.BadParameter(f"give one, not {joined(values)}.", param=parameter)
     return values[0] if values else None

@@ -11,7 +11,7 @@ from svmclass.run.progress import Progress
 
 
 class TerminalProgress(Progress, logging.Handler):
-    """As a log handler, it passes on the library's own notices."""
+    """Shows progress on standard error. As a log handler, it shows the library's notices too."""
 
     exits = True
 
@@ -37,17 +37,18 @@ class TerminalProgress(Progress, logging.Handler):
 
     @override
     def emit(self, record: logging.LogRecord) -> None:
-        """Say what was logged."""
         self.say(record.getMessage())
 
     @override
     def show(self, text: str, is_warning: bool) -> None:
-        """Warnings in yellow."""
-        self.console.print("Warning: " * is_warning + text, style="yellow" if is_warning else "dim")
+        if is_warning:
+            self.console.print(f"Warning: {text}", style="yellow")
+        else:
+            self.console.print(text, style="dim")
 
     @override
     def mark(self, description: str, is_running: bool) -> None:
-        """A spinner for each running step, at a terminal."""
+        """Show a spinner for each running activity or, away from a terminal, a line."""
         if self.spinners.disable:
             super().mark(description, is_running)
         elif is_running and description not in self.running:
@@ -60,5 +61,4 @@ class TerminalProgress(Progress, logging.Handler):
 
     @override
     def abandon(self) -> None:
-        """Exit at once."""
         exit_at_once()

@@ -36,49 +36,54 @@ _FILE_OPTIONS = ("reference_region",)
 
 
 class RefusedInputError(UnknownOptionError, traits.TraitError):
-    """A `TraitError` too, as Nipype's own refusals are."""
+    """A node's input that is refused. It is a `TraitError` too, as Nipype's own refusals are."""
 
 
 class InputFile(File):
-    """Made absolute, since a node runs in its own folder. Links are kept: their names matter."""
+    """A trait for an existing file, which it makes absolute, since a node runs in its own folder.
+
+    Links are not resolved, because a file's name may say which subject or hemisphere it holds.
+    """
 
     def __init__(self, **metadata: Any) -> None:
         super().__init__(exists=True, **metadata)
 
     def validate(self, spec: Any, name: str, value: Any, return_pathlike: bool = False) -> Any:
-        """The absolute path."""
+        """Return the absolute path of a file that exists, or refuse the value."""
         path = Path(super().validate(spec, name, value)).absolute()
         return path if return_pathlike else str(path)
 
 
 class PerSubject(traits.List):
-    """A list, which may be given as a tuple, an array or a data frame's column."""
+    """A trait for a list with a value for each subject. It also takes an array or a Series."""
 
     def validate(self, spec: Any, name: str, value: Any) -> Any:
-        """The list."""
+        """Return the value as a list whose items are checked."""
         value = value.tolist() if hasattr(value, "tolist") else value
         return super().validate(spec, name, list(value) if isinstance(value, tuple) else value)
 
 
 class OptionTrait(traits.TraitType):
-    """Checks a value as the command and the Python function do."""
+    """A trait for an option, which checks a value as the command and its function do."""
 
     def __init__(self, option: Option, **metadata: Any) -> None:
-        self.option, self.info_text = option, option.wanted
+        self.option = option
+        self.info_text = option.wanted
         has_default = option.default not in (None, ())
         super().__init__(option.default, usedefault=has_default, desc=option.help, **metadata)
 
     def validate(self, spec: Any, name: str, value: Any) -> Any:
-        """The value in plain types, which Nipype can copy and save."""
+        """Return the checked value in plain types, which Nipype can copy and save."""
         try:
-            parsed = self.option.parse(name, value)
+            with spelled_as(keyword):
+                parsed = self.option.parse(name, value)
         except InputError as error:
             raise RefusedInputError(*error.faults) from None
         return plain(parsed.absolute() if parsed and name in _FILE_OPTIONS else parsed)
 
 
 def with_options(*groups: str) -> Callable[[Any], Any]:
-    """Gives an input specification a trait for each option of these groups."""
+    """Return a decorator that adds a trait to an input class for each option of some groups."""
 
     def add_traits(spec: Any) -> Any:
         for name in names_in(*groups):
@@ -89,7 +94,7 @@ def with_options(*groups: str) -> Callable[[Any], Any]:
 
 
 class Spec(BaseInterfaceInputSpec):
-    """The inputs that every node has."""
+    """The base of every input specification, with the inputs that all nodes have."""
 
     version = traits.Str(__version__, usedefault=True, desc="a new version repeats cached steps")
     num_threads = OptionTrait(OPTIONS["jobs"], nohash=True)
@@ -102,22 +107,22 @@ class Spec(BaseInterfaceInputSpec):
         try:
             super().__setattr__(name, value)
         except traits.TraitError:
-            if faults := unknown_names([name], self.copyable_trait_names()):
+            with spelled_as(keyword):
+                faults = unknown_names([name], self.copyable_trait_names())
+            if faults:
                 raise RefusedInputError(*faults) from None
             raise
 
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[Any], str]:
-        """Nipype's own hash leaves out file names, rounds floats and misses same-size edits."""
-        described = [
-            (
-                name,
-                _for_each_file(
-                    name, value, self.trait(name).identity or _IDENTITIES.get(name, content_of)
-                ),
-            )
-            for name, value in sorted(self.trait_get().items())
-            if isdefined(value) and not self.has_metadata(name, "nohash", True)
-        ]
+        """Return the inputs as the cache sees them, and their hash.
+
+        Nipype's own hash leaves out file names, rounds floats and misses edits that keep the size.
+        """
+        described = []
+        for name, value in sorted(self.trait_get().items()):
+            if isdefined(value) and not self.has_metadata(name, "nohash", True):
+                identity = self.trait(name).identity or _IDENTITIES.get(name, content_of)
+                described.append((name, _for_each_file(name, value, identity)))
         return described, hashlib.sha256(repr(described).encode()).hexdigest()[:32]
 
 
@@ -130,6 +135,7 @@ _IDENTITIES = {
 
 
 def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any:
+    """Return a trait's value in plain types, with ``convert`` applied to each file in it."""
     if isinstance(value, list):
         return [_for_each_file(name, item, convert) for item in value]
     is_file = name.endswith(("_file", "_files")) or name in _FILE_OPTIONS
@@ -137,18 +143,41 @@ def _for_each_file(name: str, value: Any, convert: Callable[[Path], Any]) -> Any
 
 
 class Interface(SimpleInterface):
-    """Traits around one call."""
+    """The base of every svmclass node: its traits around one call, `_work`.
 
-    activity: ClassVar[str | None] = None  # what the terminal shows while it runs
-    published: ClassVar[tuple[str, ...]] = ()  # the outputs that go into a results folder
+    Attributes
+    ----------
+    activity : str or None
+        What the terminal shows while the node runs.
+    published : tuple of str
+        The outputs that a command copies into its results folder.
+    """
+
+    activity: ClassVar[str | None] = None
+    published: ClassVar[tuple[str, ...]] = ()
     _interrupted = False
 
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        """Take the data that are set, and return a mapping or dataclass of outputs."""
+        """Do the node's work.
+
+        Parameters
+        ----------
+        given : dict
+            The inputs that are set and are no options, with each file as a `Path`.
+        options : Options
+            The inputs that are options.
+        folder : Path
+            Where to write files.
+
+        Returns
+        -------
+        mapping or dataclass
+            The outputs, by name. Those that are None are left undefined.
+        """
         raise NotImplementedError
 
     def run(self, *arguments: Any, **keywords: Any) -> Any:
-        """Inside a graph, Nipype would report Ctrl-C as this node's crash."""
+        """Run the node. Ctrl-C is raised as such, where Nipype would report the node's crash."""
         self._interrupted = False
         result = super().run(*arguments, **keywords)
         if self._interrupted:
@@ -156,7 +185,8 @@ class Interface(SimpleInterface):
         return result
 
     def _run_interface(self, runtime: Any) -> Any:
-        inputs, folder = self.inputs.get_traitsfree(), Path(runtime.cwd)
+        inputs = self.inputs.get_traitsfree()
+        folder = Path(runtime.cwd)
         options = Options.among(inputs | {"jobs": inputs["num_threads"]})
         given = {
             name: _for_each_file(name, value, Path)
@@ -168,7 +198,7 @@ class Interface(SimpleInterface):
                 outputs: Mapping[str, Any] = plain(self._work(given, options, folder))
         except InputError as error:
             write_json(folder / FAULTS_FILE, error.faults)
-            raise options.for_python(error) from None
+            raise
         except KeyboardInterrupt:
             self._interrupted = True
             raise
@@ -186,14 +216,14 @@ class _Label(traits.TraitType):
     info_text = "a number, or None"
 
     def validate(self, spec: Any, name: str, value: Any) -> Any:
-        """NaN is how a data frame says None."""
+        """Return a finite number, or None. NaN is how a data frame says None."""
         if value is not None and (not isinstance(value, Real) or math.isinf(value)):
             self.error(spec, name, value)
         return None if value is None or math.isnan(value) else plain(value) + 0
 
 
 def labels_trait(desc: str = "each subject's class, counted from 0, or number", **more: Any) -> Any:
-    """A label a subject. Of two classes, 1 is the positive one."""
+    """Return a trait with a label for each subject. Of two classes, 1 is the positive one."""
     return PerSubject(_Label(), desc=desc, **more)
 
 

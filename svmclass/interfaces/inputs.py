@@ -43,20 +43,20 @@ class _ReadCohortInput(Spec):
 
 
 class _ReadCohortOutput(TraitedSpec):
-    subject_ids = traits.List(traits.Str)
+    subject_ids = traits.List(traits.Str, desc="those who are analysed, in the table's order")
     labels = labels_trait()
     in_files = traits.List(traits.List(File(exists=True)), desc="each subject's images")
-    stack_files = traits.List(File(exists=True))
-    mask_files = traits.List(File(exists=True))
-    atlas_files = traits.List(File(exists=True))
-    mesh_files = traits.List(File(exists=True))
+    stack_files = traits.List(File(exists=True), desc="files with a frame for each subject")
+    mask_files = traits.List(File(exists=True), desc="which features of the images to use")
+    atlas_files = traits.List(File(exists=True), desc="regions for the maps")
+    mesh_files = traits.List(File(exists=True), desc="the surfaces that the images lie on")
     layout_file = File(exists=True, desc="table features, stack frames and the template's part")
     cohort_file = File(exists=True, desc="class names, subject flow and warnings")
     subjects_file = File(exists=True, desc="subjects.tsv")
-    confounds_file = File(exists=True)
-    groups = traits.List(traits.Str)
-    folds = traits.List(traits.Str)
-    strata = traits.List(traits.Str)
+    confounds_file = File(exists=True, desc="each subject's confounds")
+    groups = traits.List(traits.Str, desc="subjects with one value are never split")
+    folds = traits.List(traits.Str, desc="each subject's outer fold, with cv='by:COLUMN'")
+    strata = traits.List(traits.Str, desc="labels are permuted within these")
 
 
 @document_traits
@@ -85,14 +85,14 @@ class ReadCohort(Interface):
 
 @with_options("preprocessing")
 class _GatherFeaturesInput(Spec):
-    subject_ids = PerSubject(traits.CStr, mandatory=True)
+    subject_ids = PerSubject(traits.CStr, mandatory=True, desc="the order of every other list")
     in_files = PerSubject(
         traits.Either(InputFile(), PerSubject(InputFile())),
         desc="a file or list of files a subject; lh and rh are told apart by name",
     )
     stack_files = InputMultiObject(InputFile(), desc="with frames in the order of subject_ids")
     table_files = InputMultiObject(InputFile(), desc="tables of features, with IDs first")
-    mask_files = InputMultiObject(InputFile())
+    mask_files = InputMultiObject(InputFile(), desc="which features of the images to use")
     layout_file = InputFile(desc="from ReadCohort", identity=layout_digest)
     model_file = InputFile(desc="gather in this model's feature space")
 
@@ -111,7 +111,8 @@ class GatherFeatures(Interface):
 
     @override
     def _work(self, given: dict[str, Any], options: Options, folder: Path) -> object:
-        ids, path = given["subject_ids"], folder / "features.store"
+        ids = given["subject_ids"]
+        path = folder / "features.store"
         in_files = [one if isinstance(one, list) else [one] for one in given.get("in_files", [])]
         scans = Scans(in_files, given.get("stack_files", ()), given.get("mask_files", ()))
         if "layout_file" in given:
@@ -130,14 +131,16 @@ class GatherFeatures(Interface):
 
 
 class _AuditInputsInput(Spec):
-    features_file = InputFile(mandatory=True)
+    features_file = InputFile(mandatory=True, desc="the feature store, from GatherFeatures")
     labels = labels_trait()
     cohort_file = InputFile(desc="from ReadCohort")
     atlas_files = InputMultiObject(InputFile(), desc="checked now, before the long work")
-    mesh_files = InputMultiObject(InputFile(), desc="likewise")
+    mesh_files = InputMultiObject(InputFile(), desc="checked now, before the long work")
     model_file = InputFile(desc="the model that will score these subjects, if they are new")
     layout_file = InputFile(desc="without cohort_file, this tells what ReadCohort was asked for")
-    continuous = traits.Bool(desc="without cohort_file, this tells that the labels are a number")
+    continuous = traits.Bool(
+        desc="without cohort_file, this tells that the labels are for regression"
+    )
 
 
 class _AuditInputsOutput(TraitedSpec):
@@ -158,7 +161,7 @@ class AuditInputs(Interface):
 
 
 class _ComputeKernelInput(Spec):
-    features_file = InputFile(mandatory=True)
+    features_file = InputFile(mandatory=True, desc="the feature store, from GatherFeatures")
 
 
 class _ComputeKernelOutput(TraitedSpec):
@@ -167,7 +170,7 @@ class _ComputeKernelOutput(TraitedSpec):
 
 @document_traits
 class ComputeKernel(Interface):
-    """Sum the linear Gram matrix over blocks of the stored features."""
+    """Sum the linear Gram matrix over chunks of the stored features."""
 
     activity = "Computing the kernel"
     input_spec = _ComputeKernelInput

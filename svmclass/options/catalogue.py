@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from svmclass.errors import Faults, InputError
+from svmclass.errors import Faults
 from svmclass.options.kinds import (
     CRITERION,
     DESIGN,
@@ -20,29 +20,45 @@ from svmclass.options.kinds import (
     text,
     whole,
 )
-from svmclass.options.spelling import Spelling, keyword, respelled
+from svmclass.options.spelling import option
 
 Texts = tuple[str, ...]
-COLUMN, GLOB, PATTERN, VALUE = map(text, ("COLUMN", "GLOB", "PATTERN", "VALUE"))
+COLUMN = text("COLUMN")
+GLOB = text("GLOB")
+PATTERN = text("PATTERN")
+VALUE = text("VALUE")
 _WIDTH = number("MM", "a number from 0 to 100", lambda value: 0 <= value <= 100)
 
 
 def _group(name: str) -> Any:
-    def option(kind: Kind, help: str, default: Any = None, alias: str | None = None) -> Any:
+    """Return a function that makes a field of `Options` for an option of this group."""
+
+    def make_field(kind: Kind, help: str, default: Any = None, alias: str | None = None) -> Any:
         return field(default=default, metadata={"option": Option(kind, help, default, name, alias)})
 
-    return option
+    return make_field
 
 
-_cohort, _source, _feature = _group("cohort"), _group("sources"), _group("features")
-_prepare, _evidence, _test = _group("preprocessing"), _group("evidence"), _group("test")
-_label, _svm = _group("label"), _group("svm")
-_rethreshold, _ensemble, _running = _group("rethreshold"), _group("ensemble"), _group("running")
+_cohort = _group("cohort")
+_source = _group("sources")
+_feature = _group("features")
+_prepare = _group("preprocessing")
+_evidence = _group("evidence")
+_test = _group("test")
+_label = _group("label")
+_svm = _group("svm")
+_rethreshold = _group("rethreshold")
+_ensemble = _group("ensemble")
+_running = _group("running")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The checked value of every option. A field here is all that defines one."""
+    """The checked value of every option.
+
+    A field here is all that defines an option. It belongs to a group, and each command and node
+    takes whole groups.
+    """
 
     id: Texts = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.", ())
     label: str | None = _label(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
@@ -142,12 +158,13 @@ class Options:
     quiet: bool = _running(SWITCH, "Say nothing but warnings and errors.", False)
 
     @classmethod
-    def among(cls, given: Mapping[str, Any], spell: Spelling = keyword) -> Self:
-        """From those of ``given`` that are options. Raises every fault at once."""
-        faults, values = Faults(), {}
+    def among(cls, given: Mapping[str, Any]) -> Self:
+        """Check and keep those entries of ``given`` that are options. Raise every fault at once."""
+        faults = Faults()
+        values = {}
         for name in filter(OPTIONS.__contains__, given):
             with faults.collect():
-                values[name] = OPTIONS[name].parse(name, given[name], spell)
+                values[name] = OPTIONS[name].parse(name, given[name])
         faults.raise_any()
         return cls(**values)
 
@@ -156,34 +173,29 @@ class Options:
         return bool(getattr(self, name) != OPTIONS[name].default)
 
     def conflicts(self) -> Faults:
-        """The options that mean nothing without another, or beside it."""
-        lacking = {
-            "--reference-region and --intensity both set the scale. Choose one.": self.intensity
-            and self.reference_region,
-            "--gamma needs --kernel rbf.": self.gamma and self.kernel != "rbf",
-            "--shareable needs the linear kernel: with --kernel rbf, the model is its subjects' "
-            "features.": self.shareable and self.kernel == "rbf",
-            "--permute-within needs --permutations.": self.permute_within and not self.permutations,
-        }
-        return Faults(message for message, holds in lacking.items() if holds)
-
-    def as_keywords(self, message: str) -> str:
-        """Messages name flags. This is one as a Python caller would write it."""
-        for name, option in OPTIONS.items():
-            given = getattr(self, name)
-            values = [*map(str, given if option.repeats else [given]), "loo"]
-            values += option.kind.metavar.split("|")
-            message = respelled(message, name, None if option.kind is SWITCH else values)
-        return message
-
-    def for_python(self, error: InputError) -> InputError:
-        """The same faults, with keywords in place of flags."""
-        return type(error)(*map(self.as_keywords, error.faults))
+        """Return a fault for each option that means nothing without another, or beside it."""
+        faults = Faults()
+        rbf = option("kernel", "rbf")
+        if self.intensity and self.reference_region:
+            faults.append(
+                f"{option('reference_region')} and {option('intensity')} both set the scale. "
+                "Choose one."
+            )
+        if self.gamma and self.kernel != "rbf":
+            faults.append(f"{option('gamma')} needs {rbf}.")
+        if self.shareable and self.kernel == "rbf":
+            faults.append(
+                f"{option('shareable', True)} needs the linear kernel: with {rbf}, the model is "
+                "its subjects' features."
+            )
+        if self.permute_within and not self.permutations:
+            faults.append(f"{option('permute_within')} needs {option('permutations')}.")
+        return faults
 
 
 OPTIONS: dict[str, Option] = {entry.name: entry.metadata["option"] for entry in fields(Options)}
 
 
 def names_in(*groups: str) -> tuple[str, ...]:
-    """The options of these groups, with any single options that are named among them."""
-    return tuple(name for name, option in OPTIONS.items() if {name, option.group} & {*groups})
+    """Return the names of the options in these groups, and any single options that are named."""
+    return tuple(name for name, entry in OPTIONS.items() if name in groups or entry.group in groups)

@@ -8,12 +8,12 @@ from typing import Any
 from svmclass.errors import InputError
 from svmclass.options.catalogue import OPTIONS, Options, names_in
 from svmclass.options.kinds import CvScheme
-from svmclass.options.spelling import Spelling, check_names, keyword
+from svmclass.options.spelling import check_names, option
 
 
 @dataclass(frozen=True)
 class Argument:
-    """Something that a command is given by its position, and not by a flag."""
+    """An argument that a command takes by its position, and not by a flag."""
 
     name: str
     metavar: str
@@ -69,26 +69,26 @@ class Command:
         """Return an option's default in this command."""
         return self.defaults.get(name, OPTIONS[name].default)
 
-    def parse(self, given: Mapping[str, Any], spell: Spelling = keyword) -> Options:
+    def parse(self, given: Mapping[str, Any]) -> Options:
         """Check the options that were given, and refuse any that this command does not take."""
         aliases = {alias: name for name in self.names if (alias := OPTIONS[name].alias)}
         if "classes" in self.names:
             aliases |= {"class": "classes", "class_": "classes"}
-        check_names(given, [*self.names, *aliases], spell, _homes())
+        check_names(given, [*self.names, *aliases], _homes())
         chosen: dict[str, Any] = {}
         for key, value in given.items():
             name = aliases.get(key, key)
             if value is None:
                 continue
             if name in chosen:
-                first, second = (OPTIONS[name].parse(name, v, spell) for v in (chosen[name], value))
+                first, second = (OPTIONS[name].parse(name, v) for v in (chosen[name], value))
                 if first != second:
                     raise InputError(
-                        f"{spell(name, chosen[name])} and {spell(key, value)} are one option. "
+                        f"{option(name, chosen[name])} and {option(key, value)} are one option. "
                         "Give it once."
                     )
             chosen[name] = value
-        return Options.among({**self.defaults, **chosen}, spell)
+        return Options.among({**self.defaults, **chosen})
 
 
 _TABLE = Argument("table_file", "TABLE", "DataFrame or path", "The cohort: a row for each subject.")

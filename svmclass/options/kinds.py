@@ -1,5 +1,6 @@
 """The kinds of value that an option can take. Each reads typed text and Python values alike."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,47 +11,53 @@ from pathlib import Path
 from typing import Any, Self
 
 from svmclass.errors import InputError
-from svmclass.options.spelling import Spelling, keyword
+from svmclass.options.spelling import option
 
 
 class CvScheme(str):
-    """How outer folds are made: ``loo``, ``10``, ``10x5`` or ``by:COLUMN``, parsed."""
+    """A cross-validation scheme: the text ``loo``, ``10``, ``10x5`` or ``by:COLUMN``, parsed."""
 
     folds: int | None
     repeats: int
     column: str | None
 
     def __new__(cls, given: object) -> Self:
-        """Raises `ValueError` for text that is no design."""
+        """Parse a scheme, or raise `ValueError`."""
         match = re.fullmatch(r"(?is)loo|0*([2-9]|[1-9]\d+)(?:x([1-9]\d*))?|by:(.+)", str(given))
         if match is None:
             raise ValueError(given)
-        design = super().__new__(cls, f"by:{match[3]}" if match[3] else match[0].lower())
-        design.folds = int(match[1]) if match[1] else None
-        design.repeats, design.column = int(match[2] or 1), match[3]
-        return design
+        scheme = super().__new__(cls, f"by:{match[3]}" if match[3] else match[0].lower())
+        scheme.folds = int(match[1]) if match[1] else None
+        scheme.repeats = int(match[2] or 1)
+        scheme.column = match[3]
+        return scheme
 
 
 class Criterion(str):
-    """How the threshold is set: ``balance``, ``youden``, or a rate as in ``sensitivity=0.9``."""
+    """How the threshold is chosen: ``balance``, ``youden``, or a rate as in ``sensitivity=0.9``."""
 
     rate: str | None
     level: float
 
     def __new__(cls, given: object) -> Self:
-        """Raises `ValueError` for text that is no criterion."""
+        """Parse a criterion, or raise `ValueError`."""
         form = r"balance|youden|(sensitivity|specificity) *= *(0?\.\d*[1-9]\d*)"
         if (match := re.fullmatch(form, str(given))) is None:
             raise ValueError(given)
         level = float(match[2] or "nan")
         criterion = super().__new__(cls, f"{match[1]}={match[2]}" if match[1] else match[0])
-        criterion.rate, criterion.level = match[1], level
+        criterion.rate = match[1]
+        criterion.level = level
         return criterion
 
 
 @dataclass(frozen=True)
 class Kind:
-    """``read`` returns the value in its one form, or raises `ValueError` or `TypeError`."""
+    """The type of an option's value.
+
+    ``read`` takes typed text or a Python value. It returns the value in its one standard form, or
+    raises `ValueError` or `TypeError`.
+    """
 
     metavar: str  # empty for a switch
     wanted: str  # completes "give ..."
@@ -58,6 +65,7 @@ class Kind:
 
 
 def _only(value: Any, is_valid: bool) -> Any:
+    """Return the value if it is valid, and otherwise raise `ValueError`."""
     if not is_valid:
         raise ValueError(value)
     return value
@@ -69,33 +77,33 @@ def _as_text(value: Any) -> str:
 
 
 def text(metavar: str) -> Kind:
-    """A name or a cell's value, which may be given as a number."""
+    """Return the kind for a name or the value of a cell, which may be given as a number."""
     return Kind(metavar, "text", _as_text)
 
 
 def path(metavar: str) -> Kind:
-    """A file or folder."""
+    """Return the kind for a file or folder."""
     return Kind(metavar, "a path", lambda value: Path(value).expanduser())
 
 
 def choice(*choices: str) -> Kind:
-    """One of some words."""
+    """Return the kind for one of some fixed words."""
     return Kind("|".join(choices), " or ".join(choices), lambda v: _only(str(v), str(v) in choices))
 
 
-def whole(least: int, most: float = math.inf) -> Kind:
-    """A whole number between bounds."""
+def whole(minimum: int, maximum: float = math.inf) -> Kind:
+    """Return the kind for a whole number from ``minimum`` to ``maximum``."""
 
     def read(value: Any) -> Any:
         number = int(_as_text(value))
-        return _only(number, least <= number <= most)
+        return _only(number, minimum <= number <= maximum)
 
-    bound = "up" if most == math.inf else f"to {most}"
-    return Kind("N", f"a whole number from {least} {bound}", read)
+    bound = "up" if maximum == math.inf else f"to {maximum}"
+    return Kind("N", f"a whole number from {minimum} {bound}", read)
 
 
 def number(metavar: str, wanted: str, allows: Callable[[float], bool]) -> Kind:
-    """A finite number that meets a condition."""
+    """Return the kind for a finite number that ``allows`` accepts, and ``wanted`` describes."""
     return Kind(metavar, wanted, lambda v: _only(x := float(v), math.isfinite(x) and allows(x)))
 
 
@@ -115,7 +123,7 @@ DESIGN = Kind(
 
 @dataclass(frozen=True)
 class Option:
-    """One option. A default of ``()`` means that it may repeat."""
+    """The definition of one option. A default of ``()`` means that it may be repeated."""
 
     kind: Kind
     help: str
@@ -125,7 +133,7 @@ class Option:
 
     @property
     def repeats(self) -> bool:
-        """Whether it takes several values."""
+        """Whether the option takes several values."""
         return isinstance(self.default, tuple)
 
     @property
@@ -134,17 +142,17 @@ class Option:
         return f"{self.kind.wanted}, or a list" if self.repeats else self.kind.wanted
 
     def as_parameter(self, name: str) -> str:
-        """Return its entry in the parameters of a NumPy-style docstring."""
+        """Return the option's entry for the Parameters of a NumPy-style docstring."""
         return f"{name} : {self.wanted}\n    {self.help}"
 
-    def parse(self, name: str, value: Any, spell: Spelling = keyword) -> Any:
-        """The checked value, as a tuple if the option repeats. None means the default."""
+    def parse(self, name: str, value: Any) -> Any:
+        """Return the checked value, as a tuple if the option repeats. None gives the default."""
 
         def read(one: Any) -> Any:
             try:
                 return self.kind.read(one)
             except (TypeError, ValueError):
-                raise InputError(f"{spell(name, one)}: give {self.kind.wanted}.") from None
+                raise InputError(f"{option(name, one)}: give {self.kind.wanted}.") from None
 
         if value is None:
             return self.default
@@ -157,6 +165,13 @@ class Option:
 
 
 def _each(value: Any) -> Iterable[Any]:
-    """Its members or, if it has none, itself."""
+    """Return the items of a collection, or a list of a single value."""
     is_one = isinstance(value, str) or not isinstance(value, Iterable)
     return [value] if is_one or getattr(value, "ndim", 1) == 0 else value
+
+
+def with_parameters(function: Callable[..., Any], entries: Iterable[str]) -> str:
+    """Return a function's docstring, with a Parameters section of these entries before Returns."""
+    description, heading, returned = (inspect.getdoc(function) or "").partition("Returns\n")
+    parameters = "\n".join(["Parameters", "----------", *entries])
+    return f"{description}{parameters}\n\n{heading}{returned}"

@@ -14,11 +14,11 @@ Spelling = Callable[[str, object], str]
 
 
 class UnknownOptionError(InputError, TypeError):
-    """A `TypeError` too, as Python's own error for a wrong keyword is."""
+    """An option that does not exist. It is a `TypeError` too, as a wrong keyword is in Python."""
 
 
 def flag(name: str, value: object = None) -> str:
-    """As in ``--skip-missing`` or ``--exclude s04``."""
+    """Return an option as a shell user types it, as in ``--skip-missing`` or ``--exclude s04``."""
     # Python keeps the word "class" for itself.
     dashed = "--class" if name == "classes" else f"--{name.replace('_', '-')}"
     if value is None or value is True:
@@ -28,9 +28,11 @@ def flag(name: str, value: object = None) -> str:
 
 
 def keyword(name: str, value: object = None) -> str:
-    """As in ``skip_missing=`` or ``exclude='s04'``."""
+    """Return an option as a Python caller types it, as in ``skip_missing=`` or ``cv=10``."""
+    if value is None:
+        return f"{name}="
     shown = " ".join(repr(value).split())
-    return f"{name}={'' if value is None else shown if len(shown) < 200 else '...'}"
+    return f"{name}={shown if len(shown) < 200 else '...'}"
 
 
 # How messages name options. Whatever a Python caller enters by sets it to `keyword`.
@@ -80,48 +82,29 @@ def advice(name: str, value: object) -> str:
 def unknown_names(
     given: Iterable[str],
     known: Collection[str],
-    spell: Spelling = keyword,
     homes: Mapping[str, Sequence[str]] | None = None,
 ) -> list[str]:
-    """A fault for each name that is not known, with the commands that take it, or a near one."""
+    """Return a fault for each given name that is not a known option.
+
+    The fault suggests a similar name or, if ``homes`` lists the commands that do take the option,
+    those commands.
+    """
     faults = []
     for name in given:
         if name not in known:
             near = difflib.get_close_matches(name, list(known), 1)
-            hint = f" Did you mean {spell(near[0], None)}?" if near else ""
+            hint = f" Did you mean {option(near[0])}?" if near else ""
             if commands := (homes or {}).get(name):
                 hint = f" It belongs to {joined(f'`svmclass {one}`' for one in commands)}."
-            faults.append(f"There is no option {spell(name, None)} here.{hint}")
+            faults.append(f"There is no option {option(name)} here.{hint}")
     return faults
 
 
 def check_names(
     given: Iterable[str],
     known: Collection[str],
-    spell: Spelling = keyword,
     homes: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
-    """Refuse the names that are not known."""
-    if faults := unknown_names(given, known, spell, homes):
+    """Refuse any given name that is not a known option, with the faults of `unknown_names`."""
+    if faults := unknown_names(given, known, homes):
         raise UnknownOptionError(*faults)
-
-
-def respelled(message: str, name: str, values: list[str] | None) -> str:
-    """The message with one option as a keyword. ``values`` is None for a switch.
-
-    What follows a flag is its value if it is among ``values``, is quoted or is no plain word.
-    """
-    alone = rf"(?<![\w/=.'-]){flag(name)}(?![\w=-])"
-    if values is None:
-        return re.sub(alone, keyword(name, True), message)
-    known = "|".join(map(re.escape, sorted(filter(None, values), key=len, reverse=True)))
-    once = rf"{alone}(?: (?:'([^']*)'|({known}|\S*?[\d_=*/]\S*?)(?=[.,:;)]*(?:\s|$))))?"
-
-    def respell(match: re.Match[str]) -> str:
-        words = [quoted or bare for quoted, bare in re.findall(once, match[0])]
-        given = [
-            int(word) if re.fullmatch(r"-?(0|[1-9]\d*)", word) else word or None for word in words
-        ]
-        return f"{name}={given!r}" if len(given) > 1 else keyword(name, given[0])
-
-    return re.sub(rf"{once}(?: {once})*", respell, message)

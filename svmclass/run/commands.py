@@ -34,8 +34,9 @@ ONE_AT_A_TIME = threading.RLock()
 def check_inputs(request: Request, progress: Progress) -> Checked:
     """Read and audit everything, and fit nothing."""
     request.options.conflicts().raise_any()
-    options, inputs = request.options, Training(request).read()
-    with progress.step("Reading the features"):
+    options = request.options
+    inputs = Training(request).read()
+    with progress.activity("Reading the features"):
         contents = gather_features(None, inputs.scans, inputs.layout, options)
     cohort = audit(inputs.cohort, contents, inputs.labels, inputs.atlas_files, inputs.mesh_files)
     groups = np.array(inputs.groups) if inputs.groups else None
@@ -44,20 +45,21 @@ def check_inputs(request: Request, progress: Progress) -> Checked:
 
 
 def run_request(request: Request, progress: Progress) -> Result | Comparison:
-    """Run its workflow, and put the results in ``out``."""
-    task = PREPARATIONS[COMMANDS[request.command].task](request)
+    """Read a command's inputs, run its workflow, put the results in ``out``, and return them."""
+    preparation = PREPARATIONS[COMMANDS[request.command].task](request)
     options = request.options
-    faults, plugin = options.conflicts(), None
+    faults = options.conflicts()
+    plugin = None
     assert options.out is not None
     with ResultsFolder(options.out, options.work_dir) as folder:
         with faults.collect():
             plugin = Plugin.parse(options.plugin, options.plugin_arg, options.jobs, folder.work)
         with faults.collect():
-            folder.check_vacant(options.overwrite, task.writes_model)
-        if task.writes_inputs:
+            folder.check_vacant(options.overwrite, preparation.writes_model)
+        if preparation.writes_inputs:
             faults.raise_any()
-        with faults.collect(), progress.step(task.reading), chdir(request.directory):
-            prepared = task.prepare(plugin)
+        with faults.collect(), progress.activity(preparation.reading), chdir(request.directory):
+            prepared = preparation.prepare(plugin)
             folder.spare(set(prepared.files) - set(request.copies))
         faults.raise_any()
         assert plugin is not None
@@ -68,17 +70,18 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
         if request.repeats:
             _tell_changes(request.repeats, record, progress)
         if slurm.jobs_of(folder.work):  # they would write into this run's steps
-            with progress.step("Cancelling the jobs that an earlier run left"):
+            with progress.activity("Cancelling the jobs that an earlier run left"):
                 slurm.await_no_jobs(folder.work)
 
-        workflow, results = _workflow(task, plugin, prepared.mem_gb), dict(request.kept)
+        workflow = _workflow(preparation, plugin, prepared.mem_gb)
+        results = dict(request.kept)
         given = prepared.fields(folder.work)
         if listing := given.pop("subjects_file", None):
             results["subjects.tsv"] = Path(str(listing))
         workflow.get_node("inputnode").inputs.trait_set(**given)
         results |= run_workflow(workflow, folder.work, plugin, progress)
         result = read_metrics(results["metrics.json"])
-        with progress.step("Saving the results"):
+        with progress.activity("Saving the results"):
             # As a file of its own, it would look like a part of the model, and be shared with it.
             provenance = results.pop(MODEL_PROVENANCE, None)
             folder.publish(
@@ -92,11 +95,13 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
     return result
 
 
-def _workflow(task: Preparation, plugin: Plugin, mem_gb: float) -> Any:
-    build, options = getattr(workflows, f"init_{task.workflow}_wf"), task.options
+def _workflow(preparation: Preparation, plugin: Plugin, mem_gb: float) -> Any:
+    """Build a command's workflow, with whichever of the options its function takes."""
+    build = getattr(workflows, f"init_{preparation.workflow}_wf")
+    options = preparation.options
     arguments = vars(options) | {
         "reference_region": options.reference_region
-        and task.request.directory / options.reference_region,
+        and preparation.request.directory / options.reference_region,
         "report": not options.no_report,
         "num_threads": options.jobs,
         "permutation_jobs": plugin.permutation_jobs,
@@ -108,6 +113,7 @@ def _workflow(task: Preparation, plugin: Plugin, mem_gb: float) -> Any:
 
 
 def _tell_changes(earlier: Record, now: Record, progress: Progress) -> None:
+    """Say which inputs and libraries differ from those of the run that is being repeated."""
     if now.changed_inputs:
         progress.warn([f"Inputs that have changed since that run: {listed(now.changed_inputs)}."])
     else:

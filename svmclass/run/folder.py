@@ -19,6 +19,7 @@ from svmclass.analyses.results import read_metrics
 from svmclass.errors import InputError
 from svmclass.io.result_files import RECORD, read_json, write_json
 from svmclass.model.file import is_foreign_file
+from svmclass.options.spelling import option
 from svmclass.words import listed
 
 MODEL = "model.npz"
@@ -33,7 +34,7 @@ _RESULTS = tuple(
 
 
 class ResultsFolder:
-    """Locked, with its work folder, inside a ``with`` block."""
+    """A run's results folder and its work folder, both locked inside a ``with`` block."""
 
     def __init__(self, out: Path, work_dir: Path | None) -> None:
         self.out = out.resolve()
@@ -49,9 +50,9 @@ class ResultsFolder:
     def __enter__(self) -> Self:
         self._created = [path for path in (self.out, *self.out.parents) if not path.exists()]
         self._resumed = self._hidden.exists()
-        self._lock(self._hidden, f"--out {self.out}")
+        self._lock(self._hidden, option("out", str(self.out)))
         try:
-            self._lock(self.work, f"--work-dir {self.work.parent}")
+            self._lock(self.work, option("work_dir", str(self.work.parent)))
             self._recover()
         except BaseException as error:
             self.__exit__(None, error, None)
@@ -59,7 +60,7 @@ class ResultsFolder:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        """Scratch files stay only where there is something to resume."""
+        """Unlock both folders. Scratch files stay only if a failed run can resume from them."""
         with self._locks:
             shutil.rmtree(self._staged, ignore_errors=True)
             if error is None or (isinstance(error, InputError) and not self._resumed):
@@ -86,16 +87,16 @@ class ResultsFolder:
             ) from error
 
     def check_vacant(self, overwrite: bool, writes_model: bool) -> None:
-        """Refuse a folder that holds results, unless they may be replaced, or others' files."""
+        """Refuse a folder with a user's files under our names, or results that may not go."""
         self._check_only_ours(name for name in _RESULTS if writes_model or name != MODEL)
         if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
-                "or add --overwrite."
+                f"or add {option('overwrite', True)}."
             )
 
     def _check_only_ours(self, names: Iterable[str]) -> None:
-        """Refuse to write to any of these names if something else than svmclass made that file."""
+        """Refuse to write to any of these names if something other than svmclass made that file."""
         present = [name for name in names if _is_file_or_link(self.out / name)]
         if recorded_outputs(self.out) is not None:
             ours = {RECORD, *self._earlier_results()}
@@ -119,35 +120,36 @@ class ResultsFolder:
         return True
 
     def spare(self, inputs: Iterable[Path]) -> None:
-        """Refuse, now and when publishing, to replace or remove any of these, by any name."""
-        self._inputs = {step: path for path in inputs for step in _steps_to(path)}
+        """Refuse, now and when publishing, to replace or remove these inputs, or a link to one."""
+        self._inputs = {link: path for path in inputs for link in _links_to(path)}
         self._check_spares([*_RESULTS, *self._earlier_results()])
-        if lost := [path for step, path in self._inputs.items() if self.work in step.parents]:
+        if lost := [path for link, path in self._inputs.items() if self.work in link.parents]:
             self._resumed = True  # so that the scratch folder, and the input in it, stay
             raise InputError(f"The input {listed(lost, 3)} is in the work folder. Move it out.")
 
     def _check_spares(self, names: Iterable[str]) -> None:
         at_risk = {(self.out / name).parent.resolve() / Path(name).name for name in names}
-        if lost := dict.fromkeys(path for step, path in self._inputs.items() if step in at_risk):
+        if lost := dict.fromkeys(path for link, path in self._inputs.items() if link in at_risk):
             raise InputError(
-                f"The results would replace the input {listed(lost)}. Choose another --out."
+                f"The results would replace the input {listed(lost)}. Choose another "
+                f"{option('out')}."
             )
 
     def strays(self) -> list[str]:
-        """Files that look like results, of which ``run.json`` knows nothing."""
+        """Return the files that look like results, but that ``run.json`` does not list."""
         paths = (path for n in _RESULTS for path in (self.out / n, *(self.out / n).rglob("*")))
         found = {str(path.relative_to(self.out)) for path in paths if path.is_file()}
         return sorted(found - {RECORD, *self._earlier_results()})
 
     def _earlier_results(self) -> list[str]:
-        """Only what a run says that it wrote is ever removed."""
+        """Return the files that the earlier run recorded. Nothing else is ever removed."""
         names = recorded_outputs(self.out) or []
         if MODEL in names and is_foreign_file(self.out / MODEL):  # put there since that run
             names.remove(MODEL)
         return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
 
     def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
-        """Replace the earlier results with these files and their record."""
+        """Replace the earlier results with these files, and write their record as ``run.json``."""
         names = [*files, RECORD]
         self._check_spares(names)
         self._resumed = True  # after a refusal here, the work need not be done again
@@ -169,7 +171,7 @@ class ResultsFolder:
             self._recover()
 
     def _recover(self) -> None:
-        """Tidy up after a swap, undoing it unless its last file was moved in."""
+        """Tidy up after a swap of results, and undo the swap unless its last file was moved in."""
         if (self._incoming / RECORD).exists():
             for name in read_json(self._incoming / "names.json"):
                 (self.out / name).unlink(missing_ok=True)
@@ -183,7 +185,7 @@ class ResultsFolder:
 
 
 def recorded_outputs(folder: Path) -> list[str] | None:
-    """What its run says that it wrote; None without a record that can be read."""
+    """Return the files that a folder's ``run.json`` lists, or None if it cannot be read."""
     try:
         record = read_json(folder / RECORD)
         return [*map(str, record["outputs"])] if "svmclass" in record["versions"] else None
@@ -192,7 +194,7 @@ def recorded_outputs(folder: Path) -> list[str] | None:
 
 
 def _starts_as_ours(path: Path) -> bool:
-    """Tell our tables from a user's own, where theirs are likely to have the same name."""
+    """Return False if a file has the name of one of our tables, but not that table's header."""
     start = {"cohort.tsv": b"variable\tlevel\t", "subjects.tsv": b"subject\tlabel\tused\t"}
     return path.name not in start or path.read_bytes().startswith(start[path.name])
 
@@ -210,8 +212,8 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
                 (source / emptied).rmdir()
 
 
-def _steps_to(path: Path) -> Iterator[Path]:
-    """The file by its real folder, and likewise each link on the way to its content."""
+def _links_to(path: Path) -> Iterator[Path]:
+    """Yield a path with its folder resolved, and then each link on the way to its content."""
     yield (path := path.parent.resolve() / path.name)
     if path.is_symlink():
-        yield from _steps_to(path.parent / path.readlink())
+        yield from _links_to(path.parent / path.readlink())

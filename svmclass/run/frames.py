@@ -18,7 +18,11 @@ from svmclass.options.catalogue import Options
 def cohort_table(
     frame: pd.DataFrame, path: Path, options: Options, used: Sequence[str] = ()
 ) -> Table:
-    """A named index becomes columns. Any other is kept only if no column holds the IDs."""
+    """Turn a data frame into a table that stands for the file at ``path``.
+
+    A named index becomes columns. Any other index is kept only if no column holds the IDs.
+    ``used`` names the columns that a saved model needs, which cannot be the IDs.
+    """
     if frame.columns.nlevels > 1:
         raise InputError("The data frame's columns have several levels. Join them into one name.")
     index = frame.index.to_flat_index()
@@ -34,11 +38,14 @@ def cohort_table(
 def feature_table(
     frame: pd.DataFrame, path: Path, cohort: object, options: Options, used: Sequence[str]
 ) -> Table:
-    """`cohort_table` for a ``table``, whose row numbers must not be joined to a cohort's IDs."""
-    own = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
+    """Turn a data frame of features into a table, as `cohort_table` does.
+
+    Its row numbers are not taken for IDs if the cohort has real ones.
+    """
+    id_options = Options(id=options.id if {*options.id} <= {*map(str, frame.columns)} else ())
     has_ids = cohort is not None and not _is_numbered(cohort, options, used)
-    if not (has_ids and _is_numbered(frame, own, used)):
-        return cohort_table(frame, path, own, used)
+    if not (has_ids and _is_numbered(frame, id_options, used)):
+        return cohort_table(frame, path, id_options, used)
     if not _may_hold_ids(frame):
         raise InputError(
             "A data frame in table has no IDs, and its row numbers are not the cohort's IDs. "
@@ -52,7 +59,7 @@ def _may_hold_ids(frame: pd.DataFrame) -> bool:
 
 
 def _is_numbered(frame: object, options: Options, used: Sequence[str]) -> bool:
-    """Whether it is a frame with no IDs but an index of integers, which may only count rows."""
+    """Return whether a frame's only IDs are an index of integers, which may just count rows."""
     return (
         isinstance(frame, pd.DataFrame)
         and frame.index.names == [None]
@@ -66,11 +73,11 @@ def _has_no_ids(frame: pd.DataFrame, options: Options, used: Sequence[str]) -> b
 
 
 def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str]) -> bool:
-    """A file's first column is taken for IDs. A frame's is if it can be nothing else."""
+    """Return whether a frame's first column can be nothing but its IDs."""
     if frame.empty or not pd.api.types.is_integer_dtype(frame.index):
         return False
     name = tidy(str(frame.columns[0]))
-    design = [
+    single_roles = [
         options.label,
         options.target,
         options.time,
@@ -80,14 +87,20 @@ def _starts_with_ids(frame: pd.DataFrame, options: Options, used: Sequence[str])
         options.reference,
         options.cv and options.cv.column,
     ]
-    roles = [*used, *options.columns, *options.confound, *options.describe, *filter(None, design)]
+    roles = [
+        *used,
+        *options.columns,
+        *options.confound,
+        *options.describe,
+        *filter(None, single_roles),
+    ]
     if find_name(name, [re.split("[<>=!]", role)[0].strip() for role in roles]):
         return False
     return bool(ID_NAME.search(name)) or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0])
 
 
 def category_columns(frame: pd.DataFrame, options: Options, *, is_cohort: bool) -> list[str]:
-    """The features and confounds of pandas' categorical type whose categories are numbers."""
+    """Return the features and confounds that are pandas categoricals with numbers as levels."""
     names = [tidy(str(name)) for name in frame.columns]
 
     def named(*globs: str) -> set[int]:

@@ -9,10 +9,10 @@ _GROUPS = Path("/sys/fs/cgroup")  # by which containers and Slurm set their limi
 
 
 def available_gb() -> float:
-    """The least of the machine's, its control groups' and ``ulimit -v``."""
+    """Return the smallest of the machine's memory, its control groups' limits and ``ulimit -v``."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    if (own := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        limits.append(own)
+    if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        limits.append(address_space)
     with suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
         for folder in (group, *group.parents):

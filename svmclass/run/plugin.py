@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from svmclass.errors import Faults, InputError
+from svmclass.options.spelling import option
 from svmclass.run.slurm import unsupported_requests
 
 # Each batch plugin, with the program that it submits jobs by.
@@ -49,7 +50,7 @@ _ARGUMENTS: dict[str, _Readers] = {
 
 @dataclass(frozen=True)
 class Plugin:
-    """A Nipype plugin, its own arguments, and those that svmclass acts on."""
+    """The Nipype plugin of a run, with the arguments for Nipype and those that svmclass acts on."""
 
     name: str
     arguments: dict[str, Any]
@@ -60,18 +61,19 @@ class Plugin:
 
     @property
     def submits(self) -> bool:
-        """Whether the steps are a cluster's jobs."""
+        """Whether the plugin submits each node as a job to a cluster's scheduler."""
         return self.name in _SUBMITTERS
 
     @classmethod
     def parse(cls, given: str, pairs: Sequence[str], jobs: int, work: Path) -> Self:
-        """Raises every fault at once."""
+        """Check a plugin's name and its KEY=VALUE arguments. Raise every fault at once."""
         name = next((name for name in _ARGUMENTS if name.lower() == given.lower()), None)
         if name is None:
-            raise InputError(f"--plugin {given}: choose one of {', '.join(_ARGUMENTS)}.")
-        faults, arguments = Faults(), dict[str, Any]()
+            raise InputError(f"{option('plugin', given)}: choose one of {', '.join(_ARGUMENTS)}.")
+        faults = Faults()
+        arguments = dict[str, Any]()
         for pair in pairs:
-            with faults.collect(f"--plugin-arg {pair}: "):
+            with faults.collect(f"{option('plugin_arg', pair)}: "):
                 key, value = _read(pair, name)
                 if arguments.setdefault(key, value) != value:
                     raise InputError(f"{key} was given already, as {arguments[key]}. Give it once.")
@@ -81,7 +83,8 @@ class Plugin:
         shares = arguments.pop(
             "permutation_jobs", _SHARES_ON_A_CLUSTER if name in _SUBMITTERS else 1
         )
-        folds, memory = arguments.pop("fold_jobs", 1), arguments.pop("mem_gb", None)
+        folds = arguments.pop("fold_jobs", 1)
+        memory = arguments.pop("mem_gb", None)
         patience = arguments.pop("job_finished_timeout", _SHARED_DISK_SECONDS)
         if name == "MultiProc":
             # A step that asks for more than the limits runs alone.
@@ -90,10 +93,13 @@ class Plugin:
 
 
 def _read(pair: str, plugin: str) -> tuple[str, Any]:
+    """Return the key and the checked value of one KEY=VALUE argument of a plugin."""
     key, equals, text = pair.partition("=")
     readers = _ARGUMENTS[plugin]
     if not equals or key not in readers:
-        raise InputError(f"give KEY=VALUE. The keys of --plugin {plugin} are {', '.join(readers)}.")
+        raise InputError(
+            f"give KEY=VALUE. The keys of {option('plugin', plugin)} are {', '.join(readers)}."
+        )
     try:
         return key, readers[key](text)
     except ValueError as error:
@@ -101,16 +107,17 @@ def _read(pair: str, plugin: str) -> tuple[str, Any]:
 
 
 def _cluster_faults(name: str, arguments: dict[str, Any], work: Path) -> list[str]:
+    """Return the reasons why jobs could not be submitted. Make any template's path absolute."""
     faults = []
     if shutil.which(_SUBMITTERS[name]) is None:
         faults.append(
-            f"--plugin {name} needs {_SUBMITTERS[name]}, which is not on the PATH. Run on the "
-            "cluster's login node, or leave out --plugin."
+            f"{option('plugin', name)} needs {_SUBMITTERS[name]}, which is not on the PATH. Run on "
+            f"the cluster's login node, or leave out {option('plugin')}."
         )
     if shlex.quote(str(work)) != str(work):
         faults.append(
-            f"Nipype's {name} plugin hands {work} to a shell unquoted. Give a --work-dir "
-            "without spaces or special characters."
+            f"Nipype's {name} plugin hands {work} to a shell unquoted. Give a "
+            f"{option('work_dir')} without spaces or special characters."
         )
     script = arguments.get("template", "")
     if script and not script.startswith("#!"):

@@ -11,25 +11,29 @@ from svmclass.forecast import FORECASTS
 
 
 class Progress(ABC):
-    """Says each thing once. The terminal and Python callers each have a subclass."""
+    """Tells a run's caller of its progress, and says each message only once.
+
+    The terminal and Python callers each have a subclass.
+    """
 
     # Whether `abandon` ends the process, so that Ctrl-C need not wait for compiled code.
     exits: ClassVar[bool] = False
 
     def __init__(self, quiet: bool) -> None:
-        self.quiet, self._said = quiet, set[str]()
+        self.quiet = quiet
+        self._said = set[str]()
 
     @abstractmethod
     def show(self, text: str, is_warning: bool) -> None:
-        """Pass on one message."""
+        """Show one message to the user."""
 
     def say(self, text: str) -> None:
-        """Something that ``quiet`` leaves out."""
+        """Show a message, unless the run is quiet."""
         if not self.quiet:
             self._once(text, False)
 
     def warn(self, warnings: Iterable[str]) -> None:
-        """Things that are said even when quiet."""
+        """Show warnings, even if the run is quiet."""
         for warning in warnings:
             self._once(warning, True)
 
@@ -39,17 +43,17 @@ class Progress(ABC):
             self.show(text, is_warning)
 
     def note(self, notes: Iterable[str]) -> None:
-        """Things that the user should know, but need not act on."""
+        """Show notes: things that the user should know, but need not act on."""
         for note in notes:
             self.say(f"Note: {note}")
 
     def tell(self, cohort: Cohort) -> None:
-        """Its notes and warnings."""
+        """Show the notes and warnings that reading or auditing a cohort gave."""
         self.note(cohort.notes)
         self.warn(cohort.warnings)
 
     def announce(self, estimate: str) -> None:
-        """That the run will be long."""
+        """Show an estimate of how long the run will take."""
         self.say(estimate)
 
     @contextmanager
@@ -67,16 +71,16 @@ class Progress(ABC):
             FORECASTS.removeFilter(take_over)
 
     def mark(self, description: str, is_running: bool) -> None:
-        """A step has started or ended."""
+        """Show that an activity has started or ended."""
         if is_running:
             self.say(f"{description} ...")
 
     def abandon(self) -> None:  # noqa: B027
-        """The run was interrupted while its steps were in this process."""
+        """Act on Ctrl-C while nodes are running in this process. By default, do nothing."""
 
     @contextmanager
-    def step(self, description: str) -> Iterator[None]:
-        """Marks the start and the end of a block."""
+    def activity(self, description: str) -> Iterator[None]:
+        """Show an activity as running for as long as the block takes."""
         self.mark(description, True)
         try:
             yield

@@ -20,7 +20,7 @@ from svmclass.io.tables.frames import read_copy
 from svmclass.io.tables.table import Table
 from svmclass.options.catalogue import OPTIONS, Options, names_in
 from svmclass.options.commands import COMMANDS, Command
-from svmclass.options.spelling import check_names, flag
+from svmclass.options.spelling import check_names
 from svmclass.run.folder import COPIES
 from svmclass.threads import in_threads
 
@@ -29,7 +29,7 @@ _LIBRARIES = ("nibabel", "nipype", "numba", "numpy", "pandas", "scikit-learn", "
 
 @dataclass(frozen=True)
 class Request:
-    """A command with its arguments, whoever gave them."""
+    """A command with its arguments and options, from the terminal, Python or a ``run.json``."""
 
     command: str
     options: Options
@@ -43,11 +43,11 @@ class Request:
 
     @property
     def kept(self) -> dict[str, Path]:
-        """Each copy, by its name in the results folder."""
+        """The inputs that exist nowhere else, by the names that they get in the results folder."""
         return {f"{COPIES}/{path.name}": path for path in self.copies}
 
     def recorded(self, value: Any) -> Any:
-        """With each copy under that name."""
+        """Return a value as ``run.json`` has it, where a kept input has its name in the folder."""
         if isinstance(value, tuple):
             return [self.recorded(item) for item in value]
         return next((name for name, path in self.kept.items() if path == value), value)
@@ -55,7 +55,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Record:
-    """The part of ``run.json`` that describes the request. The folder adds its ``outputs``."""
+    """The part of ``run.json`` that describes the request. The folder adds the key ``outputs``."""
 
     command: str
     directory: str
@@ -69,7 +69,7 @@ class Record:
 
 
 def result_files(folder: Path) -> tuple[Path, Path]:
-    """The predictions and metrics of a results folder, or of the one that a file is in."""
+    """Return the paths of the predictions and the metrics in a results folder, or beside a file."""
     folder = folder.parent if folder.is_file() else folder
     return folder / "predictions.tsv", folder / "metrics.json"
 
@@ -86,7 +86,7 @@ def make_request(command: Command, options: Options, **paths: Path | None) -> Re
 
 
 def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
-    """Every file that a run reads."""
+    """Return the absolute path of every file that a run reads."""
     scans = inputs.scans
     files = [
         *([model_file] if model_file else []),
@@ -102,12 +102,14 @@ def input_files(inputs: Inputs, model_file: Path | None) -> list[Path]:
 
 
 def describe_run(request: Request, files: list[Path], simulated: bool) -> Record:
-    """Hashes the files."""
+    """Return a request's record, with the hash of each input file and the libraries' versions."""
     given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
-    given |= (
-        {"compared": request.compared} if request.compared else {"table_file": request.table_file}
-    )
-    given |= {"model_file": request.model_file} if request.model_file else {}
+    if request.compared:
+        given["compared"] = request.compared
+    else:
+        given["table_file"] = request.table_file
+    if request.model_file:
+        given["model_file"] = request.model_file
     for side in ("positive", "negative"):  # a list only for a class that pools several values
         if side in given and len(given[side]) < 2:
             given[side] = next(iter(given[side]), None)
@@ -129,30 +131,35 @@ def describe_run(request: Request, files: list[Path], simulated: bool) -> Record
 
 
 def finished(record: Record) -> dict[str, Any]:
-    """The record, with the time."""
+    """Return the content of ``run.json``: the record, and the present time as ``finished``."""
     return {**plain(record), "finished": datetime.now(UTC).isoformat(timespec="seconds")}
 
 
 def _changes(earlier: Record, now: Record) -> list[str]:
-    # By their place in the study's folder, which may have moved.
-    before, after = (
-        {
-            name.removeprefix(record.directory + os.sep): digest
-            for name, digest in record.inputs.items()
-        }
-        for record in (earlier, now)
-    )
-    states = {(True, True): "", (True, False): " (no longer read)", (False, True): " (new)"}
-    changed = (name for name in before | after if before.get(name) != after.get(name))
-    return (
-        []
-        if earlier.simulated
-        else [name + states[name in before, name in after] for name in changed]
-    )
+    """Return the inputs whose content differs between two runs, or that only one of them read."""
+    if earlier.simulated:
+        return []
+    before = _relative_inputs(earlier)
+    after = _relative_inputs(now)
+    changes = []
+    for name in before | after:
+        if name not in before:
+            changes.append(f"{name} (new)")
+        elif name not in after:
+            changes.append(f"{name} (no longer read)")
+        elif before[name] != after[name]:
+            changes.append(name)
+    return changes
+
+
+def _relative_inputs(record: Record) -> dict[str, str]:
+    """Return the inputs' hashes by their places in the study's folder, which may have moved."""
+    prefix = record.directory + os.sep
+    return {name.removeprefix(prefix): digest for name, digest in record.inputs.items()}
 
 
 def read_record(path: Path) -> Record:
-    """The ``run.json`` of this or any earlier version."""
+    """Read the ``run.json`` of this or any earlier version."""
     try:
         record: Record = from_tree(read_json(path), Record)
         COMMANDS[record.command]
@@ -164,15 +171,20 @@ def read_record(path: Path) -> Record:
 
 
 def request_again(path: Path, running: Options) -> Request:
-    """The request of a ``run.json``, to be run in the way that ``running`` says."""
+    """Return the request that a ``run.json`` records.
+
+    The options on how to run, such as ``out`` and ``jobs``, are taken from ``running``.
+    """
     path = (path / RECORD if path.is_dir() else path).absolute()
     record = read_record(path)
     copies = {name: path.parent / name for name in record.inputs if not Path(name).is_absolute()}
 
-    def found(value: Any) -> Any:
-        return list(map(found, value)) if isinstance(value, list) else copies.get(value, value)
+    def with_copies(value: Any) -> Any:
+        return (
+            list(map(with_copies, value)) if isinstance(value, list) else copies.get(value, value)
+        )
 
-    given = {name: found(value) for name, value in record.options.items()}
+    given = {name: with_copies(value) for name, value in record.options.items()}
     files = [
         Path(file) if (file := given.pop(name, None)) else None
         for name in ("table_file", "model_file")
@@ -180,12 +192,12 @@ def request_again(path: Path, running: Options) -> Request:
     compared = tuple(map(Path, given.pop("compared", ())))
     given |= {name: getattr(running, name) for name in names_in("running")}
     # An option that this version lacks must not be dropped. The demo recorded some that it sets.
-    check_names(given, OPTIONS, flag)
+    check_names(given, OPTIONS)
     command = COMMANDS[record.command]
-    # As 0.1.0 ran, which had neither option.
+    # A record of version 0.1.0 has neither of these options, so they are set as that version ran.
     is_rebuilt = given.get("kernel") == "rbf" and (given.get("adjust") or given.get("harmonise"))
     given = {"class_weight": "none", "inner": "auto" if is_rebuilt else "loo"} | given
-    options = command.parse({name: given[name] for name in command.names if name in given}, flag)
+    options = command.parse({name: given[name] for name in command.names if name in given})
     directory = Path(record.directory) if Path(record.directory).is_dir() else Path.cwd()
     return Request(
         record.command,

@@ -15,7 +15,6 @@ from svmclass.errors import InputError
 from svmclass.io.result_files import RECORD, as_numbers, read_tsv
 from svmclass.io.stamps import sha256_of, stamp
 from svmclass.model.loaded import Model, load_model
-from svmclass.options.catalogue import Options
 from svmclass.options.spelling import keyword, spelled_as
 from svmclass.report.notebook import as_html
 from svmclass.report.terminal import as_text
@@ -28,16 +27,23 @@ _SMALL_MODEL_BYTES = 100_000_000
 
 
 class Results:
-    """What the commands' functions and `load_results` return.
+    """The results of a run, as the commands' functions and `load_results` return them.
+
+    Printing it, or showing it in a notebook, gives the report's verdict and main tables.
 
     Attributes
     ----------
     predictions : DataFrame
-        ``predictions.tsv``.
-    metrics
-        ``metrics.json``, with an attribute for each key: ``metrics.model.auc.value``.
+        The content of ``predictions.tsv``: a row for each subject, in each repeat.
+    metrics : object
+        The content of ``metrics.json``, with an attribute for each key, as in
+        ``metrics.model.auc.value``.
+    model : Model or None
+        The model that was fitted or applied.
     warnings : list of str
+        What the run warned of.
     folder : Path or None
+        The results folder, or None if the run kept no files.
     """
 
     def __init__(self, folder: Path, model_file: Path | None) -> None:
@@ -46,7 +52,7 @@ class Results:
         if isinstance(self.metrics, Result):
             self.metrics = with_typed_findings(self.metrics)
         self.predictions = _read_frame(folder / "predictions.tsv", not self.metrics.cohort.names)
-        self.warnings = [Options().as_keywords(warning) for warning in self.metrics.warnings]
+        self.warnings = list(self.metrics.warnings)
         self._contents = [file.read_bytes() for file in result_files(folder)]
         self._model_file = model_file and model_file.absolute()
         self._stamp = model_file and stamp(model_file)
@@ -56,9 +62,10 @@ class Results:
 
     @cached_property
     def model(self) -> Model | None:
-        """As `load_model` gives it. Raises if its file has changed since the results were opened.
+        """The model that the run fitted or applied, as `load_model` returns it.
 
-        None for a comparison, or for predictions whose model had already gone or changed.
+        It is None for a comparison, and for predictions whose model had already gone or changed.
+        If its file has changed since the results were opened, `InputError` is raised.
         """
         if self._model_file is None:
             return None
@@ -67,7 +74,7 @@ class Results:
         return load_model(self._model_file)
 
     def _files(self, spare: Path) -> list[Path]:
-        """Its predictions and metrics or, if those have gone or changed, copies at ``spare``."""
+        """Return the predictions and metrics files or, if those changed, copies at ``spare``."""
         files = list(result_files(self.folder or spare))
         with suppress(OSError):
             if [file.read_bytes() for file in files] == self._contents:
@@ -81,14 +88,15 @@ class Results:
     def __repr__(self) -> str:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         with spelled_as(keyword):
-            return Options().as_keywords(as_text([*warnings, *summary_blocks(self.metrics)]))
+            return as_text([*warnings, *summary_blocks(self.metrics)])
 
     def _repr_html_(self) -> str:
         with spelled_as(keyword):
             return as_html(summary_blocks(self.metrics), self.warnings)
 
 
-def _read_frame(path: Path, is_number: bool) -> pd.DataFrame:
+def _read_frame(path: Path, is_regression: bool) -> pd.DataFrame:
+    """Read ``predictions.tsv``, with classes, repeats and folds as integers."""
     try:
         cells = read_tsv(path)
         frame = pd.DataFrame(
@@ -99,16 +107,25 @@ def _read_frame(path: Path, is_number: bool) -> pd.DataFrame:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing or cut short. Copy the folder again.") from error
-    counts = frame.filter(
-        ["truth", "predicted", "plain_predicted", "predicted_a", "predicted_b", "repeat", "fold"]
-    ).dropna(axis=1)
-    return frame.astype(
-        dict.fromkeys(counts.filter(["repeat", "fold"]) if is_number else counts, int)
-    )
+    integers = ["repeat", "fold"]
+    if not is_regression:
+        integers += ["truth", "predicted", "plain_predicted", "predicted_a", "predicted_b"]
+    return frame.astype(dict.fromkeys(frame.filter(integers).dropna(axis=1), int))
 
 
 def load_results(folder: str | PathLike[str]) -> Results:
-    """Open the results folder of this or any earlier version."""
+    """Open a results folder that this or any earlier version wrote.
+
+    Parameters
+    ----------
+    folder : path
+        The folder that was given as ``out``.
+
+    Returns
+    -------
+    Results
+        Its predictions, metrics and model.
+    """
     folder = Path(folder).expanduser()
     if not (folder / "metrics.json").is_file():
         raise InputError(f"{folder} holds no results: it has no metrics.json. Check the path.")
@@ -116,14 +133,15 @@ def load_results(folder: str | PathLike[str]) -> Results:
 
 
 def _own_model(folder: Path) -> Path | None:
-    """Its ``model.npz``, unless its record shows that to be a stray."""
-    model_file, recorded = folder / "model.npz", recorded_outputs(folder)
+    """Return the folder's ``model.npz``, unless ``run.json`` shows that it is another run's."""
+    model_file = folder / "model.npz"
+    recorded = recorded_outputs(folder)
     is_own = recorded is None or model_file.name in recorded
     return model_file if is_own and model_file.is_file() else None
 
 
 def _applied_model(folder: Path) -> Path | None:
-    """The model that made a folder of predictions, if it is still where and as it was."""
+    """Return the model that made a folder of predictions, if it is still in place and unchanged."""
     with suppress(InputError, OSError, KeyError):
         record = read_record(folder / RECORD)
         name = record.options["model_file"]

@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import BrokenExecutor, Future, InvalidStateError, wait
 from contextlib import chdir, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from svmclass.errors import InputError, RunError
 from svmclass.interfaces.base import FAULTS_FILE, Interface
 from svmclass.io.records import load_record
 from svmclass.io.result_files import read_json
-from svmclass.options.spelling import uses_flags
+from svmclass.options.spelling import option, uses_flags
 from svmclass.run import slurm
 from svmclass.run.plugin import Plugin
 from svmclass.run.progress import Progress
@@ -28,7 +29,7 @@ from svmclass.run.workers import Workers, silenced
 
 
 def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) -> dict[str, Path]:
-    """The result files, each under the name that it has in the output folder."""
+    """Run a workflow in ``work``. Return the result files by their names in a results folder."""
     if plugin.submits:
         os.environ.setdefault("LOGNAME", str(os.getuid()))  # Nipype names the jobs by it
     workflow.base_dir = str(work)
@@ -67,8 +68,12 @@ def run_workflow(workflow: Any, work: Path, plugin: Plugin, progress: Progress) 
 
 
 class _Run:
+    """One run of a workflow: it follows the nodes, stops them, and explains a failure."""
+
     def __init__(self, plugin: Plugin, work: Path, progress: Progress) -> None:
-        self.plugin, self.work, self.progress = plugin, work, progress
+        self.plugin = plugin
+        self.work = work
+        self.progress = progress
         self.outcome: Future[Any] = Future()
         self.failed: list[Any] = []
         self.latest: Any = None  # the node that started last
@@ -83,9 +88,10 @@ class _Run:
             self.runner.pool = Workers(plugin.arguments["n_procs"], self._fail)
 
     def to_the_end(self, workflow: Any) -> Any:
-        """Python hears Ctrl-C only between its own instructions, so the work gets a thread.
+        """Run the workflow, and return its graph of finished nodes.
 
-        Not if the process must live on, since nothing can end a thread that is in a step.
+        Python hears Ctrl-C only between its own instructions, so the work gets a thread of its own.
+        It gets none if the process must outlive Ctrl-C, since nothing can end a running thread.
         """
         if self.plugin.name == "Linear" and not self.progress.exits:
             return workflow.run(plugin=self.runner)
@@ -96,13 +102,14 @@ class _Run:
             except BaseException as error:
                 self._fail(error)
 
-        self.thread = threading.Thread(target=run, daemon=True)
+        self.thread = threading.Thread(target=copy_context().run, args=(run,), daemon=True)
         self.thread.start()
         while not wait([self.outcome], timeout=0.2).done:
             pass
         return self.outcome.result()
 
     def stop(self) -> None:
+        """Start no more nodes, and end the workers or cancel the jobs that are running."""
         self.stopping = True
         for activity in list(self.running.values()):
             self.progress.mark(activity, False)
@@ -118,6 +125,7 @@ class _Run:
             self.thread.join(timeout=5)
 
     def explained(self, error: Exception) -> Exception:
+        """Return the error to show the user for a failure that Nipype reported."""
         for node in self.failed:
             with suppress(OSError, ValueError):
                 return InputError(*read_json(Path(node.output_dir()) / FAULTS_FILE))
@@ -137,7 +145,8 @@ class _Run:
                 f"{given.get('sbatch_args', '')} {self.latest.plugin_args.get('sbatch_args', '')}"
             )
             if reason := slurm.objection(request, given.get("template")):
-                return f"Slurm refused a job. Check --plugin-arg and --jobs.\n{reason}"
+                advice = f"Check {option('plugin_arg')} and {option('jobs')}."
+                return f"Slurm refused a job. {advice}\n{reason}"
         step = f"The step {self.failed[0].name}" if self.failed else "A step"
         if self.plugin.submits and self.failed and not _left_traceback(self.failed[0]):
             return (
@@ -156,6 +165,7 @@ class _Run:
             raise RuntimeError("The run was stopped.")
 
     def _follow(self, node: Any, status: str) -> None:
+        """Take Nipype's notice that a node has started, ended or failed."""
         self._check_running()  # before Nipype submits another job
         if status == "exception":
             self.failed.append(node)
@@ -172,7 +182,7 @@ class _Run:
 
 
 def _left_traceback(node: Any) -> bool:
-    """Nipype's batch plugins keep that of a job under this name."""
+    """Return whether a node's job ran far enough to save a traceback."""
     return Path(node.output_dir(), "crashstore.pklz").exists()
 
 

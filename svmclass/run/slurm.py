@@ -12,6 +12,7 @@ from typing import Any
 
 from nipype.pipeline import plugins
 
+from svmclass.options.spelling import option
 from svmclass.words import joined
 
 _LONGEST_PAUSE = 60  # seconds between questions to the controller
@@ -23,6 +24,7 @@ _MEMORY_OR_THREADS = re.compile(r"(?<!\S)(--mem\b(?!-bind)|--cpus-per-task|-c)")
 
 
 def _ask(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
+    """Run one of Slurm's programs, without the user's filters on which jobs it sees."""
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(_USERS_FILTERS)
     }
@@ -32,7 +34,7 @@ def _ask(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
 
 
 def unsupported_requests(sbatch_args: str, template: str) -> Iterator[str]:
-    """Yield a fault for each thing that the jobs cannot be given, however it was asked for."""
+    """Yield a fault for each request in sbatch_args or the template that cannot be honoured."""
     directives = " ".join(re.findall(r"^#SBATCH\s([^#\n]*)", template, re.MULTILINE))
     requests = {"sbatch_args": sbatch_args, "the job template": directives}
     elsewhere = [place for place, text in requests.items() if _OTHER_CLUSTER.search(text)]
@@ -45,25 +47,27 @@ def unsupported_requests(sbatch_args: str, template: str) -> Iterator[str]:
     if _MEMORY_OR_THREADS.search(sbatch_args):
         yield (
             "Each job asks for its own memory and threads, whatever sbatch_args says. "
-            "Use --plugin-arg mem_gb=GB and --jobs."
+            f"Use {option('plugin_arg', 'mem_gb=GB')} and {option('jobs')}."
         )
     # A template's --mem just gives way to the job's own, but Slurm takes no memory in two forms.
     if found := _MEMORY_BY_UNIT.search(directives):
         yield (
             f"Each job asks for its own memory, so remove {found[0]} from the job template. "
-            "Use --plugin-arg mem_gb=GB."
+            f"Use {option('plugin_arg', 'mem_gb=GB')}."
         )
 
 
 class SLURMPlugin(plugins.SLURMPlugin):  # type: ignore[misc]
-    """Asks the controller about all its jobs at once, and the less often the longer they take."""
+    """Nipype's SLURM plugin, made to poll all its jobs at once, and less often as they run on."""
 
     _queued: frozenset[int] = frozenset()
     _changed = _due = 0.0
 
     def _submit_batchtask(self, scriptfile: str, node: Any) -> int:
         job: int = super()._submit_batchtask(scriptfile, node)
-        self._queued, self._changed, self._due = self._queued | {job}, time.monotonic(), 0.0
+        self._queued = self._queued | {job}
+        self._changed = time.monotonic()
+        self._due = 0.0
         return job
 
     def _is_pending(self, taskid: int) -> bool:
@@ -80,7 +84,10 @@ class SLURMPlugin(plugins.SLURMPlugin):  # type: ignore[misc]
 
 
 def objection(sbatch_args: str, template: str | None) -> str:
-    """Why Slurm would refuse such a job, which Nipype does not pass on. Nothing is submitted."""
+    """Return why Slurm would refuse a job with these arguments, or "" if it would not.
+
+    Nipype does not pass that reason on. Nothing is submitted.
+    """
     script = template or "#!/bin/bash"
     script = script if script.startswith("#!") else Path(script).read_text()
     answer = _ask("sbatch", "--test-only", *shlex.split(sbatch_args), script=f"{script}\ntrue\n")
@@ -88,7 +95,7 @@ def objection(sbatch_args: str, template: str | None) -> str:
 
 
 def jobs_of(work: Path) -> list[str]:
-    """A job is known by its script, which Nipype keeps in the work folder."""
+    """Return the IDs of the queued or running jobs whose scripts are in this work folder."""
     if not any(work.glob("*/batch")) or shutil.which("squeue") is None:
         return []
     listing = _ask("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i %o")
@@ -97,13 +104,13 @@ def jobs_of(work: Path) -> list[str]:
 
 
 def cancel_jobs(work: Path) -> bool:
-    """Whether there were any."""
+    """Cancel the jobs of a work folder, and return whether there were any."""
     if jobs := jobs_of(work):
         _ask("scancel", *jobs)
     return bool(jobs)
 
 
 def await_no_jobs(work: Path) -> None:
-    """Cancel them until none is left."""
+    """Cancel the jobs of a work folder, and wait until none is left."""
     while cancel_jobs(work):
         time.sleep(1)

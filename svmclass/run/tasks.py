@@ -28,7 +28,7 @@ from svmclass.targets.registry import METHODS, TARGETS, method_for
 
 @dataclass(frozen=True)
 class Prepared:
-    """A command's inputs, read and checked."""
+    """A command's inputs, read and checked, and the memory that its nodes are to ask for."""
 
     files: list[Path]
     fields: Callable[[Path], dict[str, object]]  # of inputnode, with their files in this folder
@@ -37,22 +37,24 @@ class Prepared:
 
 
 class Preparation(ABC):
-    """What differs between the commands that write a results folder."""
+    """How one kind of command reads and checks its inputs, before its workflow runs."""
 
     reading = "Reading the cohort"
     writes_inputs = False
 
     def __init__(self, request: Request) -> None:
-        self.request, self.options, self.workflow = request, request.options, request.command
+        self.request = request
+        self.options = request.options
+        self.workflow = request.command
 
     @property
     def pipeline(self) -> tuple[Analysis, ...]:
-        """The analyses that its workflow can run."""
+        """The analyses that the command's workflow can run."""
         return PIPELINES[self.workflow]
 
     @property
     def writes_model(self) -> bool:
-        """Whether its results include a model."""
+        """Whether the command's results include a model."""
         return any("model_file" in analysis.outputs for analysis in self.pipeline)
 
     @abstractmethod
@@ -99,23 +101,20 @@ class Training(Preparation):
 class Simulation(Training):
     """Simulates the cohort of the demo, and then reads it."""
 
-    reading, writes_inputs = "Simulating a cohort", True
+    reading = "Simulating a cohort"
+    writes_inputs = True
 
     def __init__(self, request: Request) -> None:
         assert request.options.out is not None
-        self.folder, self.workflow = (
-            request.options.out.absolute() / "simulated",
-            RethresholdMethod.name,
-        )
-        self.request, self.options = (
-            request,
-            replace(
-                request.options,
-                label="group",
-                positive=("patient",),
-                subjects_dir=self.folder,
-                cv=CvScheme("loo"),
-            ),
+        self.folder = request.options.out.absolute() / "simulated"
+        self.workflow = RethresholdMethod.name
+        self.request = request
+        self.options = replace(
+            request.options,
+            label="group",
+            positive=("patient",),
+            subjects_dir=self.folder,
+            cv=CvScheme("loo"),
         )
 
     @override

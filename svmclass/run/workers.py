@@ -1,4 +1,4 @@
-"""MultiProc's worker processes: silent, mourned when they die, and gone when the run is."""
+"""MultiProc's worker processes, which log nothing, are missed if killed, and end with the run."""
 
 import logging
 import multiprocessing
@@ -16,10 +16,11 @@ from typing_extensions import override
 
 @contextmanager
 def silenced(*names: str) -> Iterator[None]:
-    """These loggers say nothing inside the block, and are as they were after it."""
+    """Silence the named loggers inside the block, and restore them after it."""
     before = {log: (log.handlers, log.propagate) for log in map(logging.getLogger, names)}
     for log in before:
-        log.handlers, log.propagate = [logging.NullHandler()], False
+        log.handlers = [logging.NullHandler()]
+        log.propagate = False
     try:
         yield
     finally:
@@ -28,7 +29,7 @@ def silenced(*names: str) -> Iterator[None]:
 
 
 class Workers(ProcessPoolExecutor):
-    """Stands in for Nipype's pool, which waits for ever for a worker that was killed."""
+    """A process pool that notices a killed worker. Nipype's own would wait for ever."""
 
     def __init__(self, size: int, on_loss: Callable[[BaseException], None]) -> None:
         # Forking after threads have run can deadlock a worker.
@@ -39,7 +40,7 @@ class Workers(ProcessPoolExecutor):
 
     @override
     def submit(self, *task: Any, **named: Any) -> Future[Any]:
-        """A task whose loss is reported."""
+        """Submit a task. If its worker dies, the pool's ``on_loss`` is called with the error."""
         future: Future[Any] = super().submit(*task, **named)
         future.add_done_callback(self._check)
         return future

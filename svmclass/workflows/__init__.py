@@ -49,31 +49,23 @@ def init_rethreshold_wf(
     mem_gb: float = 1.0,
     name: str = "rethreshold_wf",
 ) -> Any:
-    """Nested cross-validation of the re-thresholded SVM, with maps, a model and a report.
+    """Build the workflow of ``svmclass rethreshold``: nested cross-validation, maps and a report.
 
-    The arguments are the options of ``svmclass rethreshold``. ``permutation_jobs`` splits the
-    permutations over that many nodes, and ``fold_jobs`` the outer folds. ``num_threads`` and
-    ``mem_gb`` are what each node asks for.
-    Without ``cv``, the design is the one that `ReadCohort` was given, or else the command's.
+    Without ``cv``, the scheme is the one that `ReadCohort` was given, or else the command's.
     ``harmonise`` and ``spline`` name confounds, and may be given to `ReadCohort` instead.
 
-    Inputs
-    ------
-    subject_ids, labels
-        Required. Labels are 1 for the positive class and 0 for the other, or count several from 0.
-    in_files, stack_files, table_files
-        The features: any of these.
-    mask_files, atlas_files, mesh_files, groups, folds, strata
-    confounds_file, layout_file, cohort_file
-        Optional. `ReadCohort` has outputs of these names.
-
-    Outputs
+    Returns
     -------
-    predictions_file, metrics_file, model_file, difference_files, pattern_files, weight_files
-    description_file, journal_files
-    null_file, difference_p_files, cluster_files, clusters_file, regions_file
-    sources_file, region_scores_file, region_map_files, report_file, figure_files
-        Where asked for.
+    nipype.Workflow
+        Its ``inputnode`` needs ``subject_ids``, ``labels`` and the features, as any of
+        ``in_files``, ``stack_files`` and ``table_files``. Labels are 1 for the positive class and
+        0 for the other, or count three or more classes from 0. It also takes ``mask_files``,
+        ``atlas_files``, ``mesh_files``, ``groups``, ``folds``, ``strata``, ``confounds_file``,
+        ``layout_file`` and ``cohort_file``, which are outputs of `ReadCohort`.
+
+        Its ``outputnode`` has the results of `NestedRethreshold`, `DifferenceMaps` and
+        `ExportMaps` and, where they are asked for, of `SummarisePermutations`, `ScoreParts` and
+        `WriteReport`.
     """
     return training_workflow("rethreshold", locals())
 
@@ -106,10 +98,13 @@ def init_ensemble_wf(
     mem_gb: float = 1.0,
     name: str = "ensemble_wf",
 ) -> Any:
-    """Cross-validation of the balanced ensemble, with a pattern map, a model and a report.
+    """Build the workflow of ``svmclass ensemble``: cross-validation, maps and a report.
 
-    The arguments are the options of ``svmclass ensemble``. Inputs and outputs are those of
-    `init_rethreshold_wf`, and the output ``ranking_file`` for table columns.
+    Returns
+    -------
+    nipype.Workflow
+        It has the inputs and outputs of `init_rethreshold_wf`, and the output ``ranking_file``
+        for table columns.
     """
     return training_workflow("ensemble", locals())
 
@@ -141,10 +136,13 @@ def init_regress_wf(
     mem_gb: float = 1.0,
     name: str = "regress_wf",
 ) -> Any:
-    """Nested cross-validation of the least-squares SVM, with maps, a model and a report.
+    """Build the workflow of ``svmclass regress``: nested cross-validation, maps and a report.
 
-    The arguments are the options of ``svmclass regress``. Inputs and outputs are those of
-    `init_rethreshold_wf`, with the numbers to predict as ``labels``.
+    Returns
+    -------
+    nipype.Workflow
+        It has the inputs and outputs of `init_rethreshold_wf`, with the numbers to predict as
+        ``labels``.
     """
     return training_workflow("regress", locals())
 
@@ -158,22 +156,17 @@ def init_predict_wf(
     mem_gb: float = 1.0,
     name: str = "predict_wf",
 ) -> Any:
-    """Score new subjects in the model's own feature space, and validate it if they have labels.
+    """Build the workflow of ``svmclass predict``, which scores new subjects with a saved model.
 
-    Inputs
-    ------
-    model_file, subject_ids
-        Required.
-    in_files, stack_files, table_files
-        The features that the model needs.
-    labels, groups, confounds_file, layout_file, cohort_file, atlas_files
-        Optional. `ReadCohort` has outputs of these names.
-
-    Outputs
+    Returns
     -------
-    predictions_file, metrics_file, description_file, journal_files, report_file, figure_files
-    contributions_file, region_contributions_file, contribution_files
-        With ``explain``.
+    nipype.Workflow
+        Its ``inputnode`` needs ``model_file``, ``subject_ids`` and the features that the model
+        uses, as ``in_files``, ``stack_files`` or ``table_files``. It also takes ``labels``, to
+        validate the model, and ``groups``, ``confounds_file``, ``layout_file``, ``cohort_file``
+        and ``atlas_files``, which are outputs of `ReadCohort`.
+
+        Its ``outputnode`` has the results of `ApplyModel` and `WriteReport`.
     """
     return applying_workflow("predict", locals())
 
@@ -187,13 +180,15 @@ def init_adapt_wf(
     mem_gb: float = 1.0,
     name: str = "adapt_wf",
 ) -> Any:
-    """Adapt a model to new sites and, given labels, recalibrate it; then score their subjects.
+    """Build the workflow of ``svmclass adapt``, which adapts a model and scores the new subjects.
 
-    ``reference="all"`` says that the sites have the training cohort's mix. A condition needs the
-    table, so `ReadCohort` must be given it.
+    ``reference="all"`` says that the new sites have the training cohort's mix of subjects. A
+    condition needs the table, so it must be given to `ReadCohort`.
 
-    Inputs and outputs are those of `init_predict_wf` without ``explain``, and the output
-    ``model_file``.
+    Returns
+    -------
+    nipype.Workflow
+        It has the inputs and outputs of `init_predict_wf`, and the new model as ``model_file``.
     """
     return applying_workflow("adapt", locals())
 
@@ -202,14 +197,13 @@ def init_adapt_wf(
 def init_compare_wf(
     *, report: bool = True, num_threads: int = 1, mem_gb: float = 1.0, name: str = "compare_wf"
 ) -> Any:
-    """The paired difference between two runs on the same subjects and folds.
+    """Build the workflow of ``svmclass compare``, which tests the difference between two runs.
 
-    Inputs
-    ------
-    a_predictions_file, a_metrics_file, b_predictions_file, b_metrics_file
-
-    Outputs
+    Returns
     -------
-    predictions_file, metrics_file, report_file, figure_files
+    nipype.Workflow
+        Its ``inputnode`` needs ``a_predictions_file``, ``a_metrics_file``, ``b_predictions_file``
+        and ``b_metrics_file``. Its ``outputnode`` has the results of `CompareRuns` and
+        `WriteReport`.
     """
     return comparing_workflow(locals())

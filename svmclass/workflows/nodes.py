@@ -10,7 +10,7 @@ from nipype.interfaces.base import traits
 
 
 class _FreshNode(Node):  # type: ignore[misc]
-    """Shows no result but a current and complete one.
+    """A node that offers a cached result only if it is current and complete.
 
     A batch plugin takes any result in a node's folder for that of the job, so a job that never
     started would pass on the numbers of an earlier run. Clusters also purge old scratch files.
@@ -39,7 +39,7 @@ class _FreshNode(Node):  # type: ignore[misc]
         return super().run(updatehash)
 
     def _update_hash(self) -> None:
-        """Nipype's own writes the new hash into the working folder, where no run finds it."""
+        """Rename the hash file in place. Nipype's own method writes it where no run finds it."""
         for outdated in Path(self.output_dir()).glob("_0x*.json"):
             outdated.replace(outdated.with_name(f"_0x{self._hashvalue}.json"))
 

@@ -1,6 +1,8 @@
 """Flags, keywords, traits and workflow arguments come from one definition, and check alike."""
 
+import ast
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -11,7 +13,9 @@ from svmclass import InputError, interfaces, workflows
 from svmclass.options.catalogue import OPTIONS, Options, names_in
 from svmclass.options.commands import COMMANDS
 from svmclass.options.kinds import CvScheme
-from tests.support import refusal
+from svmclass.options.spelling import flag, keyword, option, spelled_as
+from svmclass.threads import in_threads
+from tests.support import ROOT, refusal
 
 NODES = {
     "rethreshold": interfaces.NestedRethreshold,
@@ -122,18 +126,42 @@ def test_a_design_is_parsed_once(text, parsed):
 
 
 @pytest.mark.parametrize(
-    ("message", "for_python"),
+    ("name", "value", "as_flag", "as_keyword"),
     [
-        ("--gamma needs --kernel rbf.", "gamma= needs kernel='rbf'."),
-        ("Use fewer, or --cv loo.", "Use fewer, or cv='loo'."),
-        ("Add --permutations 999.", "Add permutations=999."),
-        ("Supply it, or use --skip-missing.", "Supply it, or use skip_missing=True."),
-        ("If so, add --na 'dose mg=-1'.", "If so, add na='dose mg=-1'."),
-        ("--positive mild AD is not in the column.", "positive='mild AD' is not in the column."),
-        ("If so, add --na a=0 --na 'b c=0'.", "If so, add na=['a=0', 'b c=0']."),
-        ("Use --exclude or --drop-columns.", "Use exclude= or drop_columns=."),
-        ("Cannot read a--cv.tsv or /x/--id.", "Cannot read a--cv.tsv or /x/--id."),
+        ("gamma", None, "--gamma", "gamma="),
+        ("cv", "loo", "--cv loo", "cv='loo'"),
+        ("permutations", 999, "--permutations 999", "permutations=999"),
+        ("skip_missing", True, "--skip-missing", "skip_missing=True"),
+        ("na", "dose mg=-1", "--na 'dose mg=-1'", "na='dose mg=-1'"),
+        ("na", ["a=0", "b c=0"], "--na a=0 --na 'b c=0'", "na=['a=0', 'b c=0']"),
+        ("classes", "AD", "--class AD", "classes='AD'"),
     ],
 )
-def test_a_message_names_keywords_for_a_python_caller(message, for_python):
-    assert Options(positive=("mild AD",)).as_keywords(message) == for_python
+def test_a_message_names_an_option_as_its_reader_would_type_it(name, value, as_flag, as_keyword):
+    assert option(name, value) == as_flag
+    with spelled_as(keyword):
+        assert list(in_threads(lambda _: option(name, value), range(2), 2)) == [as_keyword] * 2
+
+
+def test_no_message_spells_a_flag_by_hand():
+    """A Python caller would be told to type it."""
+    flags = "|".join(re.escape(flag(name)) for name in OPTIONS)
+    only_for_a_shell = (
+        "cli/commands.py",
+        "options/commands.py",
+        "options/spelling.py",
+        "run/slurm.py",
+    )
+    by_hand = []
+    for path in (ROOT / "svmclass").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+        by_hand += [
+            f"{path.name}: {node.value}"
+            for node in nodes
+            if isinstance(node, ast.Constant)
+            and id(node) not in docstrings
+            and re.search(rf"({flags})(?![\w-])", str(node.value))
+            and not path.as_posix().endswith(only_for_a_shell)
+        ]
+    assert not by_hand
