@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs benchmarks validate studies
+.PHONY: demo test coverage lint docs benchmarks validate studies
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -14,6 +14,10 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests, and which lines they run: a summary here, and every file in build/coverage.
+coverage:
+	PYTEST_ADDOPTS="--cov --cov-report=term --cov-report=html" $(MAKE) test
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

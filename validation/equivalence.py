@@ -58,7 +58,7 @@ RUNS = {
     "--permutations 5",
     "groups": f"rethreshold old.csv {_BINARY} --columns a --columns b --group family "
     "--criterion sensitivity=0.9 --shareable --permutations 5 --permute-within sex",
-    "matrices+": f"rethreshold old.csv {_BINARY} --images 'matrices/{{subject}}.csv' "
+    "connectomes+": f"rethreshold old.csv {_BINARY} --images 'matrices/{{subject}}.csv' "
     "--permutations 19",
     "ensemble+": f"ensemble old.csv {_BINARY} {_COLUMNS} {_ENSEMBLE} --size-study 2 --keep a",
     "ensemble_harmonised": f"ensemble old.csv {_BINARY} {_COLUMNS} {_ENSEMBLE} --harmonise site",

@@ -7,8 +7,9 @@ from pathlib import Path
 from svmclass.analyses.differences.findings import difference_map_of
 from svmclass.analyses.map_files import MapEntry
 from svmclass.data.spaces.meshes import Meshes
+from svmclass.io.file_names import file_name
 from svmclass.io.imaging.geometry import HEMISPHERES
-from svmclass.report.blocks import Block, Picture, file_name
+from svmclass.report.blocks import Block, Picture
 from svmclass.report.drawings import drawing_of
 from svmclass.report.maps import SourceMap, read_source_map
 from svmclass.targets.result import Result

@@ -10,20 +10,20 @@ from svmclass.targets.registry import METHODS
 SUMMARY_ROWS = 5  # how many rows of a table a terminal shows
 
 FEATURES = Input("the feature store, from GatherFeatures", required=True)
-COHORT = Input("from ReadCohort or AuditInputs")
+COHORT = Input("the cohort's record, from ReadCohort or AuditInputs")
 
 # The inputs from which a `Study` is loaded.
 STUDY_INPUTS = {
-    "kernel_file": Input("computed from features_file if not given"),
-    "features_file": Input("needed for a model that can score new images"),
-    "labels": Input("each subject's class, counted from 0, or number", required=True),
-    "groups": Input("subjects with one value leave together", honoured=True),
+    "kernel_file": Input("the kernel, which is computed from features_file if not given"),
+    "features_file": Input("the feature store, needed for a model that can score new images"),
+    "labels": Input("each subject's class, counted from 0, or value to regress", required=True),
+    "groups": Input("each subject's group, whose members are held out together", honoured=True),
     "folds": Input("each subject's outer fold, in place of cv", honoured=True),
     "confounds_file": Input("from ReadCohort, or a table of IDs and confounds", honoured=True),
     "cohort_file": COHORT,
 }
 STUDY_OPTIONS = names_in("evidence", "harmonise", "spline")
-STRATA = Input("labels are exchanged only among subjects with one value", honoured=True)
+STRATA = Input("each subject's stratum, within which labels are permuted", honoured=True)
 
 # An analysis that repeats a method's cross-validation takes its name, and every method's options.
 METHOD = Option(choice(*METHODS), "The method to cross-validate.", next(iter(METHODS)))
@@ -33,7 +33,7 @@ ANY_METHOD_OPTIONS = names_in(
 
 RESULT_OUTPUTS = {
     "predictions_file": Output("each subject's scores", "predictions.tsv", is_reported=True),
-    "metrics_file": Output("every figure", "metrics.json", is_reported=True),
+    "metrics_file": Output("every figure of performance", "metrics.json", is_reported=True),
 }
 PERFORMANCE_OUTPUTS = {
     **RESULT_OUTPUTS,

@@ -16,7 +16,7 @@ from svmclass.data.cohort.checks import crossed, within_sites
 from svmclass.data.cohort.columns import check_same_subjects, read_confounds
 from svmclass.data.cohort.confound_folds import checked_folds
 from svmclass.data.cohort.people import with_copies_together
-from svmclass.data.cohort.record import GATHERED
+from svmclass.data.cohort.record import FEATURE_SHAPING_OUTPUTS
 from svmclass.data.features.kernel import Kernel, kernel_of, source_grams
 from svmclass.data.features.store import FeatureStore
 from svmclass.errors import Faults, InputError
@@ -215,7 +215,7 @@ class Study(Subjects):
         self.store = FeatureStore(inputs.features_file) if inputs.features_file else None
         self.kernel = _load_kernel(inputs.kernel_file, self.store, options.jobs)
         super().__init__(self.kernel.subject_ids.tolist(), inputs, options, implied_target(method))
-        self.cohort.check_connected(GATHERED, self.kernel.made_with)
+        self.cohort.check_connected(FEATURE_SHAPING_OUTPUTS, self.kernel.made_with)
 
         method_type = method_for(method, self.target)
         requested = method_type.from_options(options, self.kernel.table, self.kernel.is_wide)
@@ -234,7 +234,7 @@ class Study(Subjects):
     def _pose_problem(self, splitting: Splitting) -> None:
         """Set ``problem``, with the confounds' terms if the model is free to read a confound."""
         self.problem = Problem(self._sample(), self.outcome, splitting, self.options.jobs)
-        if self.confounding and self.confounding.can_be_read and self.matching:
+        if self.confounding and self.confounding.has_unadjusted_confound and self.matching:
             self.problem = replace(self.problem, confounds=self.matching.basis)
 
     @property

@@ -14,7 +14,7 @@ from svmclass.io.records import load_record
 from svmclass.io.result_files import plain, write_json
 from svmclass.options.catalogue import OPTIONS, Options
 
-_METRICS_TO_ADD_TO = Input("to write again, with this node's findings added")
+_METRICS_TO_ADD_TO = Input("a cross-validation's metrics, to write again with this node's findings")
 
 
 class AnalysisInterface(Interface):
@@ -37,8 +37,8 @@ class AnalysisInterface(Interface):
         outputs = {name: output.help for name, output in analysis.outputs.items()}
         if analysis.findings:
             inputs.setdefault("metrics_file", _METRICS_TO_ADD_TO)
-            outputs["findings_file"] = "its findings alone, for MergeFindings"
-            outputs["metrics_file"] = "the metrics_file that it was given, with its findings"
+            outputs["findings_file"] = "this node's findings alone, for MergeFindings"
+            outputs["metrics_file"] = "the metrics_file that was given, with this node's findings"
 
         input_traits = {name: input_trait(name, declared) for name, declared in inputs.items()}
         input_traits |= {name: OptionTrait(OPTIONS[name]) for name in analysis.options}

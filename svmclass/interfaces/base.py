@@ -222,7 +222,9 @@ class _Label(traits.TraitType):
         return None if value is None or math.isnan(value) else plain(value) + 0
 
 
-def labels_trait(desc: str = "each subject's class, counted from 0, or number", **more: Any) -> Any:
+def labels_trait(
+    desc: str = "each subject's class, counted from 0, or value to regress", **more: Any
+) -> Any:
     """Return a trait with a label for each subject. Of two classes, 1 is the positive one."""
     return PerSubject(_Label(), desc=desc, **more)
 

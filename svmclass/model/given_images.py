@@ -10,7 +10,7 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.data.features.scans import fitted
-from svmclass.data.features.tally import NOTABLE_GAPS, gaps_in, most_gaps
+from svmclass.data.features.tally import NOTABLE_MISSING_SHARE, max_missing_share, missing_in
 from svmclass.data.features.volumes import prepared
 from svmclass.data.spaces.space import FeatureSpace
 from svmclass.errors import InputError
@@ -37,11 +37,14 @@ def masked_images(saved: SavedModel, X: Any) -> Floats:
         swapped = (order for order in _wrong_orders(space, is_whole=False) if not order.is_usual)
         _check_order(images, np.arange(space.size), swapped, saved.images.centre)
     for part, span in space.spans():
-        missing = np.array([gaps_in(row, space.is_pruned(part)) for row in images[:, span]])
+        missing = np.array([missing_in(row, space.is_pruned(part)) for row in images[:, span]])
         missing_share = missing.mean(axis=1)
-        if np.isinf(images[:, span]).any() or (missing_share > most_gaps(part.geometry)).any():
+        if (
+            np.isinf(images[:, span]).any()
+            or (missing_share > max_missing_share(part.geometry)).any()
+        ):
             raise InputError("X has infinity, or NaN in much of a scan, inside the mask.")
-        rows = np.flatnonzero(missing_share > NOTABLE_GAPS)
+        rows = np.flatnonzero(missing_share > NOTABLE_MISSING_SHARE)
         if rows.size:
             warnings.warn(f"Gaps in rows {listed(rows)} count as the training mean.", stacklevel=4)
         images[:, span][missing] = np.nan

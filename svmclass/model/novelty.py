@@ -6,7 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Floats
 from svmclass.model.saved import SavedModel
-from svmclass.svm.preprocessing.alignment import as_trained
+from svmclass.svm.preprocessing.alignment import align_columns
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.words import listed
 
@@ -37,13 +37,15 @@ def unlike_training(
             "units and processing, or leave them out."
         )
     if model.table:
-        yield from _range_warnings(as_trained(table, model.table.summary), model.table.summary, ids)
+        yield from _range_warnings(
+            align_columns(table, model.table.summary), model.table.summary, ids
+        )
     if needed := model.needed_confounds:
         # An unknown category of a confound is refused, or is a site that the model was adapted to.
         numeric = [k for k, levels in enumerate(needed.levels) if not levels]
         if numeric:
             trained = needed.pick(numeric)
-            yield from _range_warnings(as_trained(confounds, trained), trained, ids)
+            yield from _range_warnings(align_columns(confounds, trained), trained, ids)
 
 
 def _range_warnings(values: np.ndarray, trained: Columns, ids: np.ndarray) -> Iterator[str]:

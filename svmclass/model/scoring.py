@@ -9,7 +9,7 @@ from svmclass.errors import InputError
 from svmclass.model.saved import SavedModel
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.gram import column_chunks
-from svmclass.svm.preprocessing.alignment import as_trained
+from svmclass.svm.preprocessing.alignment import align_columns
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.svm.preprocessing.confounds import Coding
 from svmclass.svm.preprocessing.harmonisation import Harmonisation
@@ -40,7 +40,7 @@ def design_of(
     float array of shape (n_subjects, n_terms)
         The design matrix.
     """
-    values = as_trained(confounds, coding.summary)
+    values = align_columns(confounds, coding.summary)
     trained = coding.summary
     for name, levels, column in zip(trained.names, trained.levels, values.T, strict=True):
         is_site = saved.harmonisation is not None and name == saved.harmonisation.column
@@ -90,7 +90,7 @@ def as_model_columns(saved: SavedModel, features: Features) -> Features:
     if saved.table is None:
         return replace(features, table=None)
     trained = saved.table.summary
-    return replace(features, table=replace(trained, values=as_trained(features.table, trained)))
+    return replace(features, table=replace(trained, values=align_columns(features.table, trained)))
 
 
 def preprocessed(saved: SavedModel, features: Features) -> Features:

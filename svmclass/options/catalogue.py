@@ -60,10 +60,16 @@ class Options:
     takes whole groups.
     """
 
-    id: Texts = _cohort(COLUMN, "Subject IDs. Default: a usual name, else the first column.", ())
+    id: Texts = _cohort(
+        COLUMN, "The column of subject IDs. Default: one with a usual name, else the first.", ()
+    )
     label: str | None = _label(COLUMN, "The label's column, or a comparison such as 'AGE>=26'.")
-    positive: Texts = _label(VALUE, "The label's value in the positive class. Several pool.", ())
-    negative: Texts = _label(VALUE, "Its value in the other class, if there are others still.", ())
+    positive: Texts = _label(
+        VALUE, "The label's value in the positive class. Several are pooled.", ()
+    )
+    negative: Texts = _label(
+        VALUE, "The label's value in the negative class. Rows with a third value are left out.", ()
+    )
     classes: Texts = _group("classes")(VALUE, "Each of three or more classes to tell apart.", ())
     target: str | None = _group("target")(COLUMN, "The number to predict, such as age.")
     time: str | None = _label(COLUMN, "Follow-up: the time to the event, or to the last contact.")
@@ -73,59 +79,93 @@ class Options:
     exclude: Texts = _cohort(text("ID"), "Leave a subject out.", ())
     na: Texts = _cohort(text("[GLOB=]TEXT"), "Another missing-value marker, such as -9999.", ())
     skip_missing: bool = _cohort(SWITCH, "Leave out those who lack a file, row or label.", False)
-    group: str | None = _cohort(COLUMN, "Subjects with one value (visits, twins) are never split.")
-    describe: Texts = _cohort(COLUMN, "More rows for the table that describes the cohort.", ())
+    group: str | None = _cohort(
+        COLUMN, "Subjects who share a value, such as twins, stay in one fold."
+    )
+    describe: Texts = _cohort(COLUMN, "A column to add to the table that describes the cohort.", ())
 
-    subjects_dir: Path | None = _source(path("DIR"), "FreeSurfer subjects.")
-    measure: Texts = _source(text("NAME"), "thickness (the default), area, ..., aparc or aseg.", ())
-    fwhm: tuple[float, ...] = _source(_WIDTH, "Smoothing, a source for each. Default: 10.", ())
-    template: str | None = _source(text("NAME"), "A name or a folder. Default: fsaverage.")
-    images: Texts = _source(PATTERN, "A file a subject, with {subject}, {hemi} or {Column}.", ())
-    stack: Texts = _source(PATTERN, "A file, or one a {hemi}, with a frame for each row.", ())
+    subjects_dir: Path | None = _source(path("DIR"), "A folder of FreeSurfer subjects.")
+    measure: Texts = _source(
+        text("NAME"), "FreeSurfer's measure: thickness (the default), area, ..., aparc or aseg.", ()
+    )
+    fwhm: tuple[float, ...] = _source(
+        _WIDTH, "Smoothing of the surface maps. Each width is a source. Default: 10.", ()
+    )
+    template: str | None = _source(
+        text("NAME"), "The FreeSurfer template, by name or folder. Default: fsaverage."
+    )
+    images: Texts = _source(
+        PATTERN, "The path of each subject's image, with {subject}, {hemi} or {Column} in it.", ()
+    )
+    stack: Texts = _source(
+        PATTERN, "One file, or one for each {hemi}, with a frame for each row of the table.", ()
+    )
     table: tuple[Path, ...] = _source(path("FILE"), "A table of features, joined by ID.", ())
 
     columns: Texts = _feature(GLOB, "Columns of the cohort's table to use as features.", ())
-    drop_columns: Texts = _feature(GLOB, "Columns not to use after all.", ())
+    drop_columns: Texts = _feature(GLOB, "Columns to leave out of the features.", ())
     categorical: Texts = _feature(GLOB, "Features or confounds whose numbers are categories.", ())
-    mask: Texts = _feature(PATTERN, "Default: the template's cortex, else what varies.", ())
+    mask: Texts = _feature(
+        PATTERN,
+        "Which parts of the images to use. Default: the template's cortex, else whatever varies.",
+        (),
+    )
     atlas: Texts = _feature(PATTERN, "Regions for the maps. Default: the template's aparc.", ())
     mesh: Texts = _feature(PATTERN, "The surfaces that images lie on, if not fsaverage.", ())
-    confound: Texts = _feature(COLUMN, "Report the results against a column.", ())
+    confound: Texts = _feature(
+        COLUMN, "A column, such as age, whose share in the result is to be reported.", ()
+    )
     spline: Texts = _feature(COLUMN, "A confound whose effect may be curved, as age's is.", ())
     harmonise: str | None = _feature(
-        COLUMN, "ComBat over this column's sites, inside each fold.", alias="harmonize"
+        COLUMN, "Harmonise this column's sites by ComBat, inside each fold.", alias="harmonize"
     )
 
     intensity: str | None = _prepare(
         choice("global-mean"), "Divide each image by its in-mask mean."
     )
-    reference_region: Path | None = _prepare(path("MASK"), "Divide each volume by its mean there.")
+    reference_region: Path | None = _prepare(
+        path("MASK"), "Divide each volume by its mean in this region."
+    )
     smooth: float | None = _prepare(_WIDTH, "Smooth volumes with a Gaussian of this FWHM.")
 
-    kernel: str = _svm(choice("linear", "rbf"), "Only linear has a weight map.", "linear")
-    C: tuple[float, ...] = _svm(POSITIVE, "The cost of an error. Default: a grid that suits.", ())
-    gamma: tuple[float, ...] = _svm(POSITIVE, "For rbf. Default: three that suit.", ())
+    kernel: str = _svm(
+        choice("linear", "rbf"), "The SVM's kernel. Only the linear one has a weight map.", "linear"
+    )
+    C: tuple[float, ...] = _svm(
+        POSITIVE, "A cost of errors to try. Default: a grid scaled to the data.", ()
+    )
+    gamma: tuple[float, ...] = _svm(
+        POSITIVE, "A gamma to try for the RBF kernel. Default: three scaled to the data.", ()
+    )
     inner: str = _svm(
-        choice("auto", "loo", "10"), "The inner loop. auto: loo where it is affordable.", "auto"
+        choice("auto", "loo", "10"),
+        "The inner cross-validation. auto is leave-one-out wherever that is affordable.",
+        "auto",
     )
     combine: str = _svm(
-        choice("sum", "tuned"), "tuned: the inner loop chooses the sources' weights.", "sum"
+        choice("sum", "tuned"),
+        "How the sources' kernels are joined. With tuned, the inner loop weights them.",
+        "sum",
     )
     class_weight: str = _rethreshold(
         choice("auto", "none", "balanced"),
-        "A cost for each class. auto: balanced, given fewer features than subjects.",
+        "Whether errors cost more in the smaller class. auto is balanced if there are fewer "
+        "features than subjects.",
         "auto",
     )
 
-    members: int = _ensemble(whole(1), "SVMs in the ensemble.", 20)
-    features_per_subset: int = _ensemble(whole(1), "The most that a ranking subset may pick.", 5)
+    members: int = _ensemble(whole(1), "The number of SVMs in the ensemble.", 20)
+    features_per_subset: int = _ensemble(
+        whole(1), "The most columns that ranking may pick on each subset of the subjects.", 5
+    )
     no_selection: bool = _ensemble(SWITCH, "Use every column, without ranking.", False)
     keep: Texts = _ensemble(COLUMN, "A feature that ranking may not drop.", ())
     size_study: int = _ensemble(whole(0), "Compare 1, 3, 5 and 10 members over N foldings.", 0)
 
     criterion: str = _group("criterion")(
         CRITERION,
-        "balance (equal rates), youden (their best sum), sensitivity=0.9 or specificity=0.9.",
+        "How the threshold is chosen: balance (equal sensitivity and specificity), youden (their "
+        "highest sum), sensitivity=0.9 or specificity=0.9.",
         "balance",
     )
     cv: CvScheme | None = _evidence(DESIGN, "Outer folds: loo, 10, 10x5 or by:COLUMN.")
@@ -140,8 +180,12 @@ class Options:
     permute_within: str | None = _test(COLUMN, "Shuffle labels only within this column's levels.")
 
     by_source: bool = _group("analyses")(SWITCH, "Also cross-validate each source alone.", False)
-    by_region: bool = _group("analyses")(SWITCH, "Also each region of the atlas alone.", False)
-    explain: bool = _group("explain")(SWITCH, "Write what makes up each subject's result.", False)
+    by_region: bool = _group("analyses")(
+        SWITCH, "Also cross-validate each region of the atlas alone.", False
+    )
+    explain: bool = _group("explain")(
+        SWITCH, "Write each feature's contribution to each subject's result.", False
+    )
     reference: str | None = _group("reference")(
         text("CONDITION"),
         "A new site's subjects to match on, such as 'dx==control'; or all, if its mix is the "
@@ -149,9 +193,15 @@ class Options:
     )
 
     out: Path | None = _running(path("DIR"), "Where the results go.")
-    jobs: int = _running(whole(1), "Threads. The results do not depend on it.", 1)
-    plugin: str = _running(text("NAME"), "Linear, MultiProc, SLURM, SGE, PBS or LSF.", "Linear")
-    plugin_arg: Texts = _running(text("KEY=VALUE"), "Such as mem_gb=8 or max_jobs=20.", ())
+    jobs: int = _running(whole(1), "The number of threads. The results do not depend on it.", 1)
+    plugin: str = _running(
+        text("NAME"),
+        "How Nipype runs the steps: Linear, MultiProc, SLURM, SGE, PBS or LSF.",
+        "Linear",
+    )
+    plugin_arg: Texts = _running(
+        text("KEY=VALUE"), "A setting of the plugin, such as mem_gb=8 or max_jobs=20.", ()
+    )
     work_dir: Path | None = _running(path("DIR"), "Keep intermediate files here, and reuse them.")
     no_report: bool = _running(SWITCH, "Skip report.html and its figures.", False)
     overwrite: bool = _running(SWITCH, "Replace earlier results, once the new are complete.", False)

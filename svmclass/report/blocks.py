@@ -64,21 +64,3 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
-
-
-def file_name(kind: str, number: int, text: str) -> str:
-    """Return a name that is safe on any file system, made from a user's text.
-
-    The number keeps apart texts that differ only in the characters that are dropped.
-
-    >>> file_name("confound", 2, "Age (years)")
-    'confound-2-age-years'
-    """
-    characters = (char if char.isascii() and char.isalnum() else " " for char in text[:40].lower())
-    words = "".join(characters).split()
-    return "-".join([kind, str(number), *words])
-
-
-def pair_folder(number: int, name: str) -> str:
-    """Return the name of the folder for the maps of one pair of classes, numbered from 1."""
-    return file_name("pair", number, name)

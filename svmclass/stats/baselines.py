@@ -39,7 +39,7 @@ def cross_validate_baseline(
     def score(split: Split) -> dict[str, Any]:
         training = split.training & outcome.known
         seed = splitting.seed + split.repeat
-        points = Fold(sample.known_to(training), training).points()
+        points = Fold(sample.prepared_for(training), training).points()
         scores = outcome.take(training).baseline_scores(
             points, training, group_ids[training], criterion, seed
         )

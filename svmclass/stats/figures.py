@@ -15,6 +15,8 @@ class Figures(dict[str, Value]):
     Each key is also an attribute, as in ``figures.auc``. The attribute of an absent key is None.
     """
 
+    __slots__ = ()  # so that vars() fails, where it would give no figures
+
     def __getattr__(self, name: str) -> Value | None:
         if name.startswith("_"):
             raise AttributeError(name)

@@ -177,7 +177,7 @@ class Method(ABC, Generic[Fitted, Scored]):
     noun : str
         What a sentence calls it.
     heading : str
-        What the terminal's table calls it.
+        What the heading of a table's column calls it.
     scaling : {"standard", "range"}
         How table columns are scaled for it.
     held_out_type : HeldOut subclass
@@ -262,7 +262,7 @@ class Method(ABC, Generic[Fitted, Scored]):
         if split is not None:
             training = training & split.training
             seed = seed + split.repeat
-        sample = problem.sample.known_to(training)
+        sample = problem.sample.prepared_for(training)
         return Fold(sample, training, problem.splitting.groups, seed, self.scaling, self.is_linear)
 
     def fit_best(self, fold: Fold, outcome: Outcome, threads: int = 1) -> Fitted:

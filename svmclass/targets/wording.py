@@ -7,6 +7,7 @@ from svmclass.report.measure import Measure
 from svmclass.report.wording import format_number
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.targets.result import CohortSummary
+from svmclass.targets.schemes import scheme_name
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
 from svmclass.words import counted, joined, quoted
 
@@ -106,17 +107,6 @@ def features_in_words(settings: Settings) -> str:
     if columns := settings.features.get(TABLE_SOURCE):
         parts.append(counted(columns, "table column"))
     return joined(parts)
-
-
-def scheme_name(settings: CrossValidationSettings) -> str:
-    """Name the outer cross-validation, as in "10-fold cross-validation repeated 5 times"."""
-    scheme = settings.cv
-    if scheme.column:
-        return f"cross-validation that left out one level of {scheme.column} at a time"
-    if scheme.folds is None:
-        return leave_one_out_name(settings)
-    repeated = f" repeated {scheme.repeats} times" if scheme.repeats > 1 else ""
-    return f"{scheme.folds}-fold cross-validation{repeated}"
 
 
 def leave_one_out_name(settings: Settings) -> str:

@@ -152,6 +152,7 @@ def test_no_message_spells_a_flag_by_hand():
         "options/spelling.py",
         "run/slurm.py",
     )
+    reasons_in_subjects_tsv = ("--where ", "--exclude")
     by_hand = []
     for path in (ROOT / "svmclass").rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))
@@ -161,6 +162,7 @@ def test_no_message_spells_a_flag_by_hand():
             for node in nodes
             if isinstance(node, ast.Constant)
             and id(node) not in docstrings
+            and node.value not in reasons_in_subjects_tsv
             and re.search(rf"({flags})(?![\w-])", str(node.value))
             and not path.as_posix().endswith(only_for_a_shell)
         ]

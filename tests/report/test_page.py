@@ -11,8 +11,8 @@ from PIL import Image
 
 from svmclass.analyses.page import write_report
 from svmclass.errors import InputError
+from svmclass.io.file_names import file_name
 from svmclass.io.result_files import write_json
-from svmclass.report.blocks import file_name
 from svmclass.report.canvas import drawable
 from tests.support import metrics, run
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmclass.stats.folds import Splitting
-from svmclass.svm.kernels.gram import unit_of
+from svmclass.svm.kernels.gram import kernel_unit
 from svmclass.svm.kernels.mixtures import mixtures_of
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.targets.binary.outcome import BinaryOutcome
@@ -16,7 +16,7 @@ def aucs(effect, seed, sizes=(35, 65), cv="loo"):
     """Return one cohort's AUC from the informative source, the sum of all, and a tuned mixture."""
     rng, y = np.random.default_rng([seed, 31]), labels(*sizes)
     grams = {name: image_gram(rng, y, effect * (name == "a")) for name in "abcde"}
-    grams = {name: gram / unit_of(gram) for name, gram in grams.items()}
+    grams = {name: gram / kernel_unit(gram) for name, gram in grams.items()}
     total = sum(grams.values())
     tuned = Sample(total, source_grams=grams, mixtures=mixtures_of(list(grams)))
     problems = (

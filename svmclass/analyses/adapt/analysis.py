@@ -26,10 +26,10 @@ class Adaptation(Analysis):
     options = ("reference",)
     inputs = {
         "model_file": Input("the model to start from", required=True),
-        "features_file": Input("of subjects at the new sites", required=True),
-        "confounds_file": Input("their sites, and the model's other confounds"),
-        "labels": Input("to match a new site on, and to recalibrate; None where unknown"),
-        "cohort_file": Input("tells what the labels mean"),
+        "features_file": Input("the feature store of subjects at the new sites", required=True),
+        "confounds_file": Input("the subjects' sites, and the model's other confounds"),
+        "labels": Input("labels to match a new site on, and to recalibrate; None where unknown"),
+        "cohort_file": Input("the cohort's record, which tells what the labels mean"),
     }
     outputs = MODEL_OUTPUTS
 

@@ -249,7 +249,7 @@ def _too_few_message(
         )
     label = model.label
     if label.is_number:
-        label_needed = f"a value of {label.label or 'the outcome'}"
+        label_needed = f"a value of {label.label or 'the target'}"
         remedy = f"Add that column, or name it with {option('target')}"
     else:
         label_needed = "a known class"

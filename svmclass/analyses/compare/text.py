@@ -12,13 +12,13 @@ from svmclass.stats.metrics.intervals import ALPHA, Difference
 from svmclass.stats.outcome import LOWER_IS_BETTER
 from svmclass.targets.comparison import Compared, Comparison
 from svmclass.targets.registry import method_of, text_of
+from svmclass.targets.schemes import scheme_name
 from svmclass.targets.settings import CrossValidationSettings
 from svmclass.targets.wording import (
     CROSS_VALIDATED_VARIANCE,
     GROUPED_VARIANCE,
     features_in_words,
     preparation_in_words,
-    scheme_name,
     size_in_words,
 )
 from svmclass.words import joined, quoted

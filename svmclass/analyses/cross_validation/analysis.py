@@ -53,7 +53,9 @@ class FoldShare(Analysis):
 class CrossValidation(Analysis):
     """Cross-validate one method, then fit it on everyone. Other analyses add to its result."""
 
-    inputs = STUDY_INPUTS | {"fold_files": Input("from ScoreFolds, if it did the outer folds")}
+    inputs = STUDY_INPUTS | {
+        "fold_files": Input("the fold_file of each ScoreFolds, if those fitted the outer folds")
+    }
 
     def __init__(self, method: str) -> None:
         self.name = method

@@ -24,7 +24,7 @@ from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.fitting.subsets import INNER_FOLDS, inner_folds
 from svmclass.svm.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
 from svmclass.svm.kernels.cells import distinct_values
-from svmclass.svm.kernels.gram import double_centre, unit_of
+from svmclass.svm.kernels.gram import double_centre, kernel_unit
 from svmclass.svm.kernels.residuals import residuals
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
@@ -268,7 +268,7 @@ def _held_out_scores(
     for gamma in grid.gammas_for(adjusted @ adjusted.T):
         kernel = AdjustedRbf(adjustment, np.array([(2 * gamma) ** -0.5])).kernel()
         system = double_centre(kernel[rows])
-        system += unit_of(system) * np.eye(rows.size)  # C is 1 over the kernel's unit
+        system += kernel_unit(system) * np.eye(rows.size)  # C is 1 over the kernel's unit
         scores.append(kernel[~training] @ np.linalg.solve(system, centred_labels))
     return np.array(scores)
 

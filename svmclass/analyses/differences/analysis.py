@@ -39,17 +39,21 @@ class Differences(Analysis):
     inputs = {
         "features_file": FEATURES,
         "labels": STUDY_INPUTS["labels"],
-        "groups": Input("subjects with one value are not independent", honoured=True),
-        "strata": Input("subjects are compared only with those of their own value"),
+        "groups": Input("each subject's group, whose members are not independent", honoured=True),
+        "strata": Input("each subject's stratum, within which subjects are compared"),
         "folds": Input("the sites that are left out in turn, which are strata too", honoured=True),
-        "confounds_file": Input("each difference is given them all", honoured=True),
+        "confounds_file": Input(
+            "the confounds, which every feature's test adjusts for", honoured=True
+        ),
         "cohort_file": COHORT,
-        "atlas_files": Input("to name each cluster's region", honoured=True),
-        "mesh_files": Input("for clusters on surfaces other than fsaverage", honoured=True),
+        "atlas_files": Input("atlases, to name each cluster's region", honoured=True),
+        "mesh_files": Input("meshes, for clusters on surfaces other than fsaverage", honoured=True),
     }
     outputs = {
-        "difference_files": Output("maps of t", "maps", is_reported=True),
-        "difference_p_files": Output("empty without permutations", "maps", is_reported=True),
+        "difference_files": Output("maps of each feature's t statistic", "maps", is_reported=True),
+        "difference_p_files": Output(
+            "maps of family-wise p-values, if there were permutations", "maps", is_reported=True
+        ),
         "cluster_files": Output("maps of each feature's cluster", "maps", is_reported=True),
         "clusters_file": Output("a row for each cluster", "maps"),
     }

@@ -11,7 +11,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.data.features.store import FeatureStore
 from svmclass.stats.maps.clusters import Topology
 from svmclass.stats.maps.effects import Effect, varies_within
-from svmclass.stats.maps.family_wise import EffectMap, Features, map_effects
+from svmclass.stats.maps.family_wise import EffectMap, MappedFeatures, map_effects
 from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
 
@@ -82,7 +82,7 @@ class FeatureTests:
 
     def _tests(
         self, contrast: int, members: Bools, values: Floats
-    ) -> Iterator[tuple[Effect, Features]]:
+    ) -> Iterator[tuple[Effect, MappedFeatures]]:
         """Yield one contrast's test of each set of features that the same subjects have.
 
         ``members`` marks the contrast's subjects, and ``values`` holds the regressor for each of
@@ -104,7 +104,7 @@ class FeatureTests:
             )
             # Each pair of classes has a skew of its own.
             sources = [(contrast, self._source_of(chunk)) for chunk in chunks]
-            yield effect, Features(chunks, self._read, sources)
+            yield effect, MappedFeatures(chunks, self._read, sources)
 
     @property
     def uncompared(self) -> int:

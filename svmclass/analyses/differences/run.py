@@ -10,7 +10,7 @@ from svmclass.analyses.differences.feature_tests import FeatureTests
 from svmclass.analyses.differences.findings import Cluster, DifferenceMap
 from svmclass.analyses.map_files import contrast_folders, map_path, write_maps
 from svmclass.analyses.study import Subjects
-from svmclass.data.cohort.record import GATHERED
+from svmclass.data.cohort.record import FEATURE_SHAPING_OUTPUTS
 from svmclass.data.features.places import Places
 from svmclass.data.features.store import FeatureStore
 from svmclass.data.spaces.space import FeatureSpace
@@ -60,7 +60,7 @@ def map_differences(
     summary : DifferenceMap
         What ``metrics.json`` records of the tests.
     """
-    subjects.cohort.check_connected(GATHERED, store.contents.made_with)
+    subjects.cohort.check_connected(FEATURE_SHAPING_OUTPUTS, store.contents.made_with)
     permutations = subjects.options.permutations
     tests = FeatureTests(store, subjects)
     lister = None

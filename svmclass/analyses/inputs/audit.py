@@ -11,7 +11,7 @@ import numpy as np
 from svmclass.analyses.inputs.cohort_file import load_cohort
 from svmclass.arrays import Floats
 from svmclass.data.cohort.odd_values import category_warnings, value_warnings
-from svmclass.data.cohort.record import GATHERED, Cohort, with_options_of_layout
+from svmclass.data.cohort.record import FEATURE_SHAPING_OUTPUTS, Cohort, with_options_of_layout
 from svmclass.data.features.look_alikes import look_alikes
 from svmclass.data.features.store import Contents, ScanSummary
 from svmclass.data.spaces.meshes import Meshes
@@ -81,7 +81,7 @@ def audit_store(
     if layout_file and not cohort_file:
         cohort = with_options_of_layout(cohort, layout_file)
         cohort.check_connected(["cohort_file"], ())
-    cohort.check_connected(() if model_file else GATHERED, contents.made_with)
+    cohort.check_connected(() if model_file else FEATURE_SHAPING_OUTPUTS, contents.made_with)
     if model_file and not cohort_file:
         cohort = replace(cohort, label=read_model(model_file, with_scans=False).label)
     audited = audit(cohort, contents, None if model_file else labels, atlas_files, mesh_files)

@@ -17,7 +17,6 @@ from svmclass.data.cohort.checks import (
 )
 from svmclass.data.cohort.conditions import Condition
 from svmclass.data.cohort.confound_folds import checked_folds
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.labelling import Labelling
 from svmclass.data.cohort.odd_values import category_warnings, value_warnings
 from svmclass.data.cohort.roster import Roster
@@ -27,11 +26,11 @@ from svmclass.errors import InputError
 from svmclass.io.names import matching
 from svmclass.io.tables.table import as_levels, split_marker
 from svmclass.options.catalogue import names_in
-from svmclass.options.spelling import advice, option
+from svmclass.options.spelling import advice, echoed, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.preprocessing.coding import Columns
-from svmclass.svm.preprocessing.confounds import Confounding, lone_spline
+from svmclass.svm.preprocessing.confounds import Confounding, spline_without_confound
 from svmclass.words import joined
 
 
@@ -115,7 +114,7 @@ def check_features(
             roster.faults.append(
                 f"{option('adjust', True)} needs a {option('confound')} to regress out."
             )
-        roster.faults += map(lone_spline, options.spline)
+        roster.faults += map(spline_without_confound, options.spline)
     _warn_of_unused_markers(roster)
     names = [
         name for table in (layout.table, confounds, described) if table for name in table.names

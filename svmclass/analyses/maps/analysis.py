@@ -21,18 +21,22 @@ class ModelMaps(Analysis):
     activity = "Writing the maps"
     uses_threads = False
     inputs = {
-        "model_file": Input("beside its provenance", required=True),
-        "features_file": Input("of the training subjects", required=True),
-        "atlas_files": Input("for the table by region", honoured=True),
-        "confounds_file": Input("for a harmonised model, or an adjusted one with gaps"),
-        "cohort_file": Input("tells whether an atlas was asked for"),
+        "model_file": Input("the saved model, with its provenance_file beside it", required=True),
+        "features_file": Input("the feature store of the training subjects", required=True),
+        "atlas_files": Input("atlases, for the table by region", honoured=True),
+        "confounds_file": Input(
+            "needed if the model is harmonised, or is adjusted and has missing values"
+        ),
+        "cohort_file": Input("the cohort's record, which tells whether an atlas was asked for"),
     }
     outputs = {
         "pattern_files": Output(
             "each feature's covariance with the score", "maps", is_reported=True
         ),
-        "weight_files": Output("empty unless the model is linear", "maps", is_reported=True),
-        "regions_file": Output("their means in each region", "maps", is_reported=True),
+        "weight_files": Output(
+            "maps of the weights, if the model is linear", "maps", is_reported=True
+        ),
+        "regions_file": Output("the maps' means in each region", "maps", is_reported=True),
     }
 
     @override

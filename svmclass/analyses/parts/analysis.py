@@ -40,7 +40,7 @@ class Parts(Analysis):
     inputs = STUDY_INPUTS | {
         "features_file": FEATURES,
         "strata": STRATA,
-        "atlas_files": Input("for by_region"),
+        "atlas_files": Input("the atlases whose regions by_region scores"),
     }
     outputs = {
         "sources_file": Output("each source's score", "sources.tsv"),

@@ -15,9 +15,10 @@ from svmclass.svm.preprocessing.registry import STEPS
 from svmclass.targets.binary.risk_text import recalibration_in_words, whose_risks
 from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.result import Result
+from svmclass.targets.schemes import scheme_name
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
 from svmclass.targets.text import TargetText
-from svmclass.targets.wording import cohort_size, features_in_words, scheme_name, training_size
+from svmclass.targets.wording import cohort_size, features_in_words, training_size
 from svmclass.words import counted, joined
 
 _SCALINGS = {"standard": "standardised", "range": "scaled to [0, 1]"}

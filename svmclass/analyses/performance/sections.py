@@ -18,7 +18,8 @@ from svmclass.analyses.performance.tables import (
     strata_table,
 )
 from svmclass.analyses.permutations.sections import conditional_null_pictures
-from svmclass.report.blocks import Block, Picture, Section, file_name
+from svmclass.io.file_names import file_name
+from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.canvas import (
     BLUE,
     GREY,

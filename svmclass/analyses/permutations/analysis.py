@@ -29,8 +29,8 @@ class PermutationShare(Analysis):
     options = ANY_METHOD_OPTIONS
     settings = {
         "method": METHOD,
-        "n_permutations": Option(whole(1), "How many this job does."),
-        "first": Option(whole(0), "Where this job's share starts.", 0),
+        "n_permutations": Option(whole(1), "How many permutations this job does."),
+        "first": Option(whole(0), "The number of this job's first permutation.", 0),
     }
     inputs = STUDY_INPUTS | {
         "strata": STRATA,
@@ -52,8 +52,8 @@ class Permutations(Analysis):
     name = "p_values"
     uses_threads = False
     inputs = {
-        "null_files": Input("one from each job", required=True),
-        "metrics_file": Input("of the cross-validation to test", required=True),
+        "null_files": Input("the null_file of each PermutationTest", required=True),
+        "metrics_file": Input("the metrics of the cross-validation to test", required=True),
     }
     outputs = {
         "null_file": Output("each figure of each permutation", "null.npz", is_reported=True),

@@ -31,23 +31,31 @@ class Prediction(Analysis):
     options = ("explain",)
     settings = {
         "just_adapted": Option(
-            SWITCH, "AdaptModel had these subjects' labels: cross-validate that.", False
+            SWITCH,
+            "Whether AdaptModel just used these labels, which the figures then allow for.",
+            False,
         )
     }
     inputs = {
         "model_file": Input("the saved model", required=True),
-        "features_file": Input("of the new subjects", required=True),
-        "labels": Input("to validate against; None where unknown"),
-        "groups": Input("for the intervals", honoured=True),
-        "confounds_file": Input("for subgroups, and for a model that was adjusted", honoured=True),
+        "features_file": Input("the feature store of the new subjects", required=True),
+        "labels": Input("labels to validate the model against; None where unknown"),
+        "groups": Input("each subject's group, which the intervals allow for", honoured=True),
+        "confounds_file": Input(
+            "the confounds, for subgroups and for an adjusted model", honoured=True
+        ),
         "cohort_file": COHORT,
-        "atlas_files": Input("with explain, for sums by region"),
+        "atlas_files": Input("atlases, whose regions explain sums the contributions in"),
     }
     outputs = {
         **PERFORMANCE_OUTPUTS,
-        "contributions_file": Output("each subject's terms", FOLDER, is_reported=True),
-        "region_contributions_file": Output("their sums by region", FOLDER, is_reported=True),
-        "contribution_files": Output("a map of them for each subject", FOLDER),
+        "contributions_file": Output(
+            "with explain, the contributions to each subject's result", FOLDER, is_reported=True
+        ),
+        "region_contributions_file": Output(
+            "those contributions summed by region", FOLDER, is_reported=True
+        ),
+        "contribution_files": Output("a map of each subject's contributions", FOLDER),
     }
 
     @override

@@ -9,7 +9,7 @@ from svmclass.model.saved import SavedModel
 from svmclass.options.spelling import option
 from svmclass.svm.fitting.predictions import RegressionRule
 from svmclass.svm.fitting.rule import Rule
-from svmclass.svm.preprocessing.alignment import as_trained
+from svmclass.svm.preprocessing.alignment import align_columns
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.words import listed
 
@@ -40,7 +40,7 @@ def missing_value_warnings(
     if model.table is None:
         return
     trained = model.table.summary
-    is_missing = np.isnan(as_trained(table, trained))
+    is_missing = np.isnan(align_columns(table, trained))
     incomplete = [
         f"{name} ({listed(ids[lacking], 3)})"
         for name, lacking in zip(trained.names, is_missing.T, strict=True)

@@ -46,7 +46,7 @@ from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.kernels.expansion import Points
-from svmclass.svm.preprocessing.alignment import as_trained
+from svmclass.svm.preprocessing.alignment import align_columns
 from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.svm.preprocessing.step import Features
 from svmclass.targets.binary.result import RiskPerformance
@@ -368,6 +368,6 @@ def _missing_column(model: SavedModel, table: Columns | None) -> dict[str, list[
     if model.table is None:
         return {}
     trained = model.table.summary
-    values = as_trained(table, trained)
+    values = align_columns(table, trained)
     is_categorical = np.array([bool(levels) for levels in trained.levels])
     return missing_column(trained.names, np.isnan(values) | (is_categorical & (values == UNSEEN)))

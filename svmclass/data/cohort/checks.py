@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from svmclass.arrays import Ints
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.record import Cohort
 from svmclass.errors import InputError
 from svmclass.options.kinds import CvScheme
-from svmclass.options.spelling import advice, option
+from svmclass.options.spelling import advice, echoed, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.outcome import ClassOutcome, Outcome
 from svmclass.stats.permutation import Shuffler

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 from typing_extensions import override
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.names import tidy
@@ -21,7 +20,7 @@ from svmclass.io.tables.numerals import (
     spellings,
 )
 from svmclass.io.tables.table import Table
-from svmclass.options.spelling import advice, option
+from svmclass.options.spelling import advice, echoed, option
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

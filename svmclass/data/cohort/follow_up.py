@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.label import Label
 from svmclass.data.cohort.losses import nearly_lost
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
-from svmclass.options.spelling import option
+from svmclass.options.spelling import echoed, option
 from svmclass.stats.metrics.survival import CENSORED, COMPETING, EVENT, Histories
 from svmclass.words import listed
 

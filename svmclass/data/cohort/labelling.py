@@ -5,14 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.follow_up import ENDINGS, FollowUpTimes
 from svmclass.data.cohort.label import Label
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.names import tidy
 from svmclass.io.tables.numerals import level_key, same_level, spellings
-from svmclass.options.spelling import option
+from svmclass.options.spelling import echoed, option
 from svmclass.words import listed
 
 

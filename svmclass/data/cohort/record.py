@@ -21,7 +21,7 @@ from svmclass.stats.metrics.survival import CENSORED, Histories
 from svmclass.svm.preprocessing.coding import Columns
 
 # The outputs of ReadCohort that shape the features, and so must be connected to GatherFeatures.
-GATHERED = ("layout_file", "mask_files")
+FEATURE_SHAPING_OUTPUTS = ("layout_file", "mask_files")
 
 
 @dataclass(frozen=True)

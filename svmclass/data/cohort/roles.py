@@ -10,13 +10,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from svmclass.data.cohort.columns import SourceColumn, cohort_columns
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.identifiers import PERSON_NAME
 from svmclass.io.names import Names, find_name, matching, structure_key
 from svmclass.io.tables.id_columns import is_named_as_counter, is_row_counter, tells_rows_apart
-from svmclass.options.spelling import advice, option
+from svmclass.options.spelling import advice, echoed, option
 from svmclass.words import listed
 
 _QUALITY = "a measure of quality"

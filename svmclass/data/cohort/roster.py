@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.non_subject_rows import has_units_row, summary_rows
 from svmclass.errors import Faults, InputError
 from svmclass.io.identifiers import match_ids
@@ -13,7 +12,7 @@ from svmclass.io.paths import near_names
 from svmclass.io.tables.id_columns import FRAME_INDEX, id_column, is_row_counter
 from svmclass.io.tables.table import Table, read_table
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import advice, option
+from svmclass.options.spelling import advice, echoed, option
 from svmclass.words import counted, joined, listed
 
 _MAX_HINTS = 5  # of files with similar names, since each hint lists a folder

@@ -20,7 +20,7 @@ _MAX_COMPONENTS = 10
 _SUBJECTS_PER_COMPONENT = 10
 
 
-def fill_gaps(writer: StoreWriter, columns: Ints, subject_ids: Sequence[str]) -> None:
+def fill_missing(writer: StoreWriter, columns: Ints, subject_ids: Sequence[str]) -> None:
     """Replace every NaN in some columns of a feature store with a random draw, in place.
 
     Parameters

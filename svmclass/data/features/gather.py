@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools
-from svmclass.data.features.filling import fill_gaps
+from svmclass.data.features.filling import fill_missing
 from svmclass.data.features.layout import Layout, Scans
 from svmclass.data.features.look_alikes import look_alikes
 from svmclass.data.features.missing_values import (
@@ -268,7 +268,9 @@ class _Gatherer:
             self.filled_sources.append(part.source)
         if self.writer:
             if is_filled:
-                fill_gaps(self.writer, span.start + np.flatnonzero(kept), self.layout.subject_ids)
+                fill_missing(
+                    self.writer, span.start + np.flatnonzero(kept), self.layout.subject_ids
+                )
             # Each subject's mean is to be over the same features, so the sums are taken again.
             rows = (self.writer.read(subject, span)[kept] for subject in range(self.ids.size))
             tally.narrow(np.array([row.sum(dtype=np.float64) for row in rows]), int(kept.sum()))

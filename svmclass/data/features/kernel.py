@@ -12,7 +12,7 @@ from svmclass.data.features.store import FeatureStore
 from svmclass.errors import InputError
 from svmclass.io.records import save_record
 from svmclass.limits import check_subjects
-from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_unit
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.threads import one_blas_thread
 
@@ -79,7 +79,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
     """Compute the kernel of a feature store, as the sum of its image sources' Gram matrices.
 
     If there are several sources, counting a table as one, each matrix is first divided by its
-    unit (`unit_of`), so that no source outweighs the others by its scale.
+    unit (`kernel_unit`), so that no source outweighs the others by its scale.
     """
     contents = store.contents
     sources = store.space.sources
@@ -90,7 +90,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
     total = None
     scales = {}
     for source, gram in source_grams(store, threads):
-        scales[source] = 1.0 if has_one_source else 1 / unit_of(gram)
+        scales[source] = 1.0 if has_one_source else 1 / kernel_unit(gram)
         gram *= scales[source]
         total = gram if total is None else total + gram
     image_means = {}

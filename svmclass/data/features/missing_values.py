@@ -6,7 +6,7 @@ import numpy as np
 
 from svmclass.arrays import Bools
 from svmclass.data.features.scans import Reader
-from svmclass.data.features.tally import NOTABLE_GAPS, Tally, most_gaps
+from svmclass.data.features.tally import NOTABLE_MISSING_SHARE, Tally, max_missing_share
 from svmclass.data.spaces.space import Part
 from svmclass.io.imaging.networks import Edges
 from svmclass.options.spelling import option
@@ -26,7 +26,7 @@ def value_faults(
     few.
     """
     if is_new:
-        max_nans = most_gaps(reader.geometry) * tally.n_features
+        max_nans = max_missing_share(reader.geometry) * tally.n_features
         way_out = "Make the scan again"
     else:
         max_nans = 0 if has_mask else np.inf
@@ -115,7 +115,7 @@ def report_missing_in_new_subjects(
     """
     shares = tally.n_missing / tally.n_features
     subjects = listed((f"{ids[k]} ({shares[k]:.1%})" for k in np.argsort(-shares) if shares[k]), 6)
-    messages = warnings if shares.max() > NOTABLE_GAPS else notes
+    messages = warnings if shares.max() > NOTABLE_MISSING_SHARE else notes
     messages.append(f"Gaps in {_name(part)} were filled with the training mean: {subjects}.")
 
 

@@ -14,16 +14,18 @@ from svmclass.io.imaging.networks import Edges
 # Pruning leaves no larger share of zeros, and a new subject who lacks more is not scored.
 MAX_MISSING_SHARE = 0.15
 MAX_LACKING_SHARE = 1 / 3  # a feature that a larger share of the subjects lack is never filled
-NOTABLE_GAPS = 0.01  # a new subject who lacks a larger share of the features gets a warning
+NOTABLE_MISSING_SHARE = (
+    0.01  # a new subject who lacks a larger share of the features gets a warning
+)
 
 
-def most_gaps(geometry: Geometry) -> float:
+def max_missing_share(geometry: Geometry) -> float:
     """Return the largest share of a model's features that a new subject may lack."""
     # An absent parcel takes a row and a column, and so twice its share of a matrix.
     return MAX_LACKING_SHARE if isinstance(geometry, Edges) else MAX_MISSING_SHARE
 
 
-def gaps_in(values: Floats, is_pruned: bool) -> Bools:
+def missing_in(values: Floats, is_pruned: bool) -> Bools:
     """Return which of one scan's values are missing, as a mask of the same shape.
 
     NaN is missing. In a map from FreeSurfer (``is_pruned``), so are the zeros that its pruning
@@ -80,7 +82,7 @@ class Tally:
 
     def add(self, subject: int, values: Floats) -> Floats:
         """Count in one subject's scan, (n_features,), and return it with NaN for missing values."""
-        is_missing = gaps_in(values, self.is_pruned)
+        is_missing = missing_in(values, self.is_pruned)
         is_zero = values == 0
         is_finite = np.isfinite(values)
         self.n_zeros[subject] = np.count_nonzero(is_zero)

@@ -8,14 +8,13 @@ from typing import Self
 
 from typing_extensions import override
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.roster import Roster
 from svmclass.data.features.layout import Layout, assign_slots
 from svmclass.data.sources.patterns import Match, Pattern, is_plain_name
 from svmclass.data.sources.source import PerSubjectSource, SubjectImages
 from svmclass.errors import InputError
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import option
+from svmclass.options.spelling import echoed, option
 from svmclass.words import listed
 
 

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.errors import InputError
 from svmclass.io.imaging.geometry import HEMISPHERES, hemisphere_in_name
 from svmclass.io.paths import near_names
-from svmclass.options.spelling import option
+from svmclass.options.spelling import echoed, option
 from svmclass.words import listed
 
 _FIELD = re.compile(r"\{([^{}]+)\}")

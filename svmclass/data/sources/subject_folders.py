@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from svmclass.data.cohort.echo import echoed
 from svmclass.data.cohort.roster import Roster
 from svmclass.data.sources.patterns import is_plain_name
 from svmclass.errors import InputError
 from svmclass.io.identifiers import bare_id, match_ids
 from svmclass.io.paths import near_names
-from svmclass.options.spelling import option
+from svmclass.options.spelling import echoed, option
 from svmclass.words import listed
 
 # Where subjects are in a subjects folder, in fMRIPrep's output, and in Clinica's.

@@ -20,7 +20,7 @@ from svmclass.io.imaging.geometry import (
     Surface,
     hemisphere_in_name,
 )
-from svmclass.options.spelling import option, uses_flags
+from svmclass.options.spelling import echoed
 
 _NOT_ANATOMY = re.compile(r"(?i)inflated|sphere|flat")
 
@@ -70,7 +70,7 @@ class Meshes:
         faults = Faults()
         for file, (hemi, mesh) in self._by_file.items():
             # On the command line, the path is shown without a shell's quotes.
-            named = f"{option('mesh')} {file}" if uses_flags() else option("mesh", str(file))
+            named = echoed("mesh", str(file))
             if _NOT_ANATOMY.search(file.name):
                 faults.append(
                     f"{named} would give wrong areas and coordinates. Give the white or "

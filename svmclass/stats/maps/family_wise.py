@@ -30,7 +30,7 @@ _Entries = tuple[Ints, Ints, Floats]
 
 
 @dataclass(frozen=True)
-class Features:
+class MappedFeatures:
     """The features that one effect is tested on, which are read a chunk at a time.
 
     Attributes
@@ -83,7 +83,7 @@ def cluster_threshold(effect: Effect) -> float:
 
 
 def map_effects(
-    tests: Sequence[tuple[Effect, Features]],
+    tests: Sequence[tuple[Effect, MappedFeatures]],
     topology: Topology | None,
     permutations: int,
     seed: int,
@@ -148,7 +148,7 @@ def map_effects(
 
 
 def _passing(
-    statistics: Floats, effect: Effect, features: Features, topology: Topology
+    statistics: Floats, effect: Effect, features: MappedFeatures, topology: Topology
 ) -> tuple[Ints, _Entries]:
     """Return the indices of the observed statistics that are in clusters, and their entries."""
     threshold = cluster_threshold(effect)
@@ -158,7 +158,7 @@ def _passing(
     return inside, (np.zeros_like(inside), features.positions[inside], excess)
 
 
-def _t_statistics(effect: Effect, features: Features, threads: int) -> Floats:
+def _t_statistics(effect: Effect, features: MappedFeatures, threads: int) -> Floats:
     def of_chunk(chunk: slice) -> Floats:
         return effect.statistics(effect.residuals(features.read(chunk)))
 
@@ -166,7 +166,7 @@ def _t_statistics(effect: Effect, features: Features, threads: int) -> Floats:
 
 
 def _plain_and_shrunk(
-    tests: Sequence[tuple[Effect, Features]], seed: int, threads: int
+    tests: Sequence[tuple[Effect, MappedFeatures]], seed: int, threads: int
 ) -> tuple[list[Floats], list[Floats]]:
     """Return each test's t statistics, and the same shrunk for skew, from one pass of the data."""
     source_sizes = Counter[Hashable]()
@@ -175,7 +175,7 @@ def _plain_and_shrunk(
             source_sizes[source] += chunk.stop - chunk.start
 
     def measure(
-        effect: Effect, estimator: SkewEstimator, features: Features, index: int
+        effect: Effect, estimator: SkewEstimator, features: MappedFeatures, index: int
     ) -> tuple[Hashable, Floats, FeatureSkews]:
         chunk = features.chunks[index]
         source = features.sources[index]
@@ -216,7 +216,7 @@ def _cluster_p(largest: Floats, family: Ints, masses: Floats) -> Floats:
 
 
 def _resampled_maxima(
-    nulls: Sequence[Null], features: Features, topology: Topology, count: int, threads: int
+    nulls: Sequence[Null], features: MappedFeatures, topology: Topology, count: int, threads: int
 ) -> tuple[Floats, Floats]:
     """Return the largest absolute t, and the largest cluster masses, of ``count`` resamples.
 
@@ -246,7 +246,7 @@ def _resampled_maxima(
 def _resample_chunk(
     nulls: Sequence[Null],
     drawn: Sequence[Drawn],
-    features: Features,
+    features: MappedFeatures,
     topology: Topology,
     chunk: slice,
 ) -> list[tuple[Floats, list[_Entries]]]:

@@ -2,7 +2,7 @@
 
 Held-out results are not independent: subject i helps to score j, and j to score i. That adds most
 variance near chance, and next to none where the classes nearly separate. The limits below follow
-that pattern. They were chosen by simulation, and ``python -m benchmarks coverage`` checks them.
+that pattern. They were chosen by simulation, and the study ``coverage`` checks them.
 """
 
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ from svmclass.svm.factored import Among, Factored, Gram, Training, formed
 from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.kernels.adjusted_rbf import Confounds, GramAdjustment
 from svmclass.svm.kernels.centring import centring_weights
-from svmclass.svm.kernels.gram import double_centre, kernel_from_gram, unit_of
+from svmclass.svm.kernels.gram import double_centre, kernel_from_gram, kernel_unit
 from svmclass.svm.kernels.residuals import covering, residual_gram, residuals
 
 # The inner models' kernels are cached up to this many entries in all, since every C uses them.
@@ -70,8 +70,8 @@ class Candidate:
             linear /= self.unit
             return linear
         assert self.gamma is not None
-        kernel = self.adjustment.of_residuals(regressed, self.gamma)
-        kernel = self.adjustment.less_cells(kernel, regressed, self.weights)
+        kernel = self.adjustment.residual_kernel(regressed, self.gamma)
+        kernel = self.adjustment.regress_out_cells(kernel, regressed, self.weights)
         kernel = double_centre(kernel, overwrite=True)
         kernel /= self.unit
         if (len(self._cache) + 1) * kernel.size <= _MAX_CACHED_VALUES:
@@ -99,7 +99,7 @@ def candidate_kernels(
         # With no confounds to refit, the Gram matrix is scaled in place, which spares a large
         # cohort a copy.
         kernel = gram if is_linear and design is None else _centred(gram, gamma)
-        unit = unit_of(kernel)
+        unit = kernel_unit(kernel)
         weights = centring_weights(kernel, group_ids)
         kernel /= unit
         yield Candidate(kernel, gamma, unit, weights, gram, design)
@@ -109,10 +109,10 @@ def _adjusted_rbf(adjustment: GramAdjustment, gamma: float) -> Candidate:
     """Return the RBF candidate at one gamma, with the confounds regressed out over all subjects."""
     confounds = adjustment.confounds
     everyone = np.ones(len(adjustment.gram), bool)
-    kernel = adjustment.of_residuals(everyone, gamma)
+    kernel = adjustment.residual_kernel(everyone, gamma)
     weights = confounds.group_weights(kernel, np.flatnonzero(everyone))
-    kernel = double_centre(adjustment.less_cells(kernel, everyone, weights), overwrite=True)
-    unit = unit_of(kernel)
+    kernel = double_centre(adjustment.regress_out_cells(kernel, everyone, weights), overwrite=True)
+    unit = kernel_unit(kernel)
     kernel /= unit
     return Candidate(kernel, gamma, unit, weights, adjustment.gram, confounds.design, adjustment)
 

@@ -16,7 +16,7 @@ from svmclass.svm.fitting.rethreshold import Svm
 from svmclass.svm.fitting.subsets import numbered
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.residuals import centred_basis, holds_a_level, two_hold_a_level
-from svmclass.svm.solvers.ridge import Groups, Spectrum, decomposed
+from svmclass.svm.solvers.ridge import RidgeLeaveOut, Spectrum, decomposed
 
 DEFAULT_CS = tuple(4.0**power for power in range(-4, 6))  # divided by the kernel's unit
 _ROUNDING = 1e-12  # the rounding error of a prediction, in SDs of the target
@@ -107,7 +107,7 @@ def fit_least_squares(
     group_ids = numbered(groups, y.size)
     mean = float(y.mean())
     folds = grid.folds(y, group_ids, design is not None, seed)
-    leave_out = Groups(group_ids if folds is None else folds)
+    leave_out = RidgeLeaveOut(group_ids if folds is None else folds)
     # A model that predicts its training mean has these gaps, to which a centred prediction adds.
     baseline_gaps = leave_out.means(y - mean) - (y - mean)
     best = min(
@@ -177,7 +177,7 @@ def nested_least_squares(
     if design is not None and two_hold_a_level(centred_basis(design), group_ids):
         return None
     mean = y.mean()
-    leave_out = Groups(group_ids, outer)
+    leave_out = RidgeLeaveOut(group_ids, outer)
     training_means = leave_out.means(y - mean) + mean
     n_folds = len(training_means)
     in_training = outer != np.arange(n_folds)[:, None]
@@ -234,7 +234,7 @@ def _trials(
     grid: Grid,
     group_ids: Ints,
     design: Floats | None,
-    leave_out: Groups,
+    leave_out: RidgeLeaveOut,
 ) -> Iterator[_Trial]:
     """Yield the fitted model and the held-out predictions of each gamma and C in the grid.
 
@@ -243,7 +243,7 @@ def _trials(
     Ridge on residual features has the weights of ridge with the confounds as unpenalised terms. So
     its prediction is the difference between the errors of those terms alone and of the whole model.
     """
-    folds = leave_out.blocks
+    folds = leave_out.group_ids
     is_closed = _has_closed_form(grid, design, folds)
     unpenalised = None
     if is_closed and design is not None:

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from svmclass.arrays import Bools, Floats
 from svmclass.svm.fitting.threshold import TIE
-from svmclass.svm.solvers.platt import fit_rows
+from svmclass.svm.solvers.platt import fit_sigmoid_rows
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def fit_sigmoids(scores: Floats, positive: Bools, weights: Floats) -> Floats:
     # Platt's targets stop short of 0 and 1, which keeps the slope finite for separable classes.
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     fitted = np.empty((len(scores), 2))
-    fit_rows(np.ascontiguousarray(scores), targets, weights, TIE, fitted)
+    fit_sigmoid_rows(np.ascontiguousarray(scores), targets, weights, TIE, fitted)
     return fitted
 
 

@@ -246,7 +246,7 @@ class GramAdjustment:
             self._cache[key] = regression
         return regression
 
-    def of_residuals(self, regressed: Bools, gamma: float) -> Floats:
+    def residual_kernel(self, regressed: Bools, gamma: float) -> Floats:
         """Return the RBF kernel minus 1, (n, n), of everyone's confound-adjusted features.
 
         The regression is fitted on the subjects of the mask ``regressed``, who also get back the
@@ -262,13 +262,13 @@ class GramAdjustment:
             residual += restored.T @ restored
         return kernel_from_gram(residual, gamma)
 
-    def less_cells(self, kernel: Floats, regressed: Bools, weights: Floats | None) -> Floats:
+    def regress_out_cells(self, kernel: Floats, regressed: Bools, weights: Floats | None) -> Floats:
         """Regress the cells of the categorical confounds out of a kernel: the module's step 3.
 
         Parameters
         ----------
         kernel : array of shape (n, n)
-            From `of_residuals`.
+            From `residual_kernel`.
         regressed : bool array of shape (n,)
             The subjects that the regression is fitted on.
         weights : array of shape (n,) or None

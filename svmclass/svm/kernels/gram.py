@@ -89,7 +89,7 @@ def nearest_power_of_two(value: float) -> float:
     return float(2.0 ** round(np.log2(value))) if value > 0 else 1.0
 
 
-def unit_of(centred: Gram) -> float:
+def kernel_unit(centred: Gram) -> float:
     """Return a double-centred kernel's scale: its mean diagonal, rounded to a power of two.
 
     Rounding keeps the scale the same across folds.

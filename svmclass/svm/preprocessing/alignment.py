@@ -13,7 +13,7 @@ from svmclass.svm.preprocessing.coding import UNSEEN, Columns
 from svmclass.words import listed
 
 
-def as_trained(new: Columns | None, trained: Columns) -> Floats:
+def align_columns(new: Columns | None, trained: Columns) -> Floats:
     """Return new subjects' values in the column order and level codes that training had.
 
     Parameters

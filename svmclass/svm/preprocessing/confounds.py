@@ -11,7 +11,7 @@ from svmclass.arrays import Bools, Floats
 from svmclass.errors import Faults, InputError
 from svmclass.io.names import find_name
 from svmclass.options.catalogue import Options
-from svmclass.options.spelling import advice, option, uses_flags
+from svmclass.options.spelling import advice, echoed, option
 from svmclass.svm.preprocessing.coding import Coder, Columns
 from svmclass.words import listed
 
@@ -164,7 +164,7 @@ class Confounding:
         """
         if matches := find_name(name, self.columns.names):
             if self.columns.names[matches[0]] in self.curved:
-                spline = f"{option('spline')} {name}" if uses_flags() else option("spline", name)
+                spline = echoed("spline", name)
                 raise InputError(f"{option('cv')} leaves out the levels of {name}. Drop {spline}.")
             return replace(self, columns=_as_categories(self.columns, matches[0]))
         columns = Columns.joined(self.columns, self.of_left_out(name, sites).columns)
@@ -211,7 +211,7 @@ class Confounding:
         return coding.design(self.adjusted.values) if coding and self.adjusted else None
 
     @property
-    def can_be_read(self) -> bool:
+    def has_unadjusted_confound(self) -> bool:
         """Whether the model could learn from a confound that is neither removed nor left out."""
         return not self.adjust and self._select(site=False, others=True) is not None
 
@@ -245,7 +245,7 @@ def _spline_column(name: str, columns: Columns) -> str:
     """Return the table's own name for a confound that is to have a spline, or refuse it."""
     matches = find_name(name, columns.names)
     if not matches:
-        raise InputError(lone_spline(name))
+        raise InputError(spline_without_confound(name))
     position = matches[0]
     is_categorical = bool(columns.levels[position])
     if is_categorical or np.unique(columns.values[:, position]).size < _MIN_VALUES_FOR_A_CURVE:
@@ -267,6 +267,6 @@ def _as_categories(columns: Columns, position: int) -> Columns:
     return Columns(columns.names, values, tuple(levels))
 
 
-def lone_spline(name: str) -> str:
+def spline_without_confound(name: str) -> str:
     """Return the error message for a spline on a column that was not named as a confound."""
     return f"{advice('spline', name)} needs {advice('confound', name)}."

@@ -12,7 +12,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.factored import Among, Factored, Training, formed, is_tall
 from svmclass.svm.kernels.equal_noise import equalising_noise
 from svmclass.svm.kernels.expansion import Points
-from svmclass.svm.kernels.gram import double_centre, principal_axes, unit_of
+from svmclass.svm.kernels.gram import double_centre, kernel_unit, principal_axes
 from svmclass.svm.kernels.residuals import residuals
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns, Scaling
 
@@ -48,7 +48,7 @@ class Sample:
 
     is_fixed: ClassVar[bool] = True
 
-    def known_to(self, training: Bools) -> "Sample":
+    def prepared_for(self, training: Bools) -> "Sample":
         """Return every subject's data after any preprocessing steps, fitted on ``training`` alone.
 
         A sample that has no steps returns itself.
@@ -119,7 +119,7 @@ class Fold:
     Attributes
     ----------
     sample : Sample
-        The whole cohort, as `Sample.known_to` gives it for this training set.
+        The whole cohort, as `Sample.prepared_for` gives it for this training set.
     training : bool array of shape (n_subjects,)
         The training subjects.
     groups : ndarray of shape (n_subjects,) or None
@@ -163,7 +163,7 @@ class Fold:
         scale = 1.0
         if self.sample.gram is not None:
             coded = coder.transform(table.values[self.training], self.design)
-            unit = unit_of(double_centre(coded @ coded.T))
+            unit = kernel_unit(double_centre(coded @ coded.T))
             scale = self.sample.weight(TABLE_SOURCE) / unit
             coder = replace(coder, scale=coder.scale * np.sqrt(scale))
         features = coder.transform(table.values, self.sample.design)

@@ -14,7 +14,7 @@ from svmclass.io.names import Names
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import CvScheme
 from svmclass.references import Bibliography
-from svmclass.svm.preprocessing.alignment import as_trained
+from svmclass.svm.preprocessing.alignment import align_columns
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
 from svmclass.svm.preprocessing.combat import Chunks, Combat, TargetEffect
 from svmclass.svm.preprocessing.confounds import Coding, Confounding
@@ -155,7 +155,7 @@ class Harmonisation(Step):
     def site_codes(self, confounds: Columns | None) -> Ints:
         """Return each subject's position in `sites`, or `UNSEEN` for a site that is not there."""
         trained = Columns((self.column,), np.empty((0, 1)), (self.sites,))
-        codes = as_trained(confounds, trained)[:, 0]
+        codes = align_columns(confounds, trained)[:, 0]
         if np.isnan(codes).any():
             raise InputError(f"Every subject needs a value of {self.column}.")
         return codes.astype(int)
@@ -175,7 +175,7 @@ class Harmonisation(Step):
         assert confounds is not None
         if self.covariates is None:
             return confounds.values[:, :0]
-        return self.covariates.design(as_trained(confounds, self.covariates.summary))[:, 1:]
+        return self.covariates.design(align_columns(confounds, self.covariates.summary))[:, 1:]
 
     @property
     @override

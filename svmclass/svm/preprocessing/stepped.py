@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
-from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_unit
 from svmclass.svm.kernels.residuals import residuals
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.confounds import Confounding
@@ -77,7 +77,7 @@ class RawSample(Sample):
     is_fixed = False
 
     @override
-    def known_to(self, training: Bools) -> Sample:
+    def prepared_for(self, training: Bools) -> Sample:
         if not self.remembers:
             return self._prepared(training)
         key = training.tobytes()
@@ -128,7 +128,7 @@ class RawSample(Sample):
             chunks = [chunk for name, chunk in images.chunks() if name == source]
             gram = chunkwise_gram(images.read, chunks)
             if len(scales) > 1 or self.table is not None:
-                scales[source] = 1 / unit_of(double_centre(gram[np.ix_(training, training)]))
+                scales[source] = 1 / kernel_unit(double_centre(gram[np.ix_(training, training)]))
             total += scales[source] * gram
             if self.mixtures:
                 source_grams[source] = scales[source] * gram

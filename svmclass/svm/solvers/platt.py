@@ -11,7 +11,9 @@ from svmclass.svm.solvers.jit import compiled, helper
 
 
 @compiled
-def fit_rows(scores: Floats, targets: Floats, weights: Floats, tie: float, fitted: Floats) -> None:
+def fit_sigmoid_rows(
+    scores: Floats, targets: Floats, weights: Floats, tie: float, fitted: Floats
+) -> None:
     """Fit a logistic sigmoid with a slope of zero or more to each row of scores.
 
     Parameters

@@ -214,7 +214,7 @@ def _intercept_basis(n: int) -> Floats:
     return np.full((n, 1), n**-0.5)
 
 
-class Groups:
+class RidgeLeaveOut:
     """Leave-one-group-out cross-validation of a ridge regression, in closed form.
 
     Parameters
@@ -232,7 +232,7 @@ class Groups:
     """
 
     def __init__(self, group_ids: Ints, outer: Ints | None = None) -> None:
-        self.blocks = group_ids
+        self.group_ids = group_ids
         self.outer = outer
         sizes = np.bincount(group_ids)
         order = np.argsort(group_ids, kind="stable")
@@ -274,7 +274,7 @@ class Groups:
 
         The result has the shape (n_outer_folds or 1, n).
         """
-        group_ids = self.blocks
+        group_ids = self.group_ids
         group_sums = np.bincount(group_ids, y)[group_ids]
         group_sizes = np.bincount(group_ids)[group_ids]
         if self.outer is None:

@@ -18,7 +18,7 @@ from svmclass.io.tables.numerals import (
 )
 from svmclass.io.tables.table import Table
 from svmclass.limits import MAX_CLASSES
-from svmclass.options.spelling import advice, option, uses_flags
+from svmclass.options.spelling import advice, echoed, option, uses_flags
 from svmclass.stats.metrics.survival import CENSORED, COMPETING, EVENT
 from svmclass.words import listed
 
@@ -268,7 +268,7 @@ def _name_classes(column: str, requested: Label, cells: list[str], training: boo
         for value in map(tidy, values):
             key = same_level(value, spelling)
             if training and key is None:
-                as_typed = f"{option(name)} {value}" if uses_flags() else option(name, value)
+                as_typed = echoed(name, value)
                 raise InputError(f"{as_typed} is not in the column. {contents}")
             spelled.append(value if key is None else spelling[key])
         return tuple(dict.fromkeys(spelled))

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from typing_extensions import override
 
+from svmclass.io.file_names import pair_folder
 from svmclass.options.spelling import option
 from svmclass.references import Bibliography
-from svmclass.report.blocks import Block, ReportTable, pair_folder
+from svmclass.report.blocks import Block, ReportTable
 from svmclass.report.measure import Measure
 from svmclass.report.wording import capitalised, percent, percent_range, with_interval
 from svmclass.stats.metrics.multiclass import MulticlassMetrics, pair_names

@@ -29,7 +29,7 @@ from svmclass.svm.fitting.predictions import Predictions
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.preprocessing.coding import Columns
-from svmclass.svm.solvers.ridge import Groups
+from svmclass.svm.solvers.ridge import RidgeLeaveOut
 from svmclass.words import counted, listed
 
 MIN_GROUPS = 5
@@ -147,7 +147,7 @@ class RegressionOutcome(Outcome):
 
     @override
     def baseline_errors(self, folds: Ints) -> dict[str, float]:
-        errors = [Groups(row).means(self.values) - self.values for row in folds]
+        errors = [RidgeLeaveOut(row).means(self.values) - self.values for row in folds]
         return {"mae": float(np.abs(errors).mean())}
 
     @override

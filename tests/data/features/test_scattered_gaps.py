@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmclass.data.features.filling import fill_gaps
+from svmclass.data.features.filling import fill_missing
 from svmclass.data.features.store import StoreWriter
 from svmclass.io.imaging.files import read_map
 from svmclass.targets.binary.nested import nested_cv
@@ -62,7 +62,7 @@ def completed(values, path):
     writer = StoreWriter(path, *values.shape)
     for subject, row in enumerate(values.astype(np.float32)):
         writer.write(subject, 0, row)
-    fill_gaps(writer, np.arange(values.shape[1]), [f"{k:03}" for k in range(len(values))])
+    fill_missing(writer, np.arange(values.shape[1]), [f"{k:03}" for k in range(len(values))])
     return np.fromfile(path, np.float32).reshape(values.shape).astype(float)
 
 

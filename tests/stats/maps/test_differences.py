@@ -7,7 +7,7 @@ from scipy import ndimage, sparse, stats
 
 from svmclass.stats.maps.clusters import NO_FAMILY, Topology
 from svmclass.stats.maps.effects import BETWEEN, WITHIN, Effect
-from svmclass.stats.maps.family_wise import Features, cluster_threshold, map_effects
+from svmclass.stats.maps.family_wise import MappedFeatures, cluster_threshold, map_effects
 from svmclass.stats.maps.nulls import NULLS, Flipped
 from svmclass.stats.maps.skew import SkewEstimator, SourceSkew
 
@@ -32,7 +32,7 @@ def mapped(effect, X, permutations=0, is_line=False, width=SIZE, threads=1):
     links = sparse.csr_array(sparse.eye(SIZE, SIZE + 1) + sparse.eye(SIZE, SIZE + 1, 1))
     topology = Topology(links, np.ones(SIZE), np.full(SIZE, 0 if is_line else NO_FAMILY))
     blocks = [slice(first, first + width) for first in range(0, SIZE, width)]
-    features = Features(blocks, lambda block: X[:, block], ["one"] * len(blocks))
+    features = MappedFeatures(blocks, lambda block: X[:, block], ["one"] * len(blocks))
     return map_effects([(effect, features)], topology, permutations, 0, threads)[0]
 
 
@@ -145,7 +145,7 @@ def test_a_spread_that_grows_with_a_skewed_target_is_no_difference_in_a_lone_col
         y = rng.exponential(size=N)
         X = rng.normal(size=(N, 1)) * np.exp(0.4 * y / y.std())[:, None]
         alone = Topology(sparse.csr_array((1, 1)), np.ones(1), np.full(1, NO_FAMILY))
-        features = Features([slice(0, 1)], lambda block: X, ["table"])
+        features = MappedFeatures([slice(0, 1)], lambda block: X, ["table"])
         return map_effects([(effect_of(y, robust=False), features)], alone, 39, 0)[0].p[0] <= 0.05
 
     flagged = sum(map(is_flagged, np.random.default_rng(0).spawn(400)))
@@ -198,7 +198,9 @@ def test_a_source_shares_its_skew_between_tests_and_with_no_other_source():
 
     def p_values(source):
         parts = ((slice(0, SIZE - 20), "skewed"), (slice(SIZE - 20, SIZE), source))
-        tests = [(effect_of(y), Features([b], lambda b: X[:, b], [name])) for b, name in parts]
+        tests = [
+            (effect_of(y), MappedFeatures([b], lambda b: X[:, b], [name])) for b, name in parts
+        ]
         return map_effects(tests, unlinked, 199, 0)[1].p
 
     together, apart = p_values("skewed"), p_values("normal")

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_from_gram, unit_of
+from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_from_gram, kernel_unit
 from svmclass.svm.kernels.residuals import residual_gram
 from svmclass.svm.preprocessing.coding import Coder, Columns
 
@@ -23,7 +23,7 @@ def test_the_streamed_gram_keeps_the_digits_that_float32_would_lose():
 
 def test_the_unit_is_the_mean_centred_diagonal_to_the_nearest_power_of_two():
     points = np.array([[7.0], [13.0]])  # each is 3 from their mean
-    assert unit_of(double_centre(points @ points.T)) == 8
+    assert kernel_unit(double_centre(points @ points.T)) == 8
 
 
 @pytest.mark.parametrize("gamma", [None, 0.02])
