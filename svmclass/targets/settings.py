@@ -1,7 +1,7 @@
 """The settings that a result records, under the key ``analysis`` of ``metrics.json``."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from svmclass import __version__
 from svmclass.data.spaces.space import FreeSurferSettings
@@ -70,6 +70,15 @@ class Settings:
     def harmonise(self) -> str | None:
         """The column whose sites were harmonised, if any were."""
         return self.steps.get("harmonise")
+
+    if not TYPE_CHECKING:  # which would then allow any attribute
+
+        def __getattr__(self, name: str) -> Any:
+            """Return what a step recorded, as an attribute like every other key of the file."""
+            recorded = vars(self).get("steps", {})
+            if name not in recorded:
+                raise AttributeError(f"The settings have no {name!r}.")
+            return recorded[name]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ from svmclass.analyses.performance.tables import (
 )
 from svmclass.analyses.permutations.sections import conditional_null_pictures
 from svmclass.io.file_names import file_name
+from svmclass.io.result_files import plain
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.canvas import (
     BLUE,
@@ -32,6 +33,7 @@ from svmclass.report.canvas import (
 from svmclass.report.measure import Measure
 from svmclass.report.wording import with_interval
 from svmclass.stats.confounds import Stratum
+from svmclass.svm.preprocessing.registry import STEPS
 from svmclass.targets.outputs import Outputs
 from svmclass.targets.result import Result
 from svmclass.targets.settings import ValidationSettings
@@ -45,6 +47,9 @@ def performance_sections(run: ReportInputs) -> Iterator[Section]:
     result = run.result
     yield Section("Subjects", list(_subject_blocks(result)))
     yield Section("Results", list(results_tables(result)))
+    for step in STEPS:
+        paragraphs = step.report_text(plain(result.analysis), outputs.text.words.site_difference)
+        yield Section(step.section, list(paragraphs))
     yield Section("Confounds", list(_confound_blocks(run)))
     leaves_sites_out = result.cross_validation and result.cross_validation.cv.column
     yield Section("Sites" if leaves_sites_out else "Folds", list(_fold_blocks(outputs)))
@@ -71,10 +76,11 @@ def _subject_blocks(result: Result) -> Iterator[Block]:
 
 
 def _confound_blocks(run: ReportInputs) -> Iterator[Block]:
-    """Yield the blocks on harmonising, on the confound-adjusted measure, and on each confound."""
+    """Yield the blocks on new sites, on the confound-adjusted measure, and on each confound."""
     result = run.result
     text = run.outputs.text
-    yield from _harmonising_paragraphs(result, text.words.site_difference)
+    if isinstance(result.analysis, ValidationSettings):
+        yield from adaptation_notes(result.analysis, text.words.site_difference)
     estimate = result.confound_adjusted
     if estimate and estimate.is_defined:
         yield text.words.confound_adjusted_meaning.format(estimate=with_interval(estimate, ".2f"))
@@ -84,19 +90,6 @@ def _confound_blocks(run: ReportInputs) -> Iterator[Block]:
         if not defines_folds(result, name):
             stem = file_name("confound", number, name)
             yield from _strata_blocks(run.outputs, name, confound.strata, stem)
-
-
-def _harmonising_paragraphs(result: Result, site_difference: str) -> Iterator[str]:
-    """Yield paragraphs on how any sites were harmonised, or how a model was adapted to new ones."""
-    settings = result.analysis
-    if isinstance(settings, ValidationSettings):
-        yield from adaptation_notes(settings, site_difference)
-    elif settings.harmonise:
-        yield (
-            f"The features were harmonised over {settings.harmonise} afresh in each training fold, "
-            f"without the labels. A difference in {site_difference} between sites is removed "
-            "with their other effects, so the model learns from differences within them."
-        )
 
 
 def _fold_blocks(outputs: Outputs[Any]) -> Iterator[Block]:

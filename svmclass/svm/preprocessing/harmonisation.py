@@ -79,6 +79,7 @@ class Harmonisation(Step):
 
     option = "harmonise"
     saved_as = "harmonisation"
+    section = "Confounds"
 
     @classmethod
     @override
@@ -209,4 +210,15 @@ class Harmonisation(Step):
             yield (
                 "A site that a training fold lacked was estimated and centred from its own "
                 "subjects, without their labels."
+            )
+
+    @classmethod
+    @override
+    def report_text(cls, settings: Mapping[str, Any], site_difference: str) -> Iterator[str]:
+        site = settings.get(cls.option)
+        if site and settings["cv"] is not None:
+            yield (
+                f"The features were harmonised over {site} afresh in each training fold, "
+                f"without the labels. A difference in {site_difference} between sites is removed "
+                "with their other effects, so the model learns from differences within them."
             )

@@ -64,10 +64,13 @@ class Step(ABC):
         The option that asks for it.
     saved_as : str
         Its key in ``model.npz``. It must never change.
+    section : str
+        The title of the section of the report that tells of the step.
     """
 
     option: ClassVar[str]
     saved_as: ClassVar[str]
+    section: ClassVar[str]
 
     @classmethod
     @abstractmethod
@@ -126,6 +129,15 @@ class Step(ABC):
         """Yield the step's sentences for the methods text, or none if the run did not have it.
 
         ``settings`` is ``analysis`` in ``metrics.json``. Its ``cv`` is None for a saved model.
+        """
+
+    @classmethod
+    @abstractmethod
+    def report_text(cls, settings: Mapping[str, Any], site_difference: str) -> Iterator[str]:
+        """Yield the step's paragraphs for its ``section``, or none if the run did not have it.
+
+        ``settings`` is as for `methods_text`. ``site_difference`` is the target's word for how its
+        values can differ between sites, such as "prevalence".
         """
 
 
