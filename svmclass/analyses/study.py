@@ -232,7 +232,12 @@ class Study(Subjects):
         return splitting
 
     def _pose_problem(self, splitting: Splitting) -> None:
-        """Set ``problem``, with the confounds' terms if the model is free to read a confound."""
+        """Set ``problem``: the features, outcome and folds that the method is to cross-validate.
+
+        If some confound is reported but not regressed out, the model may learn from it. The problem
+        then carries the confounds' regressors too, so that each fold can work out how much of a
+        score they alone predict.
+        """
         self.problem = Problem(self._sample(), self.outcome, splitting, self.options.jobs)
         if self.confounding and self.confounding.has_unadjusted_confound and self.matching:
             self.problem = replace(self.problem, confounds=self.matching.basis)

@@ -47,7 +47,11 @@ class Request:
         return {f"{COPIES}/{path.name}": path for path in self.copies}
 
     def recorded(self, value: Any) -> Any:
-        """Return a value as ``run.json`` has it, where a kept input has its name in the folder."""
+        """Return an option's value as it is to be written in ``run.json``.
+
+        An input that was given in memory is copied into the results folder, so its temporary path
+        is replaced by the name of that copy, such as ``frames/cohort.tsv``.
+        """
         if isinstance(value, tuple):
             return [self.recorded(item) for item in value]
         return next((name for name, path in self.kept.items() if path == value), value)

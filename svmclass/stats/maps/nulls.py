@@ -77,7 +77,12 @@ class Null(ABC):
         self._weighting, self._weights = _factorise(moving, 1e-10 * effect.weights.max())
 
     def _weights_and_moving_part(self) -> tuple[Floats, Floats]:
-        """Return the variance's weights (n_scales, n_rows), and the part that resampling moves."""
+        """Return each row's weight in the variance of the estimated effect, and a part of it.
+
+        That part is what must be recomputed for each resample; the rest of the weight is the same
+        in all of them. Both have the shape (1, n_rows), or (2, n_rows) where each class's residuals
+        keep their own spread.
+        """
         weights = self.effect.weights[None]
         return weights, 0 * weights
 
@@ -86,7 +91,11 @@ class Null(ABC):
         return vectors
 
     def _split_by_class(self, vectors: Floats) -> Floats:
-        """Split the vectors by class, if each class has its own scale. By default none does."""
+        """Return the contrast and the directions, (n_vectors, n_rows), unchanged.
+
+        A subclass in which each class's residuals keep their own spread returns two rows for each
+        vector instead, one for each class, so that the classes can be scaled apart.
+        """
         return vectors
 
     @property
