@@ -52,8 +52,7 @@ class ContrastMaps:
 
     def read(self, files: Sequence[Path], name: str) -> dict[str, SourceMap]:
         """Return each source's map of this name, for the sources that have one among the files."""
-        # A model that was fitted on a kernel alone names no sources, but their folders do.
-        sources = self.result.analysis.features or dict.fromkeys(file.parent.name for file in files)
+        sources = self.result.analysis.features
         maps = {}
         for source in sources:
             subfolder = source if len(sources) > 1 else ""

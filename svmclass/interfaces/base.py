@@ -99,7 +99,7 @@ class Spec(BaseInterfaceInputSpec):
     version = traits.Str(__version__, usedefault=True, desc="a new version repeats cached steps")
     num_threads = OptionTrait(OPTIONS["jobs"], nohash=True)
     names_flags = traits.Bool(
-        usedefault=True, nohash=True, desc="messages name options as flags, and not as keywords"
+        usedefault=True, desc="messages name options as flags, and not as keywords"
     )
 
     @override

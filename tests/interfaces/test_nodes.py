@@ -122,6 +122,24 @@ def test_nested_rethreshold_takes_a_kernel_alone_and_columns_of_a_frame(study, a
     assert auc == pytest.approx(roc_auc_score(study.labels, expected.score))
 
 
+def test_the_report_of_a_kernel_alone_names_its_images(study, alone, kernel_file):
+    predictions_file, metrics_file = alone(
+        interfaces.NestedRethreshold(),
+        "predictions_file metrics_file",
+        kernel_file=kernel_file,
+        labels=study.labels,
+    )
+    count = study.features.shape[1]
+    assert json.loads(Path(metrics_file).read_text())["analysis"]["features"] == {"images": count}
+    page = alone(
+        interfaces.WriteReport(),
+        "report_file",
+        predictions_file=predictions_file,
+        metrics_file=metrics_file,
+    )
+    assert f"from {count} image values" in Path(page).read_text()
+
+
 def test_confounds_come_from_a_table_in_any_order(study, alone, kernel_file, tmp_path):
     study.rows[["participant_id", "age"]][::-1].to_csv(tmp_path / "age.csv", index=False)
     inputs = {"labels": study.labels, "confounds_file": tmp_path / "age.csv"}

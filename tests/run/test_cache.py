@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+import svmclass
 from svmclass import nested_cv
 from tests.runs import VERTICES, contents, simulate_study, step_folder, write_overlay
 from tests.support import predictions, run
@@ -98,3 +99,18 @@ def test_without_a_work_folder_only_results_remain(study, tmp_path, monkeypatch)
         *("predictions.tsv", "metrics.json", "subjects.tsv", "model.npz", "run.json", "maps"),
         *("cohort.tsv", "tables"),
     }
+
+
+def test_warnings_that_python_cached_are_not_shown_at_the_terminal(study, tmp_path):
+    table = tmp_path / "leaky.tsv"
+    study.rows.assign(leak=study.labels).to_csv(table, sep="\t", index=False)
+    work = tmp_path / "work"
+    options = {"label": "diagnosis", "positive": "AD", "columns": "leak", "cv": 3}
+    with pytest.warns(UserWarning, match="drop_columns="):
+        svmclass.rethreshold(table, work_dir=work, **options)
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    printed = run(
+        "rethreshold", table, *flags, "--work-dir", work, "--out", tmp_path / "out", "--no-report"
+    )
+    assert "--drop-columns" in printed
+    assert "drop_columns=" not in printed

@@ -98,8 +98,8 @@ def _unequal_adjustment(comparison: Comparison) -> Iterator[str]:
 
     # The confound-adjusted measure is fair to both, provided that it is for the same confounds.
     measure = text.measures.confound_adjusted
-    estimate_a = measure.of(a.confound_adjusted)
-    estimate_b = measure.of(b.confound_adjusted)
+    estimate_a = a.confound_adjusted.get(measure.key)
+    estimate_b = b.confound_adjusted.get(measure.key)
     same_confounds = set(a.analysis.matched_for or ()) == set(b.analysis.matched_for or ())
     if not (estimate_a and estimate_b and same_confounds):
         yield f"Give both the same {option('confound')}, and compare their {measure.noun}s."

@@ -14,7 +14,6 @@ from svmclass.analyses.cross_validation.share import check_shareable, sharing_no
 from svmclass.analyses.performance.clinical import missing_column, with_description
 from svmclass.analyses.performance.files import ResultFiles
 from svmclass.analyses.study import Study
-from svmclass.data.spaces.space import FeatureSpace
 from svmclass.model.file import write_model
 from svmclass.model.provenance import MODEL_PROVENANCE
 from svmclass.stats.baselines import cross_validate_baseline
@@ -110,7 +109,7 @@ def _settings(study: Study) -> CrossValidationSettings:
     options = study.options
     confounding = study.confounding
     is_classification = not cohort.label.is_number
-    space = study.store.space if study.store else FeatureSpace()
+    images = study.store.space.summary if study.store else study.kernel.images
     filled_sources = study.store.contents.filled if study.store else ()
     splines = confounding.curved if confounding else ()
     group_column = cohort.group or "group"
@@ -131,7 +130,7 @@ def _settings(study: Study) -> CrossValidationSettings:
         intervals="effective size" if is_classification else None,
         shareable=options.shareable or None,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
-        **space.described(study.kernel.table),
+        **images.described(study.kernel.table),
     )
 
 

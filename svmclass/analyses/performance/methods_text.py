@@ -231,7 +231,7 @@ def _confound_adjusted(
             "inner-loop scores on the confounds predicted, since a model that reads a confound "
             "leans away from whoever is held out."
         )
-    is_tested = result.permutation and result.permutation.beyond_confounds is not None
+    is_tested = result.permutation and result.permutation.get("beyond_confounds") is not None
     if is_tested and result.confound_adjusted.is_defined:
         yield (
             "It was tested by repeating the whole nested procedure on as many permutations of the "

@@ -125,7 +125,7 @@ def _confound_adjusted(result: Result, text: TargetText[Any, Any]) -> Iterator[s
     confounds = joined(result.analysis.matched_for)
     evidence = text.confound_adjusted_clause(confounds, estimate)
     is_more = estimate.low > text.measures.chance
-    p = result.permutation.beyond_confounds if result.permutation else None
+    p = result.permutation.get("beyond_confounds") if result.permutation else None
     if p is not None and result.permutations and estimate.is_defined:
         evidence += f", with p = {format_p(p)} in the conditional permutation test"
         is_more = p <= ALPHA

@@ -76,7 +76,7 @@ def validation_settings(
         adaptations=adaptation_summaries(model, just_adapted),
         steps=recorded_settings(model.steps),
         adapted_to=model.adapted_sites or None,
-        **space.described(model.table.summary if model.table else None),
+        **space.summary.described(model.table.summary if model.table else None),
     )
 
 

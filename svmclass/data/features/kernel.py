@@ -1,7 +1,7 @@
 """The linear Gram matrix of the stored images, with the rest of what cross-validation needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.data.features.store import FeatureStore
+from svmclass.data.spaces.space import ImageSummary
 from svmclass.errors import InputError
 from svmclass.io.records import save_record
 from svmclass.limits import check_subjects
@@ -35,8 +36,8 @@ class Kernel:
         The mean of each subject's scan in each source, for the baselines.
     made_with : tuple of str
         The outputs of `ReadCohort` that went into the features.
-    image_features : int or None
-        The number of image features, if it is known.
+    images : ImageSummary
+        How many features each image source has, and how they were prepared.
     """
 
     subject_ids: np.ndarray
@@ -45,15 +46,15 @@ class Kernel:
     table: Columns | None
     image_means: dict[str, Floats]
     made_with: tuple[str, ...] = ()
-    image_features: int | None = None
+    images: ImageSummary = field(default_factory=ImageSummary)
 
     @property
     def is_wide(self) -> bool:
         """Whether there are at least as many features as subjects, as is usual for images."""
-        if self.image_features is None and self.gram is not None:
+        if not self.images.counts and self.gram is not None:
             return True
         n_columns = len(self.table.names) if self.table else 0
-        return (self.image_features or 0) + n_columns >= self.subject_ids.size
+        return sum(self.images.counts.values()) + n_columns >= self.subject_ids.size
 
     def among(self, subjects: Bools) -> Self:
         """Return the kernel of the subjects in a boolean mask, centred on their own mean."""
@@ -103,7 +104,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
         table=contents.table,
         image_means=image_means,
         made_with=contents.made_with,
-        image_features=store.space.size,
+        images=store.space.summary,
     )
 
 

@@ -1,7 +1,7 @@
 """The feature space: what each entry of a flat vector of image features is."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -77,6 +77,24 @@ class FreeSurferSettings:
 
 
 @dataclass(frozen=True)
+class ImageSummary:
+    """What a result records of the image features. A kernel file has it too, without the images."""
+
+    counts: dict[str, int] = field(default_factory=dict)  # of each source's features
+    units: dict[str, str] | None = None  # of the sources that are parcels or edges
+    freesurfer: FreeSurferSettings | None = None
+    intensity: str | None = None
+    reference_region: str | None = None
+    smooth: float | None = None
+
+    def described(self, table: Columns | None) -> dict[str, Any]:
+        """Return the entries of a result's settings that record what the features were."""
+        entries = dict(vars(self))
+        counts = entries.pop("counts")
+        return entries | {"features": counts | ({TABLE_SOURCE: len(table.names)} if table else {})}
+
+
+@dataclass(frozen=True)
 class FeatureSpace:
     """The layout of a subject's flat vector of image features, and how they were prepared.
 
@@ -125,12 +143,18 @@ class FeatureSpace:
         """Return whether a part is a map from a subjects folder, where a few zeros mean missing."""
         return self.freesurfer is not None and part.source in self.freesurfer.sources
 
-    def described(self, table: Columns | None) -> dict[str, Any]:
-        """Return the entries of a result's settings that record what the features were."""
-        settings = ("freesurfer", "intensity", "reference_region", "smooth")
+    @property
+    def summary(self) -> ImageSummary:
+        """The sizes of the sources, and how their images were prepared."""
         units = {part.source: part.geometry.unit for part in self.parts if part.geometry.names}
-        described = {name: getattr(self, name) for name in settings}
-        return described | {"features": self.counts(table), "units": units or None}
+        return ImageSummary(
+            counts=self.counts(None),
+            units=units or None,
+            freesurfer=self.freesurfer,
+            intensity=self.intensity,
+            reference_region=self.reference_region,
+            smooth=self.smooth,
+        )
 
     def counts(self, table: Columns | None) -> dict[str, int]:
         """Return the number of features in each image source and in the table, if there is one."""
