@@ -89,6 +89,7 @@ class _Graph:
                 self._add_analysis(analysis)
         if self.with_findings:
             merge = self.add(interfaces.MergeFindings, "metrics", uses_threads=False)
+            merge.run_without_submitting = True  # it is too quick to be worth a cluster's queue
             self._join("findings", self.with_findings, "findings_file", merge, "findings_files")
         if self.arguments["report"]:
             self.add(interfaces.WriteReport, "report", uses_threads=False)

@@ -61,7 +61,7 @@ for line in sys.stdin:
 STUCK = """
 import hashlib
 from svmclass.cli import main
-from svmclass.interfaces import methods
+from svmclass.analyses.cross_validation import analysis
 from svmclass.threads import in_threads
 
 def stuck(study, folder, fold_files):
@@ -70,7 +70,7 @@ def stuck(study, folder, fold_files):
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1, dklen=2**20)
     list(in_threads(compiled, range(study.options.jobs), study.options.jobs))
 
-methods.run_study = stuck
+analysis.run_study = stuck
 main()
 """
 
