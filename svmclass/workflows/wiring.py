@@ -84,9 +84,9 @@ class _Graph:
     def finished(self, pipeline: Sequence[Analysis]) -> Any:
         """Add the analyses that are wanted, the report and ``outputnode``. Return the workflow."""
         options = Options.among(self.arguments)
-        for analysis in pipeline:
-            if analysis.is_wanted(options):
-                self._add_analysis(analysis)
+        first, *later = (self._add_analysis(one) for one in pipeline if one.is_wanted(options))
+        # The first analysis may still refuse the run, so no long work after it starts sooner.
+        self.workflow.connect([(first, node, []) for node in later])
         if self.with_findings:
             merge = self.add(interfaces.MergeFindings, "metrics", uses_threads=False)
             merge.run_without_submitting = True  # it is too quick to be worth a cluster's queue
@@ -102,7 +102,8 @@ class _Graph:
         self._connect(_passing_on("outputnode", results), results)
         return self.workflow
 
-    def _add_analysis(self, analysis: Analysis) -> None:
+    def _add_analysis(self, analysis: Analysis) -> Any:
+        """Add an analysis's node, after those of any jobs that share its work. Return it."""
         jobs = analysis.jobs(self.arguments)
         shares = []
         if jobs:
@@ -114,6 +115,7 @@ class _Graph:
             self._join(jobs.joined_as, shares, jobs.output, node, jobs.joined_as)
         if analysis.findings:
             self.with_findings.append(node)
+        return node
 
     def _analysis_node(
         self, analysis: Analysis, name: str, offers: Iterable[str], settings: Mapping[str, Any]

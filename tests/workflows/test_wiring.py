@@ -203,3 +203,10 @@ def test_connect_cohort_drops_no_value_that_was_set_by_hand(study, tmp_path):
         wired.inputs.inputnode.folds = study.rows.site.tolist()
     with pytest.raises(InputError, match="read with group='site'"):
         graph_of(tmp_path, reader(study, group="site"), analysis())
+
+
+def test_the_map_of_differences_waits_for_a_method_that_refuses(study, tmp_path):
+    analysis = init_rethreshold_wf(report=False, adjust=True)  # with no confound
+    with pytest.raises(RuntimeError, match="needs confounds_file"):
+        graph_of(tmp_path, reader(study), analysis, (*BARE, "layout_file")).run()
+    assert not list(tmp_path.rglob("differences"))
