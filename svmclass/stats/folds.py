@@ -254,6 +254,10 @@ class HeldOut:
         """Return the held-out scores, reshaped to (n_repeats, n_subjects)."""
         return scores_by_repeat(vars(self), self.scored)
 
+    def scores_for_ranking(self) -> Scores:
+        """Return the `scores` that compare best between folds, whichever class they predict."""
+        return self.scores()
+
     def by_repeat(self, column: np.ndarray) -> np.ndarray:
         """Reshape a column from (n_rows, ...) to (n_repeats, n_subjects, ...)."""
         return _by_repeat(column, self.repeat)

@@ -130,11 +130,11 @@ def test_a_large_cohort_is_paired_in_panels_with_nearly_the_same_auc(tmp_path, m
 
 
 def test_a_neighbourhood_in_which_one_subject_alone_differs_is_at_chance(tmp_path):
-    images = np.ones((*GRID, 12))
-    images[4] = np.arange(12) + 10 * (np.arange(12) >= 7)
-    images[0, ..., 3] = 5
+    images = np.ones((*GRID, 24))
+    images[4] = np.arange(24) + 20 * (np.arange(24) >= 14)
+    images[0, :2, :2, 3] = 5
     store = store_of(images, tmp_path)
-    inputs = StudyInputs([0] * 7 + [1] * 5, features_file=store)
+    inputs = StudyInputs([0] * 14 + [1] * 10, features_file=store)
     files = searchlight(inputs, tmp_path, searchlight=1, permutations=199)
     figures, p = (maps_in(files[name])[0] for name in ("searchlight_files", "searchlight_p_files"))
     assert figures[4, 3, 3] == 1
@@ -158,6 +158,13 @@ def test_unequal_spreads_and_a_strong_effect_leave_the_rest_of_the_map_at_chance
     assert mean == pytest.approx(0.5, abs=0.04)
     assert max(false_centre, false_cluster) <= 10 / 60  # 5% would exceed this once in 5,000 runs
     assert min(true) > 0.3
+
+
+@pytest.mark.slow
+def test_skew_beside_unequal_spreads_marks_no_centre():
+    setting = Setting(spread=2, skew="strongly skewed")
+    _, false_centre, false_cluster, *_ = rates(found, setting, 80, permutations=19)
+    assert max(false_centre, false_cluster) <= 12 / 80  # unshrunk z-scores mark a third of them
 
 
 @pytest.mark.parametrize("with_age", [False, True])

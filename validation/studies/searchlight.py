@@ -17,6 +17,8 @@ SETTINGS = (
     Setting(spread=0.5),
     Setting(skew="skewed"),
     Setting(spread=2, skew="skewed"),
+    Setting(spread=2, skew="skewed", both_signs=True),
+    Setting(spread=2, skew="strongly skewed"),
     Setting(confounded=True),
     Setting(spread=2, confounded=True),
     Setting(spread=2, scans=2),

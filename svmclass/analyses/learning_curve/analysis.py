@@ -73,4 +73,4 @@ class Learning(Analysis):
         self, result: Result, files: Mapping[str, Any], cite: Bibliography
     ) -> Iterator[str]:
         if curve := curve_of(result):
-            yield from curve_methods(curve)
+            yield from curve_methods(result, curve)

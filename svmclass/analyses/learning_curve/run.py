@@ -43,9 +43,10 @@ def learning_curve(study: Study) -> Curve:
     scores_by_size = []
     for share in subsamples.shares:
         splits = subsamples.splits(share)
-        scores_by_size.append(method.held_out_type(**method.columns_of(problem, splits)).scores())
+        held_out = method.held_out_type(**method.columns_of(problem, splits))
+        scores_by_size.append(held_out.scores_for_ranking())
         points.append(point(splits, outcome.metrics(scores_by_size[-1], problem.sampling)))
-    whole = method.cross_validate(problem).scores()
+    whole = method.cross_validate(problem).scores_for_ranking()
     whole_metrics = outcome.metrics(whole, problem.sampling)
     points.append(point(list(problem.splitting.splits(outcome)), whole_metrics))
 

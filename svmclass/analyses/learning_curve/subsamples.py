@@ -77,8 +77,11 @@ class Subsamples:
         return np.bincount(self._group_ids, members & self._known) > 0
 
     def _cell_of_each_group(self, study: Study) -> Ints:
-        """Return a code for each group's class, or quantile, crossed with its sites and levels."""
-        codes = [study.problem.outcome.strata(_MIN_GROUPS)]
+        """Return a code for each group's class, if any, crossed with its sites and levels."""
+        outcome = study.problem.outcome
+        # Stratified by a regression's target, a subsample would beat a real cohort of its size.
+        is_classes = isinstance(outcome, ClassOutcome)
+        codes = [outcome.strata(_MIN_GROUPS) if is_classes else np.zeros(outcome.size, int)]
         codes += _categories(study.confounding.columns if study.confounding else None)
         # A group is represented by its first subject of known outcome.
         order = np.lexsort((~self._known, self._group_ids))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from svmclass.analyses.learning_curve.findings import Curve
 from svmclass.report.blocks import ReportTable
 from svmclass.report.measure import Measure
+from svmclass.targets.binary.rethreshold import RethresholdMethod
 from svmclass.targets.registry import text_of
 from svmclass.targets.result import Result
 from svmclass.words import joined
@@ -13,6 +14,11 @@ from svmclass.words import joined
 def curve_measure(result: Result) -> Measure:
     """Return what the learning curve shows: the AUC, or the mean absolute error."""
     return text_of(result.cohort).measures.against_baselines
+
+
+def _is_before_thresholds(result: Result) -> bool:
+    """Return whether the curve ranks other scores than the run's own AUC does."""
+    return result.analysis.method == RethresholdMethod.name and len(result.cohort.names) == 2
 
 
 def curve_findings(result: Result, curve: Curve) -> Iterator[str]:
@@ -50,6 +56,11 @@ def curve_table(result: Result, curve: Curve) -> ReportTable:
     notes = ["Every row is scored on the same held-out subjects, so the rows err together."]
     if result.confound_adjusted:
         notes.append(f"This is the plain {measure.noun}, as in the main table of results.")
+    if _is_before_thresholds(result):
+        notes.append(
+            "The scores are ranked before each fold's threshold is subtracted, so the last row can "
+            "differ a little from the main result."
+        )
     return ReportTable(
         "The learning curve, with 95% confidence intervals.",
         ("Training subjects", measure.name),
@@ -58,14 +69,18 @@ def curve_table(result: Result, curve: Curve) -> ReportTable:
     )
 
 
-def curve_methods(curve: Curve) -> Iterator[str]:
+def curve_methods(result: Result, curve: Curve) -> Iterator[str]:
     """Yield the sentences of the methods text on how the learning curve was made."""
     sizes = joined([f"{point.subjects:,}" for point in curve.points[:-1]])
     draws = f", drawn {curve.draws} times" if curve.draws > 1 else ""
     yield (
-        "For a learning curve, the whole nested procedure was repeated on nested, stratified "
-        f"subsamples of each training fold (on average {sizes} subjects{draws}), and scored on "
+        "For a learning curve, the whole nested procedure was repeated on nested subsamples "
+        f"of each training fold (on average {sizes} subjects{draws}), and scored on "
         "the fold's own held-out subjects."
     )
+    if result.cohort.names:
+        yield "The subsamples were stratified by class."
+    if _is_before_thresholds(result):
+        yield "The curve's AUCs were of the centred decision values, before thresholding."
     if curve.sizes_for_widths:
         yield "An interval was forecast to narrow with the square root of the cohort's size."

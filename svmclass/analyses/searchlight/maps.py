@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,14 @@ from svmclass.analyses.differences.run import write_clusters
 from svmclass.analyses.map_design import columns_allowed_for, columns_compared_within
 from svmclass.analyses.map_files import contrast_folders, map_path, write_maps
 from svmclass.analyses.searchlight.findings import SearchlightMap
-from svmclass.analyses.searchlight.search import Scanned, Search, Share
+from svmclass.analyses.searchlight.search import ContrastSearch, Scanned, Search, Share
 from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 from svmclass.stats.maps.clusters import Topology
 from svmclass.stats.maps.family_wise import EffectMap, cluster_p_values
 from svmclass.stats.maps.local_ridge import PANEL_SIZE
 from svmclass.stats.maps.local_test import CLUSTER_FORMING_Z
+from svmclass.stats.maps.skew import FeatureSkews, SkewEstimator, SourceSkew
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.stats.permutation import share_reaching
 from svmclass.threads import in_threads
@@ -42,6 +44,7 @@ def write_searchlight(
     lister = None
     if permutations:
         topology = search.places.topology()
+        maps = list(map(partial(_shrunk_for_skew, search), search.contrasts.values(), maps))
         maps = _corrected(maps, scans, centre_of, topology, search.subjects.options.jobs)
         lister = ClusterLister(search.store, (), search.places, topology, atlas_files)
 
@@ -113,6 +116,24 @@ def _filled_in(scan: Scanned, centre_of: Ints) -> EffectMap:
     position[scan.centres] = np.arange(scan.centres.size)
     at_features = position[centre_of]
     return EffectMap(scan.z_scores[at_features].astype(float), figures=scan.figures[at_features])
+
+
+def _shrunk_for_skew(search: Search, contrast: ContrastSearch, tested: EffectMap) -> EffectMap:
+    """Return a contrast's map with each source's z-scores shrunk for the skew of its effects."""
+    store = search.store
+    options = search.subjects.options
+    effect = contrast.design.effect
+    estimator = SkewEstimator(effect, options.seed)
+
+    def measure(source_size: int, chunk: slice) -> FeatureSkews:
+        return estimator.measure(effect.residuals(store.read(chunk)), chunk.start, source_size)
+
+    z_scores = tested.statistics.copy()
+    for source, span in store.space.sources.items():
+        chunks = [chunk for name, chunk in store.chunks() if name == source]
+        skews = in_threads(partial(measure, span.stop - span.start), chunks, options.jobs)
+        z_scores[span] = SourceSkew.pooled(list(skews)).shrink_local(z_scores[span])
+    return replace(tested, statistics=z_scores)
 
 
 def _corrected(

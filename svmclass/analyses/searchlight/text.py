@@ -94,6 +94,7 @@ def searchlight_methods(
         yield (
             "Each neighbourhood was tested by the share of the target that its model fitted, less "
             "each subject's fit of itself, as a z-score that allows for unequal variances. "
+            "The observed z-scores were shrunk for the skew of each source's estimated effects. "
             "One-sided family-wise p-values came from the largest z-score in each of "
             f"{searchlight.permutations:,} permutations of the target's residuals, and in as many "
             f"flips of their signs ({cite('winkler2014')}); the larger p-value was kept. Clusters "

@@ -19,6 +19,8 @@ from svmclass.stats.maps.effects import Effect
 
 # How much t is shrunk for each unit of the estimate's skewness. It was set by simulation.
 SHRINKAGE = 1.5
+# How much a searchlight's z is shrunk for each unit of squared skewness. It was set likewise.
+LOCAL_SHRINKAGE = 6.0
 _STREAM = 7  # It keeps these random numbers apart from others with the same seed.
 # The number of patterns of signs, and the minimum number of flipped features in a source.
 _FLIPS = 256
@@ -118,3 +120,12 @@ class SourceSkew:
         """Return t statistics shrunk for the skew. Each keeps its sign, and none grows."""
         against = np.maximum(self.spread - np.sign(t) * self.mean, 0.0)
         return np.asarray(t / (1 + SHRINKAGE * against))
+
+    def shrink_local(self, z: Floats) -> Floats:
+        """Return a searchlight's z-scores shrunk for the skew.
+
+        Its statistic sums squared effects, so a skew of either sign inflates it, by its square.
+        It is never shrunk more than a t statistic would be.
+        """
+        skew = abs(self.mean) + self.spread
+        return np.asarray(z / (1 + min(LOCAL_SHRINKAGE * skew**2, SHRINKAGE * skew)))

@@ -83,6 +83,11 @@ class NestedResult(HeldOutRisks):
         """The class that the plain SVM predicts: 1 where its score is above zero, else 0."""
         return (self.plain_score > 0).astype(int)
 
+    @override
+    def scores_for_ranking(self) -> Scores:
+        # Each fold's threshold is noise to a pooled AUC, and lowers it most in small training sets.
+        return replace(self, score=self.score + self.offset).scores()
+
 
 @dataclass(frozen=True, kw_only=True)
 class SvmFit(RiskFit):
