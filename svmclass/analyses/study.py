@@ -239,6 +239,12 @@ class Study(Subjects):
         """How visits became rates of change, or None if the features are not rates."""
         return self.kernel.visits.change if self.kernel.visits else None
 
+    @property
+    def columns_beside_others(self) -> tuple[str, ...]:
+        """The features that ``--columns`` chose, if the study has others too."""
+        has_others = self.kernel.gram is not None or self.cohort.columns_by_table
+        return self.cohort.chosen_columns if has_others else ()
+
     def _allow_for_follow_up(self) -> None:
         """Where the noise of rates follows the target, check the model and narrow the strata."""
         visits = self.kernel.visits

@@ -9,7 +9,6 @@ from svmclass.report.measure import Measure
 from svmclass.report.wording import with_interval
 from svmclass.stats.metrics.intervals import Estimate
 from svmclass.stats.metrics.matching import CALIPER
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.targets.method_text import inner_folds_in_words
 from svmclass.targets.outputs import TargetResult
 from svmclass.targets.result import Result
@@ -18,6 +17,7 @@ from svmclass.targets.wording import (
     CROSS_VALIDATED_VARIANCE,
     GROUPED_VARIANCE,
     baseline_clause,
+    baseline_columns,
     baseline_in_sentence,
     cause_below_chance,
 )
@@ -40,7 +40,7 @@ class ClassificationText(TargetText[TargetCohort, TargetResult]):
     @override
     def baseline_clauses(self, result: TargetResult) -> Iterator[str]:
         measure = self.measures.against_baselines
-        for key, baseline in (result.baselines or {}).items():
+        for key, baseline in result.simple_baselines.items():
             auc = baseline.auc.value
             if auc < 0.5:  # beating such a baseline would be no merit
                 name = baseline_in_sentence(key)
@@ -126,13 +126,14 @@ def baseline_methods(result: Result) -> Iterator[str]:
     if any(key.startswith("mean") for key in keys):
         baselines.append("each image's mean value")
     if "logistic_regression" in keys:
-        if settings.features[TABLE_SOURCE] > 1:
+        count, noun = baseline_columns(result)
+        if count > 1:
             baselines.append(
-                "L2-penalised logistic regression (C = 1) on all the table columns, standardised"
+                f"L2-penalised logistic regression (C = 1) on all the {noun}s, standardised"
             )
         else:
             baselines.append(
-                "the table column itself (by logistic regression if it has several categories)"
+                f"the {noun} itself (by logistic regression if it has several categories)"
             )
     if baselines:
         adjusted = "adjusted, " if settings.adjusted_for else ""

@@ -15,7 +15,7 @@ from svmclass.io.result_files import write_json
 from svmclass.stats.confounds import Stratum, association
 from svmclass.stats.description import Characteristic
 from svmclass.stats.figures import Figures, Metrics
-from svmclass.stats.metrics.intervals import UNDEFINED, Estimate, Sampling
+from svmclass.stats.metrics.intervals import UNDEFINED, Difference, Estimate, Sampling
 from svmclass.stats.metrics.matching import Matching
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.predictions import GapLine
@@ -23,6 +23,8 @@ from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.targets.flow import FlowStep
 from svmclass.targets.settings import CrossValidationSettings, ValidationSettings
+
+COLUMNS_ALONE = "columns_alone"  # the baseline that is the same method on --columns alone
 
 
 @dataclass(frozen=True)
@@ -299,6 +301,17 @@ class Result(ABC):
     def confound_adjusted(self) -> Estimate | None:
         """The model's matched AUC or partial correlation, or None if there are no confounds."""
         return getattr(self.model, self.outcome_type.confound_adjusted, None)
+
+    @property
+    def gain(self) -> Difference | None:
+        """The model's AUC or MAE minus that on ``--columns`` alone, if it had other features."""
+        baseline = (self.baselines or {}).get(COLUMNS_ALONE)
+        return getattr(baseline, f"{self.outcome_type.lead}_difference", None)
+
+    @property
+    def simple_baselines(self) -> dict[str, Any]:
+        """The baselines but the one that `gain` is measured from."""
+        return {key: one for key, one in (self.baselines or {}).items() if key != COLUMNS_ALONE}
 
     def write(self, path: Path) -> Path:
         """Write the result to ``path`` in the format of ``metrics.json``. Return the path."""

@@ -122,6 +122,8 @@ class CrossValidationSettings(Settings):
         Which scores the sigmoids were fitted on. Of binary results, only those of 0.1.0 lack it.
     intervals : str
         How the intervals of AUCs and rates were formed. Up to 0.2.0 it is None.
+    columns_alone : tuple of str
+        The features that ``--columns`` chose, if there were others and so a baseline of these.
     kernel, C, gamma, inner_cv, class_weight
         The grid and the inner scheme. ``C`` and ``gamma`` are None for the default candidates.
     inner_loo_up_to : int
@@ -144,6 +146,7 @@ class CrossValidationSettings(Settings):
     balanced_over: str | None = None
     platt: str | None = None
     intervals: str | None = None
+    columns_alone: tuple[str, ...] | None = None
 
     kernel: str | None = None
     C: tuple[float, ...] | None = field(default=None, metadata=ALWAYS)

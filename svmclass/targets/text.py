@@ -80,7 +80,7 @@ class TargetText(ABC, Generic[TargetCohort, TargetResult]):
         The verdict joins the clauses with semicolons. An example is "its AUC was higher than that
         of logistic regression (difference +0.20, 95% CI +0.01 to +0.40)".
         """
-        for key, baseline in (result.baselines or {}).items():
+        for key, baseline in result.simple_baselines.items():
             yield baseline_clause(key, baseline, self.measures.against_baselines)
 
     @abstractmethod

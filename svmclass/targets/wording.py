@@ -6,7 +6,7 @@ from typing import Any
 from svmclass.report.measure import Measure
 from svmclass.report.wording import format_number
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
-from svmclass.targets.result import CohortSummary
+from svmclass.targets.result import CohortSummary, Result
 from svmclass.targets.schemes import scheme_name
 from svmclass.targets.settings import CrossValidationSettings, Settings, ValidationSettings
 from svmclass.words import counted, joined, quoted
@@ -193,6 +193,14 @@ def cause_below_chance(settings: Settings) -> str:
             f"labels, differs between levels of {column}"
         )
     return f"is an artefact of the folds, and no finding: {leaning}"
+
+
+def baseline_columns(result: Result) -> tuple[int, str]:
+    """Return how many columns the logistic or linear baseline had, and what to call one."""
+    settings = result.cross_validation
+    if settings and settings.columns_alone:
+        return len(settings.columns_alone), "chosen column"
+    return result.analysis.features[TABLE_SOURCE], "table column"
 
 
 def baseline_noun(key: str) -> str:

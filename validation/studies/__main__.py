@@ -10,7 +10,7 @@ from importlib import import_module
 NAMES = (
     *("chance", "maps", "coverage", "sites", "rbf", "adaptation", "risks", "censoring"),
     *("targets", "mixtures", "radiomics", "cohorts", "tuning", "peers"),
-    *("connectomes", "follow_up", "searchlight", "learning_curve"),
+    *("connectomes", "follow_up", "searchlight", "learning_curve", "added_value", "batch"),
 )
 
 # The studies use a process for each core, so each process gets one thread.

@@ -13,6 +13,7 @@ from svmclass.analyses.cross_validation.rbf_check import check_rbf
 from svmclass.analyses.cross_validation.share import check_shareable, sharing_notes
 from svmclass.analyses.performance.clinical import missing_column, with_description
 from svmclass.analyses.performance.files import ResultFiles
+from svmclass.analyses.some_columns import method_for_part, only_columns
 from svmclass.analyses.study import Study
 from svmclass.model.file import write_model
 from svmclass.model.provenance import MODEL_PROVENANCE
@@ -25,7 +26,7 @@ from svmclass.svm.preprocessing.fold import Sample
 from svmclass.svm.preprocessing.step import recorded_settings
 from svmclass.targets.method import Fit, Problem
 from svmclass.targets.registry import text_of
-from svmclass.targets.result import FoldResult, Mixture, Result
+from svmclass.targets.result import COLUMNS_ALONE, FoldResult, Mixture, Result
 from svmclass.targets.settings import CrossValidationSettings
 
 
@@ -132,6 +133,7 @@ def _settings(study: Study) -> CrossValidationSettings:
         shareable=options.shareable or None,
         routes=tuple(sorted({entry.route for entry in cohort.used} - {""})),
         tables=cohort.tables,
+        columns_alone=study.columns_beside_others or None,
         **images.described(study.kernel.table),
     )
 
@@ -158,7 +160,9 @@ def _fold_results(problem: Problem, scores: Scores) -> Iterator[FoldResult]:
 def _fitted_baselines(study: Study) -> Iterator[tuple[str, Scores]]:
     """Yield the name and held-out scores of each simple model that the method is compared with.
 
-    There is one on the mean value of each source's images, and one on the table columns.
+    There is one on the mean value of each source's images, and one on the table columns. Where
+    ``--columns`` stands beside other features, that one takes only those columns, and the method
+    itself on them is a further baseline.
     """
     problem = study.problem
     image_means = study.kernel.image_means
@@ -166,8 +170,14 @@ def _fitted_baselines(study: Study) -> Iterator[tuple[str, Scores]]:
     for source, means in image_means.items():
         name = "mean" if len(image_means) == 1 else f"mean_{source}"
         predictors[name] = Columns.numeric(means[:, None])
-    if study.kernel.table:
-        predictors[problem.outcome.baseline] = study.kernel.table
+    columns = study.kernel.table
+    if chosen := study.columns_beside_others:
+        alone = replace(problem, sample=only_columns(problem.sample, chosen), confounds=None)
+        method = method_for_part(study, alone, len(chosen))
+        yield COLUMNS_ALONE, method.cross_validate(alone).scores()
+        columns = alone.sample.table
+    if columns:
+        predictors[problem.outcome.baseline] = columns
 
     for name, columns in predictors.items():
         sample = replace(problem.sample, gram=None, table=columns)

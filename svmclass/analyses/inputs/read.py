@@ -22,8 +22,10 @@ from svmclass.data.cohort.columns import (
     cohort_columns,
     counts_by_table,
     described_columns,
+    origins_of,
     read_as_trained,
     read_columns,
+    split_by_origin,
 )
 from svmclass.data.cohort.conditions import apply_where
 from svmclass.data.cohort.id_checks import check_ids
@@ -184,9 +186,13 @@ def read_roster(roster: Roster, model: SavedModel | None = None) -> Inputs:
     if labelling and labelling.follow_up:
         check_follow_up(cohort, labels)
 
-    tables = counts_by_table(candidates, layout.table) or None
+    origins = origins_of(candidates, layout.table)
+    cohort = replace(cohort, tables=counts_by_table(origins) or None, described=described)
+    if model is None:
+        chosen, by_table = split_by_origin(roster, origins)
+        cohort = replace(cohort, chosen_columns=chosen, columns_by_table=by_table)
     return Inputs(
-        cohort=replace(cohort, tables=tables, described=described),
+        cohort=cohort,
         labels=labels,
         scans=scans,
         layout=layout,

@@ -10,7 +10,7 @@ from typing_extensions import override
 from svmclass.analyses.analysis import Analysis, Input, Output, Products, ReportInputs
 from svmclass.analyses.inputs.read import Inputs
 from svmclass.analyses.parts.findings import PartScore, parts_of
-from svmclass.analyses.parts.run import no_atlas_error, score_parts
+from svmclass.analyses.parts.run import check_several_parts, no_atlas_error, score_parts
 from svmclass.analyses.parts.text import mixtures_table, part_findings, part_methods, parts_table
 from svmclass.analyses.shared_inputs import (
     ANY_METHOD_OPTIONS,
@@ -26,7 +26,6 @@ from svmclass.options.catalogue import Options
 from svmclass.options.spelling import option
 from svmclass.references import Bibliography
 from svmclass.report.blocks import Section, TextBlock
-from svmclass.svm.kernels.mixtures import check_several
 from svmclass.targets.result import Result
 
 
@@ -56,7 +55,8 @@ class Parts(Analysis):
     @override
     def check(self, inputs: Inputs, options: Options) -> None:
         if options.by_source:
-            check_several(inputs.layout.sources, option("by_source", True))
+            images = dict.fromkeys(slot.source for slot in inputs.layout.slots)
+            check_several_parts([*images, *inputs.cohort.table_parts(inputs.layout.table)])
         if options.by_region and not inputs.atlas_files:
             raise no_atlas_error()
 

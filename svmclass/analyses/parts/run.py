@@ -11,6 +11,7 @@ import numpy as np
 from svmclass.analyses.analysis import Products
 from svmclass.analyses.map_files import write_maps
 from svmclass.analyses.parts.findings import PartScore
+from svmclass.analyses.some_columns import method_for_part, only_columns
 from svmclass.analyses.study import Study
 from svmclass.arrays import Floats, Ints
 from svmclass.data.features.by_feature import FeatureRows, by_feature
@@ -23,11 +24,10 @@ from svmclass.stats.permutation import p_value
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.kernels.gram import chunkwise_gram, column_chunks
 from svmclass.svm.kernels.mixtures import check_several
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.fold import Sample
 from svmclass.svm.preprocessing.step import ChunkedImages
 from svmclass.svm.preprocessing.stepped import RawSample
-from svmclass.targets.method import Method, Problem
+from svmclass.targets.method import Problem
 from svmclass.threads import in_threads
 
 
@@ -36,6 +36,13 @@ def no_atlas_error() -> InputError:
     return InputError(
         f"{option('by_region', True)} needs images, and an atlas with regions inside their mask: "
         f"give {option('atlas')}."
+    )
+
+
+def check_several_parts(sources: Sequence[str]) -> None:
+    """Refuse ``--by-source`` if there is only one source to score."""
+    check_several(
+        sources, option("by_source", True), f"each {option('table')}, and {option('columns')}"
     )
 
 
@@ -52,11 +59,12 @@ class PartFiles:
 class _Part:
     """A source or an atlas region that is to be cross-validated alone."""
 
-    images: ChunkedImages | None  # None for the table columns
+    images: ChunkedImages | None  # None for a table
     n_features: int
     source: str
     hemi: str = ""
     region: str | None = None
+    columns: tuple[str, ...] = ()  # the names of a table's
 
 
 @dataclass(frozen=True)
@@ -132,15 +140,14 @@ def score_parts(study: Study, folder: Path, atlas_files: Sequence[Path] = ()) ->
 
 
 def _score_sources(study: Study, store: FeatureStore) -> tuple[PartScore, ...]:
-    """Cross-validate each source of images alone, and then the table columns."""
-    counts = store.space.counts(store.contents.table)
-    check_several(list(counts), option("by_source", True))
+    """Cross-validate each source of images alone, and then each table."""
     parts = [
-        _Part(_FeatureRange(store, span), counts[source], source)
+        _Part(_FeatureRange(store, span), span.stop - span.start, source)
         for source, span in store.space.sources.items()
     ]
-    if TABLE_SOURCE in counts:
-        parts.append(_Part(None, counts[TABLE_SOURCE], TABLE_SOURCE))
+    for name, columns in study.cohort.table_parts(store.contents.table).items():
+        parts.append(_Part(None, len(columns), name, columns=columns))
+    check_several_parts([part.source for part in parts])
     return _score_each(study, parts)
 
 
@@ -175,7 +182,7 @@ def _score_each(study: Study, parts: Sequence[_Part]) -> tuple[PartScore, ...]:
     nulls = np.empty((len(parts), len(permutations)))
     for part, null in zip(parts, nulls, strict=True):
         problem = replace(full_problem, sample=_sample_of(part, full_problem.sample, options.jobs))
-        method = _method_for_part(study, part, problem)
+        method = method_for_part(study, problem, part.n_features)
         scores = method.cross_validate(problem).scores()
         part_scores.append(_part_score(study, part, full_problem, scores))
         z_scores.append(full_problem.outcome.z_score(scores))
@@ -198,23 +205,13 @@ def _score_each(study: Study, parts: Sequence[_Part]) -> tuple[PartScore, ...]:
 
 
 def _sample_of(part: _Part, full_sample: Sample, threads: int) -> Sample:
-    """Return the sample with only one part's features: its images' kernel, or the table."""
-    sample = replace(full_sample, gram=None, source_grams={}, mixtures={})
+    """Return the sample with only one part's features: its images' kernel, or a table."""
     images = part.images
     if images is None:
-        return sample
+        return only_columns(full_sample, part.columns)
     gram = chunkwise_gram(images.read, [chunk for _, chunk in images.chunks()], threads)
-    sample = replace(sample, gram=gram, table=None)
+    sample = replace(full_sample, gram=gram, table=None, source_grams={}, mixtures={})
     return replace(sample, images=images) if isinstance(sample, RawSample) else sample
-
-
-def _method_for_part(study: Study, part: _Part, problem: Problem) -> Method[Any, Any]:
-    """Return the study's method with the settings that it would have for this part alone."""
-    options = study.options
-    if part.images is not None:
-        options = replace(options, keep=())  # It names table columns, which this part lacks.
-    is_wide = part.n_features >= problem.outcome.size
-    return study.method.from_options(options, problem.sample.table, is_wide).for_problem(problem)
 
 
 def _part_score(study: Study, part: _Part, problem: Problem, scores: Scores) -> PartScore:

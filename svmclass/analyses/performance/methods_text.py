@@ -5,6 +5,7 @@ from typing import Any
 
 from svmclass.analyses.adapt.text import adaptation_methods
 from svmclass.analyses.inputs.text import selection_methods
+from svmclass.analyses.performance.added_value import added_value_methods
 from svmclass.data.sources.subjects_dir import QCACHE
 from svmclass.data.sources.subregions import subregions_in
 from svmclass.data.spaces.tangent import FISHER_Z, SHRINKAGE
@@ -78,7 +79,8 @@ def _evaluation(result: Result, text: TargetText[Any, Any], cite: Bibliography) 
     if settings:
         yield from _folds(result, settings)
     if result.model:
-        yield from text.evaluation_methods(result, cite)
+        yield from added_value_methods(result)
+    yield from text.evaluation_methods(result, cite)
     if settings:
         yield from _permutations(result, settings)
     if column := result.compared_within:

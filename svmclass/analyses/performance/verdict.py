@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from svmclass.analyses.performance.added_value import added_value_verdict
 from svmclass.io.names import find_name
 from svmclass.report.wording import SIGNIFICANT, can_reach_alpha, format_p
 from svmclass.stats.metrics.intervals import ALPHA
@@ -18,10 +19,11 @@ def performance_verdict(result: Result) -> list[str]:
     """Return the verdict's paragraphs on performance.
 
     There are always three, on the subjects, the result and the evidence for it. Each reason for
-    doubt adds another.
+    doubt adds another. What the other features add to ``--columns`` comes before them all.
     """
     text = text_of(result.cohort)
     return [
+        *added_value_verdict(result),
         text.words.unlabelled_opening if result.model is None else text.words.opening,
         text.headline(result),
         *_artefacts(result, text),

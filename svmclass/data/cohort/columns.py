@@ -1,8 +1,8 @@
 """Table columns as features or confounds, joined to the cohort by ID."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -272,15 +272,40 @@ def read_as_trained(
     return Columns.of(typed)
 
 
-def counts_by_table(offered: Sequence[SourceColumn], features: Columns | None) -> dict[str, int]:
-    """Return how many of the features each named table gave. A column counts for one table."""
-    uncounted = set(features.names if features else ())
-    counts: dict[str, int] = defaultdict(int)
+def origins_of(
+    offered: Sequence[SourceColumn], features: Columns | None
+) -> dict[str, SourceColumn]:
+    """Return the column that each feature was read from. Of equal copies, it is the first."""
+    names = set(features.names if features else ())
+    origins: dict[str, SourceColumn] = {}
     for column in offered:
-        if names := uncounted & {column.name, column.long_name}:
-            uncounted -= names
-            counts[column.table.given_name] += 1
-    return {name: count for name, count in counts.items() if name}
+        for name in names & {column.name, column.long_name}:
+            origins.setdefault(name, column)
+    return origins
+
+
+def counts_by_table(origins: Mapping[str, SourceColumn]) -> dict[str, int]:
+    """Return how many of the features each named table gave."""
+    names = (column.table.given_name for column in origins.values())
+    return dict(Counter(filter(None, names)))
+
+
+def split_by_origin(
+    roster: Roster, origins: Mapping[str, SourceColumn]
+) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
+    """Return the features that ``--columns`` chose, and the others by their tables' names.
+
+    It chooses the cohort's own columns, and any other table's that it names in full.
+    """
+    named_in_full = Names(roster.options.columns)
+    chosen = []
+    by_table = defaultdict(list)
+    for name, column in origins.items():
+        if column.table is roster.table or named_in_full.find(column.name):
+            chosen.append(name)
+        else:
+            by_table[column.table.given_name or column.table.path.stem].append(name)
+    return tuple(chosen), {table: tuple(names) for table, names in by_table.items()}
 
 
 def _check_usable(column: SourceColumn, typed: TypedColumn, is_categorical: bool) -> None:

@@ -18,7 +18,7 @@ from svmclass.io.codec import to_tree
 from svmclass.io.records import open_archive, read_array, save_tree
 from svmclass.options.kinds import CvScheme
 from svmclass.stats.metrics.survival import CENSORED, Histories
-from svmclass.svm.preprocessing.coding import Columns
+from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Columns
 
 # The outputs of ReadCohort that shape the features, and so must be connected to GatherFeatures.
 FEATURE_SHAPING_OUTPUTS = ("layout_file", "mask_files")
@@ -68,6 +68,8 @@ class Cohort:
     copies: tuple[tuple[str, ...], ...] = ()  # subjects whose features are identical
     described: Columns | None = None  # the --describe columns of the analysed subjects
     tables: dict[str, int] | None = None  # the number of features from each named table
+    chosen_columns: tuple[str, ...] = ()  # the features that --columns chose
+    columns_by_table: dict[str, tuple[str, ...]] = field(default_factory=dict)  # all the others
     # The outputs of ReadCohort that carry something it was asked for, each with that option.
     needs: dict[str, str] = field(default_factory=dict)
 
@@ -91,6 +93,18 @@ class Cohort:
         if any(entry.site for entry in used):
             sites = np.unique([entry.site or "" for entry in used], return_inverse=True)[1]
         return Histories(times, endings, self.label.horizon, sites)
+
+    def table_parts(self, table: Columns | None) -> dict[str, tuple[str, ...]]:
+        """Return the names of the features of each table, with those of ``--columns`` as one more.
+
+        A lone table is called by the name of the source, as it is everywhere else.
+        """
+        parts = dict(self.columns_by_table)
+        if self.chosen_columns:
+            parts["chosen columns" if "columns" in parts else "columns"] = self.chosen_columns
+        if len(parts) > 1:
+            return parts
+        return {TABLE_SOURCE: table.names} if table else {}
 
     def with_sites(self, sites: Sequence[str] | None) -> "Cohort":
         """Return a copy that records each analysed subject's site, if there is follow-up."""

@@ -11,16 +11,19 @@ from svmclass.options.spelling import option
 LEADING_SHARE = 0.75  # of the total weight, for the source that leads a mixture
 
 
-def check_several(sources: Sequence[str], asked_by: str) -> None:
+def check_several(
+    sources: Sequence[str], asked_by: str, tables: str = "all table columns together"
+) -> None:
     """Refuse an option that needs several sources of features, if there is only one.
 
-    ``asked_by`` is that option, spelled as the error message should show it.
+    ``asked_by`` is that option, spelled as the error message should show it, and ``tables``
+    says which table columns it takes as a source.
     """
     if len(sources) < 2:
         raise InputError(
             f"{asked_by} needs several sources, and there is only {sources[0]}. "
             f"Each {option('measure')}, {option('fwhm')}, {option('images')} and "
-            f"{option('stack')} is one, as are all table columns together."
+            f"{option('stack')} is one, as are {tables}."
         )
 
 

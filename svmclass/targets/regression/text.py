@@ -11,7 +11,6 @@ from svmclass.report.blocks import Block, ReportTable
 from svmclass.report.measure import Measure
 from svmclass.report.wording import format_number, with_interval
 from svmclass.stats.metrics.intervals import Estimate
-from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.targets.comparison import Comparison
 from svmclass.targets.outputs import Outputs
 from svmclass.targets.regression.result import RegressionCohort, RegressionResult
@@ -22,6 +21,7 @@ from svmclass.targets.text_terms import Contrast, TargetMeasures, TargetWords
 from svmclass.targets.wording import (
     CROSS_VALIDATED_VARIANCE,
     GROUPED_VARIANCE,
+    baseline_columns,
     cause_below_chance,
     cohort_size,
     features_in_words,
@@ -299,7 +299,7 @@ def _baseline_methods(result: RegressionResult) -> str:
     if any(key.startswith("mean") for key in keys):
         baselines.append("a linear regression on each image's mean value")
     if "linear_regression" in keys:
-        columns = counted(result.analysis.features[TABLE_SOURCE], "table column")
+        columns = counted(*baseline_columns(result))
         baselines.append(f"a linear regression on the {columns}, standardised")
     if len(baselines) == 1:
         return "The training mean was the baseline."
