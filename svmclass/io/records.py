@@ -3,6 +3,7 @@
 Each array is a member named after its field. Everything else is JSON in the member ``header``.
 """
 
+import hashlib
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,6 +37,16 @@ def save_record(path: Path, record: object, mode: Literal["w", "a"] = "w") -> Pa
     Equal records give equal bytes. Mode "a" puts the archive after what the file already holds.
     """
     return save_tree(path, type(record).__name__, to_tree(record), mode)
+
+
+def digest_of(value: object) -> str:
+    """Return a short hash of a value, which may hold dataclasses, arrays and paths."""
+    arrays: dict[str, Any] = {}
+    header = json.dumps(_extract_arrays(to_tree(value), "", arrays), default=str)
+    digest = hashlib.sha256(header.encode())
+    for array in arrays.values():
+        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()[:24]
 
 
 def load_record(path: Path, kind: type[Record]) -> Record:

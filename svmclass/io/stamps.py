@@ -2,13 +2,16 @@
 
 import hashlib
 import time
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from svmclass.io.imaging.files import files_of
+from svmclass.io.result_files import read_json, write_json
 
 # On some file systems the clock is this coarse, so a second write could leave the times alone.
 _SETTLED_SECONDS = 2
+_HASHES: dict[str, list[str]] = {}  # by path: the state of the file that was hashed, and its hash
 
 
 def stamp(path: Path) -> str:
@@ -27,15 +30,26 @@ def sha256_of(path: Path) -> str:
     """
     state = path.stat()
     if time.time() - state.st_ctime < _SETTLED_SECONDS:
-        return _read_sha256.__wrapped__(path)
-    return _read_sha256(path.absolute(), stamp(path), state.st_ctime_ns, state.st_ino)
+        return _read_sha256(path)
+    name = str(path.absolute())
+    version = f"{stamp(path)} {state.st_ctime_ns} {state.st_ino}"
+    if name not in _HASHES or _HASHES[name][0] != version:
+        _HASHES[name] = [version, _read_sha256(path)]
+    return _HASHES[name][1]
 
 
-@lru_cache(maxsize=2**17)
-def _read_sha256(path: Path, *state: object) -> str:
-    """Hash a file's content. ``state`` serves only as part of the cache's key."""
+def _read_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def hashes_kept_in(path: Path) -> Iterator[None]:
+    """Start the cache of `sha256_of` from this file, and save it there after the block."""
+    with suppress(OSError, ValueError):
+        _HASHES.update(read_json(path))
+    yield
+    write_json(path, _HASHES)
 
 
 def content_of(path: Path) -> str:

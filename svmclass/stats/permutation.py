@@ -86,6 +86,11 @@ class Shuffler:
         moving = np.concatenate([*self.pools, *(groups.ravel() for groups in self.mixed)])
         return int(np.isin(self.leader, moving).sum())
 
+    @property
+    def scheme(self) -> list[object]:
+        """What decides its permutations. Shufflers with equal schemes move subjects alike."""
+        return [self.splitting.seed, self._stream, self.leader, self.pools, self.mixed]
+
     def draw(self, index: int) -> Outcome:
         """Return the permuted outcome numbered ``index``, which is the same in every job."""
         rng = np.random.default_rng([self.splitting.seed, self._stream, index])
@@ -131,6 +136,11 @@ class ConditionalShuffler(Shuffler):
         self._indicators = outcome.indicators
         hub_rng = np.random.default_rng([splitting.seed, 5])
         self._hub = self._swapped(np.arange(outcome.size), hub_rng)
+
+    @property
+    @override
+    def scheme(self) -> list[object]:
+        return [*super().scheme, self._indicators, self._leaning]
 
     @override
     def _order(self, rng: np.random.Generator) -> Ints:

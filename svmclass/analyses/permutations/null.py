@@ -23,6 +23,8 @@ class NullDistribution:
     within: str | None  # the names of the columns within whose levels labels were exchanged
     fingerprint: str  # of the study that was permuted
     confounds: tuple[str, ...] | None = None
+    # For each figure, a hash that is equal in runs which moved the same subjects in the same ways.
+    schemes: dict[str, str] | None = None
 
     def write(self, path: Path) -> Path:
         """Save the null distribution as an ``.npz`` file, and return the path."""

@@ -1,5 +1,6 @@
 """The permutation test, which repeats the whole nested cross-validation on shuffled labels."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ from svmclass.analyses.permutations.null import NullDistribution
 from svmclass.analyses.study import Study
 from svmclass.errors import InputError
 from svmclass.forecast import timed
+from svmclass.io.records import digest_of
 from svmclass.stats.figures import Figures
 from svmclass.stats.metrics.matching import Matching
 from svmclass.stats.outcome import LOWER_IS_BETTER, Outcome
@@ -46,9 +48,12 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
     problem = study.problem.for_permutations()
     matching = study.matching
     shuffler = study.shuffler(problem)
+    schemes = defaultdict[str, object](lambda: shuffler.scheme)
     conditional_figure = None
     if matching is not None and not _strata_keep_confounds(study.strata, matching, problem.outcome):
         conditional_figure = conditional_null(method, problem, matching, study.strata)
+        conditional = _conditional_shuffler(problem, matching, study.strata)
+        schemes[problem.outcome.confound_adjusted] = conditional.scheme if conditional else None
 
     def figures_of(index: int) -> dict[str, float]:
         outcome = shuffler.draw(index)
@@ -70,6 +75,7 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
         within=joined(study.permuted_within) if study.permuted_within else None,
         fingerprint=study.fingerprint,
         confounds=study.confounding.columns.names if study.confounding else None,
+        schemes={name: digest_of([study.subject_ids, schemes[name]]) for name in rows[0]},
     )
     return null.write(folder / "null.npz")
 
@@ -142,10 +148,7 @@ def conditional_null(
         From a permutation's number, it cross-validates the method and returns the figure. That is
         NaN if the confounds leave no labels to exchange.
     """
-    shuffler = None
-    if problem.outcome.can_be_matched(matching):
-        with suppress(InputError):
-            shuffler = ConditionalShuffler(problem.outcome, problem.splitting, strata, matching)
+    shuffler = _conditional_shuffler(problem, matching, strata)
 
     def figure(index: int) -> float:
         if shuffler is None:
@@ -154,6 +157,16 @@ def conditional_null(
         return outcome.confound_adjusted_value(matching, method.scores_for(problem, outcome))
 
     return figure
+
+
+def _conditional_shuffler(
+    problem: Problem, matching: Matching, strata: np.ndarray | None
+) -> ConditionalShuffler | None:
+    """Return the source of conditional permutations, or None if no labels can be exchanged."""
+    if problem.outcome.can_be_matched(matching):
+        with suppress(InputError):
+            return ConditionalShuffler(problem.outcome, problem.splitting, strata, matching)
+    return None
 
 
 def joined_null(null_files: Sequence[Path], result: Result, metrics_file: Path) -> NullDistribution:

@@ -1,14 +1,14 @@
 """Reading every scan once, into the feature store."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from svmclass.arrays import Bools, Ints
+from svmclass.arrays import Bools, Floats, Ints
 from svmclass.data.features.connectomes import fit_tangent, tangent_kinds
 from svmclass.data.features.filling import fill_missing
 from svmclass.data.features.layout import Layout, Scans, Slot
@@ -21,9 +21,16 @@ from svmclass.data.features.missing_values import (
     value_faults,
 )
 from svmclass.data.features.naming import order_as_trained
+from svmclass.data.features.pool import ScanPool, scans_or_faults
 from svmclass.data.features.rates import contents_by_person, write_rates
 from svmclass.data.features.scans import FilesReader, Reader, StackReader
-from svmclass.data.features.store import Contents, FeatureStore, ScanSummary, StoreWriter
+from svmclass.data.features.store import (
+    Contents,
+    FeatureStore,
+    PooledScans,
+    ScanSummary,
+    StoreWriter,
+)
 from svmclass.data.features.surfaces import with_surface_kernels
 from svmclass.data.features.tally import Tally, summary_of
 from svmclass.data.sources.derivatives.variants import refuse_other_variants
@@ -33,6 +40,7 @@ from svmclass.data.spaces.space import FeatureSpace, Part
 from svmclass.data.spaces.templates import Template
 from svmclass.errors import Faults, InputError
 from svmclass.io.imaging.geometry import Volume
+from svmclass.io.records import save_record
 from svmclass.limits import MAX_IMAGE_FEATURES, check_limit
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import option
@@ -45,6 +53,7 @@ def gather_features(
     layout: Layout,
     options: Options | None = None,
     trained: FeatureSpace | None = None,
+    pool: ScanPool | None = None,
 ) -> Contents:
     """Read and check every subject's scans, and write their features to a store.
 
@@ -61,6 +70,8 @@ def gather_features(
     trained : FeatureSpace, optional
         A saved model's feature space. The scans must be in it, and its masks and preprocessing
         are used.
+    pool : ScanPool, optional
+        Scans that it has are not read again, and the others are added to it.
 
     Returns
     -------
@@ -74,11 +85,11 @@ def gather_features(
     """
     options = options or Options()
     if layout.visits is None:
-        return _Gatherer(scans, layout, options, trained).gather(path)
+        return _Gatherer(scans, layout, options, trained, pool).gather(path)
 
     # Each visit is read, checked and prepared as a subject would be, in a store of its own.
     by_visit = replace(layout, subject_ids=layout.visits.ids, table=None)
-    gatherer = _Gatherer(scans, by_visit, options, trained)
+    gatherer = _Gatherer(scans, by_visit, options, trained, pool)
     if path is None:
         return contents_by_person(gatherer.gather(None), layout)
     visits_path = path.with_suffix(".visits")
@@ -101,12 +112,19 @@ class _Gatherer:
     """One pass over a cohort's scans, and the faults, warnings and notes that it gives rise to."""
 
     def __init__(
-        self, scans: Scans, layout: Layout, options: Options, trained: FeatureSpace | None
+        self,
+        scans: Scans,
+        layout: Layout,
+        options: Options,
+        trained: FeatureSpace | None,
+        pool: ScanPool | None,
     ) -> None:
         self.scans = scans
         self.layout = layout
         self.options = options
         self.trained = trained
+        self.pool = pool
+        self.pooled: list[PooledScans] = []
         self.ids = np.array(layout.subject_ids)
         self.faults = Faults()
         self.warnings: list[str] = []
@@ -132,7 +150,11 @@ class _Gatherer:
         # The map of differences is of the edges as they were read, so training keeps those too.
         raw_columns = _raw_columns(stored) if self.trained is None else np.arange(stored.size)
         n_columns = int(raw_columns.max(initial=stored.size - 1)) + 1
-        if path is not None:
+        # Filling, tangents, rates and new subjects' gaps all need values of the store's own.
+        has_own_values = (
+            self.trained or self.layout.visits or any(part.geometry.names for part in stored.parts)
+        )
+        if path is not None and (has_own_values or not self.pool):
             self.writer = StoreWriter(path, self.ids.size, n_columns)
 
         in_mask = np.arange(n_columns) < stored.size
@@ -171,9 +193,12 @@ class _Gatherer:
             made_with=tuple(made_with),
             filled=tuple(dict.fromkeys(self.filled_sources)),
             look_alikes=_look_alike_ids(tallies, self.layout.subject_ids),
+            pooled=() if self.writer else tuple(self.pooled),
         )
         if self.writer:
             self.writer.finish(contents)
+        elif path is not None:
+            save_record(path, contents)
         return contents
 
     def _open_readers(self) -> list[Reader]:
@@ -246,7 +271,7 @@ class _Gatherer:
                 continue
             reader = readers[position]
             part = parts[position]
-            scans = reader.read(part, None, "the other subjects", self.options.jobs)
+            scans, _ = self._scans(reader, part, None, "the other subjects")
             tangent = fit_tangent(reader, scans, kind, self.layout.subject_ids, self.notes)
             inside = part.mask & tangent.edges(part.geometry)
             parts[position] = replace(part, mask=inside, tangent=tangent)
@@ -281,6 +306,16 @@ class _Gatherer:
             masks.append(mask)
         return masks
 
+    def _scans(
+        self, reader: Reader, part: Part, smooth: float | None, like: str
+    ) -> tuple[Iterator[Floats | InputError], PooledScans | None]:
+        """Return every subject's scan or fault in turn, and where they are in any pool."""
+        threads = self.options.jobs
+        if self.pool is None:
+            return reader.read(part, smooth, like, threads, range(self.ids.size)), None
+        pooled, faults = self.pool.fetch(reader, part, smooth, like, threads)
+        return scans_or_faults(pooled, faults), pooled
+
     def _read_part(
         self,
         reader: Reader,
@@ -299,7 +334,9 @@ class _Gatherer:
         like = "the model's images" if is_new else "the other subjects"
         tally = Tally(self.ids.size, span.stop - span.start, space.is_pruned(part))
         with self.faults.collect():
-            scans = reader.read(part, space.smooth, like, self.options.jobs)
+            scans, pooled = self._scans(reader, part, space.smooth, like)
+            if pooled:
+                self.pooled.append(pooled)
             for subject, values in enumerate(scans):
                 if isinstance(values, InputError):
                     self.faults.append(f"Subject {self.ids[subject]}: {values}")
@@ -335,15 +372,19 @@ class _Gatherer:
         report_missing_in_training(part, tally, kept, self.ids, self.notes, self.warnings)
         if is_filled:
             self.filled_sources.append(part.source)
-        if self.writer:
-            if is_filled:
-                fill_missing(
-                    self.writer, span.start + np.flatnonzero(kept), self.layout.subject_ids
-                )
+        if self.writer and is_filled:
+            fill_missing(self.writer, span.start + np.flatnonzero(kept), self.layout.subject_ids)
+        if self.writer or self.pooled:
             # Each subject's mean is to be over the same features, so the sums are taken again.
-            rows = (self.writer.read(subject, span)[kept] for subject in range(self.ids.size))
+            rows = (self._stored(subject, part, span)[kept] for subject in range(self.ids.size))
             tally.narrow(np.array([row.sum(dtype=np.float64) for row in rows]), int(kept.sum()))
         return kept
+
+    def _stored(self, subject: int, part: Part, span: slice) -> Floats:
+        """Return one subject's values of the part that was read last."""
+        if self.writer:
+            return self.writer.read(subject, span)
+        return np.asarray(self.pooled[-1].read(subject)[part.mask])
 
 
 def _with_trained_matrices(slots: Sequence[Slot], trained: FeatureSpace) -> Sequence[Slot]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmclass.arrays import Bools, Floats
 from svmclass.data.cohort.change import Visits
-from svmclass.data.features.store import FeatureStore
+from svmclass.data.features.store import Contents, FeatureStore, PooledScans
 from svmclass.data.spaces.space import ImageSummary
 from svmclass.errors import InputError
 from svmclass.io.records import save_record
@@ -17,6 +17,8 @@ from svmclass.limits import check_subjects
 from svmclass.svm.kernels.gram import chunkwise_gram, double_centre, kernel_unit
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.threads import one_blas_thread
+
+_MIN_SHARE_LEFT = 0.01  # of a shared Gram matrix's trace, after it is centred on fewer subjects
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,61 @@ class Kernel:
         )
 
 
-def source_grams(store: FeatureStore, threads: int = 1) -> Iterator[tuple[str, Floats]]:
+@dataclass(frozen=True)
+class SharedGrams:
+    """Each source's Gram matrix over the subjects of several analyses, whose scans are pooled."""
+
+    contents: Contents
+    grams: dict[str, Floats]
+
+    def for_part_of(self, contents: Contents, source: str) -> Floats | None:
+        """Return a source's centred Gram matrix for some of the subjects, given their contents.
+
+        It is None unless they have the very same features. They may have more, where another
+        subject lacks some, and ``--intensity`` then divides their scans by other means.
+        """
+        mine = _pooled_parts(contents, source)
+        shared = _pooled_parts(self.contents, source)
+        if not mine or len(mine) != len(shared):
+            return None
+        for (mask, scans), (shared_mask, shared_scans) in zip(mine, shared, strict=True):
+            # Features that only the larger cohort has are constant in this one, and add nothing.
+            if scans.preparation != shared_scans.preparation or (mask & ~shared_mask).any():
+                return None
+        everyone = zip(*(scans.scans for _, scans in shared), strict=True)
+        row_of = {scans: row for row, scans in enumerate(everyone)}
+        rows = [row_of[scans] for scans in zip(*(scans.scans for _, scans in mine), strict=True)]
+        means = self.contents.scans[source].means[rows]
+        if contents.space.intensity and not np.array_equal(contents.scans[source].means, means):
+            return None
+        gram = self.grams[source]
+        if rows == list(range(len(gram))):
+            return gram.copy()
+        centred = double_centre(gram[np.ix_(rows, rows)])
+        # A wild scan among the others would have taken the digits that tell these subjects apart.
+        return centred if centred.trace() > _MIN_SHARE_LEFT * gram.diagonal()[rows].sum() else None
+
+
+def _pooled_parts(contents: Contents, source: str) -> list[tuple[Bools, PooledScans]]:
+    """Return the mask and the scans of each of a source's parts. There are none without a pool."""
+    parts = zip(contents.space.parts, contents.pooled, strict=False)
+    return [(part.mask, scans) for part, scans in parts if part.source == source]
+
+
+def source_grams(
+    store: FeatureStore, threads: int = 1, shared: SharedGrams | None = None
+) -> Iterator[tuple[str, Floats]]:
     """Yield each image source's name and its centred Gram matrix, (n_subjects, n_subjects)."""
     for source in store.space.sources:
-        chunks = [chunk for name, chunk in store.chunks() if name == source]
-        with one_blas_thread():
-            gram = chunkwise_gram(store.read, chunks, threads)
+        gram = shared.for_part_of(store.contents, source) if shared else None
+        if gram is None:
+            chunks = [chunk for name, chunk in store.chunks() if name == source]
+            with one_blas_thread():
+                gram = chunkwise_gram(store.read, chunks, threads)
         yield source, gram
 
 
-def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
+def kernel_of(store: FeatureStore, threads: int = 1, shared: SharedGrams | None = None) -> Kernel:
     """Compute the kernel of a feature store, as the sum of its image sources' Gram matrices.
 
     If there are several sources, counting a table as one, each matrix is first divided by its
@@ -95,7 +142,7 @@ def kernel_of(store: FeatureStore, threads: int = 1) -> Kernel:
     has_one_source = len(sources) == 1 and not contents.table
     total = None
     scales = {}
-    for source, gram in source_grams(store, threads):
+    for source, gram in source_grams(store, threads, shared):
         scales[source] = 1.0 if has_one_source else 1 / kernel_unit(gram)
         gram *= scales[source]
         total = gram if total is None else total + gram

@@ -1,10 +1,12 @@
 """Reading one image of every subject in turn, from separate files or from a stack."""
 
 import math
+import os
 from abc import ABC, abstractmethod
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +19,7 @@ from svmclass.data.features.volumes import prepared
 from svmclass.data.spaces.space import Part
 from svmclass.data.spaces.templates import Template
 from svmclass.errors import Faults, InputError
-from svmclass.io.imaging.files import open_image, read_map
+from svmclass.io.imaging.files import files_of, open_image, read_map
 from svmclass.io.imaging.geometry import Geometry, Image
 from svmclass.options.spelling import option
 from svmclass.threads import in_threads
@@ -52,14 +54,18 @@ class Reader(ABC):
         """Return where the scan of the subject at this position is, for a message."""
 
     @abstractmethod
+    def identities(self, digests: Mapping[str, str]) -> list[object]:
+        """Return for each subject what changes whenever the scan could, given each file's hash."""
+
+    @abstractmethod
     def sample(self, most: int) -> Iterator[tuple[Geometry, Floats]]:
         """Yield some scans from across the cohort as their files hold them, with their geometry."""
 
     @abstractmethod
     def read(
-        self, part: Part, smooth: float | None, like: str, threads: int
+        self, part: Part, smooth: float | None, like: str, threads: int, subjects: Sequence[int]
     ) -> Iterator[Floats | InputError]:
-        """Read each subject's scan in turn.
+        """Read some subjects' scans in turn.
 
         Parameters
         ----------
@@ -71,6 +77,8 @@ class Reader(ABC):
             Whose geometry the part's is, as in "the other subjects", for a message.
         threads : int
             The number of files that may be read at once.
+        subjects : sequence of int
+            Their positions in the layout.
 
         Yields
         ------
@@ -128,6 +136,26 @@ class FilesReader(Reader):
         return str(self._paths[subject])
 
     @override
+    def identities(self, digests: Mapping[str, str]) -> list[object]:
+        layout = self._layout
+        return [(_content(path, digests), layout.na, self._steps(path)) for path in self._paths]
+
+    def _steps(self, path: Path) -> object:
+        """Return all that decides how a file is resampled and smoothed, or None if it is not."""
+        layout = self._layout
+        route = layout.unsmoothed.get(str(path))
+        if not (route and layout.freesurfer and layout.template_dir):
+            return None
+        own = [layout.side_files.get(name) for name in (route.sphere, route.cortex)]
+        return route, layout.freesurfer.sources[self.slot.source], own, self._template_digests
+
+    @cached_property
+    def _template_digests(self) -> list[str]:
+        template = f"{self._layout.template_dir}{os.sep}"
+        files = sorted(self._layout.side_files.items())
+        return [digest for name, digest in files if name.startswith(template)]
+
+    @override
     def sample(self, most: int) -> Iterator[tuple[Geometry, Floats]]:
         for path in _spread(sorted(self._paths), most):
             with suppress(InputError):  # `read` reports it, under the subject's name
@@ -137,7 +165,7 @@ class FilesReader(Reader):
 
     @override
     def read(
-        self, part: Part, smooth: float | None, like: str, threads: int
+        self, part: Part, smooth: float | None, like: str, threads: int, subjects: Sequence[int]
     ) -> Iterator[Floats | InputError]:
         unlike = f"{like}. Bring every subject to one space, or {option('exclude')} this one."
 
@@ -159,7 +187,7 @@ class FilesReader(Reader):
             except InputError as error:
                 return error
 
-        return in_threads(read_one, self._paths, threads)
+        return in_threads(read_one, [self._paths[subject] for subject in subjects], threads)
 
 
 class StackReader(Reader):
@@ -189,16 +217,22 @@ class StackReader(Reader):
         return f"frame {self._frames[subject] + 1} of {self._path}"
 
     @override
+    def identities(self, digests: Mapping[str, str]) -> list[object]:
+        content = _content(self._path, digests)
+        return [(content, frame) for frame in self._frames]
+
+    @override
     def sample(self, most: int) -> Iterator[tuple[Geometry, Floats]]:
         frames = _spread(sorted(self._frames), most)
         return ((self.geometry, values) for values in self._image.read(frames))
 
     @override
     def read(
-        self, part: Part, smooth: float | None, like: str, threads: int
+        self, part: Part, smooth: float | None, like: str, threads: int, subjects: Sequence[int]
     ) -> Iterator[Floats | InputError]:
         unlike = f"{like}. Bring it to that space."
-        for subject, values in enumerate(self._image.read(self._frames)):
+        frames = [self._frames[subject] for subject in subjects]
+        for subject, values in zip(subjects, self._image.read(frames), strict=True):
             values = fitted(values, self._image, part, self.hemi, self._path, unlike)
             yield prepared(values, part, smooth, self.name(subject))
 
@@ -229,6 +263,11 @@ def fitted(
     if difference := _difference(image, part.geometry, hemi):
         raise InputError(f"{name} {difference}, unlike {unlike}")
     return values
+
+
+def _content(path: Path, digests: Mapping[str, str]) -> list[str]:
+    """Return an image's path, which may name its hemisphere, and the hashes of its files."""
+    return [str(path), *(digests[str(file)] for file in files_of(path) if file.is_file())]
 
 
 def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:

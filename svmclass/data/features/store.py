@@ -1,12 +1,14 @@
 """The feature store: every subject's image features on disk, never held whole.
 
 A store is one file: a row of float32 values for each subject, then an archive with the `Contents`.
-The archive is written last, so a store that was cut short cannot be opened.
+The archive is written last, so a store that was cut short cannot be opened. A store of scans that
+are in a `ScanPool` has only the archive, which says where they are.
 """
 
-import os
+import errno
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -51,6 +53,55 @@ class ScanSummary:
 
 
 @dataclass(frozen=True)
+class PooledScans:
+    """Where one image of every subject is in a `ScanPool`."""
+
+    preparation: str  # a hash of how the scans were prepared
+    scans: tuple[str, ...]  # a hash of what each subject's was read from
+    files: tuple[str, ...]
+    rows: Ints
+    row_length: int
+
+    def read(self, subject: int) -> Floats:
+        """Return one subject's whole scan."""
+        offset = int(self.rows[subject]) * self.row_length * _BYTES
+        return np.fromfile(self.files[subject], np.float32, self.row_length, offset=offset)
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Where a range of consecutive features is on disk."""
+
+    features: slice
+    columns: Ints  # each feature's position in a row
+    files: Sequence[str]  # each subject's
+    starts: Ints  # the position of each subject's row in its file, counted in values
+
+    def read_into(self, values: Floats, features: slice, subjects: Ints) -> None:
+        """Fill ``values`` (n_subjects, n_features) with some of these features."""
+        offset = self.features.start
+        columns = self.columns[features.start - offset : features.stop - offset]
+        # One read covers a subject's features, with any dropped columns in between.
+        first = int(columns[0])
+        buffer = np.empty(int(columns[-1]) + 1 - first, np.float32)
+        kept = columns - first
+        positions = ((self.starts[subjects] + first) * _BYTES).tolist()
+        with ExitStack() as stack:
+            opened = {
+                name: stack.enter_context(Path(name).open("rb", buffering=0))
+                for name in set(self.files)
+            }
+            for subject, position, row in zip(subjects.tolist(), positions, values, strict=True):
+                file = opened[self.files[subject]]
+                file.seek(position)
+                target = row if buffer.size == row.size else buffer
+                if file.readinto(target.data) != target.nbytes:
+                    raise OSError(errno.EIO, "The stored features are cut short", file.name)
+                if target is buffer:
+                    row[:] = buffer[kept]
+
+
+@dataclass(frozen=True)
 class Contents:
     """All that a feature store holds besides the images' values, including the table features."""
 
@@ -72,6 +123,8 @@ class Contents:
     # `look_alikes` then has the IDs of visits.
     visits: Visits | None = None
     visit_scans: dict[str, ScanSummary] = field(default_factory=dict)
+    # Where each part's scans are, if the store has no rows of its own.
+    pooled: tuple[PooledScans, ...] = ()
 
     def among(self, subjects: Bools) -> Self:
         """Return the contents for just the subjects in a boolean mask."""
@@ -136,8 +189,20 @@ class FeatureStore:
         self.space = self.contents.space
         self.n_subjects = len(self.contents.subject_ids)
         self._span_of = self.space.sources
-        self._columns: Ints = np.flatnonzero(self.contents.in_mask)  # each feature's in the file
-        self._rows = np.arange(self.n_subjects)  # where each subject is in the file
+        self._rows = np.arange(self.n_subjects)  # each subject's position among those stored
+        self._stretches = self._pooled_stretches() or [self._own_stretch()]
+
+    def _own_stretch(self) -> _Stretch:
+        in_mask = self.contents.in_mask
+        files = [str(self.path)] * self.n_subjects
+        features = slice(0, self.space.size)
+        return _Stretch(features, np.flatnonzero(in_mask), files, self._rows * in_mask.size)
+
+    def _pooled_stretches(self) -> list[_Stretch]:
+        return [
+            _Stretch(span, np.flatnonzero(part.mask), pooled.files, pooled.rows * pooled.row_length)
+            for (part, span), pooled in zip(self.space.spans(), self.contents.pooled, strict=False)
+        ]
 
     def among(self, subjects: Bools) -> Self:
         """Return a store of just the subjects in a boolean mask, which reads the same file."""
@@ -151,7 +216,7 @@ class FeatureStore:
         """Return a store of the same features, with any matrices as read, not in tangent space."""
         raw = copy(self)
         if self.contents.raw_columns is not None:
-            raw._columns = self.contents.raw_columns
+            raw._stretches = [replace(self._stretches[0], columns=self.contents.raw_columns)]
         return raw
 
     def chunks(self) -> Iterator[tuple[str, slice]]:
@@ -165,19 +230,7 @@ class FeatureStore:
 
         With ``--intensity``, each subject's values are divided by the mean of that subject's scan.
         """
-        columns = self._columns[chunk]
-        row_length = self.contents.in_mask.size
-        # One read covers a subject's part of the chunk, with any dropped columns in between.
-        first = int(columns[0])
-        n_read = int(columns[-1]) + 1 - first
-        offsets = columns - first
-        values = np.empty((self.n_subjects, columns.size), np.float32)
-        with self.path.open("rb", buffering=0) as file:
-            for file_row, row in zip(self._rows.tolist(), values, strict=True):
-                position = (file_row * row_length + first) * _BYTES
-                raw = os.pread(file.fileno(), n_read * _BYTES, position)
-                stored = np.frombuffer(raw, np.float32)
-                row[:] = stored if n_read == columns.size else stored[offsets]
+        values = self._as_stored(chunk, self._rows)
         if self.space.intensity:
             source = next(name for name, span in self._span_of.items() if chunk.start < span.stop)
             values /= self.contents.scans[source].means[:, None]
@@ -185,17 +238,31 @@ class FeatureStore:
 
     def read_subject(self, subject: int, chunk: slice) -> Floats:
         """Return one subject's values of a range of features, not divided by ``--intensity``."""
-        return self._read_row(subject)[self._columns[chunk]]
+        return np.asarray(self._as_stored(chunk, self._rows[[subject]])[0])
+
+    def _as_stored(self, chunk: slice, subjects: Ints) -> Floats:
+        start, stop, _ = chunk.indices(self._stretches[-1].features.stop)
+        values = np.empty((subjects.size, stop - start), np.float32)
+        for stretch in self._stretches:
+            first = max(start, stretch.features.start)
+            end = min(stop, stretch.features.stop)
+            if first < end:
+                stretch.read_into(
+                    values[:, first - start : end - start], slice(first, end), subjects
+                )
+        return values
 
     def read_stored(self, subject: int) -> Floats:
-        """Return every stored column of one subject, in float64, divided by any ``--intensity``."""
-        row = self._read_row(subject).astype(np.float64)
+        """Return every stored column of one subject, in float64, divided by any ``--intensity``.
+
+        The store must have rows of its own.
+        """
+        (stretch,) = self._stretches
+        offset = stretch.starts[self._rows[subject]] * _BYTES
+        row = np.fromfile(self.path, np.float32, self.contents.in_mask.size, offset=offset).astype(
+            np.float64
+        )
         if self.space.intensity:
             for source, span in self._span_of.items():
-                row[self._columns[span]] /= self.contents.scans[source].means[subject]
+                row[stretch.columns[span]] /= self.contents.scans[source].means[subject]
         return row
-
-    def _read_row(self, subject: int) -> Floats:
-        row_length = self.contents.in_mask.size
-        offset = self._rows[subject] * row_length * _BYTES
-        return np.fromfile(self.path, np.float32, row_length, offset=offset)
