@@ -12,7 +12,7 @@ from importlib.metadata import version
 
 NAMES = (
     *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
-    *("target_speed", "map_speed", "searchlight", "scale", "forecasts"),
+    *("target_speed", "map_speed", "searchlight", "batch", "scale", "forecasts"),
 )
 
 # Both sides get one thread, in this process and in those that it starts.

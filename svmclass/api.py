@@ -3,7 +3,7 @@
 import inspect
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -21,14 +21,16 @@ from svmclass.options.catalogue import OPTIONS
 from svmclass.options.commands import COMMANDS
 from svmclass.options.kinds import with_parameters
 from svmclass.options.spelling import keyword, spelled_as
+from svmclass.run.batch.results import StudyResults
+from svmclass.run.batch.run import run_study_file
 from svmclass.run.commands import ONE_AT_A_TIME, check_inputs, run_request
 from svmclass.run.progress import Progress
-from svmclass.run.provenance import Request
-from svmclass.run.python_inputs import python_request
+from svmclass.run.python_inputs import as_path, python_request
 from svmclass.run.results import Results, load_results
 
 __all__ = [
     "adapt",
+    "batch",
     "check",
     "compare",
     "demo",
@@ -184,6 +186,31 @@ def rerun(run_json: str | PathLike[str], **options: Any) -> Results:
 
 
 @_with_options
+def batch(study_file: str | PathLike[str], **options: Any) -> StudyResults:
+    """Run the analyses of a study file, and correct their p-values together.
+
+    With ``out``, a second call does only what is new or changed. An analysis that fails raises no
+    error, but gives a warning and is listed in ``failures``.
+
+    Returns
+    -------
+    StudyResults
+        The ``summary``, and each analysis's `Results` by its name.
+    """
+    with _in_scratch() as scratch:
+        running = COMMANDS["batch"].parse(options)
+        progress = _PythonProgress(running.quiet)
+        out = running.out or scratch / "out"
+        unkept = {} if running.out else {"out": out, "no_report": True}
+        summary = run_study_file(as_path("study_file", study_file), options | unkept, progress)
+        names = [row.analysis for row in summary.rows if not row.failure]
+        results = {name: _opened(out / name, is_kept=not unkept) for name in names}
+    for warning in progress.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return StudyResults(summary, results, running.out and running.out.absolute())
+
+
+@_with_options
 def demo(out: str | PathLike[str] | None = None, **options: Any) -> Results:
     """Analyse a simulated cohort: 11 v 23 subjects, 327,684 features.
 
@@ -204,26 +231,36 @@ def check(table_file: TableLike, **options: Any) -> Checked:
     Checked
         The ``cohort``, the count of each source's ``features``, and the ``notes`` and ``warnings``.
     """
-    with _prepared("check", options, {"table_file": table_file}) as (request, _):
+    with _in_scratch() as scratch:
+        request = python_request(COMMANDS["check"], options, {"table_file": table_file}, scratch)
         return check_inputs(request, _PythonProgress(request.options.quiet))
 
 
 @contextmanager
-def _prepared(
-    command: str, given: dict[str, Any], arguments: Mapping[str, Any]
-) -> Iterator[tuple[Request, Path]]:
-    """Yield a function's request and a scratch folder. Messages name keywords inside the block."""
+def _in_scratch() -> Iterator[Path]:
+    """Yield a scratch folder for one function's run. Messages name keywords inside the block."""
     with ONE_AT_A_TIME, spelled_as(keyword), TemporaryDirectory(prefix="svmclass-") as name:
-        scratch = Path(name).resolve()
         try:
-            yield python_request(COMMANDS[command], given, arguments, scratch), scratch
+            yield Path(name).resolve()
         except InputError as error:
             raise type(error)(*error.faults) from None  # the fault is the input's, not the code's
 
 
+def _opened(folder: Path, is_kept: bool) -> Results:
+    """Return the results that a run has just written, read whole if their folder is to go."""
+    # The run has already said whatever opening its model would.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        results = load_results(folder)
+        if not is_kept:
+            _ = results.model
+            results.folder = None
+    return results
+
+
 def _run(command: str, given: dict[str, Any], **arguments: Any) -> Results:
     """Run a command that writes results, in a scratch folder unless ``out`` is given."""
-    with _prepared(command, given, arguments) as (request, scratch):
+    with _in_scratch() as scratch:
+        request = python_request(COMMANDS[command], given, arguments, scratch)
         options = request.options
         progress = _PythonProgress(request.options.quiet)
         if options.out is None:
@@ -231,12 +268,7 @@ def _run(command: str, given: dict[str, Any], **arguments: Any) -> Results:
                 request, options=replace(options, out=scratch / "out", no_report=True)
             )
         run_request(request, progress)
-        # The run has already said whatever opening its model would.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            results = load_results(options.out or scratch / "out")
-            if options.out is None:
-                _ = results.model  # read before the folder goes
-                results.folder = None
+        results = _opened(options.out or scratch / "out", is_kept=options.out is not None)
     results.warnings = progress.warnings
     for warning in progress.warnings:
         warnings.warn(warning, stacklevel=3)

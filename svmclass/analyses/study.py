@@ -242,8 +242,7 @@ class Study(Subjects):
     @property
     def columns_beside_others(self) -> tuple[str, ...]:
         """The features that ``--columns`` chose, if the study has others too."""
-        has_others = self.kernel.gram is not None or self.cohort.columns_by_table
-        return self.cohort.chosen_columns if has_others else ()
+        return self.cohort.columns_beside_others(self.kernel.gram is not None)
 
     def _allow_for_follow_up(self) -> None:
         """Where the noise of rates follows the target, check the model and narrow the strata."""

@@ -13,7 +13,9 @@ from svmclass import __version__
 from svmclass.cli.interrupts import stopping_cleanly
 from svmclass.cli.options import parameters_of
 from svmclass.errors import InputError, RunError
+from svmclass.options.catalogue import Options
 from svmclass.options.commands import COMMANDS, Command, Task
+from svmclass.words import listed
 
 _MAX_FAULTS = 40
 
@@ -72,6 +74,9 @@ def _run(command: Command, /, **given: Any) -> None:
     named = {name: value for name, value in given.items() if name in command.names}
     arguments = {name: value for name, value in given.items() if name not in named}
     options = command.parse(named)
+    if command.task is Task.BATCH:
+        _run_study(arguments["study_file"], named, options)
+        return
 
     # These load the numerical libraries, which a mistyped option need not wait for.
     from svmclass.analyses.inputs.text import check_lines
@@ -88,8 +93,30 @@ def _run(command: Command, /, **given: Any) -> None:
         return
     result = run_request(request, progress)
     if not options.quiet:
-        page = "" if options.no_report else f"; open {Path(given['out'], 'report.html')}"
-        click.echo(f"\n{as_text(summary_blocks(result))}\n\nResults are in {options.out}{page}")
+        click.echo(f"\n{as_text(summary_blocks(result))}\n\n{_where_results_are(options)}")
+
+
+def _run_study(path: Path, given: dict[str, Any], options: Options) -> None:
+    """Run a study file and print its summary. The exit status is 1 if any analysis failed."""
+    from svmclass.analyses.batch.text import summary_blocks
+    from svmclass.cli.progress import TerminalProgress
+    from svmclass.report.terminal import as_text
+    from svmclass.run.batch.run import run_study_file
+
+    summary = run_study_file(path, given, TerminalProgress(options.quiet))
+    if not options.quiet:
+        click.echo(f"\n{as_text(summary_blocks(summary))}\n\n{_where_results_are(options)}")
+    if summary.failures:
+        raise RunError(
+            f"Not finished: {listed(summary.failures)}. The other analyses' results are saved, and "
+            "will not be run again."
+        )
+
+
+def _where_results_are(options: Options) -> str:
+    assert options.out is not None
+    page = "" if options.no_report else f"; open {options.out / 'report.html'}"
+    return f"Results are in {options.out}{page}"
 
 
 def _as_click_command(command: Command) -> click.Command:

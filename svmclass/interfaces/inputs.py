@@ -43,7 +43,9 @@ class _ReadCohortInput(Spec):
     base_dir = traits.CStr(desc="where relative paths start; by default, where the node was made")
 
 
-class _ReadCohortOutput(TraitedSpec):
+class CohortOutput(TraitedSpec):
+    """The outputs of a node that reads a cohort."""
+
     subject_ids = traits.List(traits.Str, desc="those who are analysed, in the table's order")
     labels = labels_trait("each subject's class, counted from 0, or value to regress")
     in_files = traits.List(traits.List(File(exists=True)), desc="each subject's images")
@@ -65,7 +67,7 @@ class ReadCohort(Interface):
     """Join a cohort table to its files by ID. It always runs, so that changed files are noticed."""
 
     input_spec = _ReadCohortInput
-    output_spec = _ReadCohortOutput
+    output_spec = CohortOutput
     _always_run = True
 
     def __init__(self, **inputs: Any) -> None:

@@ -25,6 +25,8 @@ ALWAYS = {"always": True}
 # When the tree is read, the dictionary takes every key that is not a field's.
 FLATTENED = {"flattened": True}
 
+_LEAVES = {str, int, float, bool, NoneType}
+
 
 def file_keys(unchanged: str, **renamed: str) -> dict[str, str]:
     """Return one class's entry in a `Schema`: a mapping from a file's keys to attribute names.
@@ -37,6 +39,8 @@ def file_keys(unchanged: str, **renamed: str) -> dict[str, str]:
 
 def to_tree(value: Any, schema: Schema | None = None) -> Any:
     """Turn dataclasses into dictionaries, and tuples into lists, recursively. Arrays are kept."""
+    if type(value) in _LEAVES:
+        return value
     if is_dataclass(value):
         value = _items_by_field(value) if schema is None else _items_by_schema(value, schema)
     if isinstance(value, Mapping):
@@ -93,24 +97,27 @@ def from_tree(
     object
         A value of the type ``hint``. None becomes NaN where ``hint`` is ``float``.
     """
+    if type(node) is hint:
+        return node
 
     def decoded(item: Any, item_hint: Any) -> Any:
         return from_tree(item, item_hint, schema, subclasses)
 
     if node is None or hint is Any or isinstance(node, np.ndarray):
         return math.nan if hint is float else node
-    if get_origin(hint) in (UnionType, typing.Union):
-        kinds = [kind for kind in get_args(hint) if kind is not NoneType]
+    if kinds := _alternatives(hint):
         hint = next((kind for kind in kinds[:-1] if has_fields_of(node, kind)), kinds[-1])
     if isinstance(node, list):
-        items = (decoded(item, get_args(hint)[0]) for item in node)
-        return list(items) if get_origin(hint) is list else tuple(items)
+        item_hint = get_args(hint)[0] if node else None
+        items = [from_tree(item, item_hint, schema, subclasses) for item in node]
+        return items if get_origin(hint) is list else tuple(items)
     if not isinstance(node, dict):
         return hint(node) if isinstance(hint, type) and issubclass(hint, str) else node
     kind: Any = (subclasses or {}).get(hint, hint)
     if not is_dataclass(kind):
         mapping = get_origin(kind) if issubclass(get_origin(kind), dict) else dict
-        return mapping({key: decoded(item, get_args(kind)[-1]) for key, item in node.items()})
+        item_hint = get_args(kind)[-1]
+        return mapping({key: decoded(item, item_hint) for key, item in node.items()})
     if hasattr(kind, "of_kind"):
         kind = kind.of_kind(node["kind"])
     hints = _type_hints(kind)
@@ -130,6 +137,13 @@ def _constructor_arguments(
         if entry.metadata == FLATTENED:
             arguments[entry.name] = {key: item for key, item in node.items() if key not in names}
     return arguments
+
+
+@cache
+def _alternatives(hint: Any) -> list[Any]:
+    """Return the types of a union other than None, or no types for any other annotation."""
+    is_union = get_origin(hint) in (UnionType, typing.Union)
+    return [kind for kind in get_args(hint) if kind is not NoneType] if is_union else []
 
 
 @cache

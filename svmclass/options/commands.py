@@ -23,7 +23,7 @@ class Argument:
 
 
 class Task(Enum):
-    """The kinds of work that a command can do. `svmclass.run.tasks` has a class for each."""
+    """The kinds of work that a command can do. `svmclass.run` has the code for each."""
 
     CHECK = auto()
     TRAIN = auto()
@@ -31,6 +31,7 @@ class Task(Enum):
     APPLY = auto()
     COMPARE = auto()
     REPEAT = auto()
+    BATCH = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,6 +196,16 @@ _COMMANDS = (
             Argument("results_a", "RESULTS_A", "Results or path", "The first run, or its folder."),
             Argument("results_b", "RESULTS_B", "Results or path", "The second run, or its folder."),
         ),
+        names=names_in("running"),
+    ),
+    Command(
+        name="batch",
+        task=Task.BATCH,
+        summary="Run the analyses of a study file, and correct their p-values together.",
+        details="Each analysis gets a folder in --out, beside one summary. A second run does only "
+        "what is new or changed.",
+        example="svmclass batch study.toml --out study",
+        arguments=(Argument("study_file", "STUDY", "path", "A TOML file of analyses."),),
         names=names_in("running"),
     ),
     Command(

@@ -1,6 +1,7 @@
 """An option as its caller writes it: ``--cv 10`` in a shell, and ``cv=10`` in Python."""
 
 import difflib
+import json
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -33,6 +34,13 @@ def keyword(name: str, value: object = None) -> str:
         return f"{name}="
     shown = " ".join(repr(value).split())
     return f"{name}={shown if len(shown) < 200 else '...'}"
+
+
+def toml_key(name: str, value: object = None) -> str:
+    """Return an option as a study file has it, as in ``cv = 10`` or ``adjust = true``."""
+    if value is None:
+        return f"`{name}`"
+    return f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}"
 
 
 # How messages name options. Whatever a Python caller enters by sets it to `keyword`.
@@ -120,5 +128,4 @@ def echoed(name: str, value: str | float) -> str:
     """
     if isinstance(value, str):
         return f"{option(name)} {value}" if uses_flags() else option(name, value)
-    separator = " " if uses_flags() else ""
-    return f"{option(name)}{separator}{value:g}"
+    return option(name, int(value) if value == int(value) else value)

@@ -33,6 +33,8 @@ class ReportTable:
         The index of a row to show in bold.
     folded : bool
         Whether the page hides the rows until the reader clicks on the caption.
+    links : sequence of str or None
+        For each row, a relative path that its first cell links to on a page.
     """
 
     caption: str
@@ -42,6 +44,7 @@ class ReportTable:
     text_columns: int = 1
     stressed: int | None = None
     folded: bool = False
+    links: Sequence[str | None] = ()
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Page:
         The paragraphs of the methods text.
     references : sequence of str
         The works that the methods text cites.
+    full_numbers : str
+        The start of the footer's sentence on which files have the numbers in full.
     """
 
     title: str
@@ -54,6 +56,7 @@ class Page:
     sections: Sequence[Section]
     methods: Sequence[str]
     references: Sequence[str]
+    full_numbers: str = "metrics.json and predictions.tsv hold"
 
 
 def write_page(folder: Path, page: Page) -> ReportFiles:
@@ -78,6 +81,7 @@ def write_page(folder: Path, page: Page) -> ReportFiles:
         embedded=embedded,
         methods=page.methods,
         references=page.references,
+        full_numbers=page.full_numbers,
     )
     report_file = folder / "report.html"
     report_file.write_text(html, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import inspect
 import threading
+from collections.abc import Mapping
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from svmclass.words import listed
 
 # Nipype changes the working folder of the whole process, so runs in threads must take turns.
 ONE_AT_A_TIME = threading.RLock()
+STEPS = "steps"  # the name of every command's workflow, so that methods can share a kernel
 
 
 def check_inputs(request: Request, progress: Progress) -> Checked:
@@ -70,11 +72,9 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
         record = describe_run(request, prepared.files, bool(cohort and cohort.simulated))
         if request.repeats:
             _tell_changes(request.repeats, record, progress)
-        if slurm.jobs_of(folder.work):  # they would write into this run's steps
-            with progress.activity("Cancelling the jobs that an earlier run left"):
-                slurm.await_no_jobs(folder.work)
+        slurm.cancel_leftovers(folder.work, progress)
 
-        workflow = _workflow(preparation, plugin, prepared.mem_gb)
+        workflow = workflow_of(preparation, plugin, prepared.mem_gb, STEPS)
         results = dict(request.kept)
         given = prepared.fields(folder.work)
         if listing := given.pop("subjects_file", None):
@@ -83,12 +83,7 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
         results |= run_workflow(workflow, folder.work, plugin, progress)
         result = read_metrics(results["metrics.json"])
         with progress.activity("Saving the results"):
-            # As a file of its own, it would look like a part of the model, and be shared with it.
-            provenance = results.pop(MODEL_PROVENANCE, None)
-            results |= folder.description()
-            folder.publish(
-                results, finished(record) | (read_json(provenance) if provenance else {})
-            )
+            publish_results(folder, results, record)
         if strays := folder.strays():
             progress.warn([f"In {options.out}, but not from this run: {listed(strays)}."])
     if isinstance(result, Result):
@@ -97,9 +92,27 @@ def run_request(request: Request, progress: Progress) -> Result | Comparison:
     return result
 
 
-def _workflow(preparation: Preparation, plugin: Plugin, mem_gb: float) -> Any:
-    """Build a command's workflow, with whichever of the options its function takes."""
-    build = getattr(workflows, f"init_{preparation.workflow}_wf")
+def publish_results(folder: ResultsFolder, files: Mapping[str, Path], record: Record) -> None:
+    """Put a run's files, by their names, in its results folder, with its ``run.json``."""
+    files = {**files, **folder.description()}
+    # As a file of its own, it would look like a part of the model, and be shared with it.
+    provenance = files.pop(MODEL_PROVENANCE, None)
+    folder.publish(files, finished(record) | (read_json(provenance) if provenance else {}))
+
+
+def workflow_of(preparation: Preparation, plugin: Plugin, mem_gb: float, name: str) -> Any:
+    """Build a command's workflow."""
+    return _builder(preparation)(**workflow_arguments(preparation, plugin, mem_gb, name))
+
+
+def _builder(preparation: Preparation) -> Any:
+    return getattr(workflows, f"init_{preparation.workflow}_wf")
+
+
+def workflow_arguments(
+    preparation: Preparation, plugin: Plugin, mem_gb: float, name: str
+) -> dict[str, Any]:
+    """Return whichever of the options the function of a command's workflow takes."""
     options = preparation.options
     arguments = vars(options) | {
         "reference_region": options.reference_region
@@ -110,9 +123,9 @@ def _workflow(preparation: Preparation, plugin: Plugin, mem_gb: float) -> Any:
         "permutation_jobs": plugin.permutation_jobs,
         "fold_jobs": plugin.fold_jobs,
         "mem_gb": plugin.mem_gb or mem_gb,
-        "name": "steps",  # the same for every method, which then share a kernel
+        "name": name,
     }
-    return build(**{name: arguments[name] for name in inspect.signature(build).parameters})
+    return {key: arguments[key] for key in inspect.signature(_builder(preparation)).parameters}
 
 
 def _tell_changes(earlier: Record, now: Record, progress: Progress) -> None:

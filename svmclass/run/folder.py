@@ -36,8 +36,18 @@ _BIDS_DESCRIPTION = {
 }
 # The files and subfolders that a run may write, besides that description. Nothing else in the
 # folder is ever touched.
-_RESULTS = tuple(
-    dict.fromkeys([RECORD, *filter(None, _SAVED), "subjects.tsv", "report.html", "figures", COPIES])
+RESULT_NAMES = tuple(
+    dict.fromkeys(
+        [
+            RECORD,
+            *filter(None, _SAVED),
+            "subjects.tsv",
+            "summary.tsv",
+            "report.html",
+            "figures",
+            COPIES,
+        ]
+    )
 )
 
 
@@ -53,6 +63,7 @@ class ResultsFolder:
             self._hidden / name for name in ("staged", "incoming", "previous")
         )
         self._locks = ExitStack()
+        self._has_work = False  # whether the work folder's lock is this run's
         self._inputs: dict[Path, Path] = {}
 
     def __enter__(self) -> Self:
@@ -61,6 +72,7 @@ class ResultsFolder:
         self._lock(self._hidden, option("out", str(self.out)))
         try:
             self._lock(self.work, option("work_dir", str(self.work.parent)))
+            self._has_work = True
             self._recover()
         except BaseException as error:
             self.__exit__(None, error, None)
@@ -75,6 +87,14 @@ class ResultsFolder:
                 # The lock goes last, or a new run could start among files that are being deleted.
                 shutil.rmtree(self._hidden / self.work.name, ignore_errors=True)
                 (self._hidden / _LOCK).unlink(missing_ok=True)
+            if (
+                self._has_work
+                and error
+                and self.work.parent.parent == self.out
+                and _is_unused(self.work)
+            ):
+                shutil.rmtree(self.work)
+                self._created.insert(0, self.work.parent)
         for folder in (self._hidden, *(self._created if error else ())):
             with suppress(OSError):
                 folder.rmdir()
@@ -96,8 +116,10 @@ class ResultsFolder:
 
     def check_vacant(self, overwrite: bool, writes_model: bool) -> None:
         """Refuse a folder with a user's files under our names, or results that may not go."""
-        self._check_only_ours(name for name in _RESULTS if writes_model or name != MODEL)
-        if not overwrite and (found := [name for name in _RESULTS if (self.out / name).exists()]):
+        self._check_only_ours(name for name in RESULT_NAMES if writes_model or name != MODEL)
+        if not overwrite and (
+            found := [name for name in RESULT_NAMES if (self.out / name).exists()]
+        ):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
                 f"or add {option('overwrite', True)}."
@@ -132,7 +154,7 @@ class ResultsFolder:
     def spare(self, inputs: Iterable[Path]) -> None:
         """Refuse, now and when publishing, to replace or remove these inputs, or a link to one."""
         self._inputs = {link: path for path in inputs for link in _links_to(path)}
-        self._check_spares([*_RESULTS, *self._earlier_results()])
+        self._check_spares([*RESULT_NAMES, *self._earlier_results()])
         if lost := [path for link, path in self._inputs.items() if self.work in link.parents]:
             self._resumed = True  # so that the scratch folder, and the input in it, stay
             raise InputError(f"The input {listed(lost, 3)} is in the work folder. Move it out.")
@@ -147,7 +169,7 @@ class ResultsFolder:
 
     def strays(self) -> list[str]:
         """Return the files that look like results, but that ``run.json`` does not list."""
-        paths = (path for n in _RESULTS for path in (self.out / n, *(self.out / n).rglob("*")))
+        paths = (path for n in RESULT_NAMES for path in (self.out / n, *(self.out / n).rglob("*")))
         found = {str(path.relative_to(self.out)) for path in paths if path.is_file()}
         return sorted(found - {RECORD, *self._earlier_results()})
 
@@ -156,7 +178,7 @@ class ResultsFolder:
         names = recorded_outputs(self.out) or []
         if MODEL in names and is_foreign_file(self.out / MODEL):  # put there since that run
             names.remove(MODEL)
-        return [n for n in names if n.split("/")[0] in _RESULTS and ".." not in Path(n).parts]
+        return [n for n in names if n.split("/")[0] in RESULT_NAMES and ".." not in Path(n).parts]
 
     def description(self) -> dict[str, Path]:
         """Return the file to publish that makes the folder a BIDS derivative, by its name.
@@ -211,6 +233,11 @@ def recorded_outputs(folder: Path) -> list[str] | None:
         return [*map(str, record["outputs"])] if "svmclass" in record["versions"] else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _is_unused(work: Path) -> bool:
+    """Return whether a work folder holds only its lock, as after a refusal before any work."""
+    return [path.name for path in work.glob("*")] == [_LOCK]
 
 
 def _is_our_description(path: Path) -> bool:

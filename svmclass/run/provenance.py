@@ -20,7 +20,7 @@ from svmclass.io.stamps import sha256_of
 from svmclass.io.tables.frames import read_copy
 from svmclass.io.tables.table import Table
 from svmclass.options.catalogue import OPTIONS, Options, names_in
-from svmclass.options.commands import COMMANDS, Command
+from svmclass.options.commands import COMMANDS, Command, Task
 from svmclass.options.spelling import check_names
 from svmclass.run.folder import COPIES
 from svmclass.threads import in_threads
@@ -81,6 +81,7 @@ class Record:
     inputs: dict[str, str]  # each file's SHA-256
     changed_inputs: list[str] | None = None  # of a rerun
     frames: list[str] | None = None  # the inputs that are exact copies of data frames
+    study: str | None = None  # the name of the study file that it is part of
 
 
 def result_files(folder: Path) -> tuple[Path, Path]:
@@ -121,7 +122,7 @@ def describe_run(request: Request, files: list[Path], simulated: bool) -> Record
     given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
     if request.compared:
         given["compared"] = request.compared
-    else:
+    elif request.command != "batch":
         given["table_file"] = request.table_file
     if request.model_file:
         given["model_file"] = request.model_file
@@ -192,6 +193,11 @@ def request_again(path: Path, running: Options) -> Request:
     """
     path = (path / RECORD if path.is_dir() else path).absolute()
     record = read_record(path)
+    if COMMANDS[record.command].task is Task.BATCH:
+        raise InputError(
+            f"{path} is of a whole study. Give {record.study} to `svmclass batch`, or repeat one "
+            "analysis from its own folder."
+        )
     copies = {name: path.parent / name for name in record.inputs if not Path(name).is_absolute()}
 
     def with_copies(value: Any) -> Any:

@@ -26,7 +26,7 @@ def python_request(
     The workflow reads files, so whatever was given in memory gets a file's name in ``scratch``.
     """
     if "run_json" in arguments:
-        return request_again(_as_path("run_json", arguments["run_json"]), command.parse(given))
+        return request_again(as_path("run_json", arguments["run_json"]), command.parse(given))
     compared = [
         file
         for letter in "ab"
@@ -44,7 +44,7 @@ def python_request(
         if isinstance(table, pd.DataFrame):
             file = scratch / f"table{position}.tsv"
             frames[file] = table
-        tables.append(file if name is None else f"{name}={_as_path('table', file)}")
+        tables.append(file if name is None else f"{name}={as_path('table', file)}")
     joins = _as_list(given.get("join"))
     joined_frames = {}
     for position, table in enumerate(joins):
@@ -71,7 +71,7 @@ def python_request(
         read.append(cohort_table(cohort, scratch / "cohort.tsv", options, used))
         cohort = read[-1].path
     elif cohort is not None or command.task in (Task.TRAIN, Task.CHECK):
-        cohort = _as_path("table_file", cohort)
+        cohort = as_path("table_file", cohort)
 
     saved = {path for path in scratch.iterdir() if path.name != MODEL_PROVENANCE}
     return Request(
@@ -101,7 +101,7 @@ def _named_tables(given: Any) -> list[tuple[object, Any]]:
 def _files_of_run(letter: str, run: Any, scratch: Path) -> Sequence[Path]:
     if isinstance(run, Results):
         return run._files(scratch / letter)
-    return result_files(_as_path(f"results_{letter}", run))
+    return result_files(as_path(f"results_{letter}", run))
 
 
 def _model_file(model: Any, scratch: Path) -> Path:
@@ -109,10 +109,11 @@ def _model_file(model: Any, scratch: Path) -> Path:
         model = model.model
     if isinstance(model, Model):
         return model._file(scratch / "model.npz")
-    return _as_path("model_file", model)
+    return as_path("model_file", model)
 
 
-def _as_path(name: str, given: Any) -> Path:
+def as_path(name: str, given: Any) -> Path:
+    """Return the path that was given for the argument ``name``, or refuse anything else."""
     if not isinstance(given, str | PathLike):
         others = {
             "table": "a data frame or ",

@@ -127,6 +127,8 @@ def load_results(folder: str | PathLike[str]) -> Results:
         Its predictions, metrics and model.
     """
     folder = Path(folder).expanduser()
+    if (folder / "summary.tsv").is_file() and not (folder / "metrics.json").is_file():
+        raise InputError(f"{folder} holds a whole study. Give the folder of one of its analyses.")
     if not (folder / "metrics.json").is_file():
         raise InputError(f"{folder} holds no results: it has no metrics.json. Check the path.")
     return Results(folder, _own_model(folder) or _applied_model(folder))

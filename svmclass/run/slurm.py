@@ -13,6 +13,7 @@ from typing import Any
 from nipype.pipeline import plugins
 
 from svmclass.options.spelling import option
+from svmclass.run.progress import Progress
 from svmclass.words import joined
 
 _LONGEST_PAUSE = 60  # seconds between questions to the controller
@@ -108,6 +109,13 @@ def cancel_jobs(work: Path) -> bool:
     if jobs := jobs_of(work):
         _ask("scancel", *jobs)
     return bool(jobs)
+
+
+def cancel_leftovers(work: Path, progress: Progress) -> None:
+    """Cancel any jobs that an earlier run left, which would write into this run's steps."""
+    if jobs_of(work):
+        with progress.activity("Cancelling the jobs that an earlier run left"):
+            await_no_jobs(work)
 
 
 def await_no_jobs(work: Path) -> None:

@@ -34,6 +34,7 @@ class Prepared:
     fields: Callable[[Path], dict[str, object]]  # of inputnode, with their files in this folder
     mem_gb: float
     cohort: Cohort | None = None
+    training: Inputs | None = None  # what was read, if a method is to be trained on it
 
 
 class Preparation(ABC):
@@ -94,7 +95,7 @@ class Training(Preparation):
         elif plugin.mem_gb:
             memory.check_fits(plugin.mem_gb)
         return Prepared(
-            self.files_read(inputs, None), inputs.write, memory.requested_gb, inputs.cohort
+            self.files_read(inputs, None), inputs.write, memory.requested_gb, inputs.cohort, inputs
         )
 
 

@@ -15,17 +15,24 @@ from svmclass.options.catalogue import Options
 from svmclass.workflows.nodes import make_node
 
 _FEATURES = ("subject_ids", "in_files", "stack_files", "table_files", "layout_file")
+_GATHERED = ("features_file", "kernel_file", "layout_file")
 _SUBJECTS = ("labels", "groups", "confounds_file", "atlas_files", "cohort_file")
 _ONLY_IN_TRAINING = ("mask_files", "mesh_files", "folds", "strata")
 
 
-def training_workflow(method: str, arguments: Mapping[str, Any]) -> Any:
-    """Return the workflow that cross-validates a method, and runs the analyses that follow."""
-    graph = _Graph({**arguments, "method": method}, (*_FEATURES, *_SUBJECTS, *_ONLY_IN_TRAINING))
-    graph.add(interfaces.GatherFeatures, "gather")
+def training_workflow(method: str, arguments: Mapping[str, Any], has_kernel: bool = False) -> Any:
+    """Return the workflow that cross-validates a method, and runs the analyses that follow.
+
+    With ``has_kernel``, its inputs are a feature store and its kernel, in place of the scans.
+    """
+    features = _GATHERED if has_kernel else _FEATURES
+    graph = _Graph({**arguments, "method": method}, (*features, *_SUBJECTS, *_ONLY_IN_TRAINING))
+    if not has_kernel:
+        graph.add(interfaces.GatherFeatures, "gather")
     is_continuous = implied_target(method) is not None
     graph.add(interfaces.AuditInputs, "audit", uses_threads=False, continuous=is_continuous)
-    graph.add(interfaces.ComputeKernel, "kernel")
+    if not has_kernel:
+        graph.add(interfaces.ComputeKernel, "kernel")
     return graph.finished(PIPELINES[method])
 
 

@@ -9,6 +9,7 @@ from svmclass.analyses.cross_validation.training_mix import training_mix
 from svmclass.analyses.study import Study
 from svmclass.io.records import Streamed
 from svmclass.model.saved import Images, Loadings, SavedModel
+from svmclass.svm.kernels.gram import in_strips
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 from svmclass.svm.preprocessing.confounds import Coding
 from svmclass.svm.preprocessing.harmonisation import Harmonisation
@@ -118,23 +119,24 @@ def _saved_images(study: Study, fit: Fit, loadings: Loadings) -> Images | None:
     if not (store and images and store.space.parts):
         return None
 
-    n_features = store.space.size
     squared_distances = np.zeros(store.n_subjects)
-    centre = np.empty(n_features)
-    weights = np.empty((*loadings.pattern.shape[:-1], n_features))
+    means = []
+    weights = []
     for source, chunk in store.chunks():
         scale = loadings.source_scales[source]
-        values = images.read(chunk).astype(np.float64)
-        centre[chunk] = values.mean(axis=0)
-        values -= centre[chunk]
-        squared_distances += scale * np.einsum("ij,ij->i", values, values)
-        if loadings.weights is not None:
-            weights[..., chunk] = scale * (loadings.weights @ values)
+        for strip in in_strips(images.read(chunk)):
+            values = strip.astype(np.float64)
+            means.append(values.mean(axis=0))
+            values -= means[-1]
+            squared_distances += scale * np.einsum("ij,ij->i", values, values)
+            if loadings.weights is not None:
+                weights.append(scale * (loadings.weights @ values))
+    centre = np.concatenate(means)
     largest_distance = float(np.sqrt(squared_distances.max()))
     if loadings.weights is not None:
-        return Images(centre, largest_distance, weights, None)
+        return Images(centre, largest_distance, np.hstack(weights), None)
 
     # The images are streamed into the model's file, so that they are never all in memory.
     chunks = (images.read(chunk).T for _, chunk in store.chunks())
-    scans = Streamed((n_features, store.n_subjects), chunks)
+    scans = Streamed((centre.size, store.n_subjects), chunks)
     return Images(centre, largest_distance, None, scans)  # type: ignore[arg-type]

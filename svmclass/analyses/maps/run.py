@@ -19,7 +19,7 @@ from svmclass.model.file import read_model
 from svmclass.model.provenance import MODEL_PROVENANCE
 from svmclass.model.saved import Loadings, SavedModel
 from svmclass.model.scoring import design_of
-from svmclass.svm.kernels.gram import centred_columns
+from svmclass.svm.kernels.gram import centred_columns, in_strips
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
 from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps, fit_steps
 
@@ -161,7 +161,8 @@ def _compute_maps(
 
     def centred_chunks() -> Iterator[tuple[str, Floats]]:
         for source, chunk in images.chunks():
-            yield source, centred_columns(images.read(chunk))
+            for strip in in_strips(images.read(chunk)):
+                yield source, centred_columns(strip)
         if table is not None:
             yield TABLE_SOURCE, table
 

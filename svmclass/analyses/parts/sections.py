@@ -17,8 +17,9 @@ from svmclass.analyses.parts.text import (
 )
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.report.blocks import Block, Picture, Section
-from svmclass.report.canvas import BLACK, GREY, ORANGE, drawable, new_figure, style_axes
+from svmclass.report.canvas import BLACK, new_figure
 from svmclass.report.drawings import drawing_of
+from svmclass.report.forest import draw_forest
 from svmclass.report.wording import SIGNIFICANT
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.registry import text_of
@@ -67,17 +68,13 @@ def _forest_figure(result: Result, parts: Sequence[PartScore]) -> Figure:
     shown = best_first(parts)[:_MAX_IN_FOREST]
     figure = new_figure(0.9 + 0.2 * len(shown), 5.6)
     axes = figure.subplots()
-    for height, part in enumerate(shown):
-        estimate = part.figure
-        fill = None if is_significant(part) else "white"
-        axes.plot([estimate.low, estimate.high], [height, height], color=ORANGE, linewidth=1)
-        axes.plot(estimate.value, height, "o", color=ORANGE, mfc=fill, ms=5)
-    full_model = measures.ranking.of(result.model).value
-    axes.axvline(measures.chance, color=GREY, linestyle=":", linewidth=0.8)
-    axes.axvline(full_model, color=BLACK, linestyle="--", linewidth=0.8)
-    axes.set_yticks(range(len(shown)), [drawable(part_name(part, parts), 56) for part in shown])
-    axes.set_ylim(len(shown) - 0.4, -0.6)
-    style_axes(axes, measures.ranking.name)
+    names = [part_name(part, parts) for part in shown]
+    estimates = [part.figure for part in shown]
+    passed = list(map(is_significant, shown))
+    draw_forest(axes, names, estimates, passed, measures.chance, measures.ranking.name)
+    axes.axvline(
+        measures.ranking.of(result.model).value, color=BLACK, linestyle="--", linewidth=0.8
+    )
     return figure
 
 

@@ -94,6 +94,10 @@ class Cohort:
             sites = np.unique([entry.site or "" for entry in used], return_inverse=True)[1]
         return Histories(times, endings, self.label.horizon, sites)
 
+    def columns_beside_others(self, has_images: bool) -> tuple[str, ...]:
+        """Return the features that ``--columns`` chose, if the run has others too."""
+        return self.chosen_columns if has_images or self.columns_by_table else ()
+
     def table_parts(self, table: Columns | None) -> dict[str, tuple[str, ...]]:
         """Return the names of the features of each table, with those of ``--columns`` as one more.
 

@@ -1,6 +1,7 @@
 """The regression that gives each feature's t statistic for one effect, given the confounds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -164,27 +165,37 @@ class Effect:
         """The residual degrees of freedom of the regression, but at least 1."""
         return max(self.contrast.size - self.nuisance.shape[1] - 1, 1)
 
+    @cached_property
+    def _has_a_row_for_each_subject(self) -> bool:
+        """Whether `averaging` changes nothing."""
+        n_rows, n_subjects = self.averaging.shape
+        return bool(n_rows == n_subjects and (self.averaging.diagonal() == 1).all())
+
     def residuals(self, features: Floats) -> Floats:
         """Regress the nuisance terms out of features (n_subjects, n_features).
 
         The result has the shape (n_rows, n_features). Each column has a mean square of 1, or is 0
         if the confounds explain the feature entirely.
         """
-        values = self.averaging @ features.astype(np.float64)
+        values = features.astype(np.float64)
+        if not self._has_a_row_for_each_subject:
+            values = self.averaging @ values
         values -= values[0].copy()  # A constant feature then becomes exactly zero.
         before = np.einsum("ij,ij->j", values, values)
         values -= self.nuisance @ (self.nuisance.T @ values)
         after = np.einsum("ij,ij->j", values, values)
-        return np.asarray(
-            values / np.sqrt(np.where(after > 1e-12 * before, after / len(values), np.inf))
-        )
+        values *= 1 / np.sqrt(np.where(after > 1e-12 * before, after / len(values), np.inf))
+        return values
 
     def statistics(self, residuals: Floats) -> Floats:
         """Return each feature's observed t statistic, from its `residuals` (n_rows, n_features)."""
         if not self.is_defined:
             return np.zeros(residuals.shape[1])
         estimates = self.contrast @ residuals
-        variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
+        if self.is_robust:
+            variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
+        else:  # The weights are equal, and the squares of a column that varies sum to n_rows.
+            variances = self.weights[0] * (len(residuals) - estimates**2)
         return np.asarray(estimates / np.sqrt(np.maximum(variances, self.min_variance)))
 
     @property

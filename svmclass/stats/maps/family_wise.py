@@ -14,6 +14,7 @@ from svmclass.stats.maps.effects import Effect
 from svmclass.stats.maps.nulls import NULLS, Drawn, Null, nulls_for
 from svmclass.stats.maps.skew import FeatureSkews, SkewEstimator, SourceSkew
 from svmclass.stats.permutation import share_reaching
+from svmclass.svm.kernels.gram import in_strips
 from svmclass.threads import in_threads
 
 CLUSTER_FORMING_P = 0.001  # This is two-sided.
@@ -170,7 +171,8 @@ def _passing(
 
 def _t_statistics(effect: Effect, features: MappedFeatures, threads: int) -> Floats:
     def of_chunk(chunk: slice) -> Floats:
-        return effect.statistics(effect.residuals(features.read(chunk)))
+        strips = in_strips(features.read(chunk))
+        return np.concatenate([effect.statistics(effect.residuals(strip)) for strip in strips])
 
     return np.concatenate([[], *in_threads(of_chunk, features.chunks, threads)])
 

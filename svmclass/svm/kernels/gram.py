@@ -1,6 +1,6 @@
 """Linear Gram matrices, and the kernels and coordinates that follow from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from svmclass.threads import in_threads
 
 _VALUES_PER_COLUMN_CHUNK = 2_000_000
 _PAIRS_PER_ROW_CHUNK = 400_000
+_VALUES_IN_CACHE = 50_000
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -21,6 +22,17 @@ def column_chunks(n_subjects: int, start: int, stop: int) -> list[slice]:
     """
     width = max(_VALUES_PER_COLUMN_CHUNK // n_subjects, 2048)
     return [slice(first, min(first + width, stop)) for first in range(start, stop, width)]
+
+
+def in_strips(values: Floats) -> Iterator[Floats]:
+    """Yield a chunk (n_subjects, n_features) a few columns at a time.
+
+    Work that passes over the values several times is much quicker on a strip that stays in the
+    processor's cache.
+    """
+    width = max(_VALUES_IN_CACHE // len(values), 64)
+    for first in range(0, values.shape[1], width):
+        yield values[:, first : first + width]
 
 
 def row_chunks(rows: int, width: int) -> list[slice]:

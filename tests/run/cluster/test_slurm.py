@@ -9,6 +9,7 @@ from svmclass.run.slurm import SLURMPlugin
 from tests import cohorts
 from tests.manual import commands, move_into_a_study
 from tests.runs import contents, ended, simulate_study, started, wait_until, write_overlay
+from tests.study_files import assert_as_alone, run_alone, write_study
 from tests.support import ROOT, metrics, refusal, run
 
 pytestmark = pytest.mark.slow
@@ -42,6 +43,12 @@ def test_jobs_ask_for_their_needs_share_the_permutations_and_match_a_local_run(
         **dict.fromkeys(threaded, ("2", "2G")),
         **dict.fromkeys(("audit", "p_values", "maps"), ("1", "2G")),
     }
+
+
+def test_a_study_file_equals_its_commands(slurm, study, tmp_path, monkeypatch):
+    shares = ("--plugin-arg", "permutation_jobs=1")
+    run("batch", write_study(study), "--out", tmp_path / "out", *SLURM, *shares)
+    assert_as_alone(tmp_path / "out", run_alone(study, monkeypatch))
 
 
 def test_a_number_its_parts_and_its_split_folds_match_a_local_run(slurm, study, tmp_path):

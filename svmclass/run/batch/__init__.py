@@ -1,0 +1,1 @@
+"""Running the analyses of a study file as one graph."""
