@@ -44,6 +44,7 @@ nav:
       - signal.md
       - searchlight.md
       - learning-curve.md
+      - batch.md
       - outputs.md
       - nipype.md
       - slurm.md

@@ -54,7 +54,7 @@ def family_wise(tests: Sequence[Tested]) -> Floats:
         shares = [np.mean(values <= test.p + _ROUNDING) for values in smallest.values()]
         corrected[position] = n_alone * test.p + sum(shares)
     corrected[order] = np.maximum.accumulate(corrected[order])
-    return np.clip(corrected, p, 1)
+    return _rounded(np.clip(corrected, p, 1))
 
 
 def _p_of_each(statistics: Floats) -> Floats:
@@ -71,4 +71,9 @@ def false_discovery(tests: Sequence[Tested]) -> Floats:
     """Return each test's p-value adjusted for the false discovery rate (Benjamini and Hochberg)."""
     from scipy.stats import false_discovery_control
 
-    return np.asarray(false_discovery_control([test.p for test in tests]))
+    return _rounded(false_discovery_control([test.p for test in tests]))
+
+
+def _rounded(p: Floats) -> Floats:
+    """Return p-values to twelve digits, so that five times 0.01 is not above 0.05."""
+    return np.array([float(f"{value:.12g}") for value in p])

@@ -40,6 +40,18 @@ def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
     exec("".join(blocks(ROOT / name, "python")), {})
 
 
+@pytest.mark.slow
+def test_the_worked_study_prints_what_the_manual_shows(tmp_path, monkeypatch):
+    page = ROOT / "docs" / "batch.md"
+    monkeypatch.chdir(tmp_path)
+    simulation, reading = blocks(page, "python")
+    exec(simulation, {})
+    (tmp_path / "study.toml").write_text(*blocks(page, "toml"))
+    (command,) = commands(page)
+    assert " ".join(blocks(page, "text")[0].split()) in " ".join(run(*command).split())
+    exec(reading, {})
+
+
 def build_site(repository, site):
     """Build the manual as `make docs` does, and return the finished process."""
     pytest.importorskip("mkdocs")

@@ -50,8 +50,8 @@ def passes(seed, permutations=199):
     passed = family_wise(mixed) <= 0.05
     return (
         family_wise(nulls).min() <= 0.05,
-        false_discovery(nulls).min() <= 0.05 + 1e-12,
+        false_discovery(nulls).min() <= 0.05,
         passed[1:].any(),
         passed[0],
-        family_wise([Tested(test.p) for test in mixed])[0] <= 0.05 + 1e-12,
+        family_wise([Tested(test.p) for test in mixed])[0] <= 0.05,
     )

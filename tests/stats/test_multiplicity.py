@@ -39,3 +39,9 @@ def test_an_undefined_statistic_is_no_evidence():
     tests = [permuted(np.array([np.nan, 0, 1])), permuted(np.array([2, np.nan, 1]))]
     assert family_wise(tests)[0] == 1
     assert family_wise(tests)[1] >= 2 / 3
+
+
+@pytest.mark.parametrize("count", range(1, 30))
+def test_the_number_of_permutations_that_the_warning_asks_for_is_enough(count):
+    tests = [multiplicity.Tested(1 / (20 * count)), *[multiplicity.Tested(1.0)] * (count - 1)]
+    assert max(family_wise(tests)[0], false_discovery(tests)[0]) <= 0.05

@@ -42,7 +42,7 @@ def write_summary_page(summary: Summary, folder: Path) -> ReportFiles:
     cite = Bibliography()
     methods = " ".join(summary_methods(summary, cite))
     page = Page(
-        title=f"Summary of the study: {summary.name}",
+        title=f"Summary of {summary.name}",
         version=__version__,
         simulated=any(row.result.cohort.simulated for row in summary.rows if row.result),
         verdict=list(summary_verdict(summary)),

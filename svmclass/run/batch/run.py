@@ -73,7 +73,7 @@ def _run(study: StudyFile, running: Options, folder: ResultsFolder, progress: Pr
     slurm.cancel_leftovers(folder.work, progress)
 
     failures = _run_pending(planned, study.path.name, folder.work, plugin, running.jobs, progress)
-    summary = summarise(study.path.stem, {one.name: one.folder for one in planned}, failures)
+    summary = summarise(study.path.name, {one.name: one.folder for one in planned}, failures)
     summary = summary.with_remarks(_dropped_analyses(folder.out, planned, study.path.name))
     files = {"summary.tsv": summary.write(folder.work / "summary.tsv")}
     if not running.no_report:
