@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from svmclass.options.commands import COMMANDS
+from svmclass.options.commands import COMMANDS, Task
 
 if TYPE_CHECKING:
     from svmclass.api import *  # noqa: F403
@@ -23,7 +23,8 @@ __version__ = "0.3.0.dev0"
 
 # Each name is imported on first use, so that `svmclass --help` loads no numerical library.
 _HOMES = {
-    **dict.fromkeys(COMMANDS, "api"),
+    # The commands that show a finished run are methods of its results.
+    **{name: "api" for name, command in COMMANDS.items() if command.task is not Task.SHOW},
     "BalancedEnsembleSVC": "svm.estimators.ensemble",
     "ComBat": "svm.estimators.combat",
     "ForwardRanker": "svm.estimators.ranker",

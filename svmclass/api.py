@@ -1,7 +1,6 @@
 """The commands as Python functions."""
 
 import inspect
-import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
-from typing_extensions import override
 
 from svmclass.analyses.results import Checked
 from svmclass.errors import InputError
@@ -24,8 +22,8 @@ from svmclass.options.spelling import keyword, spelled_as
 from svmclass.run.batch.results import StudyResults
 from svmclass.run.batch.run import run_study_file
 from svmclass.run.commands import ONE_AT_A_TIME, check_inputs, run_request
-from svmclass.run.progress import Progress
 from svmclass.run.python_inputs import as_path, python_request
+from svmclass.run.python_progress import PythonProgress
 from svmclass.run.results import Results, load_results
 
 __all__ = [
@@ -48,28 +46,6 @@ ModelLike: TypeAlias = Model | ResultsLike
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class _PythonProgress(Progress):
-    """Keeps warnings for Python's `warnings`, and sends the rest to the logger ``svmclass``."""
-
-    def __init__(self, quiet: bool) -> None:
-        super().__init__(quiet)
-        self.log = logging.getLogger("svmclass")
-        self.warnings: list[str] = []
-
-    @override
-    def show(self, text: str, is_warning: bool) -> None:
-        if is_warning:
-            # They are issued afterwards: if turned into errors, they would pass for a node's own.
-            self.warnings.append(text)
-        else:
-            self.log.info("%s", text)
-
-    @override
-    def announce(self, estimate: str) -> None:
-        if not self.quiet:
-            self.log.warning("%s", estimate)
 
 
 def _with_options(function: Function) -> Function:
@@ -199,7 +175,7 @@ def batch(study_file: str | PathLike[str], **options: Any) -> StudyResults:
     """
     with _in_scratch() as scratch:
         running = COMMANDS["batch"].parse(options)
-        progress = _PythonProgress(running.quiet)
+        progress = PythonProgress(running.quiet)
         out = running.out or scratch / "out"
         unkept = {} if running.out else {"out": out, "no_report": True}
         summary = run_study_file(as_path("study_file", study_file), options | unkept, progress)
@@ -233,7 +209,7 @@ def check(table_file: TableLike, **options: Any) -> Checked:
     """
     with _in_scratch() as scratch:
         request = python_request(COMMANDS["check"], options, {"table_file": table_file}, scratch)
-        return check_inputs(request, _PythonProgress(request.options.quiet))
+        return check_inputs(request, PythonProgress(request.options.quiet))
 
 
 @contextmanager
@@ -252,8 +228,7 @@ def _opened(folder: Path, is_kept: bool) -> Results:
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         results = load_results(folder)
         if not is_kept:
-            _ = results.model
-            results.folder = None
+            results._let_go_of_folder()
     return results
 
 
@@ -262,7 +237,7 @@ def _run(command: str, given: dict[str, Any], **arguments: Any) -> Results:
     with _in_scratch() as scratch:
         request = python_request(COMMANDS[command], given, arguments, scratch)
         options = request.options
-        progress = _PythonProgress(request.options.quiet)
+        progress = PythonProgress(request.options.quiet)
         if options.out is None:
             request = replace(
                 request, options=replace(options, out=scratch / "out", no_report=True)

@@ -23,7 +23,7 @@ from docstring_parser import DocstringParam, DocstringRaises, DocstringReturns
 from docstring_parser.numpydoc import NumpydocParser, Section
 
 from svmclass.options.catalogue import OPTIONS, names_in
-from svmclass.options.commands import COMMANDS
+from svmclass.options.commands import COMMANDS, Task
 from svmclass.options.spelling import flag
 
 MARKER = re.compile(r"^<!-- generate: (.+) -->$", re.MULTILINE)
@@ -51,7 +51,8 @@ def command_entries():
         positional = [argument.name for argument in command.arguments]
         options = [name for name in command.names if name not in positional]
         usage = ["svmclass", command.name, *(argument.metavar for argument in command.arguments)]
-        usage.append("[options] --out DIR" if "out" in options else "[options]")
+        is_showing = command.task is Task.SHOW
+        usage.append("[options] --out DIR" if "out" in options and not is_showing else "[options]")
 
         yield f"## {command.name}"
         yield _code(" ".join(usage), "text")
@@ -63,7 +64,8 @@ def command_entries():
             yield _code(command.example, "sh")
         links = (f"[`{flag(name)}`](options.md#option-{name})" for name in options)
         yield f"**Options:** {', '.join(links)}"
-        yield f"**In Python:** [`svmclass.{command.name}`](python.md#{command.name})"
+        name = f"Results.{command.name}" if is_showing else command.name
+        yield f"**In Python:** [`{'' if is_showing else 'svmclass.'}{name}`](python.md#{name})"
 
 
 def option_entries(*groups):

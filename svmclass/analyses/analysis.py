@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from svmclass.analyses.inputs.read import Inputs
-from svmclass.data.spaces.meshes import Meshes
+from svmclass.analyses.run_maps import MapKind, RunMaps
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Option
 from svmclass.references import Bibliography
@@ -38,6 +38,7 @@ class Output:
     help: str
     saved_in: str | None  # its file or subfolder in a results folder; None if it is not kept
     is_reported: bool = False  # whether the report reads it
+    holds: str = ""  # in a subfolder, its file's name or, for a list of files, its maps'
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class ReportInputs:
 
     outputs: Outputs[Any]
     files: Mapping[str, Any]  # the reported outputs that there are, by name
-    meshes: Meshes
+    maps: RunMaps
 
     @property
     def result(self) -> Result:
@@ -144,6 +145,10 @@ class Analysis(ABC):
 
     def summary(self, result: Result) -> Iterable[TextBlock]:
         """Return those of its tables and paragraphs that a terminal and a notebook show too."""
+        return ()
+
+    def maps(self, result: Result) -> Iterable[MapKind]:
+        """Return the kinds of map that it may have written, for the viewers."""
         return ()
 
     def sections(self, run: ReportInputs) -> Iterable[Section]:

@@ -125,12 +125,20 @@ def write_maps(
         unmasked = np.full(part.mask.size, outside, np.float32)
         unmasked[part.mask] = stored[span]
         entry = MapEntry(name, subfolder, part.source if n_sources > 1 else "", part.hemi)
-        files += write_map(entry.stem_in(home), unmasked, part.geometry, part.hemi, outside)
+        written = write_map(entry.stem_in(home), unmasked, part.geometry, part.hemi, outside)
+        files += map(_apart_from_tables, written)
     if columns and values.size > space.size:
         cells = {"feature": columns, _COLUMN_NAMES.get(name, name): values[space.size :]}
         stem = MapEntry(name, subfolder, TABLE_SOURCE if n_sources > 1 else "").stem_in(home)
         files.append(write_tsv(stem.with_name(f"{stem.name}.tsv"), cells))
     return files
+
+
+def _apart_from_tables(file: Path) -> Path:
+    """Rename a matrix of cluster numbers in TSV, whose name the table of clusters has."""
+    if file.name.endswith("clusters.tsv"):
+        return file.rename(file.with_suffix(".matrix.tsv"))
+    return file
 
 
 def _rounded_down(p: Floats) -> Floats:

@@ -1,19 +1,16 @@
-"""The reading back of a run's maps, and their drawing as blocks of the page."""
+"""The drawing of a run's maps as blocks of the page."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from svmclass.analyses.differences.findings import Cluster, difference_map_of
-from svmclass.analyses.map_files import MapEntry
-from svmclass.data.spaces.meshes import Meshes
+from svmclass.analyses.differences.findings import Cluster
+from svmclass.analyses.run_maps import TestedMap
 from svmclass.io.file_names import file_name
-from svmclass.io.imaging.geometry import HEMISPHERES
 from svmclass.report.blocks import MAX_ROWS, Block, Picture
-from svmclass.report.drawings import drawing_of
-from svmclass.report.maps import SourceMap, read_source_map
+from svmclass.report.drawings import Drawing, GlassBrain, drawing_of
+from svmclass.report.maps import SourceMap
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.result import Result
 from svmclass.targets.text_terms import Contrast
@@ -21,74 +18,17 @@ from svmclass.targets.text_terms import Contrast
 MAX_CONTRASTS = 6  # the page draws the maps of only so many pairs of classes
 _MIN_CLUSTER_ROWS = MAX_ROWS // 4  # the table shows so many even if they are not significant
 
-# A map may be written in several formats, of which the first here is read. A .gii holds its mesh.
-_SUFFIXES = (
-    ".gii",
-    ".tsv",
-    ".mat",
-    ".npy",
-    ".csv",
-    ".txt",
-    ".dscalar.nii",
-    ".pscalar.nii",
-    ".pconn.nii",
-    ".mgh",
-    ".func.gii",
-    ".nii.gz",
-)
-
 
 @dataclass(frozen=True)
-class ContrastMaps:
-    """A helper that reads a run's maps for one contrast, and turns them into blocks of the page.
-
-    Attributes
-    ----------
-    result : Result
-        The run's result, which names its sources of features.
-    contrast : Contrast
-        Which set of maps this is, such as those of one pair of classes.
-    meshes : Meshes
-        Any surfaces that the user gave to draw on.
-    """
+class SourcePictures:
+    """A maker of the pictures of one source's maps, for one contrast, such as a pair of classes."""
 
     result: Result
     contrast: Contrast
-    meshes: Meshes
-
-    def read(self, files: Sequence[Path], name: str) -> dict[str, SourceMap]:
-        """Return each source's map of this name, for the sources that have one among the files."""
-        sources = self.result.analysis.features
-        maps = {}
-        for source in sources:
-            subfolder = source if len(sources) > 1 else ""
-            by_hemisphere = {}
-            for hemi in ("", *HEMISPHERES):
-                formats = MapEntry(name, self.contrast.folder, subfolder, hemi).files_among(files)
-                if readable := [formats[suffix] for suffix in _SUFFIXES if suffix in formats]:
-                    by_hemisphere[hemi] = readable[0]
-            if by_hemisphere:
-                maps[source] = self._ready_to_draw(source, read_source_map(source, by_hemisphere))
-        return maps
-
-    def _ready_to_draw(self, source: str, source_map: SourceMap) -> SourceMap:
-        """Return a map with its meshes, and with the run's settings that its caption mentions."""
-        freesurfer = self.result.analysis.freesurfer
-        selects = bool(self.result.cross_validation and self.result.cross_validation.selection)
-        source_map = replace(source_map, freesurfer=freesurfer, has_unselected=selects)
-        if freesurfer and freesurfer.is_on_fsaverage(source):
-            # Fsaverage is drawn from its own inflated surface, which shows the sulci.
-            return source_map
-        sheets = {
-            hemi: self.meshes.known(geometry, hemi)
-            for hemi, geometry in source_map.geometries.items()
-        }
-        difference_map = difference_map_of(self.result)
-        without_mesh = difference_map.without_mesh if difference_map else ()
-        return replace(source_map, sheets=sheets, is_on_fsaverage=source not in without_mesh)
+    source: str
 
     def blocks(
-        self, stem: str, title: str, source: str, source_map: SourceMap, label: str, caption: str
+        self, stem: str, title: str, source_map: SourceMap, label: str, caption: str
     ) -> Iterator[Block]:
         """Yield a map's picture and any tables under it, or a paragraph on why it is not drawn.
 
@@ -99,8 +39,6 @@ class ContrastMaps:
         title : str
             The start of its title, such as "Weights". The source and contrast are added to this
             and to ``stem``, where a run has several.
-        source : str
-            The source of features that the map is of.
         source_map : SourceMap
             The values to draw.
         label : str
@@ -108,37 +46,80 @@ class ContrastMaps:
         caption : str
             Sentences on what the values are. The drawing adds its own, on how they are shown.
         """
+        return self._blocks(stem, title, drawing_of(source_map), label, caption)
+
+    def _blocks(
+        self, stem: str, title: str, drawing: Drawing, label: str, caption: str
+    ) -> Iterator[Block]:
         sources = list(self.result.analysis.features)
         if self.contrast.folder:
             stem += f"-{self.contrast.folder}"
         if len(sources) > 1:
-            number = sources.index(source) + 1 if source in sources else 0
-            stem = file_name(stem, number, source)
-            title += f" of {source}"
-        if self.contrast.title:
-            title += f", {self.contrast.title}"
-
-        drawing = drawing_of(source_map)
+            stem = file_name(stem, sources.index(self.source) + 1, self.source)
+        title = full_title(title, self.result, self.source, self.contrast.title)
         if reason := drawing.obstacle():
             yield f"{title}: not drawn, because {reason}. The map is in maps/, for your own viewer."
             return
-        caption = " ".join([caption, *drawing.caption(source)])
+        caption = " ".join([caption, *drawing.caption(self.source)])
         yield Picture(stem, drawing.figure(label), f"{title}.", caption)
         yield from drawing.tables(title)
 
+    def tested_blocks(
+        self,
+        stem: str,
+        title: str,
+        tested: TestedMap,
+        label: str,
+        caption: str,
+        min_size: float | None = None,
+    ) -> Iterator[Block]:
+        """Yield the picture of a tested map, and pictures of what is significant in it.
 
-def significant_clusters(
-    rows: Sequence[Cluster], cluster_map: SourceMap | None
-) -> SourceMap | None:
-    """Turn a map of cluster numbers into one that is 1 in significant clusters, and else 0.
+        Clusters are outlined if the drawing allows, and otherwise get their own picture. Values
+        below ``min_size`` are not coloured. The other arguments are those of `blocks`.
+        """
+        shown = tested.values
+        level = shown.style.significant
+        drawing = drawing_of(shown)
+        if min_size:
+            shown = drawing.restricted_to(
+                shown.transformed(lambda own: (np.abs(own) >= min_size) * 1.0)
+            )
+            caption += (
+                f" Only sizes of {min_size:g} or more are coloured, which is no corrected test."
+            )
+        else:
+            caption += " The map is not thresholded."
+        if tested.clusters and drawing.can_outline:
+            shown = replace(shown, outlined=tested.clusters.values)
+            caption += f" Clusters with a corrected {level} are outlined."
+        yield from self.blocks(stem, title, shown, label, caption)
+        if drawing.obstacle() or not drawing.shows_single_features:
+            return
 
-    Return None if there is no such map, or if it has no significant cluster.
-    """
-    if cluster_map is None:
-        return None
-    numbers = [row.cluster for row in rows if row.cluster and row.p_fwe <= ALPHA]
-    inside = cluster_map.transformed(lambda values: np.isin(values, numbers).astype(float))
-    return inside if inside.flat.any() else None
+        if tested.clusters and not drawing.can_outline:
+            caption = f"Only clusters with a corrected {level} are coloured."
+            shown = drawing.restricted_to(tested.clusters)
+            yield from self.blocks("clusters", "Significant clusters", shown, label, caption)
+        if tested.passing:
+            caption = f"Only {drawing.unit} with a family-wise {level} of their own are coloured."
+            shown = drawing.restricted_to(tested.passing)
+            yield from self.blocks(
+                f"{stem}-significant", f"Significant {title.lower()}", shown, label, caption
+            )
+        if tested.significant and tested.values.anatomy:
+            caption = f"Voxels and clusters with a corrected {level} are coloured."
+            glass = GlassBrain(drawing.restricted_to(tested.significant))
+            yield from self._blocks(
+                f"{stem}-glass", f"{title} in a glass brain", glass, label, caption
+            )
+
+
+def full_title(title: str, result: Result, source: str, pair: str) -> str:
+    """Return a map's title with its source, if the run has several, and any pair of classes."""
+    if len(result.analysis.features) > 1:
+        title += f" of {source}"
+    return f"{title}, {pair}" if pair else title
 
 
 def rows_to_show(rows: Sequence[Cluster]) -> Sequence[Cluster]:

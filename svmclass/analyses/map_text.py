@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from svmclass.analyses.differences.findings import Cluster
-from svmclass.report.blocks import ReportTable
+from svmclass.report.blocks import Jump, ReportTable
 from svmclass.report.wording import NOT_DEFINED, format_p
 from svmclass.targets.result import Result
 from svmclass.words import joined
 
+_BLANK = " "  # a cell that is empty on purpose
 _UNITS = {"mm2": "mm\N{SUPERSCRIPT TWO}", "mm3": "mm\N{SUPERSCRIPT THREE}"}
 
 
@@ -17,11 +18,18 @@ def given_in_words(given: Sequence[str]) -> str:
 
 
 def table_of_clusters(
-    result: Result, rows: Sequence[Cluster], caption: str, note: str, statistic: str, spec: str
+    result: Result,
+    rows: Sequence[Cluster],
+    caption: str,
+    note: str,
+    map_name: str,
+    statistic: str,
+    spec: str,
 ) -> ReportTable:
     """Return a table of clusters, without any column that would be empty in every row.
 
-    ``statistic`` names what the map shows, and ``spec`` is the format of its values.
+    ``map_name`` is that of the map's files, ``statistic`` says what it shows, and ``spec`` is the
+    format of its values.
     """
     has_several_sources = len(result.analysis.features) > 1
     all_columns = {
@@ -30,9 +38,9 @@ def table_of_clusters(
         "Region": [f"{row.hemi} {row.region or ''}".strip() for row in rows],
         "Peak": [_peak_location(row) for row in rows],
         "Cluster": [str(row.cluster or "") for row in rows],
-        "Size": [_cluster_size(row) for row in rows],
+        "Size": [_BLANK if _is_subpeak(row) else _cluster_size(row) for row in rows],
         f"{statistic} at the peak": [format(row.peak, spec) for row in rows],
-        "Corrected p": [format_p(row.p_fwe) for row in rows],
+        "Corrected p": [_BLANK if _is_subpeak(row) else format_p(row.p_fwe) for row in rows],
         "The peak's own": [format_p(row.peak_p_fwe) if row.cluster else "" for row in rows],
     }
     columns = {
@@ -46,7 +54,27 @@ def table_of_clusters(
         list(zip(*columns.values(), strict=True)),
         note,
         text_columns=len(columns.keys() & {"Pair", "Source", "Region", "Peak"}),
+        jumps=[_jump_to(row, map_name) for row in rows],
     )
+
+
+def coordinates_in_words(rows: Sequence[Cluster]) -> list[str]:
+    """Return a sentence on the space of the rows' coordinates, if they have any."""
+    if all(row.x is None for row in rows):
+        return []
+    spaces = dict.fromkeys(f"{row.space} space" for row in rows if row.space)
+    return [f"Coordinates are in mm{f', in {joined(spaces)}' if spaces else ''}."]
+
+
+def _is_subpeak(row: Cluster) -> bool:
+    return row.cluster is not None and row.size is None
+
+
+def _jump_to(row: Cluster, map_name: str) -> Jump | None:
+    """Return where the page's viewer is to go for a row, or None if its peak has no place."""
+    if row.x is None or row.y is None or row.z is None:
+        return None
+    return Jump(map_name, row.pair or "", row.source, row.hemi, row.vertex, (row.x, row.y, row.z))
 
 
 def _peak_location(cluster: Cluster) -> str:

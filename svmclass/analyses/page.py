@@ -7,16 +7,20 @@ from typing import Any
 from svmclass import __version__
 from svmclass.analyses.analysis import ReportInputs
 from svmclass.analyses.compare.text import comparison_methods, comparison_table, comparison_verdict
+from svmclass.analyses.map_viewer import run_viewer
 from svmclass.analyses.performance.methods_text import performance_methods
 from svmclass.analyses.performance.sections import performance_sections
 from svmclass.analyses.registry import ANALYSES
-from svmclass.analyses.results import read_metrics, read_outputs
+from svmclass.analyses.report_files import model_among, report_inputs
+from svmclass.analyses.results import read_metrics
 from svmclass.analyses.summary import verdict
-from svmclass.data.spaces.meshes import Meshes
 from svmclass.io.result_files import read_tsv
+from svmclass.model.saved import SavedModel
 from svmclass.references import Bibliography
 from svmclass.report.blocks import Block, Section
+from svmclass.report.colours import palette_of
 from svmclass.report.page import Page, ReportFiles, write_page
+from svmclass.report.style import Style
 from svmclass.targets.comparison import Comparison
 from svmclass.targets.registry import method_of, text_of
 from svmclass.targets.result import Result
@@ -34,22 +38,31 @@ _FIRST_SECTIONS = (
 _LAST_SECTION = "For the authors"
 
 
-def write_report(files: Mapping[str, Any], folder: Path) -> ReportFiles:
+def write_report(files: Mapping[str, Any], folder: Path, style: Style | None = None) -> ReportFiles:
     """Write ``report.html`` and ``figures/``, from a run's files under their outputs' names."""
+    style = style or Style()
+    return write_page(folder, page_of(files, style, model_among(files)), style.formats)
+
+
+def page_of(
+    files: Mapping[str, Any], style: Style, model: SavedModel | None, has_viewer: bool = True
+) -> Page:
+    """Return the content of a run's report. ``model`` is the one that it fitted or applied."""
+    palette_of(style)  # It refuses a wrong name, even if no map would need it.
     record = read_metrics(files["metrics_file"])
     if isinstance(record, Comparison):
-        return write_page(folder, _comparison_page(record, read_tsv(files["predictions_file"])))
-    outputs = read_outputs(files["predictions_file"], files["metrics_file"])
-    run = ReportInputs(outputs, files, Meshes(files.get("mesh_files", ())))
-    return write_page(folder, _result_page(run))
+        return _comparison_page(record, read_tsv(files["predictions_file"]))
+    return _result_page(report_inputs(files, style, model), has_viewer)
 
 
-def _result_page(run: ReportInputs) -> Page:
+def _result_page(run: ReportInputs, has_viewer: bool) -> Page:
     """Return the content of the report of a cross-validation, or of a saved model's predictions."""
     result = run.result
     cite = Bibliography()
     methods = methods_text(result, run.files, cite)
     sections = list(performance_sections(run))
+    if has_viewer and (viewer := run_viewer(run)):
+        sections.append(Section("Viewer", [viewer]))
     for analysis in ANALYSES:
         sections += analysis.sections(run)
     return Page(

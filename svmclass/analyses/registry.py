@@ -13,6 +13,7 @@ from svmclass.analyses.maps.analysis import ModelMaps
 from svmclass.analyses.parts.analysis import Parts
 from svmclass.analyses.permutations.analysis import Permutations
 from svmclass.analyses.predict.analysis import Prediction
+from svmclass.analyses.run_maps import MapKind
 from svmclass.analyses.searchlight.analysis import SearchlightMaps
 from svmclass.targets.registry import METHODS
 from svmclass.targets.result import Result
@@ -46,3 +47,8 @@ def with_typed_findings(result: Result) -> Result:
     kinds = {key: kind for analysis in ANALYSES for key, kind in analysis.findings.items()}
     typed = {key: result.finding(key, kind) for key, kind in kinds.items()}
     return replace(result, findings=result.findings | typed)
+
+
+def map_kinds(result: Result) -> list[MapKind]:
+    """Return every kind of map that a run may have for people to look at, the main one first."""
+    return [kind for analysis in ANALYSES for kind in analysis.maps(result)]

@@ -241,8 +241,13 @@ class Study(Subjects):
 
     @property
     def columns_beside_others(self) -> tuple[str, ...]:
-        """The features that ``--columns`` chose, if the study has others too."""
-        return self.cohort.columns_beside_others(self.kernel.gram is not None)
+        """The features that ``--columns`` chose, if the study has others too.
+
+        Those that are confounds to adjust for are left out, since nothing remains of them.
+        """
+        chosen = self.cohort.columns_beside_others(self.kernel.gram is not None)
+        adjusted = self.confounding.adjusted if self.confounding else None
+        return tuple(name for name in chosen if not (adjusted and find_name(name, adjusted.names)))
 
     def _allow_for_follow_up(self) -> None:
         """Where the noise of rates follows the target, check the model and narrow the strata."""

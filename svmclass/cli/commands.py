@@ -74,6 +74,11 @@ def _run(command: Command, /, **given: Any) -> None:
     named = {name: value for name, value in given.items() if name in command.names}
     arguments = {name: value for name, value in given.items() if name not in named}
     options = command.parse(named)
+    if command.task is Task.SHOW:
+        from svmclass.cli import presentation
+
+        getattr(presentation, command.name)(arguments["results"], options)
+        return
     if command.task is Task.BATCH:
         _run_study(arguments["study_file"], named, options)
         return

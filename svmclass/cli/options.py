@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from svmclass.options.catalogue import OPTIONS
-from svmclass.options.commands import Command
+from svmclass.options.commands import Command, Task
 from svmclass.options.spelling import flag
 from svmclass.words import joined
 
@@ -50,5 +50,5 @@ def _flag_of(command: Command, name: str) -> click.Option:
         is_flag=None if takes_value else True,  # False would make the value optional
         multiple=takes_value,
         callback=_only_one if takes_value and not option.repeats else None,
-        required=name == "out",
+        required=name == "out" and command.task is not Task.SHOW,
     )

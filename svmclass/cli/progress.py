@@ -7,6 +7,7 @@ from rich.console import Console
 from typing_extensions import override
 
 from svmclass.cli.interrupts import exit_at_once
+from svmclass.forecast import Count
 from svmclass.run.progress import Progress
 
 
@@ -26,6 +27,7 @@ class TerminalProgress(Progress, logging.Handler):
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}"),
             progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[count]}"),
             console=self.console,
             transient=True,
             disable=quiet or not self.console.is_terminal,
@@ -53,11 +55,19 @@ class TerminalProgress(Progress, logging.Handler):
             super().mark(description, is_running)
         elif is_running and description not in self.running:
             self.spinners.start()
-            self.running[description] = self.spinners.add_task(description)
+            self.running[description] = self.spinners.add_task(description, count="")
         elif not is_running and description in self.running:
             self.spinners.remove_task(self.running.pop(description))
             if not self.running:
                 self.spinners.stop()
+
+    @override
+    def count(self, count: Count) -> None:
+        """Show the count beside the latest spinner or, in a log, in occasional lines."""
+        if self.spinners.disable:
+            super().count(count)
+        elif tasks := list(self.running.values()):
+            self.spinners.update(tasks[-1], count="" if count.done == count.total else str(count))
 
     @override
     def abandon(self) -> None:

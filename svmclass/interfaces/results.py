@@ -51,6 +51,7 @@ def _with_reported_outputs(specification: Any) -> Any:
 @_with_reported_outputs
 class _WriteReportInput(Spec):
     mesh_files = InputMultiObject(InputFile(), desc="the surfaces to draw the maps on")
+    model_file = InputFile(desc="the model, whose mean image is the underlay of volumes")
 
 
 class _WriteReportOutput(TraitedSpec):

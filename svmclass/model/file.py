@@ -78,7 +78,7 @@ _SCHEMA: dict[type, Mapping[str, str]] = {
     SavedModel: file_keys(
         "written_by method label subject_ids rule image_axes loadings table confounds space images "
         "C gamma na steps class_sizes recalibrations? groups? retrain_because? "
-        "trained_on is_shareable change? fact_entities?"
+        "trained_on is_shareable change? fact_entities? class_scores?"
     ),
     _OldLinearRule: file_keys("table_weights confound_weights intercept"),
     _OldRbfRule: file_keys("training image_axes expansions sigmoids"),

@@ -137,6 +137,8 @@ class SavedModel:
         How visits became rates of change, if the model's features are those.
     fact_entities : dict of str to dict, or None
         For a fact such as ``mean_fd``, the entities of the scans that it was read from.
+    class_scores : tuple of tuple of float, or None
+        For two classes, the mean and SD of the negative's held-out scores, then the positive's.
     """
 
     written_by: str
@@ -163,6 +165,7 @@ class SavedModel:
 
     change: Change | None = None
     fact_entities: dict[str, dict[str, str]] | None = None
+    class_scores: tuple[tuple[float, ...], ...] | None = None
 
     @property
     def harmonisation(self) -> Harmonisation | None:

@@ -234,6 +234,31 @@ class Options:
         "training cohort's.",
     )
 
+    threshold: float | None = _group("drawing")(
+        number("P|T", "a corrected p-value below 1, or a size of t from 1 up", lambda v: v > 0),
+        "What to mark in maps: a corrected p-value, or from 1 up a size of t. Default: 0.05.",
+    )
+    cmap: str | None = _group("report")(
+        text("NAME"), "Matplotlib's colour map for maps. Default: RdBu_r."
+    )
+    format: Texts = _group("report")(
+        choice("png", "svg", "pdf"),
+        "A format for the figures. Default: png and, for plots, svg.",
+        (),
+    )
+    subject: Texts = _group("report")(
+        text("ID"), "A subject whose explanation is to be drawn. Default: the first three.", ()
+    )
+    map: str | None = _group("view")(
+        text("NAME"), "The map to open, such as pattern. Default: difference."
+    )
+    viewer: str | None = _group("view")(
+        choice("freeview", "wb_view"), "The viewer. Default: the first that is installed."
+    )
+    print_command: bool = _group("view")(
+        SWITCH, "Print the viewer's command, and do not run it.", False
+    )
+
     out: Path | None = _running(path("DIR"), "Where the results go.")
     jobs: int = _running(whole(1), "The number of threads. The results do not depend on it.", 1)
     plugin: str = _running(

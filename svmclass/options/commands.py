@@ -32,6 +32,7 @@ class Task(Enum):
     COMPARE = auto()
     REPEAT = auto()
     BATCH = auto()
+    SHOW = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +95,7 @@ class Command:
 
 _TABLE = Argument("table_file", "TABLE", "DataFrame or path", "The cohort: a row for each subject.")
 _MODEL = Argument("model_file", "MODEL", "Model, Results or path", "A saved model.")
+_RESULTS = Argument("results", "RESULTS", "path", "The results folder of a run.")
 
 # These name groups of options, and single options.
 _INPUTS = ("cohort", "sources", "features", "preprocessing")
@@ -214,6 +216,23 @@ _COMMANDS = (
         summary="Repeat the analysis of a run.json, and say which inputs have changed since.",
         arguments=(Argument("run_json", "RUN_JSON", "path", "A run's record, or its folder."),),
         names=names_in("running"),
+    ),
+    Command(
+        name="report",
+        task=Task.SHOW,
+        summary="Draw a run's report and figures again, with no analysis.",
+        details="They replace those in RESULTS, unless --out names another folder.",
+        example="svmclass report results --threshold 0.01 --cmap coolwarm --format pdf",
+        arguments=(_RESULTS,),
+        names=names_in("drawing", "report", "mesh", "out", "overwrite", "quiet"),
+    ),
+    Command(
+        name="view",
+        task=Task.SHOW,
+        summary="Open a run's map in freeview or wb_view, or print the command that would.",
+        details="The meshes and thresholded maps go in RESULTS/view, or in --out.",
+        arguments=(_RESULTS,),
+        names=names_in("drawing", "view", "mesh", "out"),
     ),
 )
 COMMANDS = {command.name: command for command in _COMMANDS}

@@ -5,12 +5,24 @@ Every string in a block is plain text, which the renderers escape.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_ROWS = 20  # a table that would be longer is cut short or folded
+
+
+@dataclass(frozen=True)
+class Jump:
+    """A place in one map, to which a table's row can send the page's viewer."""
+
+    name: str  # of the map
+    pair: str  # the title of its pair of classes, or ""
+    source: str
+    hemi: str
+    vertex: int | None
+    point: tuple[float, float, float]  # in mm
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,8 @@ class ReportTable:
         Whether the page hides the rows until the reader clicks on the caption.
     links : sequence of str or None
         For each row, a relative path that its first cell links to on a page.
+    jumps : sequence of Jump or None
+        For each row, a place that the page's viewer can show.
     """
 
     caption: str
@@ -45,6 +59,7 @@ class ReportTable:
     stressed: int | None = None
     folded: bool = False
     links: Sequence[str | None] = ()
+    jumps: Sequence[Jump | None] = ()
 
 
 @dataclass(frozen=True)
@@ -57,8 +72,16 @@ class Picture:
     caption: str
 
 
+@dataclass(frozen=True)
+class Viewer:
+    """The page's interactive viewer: the data that its script reads, and the maps that it lacks."""
+
+    data: dict[str, Any]
+    left_out: tuple[str, ...] = ()
+
+
 TextBlock = str | ReportTable  # a paragraph or a table, which a terminal can show too
-Block = TextBlock | Picture
+Block = TextBlock | Picture | Viewer
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ They use only Matplotlib's objects. Pyplot and ``rcParams`` are global, and belo
 
 import io
 import re
-from pathlib import Path
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -25,14 +24,22 @@ PALE_GREY = "#c8c8c8"
 
 WIDTH = 7.2  # in inches, which is two columns of a journal
 DPI = 300
+_NOTEBOOK_DPI = 110
 _FONT = "DejaVu Sans"
 _FONT_SIZE = 8.5
 _SVG_ID = re.compile(r'(?<=["#])[mp][0-9a-f]{10}(?=[")])')
 
 
+class _ShownFigure(Figure):
+    """A figure that a notebook shows, although pyplot knows nothing of it."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png", _NOTEBOOK_DPI)
+
+
 def new_figure(height: float, width: float = WIDTH) -> Figure:
     """Return an empty figure of this height and width in inches."""
-    figure = Figure((width, height), layout="constrained", facecolor="white")
+    figure = _ShownFigure((width, height), layout="constrained", facecolor="white")
     FigureCanvasAgg(figure)
     return figure
 
@@ -82,18 +89,21 @@ def finish(figure: Figure, simulated: bool) -> None:
         text.set(parse_math=False, usetex=False, fontfamily=_FONT, fontsize=_FONT_SIZE)
 
 
-def save(figure: Figure, stem: Path) -> list[Path]:
-    """Save a figure as PNG and, unless it shows raster images, as SVG. Return the paths."""
-    png = stem.with_name(f"{stem.name}.png")
-    figure.savefig(png, dpi=DPI, facecolor="white")
-    if any(axes.images for axes in figure.axes):
-        return [png]
-    figure.set_layout_engine("none")
-    drawing = io.StringIO()
-    figure.savefig(drawing, format="svg", metadata={"Date": None})
-    # Matplotlib's IDs are random, and the same results should give the same file.
+def default_formats(figure: Figure) -> tuple[str, ...]:
+    """Return the formats to save a figure in: PNG and, unless it shows raster images, SVG."""
+    return ("png",) if any(axes.images for axes in figure.axes) else ("png", "svg")
+
+
+def rendered(figure: Figure, format: str, dpi: int = DPI) -> bytes:
+    """Return a figure as the content of a PNG, SVG or PDF file, which is the same every time."""
+    content = io.BytesIO()
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+    # Journals refuse the Type 3 fonts that a PDF would have.
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(content, format=format, dpi=dpi, facecolor="white", metadata=undated)
+    if format != "svg":
+        return content.getvalue()
+    # Matplotlib's IDs are random.
     ids: dict[str, str] = {}
-    content = _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), drawing.getvalue())
-    svg = stem.with_name(f"{stem.name}.svg")
-    svg.write_text(content, encoding="utf-8")
-    return [png, svg]
+    text = content.getvalue().decode()
+    return _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), text).encode()

@@ -70,8 +70,13 @@ def view(hemi: str, side: str) -> Projection:
 
     ``hemi`` is "lh" or "rh", and ``side`` is "lateral" or "medial".
     """
-    sulcal_depth = np.tanh(4 * fsaverage5("sulc", hemi)) / 2 + 0.5
-    return project(Mesh(*fsaverage5("infl", hemi)), hemi, side, 1 - 0.1 * sulcal_depth)
+    return project(Mesh(*fsaverage5("infl", hemi)), hemi, side, sulcal_shade(hemi))
+
+
+def sulcal_shade(hemi: str) -> Floats:
+    """Return a brightness for each vertex of fsaverage5, which is lower in the sulci."""
+    depth = np.tanh(4 * fsaverage5("sulc", hemi)) / 2 + 0.5
+    return np.asarray(1 - 0.1 * depth)
 
 
 def inflated(mesh: Mesh) -> Mesh:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -14,12 +13,17 @@ from matplotlib.ticker import MaxNLocator
 from typing_extensions import override
 
 from svmclass.arrays import Floats
+from svmclass.data.spaces.mesh import Mesh
+from svmclass.data.spaces.templates import fsaverage5, in_fsaverage
+from svmclass.io.imaging.files import upright
 from svmclass.io.imaging.geometry import FSAVERAGE_SIZES, Grayordinates, Surface, Volume
 from svmclass.io.imaging.networks import Edges, Parcels
 from svmclass.options.spelling import option
 from svmclass.report import cortex
+from svmclass.report.anatomy import Anatomy
 from svmclass.report.blocks import ReportTable
 from svmclass.report.canvas import drawable, new_figure
+from svmclass.report.colours import palette_of, scale_limit
 from svmclass.report.cortex import FSAVERAGE5_VERTICES
 from svmclass.report.map_plots import (
     MAX_BARS,
@@ -27,13 +31,13 @@ from svmclass.report.map_plots import (
     Hemisphere,
     bars_figure,
     cortex_figure,
-    slices_figure,
     structure_means,
 )
 from svmclass.report.maps import SourceMap
+from svmclass.report.viewer import Scene, ShownSheet, SurfaceScene, VolumeScene
+from svmclass.report.volume_plots import glass_figure, slices_figure
 from svmclass.report.wording import format_number
 
-_NAN_COLOUR = "#9a9a9a"
 _MAX_NAMED_NODES = 30
 
 
@@ -61,14 +65,23 @@ class Drawing(ABC):
 
     def __init__(self, source_map: SourceMap) -> None:
         self.map = source_map
+        self.palette = palette_of(source_map.style)
 
     def obstacle(self) -> str | None:
         """Return why the map cannot be drawn, as a clause to follow "because", or else None."""
-        return None if np.nan_to_num(self.map.flat).any() else "it is zero everywhere"
+        if np.nan_to_num(self.map.flat).any():
+            return None
+        return (
+            "nothing passes the threshold" if self.map.is_thresholded else "it is zero everywhere"
+        )
 
     def restricted_to(self, chosen: SourceMap) -> SourceMap:
         """Return a copy of the map that shows only the features where ``chosen`` is 1, not 0."""
-        return self.map.combined(chosen, np.multiply)
+        return replace(self.map.combined(chosen, np.multiply), is_thresholded=True)
+
+    def scene(self) -> Scene | None:
+        """Return what the page's viewer can show the map on, or None if it cannot show it."""
+        return None
 
     def tables(self, title: str) -> Iterator[ReportTable]:
         """Yield any tables that go under the figure, which has this title."""
@@ -107,11 +120,11 @@ class ColumnBars(Drawing):
         # The other columns are dropped, so that they get no empty bar.
         kept = np.flatnonzero(chosen.flat)
         names = tuple(self.map.names[k] for k in kept)
-        return replace(self.map, values={"": self.map.flat[kept]}, names=names)
+        return replace(self.map, values={"": self.map.flat[kept]}, names=names, is_thresholded=True)
 
     @override
     def figure(self, label: str) -> Figure:
-        return bars_figure(self.map.names, self.map.flat, label)
+        return bars_figure(self.map.names, self.map.flat, label, self.palette)
 
     @override
     def caption(self, source: str) -> Iterator[str]:
@@ -143,31 +156,25 @@ class _ImageDrawing(Drawing):
         if np.isnan(self.map.flat).any():
             yield f"Dark grey is {self.map.nan_meaning}."
 
-
-def _with_colour_bar(
-    draw: Callable[[ScalarMappable], Figure], values: Floats, label: str
-) -> Figure:
-    """Call ``draw`` with a colour scale that suits these values, and add a labelled colour bar.
-
-    The scale is symmetric about zero. It ends at the 99.9th percentile of the non-zero magnitudes.
-    """
-    magnitudes = np.abs(values[np.nan_to_num(values) != 0])
-    limit = float(np.percentile(magnitudes, 99.9)) if magnitudes.size else 1.0
-    palette = colormaps["RdBu_r"].with_extremes(bad=_NAN_COLOUR)
-    colours = ScalarMappable(Normalize(-limit, limit), palette)
-    figure = draw(colours)
-    figure.colorbar(
-        colours,
-        ax=figure.axes,
-        ticks=MaxNLocator(5, symmetric=True),
-        format=TICK_FORMAT,
-        label=label,
-        location="bottom",
-        shrink=0.5,
-        aspect=30,
-        extend="both",
-    )
-    return figure
+    def _with_colour_bar(
+        self, draw: Callable[[ScalarMappable], Figure], values: Floats, label: str
+    ) -> Figure:
+        """Call ``draw`` with a colour scale that suits these values, and add a labelled bar."""
+        limit = scale_limit(values)
+        colours = ScalarMappable(Normalize(-limit, limit), self.palette)
+        figure = draw(colours)
+        figure.colorbar(
+            colours,
+            ax=figure.axes,
+            ticks=MaxNLocator(5, symmetric=True),
+            format=TICK_FORMAT,
+            label=label,
+            location="bottom",
+            shrink=0.5,
+            aspect=30,
+            extend="both",
+        )
+        return figure
 
 
 class FsaverageViews(_ImageDrawing):
@@ -210,7 +217,26 @@ class FsaverageViews(_ImageDrawing):
             )
             for hemi, values in self.map.values.items()
         ]
-        return _with_colour_bar(partial(cortex_figure, hemispheres), self._shown_values(), label)
+        return self._with_colour_bar(
+            partial(cortex_figure, hemispheres), self._shown_values(), label
+        )
+
+    @override
+    def scene(self) -> Scene:
+        sheets = []
+        for hemi, values in self.map.values.items():
+            places = cortex.on_fsaverage5(np.arange(values.size, dtype=float), hemi).astype(int)
+            points = fsaverage5("white", hemi)[0][in_fsaverage(values.size)[places]]
+            mesh = Mesh(*fsaverage5("infl", hemi))
+            sheets.append(
+                ShownSheet(hemi, mesh, cortex.sulcal_shade(hemi), hemi, places, places, points)
+            )
+        note = ""
+        if self.geometry.size > FSAVERAGE5_VERTICES:
+            note = (
+                "Only the vertices of fsaverage5 are drawn, so a jump goes to the nearest of them."
+            )
+        return SurfaceScene(sheets, note)
 
     @override
     def caption(self, source: str) -> Iterator[str]:
@@ -248,7 +274,22 @@ class MeshViews(_ImageDrawing):
             for key, sheets in self.map.sheets.items()
             for sheet in sheets
         ]
-        return _with_colour_bar(partial(cortex_figure, hemispheres), self.map.flat, label)
+        return self._with_colour_bar(partial(cortex_figure, hemispheres), self.map.flat, label)
+
+    @override
+    def scene(self) -> Scene:
+        shown = []
+        for key, sheets in self.map.sheets.items():
+            for sheet in sheets:
+                vertices = np.arange(len(sheet.mesh.vertices))
+                places = np.full(vertices.size, -1)
+                places[sheet.vertices] = sheet.places
+                mesh = cortex.inflated(sheet.mesh)
+                shade = np.ones(vertices.size)
+                shown.append(
+                    ShownSheet(sheet.hemi, mesh, shade, key, places, vertices, sheet.mesh.vertices)
+                )
+        return SurfaceScene(sorted(shown, key=lambda sheet: sheet.hemi))
 
     @override
     def caption(self, source: str) -> Iterator[str]:
@@ -259,20 +300,54 @@ class MeshViews(_ImageDrawing):
 
 
 class Slices(_ImageDrawing):
-    """A map over a volume, shown as axial slices."""
+    """A map over a volume, shown on slices of its anatomy in three planes."""
 
     can_outline = True
 
+    @property
+    def anatomy(self) -> Anatomy:
+        """The underlay and the slices."""
+        assert self.map.anatomy is not None
+        return self.map.anatomy
+
     @override
     def figure(self, label: str) -> Figure:
-        outlined = next(iter(self.map.outlined.values())) if self.map.outlined else None
-        draw = partial(slices_figure, self.map.flat, self.geometry, outlined)
-        return _with_colour_bar(draw, self.map.flat, label)
+        outlined = None
+        if self.map.outlined:
+            outlined = upright(next(iter(self.map.outlined.values())), self.geometry)[0] > 0
+        grid = upright(self.map.flat, self.geometry)[0]
+        draw = partial(slices_figure, grid, outlined, self.anatomy, not self.map.is_thresholded)
+        return self._with_colour_bar(draw, self.map.flat, label)
+
+    @override
+    def scene(self) -> Scene:
+        return VolumeScene(self.anatomy)
 
     @override
     def caption(self, source: str) -> Iterator[str]:
-        yield "Axial slices, with the subject's left on the left, as the images' header gives it."
-        yield from super().caption(source)
+        fading = "" if self.map.is_thresholded else ", which shows through the smaller values"
+        yield f"The underlay is {self.anatomy.underlay}{fading}."
+        yield f"Coordinates are in mm, in {self.anatomy.space} space."
+        yield from self._on_sides()
+
+    def _on_sides(self) -> Iterator[str]:
+        if not self.geometry.space_code:
+            yield "The images store no orientation, so left and right are only assumed."
+
+
+class GlassBrain(Slices):
+    """A thresholded map over a volume, seen through the whole brain from four sides."""
+
+    @override
+    def figure(self, label: str) -> Figure:
+        draw = partial(glass_figure, upright(self.map.flat, self.geometry)[0], self.anatomy)
+        return self._with_colour_bar(draw, self.map.flat, label)
+
+    @override
+    def caption(self, source: str) -> Iterator[str]:
+        outline = "the MNI152 brain" if self.anatomy.is_template else "the mask"
+        yield f"Each line of sight shows its largest value, inside the outline of {outline}."
+        yield from self._on_sides()
 
 
 class StructureBars(_ImageDrawing):
@@ -283,7 +358,7 @@ class StructureBars(_ImageDrawing):
     @override
     def figure(self, label: str) -> Figure:
         names, means = structure_means(self.map.flat, self.geometry)
-        return bars_figure(names, means, label)
+        return bars_figure(names, means, label, self.palette)
 
     @override
     def caption(self, source: str) -> Iterator[str]:
@@ -301,7 +376,7 @@ class ParcelBars(_ImageDrawing):
     def figure(self, label: str) -> Figure:
         shown = np.flatnonzero(np.nan_to_num(self.map.flat))
         names = tuple(self.geometry.names[k] for k in shown)
-        return bars_figure(names, self.map.flat[shown], label)
+        return bars_figure(names, self.map.flat[shown], label, self.palette)
 
     @override
     def caption(self, source: str) -> Iterator[str]:
@@ -314,7 +389,7 @@ class Matrix(_ImageDrawing):
 
     @override
     def figure(self, label: str) -> Figure:
-        return _with_colour_bar(self._draw_matrix, self.map.flat, label)
+        return self._with_colour_bar(self._draw_matrix, self.map.flat, label)
 
     def _draw_matrix(self, colours: ScalarMappable) -> Figure:
         names = self.geometry.names

@@ -1,6 +1,6 @@
 """A map over one source of features, read back from a run's files to be drawn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -10,9 +10,12 @@ import numpy as np
 from svmclass.arrays import Floats
 from svmclass.data.spaces.meshes import Sheet
 from svmclass.data.spaces.space import FreeSurferSettings
+from svmclass.data.spaces.templates import fsaverage_white
 from svmclass.io.imaging.files import read_map
-from svmclass.io.imaging.geometry import Geometry
+from svmclass.io.imaging.geometry import FSAVERAGE_SIZES, Geometry, Surface
 from svmclass.io.result_files import as_numbers, read_tsv
+from svmclass.report.anatomy import Anatomy
+from svmclass.report.style import Style
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 
 
@@ -42,6 +45,11 @@ class SourceMap:
         Whether the model left out some of these columns.
     nan_meaning : str
         What the caption says that NaN stands for.
+    anatomy : Anatomy or None
+        What a volume is drawn on.
+    is_thresholded : bool
+        Whether the features that are not to be coloured have been set to zero.
+    style : Style
     """
 
     values: dict[str, Floats]
@@ -53,11 +61,24 @@ class SourceMap:
     freesurfer: FreeSurferSettings | None = None
     has_unselected: bool = False
     nan_meaning: str = "outside the mask, or the same in everyone"
+    anatomy: Anatomy | None = None
+    is_thresholded: bool = False
+    style: Style = field(default_factory=Style)
 
     @property
     def flat(self) -> Floats:
         """All of the map's values in one array, with the hemispheres end to end."""
         return np.concatenate(list(self.values.values()))
+
+    def all_sheets(self) -> Iterator[tuple[str, Sheet, bool]]:
+        """Yield each hemisphere that has a mesh: its key, its sheet, and if that is fsaverage's."""
+        for key, geometry in self.geometries.items():
+            sheets = self.sheets.get(key, [])
+            yield from ((key, sheet, False) for sheet in sheets if sheet.hemi)
+            is_fsaverage = isinstance(geometry, Surface) and geometry.size in FSAVERAGE_SIZES
+            if key and is_fsaverage and self.is_on_fsaverage and not sheets:
+                vertices = np.arange(geometry.size)
+                yield key, Sheet(key, fsaverage_white(geometry.size, key), vertices, vertices), True
 
     def transformed(self, transform: Callable[[Floats], Floats]) -> Self:
         """Return a copy of the map with a function applied to each hemisphere's values."""

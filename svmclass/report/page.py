@@ -6,12 +6,15 @@ The figures are embedded in the page, and are also saved beside it.
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from svmclass.report import canvas
-from svmclass.report.blocks import Picture, Section
+from svmclass.report.blocks import Picture, Section, Viewer
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,49 @@ class Page:
     references: Sequence[str]
     full_numbers: str = "metrics.json and predictions.tsv hold"
 
+    def figures(self) -> dict[str, Figure]:
+        """Return the figure of each of its pictures by name, finished for saving or showing."""
+        blocks = (block for section in self.sections for block in section.blocks)
+        figures = {block.name: block.figure for block in blocks if isinstance(block, Picture)}
+        for figure in figures.values():
+            canvas.finish(figure, self.simulated)
+        return figures
 
-def write_page(folder: Path, page: Page) -> ReportFiles:
-    """Write ``report.html`` and ``figures/`` in a folder."""
-    figures = _save_figures(page.sections, folder / "figures", page.simulated)
+
+def write_page(folder: Path, page: Page, formats: Sequence[str] = ()) -> ReportFiles:
+    """Write ``report.html`` in a folder, and its figures in these formats or the usual ones."""
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    embedded = {}
+    figures: dict[str, list[Path]] = {}
+    for name, figure in page.figures().items():
+        png = canvas.rendered(figure, "png")
+        embedded[name] = b64encode(png).decode()
+        figure.set_layout_engine("none")  # It is laid out already.
+        for format in dict.fromkeys(formats or canvas.default_formats(figure)):
+            path = folder / "figures" / f"{name}.{format}"
+            path.write_bytes(png if format == "png" else canvas.rendered(figure, format))
+            figures.setdefault(name, []).append(path)
+    sections = [section for section in page.sections if section.blocks]
+    has_viewer = any(isinstance(block, Viewer) for one in sections for block in one.blocks)
+    html = _rendered(
+        "page.html",
+        page=page,
+        sections=sections,
+        figures=figures,
+        embedded=embedded,
+        has_viewer=has_viewer,
+    )
+    report_file = folder / "report.html"
+    report_file.write_text(html, encoding="utf-8")
+    return ReportFiles(report_file, [file for own in figures.values() for file in own])
+
+
+def viewer_page(viewer: Viewer) -> str:
+    """Return a whole HTML page that holds only the viewer."""
+    return _rendered("viewer_page.html", viewer=viewer)
+
+
+def _rendered(template: str, **values: object) -> str:
     environment = Environment(
         loader=PackageLoader("svmclass.report", "."),
         autoescape=True,
@@ -69,34 +111,11 @@ def write_page(folder: Path, page: Page) -> ReportFiles:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    embedded = {name: b64encode(png.read_bytes()).decode() for name, (png, *_) in figures.items()}
-    html = environment.get_template("page.html").render(
-        title=page.title,
-        version=page.version,
-        simulated=page.simulated,
-        verdict=page.verdict,
-        warnings=page.warnings,
-        sections=[section for section in page.sections if section.blocks],
-        figures=figures,
-        embedded=embedded,
-        methods=page.methods,
-        references=page.references,
-        full_numbers=page.full_numbers,
+    # The page's policy lets the browser run this script, and no other.
+    script = files("svmclass.report").joinpath("viewer.js").read_text(encoding="utf-8")
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    policy = (
+        "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+        f"script-src 'sha256-{digest}'"
     )
-    report_file = folder / "report.html"
-    report_file.write_text(html, encoding="utf-8")
-    return ReportFiles(report_file, [file for files in figures.values() for file in files])
-
-
-def _save_figures(
-    sections: Sequence[Section], folder: Path, simulated: bool
-) -> dict[str, list[Path]]:
-    """Save every picture of the sections in a folder. Return each one's paths, the PNG first."""
-    folder.mkdir(parents=True, exist_ok=True)
-    files = {}
-    for section in sections:
-        for block in section.blocks:
-            if isinstance(block, Picture):
-                canvas.finish(block.figure, simulated)
-                files[block.name] = canvas.save(block.figure, folder / block.name)
-    return files
+    return environment.get_template(template).render(script=script, policy=policy, **values)

@@ -7,7 +7,7 @@ and the new moved in, ``run.json`` last. If a run dies in between, the next one 
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +24,7 @@ from svmclass.options.spelling import option
 from svmclass.words import listed
 
 MODEL = "model.npz"
+SUMMARY = "summary.tsv"  # which only a study writes
 COPIES = "frames"  # of inputs that were given in memory, so that the run can be repeated
 _LOCK = "svmclass.lock"
 _UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
@@ -42,7 +43,6 @@ RESULT_NAMES = tuple(
             RECORD,
             *filter(None, _SAVED),
             "subjects.tsv",
-            "summary.tsv",
             "report.html",
             "figures",
             COPIES,
@@ -54,7 +54,8 @@ RESULT_NAMES = tuple(
 class ResultsFolder:
     """A run's results folder and its work folder, both locked inside a ``with`` block."""
 
-    def __init__(self, out: Path, work_dir: Path | None) -> None:
+    def __init__(self, out: Path, work_dir: Path | None, is_study: bool = False) -> None:
+        self._names = (*RESULT_NAMES, SUMMARY) if is_study else RESULT_NAMES
         self.out = out.resolve()
         self._hidden = self.out / ".svmclass"
         # A folder of its own, so that no scratch file replaces one of the user's.
@@ -116,9 +117,9 @@ class ResultsFolder:
 
     def check_vacant(self, overwrite: bool, writes_model: bool) -> None:
         """Refuse a folder with a user's files under our names, or results that may not go."""
-        self._check_only_ours(name for name in RESULT_NAMES if writes_model or name != MODEL)
+        self._check_only_ours(name for name in self._names if writes_model or name != MODEL)
         if not overwrite and (
-            found := [name for name in RESULT_NAMES if (self.out / name).exists()]
+            found := [name for name in self._names if (self.out / name).exists()]
         ):
             raise InputError(
                 f"{self.out} already holds results ({listed(found, 3)}). Choose another folder, "
@@ -154,7 +155,7 @@ class ResultsFolder:
     def spare(self, inputs: Iterable[Path]) -> None:
         """Refuse, now and when publishing, to replace or remove these inputs, or a link to one."""
         self._inputs = {link: path for path in inputs for link in _links_to(path)}
-        self._check_spares([*RESULT_NAMES, *self._earlier_results()])
+        self._check_spares([*self._names, *self._earlier_results()])
         if lost := [path for link, path in self._inputs.items() if self.work in link.parents]:
             self._resumed = True  # so that the scratch folder, and the input in it, stay
             raise InputError(f"The input {listed(lost, 3)} is in the work folder. Move it out.")
@@ -169,7 +170,7 @@ class ResultsFolder:
 
     def strays(self) -> list[str]:
         """Return the files that look like results, but that ``run.json`` does not list."""
-        paths = (path for n in RESULT_NAMES for path in (self.out / n, *(self.out / n).rglob("*")))
+        paths = (path for n in self._names for path in (self.out / n, *(self.out / n).rglob("*")))
         found = {str(path.relative_to(self.out)) for path in paths if path.is_file()}
         return sorted(found - {RECORD, *self._earlier_results()})
 
@@ -178,7 +179,8 @@ class ResultsFolder:
         names = recorded_outputs(self.out) or []
         if MODEL in names and is_foreign_file(self.out / MODEL):  # put there since that run
             names.remove(MODEL)
-        return [n for n in names if n.split("/")[0] in RESULT_NAMES and ".." not in Path(n).parts]
+        ours = (*RESULT_NAMES, SUMMARY)
+        return [n for n in names if n.split("/")[0] in ours and ".." not in Path(n).parts]
 
     def description(self) -> dict[str, Path]:
         """Return the file to publish that makes the folder a BIDS derivative, by its name.
@@ -190,8 +192,13 @@ class ResultsFolder:
             return {}
         return {DESCRIPTION: write_json(self.work / DESCRIPTION, _BIDS_DESCRIPTION)}
 
-    def publish(self, files: Mapping[str, Path], record: Mapping[str, Any]) -> None:
-        """Replace the earlier results with these files, and write their record as ``run.json``."""
+    def publish(
+        self, files: Mapping[str, Path], record: Mapping[str, Any], kept: Collection[str] = ()
+    ) -> None:
+        """Replace the earlier results with these files, and write their record as ``run.json``.
+
+        The earlier results that are named in ``kept`` stay, and are recorded too.
+        """
         names = [*files, RECORD]
         self._check_spares(names)
         self._resumed = True  # after a refusal here, the work need not be done again
@@ -199,12 +206,13 @@ class ResultsFolder:
         for name, source in files.items():
             (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, self._staged / name)
-        write_json(self._staged / RECORD, {**record, "outputs": sorted(files)})
+        write_json(self._staged / RECORD, {**record, "outputs": sorted([*files, *kept])})
         for name in names:
             with (self._staged / name).open("rb") as file:
                 os.fsync(file.fileno())
+        earlier = [name for name in self._earlier_results() if name not in kept]
         try:
-            retiring = dict.fromkeys([RECORD, *self._earlier_results(), *names])
+            retiring = dict.fromkeys([RECORD, *earlier, *names])
             _move([n for n in retiring if (self.out / n).is_file()], self.out, self._previous)
             write_json(self._staged / "names.json", names)
             self._staged.rename(self._incoming)

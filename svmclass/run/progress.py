@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import ClassVar
 
 from svmclass.data.cohort.record import Cohort
-from svmclass.forecast import FORECASTS
+from svmclass.forecast import FORECASTS, Count, OccasionalLines, counts_going_to
 
 
 class Progress(ABC):
@@ -22,6 +22,7 @@ class Progress(ABC):
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
         self._said = set[str]()
+        self._lines = OccasionalLines(self.say)
 
     @abstractmethod
     def show(self, text: str, is_warning: bool) -> None:
@@ -56,9 +57,13 @@ class Progress(ABC):
         """Show an estimate of how long the run will take."""
         self.say(estimate)
 
+    def count(self, count: Count) -> None:
+        """Show how far a long loop has come. By default, that is a line now and then."""
+        self._lines(count)
+
     @contextmanager
     def announcing_forecasts(self) -> Iterator[None]:
-        """Announce the estimates of time that steps in this process make inside the block."""
+        """Show the counts and estimates of time that this process's steps make in the block."""
 
         def take_over(record: logging.LogRecord) -> bool:
             self.announce(record.getMessage())
@@ -66,7 +71,8 @@ class Progress(ABC):
 
         FORECASTS.addFilter(take_over)
         try:
-            yield
+            with counts_going_to(self.count):
+                yield
         finally:
             FORECASTS.removeFilter(take_over)
 

@@ -122,7 +122,7 @@ def describe_run(request: Request, files: list[Path], simulated: bool) -> Record
     given = {name: getattr(request.options, name) for name in COMMANDS[request.command].names}
     if request.compared:
         given["compared"] = request.compared
-    elif request.command != "batch":
+    elif COMMANDS[request.command].task not in (Task.BATCH, Task.SHOW):
         given["table_file"] = request.table_file
     if request.model_file:
         given["model_file"] = request.model_file
@@ -198,6 +198,8 @@ def request_again(path: Path, running: Options) -> Request:
             f"{path} is of a whole study. Give {record.study} to `svmclass batch`, or repeat one "
             "analysis from its own folder."
         )
+    if COMMANDS[record.command].task is Task.SHOW:
+        raise InputError(f"{path} is of a report alone. Give the folder of the run itself.")
     copies = {name: path.parent / name for name in record.inputs if not Path(name).is_absolute()}
 
     def with_copies(value: Any) -> Any:

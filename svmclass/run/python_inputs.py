@@ -14,6 +14,7 @@ from svmclass.model.loaded import Model
 from svmclass.model.provenance import MODEL_PROVENANCE
 from svmclass.options.commands import Command, Task
 from svmclass.run.frames import category_columns, cohort_table, joined_table
+from svmclass.run.images import as_patterns
 from svmclass.run.provenance import Request, request_again, result_files
 from svmclass.run.results import Results
 
@@ -52,6 +53,8 @@ def python_request(
             joins[position] = scratch / f"join{position + 1}.tsv"
             joined_frames[joins[position]] = table
     files = {"table": tables, "join": joins}
+    if "images" in given and "images" in command.names:
+        given = given | {"images": as_patterns(given["images"], scratch)}
     options = command.parse(given | {name: paths for name, paths in files.items() if paths})
 
     cohort = arguments.get("table_file")

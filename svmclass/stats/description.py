@@ -1,7 +1,8 @@
 """Descriptive statistics of a cohort's columns, for a paper's Table 1."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -88,6 +89,25 @@ def _summarise_numbers(values: Floats) -> Summary:
 
 def _summarise_level(flags: Bools) -> Summary:
     return Summary(float(flags.mean()) if flags.size else np.nan, int(flags.sum()))
+
+
+def standardised_difference(summaries: Sequence[Summary]) -> float:
+    """Return the first mean less the second, over the root of their mean variance.
+
+    Of more than two it is the largest in size, without its sign. It is NaN if there is no spread.
+    """
+
+    def variance(summary: Summary) -> float:
+        return summary.mean * (1 - summary.mean) if summary.sd is None else summary.sd**2
+
+    differences = []
+    for first, second in combinations(summaries, 2):
+        spread = np.sqrt((variance(first) + variance(second)) / 2)
+        if spread > 0:
+            differences.append(float((first.mean - second.mean) / spread))
+    if not differences:
+        return np.nan
+    return differences[0] if len(summaries) == 2 else max(map(abs, differences))
 
 
 def with_everyone(subsets: Mapping[str, Bools], count: int) -> dict[str, Bools]:

@@ -220,6 +220,8 @@ class ValidationSettings(Settings):
         The numbers of subjects, groups and positive subjects in training.
     trained_classes : tuple of str
         The classes in the order of their codes. Of two, the negative comes first.
+    trained_scores : tuple of tuple of float
+        The mean and SD of the held-out scores of each of two training classes.
     trained_target : str
         The name of what a regression predicts.
     also_in_training : tuple of str
@@ -251,6 +253,7 @@ class ValidationSettings(Settings):
     adaptations: tuple[Adapted, ...] | None = None
     explained: bool | None = None
     trained_positives: int | None = None
+    trained_scores: tuple[tuple[float, ...], ...] | None = None
     recalibrations: tuple[Recalibrated, ...] | None = None
 
     @property

@@ -1,11 +1,15 @@
 """What other sources add to the columns of --columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import svmclass
 from svmclass.analyses.performance.added_value import shows_gain
+from svmclass.analyses.performance.gain import p_of_gain
+from svmclass.stats.metrics.intervals import Difference, Estimate
 from tests import cohorts
 from tests.simulators.added_value import Clinic
 from tests.support import metrics, run
@@ -69,3 +73,28 @@ def test_each_table_and_the_columns_are_sources_beside_images(tmp_path):
 
     run(*common, "--table", blood, "--no-report", "--out", tmp_path / "blood")
     assert np.isclose(sources.auc["blood"], metrics(tmp_path / "blood")["model"]["auc"]["value"])
+
+
+def test_beating_columns_that_fell_below_chance_is_no_gain():
+    result = Clinic(60, "3").analysed(0).metrics
+    model = replace(result.model, auc=Estimate(0.45, 0.25, 0.65))
+    alone = replace(
+        result.baselines["columns_alone"], auc_difference=Difference(0.44, 0.2, 0.68, p=0.001)
+    )
+    assert p_of_gain(replace(result, model=model, baselines={"columns_alone": alone})) == 1
+    model = replace(model, auc=Estimate(0.7, 0.5, 0.9))
+    assert p_of_gain(
+        replace(result, model=model, baselines={"columns_alone": alone})
+    ) == pytest.approx(0.05)
+
+
+def test_a_gain_is_qualified_by_its_confounds():
+    clinic = Clinic(150, "5", effect=0.6)
+    cohort, imaging = clinic.tables(0)
+    options = clinic.options | {"table": imaging, "confound": "age"}
+    unadjusted = repr(svmclass.rethreshold(cohort, columns="score", **options))
+    assert unadjusted.startswith("The other features seem to add to score:")
+    assert "That could be the effect of age" in unadjusted
+    adjusted = repr(svmclass.rethreshold(cohort, columns=["score", "age"], adjust=True, **options))
+    assert adjusted.startswith("The other features add to score, after adjusting for age:")
+    assert svmclass.rethreshold(cohort, columns="age", adjust=True, **options).metrics.gain is None

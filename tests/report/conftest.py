@@ -1,10 +1,13 @@
 """Two small runs, which between them use most of what a report can show."""
 
+from functools import cache
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests import planted
 from tests.support import run
 
 SUBJECTS = 30
@@ -55,3 +58,9 @@ def ensemble(cohort):
         *("--group", "family", "--size-study", 2, "--out", out),
     )
     return out
+
+
+@pytest.fixture(scope="session")
+def planted_runs(tmp_path_factory):
+    """Returns the results folder of a cohort of one kind from `planted`, analysed once."""
+    return cache(lambda kind: planted.analysed(kind, tmp_path_factory.mktemp(kind)))

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import threading
 
+import numpy as np
 import pytest
 
+import svmclass
+from tests import planted
 from tests.runs import HANG_SECONDS
 from tests.support import program
 
@@ -22,6 +26,16 @@ STATE = """({
     widths: [...document.images].map(image => image.naturalWidth),
     overflows: document.documentElement.scrollWidth > innerWidth,
 })"""
+REDNESS = """{
+    const {width, height} = part("picture");
+    const pixels = part("picture").getContext("2d").getImageData(0, 0, width, height).data;
+    Array.from({length: width * height}, (_, k) => pixels[4 * k] - pixels[4 * k + 2]);
+}"""
+PLACE = """{
+    part("picture").scrollIntoView({block: "center"});
+    const box = part("picture").getBoundingClientRect();
+    [box.left, box.top, box.width / 900];
+}"""
 
 
 class Browser:
@@ -48,15 +62,66 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def visit(self, file):
+    def run(self, script):
+        """Return the value of some JavaScript, once any promise is kept. Nothing may have erred."""
+        answer = self.call(
+            "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
+        )
+        assert "exceptionDetails" not in answer
+        assert not self.seen("Runtime.exceptionThrown")
+        # Reading the picture's pixels, as these tests do, logs a warning about speed.
+        assert "error" not in [log["entry"]["level"] for log in self.seen("Log.entryAdded")]
+        return answer["result"].get("value")
+
+    def open_viewer(self, file):
+        """Load a page under its own policy, and wait for its viewer."""
+        assert self.visit(file, has_policy=True)[1] == [file.as_uri()]
+        while self.run("document.getElementById('viewer').hidden"):
+            pass
+        self.run("part = (name) => document.querySelector(`[data-part=${name}]`)")
+
+    def change(self, part, **properties):
+        """Set one of the viewer's controls."""
+        self.run(
+            f"Object.assign(part('{part}'), {json.dumps(properties)}); "
+            f"for (const kind of ['input', 'change']) part('{part}').dispatchEvent(new Event(kind))"
+        )
+
+    def reddest(self):
+        """Return the (row, column) of every strongly red pixel of the viewer's picture."""
+        redness = self.run(REDNESS)
+        return np.argwhere(np.reshape(redness, (-1, 900)) > 40)
+
+    def click(self, row, column, to=None):
+        """Click on a pixel of the viewer's picture, or drag from it. Return its reading."""
+        left, top, scale = self.run(PLACE)
+        for kind, (y, x) in (
+            ("Pressed", (row, column)),
+            ("Moved", to or (row, column)),
+            ("Released", to or (row, column)),
+        ):
+            place = {"x": left + (x + 0.5) * scale, "y": top + (y + 0.5) * scale}
+            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", **place)
+        return self.run("part('value').textContent")
+
+    def visit(self, file, has_policy=False):
         """What the page holds once loaded, and all that it asked for besides embedded data."""
         self.session = {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
         self.call("Page.enable")
         self.call("Network.enable")
+        self.call("Runtime.enable")
+        self.call("Log.enable")
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=1000,
+            height=800,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
         # The page must be sound in itself, and not only because its policy blocks requests.
-        self.call("Page.setBypassCSP", enabled=True)
+        self.call("Page.setBypassCSP", enabled=not has_policy)
         self.events.clear()
         self.call("Page.navigate", url=file.as_uri())
         while not self.seen("Page.loadEventFired"):
@@ -105,4 +170,76 @@ def test_labels_are_shown_as_text(browser, rethresholded):
     state, _ = browser.visit(rethresholded / "report.html")
     for label in ("<script>alert(1)</script>", r"$\oops$ & <b>well</b>", "../<i>age</i>"):
         assert label in state["text"]
-    assert not {"script", "i"} & set(state["tags"])
+    assert "i" not in state["tags"]
+    assert state["tags"].count("script") == 2  # the viewer's, and its data
+
+
+def reading_of(text):
+    """Return the value and the coordinates in the viewer's reading."""
+    point = re.search(r"\((.*?)\) mm", text)[1].split(", ")
+    return float(re.search(r"= (\S+);", text)[1]), np.array(point, float)
+
+
+@pytest.mark.parametrize("orientation", ["RAS", "LAS"])
+def test_a_click_on_a_left_blob_gives_the_volumes_value(browser, planted_runs, orientation):
+    out = planted_runs(orientation)
+    browser.open_viewer(out / "report.html")
+    browser.change("only", checked=True)
+    browser.change("threshold", value=0.5)
+    red = browser.reddest()
+    axial, coronal = (red[(start < red[:, 1]) & (red[:, 1] < start + 290)] for start in (0, 290))
+    assert axial[:, 1].max() < 145
+    assert coronal[:, 1].max() < 290 + 145
+
+    maps = svmclass.load_results(out).maps
+    for position, name in enumerate(["difference", "effect_size", "pattern", "weights"]):
+        browser.change("map", value=position)
+        text = browser.click(*np.median(axial, axis=0).astype(int).tolist())
+        value, point = reading_of(text)
+        assert np.linalg.norm(point - planted.VOXEL_CENTRE) < 15
+        assert value == pytest.approx(planted.value_at(maps[name], point), rel=1e-3)
+    assert text.endswith("; 1")  # the atlas's left half
+
+
+@pytest.mark.parametrize("hemi", ["lh", "rh"])
+def test_a_click_on_a_patch_gives_the_surfaces_value_and_region(browser, planted_runs, hemi):
+    out = planted_runs(hemi)
+    browser.open_viewer(out / "report.html")
+    browser.change("threshold", value=0.5)
+    red = browser.reddest()
+    assert ((red[:, 1] < 450) == (hemi == "lh")).all()
+    middle = np.median(red, axis=0).astype(int).tolist()
+    text = browser.click(*middle)
+    value, point = reading_of(text)
+    vertex = int(re.search(rf"{hemi} vertex (\d+)", text)[1])
+    assert np.linalg.norm(point - planted.patch_centre(hemi)) < 20
+    values = svmclass.load_results(out).maps["difference"].data.parts[planted.SIDES[hemi]]
+    assert value == pytest.approx(values[vertex], rel=1e-3)
+    assert text.endswith(planted.REGION)
+    assert browser.run("document.querySelectorAll('img[src=x], script').length") == 2
+
+    browser.click(200, middle[1], to=(200, middle[1] + 314))  # half a turn
+    assert not browser.reddest().size
+    browser.run("document.querySelector('button[data-jump]').click()")
+    assert browser.reddest().size
+    peak = svmclass.load_results(out).metrics.difference_map.clusters[0]
+    assert f"vertex {peak.vertex} " in browser.run("part('value').textContent")
+
+
+def test_print_has_the_figures_and_not_the_viewer(browser, planted_runs):
+    browser.open_viewer(planted_runs("lh") / "report.html")
+    assert browser.run("document.getElementById('verdict').getBoundingClientRect().top") < 200
+    assert browser.run(
+        "[...document.querySelectorAll('nav a')].every(a => document.querySelector(a.hash))"
+    )
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    assert not browser.run("part('picture').checkVisibility()")
+    assert browser.run("[...document.images].every(image => image.checkVisibility())")
+
+
+def test_the_notebooks_viewer_is_a_page_that_works_alone(browser, planted_runs, tmp_path):
+    (page := tmp_path / "view.html").write_text(
+        svmclass.load_results(planted_runs("lh")).view().html
+    )
+    browser.open_viewer(page)
+    assert browser.reddest().size

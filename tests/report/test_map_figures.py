@@ -7,6 +7,7 @@ import pytest
 from svmclass.analyses.differences.sections import difference_section
 from svmclass.analyses.maps.sections import map_sections
 from svmclass.analyses.results import read_result
+from svmclass.analyses.run_maps import RunMaps
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.data.spaces.templates import fsaverage5, in_fsaverage
 from svmclass.io.imaging.files import upright, write_map
@@ -14,9 +15,9 @@ from svmclass.io.imaging.geometry import BrainModel, Grayordinates, Surface, Vol
 from svmclass.io.result_files import write_tsv
 from svmclass.report import cortex
 from svmclass.report.blocks import Picture
-from svmclass.targets.outputs import Outputs
-from svmclass.targets.registry import text_of
+from svmclass.report.style import Style
 from tests.cohorts import sphere
+from tests.planted import opaque_points
 from tests.support import ROOT
 
 
@@ -24,8 +25,9 @@ def drawn(pattern_files, weight_files=(), regions_file=None, source="images", me
     """The pictures by name, and all other blocks."""
     result = read_result(ROOT / "tests/release/0.1.0/results/rethreshold/metrics.json")
     result = replace(result, cohort=replace(result.cohort, positive="ill"))
-    results = Outputs(result.with_settings(features={source: 1}), {}, text_of(result.cohort))
-    sections = map_sections(results, pattern_files, weight_files, regions_file, Meshes(meshes))
+    files = {"pattern_files": [*pattern_files, *weight_files]}
+    maps = RunMaps(result.with_settings(features={source: 1}), files, Meshes(meshes), Style())
+    sections = map_sections(maps, regions_file)
     blocks = [block for section in sections for block in section.blocks]
     pictures = {block.name: block for block in blocks if isinstance(block, Picture)}
     return pictures, [block for block in blocks if not isinstance(block, Picture)]
@@ -130,12 +132,16 @@ def test_one_significant_voxel_is_shown_on_its_own_slice_and_side(tmp_path):
     t_files = write_map(tmp_path / "difference", t.ravel("F"), geometry, "")
     p_files = write_map(tmp_path / "difference_p_fwe", p_values.ravel("F"), geometry, "")
     result = read_result(ROOT / "tests/release/0.2.0/results/harmonised/metrics.json")
-    section = difference_section(result, Meshes(()), t_files, p_files, ())
+    section = difference_section(RunMaps(result, {"files": t_files + p_files}, Meshes(), Style()))
     pictures = {block.name: block for block in section.blocks if isinstance(block, Picture)}
-    axes, _ = pictures["difference-significant"].figure.axes
-    assert axes.get_title() == "z = 12 mm"
-    assert np.argwhere(redness(axes) > 0.15).tolist() == [[5, 1]]
-    assert [text.get_text() for text in axes.texts if text.get_position()[0] < 0.5] == ["L"]
+    panels = pictures["difference-significant"].figure.axes[:-1]
+    coloured = {axes.get_title(): opaque_points(axes).tolist() for axes in panels}
+    assert {title: points for title, points in coloured.items() if points} == {
+        "z = 12": [[-7, 1]],
+        "y = 1": [[-7, 12]],
+        "x = -7": [[1, 12]],
+    }
+    assert [text.get_text() for text in panels[0].texts if text.get_position()[0] < 0.5] == ["L"]
 
 
 def test_cifti_is_summarised_by_structure_and_says_so(tmp_path):

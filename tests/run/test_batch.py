@@ -127,8 +127,9 @@ def test_a_second_run_does_only_what_is_new_or_changed(study, tmp_path, calls):
     assert second(text)[0] == ["dx"]
     assert calls["images"] == [f"{study.ids[0]}_lh.mgh"]
     (out / "score-age" / "predictions.tsv").unlink()
+    (out / "dx" / "metrics.json").write_text("")
     finished, printed = second(text.replace(', "height"', ""))
-    assert finished == ["score-age"]
+    assert sorted(finished) == ["dx", "score-age"]
     assert "no longer has score-height" in printed
 
 
@@ -202,6 +203,10 @@ def test_the_page_has_the_figure_that_each_claim_rests_on_and_links_to_the_repor
         [analyses.added]
         columns = "memory"
         no_report = true
+        [analyses.credited]
+        columns = "memory"
+        confound = "site"
+        no_report = true
         [analyses.versus]
         command = "compare"
         results_a = "added"
@@ -210,10 +215,16 @@ def test_the_page_has_the_figure_that_each_claim_rests_on_and_links_to_the_repor
     """
     results = svmclass.batch(write_study(study, text), out=tmp_path / "out")
     rows = results.summary.set_index("analysis")
-    assert list(rows.figure) == ["auc", "matched_auc", "auc_difference", "auc_difference"]
+    assert list(rows.figure) == [
+        "auc",
+        "matched_auc",
+        "auc_difference",
+        "matched_auc",
+        "auc_difference",
+    ]
     assert rows.p["aged"] == results["aged"].metrics.permutation.beyond_confounds
     assert rows.value["added"] == results["added"].metrics.gain.value
-    assert rows.p["versus"] == results["versus"].metrics.difference.auc.p
+    assert rows.p["versus"] >= results["versus"].metrics.difference.auc.p
     assert "AUC less that of memory alone" in repr(results)
     page = (tmp_path / "out" / "report.html").read_text()
     assert re.findall(r'<a href="(.*?)"', page) == ["plain/report.html"]

@@ -70,6 +70,7 @@ def test_every_fault_is_listed_at_once_in_the_files_spelling(study, tmp_path):
         ('"predict"', '"check"', 'command = "check": choose one of'),
         ('model_file = "dx"', 'model_file = "score"', "Name one: score-age, score-memory."),
         ('model_file = "dx"', 'model_file = "again"', "must come earlier"),
+        ('model_file = "dx"', 'model_file = "OUT/dx/model.npz"', 'Give model_file = "dx".'),
         ('model_file = "dx"', "", "Give `model_file`."),
         ('["age", "memory"]', '"age"', "give a list of values"),
         ("cv = 3", 'target = "age"', "both in `each` and beside it"),
@@ -81,5 +82,5 @@ def test_every_fault_is_listed_at_once_in_the_files_spelling(study, tmp_path):
     ],
 )
 def test_a_wrong_file_is_refused_with_its_cause(study, tmp_path, old, new, fault):
-    path = write_study(study, STUDY.replace(old, new))
+    path = write_study(study, STUDY.replace(old, new.replace("OUT", str(tmp_path / "out"))))
     assert fault in refusal("batch", path, "--out", tmp_path / "out")

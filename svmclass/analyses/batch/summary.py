@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from svmclass.analyses.performance.gain import credited_confounds, p_of_gain, p_of_lead
 from svmclass.analyses.permutations.null import NullDistribution
 from svmclass.analyses.results import read_metrics
 from svmclass.io.result_files import write_rows
@@ -135,15 +136,17 @@ def _row(analysis: str, folder: Path) -> Row:
     """Return an analysis's row, with the figure that its claim would rest on."""
     result = read_metrics(folder / "metrics.json")
     row = Row(analysis, result, has_report=(folder / "report.html").is_file())
+    lead = "auc" if result.cohort.names else "mae"
     if isinstance(result, Comparison):
-        difference = result.difference["auc" if result.cohort.names else "mae"]
-    elif result.gain:
+        difference = result.difference[lead]
+        better = result.a if (difference.value > 0) == (lead == "auc") else result.b
+        p = p_of_lead(difference, better.model)
+    elif result.gain and not credited_confounds(result):
         difference = result.gain
+        p = p_of_gain(result)
     else:
         return _with_own_figure(row, result, folder) if result.model else row
-    figure = "auc_difference" if result.cohort.names else "mae_difference"
-    p = 1.0 if math.isnan(difference.p) else difference.p
-    return replace(row, figure=figure, estimate=difference, test=Tested(p))
+    return replace(row, figure=f"{lead}_difference", estimate=difference, test=Tested(p))
 
 
 def _with_own_figure(row: Row, result: Result, folder: Path) -> Row:

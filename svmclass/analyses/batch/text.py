@@ -54,7 +54,7 @@ def figure_in_words(row: Row) -> str:
     noun = measure_of(row).noun
     if isinstance(result, Comparison):
         return f"{noun} of {result.a.name} less {result.b.name}"
-    if result.gain:
+    if is_difference(row):
         return f"{noun} less that of {columns_in_words(result)} alone"
     return (
         f"{noun}, given {joined(result.analysis.matched_for or ())}"
@@ -88,13 +88,11 @@ def summary_verdict(summary: Summary) -> Iterator[str]:
 
 
 def _name_with_side(row: Row) -> str:
-    """Return an analysis's name and, for a two-sided test of a difference, which way it went."""
-    if not is_difference(row):
+    """Return an analysis's name and, for a comparison, which run was the better."""
+    if not isinstance(row.result, Comparison):
         return row.analysis
-    is_better = (row.estimate.value > 0) == (row.figure == "auc_difference")
-    if isinstance(row.result, Comparison):
-        return f"{row.analysis} ({(row.result.a if is_better else row.result.b).name} is better)"
-    return f"{row.analysis} ({'a gain' if is_better else 'a loss'})"
+    is_first = (row.estimate.value > 0) == (row.figure == "auc_difference")
+    return f"{row.analysis} ({(row.result.a if is_first else row.result.b).name} is better)"
 
 
 def summary_table(summary: Summary) -> ReportTable:
@@ -139,7 +137,10 @@ def summary_methods(summary: Summary, cite: Bibliography) -> Iterator[str]:
             f"{', adjusted for any confounds' if adjusted else ''}."
         )
     if any(map(is_difference, summary.rows)):
-        yield "A difference between two models was tested by its paired, two-sided p-value."
+        yield (
+            "A difference between two models took the larger of its paired, two-sided p-value and "
+            "that of the better model against chance."
+        )
     method = f"Holm's step-down method ({cite('holm1979')})"
     if max(Counter(test.scheme for test in tests if test.scheme).values(), default=0) > 1:
         method += (

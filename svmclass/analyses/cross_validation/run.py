@@ -58,6 +58,7 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
     columns = _prediction_columns(study, held_out)
 
     model = saved_model(training, final, result)
+    model = replace(model, class_scores=_class_scores(study, held_out))
     model_file = write_model(folder / "model.npz", model)
     result = replace(result, notes=(*result.notes, *sharing_notes(training, model.is_linear)))
     return replace(
@@ -66,6 +67,16 @@ def run_study(study: Study, folder: Path, fold_files: Sequence[Path] = ()) -> Re
         provenance_file=folder / MODEL_PROVENANCE,
         full_model_file=model_file,
     )
+
+
+def _class_scores(study: Study, held_out: HeldOut) -> tuple[tuple[float, ...], ...] | None:
+    """Return the mean and SD of each of two classes' held-out scores, or None for other targets."""
+    outcome = study.outcome
+    if len(study.cohort.label.names) != 2:
+        return None
+    scores = held_out.by_repeat(held_out.score)
+    by_class = (scores[:, outcome.known & (outcome.values == code)] for code in (0, 1))
+    return tuple((float(own.mean()), float(own.std(ddof=1))) for own in by_class)
 
 
 def _full_result(study: Study, held_out: HeldOut, final: Fit) -> Result:

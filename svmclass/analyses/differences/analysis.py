@@ -1,6 +1,7 @@
 """The map of differences, as an analysis."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from svmclass.analyses.differences.text import (
     clusters_table,
     difference_findings,
     difference_methods,
+    effect_size_name,
 )
 from svmclass.analyses.map_design import mapped_subjects
+from svmclass.analyses.run_maps import MapKind, difference_kind
 from svmclass.analyses.shared_inputs import MAP_INPUTS, MAP_OPTIONS, MAP_SETTINGS, SUMMARY_ROWS
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
@@ -33,12 +36,28 @@ class Differences(Analysis):
     settings = MAP_SETTINGS
     inputs = MAP_INPUTS
     outputs = {
-        "difference_files": Output("maps of each feature's t statistic", "maps", is_reported=True),
-        "difference_p_files": Output(
-            "maps of family-wise p-values, if there were permutations", "maps", is_reported=True
+        "difference_files": Output(
+            "maps of each feature's t statistic", "maps", is_reported=True, holds="difference"
         ),
-        "cluster_files": Output("maps of each feature's cluster", "maps", is_reported=True),
-        "clusters_file": Output("a row for each cluster", "maps"),
+        "difference_p_files": Output(
+            "maps of family-wise p-values, if there were permutations",
+            "maps",
+            is_reported=True,
+            holds="difference_p_fwe",
+        ),
+        "cluster_files": Output(
+            "maps of each feature's cluster", "maps", is_reported=True, holds="clusters"
+        ),
+        "clusters_file": Output(
+            "a row for each cluster", "maps", is_reported=True, holds="clusters.tsv"
+        ),
+        "subpeaks_file": Output("a row for each further peak of a large cluster", "maps"),
+        "effect_size_files": Output(
+            "maps of Hedges' g or the partial correlation",
+            "maps",
+            is_reported=True,
+            holds="effect_size",
+        ),
     }
     findings = {"difference_map": DifferenceMap}
 
@@ -64,16 +83,18 @@ class Differences(Analysis):
             yield clusters_table(result, significant[:SUMMARY_ROWS])
 
     @override
+    def maps(self, result: Result) -> Iterator[MapKind]:
+        if differences := difference_map_of(result):
+            yield (kind := difference_kind(result))
+            yield replace(
+                kind, name="effect_size", title="Effect sizes", label=effect_size_name(differences)
+            )
+
+    @override
     def sections(self, run: ReportInputs) -> Iterator[Section]:
         from svmclass.analyses.differences.sections import difference_section  # loads Matplotlib
 
-        yield difference_section(
-            run.result,
-            run.meshes,
-            run.files.get("difference_files", ()),
-            run.files.get("difference_p_files", ()),
-            run.files.get("cluster_files", ()),
-        )
+        yield difference_section(run.maps)
 
     @override
     def methods_text(
@@ -81,4 +102,6 @@ class Differences(Analysis):
     ) -> Iterator[str]:
         difference_map = difference_map_of(result)
         if difference_map and difference_map.undefined != ("",):
-            yield from difference_methods(result, difference_map, cite)
+            yield from difference_methods(
+                result, difference_map, "effect_size_files" in files, cite
+            )

@@ -18,6 +18,8 @@ from svmclass.svm.preprocessing.coding import TABLE_SOURCE
 _MAX_PEAKS = 10  # listed for each source, of the features that have no neighbours
 # A result records every significant row of clusters.tsv, and others up to this many in all.
 _MAX_RECORDED = 20
+_MAX_SUBPEAKS = 5  # of a cluster
+SUBPEAK_SPACING = 20  # the least distance between a cluster's peaks, in mm
 
 
 def significant_first(rows: Sequence[Cluster]) -> list[Cluster]:
@@ -106,6 +108,7 @@ class ClusterLister:
             region=self.regions[feature],
             p_fwe=float(p_fwe),
             peak_p_fwe=float(effect_map.p[feature]),
+            space=None if x is None else self.places.spaces[self.topology.family[feature]],
         )
 
     def clusters(self, effect_map: EffectMap, first_number: int) -> tuple[list[Cluster], Floats]:
@@ -141,6 +144,29 @@ class ClusterLister:
         numbers = np.zeros(effect_map.statistics.size)
         numbers[inside] = first_number + order.argsort()[cluster_of]
         return rows, numbers
+
+    def subpeaks(
+        self, effect_map: EffectMap, clusters: Sequence[Cluster], numbers: Floats
+    ) -> Iterator[Cluster]:
+        """Yield the further local maxima of each significant cluster that are well apart.
+
+        ``clusters`` and ``numbers`` are what `clusters` returned for the map.
+        """
+        for row in clusters:
+            if row.p_fwe > ALPHA or row.x is None:
+                continue
+            features = np.flatnonzero(numbers == row.cluster)
+            heights = np.abs(effect_map.statistics[features])
+            is_maximum = self.topology.local_maxima(features, heights)
+            kept: list[int] = []
+            for feature in features[is_maximum][np.argsort(-heights[is_maximum], kind="stable")]:
+                distances = np.linalg.norm(
+                    self.places.points[kept] - self.places.points[feature], axis=1
+                )
+                if (distances >= SUBPEAK_SPACING).all():
+                    kept.append(feature)
+            for feature in kept[1 : 1 + _MAX_SUBPEAKS]:  # The first is the cluster's own peak.
+                yield replace(self._row_at(feature, effect_map, row.p_fwe), cluster=row.cluster)
 
     def peaks(self, effect_map: EffectMap) -> Iterator[Cluster]:
         """Yield rows for each source's strongest features among those that have no neighbours.

@@ -139,14 +139,15 @@ class FeatureTests:
         """
         n_features = self.store.space.size + len(self.column_names)
         t = np.zeros(n_features)
+        sizes = np.zeros(n_features)
         p = np.ones(n_features)
         cluster_of = np.full(n_features, -1)
         for positions, piece in pieces:
             t[positions] = piece.statistics
+            sizes[positions] = piece.effect_sizes
             if piece.p is not None:
                 p[positions] = piece.p
                 cluster_of[positions] = piece.cluster_of
         _, with_clusters = pieces[0]
-        if with_clusters.p is None:
-            return replace(with_clusters, statistics=t)
-        return replace(with_clusters, statistics=t, p=p, cluster_of=cluster_of)
+        joined = replace(with_clusters, statistics=t, effect_sizes=sizes)
+        return joined if joined.p is None else replace(joined, p=p, cluster_of=cluster_of)

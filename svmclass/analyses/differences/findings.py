@@ -31,6 +31,7 @@ class Cluster:
     region: str | None = None
     p_fwe: float
     peak_p_fwe: float
+    space: str | None = None  # of the coordinates. Up to 0.2.0 it is None.
 
     @property
     def smaller_p(self) -> float:
@@ -63,6 +64,7 @@ class DifferenceMap:
     lopsided: tuple[str, ...] | None = None
     assumed_fsaverage: tuple[str, ...] = ()  # the sources whose mesh was taken to be fsaverage
     clusters: tuple[Cluster, ...] = ()  # the first rows of clusters.tsv
+    subpeaks: tuple[Cluster, ...] | None = None  # each has the number and p-value of its cluster
 
 
 def difference_map_of(result: Result) -> DifferenceMap | None:

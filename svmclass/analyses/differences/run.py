@@ -21,12 +21,14 @@ from svmclass.stats.maps.nulls import nulls_for
 
 @dataclass(frozen=True)
 class DifferenceFiles:
-    """The paths of the maps of t, of p-values and of cluster numbers, and of ``clusters.tsv``."""
+    """The paths of the maps of t, p-values, cluster numbers and effect sizes, and their tables."""
 
     difference_files: list[Path]
     difference_p_files: list[Path]
     cluster_files: list[Path]
     clusters_file: Path | None
+    effect_size_files: list[Path]
+    subpeaks_file: Path | None
 
 
 def map_differences(
@@ -71,15 +73,25 @@ def map_differences(
 
     home = folder / "maps"
     subfolders = contrast_folders(subjects.cohort.label)
-    files, rows = _write_effect_maps(home, subfolders, effect_maps, tests, lister)
+    files, rows, subpeaks = _write_effect_maps(home, subfolders, effect_maps, tests, lister)
     summary = _describe_tests(tests, list(subfolders))
-    clusters_file = None
+    clusters_file = subpeaks_file = None
     if lister:
         summary = lister.with_test_results(summary, effect_maps, rows, permutations)
         has_pairs = len(subfolders) > 1
         clusters_file = write_clusters(map_path(home, "clusters.tsv"), rows, has_pairs, store.space)
+        if subpeaks:
+            summary = replace(summary, subpeaks=tuple(subpeaks))
+            subpeaks_file = write_clusters(
+                map_path(home, "subpeaks.tsv"), subpeaks, has_pairs, store.space
+            )
     written = DifferenceFiles(
-        files["difference"], files["difference_p_fwe"], files["clusters"], clusters_file
+        files["difference"],
+        files["difference_p_fwe"],
+        files["clusters"],
+        clusters_file,
+        files["effect_size"],
+        subpeaks_file,
     )
     return written, summary
 
@@ -90,7 +102,7 @@ def _write_effect_maps(
     effect_maps: Sequence[EffectMap],
     tests: FeatureTests,
     lister: ClusterLister | None,
-) -> tuple[defaultdict[str, list[Path]], list[Cluster]]:
+) -> tuple[defaultdict[str, list[Path]], list[Cluster], list[Cluster]]:
     """Write each contrast's maps, numbering the clusters through all the contrasts.
 
     Returns
@@ -99,13 +111,17 @@ def _write_effect_maps(
         The files of each kind of map, by its name.
     rows : list of Cluster
         The clusters and peaks, with the significant ones first. There are none without ``lister``.
+    subpeaks : list of Cluster
+        The further peaks of the significant clusters.
     """
     space = tests.store.space
     files: defaultdict[str, list[Path]] = defaultdict(list)
     rows: list[Cluster] = []
+    subpeaks: list[Cluster] = []
     next_number = 1
     for (pair, subfolder), effect_map in zip(subfolders.items(), effect_maps, strict=True):
-        maps = {"difference": effect_map.statistics}
+        assert effect_map.effect_sizes is not None
+        maps = {"difference": effect_map.statistics, "effect_size": effect_map.effect_sizes}
         if effect_map.p is not None:
             maps["difference_p_fwe"] = effect_map.p
         if lister:
@@ -113,11 +129,13 @@ def _write_effect_maps(
             next_number += len(clusters)
             for row in (*clusters, *lister.peaks(effect_map)):
                 rows.append(replace(row, pair=pair or None))
+            for row in lister.subpeaks(effect_map, clusters, numbers):
+                subpeaks.append(replace(row, pair=pair or None))
             if lister.topology.families:
                 maps["clusters"] = numbers[: space.size]
         for name, values in maps.items():
             files[name] += write_maps(home, subfolder, name, values, space, tests.column_names)
-    return files, significant_first(rows)
+    return files, significant_first(rows), subpeaks
 
 
 def _describe_tests(tests: FeatureTests, pairs: Sequence[str]) -> DifferenceMap:

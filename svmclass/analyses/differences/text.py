@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from svmclass.analyses.differences.clusters import SUBPEAK_SPACING
 from svmclass.analyses.differences.findings import Cluster, DifferenceMap
 from svmclass.analyses.differences.scale_text import (
     relative_methods,
     relative_note,
     relative_sources,
 )
-from svmclass.analyses.map_text import given_in_words, table_of_clusters
+from svmclass.analyses.map_text import coordinates_in_words, given_in_words, table_of_clusters
 from svmclass.references import Bibliography
 from svmclass.report.blocks import ReportTable
 from svmclass.report.wording import SIGNIFICANT, too_few_permutations
@@ -59,22 +60,36 @@ def uncompared_in_words(result: Result, differences: DifferenceMap) -> Iterator[
     )
 
 
-def clusters_table(result: Result, rows: Sequence[Cluster]) -> ReportTable:
-    """Return a table of clusters, and of single features with no neighbours, with p-values."""
+def clusters_table(
+    result: Result, rows: Sequence[Cluster], subpeaks: Sequence[Cluster] = ()
+) -> ReportTable:
+    """Return a table of clusters, and of single features with no neighbours, with p-values.
+
+    Each cluster is followed by any of the ``subpeaks`` that lie in it.
+    """
     has_clusters = any(row.cluster for row in rows)
     notes = []
     if any(row.source in relative_sources(result) for row in rows):
         notes.append(relative_note(result))
     if has_clusters:
         notes.append("A cluster's p says that something in it differs, not that all of it does.")
-        notes.append("Coordinates are in mm.")
+    if subpeaks:
+        notes.append(
+            f"A row with no size is a further peak, {SUBPEAK_SPACING} mm or more from the others."
+        )
+    notes += coordinates_in_words(rows)
     notes.append("maps/clusters.tsv has more.")
     caption = "The strongest clusters and peaks." if has_clusters else "The strongest differences."
-    return table_of_clusters(result, rows, caption, " ".join(notes), "t", "+.2f")
+    rows = [
+        one
+        for row in rows
+        for one in (row, *(peak for peak in subpeaks if peak.cluster == row.cluster))
+    ]
+    return table_of_clusters(result, rows, caption, " ".join(notes), "difference", "t", "+.2f")
 
 
 def difference_methods(
-    result: Result, differences: DifferenceMap, cite: Bibliography
+    result: Result, differences: DifferenceMap, has_sizes: bool, cite: Bibliography
 ) -> Iterator[str]:
     """Yield the sentences of the methods text on how the map of differences was made and tested."""
     statistic = _statistic_in_words(result, differences)
@@ -83,6 +98,8 @@ def difference_methods(
         f"Apart from the model, each feature was mapped by {statistic}"
         f"{given_in_words(differences.given)}{level}."
     )
+    if has_sizes:
+        yield f"Its effect size was {effect_size_in_words(differences)}."
     if differences.within:
         yield f"Subjects were compared only within levels of {joined(differences.within)}."
         yield from uncompared_in_words(result, differences)
@@ -94,6 +111,25 @@ def difference_methods(
         yield "A column with missing values was compared among the subjects who had it."
     if differences.permutations:
         yield from _family_wise_methods(differences, cite)
+
+
+def effect_size_name(differences: DifferenceMap) -> str:
+    """Return what the map of effect sizes shows, as for the label of a colour bar."""
+    if differences.is_robust:
+        return "Hedges' g"
+    return (
+        "Partial correlation" if differences.given or differences.level == WITHIN else "Correlation"
+    )
+
+
+def effect_size_in_words(differences: DifferenceMap) -> str:
+    """Return the definition of the effect size, to follow "was"."""
+    if not differences.is_robust:
+        return f"its {effect_size_name(differences).lower()} with the target"
+    spread = "residual" if differences.given else "pooled"
+    if differences.level == WITHIN:
+        spread = "within-group"
+    return f"Hedges' g, the difference between the classes in {spread} standard deviations"
 
 
 def _statistic_in_words(result: Result, differences: DifferenceMap) -> str:

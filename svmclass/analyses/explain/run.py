@@ -151,9 +151,8 @@ def _image_terms(
     for row, values in enumerate(_preprocessed_images(model, store, confounds)):
         contributions = np.nan_to_num(values - images.centre) * weights
         totals[:, row] = [contributions[:, features].sum(axis=1) for features in feature_sets]
-        subject = file_name("subject", row + 1, store.contents.subject_ids[row])
         for subfolder, of_pair in zip(subfolders, contributions, strict=True):
-            place = f"{subject}.{subfolder}" if subfolder else subject
+            place = subject_folder(row, store.contents.subject_ids[row], subfolder)
             map_files += write_maps(home, place, "contribution", of_pair, space, columns)
 
     names: list[Row] = [{"source": source, "feature": "all"} for source in space.sources]
@@ -162,6 +161,11 @@ def _image_terms(
     terms: list[Term] = list(zip(names, totals, strict=True))
     n_sources = len(space.sources)
     return terms[:n_sources], terms[n_sources:], map_files
+
+
+def subject_folder(row: int, subject: str, pair_folder: str) -> str:
+    """Return the folder of the maps of the subject in this row, for any pair of classes."""
+    return ".".join(filter(None, (file_name("subject", row + 1, subject), pair_folder)))
 
 
 def _preprocessed_images(

@@ -8,6 +8,7 @@ from typing_extensions import override
 
 from svmclass.analyses.analysis import Analysis, Input, Output, Products, ReportInputs, picked
 from svmclass.analyses.maps.run import export_maps
+from svmclass.analyses.run_maps import MapKind
 from svmclass.options.catalogue import Options
 from svmclass.references import Bibliography
 from svmclass.report.blocks import Section
@@ -31,12 +32,20 @@ class ModelMaps(Analysis):
     }
     outputs = {
         "pattern_files": Output(
-            "each feature's covariance with the score", "maps", is_reported=True
+            "each feature's covariance with the score", "maps", is_reported=True, holds="pattern"
         ),
         "weight_files": Output(
-            "maps of the weights, if the model is linear", "maps", is_reported=True
+            "maps of the weights, if the model is linear", "maps", is_reported=True, holds="weights"
         ),
-        "regions_file": Output("the maps' means in each region", "maps", is_reported=True),
+        "regions_file": Output(
+            "the maps' means in each region", "maps", is_reported=True, holds="regions.tsv"
+        ),
+        "region_number_files": Output(
+            "maps of each feature's region, by its number in that table",
+            "maps",
+            is_reported=True,
+            holds="region_numbers",
+        ),
     }
 
     @override
@@ -45,16 +54,17 @@ class ModelMaps(Analysis):
         return Products(export_maps(folder=folder, **inputs))
 
     @override
+    def maps(self, result: Result) -> list[MapKind]:
+        return [
+            MapKind("pattern", "Pattern", "Covariance"),
+            MapKind("weights", "Weights", "Weight"),
+        ]
+
+    @override
     def sections(self, run: ReportInputs) -> list[Section]:
         from svmclass.analyses.maps.sections import map_sections  # loads Matplotlib
 
-        return map_sections(
-            run.outputs,
-            run.files.get("pattern_files", ()),
-            run.files.get("weight_files", ()),
-            run.files.get("regions_file"),
-            run.meshes,
-        )
+        return map_sections(run.maps, run.files.get("regions_file"))
 
     @override
     def methods_text(

@@ -31,6 +31,7 @@ class MapFiles:
     pattern_files: list[Path]
     weight_files: list[Path]
     regions_file: Path | None
+    region_number_files: list[Path]
 
 
 def export_maps(
@@ -72,14 +73,22 @@ def export_maps(
     subfolders = contrast_folders(model.label)
     maps_by_pair = _compute_maps(images, table, model.loadings, len(subfolders))
     files: defaultdict[str, list[Path]] = defaultdict(list)
+    regions = list(regions_of(store.space, atlas_files))
     region_rows = []
     for (pair, subfolder), maps in zip(subfolders.items(), maps_by_pair, strict=True):
         for name, values in maps.items():
             files[name] += write_maps(home, subfolder, name, values, store.space, column_names)
-        for region in regions_of(store.space, atlas_files):
-            region_rows.append(_region_row(pair, region, maps))
+        for number, region in enumerate(regions, 1):
+            region_rows.append(_region_row(pair, region, maps) | {"number": number})
+    if regions:
+        numbers = np.zeros(store.space.size)
+        for number, region in enumerate(regions, 1):
+            numbers[region.features] = number
+        files["numbers"] = write_maps(
+            home, "", "region_numbers", numbers, store.space, column_names
+        )
     regions_file = write_rows(map_path(home, "regions.tsv"), region_rows) if region_rows else None
-    return MapFiles(files["pattern"], files["weights"], regions_file)
+    return MapFiles(files["pattern"], files["weights"], regions_file, files["numbers"])
 
 
 def _training_features(

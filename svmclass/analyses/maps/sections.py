@@ -1,21 +1,20 @@
 """The page's sections on the final model's maps: its activation pattern, and its weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from svmclass.analyses.differences.scale_text import relative_to
-from svmclass.analyses.map_sections import MAX_CONTRASTS, ContrastMaps
-from svmclass.data.spaces.meshes import Meshes
+from svmclass.analyses.map_sections import MAX_CONTRASTS, SourcePictures
+from svmclass.analyses.run_maps import RunMaps
 from svmclass.io.result_files import as_numbers, read_tsv
 from svmclass.report.blocks import MAX_ROWS, Block, ReportTable, Section
 from svmclass.report.canvas import drawable
 from svmclass.report.maps import SourceMap
 from svmclass.report.wording import format_number
-from svmclass.targets.outputs import Outputs
+from svmclass.targets.registry import text_of
 from svmclass.targets.text_terms import Contrast
 
 _ON_PATTERNS = (
@@ -33,84 +32,79 @@ _ON_TANGENT_SPACE = (
 _MAX_REGIONS = MAX_ROWS // 2
 
 
-def map_sections(
-    outputs: Outputs[Any],
-    pattern_files: Sequence[Path],
-    weight_files: Sequence[Path],
-    regions_file: Path | None,
-    meshes: Meshes,
-) -> list[Section]:
+def map_sections(maps: RunMaps, regions_file: Path | None) -> list[Section]:
     """Return the sections "Pattern" and "Weights", each of which is empty if it has no files.
 
-    Parameters
-    ----------
-    outputs : Outputs
-        The run's result, and its target's text.
-    pattern_files, weight_files : sequence of Path
-        The maps of every source and contrast.
-    regions_file : Path or None
-        ``maps/regions.tsv``, with the maps' means over each region of any atlas.
-    meshes : Meshes
-        Any surfaces that the user gave to draw on.
-
-    Returns
-    -------
-    list of Section
+    ``regions_file`` is ``maps/regions.tsv``, with the maps' means over each region of any atlas.
     """
-    contrasts = outputs.text.words.contrasts
+    settings = maps.result.analysis
+    contrasts = text_of(maps.result.cohort).words.contrasts
     regions = read_tsv(regions_file) if regions_file else None
-    pattern_blocks: list[Block] = [_ON_PATTERNS] if pattern_files else []
-    weight_blocks: list[Block] = [_ON_WEIGHTS] if weight_files else []
-    if pattern_files and outputs.result.analysis.tangent:
-        pattern_blocks.append(_ON_TANGENT_SPACE)
+    pattern_blocks: list[Block] = []
+    weight_blocks: list[Block] = []
+    has_patterns = False
     for contrast in contrasts[:MAX_CONTRASTS]:
-        maps = ContrastMaps(outputs.result, contrast, meshes)
-        patterns = maps.read(pattern_files, "pattern")
+        patterns = maps.read("pattern", contrast.folder)
         for source, pattern in patterns.items():
-            pattern_blocks += _pattern_blocks(maps, source, pattern.masked_as(pattern))
+            has_patterns = True
+            pictures = SourcePictures(maps.result, contrast, source)
+            pattern_blocks += _pattern_blocks(pictures, pattern.masked_as(pattern))
         if regions:
             pattern_blocks += _region_tables(regions, contrast)
-        for source, weights in maps.read(weight_files, "weights").items():
+        for source, weights in maps.read("weights", contrast.folder).items():
             # Without the pattern, the weights' own zeros show the mask.
             masked = weights.masked_as(patterns.get(source, weights))
-            weight_blocks += _weight_blocks(maps, source, masked)
-    if pattern_files and len(contrasts) > MAX_CONTRASTS:
-        pattern_blocks.append(
-            f"The first {MAX_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}."
+            weight_blocks += _weight_blocks(SourcePictures(maps.result, contrast, source), masked)
+    if has_patterns:
+        pattern_blocks[:0] = (
+            [_ON_PATTERNS, _ON_TANGENT_SPACE] if settings.tangent else [_ON_PATTERNS]
         )
-    if pattern_files and not weight_files and outputs.result.analysis.kernel != "linear":
-        pattern_blocks.append("The model is not linear, so it has no weights to show.")
+        if len(contrasts) > MAX_CONTRASTS:
+            pattern_blocks.append(
+                f"The first {MAX_CONTRASTS} pairs are drawn; maps/ has all {len(contrasts)}."
+            )
+        if not weight_blocks and settings.kernel != "linear":
+            pattern_blocks.append("The model is not linear, so it has no weights to show.")
+    if weight_blocks:
+        weight_blocks.insert(0, _ON_WEIGHTS)
     return [Section("Pattern", pattern_blocks), Section("Weights", weight_blocks)]
 
 
-def _pattern_blocks(maps: ContrastMaps, source: str, pattern: SourceMap) -> Iterator[Block]:
+def _pattern_blocks(pictures: SourcePictures, pattern: SourceMap) -> Iterator[Block]:
     """Yield the captioned picture of one source's activation pattern."""
-    contrast = maps.contrast
-    adjusted = ", after adjustment" if maps.result.analysis.adjusted_for else ""
-    relative = relative_to(maps.result, source)
+    contrast = pictures.contrast
+    high = pattern.style.high.capitalize()
+    low = pattern.style.low
+    adjusted = ", after adjustment" if pictures.result.analysis.adjusted_for else ""
+    relative = relative_to(pictures.result, pictures.source)
     of_values = f", of values{relative}" if relative else ""
     label = (
         f"Covariance with the {contrast.output}{of_values}\n"
-        f"Red: higher in subjects {drawable(contrast.scored, 64)}. Blue: lower."
+        f"{high}: higher in subjects {drawable(contrast.scored, 64)}. {low.capitalize()}: lower."
     )
     caption = (
-        f"Each feature's covariance with the {contrast.output}{adjusted}. Red features are higher"
-        f"{relative}, and blue ones lower, in subjects {contrast.scored}."
+        f"Each feature's covariance with the {contrast.output}{adjusted}. {high} features are "
+        f"higher{relative}, and {low} ones lower, in subjects {contrast.scored}."
     )
-    yield from maps.blocks("pattern", "Pattern", source, pattern, label, caption)
+    return pictures.blocks("pattern", "Pattern", pattern, label, caption)
 
 
-def _weight_blocks(maps: ContrastMaps, source: str, weights: SourceMap) -> Iterator[Block]:
+def _weight_blocks(pictures: SourcePictures, weights: SourceMap) -> Iterator[Block]:
     """Yield the captioned picture of one source's weights."""
-    favour = maps.contrast.favour
-    relative = relative_to(maps.result, source)
+    favour = pictures.contrast.favour
+    high = weights.style.high
+    low = weights.style.low
+    relative = relative_to(pictures.result, pictures.source)
     of_values = f" of values{relative}" if relative else ""
-    label = f"Weight{of_values}\nRed: higher values {drawable(favour, 60)}. Blue: lower values do."
-    caption = (
-        f"With all else fixed, higher values of a red feature{relative}, or lower values of a "
-        f"blue one, {favour}."
+    label = (
+        f"Weight{of_values}\n{high.capitalize()}: higher values {drawable(favour, 60)}. "
+        f"{low.capitalize()}: lower values do."
     )
-    yield from maps.blocks("weights", "Weights", source, weights, label, caption)
+    caption = (
+        f"With all else fixed, higher values of a {high} feature{relative}, or lower values of a "
+        f"{low} one, {favour}."
+    )
+    return pictures.blocks("weights", "Weights", weights, label, caption)
 
 
 def _region_tables(columns: dict[str, list[str]], contrast: Contrast) -> Iterator[ReportTable]:

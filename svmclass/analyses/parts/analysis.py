@@ -11,7 +11,14 @@ from svmclass.analyses.analysis import Analysis, Input, Output, Products, Report
 from svmclass.analyses.inputs.read import Inputs
 from svmclass.analyses.parts.findings import PartScore, parts_of
 from svmclass.analyses.parts.run import check_several_parts, no_atlas_error, score_parts
-from svmclass.analyses.parts.text import mixtures_table, part_findings, part_methods, parts_table
+from svmclass.analyses.parts.text import (
+    mixtures_table,
+    part_findings,
+    part_methods,
+    parts_table,
+    region_kind,
+)
+from svmclass.analyses.run_maps import MapKind
 from svmclass.analyses.shared_inputs import (
     ANY_METHOD_OPTIONS,
     FEATURES,
@@ -44,7 +51,12 @@ class Parts(Analysis):
     outputs = {
         "sources_file": Output("each source's score", "sources.tsv"),
         "region_scores_file": Output("each region's score", "region_scores.tsv"),
-        "region_map_files": Output("maps of the regions' scores", "maps", is_reported=True),
+        "region_map_files": Output(
+            "maps of the regions' scores",
+            "maps",
+            is_reported=True,
+            holds="region_score region_p_fwe",
+        ),
     }
     findings = {"sources": tuple[PartScore, ...], "regions": tuple[PartScore, ...]}
 
@@ -81,10 +93,14 @@ class Parts(Analysis):
             yield mixtures_table([one for one in result.mixtures if one.folds or one.is_final])
 
     @override
+    def maps(self, result: Result) -> list[MapKind]:
+        return [region_kind(result)]
+
+    @override
     def sections(self, run: ReportInputs) -> list[Section]:
         from svmclass.analyses.parts.sections import part_sections  # loads Matplotlib
 
-        return part_sections(run.result, run.meshes, run.files.get("region_map_files", ()))
+        return part_sections(run.maps)
 
     @override
     def methods_text(

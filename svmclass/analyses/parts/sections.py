@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from svmclass.analyses.map_sections import ContrastMaps
+from svmclass.analyses.map_sections import SourcePictures
 from svmclass.analyses.parts.findings import PartScore, parts_of
 from svmclass.analyses.parts.text import (
     best_first,
@@ -14,24 +13,23 @@ from svmclass.analyses.parts.text import (
     mixtures_table,
     part_name,
     parts_table,
+    region_kind,
 )
-from svmclass.data.spaces.meshes import Meshes
+from svmclass.analyses.run_maps import RunMaps
 from svmclass.report.blocks import Block, Picture, Section
 from svmclass.report.canvas import BLACK, new_figure
 from svmclass.report.drawings import drawing_of
 from svmclass.report.forest import draw_forest
 from svmclass.report.wording import SIGNIFICANT
-from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.registry import text_of
 from svmclass.targets.result import Result
 
 _MAX_IN_FOREST = 30
 
 
-def part_sections(
-    result: Result, meshes: Meshes, region_map_files: Sequence[Path]
-) -> list[Section]:
+def part_sections(maps: RunMaps) -> list[Section]:
     """Return the sections "Sources" and "Regions", on the models trained on each one alone."""
+    result = maps.result
     parts = parts_of(result)
     sources: list[Block] = []
     if result.mixtures:
@@ -39,7 +37,7 @@ def part_sections(
     sources += _score_blocks(result, "source", parts.get("source", ()))
     regions = [
         *_score_blocks(result, "region", parts.get("region", ())),
-        *_region_maps(result, meshes, region_map_files),
+        *_region_maps(maps),
     ]
     return [Section("Sources", sources), Section("Regions", regions)]
 
@@ -78,24 +76,22 @@ def _forest_figure(result: Result, parts: Sequence[PartScore]) -> Figure:
     return figure
 
 
-def _region_maps(result: Result, meshes: Meshes, files: Sequence[Path]) -> Iterator[Block]:
+def _region_maps(maps: RunMaps) -> Iterator[Block]:
     """Yield a picture for each source, with each region coloured by its score above chance."""
-    text = text_of(result.cohort)
-    measure = text.measures.ranking
-    chance = text.measures.chance
-    label = f"{measure.name} less {chance:g}" if chance else measure.name
+    text = text_of(maps.result.cohort)
+    kind = region_kind(maps.result)
+    label = f"{kind.label} less {kind.centre:g}" if kind.centre else kind.label
     # A region has one score for all the pairs of classes, so its map is in no pair's folder.
     contrast = replace(text.words.contrasts[0], title="", folder="")
-    maps = ContrastMaps(result, contrast, meshes)
-    p_maps = maps.read(files, "region_p_fwe")
-    for source, scores in maps.read(files, "region_score").items():
-        shown = scores.masked_as(scores).transformed(lambda values: values - chance)
+    for source, tested in maps.tested(kind).items():
+        shown = tested.values.transformed(lambda values: values - kind.centre)
         shown = replace(shown, nan_meaning="in no region, or outside the mask")
-        caption = f"Each region's {measure.noun} alone, less chance's. Blue is only noise."
-        p_map = p_maps.get(source)
-        if p_map and (p_map.flat <= ALPHA).any():
-            significant = p_map.transformed(lambda p: (p <= ALPHA).astype(float))
-            shown = replace(shown, outlined=significant.values)
-            if drawing_of(shown).can_outline:
-                caption += f" Those with a corrected {SIGNIFICANT} are outlined."
-        yield from maps.blocks("region-scores", "Regions alone", source, shown, label, caption)
+        caption = (
+            f"Each region's {text.measures.ranking.noun} alone, less chance's. "
+            f"{maps.style.low.capitalize()} is only noise."
+        )
+        if tested.passing and drawing_of(shown).can_outline:
+            shown = replace(shown, outlined=tested.passing.values)
+            caption += f" Those with a corrected {maps.style.significant} are outlined."
+        pictures = SourcePictures(maps.result, contrast, source)
+        yield from pictures.blocks("region-scores", kind.title, shown, label, caption)

@@ -6,6 +6,7 @@ A part is one source of features or one region of an atlas, which was cross-vali
 from collections.abc import Iterator, Sequence
 
 from svmclass.analyses.parts.findings import PartScore, parts_of
+from svmclass.analyses.run_maps import MapKind
 from svmclass.options.spelling import option
 from svmclass.references import Bibliography
 from svmclass.report.blocks import MAX_ROWS, ReportTable
@@ -37,6 +38,19 @@ def part_name(part: PartScore, among: Sequence[PartScore]) -> str:
     name = f"{part.hemi} {region}".strip()
     has_several_sources = len({other.source for other in among}) > 1
     return f"{name} ({part.source})" if has_several_sources else name
+
+
+def region_kind(result: Result) -> MapKind:
+    """Return the kind of the map of the regions' scores, which all the pairs of classes share."""
+    measures = text_of(result.cohort).measures
+    return MapKind(
+        "region_score",
+        "Regions alone",
+        measures.ranking.name,
+        measures.chance,
+        "region_p_fwe",
+        is_per_pair=False,
+    )
 
 
 def part_findings(result: Result) -> Iterator[str]:

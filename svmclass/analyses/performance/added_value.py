@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from svmclass.analyses.performance.gain import credited_confounds, p_of_gain, p_of_lead
+from svmclass.options.spelling import option
 from svmclass.report.wording import format_number, format_p, with_interval
-from svmclass.stats.outcome import LOWER_IS_BETTER
+from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.registry import text_of
 from svmclass.targets.result import COLUMNS_ALONE, Result
 from svmclass.words import counted, joined
@@ -21,16 +23,8 @@ def columns_in_words(result: Result) -> str:
 
 
 def shows_gain(result: Result) -> bool:
-    """Return whether the model is shown to be better than the same method on the columns alone.
-
-    With nothing to learn, the columns alone can fall below chance. To beat that is no gain, so the
-    model must beat chance too.
-    """
-    gain = result.gain
-    assert gain is not None
-    measures = text_of(result.cohort).measures
-    is_better = gain.high < 0 if result.outcome_type.lead in LOWER_IS_BETTER else gain.low > 0
-    return bool(is_better and measures.ranking.of(result.model).low > measures.chance)
+    """Return whether the model is shown to beat both chance and the same method on the columns."""
+    return p_of_gain(result) <= ALPHA
 
 
 def added_value_verdict(result: Result) -> Iterator[str]:
@@ -39,17 +33,27 @@ def added_value_verdict(result: Result) -> Iterator[str]:
     if gain is None or result.baselines is None:
         return
     measure = text_of(result.cohort).measures.against_baselines
-    columns = columns_in_words(result)
-    claim = "The other features add to"
+    confounds = credited_confounds(result)
+    claim = "The other features seem to add to" if confounds else "The other features add to"
     if not shows_gain(result):
         claim = "There is no evidence that the other features add to"
+    adjusted = result.analysis.adjusted_for
+    after = f", after adjusting for {joined(adjusted)}" if adjusted else ""
     alone = format_number(measure.of(result.baselines[COLUMNS_ALONE]).value, measure.spec)
     together = format_number(measure.of(result.model).value, measure.spec)
     difference = with_interval(gain, f"+{measure.spec}", label="95% CI ")
-    yield (
-        f"{claim} {columns}: the {measure.noun} was {together} with them and {alone} without, a "
-        f"difference of {difference}, p = {format_p(gain.p)}."
-    )
+    sentences = [
+        f"{claim} {columns_in_words(result)}{after}: the {measure.noun} was {together} with them "
+        f"and {alone} without, a difference of {difference}, p = {format_p(gain.p)}."
+    ]
+    if shows_gain(result) and confounds:
+        sentences.append(
+            f"That could be the effect of {joined(confounds)}, which neither model allows for. To "
+            f"rule it out, add {option('adjust', True)}."
+        )
+    elif gain.p <= ALPHA < p_of_lead(gain, result.model):
+        sentences.append("The model itself is not shown to beat chance.")
+    yield " ".join(sentences)
 
 
 def added_value_methods(result: Result) -> Iterator[str]:

@@ -10,7 +10,7 @@ from svmclass.io.result_files import write_tsv
 from svmclass.options.spelling import option
 from svmclass.report.blocks import ReportTable
 from svmclass.report.wording import NOT_DEFINED, format_number
-from svmclass.stats.description import Characteristic, Summary
+from svmclass.stats.description import Characteristic, Summary, standardised_difference
 from svmclass.targets.result import Result
 from svmclass.targets.settings import ValidationSettings
 from svmclass.targets.wording import row_noun
@@ -32,6 +32,7 @@ class _Row(NamedTuple):
     level: str  # a category, or a statistic such as "mean (SD)"
     cells: list[str]  # one for each subset
     missing: int  # the number of subjects who lack the variable
+    smd: str = ""  # the standardised mean difference between the subsets that are compared
 
 
 def write_description(path: Path, result: Result) -> Path:
@@ -42,16 +43,21 @@ def write_description(path: Path, result: Result) -> Path:
     headings = [subset.heading for subset in _subsets(result).values()]
     header = ["variable", "level", *headings, "missing"]
     rows = [[row.variable, row.level, *row.cells, str(row.missing)] for row in _rows(result)]
-    columns = zip(*rows, strict=True)
-    return write_tsv(path, dict(zip(header, columns, strict=True)))
+    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+    if _compared(result):
+        columns["smd"] = tuple(row.smd for row in _rows(result))
+    return write_tsv(path, columns)
 
 
 def description_table(result: Result) -> ReportTable:
     """Return Table 1 for the page, where each variable is named only in its first row."""
+    compared = _compared(result)
     rows = []
     previous = ""
     for row in _rows(result):
         rows.append([row.variable if row.variable != previous else "", row.level, *row.cells])
+        if compared:
+            rows[-1].append(row.smd)
         previous = row.variable
     # A heading that equals its key is not the user's name for a class, so it can take a capital.
     headings = [
@@ -63,10 +69,10 @@ def description_table(result: Result) -> ReportTable:
         caption = "These subjects beside those that trained the model."
     return ReportTable(
         caption,
-        ["", "", *headings],
+        ["", "", *headings, *(["SMD"] if compared else [])],
         rows,
-        "Percentages are of the known values. cohort.tsv has this table, and "
-        f"{option('describe')} adds rows.",
+        f"Percentages are of the known values.{_smd_in_words(result)} cohort.tsv has this "
+        f"table, and {option('describe')} adds rows.",
         text_columns=2,
         folded=len(rows) > _MAX_UNFOLDED_ROWS,
     )
@@ -83,7 +89,7 @@ def _subsets(result: Result) -> dict[str, _Subset]:
     subsets = {key: _Subset(heading, size) for key, (heading, size) in candidates.items() if size}
 
     # A class may have the same name as another column, and then its key tells them apart.
-    uses = Counter(["variable", "level", "missing"])
+    uses = Counter(["variable", "level", "missing", "smd"])
     uses.update(subset.heading for subset in subsets.values())
     for key, (heading, size) in subsets.items():
         if uses[heading] > 1 and heading != key:
@@ -91,11 +97,27 @@ def _subsets(result: Result) -> dict[str, _Subset]:
     return subsets
 
 
+def _compared(result: Result) -> list[str]:
+    """Return the keys of the subsets between which Table 1 gives standardised differences."""
+    if isinstance(result.analysis, ValidationSettings):
+        return ["all", "training"]
+    return [key for key in _subsets(result) if key != "all"]
+
+
+def _smd_in_words(result: Result) -> str:
+    """Return a sentence, after a space, on what the standardised differences are of, if any."""
+    headings = [_subsets(result)[key].heading for key in _compared(result)]
+    if len(headings) == 2:
+        return f" SMD is the standardised mean difference, {headings[0]} less {headings[1]}."
+    return " SMD is the largest standardised mean difference of any two." if headings else ""
+
+
 def _rows(result: Result) -> Iterator[_Row]:
     """Yield the rows of Table 1: the sizes, any share of positives, and then each variable."""
     subsets = _subsets(result)
     settings = result.analysis
     cohort = result.cohort
+    compared = _compared(result)
 
     def in_order(cells: Mapping[str, str]) -> list[str]:
         return [cells.get(key, "") for key in subsets]
@@ -108,20 +130,27 @@ def _rows(result: Result) -> Iterator[_Row]:
             shares["all"] = _share_cell(Summary(cohort.sizes[1] / labelled, cohort.sizes[1]))
         yield _Row("outcome", "positive", in_order(shares), cohort.subjects - labelled)
     for variable in result.description or ():
-        for level, cells in _levels_of(variable):
-            yield _Row(variable.name, level, in_order(cells), variable.missing["all"])
+        for level, cells, summaries in _levels_of(variable):
+            smd = standardised_difference([summaries[key] for key in compared if key in summaries])
+            cell = "" if math.isnan(smd) else _number_cell(smd, ".2f")
+            yield _Row(variable.name, level, in_order(cells), variable.missing["all"], cell)
 
 
-def _levels_of(variable: Characteristic) -> Iterator[tuple[str, Mapping[str, str]]]:
-    """Yield each of a variable's statistics or categories, with its cell for each subset."""
+def _levels_of(
+    variable: Characteristic,
+) -> Iterator[tuple[str, Mapping[str, str], Mapping[str, Summary]]]:
+    """Yield each of a variable's statistics or categories, with its cell for each subset.
+
+    With them come the summaries to compare, if the row is to have a standardised difference.
+    """
     if summaries := variable.numbers:
         spec = _spec_for(next(iter(summaries.values())))
-        yield "mean (SD)", {key: _mean_cell(summaries[key], spec) for key in summaries}
-        yield "median (IQR)", {key: _median_cell(summaries[key], spec) for key in summaries}
+        yield "mean (SD)", {key: _mean_cell(summaries[key], spec) for key in summaries}, summaries
+        yield "median (IQR)", {key: _median_cell(summaries[key], spec) for key in summaries}, {}
     for level, shares in (variable.levels or {}).items():
-        yield level, {key: _share_cell(summary) for key, summary in shares.items()}
+        yield level, {key: _share_cell(summary) for key, summary in shares.items()}, shares
     if variable.missing["all"]:
-        yield "missing", {key: str(count) for key, count in variable.missing.items()}
+        yield "missing", {key: str(count) for key, count in variable.missing.items()}, {}
 
 
 def _spec_for(summary: Summary) -> str:

@@ -80,7 +80,7 @@ def _evaluation(result: Result, text: TargetText[Any, Any], cite: Bibliography) 
         yield from _folds(result, settings)
     if result.model:
         yield from added_value_methods(result)
-    yield from text.evaluation_methods(result, cite)
+        yield from text.evaluation_methods(result, cite)
     if settings:
         yield from _permutations(result, settings)
     if column := result.compared_within:

@@ -67,8 +67,9 @@ def _subject_blocks(result: Result) -> Iterator[Block]:
     if result.cross_validation and result.cross_validation.shareable:
         yield (
             "model.npz is shareable: it holds the weights, any threshold and sigmoid, the class "
-            "sizes or the target's mean and SD, each feature's mean, each column's SD and "
-            "categories, and any site's mean and spread. The other files of this folder do name "
+            "sizes and scores' means and SDs or the target's, each feature's mean, each column's "
+            "SD and categories, and any site's mean and spread. "
+            "The other files of this folder do name "
             "subjects."
         )
     for note in result.notes:

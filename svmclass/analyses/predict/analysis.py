@@ -50,12 +50,17 @@ class Prediction(Analysis):
     outputs = {
         **PERFORMANCE_OUTPUTS,
         "contributions_file": Output(
-            "with explain, the contributions to each subject's result", FOLDER, is_reported=True
+            "with explain, the contributions to each subject's result",
+            FOLDER,
+            is_reported=True,
+            holds="contributions.tsv",
         ),
         "region_contributions_file": Output(
-            "those contributions summed by region", FOLDER, is_reported=True
+            "those contributions summed by region", FOLDER, is_reported=True, holds="regions.tsv"
         ),
-        "contribution_files": Output("a map of each subject's contributions", FOLDER),
+        "contribution_files": Output(
+            "a map of each subject's contributions", FOLDER, is_reported=True, holds="contribution"
+        ),
     }
 
     @override
@@ -85,8 +90,10 @@ class Prediction(Analysis):
 
     @override
     def sections(self, run: ReportInputs) -> Iterator[Section]:
+        from svmclass.analyses.explain.sections import contribution_pictures  # loads Matplotlib
+
         files = run.files
         blocks = explanation_blocks(
             run.result, files.get("contributions_file"), files.get("region_contributions_file")
         )
-        yield Section("Explanations", list(blocks))
+        yield Section("Explanations", [*blocks, *contribution_pictures(run)])

@@ -67,6 +67,7 @@ def validation_settings(
         trained_groups=model.groups,
         trained_positives=model.class_sizes[1] if len(model.class_sizes) == 2 else None,
         trained_classes=trained_label.names,
+        trained_scores=model.class_scores,
         also_in_training=_also_in_training(model, ids, just_recalibrated, just_adapted),
         group=group_column,
         adjusted_for=model.confounds.summary.names if model.confounds else (),

@@ -9,6 +9,7 @@ from typing_extensions import override
 from svmclass.analyses.analysis import Analysis, Input, Jobs, Output, Products, ReportInputs
 from svmclass.analyses.inputs.read import Inputs
 from svmclass.analyses.map_design import mapped_subjects
+from svmclass.analyses.run_maps import MapKind
 from svmclass.analyses.searchlight.findings import SearchlightMap, searchlight_of
 from svmclass.analyses.searchlight.maps import write_searchlight
 from svmclass.analyses.searchlight.refusals import no_images
@@ -16,6 +17,7 @@ from svmclass.analyses.searchlight.search import Search, Share
 from svmclass.analyses.searchlight.text import (
     searchlight_clusters_table,
     searchlight_findings,
+    searchlight_kind,
     searchlight_methods,
 )
 from svmclass.analyses.shared_inputs import MAP_INPUTS, MAP_OPTIONS, MAP_SETTINGS, SUMMARY_ROWS
@@ -70,12 +72,21 @@ class SearchlightMaps(Analysis):
         "share_files": Input("from SearchlightShare; without them, this node does all the work")
     }
     outputs = {
-        "searchlight_files": Output("maps of the AUC or correlation", "maps", is_reported=True),
-        "searchlight_p_files": Output(
-            "maps of family-wise p-values, if there were permutations", "maps", is_reported=True
+        "searchlight_files": Output(
+            "maps of the AUC or correlation", "maps", is_reported=True, holds="searchlight"
         ),
-        "searchlight_cluster_files": Output("maps of the clusters", "maps", is_reported=True),
-        "searchlight_clusters_file": Output("a row for each cluster", "maps"),
+        "searchlight_p_files": Output(
+            "maps of family-wise p-values, if there were permutations",
+            "maps",
+            is_reported=True,
+            holds="searchlight_p_fwe",
+        ),
+        "searchlight_cluster_files": Output(
+            "maps of the clusters", "maps", is_reported=True, holds="searchlight_clusters"
+        ),
+        "searchlight_clusters_file": Output(
+            "a row for each cluster", "maps", is_reported=True, holds="searchlight_clusters.tsv"
+        ),
     }
     findings = {"searchlight": SearchlightMap}
 
@@ -112,6 +123,11 @@ class SearchlightMaps(Analysis):
         clusters = searchlight.clusters if searchlight else ()
         if significant := [row for row in clusters if row.smaller_p <= ALPHA]:
             yield searchlight_clusters_table(result, significant[:SUMMARY_ROWS])
+
+    @override
+    def maps(self, result: Result) -> Iterator[MapKind]:
+        if searchlight := searchlight_of(result):
+            yield searchlight_kind(result, searchlight)
 
     @override
     def sections(self, run: ReportInputs) -> Iterator[Section]:

@@ -197,7 +197,8 @@ class Search:
         threads = self.subjects.options.jobs
         with by_feature(self.store, folder) as rows:
             scanning = in_threads(partial(self._scan_block, rows), blocks, threads)
-            by_block = list(timed(scanning, len(blocks), "searchlight block", threads))
+            part = f" (part {share + 1} of {n_shares})" if n_shares > 1 else ""
+            by_block = list(timed(scanning, len(blocks), "searchlight block", threads, part=part))
         by_contrast = zip(*by_block, strict=True)
         return Share(self.fingerprint, tuple(map(Scanned.joined, by_contrast)))
 

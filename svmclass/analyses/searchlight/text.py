@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from svmclass.analyses.differences.findings import Cluster
-from svmclass.analyses.map_text import given_in_words, table_of_clusters
+from svmclass.analyses.map_text import coordinates_in_words, given_in_words, table_of_clusters
+from svmclass.analyses.run_maps import MapKind
 from svmclass.analyses.searchlight.findings import SearchlightMap
 from svmclass.data.features.neighbourhoods import THINNING
 from svmclass.options.spelling import option
@@ -14,6 +15,7 @@ from svmclass.stats.maps.effects import BETWEEN, WITHIN
 from svmclass.stats.maps.local_ridge import PANEL_SIZE
 from svmclass.stats.maps.local_test import CLUSTER_FORMING_Z
 from svmclass.stats.metrics.intervals import ALPHA
+from svmclass.targets.registry import text_of
 from svmclass.targets.result import Result
 from svmclass.words import counted, joined
 
@@ -50,15 +52,31 @@ def searchlight_findings(result: Result, searchlight: SearchlightMap) -> Iterato
         yield f"It has no map for {joined(searchlight.undefined)}: nothing is left to compare."
 
 
+def searchlight_kind(result: Result, searchlight: SearchlightMap) -> MapKind:
+    """Return the kind of the searchlight's map."""
+    return MapKind(
+        name="searchlight",
+        title="Searchlight",
+        label=f"Held-out {figure_name(result)}",
+        centre=text_of(result.cohort).measures.chance,
+        p_name="searchlight_p_fwe",
+        clusters_name="searchlight_clusters",
+        clusters=searchlight.clusters,
+        table="searchlight_clusters_file",
+    )
+
+
 def searchlight_clusters_table(result: Result, rows: Sequence[Cluster]) -> ReportTable:
     """Return the table of the searchlight's clusters."""
     note = (
         "A cluster's p says that there is information in it or within one radius of it. The value "
         "at a peak was chosen for being high, so it overstates what new subjects would give. "
-        "Coordinates are in mm. maps/searchlight_clusters.tsv has more."
+        f"{' '.join(coordinates_in_words(rows))} maps/searchlight_clusters.tsv has more."
     )
     statistic = "AUC" if result.cohort.names else "Correlation"
-    return table_of_clusters(result, rows, "The searchlight's clusters.", note, statistic, ".2f")
+    return table_of_clusters(
+        result, rows, "The searchlight's clusters.", note, "searchlight", statistic, ".2f"
+    )
 
 
 def thinning_in_words(searchlight: SearchlightMap) -> Iterator[str]:

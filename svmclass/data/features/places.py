@@ -9,6 +9,7 @@ from scipy import sparse
 
 from svmclass.arrays import Floats, Ints
 from svmclass.data.features.store import FeatureStore
+from svmclass.data.spaces.coordinates import MNI305, OWN_MESH, voxel_space
 from svmclass.data.spaces.mesh import Mesh
 from svmclass.data.spaces.meshes import Meshes, Sheet, as_fsaverage
 from svmclass.data.spaces.regions import atlases_of, read_regions
@@ -134,6 +135,8 @@ class Places:
         Each feature's hemisphere, or "".
     families : list of (str, str)
         The source and the unit of size of each set of features whose clusters can be compared.
+    spaces : list of str
+        The name of the space of each family's coordinates.
     assumed : list of str
         The sources that are taken to be on fsaverage only because they have as many vertices.
     patches : list of (Patch, int array)
@@ -147,14 +150,19 @@ class Places:
         self.hemis = np.full(n_features, "", "U2")
         self.families: list[tuple[str, str]] = []
         self.assumed: list[str] = []
+        self.spaces: list[str] = []
         self.patches: list[tuple[Patch, Ints]] = []
         self._family = np.full(n_features, NO_FAMILY)
         self._sizes = np.zeros(n_features)
         self._incidences = [np.empty((2, 0), int)]  # features over the links that they have
         self._n_links = 0
         meshes = Meshes(mesh_files)
+        freesurfer = store.space.freesurfer
         for part, span in store.space.spans():
             sheets = meshes.known(part.geometry, part.hemi)
+            is_fsaverage = not sheets or bool(
+                freesurfer and freesurfer.is_on_fsaverage(part.source)
+            )
             if not sheets:
                 sheets = as_fsaverage(part, store.read_subject(0, span))
                 if sheets and not store.space.is_pruned(part):
@@ -168,14 +176,18 @@ class Places:
                 self.hemis[span] = np.where(hemis[inside] == "", part.hemi, hemis[inside])
             patches = [*map(_surface_patch, sheets), *_patches_without_mesh(part.geometry, inside)]
             for patch in patches:
-                self._add(part.source, patch, feature_at[patch.places])
+                space = voxel_space(part.geometry, part.source, store.space.derivatives)
+                if patch.mesh:
+                    space = MNI305 if is_fsaverage else OWN_MESH
+                self._add(part.source, patch, feature_at[patch.places], space)
 
-    def _add(self, source: str, patch: Patch, feature_at: Ints) -> None:
+    def _add(self, source: str, patch: Patch, feature_at: Ints, space: str) -> None:
         """Record a patch, given the feature at each of its places, or -1 outside the mask."""
         self.patches.append((patch, feature_at))
         family = (source, patch.unit)
         if family not in self.families:
             self.families.append(family)
+            self.spaces.append(space)
         in_mask = feature_at >= 0
         features = feature_at[in_mask]
         self._family[features] = self.families.index(family)

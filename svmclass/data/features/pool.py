@@ -13,6 +13,7 @@ from uuid import uuid4
 import numpy as np
 from filelock import FileLock
 
+from svmclass import __version__
 from svmclass.arrays import Floats
 from svmclass.data.features.scans import Reader
 from svmclass.data.features.store import PooledScans, StoreWriter
@@ -45,7 +46,7 @@ class ScanPool:
         """
         geometry = replace(part.geometry, scaffold=())
         settings = (reader.hemi, reader.matrix, geometry, part.reference, part.kernel, smooth)
-        folder = self.folder / digest_of(settings)
+        folder = self.folder / digest_of([__version__, *settings])
         folder.mkdir(parents=True, exist_ok=True)
         scans = tuple(map(digest_of, reader.identities(self.digests)))
         # The lock only saves another process from reading the same files.

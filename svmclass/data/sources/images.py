@@ -1,8 +1,9 @@
 """The source ``--images``: a file for each subject, found by filling in a pattern."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +11,9 @@ from typing_extensions import override
 
 from svmclass.data.cohort.roster import Roster
 from svmclass.data.features.layout import Layout
-from svmclass.data.features.naming import assign_slots
+from svmclass.data.features.naming import Candidate, assign_slots
 from svmclass.data.sources.entities import with_matrices
+from svmclass.data.sources.listing import SUFFIX, Listing
 from svmclass.data.sources.patterns import Match, Pattern, is_plain_name, named_pattern
 from svmclass.data.sources.source import PerSubjectSource, SubjectImages
 from svmclass.errors import InputError
@@ -21,25 +23,38 @@ from svmclass.words import listed
 
 
 class PatternSource(PerSubjectSource):
-    """Image files whose paths follow a pattern, such as ``maps/{subject}_{hemi}.mgh``."""
+    """Image files whose paths follow a pattern, such as ``maps/{subject}_{hemi}.mgh``.
+
+    In place of a pattern, a Python caller's request has the path of a `Listing`.
+    """
 
     option = "images"
     needs_layout = False
+
+    def __init__(self, roster: Roster) -> None:
+        super().__init__(roster)
+        self._listings: list[Path] = []
 
     @classmethod
     @override
     def find(cls, roster: Roster) -> Self:
         source = cls(roster)
-        patterns = []
+        finders: list[Callable[[], dict[int, Path]]] = []
         candidates = []
         for given in roster.options.images:
             name, text = named_pattern(given, cls.option)
+            if text.endswith(SUFFIX):
+                source._listings.append(Path(text))
+                listing = Listing.read(Path(text))
+                finders += [partial(listing.locate, roster, hemi) for hemi in listing.hemis]
+                candidates += [Candidate((), hemi, name) for hemi in listing.hemis]
+                continue
             for pattern in Pattern.by_hemisphere(text):
-                patterns.append(pattern)
+                finders.append(partial(_locate, roster, pattern))
                 candidates.append(pattern.as_candidate(name))
         for position, slot in assign_slots(candidates, cls.option):
             with roster.faults.collect():
-                source.images.append(SubjectImages(slot, _locate(roster, patterns[position])))
+                source.images.append(SubjectImages(slot, finders[position]()))
         source.images = with_matrices(source.images, roster.options)
         return source
 
@@ -47,6 +62,9 @@ class PatternSource(PerSubjectSource):
     @override
     def list_subjects(cls, options: Options) -> tuple[Path, list[str]]:
         text = named_pattern(options.images[0], cls.option).path
+        if text.endswith(SUFFIX):
+            listing = Listing.read(Path(text))
+            return Path(cls.option), list(listing.ids or map(str, range(len(listing.files))))
         return Path(text), sorted(Pattern.by_hemisphere(text)[0].subjects())
 
     @classmethod
@@ -54,6 +72,10 @@ class PatternSource(PerSubjectSource):
     def path_columns(cls, options: Options) -> list[str]:
         patterns = [Pattern.by_hemisphere(text)[0] for text in options.images]
         return [name for pattern in patterns for name in pattern.fields if name != "subject"]
+
+    @override
+    def files_read(self, rows: list[int]) -> list[Path]:
+        return [*super().files_read(rows), *self._listings]
 
     @override
     def complete_layout(self, layout: Layout, rows: list[int]) -> Layout:

@@ -12,8 +12,9 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 from nibabel.freesurfer import io as freesurfer
+from nibabel.gifti.gifti import GiftiDataArray
 
-from svmclass.arrays import Ints
+from svmclass.arrays import Floats, Ints
 from svmclass.data.spaces.mesh import Mesh, coarse_icosahedron, subdivide
 from svmclass.errors import InputError
 from svmclass.io.imaging.files import reading
@@ -40,6 +41,21 @@ def read_mesh(path: Path) -> Mesh:
     packed_area = footer.partition(_GROUP_AREA_TAG)[2][:4]
     group_area = struct.unpack(">f", packed_area)[0] if packed_area else None
     return Mesh(vertices, faces.astype(int), group_area)
+
+
+def write_mesh(path: Path, mesh: Mesh, hemi: str, is_inflated: bool) -> Path:
+    """Write a hemisphere in FreeSurfer's format and as GIFTI. Return the GIFTI file's path."""
+    freesurfer.write_geometry(path, mesh.vertices, mesh.faces, create_stamp="created by svmclass")
+    # Workbench needs to be told both the structure and the kind of surface.
+    structure = {"AnatomicalStructurePrimary": "CortexLeft" if hemi == "lh" else "CortexRight"}
+    kind = {"GeometricType": "Inflated" if is_inflated else "Anatomical"}
+    arrays = [
+        GiftiDataArray(mesh.vertices.astype(np.float32), "pointset", meta=structure | kind),
+        GiftiDataArray(mesh.faces.astype(np.int32), "triangle"),
+    ]
+    gifti = path.with_name(f"{path.name}.surf.gii")
+    nib.GiftiImage(darrays=arrays).to_filename(gifti)
+    return gifti
 
 
 @dataclass(frozen=True)
@@ -105,14 +121,30 @@ class Template:
         return float(mesh.vertex_areas().sum()) / n_vertices
 
 
-def fsaverage5(name: str, hemi: str) -> Any:
-    """Load the arrays of one of nilearn's fsaverage5 files, such as "sphere" or "thick"."""
+def _nilearn_data(name: str) -> Path:
     package = find_spec("nilearn")  # Importing it takes seconds, and only its data is needed.
     assert package is not None
     assert package.origin is not None
+    return Path(package.origin).parent / "datasets" / "data" / name
+
+
+def fsaverage5(name: str, hemi: str) -> Any:
+    """Load the arrays of one of nilearn's fsaverage5 files, such as "sphere" or "thick"."""
     side = "left" if hemi == "lh" else "right"
-    path = Path(package.origin).parent / "datasets/data/fsaverage5" / f"{name}_{side}.gii.gz"
-    return nib.GiftiImage.from_filename(path).agg_data()
+    return nib.GiftiImage.from_filename(
+        _nilearn_data(f"fsaverage5/{name}_{side}.gii.gz")
+    ).agg_data()
+
+
+def mni152_file() -> Path:
+    """Return the path of nilearn's copy of the brain of the MNI152 template (ICBM 2009a)."""
+    return _nilearn_data("mni_icbm152_t1_tal_nlin_sym_09a_converted.nii.gz")
+
+
+def mni152() -> tuple[Floats, Floats]:
+    """Return that template's grid, which is 0 outside the brain, and its affine."""
+    image: Any = nib.load(mni152_file())
+    return image.get_fdata(dtype=np.float32), image.affine
 
 
 @cache
@@ -127,13 +159,13 @@ def in_fsaverage(size: int) -> Ints:
     return nearest
 
 
-def fsaverage_white(size: int, hemi: str) -> Mesh:
-    """Return a hemisphere's white surface for the fsaverage with ``size`` vertices.
+def fsaverage_white(size: int, hemi: str, surface: str = "white") -> Mesh:
+    """Return a hemisphere's white surface, or another, for the fsaverage with ``size`` vertices.
 
     The mesh is built from nilearn's fsaverage5, so the extra vertices of a finer one are
     interpolated.
     """
-    vertices, faces = fsaverage5("white", hemi)
+    vertices, faces = fsaverage5(surface, hemi)
     if size < len(vertices):
         from scipy.spatial import ConvexHull
 

@@ -1,5 +1,6 @@
 """Opening an image of any supported format, and writing a map back in that format."""
 
+import gzip
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import nibabel as nib
 import numpy as np
 from nibabel import orientations
 
@@ -160,6 +162,21 @@ def write_map(
         own = "matrix"  # A model does not keep the parcels' vertices, and text needs none.
     formats = (by_name[name] for name in dict.fromkeys([*geometry.portable, own]))
     return [file for format in formats for file in format.write(stem, values, geometry, hemi)]
+
+
+def in_memory(path: Path) -> Any:
+    """Return a map that `write_map` wrote as a nibabel image that no longer needs its file."""
+    content = path.read_bytes()
+    image_class: Any = type(nib.load(path))
+    return image_class.from_bytes(gzip.decompress(content) if path.suffix == ".gz" else content)
+
+
+def save_image(image: Any, stem: Path) -> Path:
+    """Save a nibabel image, or an array of values at vertices, without changing a value."""
+    if isinstance(image, np.ndarray):
+        image = nib.MGHImage(np.asarray(image, np.float32).reshape(len(image), 1, 1, -1), np.eye(4))
+    opened, values = read_map(image)
+    return write_map(stem, values, opened.geometry, opened.hemi)[-1]
 
 
 def upright(values: Floats, geometry: Geometry) -> tuple[Floats, Floats]:

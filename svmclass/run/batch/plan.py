@@ -5,6 +5,8 @@ from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from svmclass.analyses.permutations.null import NullDistribution
+from svmclass.analyses.results import read_metrics
 from svmclass.data.cohort.redcap.opening import open_cohort
 from svmclass.errors import Faults, InputError
 from svmclass.io.result_files import RECORD, plain
@@ -82,6 +84,7 @@ def _planned(
     )
     planned = Planned(entry.name, preparation, waits_for)
     faults = request.options.conflicts()
+    faults += _paths_into_the_study(entry, study, planned.folder.parent)
     with faults.collect():
         if waits_for:
             faults += _absent_inputs(entry, request)
@@ -127,6 +130,20 @@ def prepare(preparation: Preparation, plugin: Plugin | None, study: str) -> tupl
     return prepared, replace(describe_run(request, prepared.files, is_simulated), study=study)
 
 
+def _paths_into_the_study(entry: Entry, study: StudyFile, out: Path) -> Iterator[str]:
+    """Yield a fault for each argument that is a path to results which this run may replace."""
+    for key, path in entry.paths.items():
+        resolved = (study.path.parent / path).resolve()
+        for other in study.entries:
+            if resolved.is_relative_to(out / other.name):
+                way_out = (
+                    "Copy it elsewhere"
+                    if key in ("run_json", "table_file")
+                    else f"Give {option(key, other.name)}"
+                )
+                yield f"{option(key, str(path))} is among this study's own results. {way_out}."
+
+
 def _absent_inputs(entry: Entry, request: Request) -> Iterator[str]:
     """Yield the faults that can be found before the model or results that an analysis reads."""
     options = request.options
@@ -159,7 +176,13 @@ def _is_done(folder: Path, record: Record, options: Options) -> bool:
         return False
     if not (options.no_report or "report.html" in outputs):
         return False
-    return _what_decides(read_record(folder / RECORD)) == _what_decides(record)
+    try:
+        read_metrics(folder / "metrics.json")
+        if "null.npz" in outputs:
+            NullDistribution.read(folder / "null.npz")
+        return _what_decides(read_record(folder / RECORD)) == _what_decides(record)
+    except InputError:
+        return False
 
 
 def _what_decides(record: Record) -> object:

@@ -17,7 +17,7 @@ from svmclass.run.batch.graph import StudyGraph
 from svmclass.run.batch.plan import Planned, plan_study, study_of
 from svmclass.run.batch.study_file import StudyFile
 from svmclass.run.commands import publish_results
-from svmclass.run.folder import ResultsFolder
+from svmclass.run.folder import SUMMARY, ResultsFolder
 from svmclass.run.plugin import Plugin
 from svmclass.run.progress import Progress
 from svmclass.run.provenance import Request, describe_run
@@ -38,7 +38,9 @@ def run_study_file(path: Path, given: Mapping[str, Any], progress: Progress) -> 
         study = StudyFile(path)
         running = _running_options(study, given)
     assert running.out is not None
-    with ResultsFolder(running.out, running.work_dir or running.out / WORK) as folder:
+    with ResultsFolder(
+        running.out, running.work_dir or running.out / WORK, is_study=True
+    ) as folder:
         return _run(study, running, folder, progress)
 
 
@@ -75,7 +77,7 @@ def _run(study: StudyFile, running: Options, folder: ResultsFolder, progress: Pr
     failures = _run_pending(planned, study.path.name, folder.work, plugin, running.jobs, progress)
     summary = summarise(study.path.name, {one.name: one.folder for one in planned}, failures)
     summary = summary.with_remarks(_dropped_analyses(folder.out, planned, study.path.name))
-    files = {"summary.tsv": summary.write(folder.work / "summary.tsv")}
+    files = {SUMMARY: summary.write(folder.work / SUMMARY)}
     if not running.no_report:
         from svmclass.analyses.batch.sections import write_summary_page  # loads Matplotlib
 

@@ -23,7 +23,9 @@ from svmclass.run.folder import RESULT_NAMES
 from svmclass.words import joined, listed
 
 _COMMANDS = {
-    name: one for name, one in COMMANDS.items() if one.task not in (Task.CHECK, Task.BATCH)
+    name: one
+    for name, one in COMMANDS.items()
+    if one.task not in (Task.CHECK, Task.BATCH, Task.SHOW)
 }
 _ALIASES = {entry.alias: name for name, entry in OPTIONS.items() if entry.alias} | {
     "class": "classes"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from svmclass.arrays import Floats, Ints
+from svmclass.arrays import Bools, Floats, Ints
 
 NO_FAMILY = -1
 
@@ -61,6 +61,13 @@ class Topology:
         joins = (np.ones(entry.size, bool), (entry, entry[first][shared]))
         cluster = connected_components(sparse.csr_array(joins, (features.size,) * 2), False)[1]
         return cluster, np.bincount(cluster, np.abs(excess) * self.sizes[features]).astype(float)
+
+    def local_maxima(self, features: Ints, heights: Floats) -> Bools:
+        """Return which of some features have no higher neighbour among them."""
+        entry, link = self.links[features].nonzero()
+        highest = np.full(self.links.shape[1], -np.inf)
+        np.maximum.at(highest, link, heights[entry])
+        return np.asarray(np.bincount(entry, highest[link] > heights[entry], features.size) == 0)
 
     def largest(self, count: int, maps: Ints, features: Ints, excess: Floats) -> Floats:
         """Return the greatest cluster mass in each of ``count`` maps, (count, n_families).

@@ -48,6 +48,8 @@ class Effect:
         An orthonormal basis of the intercept, the covariates and the layers.
     contrast : array of shape (n_rows,)
         The unit vector that the regressor adds to that basis, or zeros if it adds none.
+    length : float
+        The length of the regressor's residual, of which ``contrast`` is the direction.
     weights : array of shape (n_rows,)
         The weight of each squared residual in the variance of the estimate.
     is_robust : bool
@@ -68,6 +70,7 @@ class Effect:
     averaging: sparse.csr_array
     nuisance: Floats
     contrast: Floats
+    length: float
     weights: Floats
     is_robust: bool
     leverages: Floats
@@ -147,6 +150,7 @@ class Effect:
             averaging=averaging,
             nuisance=nuisance,
             contrast=contrast,
+            length=float(contrast @ values),
             weights=weights,
             is_robust=robust,
             leverages=1 - residual_shares,
@@ -197,6 +201,20 @@ class Effect:
         else:  # The weights are equal, and the squares of a column that varies sum to n_rows.
             variances = self.weights[0] * (len(residuals) - estimates**2)
         return np.asarray(estimates / np.sqrt(np.maximum(variances, self.min_variance)))
+
+    def sizes(self, residuals: Floats) -> Floats:
+        """Return each feature's effect size, from its `residuals` (n_rows, n_features).
+
+        Between classes it is Hedges' g: the adjusted difference in residual standard deviations,
+        less its bias in small samples. Otherwise it is the partial correlation.
+        """
+        correlations = np.asarray(self.contrast @ residuals / np.sqrt(len(residuals)))
+        if not (self.is_robust and self.is_defined):
+            return correlations
+        freedom = self.degrees_of_freedom
+        unexplained = np.maximum(1 - correlations**2, _MIN_VARIANCE)
+        cohens_d = correlations * np.sqrt(freedom / unexplained) / self.length
+        return np.asarray(cohens_d * (1 - 3 / (4 * freedom - 1)))
 
     @property
     def min_variance(self) -> float:

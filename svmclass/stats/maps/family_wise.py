@@ -1,14 +1,16 @@
 """Family-wise corrected p-values of features and clusters, from each resample's maximum."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 from scipy.special import stdtrit
 
 from svmclass.arrays import Floats, Ints
+from svmclass.forecast import timed
 from svmclass.stats.maps.clusters import NO_FAMILY, Topology
 from svmclass.stats.maps.effects import Effect
 from svmclass.stats.maps.nulls import NULLS, Drawn, Null, nulls_for
@@ -71,6 +73,8 @@ class EffectMap:
         Each cluster's mass, and its family-wise p-value.
     figures : array of shape (n_features,) or None
         What is reported of each feature, if that is not the statistic that was tested.
+    effect_sizes : array of shape (n_features,) or None
+        Hedges' g, or the partial correlation.
     """
 
     statistics: Floats
@@ -79,6 +83,7 @@ class EffectMap:
     masses: Floats | None = None
     cluster_p: Floats | None = None
     figures: Floats | None = None
+    effect_sizes: Floats | None = None
 
     @property
     def shown(self) -> Floats:
@@ -119,7 +124,7 @@ def map_effects(
         One for each test.
     """
     if topology is None or not permutations:
-        return [EffectMap(_t_statistics(*test, threads)) for test in tests]
+        return [_untested(*test, threads) for test in tests]
     if sum(features.positions.size for _, features in tests) < _FEW_FEATURES:
         tests = [(replace(effect, has_few_features=True), features) for effect, features in tests]
     # The nulls are of plain t, which is what the shrunk t would be without skew.
@@ -154,7 +159,10 @@ def map_effects(
         by_null = [
             cluster_p_values(null.reshape(len(null), -1), family, mass) for null in null_masses
         ]
-        maps.append(EffectMap(plain[position], p, cluster_of, mass, np.max(by_null, axis=0)))
+        cluster_p = np.max(by_null, axis=0)
+        maps.append(
+            replace(plain[position], p=p, cluster_of=cluster_of, masses=mass, cluster_p=cluster_p)
+        )
     return maps
 
 
@@ -169,18 +177,30 @@ def _passing(
     return inside, (np.zeros_like(inside), features.positions[inside], excess)
 
 
-def _t_statistics(effect: Effect, features: MappedFeatures, threads: int) -> Floats:
-    def of_chunk(chunk: slice) -> Floats:
-        strips = in_strips(features.read(chunk))
-        return np.concatenate([effect.statistics(effect.residuals(strip)) for strip in strips])
+def _untested(effect: Effect, features: MappedFeatures, threads: int) -> EffectMap:
+    def of_chunk(chunk: slice) -> list[Floats]:
+        return [
+            _t_and_size(effect, effect.residuals(strip))
+            for strip in in_strips(features.read(chunk))
+        ]
 
-    return np.concatenate([[], *in_threads(of_chunk, features.chunks, threads)])
+    return _joined(chain.from_iterable(in_threads(of_chunk, features.chunks, threads)))
+
+
+def _t_and_size(effect: Effect, residuals: Floats) -> Floats:
+    return np.array([effect.statistics(residuals), effect.sizes(residuals)])
+
+
+def _joined(pieces: Iterable[Floats]) -> EffectMap:
+    """Return the map of the consecutive results of `_t_and_size`."""
+    t, sizes = np.hstack([np.empty((2, 0)), *pieces])
+    return EffectMap(t, effect_sizes=sizes)
 
 
 def _plain_and_shrunk(
     tests: Sequence[tuple[Effect, MappedFeatures]], seed: int, threads: int
-) -> tuple[list[Floats], list[Floats]]:
-    """Return each test's t statistics, and the same shrunk for skew, from one pass of the data."""
+) -> tuple[list[EffectMap], list[Floats]]:
+    """Return each test's plain map and its t statistics shrunk for skew, from one pass."""
     source_sizes = Counter[Hashable]()
     for _, features in tests:
         for chunk, source in zip(features.chunks, features.sources, strict=True):
@@ -193,7 +213,7 @@ def _plain_and_shrunk(
         source = features.sources[index]
         residuals = effect.residuals(features.read(chunk))
         skews = estimator.measure(residuals, chunk.start, source_sizes[source])
-        return source, effect.statistics(residuals), skews
+        return source, _t_and_size(effect, residuals), skews
 
     by_test = []
     by_source = defaultdict(list)
@@ -208,8 +228,9 @@ def _plain_and_shrunk(
     plain = []
     shrunk = []
     for chunks in by_test:
-        plain.append(np.concatenate([[], *(t for _, t, _ in chunks)]))
-        shrunk.append(np.concatenate([[], *(skew[source].shrink(t) for source, t, _ in chunks)]))
+        plain.append(_joined(piece for _, piece, _ in chunks))
+        by_chunk = (skew[source].shrink(t) for source, (t, _), _ in chunks)
+        shrunk.append(np.concatenate([[], *by_chunk]))
     return plain, shrunk
 
 
@@ -244,7 +265,9 @@ def _resampled_maxima(
         drawn = [null.draw(range(count)[batch]) for null in nulls]
         work = partial(_resample_chunk, nulls, drawn, features, topology)
         passing: list[list[_Entries]] = [[] for _ in nulls]
-        for by_null in in_threads(work, features.chunks, threads):
+        part = f" (from permutation {first + 1:,} of {count:,})" if batch_size < count else ""
+        by_chunk = in_threads(work, features.chunks, threads)
+        for by_null in timed(by_chunk, len(features.chunks), "map block", threads, part=part):
             for k, (largest, entries) in enumerate(by_null):
                 peaks[k, batch] = np.maximum(peaks[k, batch], largest)
                 passing[k] += entries

@@ -146,20 +146,27 @@ def paired_roc_figure(comparison: Comparison, predictions: dict[str, list[str]])
 
 def scores_figure(outputs: Outputs[BinaryResult]) -> Figure:
     """Draw the subjects' scores by class and, if both are present, the rates at each cut-point."""
+    n_trained = len(trained_scores(outputs))
     if not outputs.result.cohort.is_testable:
-        figure = new_figure(2.0)
+        figure = new_figure(2.0 + 0.3 * n_trained)
         axes = figure.subplots()
         _draw_scores(axes, outputs)
         style_axes(axes, "Score (above 0 is called positive)")
         return figure
-    figure = new_figure(4.4)
-    above, below = figure.subplots(2, sharex=True, height_ratios=(2, 3))
+    figure = new_figure(4.4 + 0.4 * n_trained)
+    above, below = figure.subplots(2, sharex=True, height_ratios=(2 + 0.6 * n_trained, 3))
     _draw_scores(above, outputs)
     style_axes(above)
     _draw_rates(below, outputs)
     style_axes(below, "Score, or cut-point on it (0 is the a priori threshold)", "Proportion")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def trained_scores(outputs: Outputs[BinaryResult]) -> tuple[tuple[float, ...], ...]:
+    """Return the mean and SD of each training class's scores, if a saved model had them."""
+    settings = outputs.result.analysis
+    return settings.trained_scores or () if isinstance(settings, ValidationSettings) else ()
 
 
 def _draw_scores(axes: Axes, outputs: Outputs[BinaryResult]) -> None:
@@ -182,6 +189,13 @@ def _draw_scores(axes: Axes, outputs: Outputs[BinaryResult]) -> None:
         heights = len(labels) + 0.6 * jitter
         axes.scatter(scores[members], heights, size, colour, marker=marker, alpha=0.8, lw=0)
         labels.append(f"{drawable(name, 30)}\n(n = {members.sum():,})")
+    for name, (mean, sd), colour in zip(
+        outputs.model_classes, trained_scores(outputs), (BLUE, ORANGE), strict=False
+    ):
+        axes.plot([mean - 2 * sd, mean + 2 * sd], [len(labels)] * 2, color=colour, linewidth=1)
+        axes.barh(len(labels), 2 * sd, 0.4, mean - sd, color=colour, alpha=0.35)
+        axes.plot(mean, len(labels), "|", color=colour, markersize=12)
+        labels.append(f"{drawable(name, 30)}\n(in training)")
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(-0.55, len(labels) - 0.45)
@@ -191,7 +205,8 @@ def _draw_rates(axes: Axes, outputs: Outputs[BinaryResult]) -> None:
     """Draw sensitivity, specificity and accuracy as step functions of the cut-point."""
     scores = outputs.assessed_column("score")
     # The axis covers the threshold of 0 and everyone's score, whether or not they have a label.
-    covered = np.append(outputs.column("score"), 0.0)
+    bars = [mean + side * sd for mean, sd in trained_scores(outputs) for side in (-2, 2)]
+    covered = np.append(outputs.column("score"), [0.0, *bars])
     margin = 0.04 * (np.ptp(covered) or 1.0)
     cuts = np.concatenate([[covered.min() - margin], np.unique(scores), [covered.max() + margin]])
     outcome = cast(BinaryOutcome, outputs.outcome)

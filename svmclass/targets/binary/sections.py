@@ -96,6 +96,11 @@ def _scores_caption(outputs: Outputs[BinaryResult]) -> Iterator[str]:
         f"Each point is one {row_noun(result.cohort)}'s {score}{averaged}; those right of the "
         f"line are called {quoted(outputs.model_classes[1])}."
     )
+    if plots.trained_scores(outputs):
+        yield (
+            "The bars are the training classes' held-out scores: the mean, with one and two "
+            "standard deviations on each side."
+        )
     if result.cohort.is_testable:
         yield (
             "Below is what moving the cut-point would give. Any cut-point but 0 is chosen in "

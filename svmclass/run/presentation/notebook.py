@@ -1,0 +1,88 @@
+"""A run's maps as objects of nibabel, nilearn and pandas, and its viewer for a notebook."""
+
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmclass.analyses.report_files import MAP_NAMES
+from svmclass.analyses.run_maps import RunMaps
+from svmclass.arrays import Floats
+from svmclass.data.spaces.mesh import Mesh
+from svmclass.io.imaging.files import in_memory
+from svmclass.io.imaging.geometry import Grayordinates, Surface, Volume
+from svmclass.io.imaging.networks import Edges
+from svmclass.report.maps import SourceMap
+from svmclass.targets.registry import text_of
+
+_SIDES = {"lh": "left", "rh": "right"}
+_VIEWER_HEIGHT = 600  # in pixels
+
+
+def maps_by_name(maps: RunMaps) -> dict[str, Any]:
+    """Return every map by name, under its pair of classes and its source if there are several."""
+    has_several_sources = len(maps.result.analysis.features) > 1
+    contrasts = text_of(maps.result.cohort).words.contrasts
+    found: dict[str, Any] = {}
+    for pair, folder in {"": "", **{one.title: one.folder for one in contrasts}}.items():
+        for name in MAP_NAMES:
+            for source, source_map in maps.read(name, folder).items():
+                home = found
+                for key in filter(None, (source if has_several_sources else "", pair)):
+                    home = home.setdefault(key, {})
+                home[name] = _as_object(source_map, name, maps.files_of(name, folder)[source])
+    return found
+
+
+def _as_object(source_map: SourceMap, name: str, files: dict[str, Path]) -> Any:
+    """Return a map as a data frame, a nilearn surface image or nibabel images."""
+    if source_map.names:
+        return pd.DataFrame({name: source_map.flat}, pd.Index(source_map.names, name="feature"))
+    outside = 1.0 if "p" in name.split("_") else 0.0
+    geometry = next(iter(source_map.geometries.values()))
+    sheets = list(source_map.all_sheets())
+    if isinstance(geometry, Surface) and sheets:
+        return _surface_image(
+            {
+                sheet.hemi: (sheet.mesh, sheet.on_mesh(source_map.values[key]))
+                for key, sheet, _ in sheets
+            }
+        )
+    objects = {}
+    for key, own in source_map.geometries.items():
+        values = source_map.values[key]
+        if isinstance(own, Surface | Volume | Grayordinates):
+            objects[key] = in_memory(files[key])
+        elif isinstance(own, Edges):
+            objects[key] = pd.DataFrame(
+                own.as_stored(values, outside), list(own.names), list(own.names)
+            )
+        else:
+            objects[key] = pd.DataFrame({name: values}, pd.Index(own.names, name="feature"))
+    return objects if len(objects) > 1 else next(iter(objects.values()))
+
+
+def _surface_image(hemispheres: dict[str, tuple[Mesh, Floats]]) -> Any:
+    from nilearn.surface import InMemoryMesh, SurfaceImage
+
+    meshes = {
+        _SIDES[hemi]: InMemoryMesh(mesh.vertices, mesh.faces)
+        for hemi, (mesh, _) in hemispheres.items()
+    }
+    data = {_SIDES[hemi]: values.astype(np.float32) for hemi, (_, values) in hemispheres.items()}
+    return SurfaceImage(meshes, data)
+
+
+class MapView:
+    """A run's interactive viewer, which a notebook shows. ``html`` is a whole page with it."""
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe srcdoc="{escape(self.html)}" sandbox="allow-scripts" title="Maps" '
+            f'width="100%" height="{_VIEWER_HEIGHT}" style="border: 0"></iframe>'
+        )
