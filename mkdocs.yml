@@ -25,6 +25,9 @@ markdown_extensions:
 hooks:
   - docs/hooks/reference.py
   - docs/hooks/repository_links.py
+  - docs/hooks/gallery.py
+extra:
+  run_examples: !ENV [SVMCLASS_RUN_EXAMPLES, true]  # false spares the gallery's minute or two
 exclude_docs: /hooks/
 not_in_nav: /repository/
 
@@ -45,9 +48,11 @@ nav:
       - searchlight.md
       - learning-curve.md
       - batch.md
+      - figures.md
       - outputs.md
       - nipype.md
       - slurm.md
+  - gallery.md
   - Methods and evidence:
       - methods.md
       - validation.md

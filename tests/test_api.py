@@ -269,6 +269,8 @@ def test_the_example_notebook_runs_in_a_jupyter_kernel(tmp_path, monkeypatch):
     pages = [output.get("data", {}).get("text/html", "") for output in outputs]
     assert any("Re-thresholded SVM" in page and "sensitivity of" in page for page in pages)
     assert svmclass.load_results(tmp_path / "cancer").metrics.model.auc.value > 0.95
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 3
+    assert "<iframe srcdoc=" in pages[-1]
 
 
 def test_neither_the_index_nor_a_first_column_is_taken_for_what_it_is_not(study):

@@ -82,6 +82,9 @@ _EXCUSES = {
         *("describe", "size_study", "explain", "shareable"),
     ),
     "It stands in for labels at a new site, and the sweep's new sites have labels.": ("reference",),
+    "It shows a finished run again, and computes nothing.": (
+        *("threshold", "cmap", "format", "subject", "map", "viewer", "print_command"),
+    ),
     "It says where and how to run, which changes no result.": (
         *("out", "jobs", "plugin", "plugin_arg", "work_dir", "no_report", "overwrite", "quiet"),
     ),

@@ -6,7 +6,7 @@ from svmclass.analyses.differences.findings import Cluster
 from svmclass.report.blocks import Jump, ReportTable
 from svmclass.report.wording import NOT_DEFINED, format_p
 from svmclass.targets.result import Result
-from svmclass.words import joined
+from svmclass.words import counted, joined
 
 _BLANK = " "  # a cell that is empty on purpose
 _UNITS = {"mm2": "mm\N{SUPERSCRIPT TWO}", "mm3": "mm\N{SUPERSCRIPT THREE}"}
@@ -93,4 +93,6 @@ def _cluster_size(cluster: Cluster) -> str:
     """Return a cluster's size with its unit, or "" if it has none."""
     if not cluster.size:
         return ""
+    if cluster.unit == "edges":
+        return counted(round(cluster.size), "edge")
     return f"{cluster.size:,.0f} {_UNITS.get(cluster.unit or '', cluster.unit)}"

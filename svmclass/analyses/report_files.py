@@ -69,7 +69,9 @@ def report_inputs(files: Mapping[str, Any], style: Style, model: SavedModel | No
     """Read what the report of a single run is drawn from."""
     outputs = read_outputs(files["predictions_file"], files["metrics_file"])
     if style.subjects and "contribution_files" not in files:
-        raise InputError(f"{option('subject')} needs the maps of `svmclass predict --explain`.")
+        raise InputError(
+            f"{option('subject')} needs the maps of `predict` with {option('explain', True)}."
+        )
     if absent := [subject for subject in style.subjects if subject not in outputs.ids]:
         raise InputError(f"{option('subject')}: these results have no {listed(absent)}.")
     meshes = Meshes(files.get("mesh_files", ()))

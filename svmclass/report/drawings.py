@@ -36,7 +36,6 @@ from svmclass.report.map_plots import (
 from svmclass.report.maps import SourceMap
 from svmclass.report.viewer import Scene, ShownSheet, SurfaceScene, VolumeScene
 from svmclass.report.volume_plots import glass_figure, slices_figure
-from svmclass.report.wording import format_number
 
 _MAX_NAMED_NODES = 30
 
@@ -417,7 +416,7 @@ class Matrix(_ImageDrawing):
         names = self.geometry.feature_names()
         count = min(MAX_BARS, np.count_nonzero(values))
         strongest = np.argsort(-np.abs(values), kind="stable")[:count]
-        rows = [(names[k], format_number(values[k], "+.3g")) for k in strongest]
+        rows = [(names[k], f"{values[k]:+z#.3g}") for k in strongest]
         yield ReportTable(f"{title}: the strongest edges.", ("Edge", "Value"), rows)
 
 

@@ -48,7 +48,8 @@ def slices_figure(
             if outlined is not None:
                 _outline(axes, _slice_of(outlined, anatomy, axis, level), extent)
             axes.set_title(f"{'xyz'[axis]} = {anatomy.millimetres(axis, level):z.0f}", pad=3)
-        _mark_sides(row[0], "PA" if axis == 0 else "LR")
+        # A letter between two slices could be read as either's, so they stand at the row's ends.
+        _mark_sides(row[0], row[len(anatomy.cuts[axis]) - 1], "PA" if axis == 0 else "LR")
     return figure
 
 
@@ -119,9 +120,10 @@ def _outline(axes: Axes, inside: Bools, extent: tuple[float, float, float, float
     axes.hlines(up[rows], across[columns], across[columns + 1], color="black", linewidth=0.6)
 
 
-def _mark_sides(axes: Axes, letters: str) -> None:
-    for letter, position, side in zip(letters, (0.0, 1.0), ("left", "right"), strict=True):
-        axes.text(position, 1, letter, ha=side, va="top", color=BLACK, transform=axes.transAxes)
+def _mark_sides(first: Axes, last: Axes, letters: str) -> None:
+    """Write one letter at the left of the first panel, and the other at the right of the last."""
+    first.text(0, 1, letters[0], ha="left", va="top", color=BLACK, transform=first.transAxes)
+    last.text(1, 1, letters[1], ha="right", va="top", color=BLACK, transform=last.transAxes)
 
 
 def glass_figure(grid: Floats, anatomy: Anatomy, colours: ScalarMappable) -> Figure:
@@ -149,7 +151,7 @@ def glass_figure(grid: Floats, anatomy: Anatomy, colours: ScalarMappable) -> Fig
         if anatomy.is_template:
             from nilearn.plotting.glass_brain import plot_brain_schematics  # a slow import
 
-            plot_brain_schematics(axes, "xyz"[axis], alpha=0.6)
+            plot_brain_schematics(axes, "xyz"[axis], alpha=0.6, linewidth=0.7, clip_on=False)
             axes.autoscale()
         else:
             _outline(axes, np.asarray((~np.isnan(box)).any(axis=axis)).T, extent)
@@ -157,7 +159,8 @@ def glass_figure(grid: Floats, anatomy: Anatomy, colours: ScalarMappable) -> Fig
                 lines.set(color=GREY, clip_on=False)
         if sides == "AP":
             axes.invert_xaxis()
+        axes.set_aspect("equal", adjustable="datalim")  # The panels fill one height.
         axes.set_title(title)
         axes.set_axis_off()
-        _mark_sides(axes, sides)
+        _mark_sides(axes, axes, sides)
     return figure

@@ -33,7 +33,11 @@ def _is_pattern(value: Any) -> bool:
 
 
 def _are_patterns(values: Any) -> bool:
-    return isinstance(values, list | tuple) and (not values or any(map(_is_pattern, values)))
+    """Return whether a value is a list of patterns. A lone entry is no cohort's scans."""
+    if not isinstance(values, list | tuple):
+        return False
+    is_lone_text = len(values) == 1 and isinstance(values[0], str)
+    return not values or is_lone_text or any(map(_is_pattern, values))
 
 
 def _is_source(value: Any) -> bool:

@@ -30,7 +30,8 @@ def test_table_one_is_by_class_with_missing_counts(trained):
         read(trained, "cohort.tsv").set_index(["variable", "level"]),
         TABLE[TABLE.dx == "AD"],
     )
-    assert list(table.columns) == ["all", "dx = AD", "dx = CN", "missing"]
+    assert list(table.columns) == ["all", "dx = AD", "dx = CN", "missing", "smd"]
+    table = table.drop(columns="smd")
     assert table.loc["subjects", "n"].tolist() == ["40", "16", "24", 0]
     assert table.loc["age", "mean (SD)"]["dx = AD"] == f"{ill.age.mean():.1f} ({ill.age.std():.1f})"
     assert table.loc["site", "Leeds"]["all"] == "14 (35.0%)"

@@ -11,10 +11,12 @@ from svmclass.analyses.differences.findings import difference_map_of
 from svmclass.analyses.differences.sections import difference_section
 from svmclass.analyses.page import methods_text
 from svmclass.analyses.results import from_metrics
+from svmclass.analyses.run_maps import RunMaps
 from svmclass.analyses.summary import verdict
 from svmclass.data.spaces.meshes import Meshes
 from svmclass.references import Bibliography
 from svmclass.report.blocks import Picture
+from svmclass.report.style import Style
 from tests import cohorts
 from tests.cohorts import LABEL, read_image, read_maps_table, save, write_image, write_scans
 from tests.support import ROOT, metrics, predictions, refusal, run
@@ -367,8 +369,8 @@ def test_divided_images_differ_relatively_and_columns_do_not(cohort, tmp_path, r
     assert set(rows.relative_to[rows.source == source]) == {reference}
     assert rows.relative_to[rows.source == "table"].isna().all()
 
-    files = sorted((tmp_path / "out/maps").rglob("difference.*"))
-    blocks = difference_section(result, Meshes(()), files, (), ()).blocks
+    files = {"difference_files": sorted((tmp_path / "out/maps").rglob("difference.*"))}
+    blocks = difference_section(RunMaps(result, files, Meshes(()), Style())).blocks
     image, columns = (block for block in blocks if isinstance(block, Picture))
     assert relative in image.caption
     assert relative in image.figure.axes[-1].get_xlabel()

@@ -3,6 +3,7 @@
 The demo, and the pages on Nipype and Slurm, are run by the tests of those parts.
 """
 
+import os
 import re
 import runpy
 import shutil
@@ -41,6 +42,28 @@ def test_a_pages_commands_and_code_run(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+def test_the_page_on_figures_runs(tmp_path, monkeypatch):
+    page = ROOT / "docs" / "figures.md"
+    move_into_a_study(tmp_path, monkeypatch)
+    monkeypatch.setenv("PATH", "")  # so that no viewer is opened
+    names = {}
+    exec(*blocks(page, "python"), names)
+    assert (tmp_path / "difference.pdf").read_bytes().startswith(b"%PDF")
+    svmclass.rethreshold(
+        "participants.tsv",
+        label="diagnosis",
+        positive="AD",
+        images="pet/{subject}.nii.gz",
+        out="results",
+        no_report=True,
+    )
+    redraw, *views = commands(page)
+    run(*redraw)
+    assert (tmp_path / "results/figures/difference.svg").is_file()
+    assert all("wb_view" in run(*view) for view in views)
+
+
+@pytest.mark.slow
 def test_the_worked_study_prints_what_the_manual_shows(tmp_path, monkeypatch):
     page = ROOT / "docs" / "batch.md"
     monkeypatch.chdir(tmp_path)
@@ -53,10 +76,11 @@ def test_the_worked_study_prints_what_the_manual_shows(tmp_path, monkeypatch):
 
 
 def build_site(repository, site):
-    """Build the manual as `make docs` does, and return the finished process."""
+    """Build the manual without running its gallery, and return the finished process."""
     pytest.importorskip("mkdocs")
     command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", site]
-    return subprocess.run(command, cwd=repository, capture_output=True, text=True)
+    quickly = os.environ | {"SVMCLASS_RUN_EXAMPLES": "false"}  # `make docs` runs the gallery.
+    return subprocess.run(command, cwd=repository, env=quickly, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

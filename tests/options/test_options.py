@@ -11,7 +11,7 @@ from traits.api import TraitError
 import svmclass
 from svmclass import InputError, interfaces, workflows
 from svmclass.options.catalogue import OPTIONS, Options, names_in
-from svmclass.options.commands import COMMANDS
+from svmclass.options.commands import COMMANDS, Task
 from svmclass.options.kinds import CvScheme
 from svmclass.options.spelling import flag, keyword, option, spelled_as
 from svmclass.threads import in_threads
@@ -93,7 +93,8 @@ def test_a_workflows_signature_has_each_option_with_its_default(method):
     assert found == {name: OPTIONS[name].default for name in taken}
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+# The commands that show a run are methods of its results, and have no nodes.
+@pytest.mark.parametrize("command", [k for k, v in COMMANDS.items() if v.task is not Task.SHOW])
 def test_every_option_is_a_keyword_and_a_trait(command):
     assert set(COMMANDS[command].names) <= set(
         inspect.signature(getattr(svmclass, command)).parameters

@@ -128,7 +128,7 @@ def test_overwriting_an_old_folder_removes_the_weights_p_values(tmp_path, monkey
         "--overwrite",
     )
     left = {path.name for path in (out / "maps").iterdir()}
-    assert left == {"difference.tsv", "pattern.tsv", "weights.tsv"}
+    assert left == {"difference.tsv", "effect_size.tsv", "pattern.tsv", "weights.tsv"}
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])

@@ -52,9 +52,10 @@ def unlabelled(cohort, ensemble, tmp_path_factory):
 def test_a_rethresholded_report_has_its_parts_in_order(rethresholded):
     assert headings(rethresholded) == [
         *("Warnings", "Subjects", "Results", "Against chance", "Predicted risk", "Confounds"),
-        *("Sites", "Differences", "Pattern", "Weights", "For the authors", "Methods", "References"),
+        *("Sites", "Viewer", "Differences", "Pattern", "Weights", "For the authors"),
+        *("Methods", "References"),
     ]
-    kinds = ("difference", "pattern", "weights")
+    kinds = ("difference", "effect-size", "pattern", "weights")
     maps = {f"{kind}-{end}" for kind in kinds for end in ("1-images", "2-table")}
     charts = {"roc", "scores", "permutations", "beyond-confounds", "confound-1-i-age-i", "sites"}
     charts |= {"calibration", "decision-curve", "risk-by-predictor"}
@@ -83,7 +84,7 @@ def test_the_table_gives_the_numbers_of_the_metrics_file(rethresholded):
 
 def test_an_ensemble_report_has_risks_and_no_weights(ensemble):
     names = {"roc", "scores", "calibration", "decision-curve", "ensemble-size", "pattern"}
-    assert figures(ensemble) == {*names, "risk-by-predictor", "difference"}
+    assert figures(ensemble) == {*names, "risk-by-predictor", "difference", "effect-size"}
     text = text_of(ensemble)
     for words in (
         "No permutation test was run",

@@ -6,7 +6,16 @@ from fnmatch import fnmatch
 
 from tests.support import ROOT
 
-DRAWING_MODULES = ("*sections", "*plots", "canvas", "drawings", "page")
+DRAWING_MODULES = (
+    "*sections",
+    "*plots",
+    "canvas",
+    "drawings",
+    "page",
+    "forest",
+    "colours",
+    "*viewer",
+)
 
 
 def test_only_the_modules_that_draw_import_matplotlib():

@@ -227,7 +227,7 @@ def test_the_page_has_the_figure_that_each_claim_rests_on_and_links_to_the_repor
     assert rows.p["versus"] >= results["versus"].metrics.difference.auc.p
     assert "AUC less that of memory alone" in repr(results)
     page = (tmp_path / "out" / "report.html").read_text()
-    assert re.findall(r'<a href="(.*?)"', page) == ["plain/report.html"]
+    assert re.findall(r'<a href="([^#].*?)"', page) == ["plain/report.html"]
     assert (tmp_path / "out" / "plain" / "report.html").exists()
     assert (tmp_path / "out" / "figures" / "forest.svg").exists()
 

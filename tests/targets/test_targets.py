@@ -89,7 +89,12 @@ def test_a_run_writes_its_targets_figures_columns_and_words(whole):
             (table.predicted - table.truth).tolist(), abs=1e-9
         )
         assert found["model"]["mae"]["value"] == pytest.approx(table.gap.abs().mean())
-        assert list(found["baselines"]) == ["constant", "mean", "linear_regression"]
+        assert list(found["baselines"]) == [
+            "constant",
+            "columns_alone",
+            "mean",
+            "linear_regression",
+        ]
         assert found["baselines"]["constant"]["mae_difference"]["high"] < 0
     results = svmclass.load_results(out)
     pd.testing.assert_series_equal(results.predictions.predicted, table.predicted)

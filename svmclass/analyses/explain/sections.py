@@ -6,6 +6,7 @@ from dataclasses import replace
 from svmclass.analyses.analysis import ReportInputs
 from svmclass.analyses.explain.run import subject_folder
 from svmclass.analyses.map_sections import MAX_CONTRASTS, SourcePictures
+from svmclass.options.spelling import option
 from svmclass.report.blocks import Block
 from svmclass.report.canvas import drawable
 
@@ -33,4 +34,4 @@ def contribution_pictures(run: ReportInputs) -> Iterator[Block]:
                 shown = values.masked_as(values)
                 yield from pictures.blocks("contributions", "Contributions", shown, label, caption)
     if not style.subjects and len(ids) > _DRAWN_BY_DEFAULT:
-        yield "To draw other subjects, run `svmclass report` on this folder with --subject."
+        yield f"To draw other subjects, give {option('subject')} to the command `report`."
