@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,17 @@ from svmclass.stats.maps.clusters import Topology
 from svmclass.stats.maps.effects import Effect, varies_within
 from svmclass.stats.maps.family_wise import EffectMap, MappedFeatures, map_effects
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
+
+
+def _read(store: FeatureStore, columns: Floats, chunk: slice) -> Floats:
+    """Return a range of image features or of coded columns, (n_subjects, n_features).
+
+    As a method it would make a cycle of references, and a study would keep each analysis's arrays.
+    """
+    first_column = store.space.size
+    if chunk.start < first_column:
+        return store.read(chunk)
+    return columns[:, chunk.start - first_column : chunk.stop - first_column]
 
 
 class FeatureTests:
@@ -37,6 +49,7 @@ class FeatureTests:
         self.store = store
         self.subjects = subjects
         self.column_names: list[str] = []
+        self._columns: Floats = np.empty((store.n_subjects, 0))
         self._layers = permutation_layers(subjects)
         self._covariates = confound_design(subjects)
 
@@ -73,13 +86,6 @@ class FeatureTests:
                 return name
         return TABLE_SOURCE
 
-    def _read(self, chunk: slice) -> Floats:
-        """Return a range of image features or of coded columns, (n_subjects, n_features)."""
-        first_column = self.store.space.size
-        if chunk.start < first_column:
-            return self.store.read(chunk)
-        return self._columns[:, chunk.start - first_column : chunk.stop - first_column]
-
     def _tests(
         self, contrast: int, members: Bools, values: Floats
     ) -> Iterator[tuple[Effect, MappedFeatures]]:
@@ -104,7 +110,7 @@ class FeatureTests:
             )
             # Each pair of classes has a skew of its own.
             sources = [(contrast, self._source_of(chunk)) for chunk in chunks]
-            yield effect, MappedFeatures(chunks, self._read, sources)
+            yield effect, MappedFeatures(chunks, partial(_read, self.store, self._columns), sources)
 
     @property
     def uncompared(self) -> int:

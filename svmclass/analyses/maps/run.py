@@ -19,7 +19,7 @@ from svmclass.model.file import read_model
 from svmclass.model.provenance import MODEL_PROVENANCE
 from svmclass.model.saved import Loadings, SavedModel
 from svmclass.model.scoring import design_of
-from svmclass.svm.kernels.gram import centred_columns, in_strips
+from svmclass.svm.kernels.gram import in_strips, shifted_columns
 from svmclass.svm.preprocessing.coding import TABLE_SOURCE, Coder, Columns
 from svmclass.svm.preprocessing.step import ChunkedImages, Features, apply_steps, fit_steps
 
@@ -168,19 +168,24 @@ def _compute_maps(
     dict of str to ndarray of shape (n_image_features + n_coded_columns,)
     """
 
-    def centred_chunks() -> Iterator[tuple[str, Floats]]:
-        for source, chunk in images.chunks():
-            for strip in in_strips(images.read(chunk)):
-                yield source, centred_columns(strip)
-        if table is not None:
-            yield TABLE_SOURCE, table
+    of_table = {"pattern": np.atleast_2d(loadings.pattern)}
+    if loadings.weights is not None:
+        of_table["weights"] = np.atleast_2d(loadings.weights)
+    # Centring the loadings has the effect of centring the images, which are far larger.
+    of_images = {name: own - own.mean(axis=1, keepdims=True) for name, own in of_table.items()}
 
     pieces = defaultdict(list)
-    for source, values in centred_chunks():
-        pieces["pattern"].append(np.atleast_2d(loadings.pattern @ values))
-        if loadings.weights is not None:
-            weights = loadings.source_scales[source] * (loadings.weights @ values)
-            pieces["weights"].append(np.atleast_2d(weights))
+
+    def add(source: str, values: Floats, by_name: dict[str, Floats]) -> None:
+        for name, own in by_name.items():
+            scale = loadings.source_scales[source] if name == "weights" else 1.0
+            pieces[name].append(scale * (own @ values))
+
+    for source, chunk in images.chunks():
+        for strip in in_strips(images.read(chunk)):
+            add(source, shifted_columns(strip), of_images)
+    if table is not None:
+        add(TABLE_SOURCE, table, of_table)
     for function in range(n_functions):
         yield {
             name: np.hstack([piece[function] for piece in map_pieces])

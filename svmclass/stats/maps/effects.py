@@ -9,6 +9,7 @@ from scipy import sparse
 
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.fitting.subsets import numbered
+from svmclass.svm.kernels.gram import shifted_columns
 from svmclass.svm.kernels.residuals import centred_basis
 
 # The levels at which an effect can be tested.
@@ -181,26 +182,45 @@ class Effect:
         The result has the shape (n_rows, n_features). Each column has a mean square of 1, or is 0
         if the confounds explain the feature entirely.
         """
-        values = features.astype(np.float64)
-        if not self._has_a_row_for_each_subject:
-            values = self.averaging @ values
-        values -= values[0].copy()  # A constant feature then becomes exactly zero.
-        before = np.einsum("ij,ij->j", values, values)
-        values -= self.nuisance @ (self.nuisance.T @ values)
-        after = np.einsum("ij,ij->j", values, values)
-        values *= 1 / np.sqrt(np.where(after > 1e-12 * before, after / len(values), np.inf))
+        values = self._rows_of(features)
+        explained = self.nuisance.T @ values
+        values -= np.dot(self.nuisance, explained)
+        after = _sums_of_squares(values)
+        values *= _unit_scales(after + _sums_of_squares(explained), after, len(values))
         return values
+
+    def _rows_of(self, features: Floats) -> Floats:
+        """Return the features' rows in float64, shifted so that a constant one is exactly zero."""
+        if not self._has_a_row_for_each_subject:
+            features = self.averaging @ features.astype(np.float64)
+        return shifted_columns(features)
 
     def statistics(self, residuals: Floats) -> Floats:
         """Return each feature's observed t statistic, from its `residuals` (n_rows, n_features)."""
         if not self.is_defined:
             return np.zeros(residuals.shape[1])
         estimates = self.contrast @ residuals
-        if self.is_robust:
-            variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
-        else:  # The weights are equal, and the squares of a column that varies sum to n_rows.
-            variances = self.weights[0] * (len(residuals) - estimates**2)
+        if not self.is_robust:
+            return self._ordinary_t(estimates)
+        variances = self.weights @ (residuals - np.outer(self.contrast, estimates)) ** 2
         return np.asarray(estimates / np.sqrt(np.maximum(variances, self.min_variance)))
+
+    def _ordinary_t(self, estimates: Floats) -> Floats:
+        # The weights are equal, and the squared residuals of a feature that varies sum to n_rows.
+        variances = self.weights[0] * (self.contrast.size - estimates**2)
+        return np.asarray(estimates / np.sqrt(np.maximum(variances, self.min_variance)))
+
+    def t_and_sizes(self, features: Floats) -> Floats:
+        """Return the `statistics` and the `sizes` of features (n_subjects, n_features), stacked."""
+        if self.is_robust or not self.is_defined:
+            residuals = self.residuals(features)
+            return np.array([self.statistics(residuals), self.sizes(residuals)])
+        # An ordinary t follows from sums of squares, which spares forming the residuals.
+        values = self._rows_of(features)
+        before = _sums_of_squares(values)
+        after = before - _sums_of_squares(self.nuisance.T @ values)
+        estimates = (self.contrast @ values) * _unit_scales(before, after, len(values))
+        return np.array([self._ordinary_t(estimates), estimates / np.sqrt(len(values))])
 
     def sizes(self, residuals: Floats) -> Floats:
         """Return each feature's effect size, from its `residuals` (n_rows, n_features).
@@ -232,3 +252,15 @@ def _unit_contrast(values: Floats, nuisance: Floats, layers: Ints, robust: bool)
         higher = (values > values.mean())[varies_within(values, layers)]
         is_testable &= min(higher.sum(), (~higher).sum()) > 1
     return np.asarray(contrast / np.linalg.norm(contrast) if is_testable else 0 * contrast)
+
+
+def _sums_of_squares(values: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", values, values))
+
+
+def _unit_scales(before: Floats, after: Floats, n_rows: int) -> Floats:
+    """Return what gives residuals a mean square of 1, or 0 where they are only rounding.
+
+    ``before`` and ``after`` are each feature's sums of squares, before and after the regression.
+    """
+    return np.asarray(1 / np.sqrt(np.where(after > 1e-12 * before, after / n_rows, np.inf)))

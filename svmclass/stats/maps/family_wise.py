@@ -179,20 +179,13 @@ def _passing(
 
 def _untested(effect: Effect, features: MappedFeatures, threads: int) -> EffectMap:
     def of_chunk(chunk: slice) -> list[Floats]:
-        return [
-            _t_and_size(effect, effect.residuals(strip))
-            for strip in in_strips(features.read(chunk))
-        ]
+        return list(map(effect.t_and_sizes, in_strips(features.read(chunk))))
 
     return _joined(chain.from_iterable(in_threads(of_chunk, features.chunks, threads)))
 
 
-def _t_and_size(effect: Effect, residuals: Floats) -> Floats:
-    return np.array([effect.statistics(residuals), effect.sizes(residuals)])
-
-
 def _joined(pieces: Iterable[Floats]) -> EffectMap:
-    """Return the map of the consecutive results of `_t_and_size`."""
+    """Return the map of consecutive pieces, each with a row of t and one of effect sizes."""
     t, sizes = np.hstack([np.empty((2, 0)), *pieces])
     return EffectMap(t, effect_sizes=sizes)
 
@@ -213,7 +206,7 @@ def _plain_and_shrunk(
         source = features.sources[index]
         residuals = effect.residuals(features.read(chunk))
         skews = estimator.measure(residuals, chunk.start, source_sizes[source])
-        return source, _t_and_size(effect, residuals), skews
+        return source, np.array([effect.statistics(residuals), effect.sizes(residuals)]), skews
 
     by_test = []
     by_source = defaultdict(list)

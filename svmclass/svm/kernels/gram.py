@@ -51,6 +51,16 @@ def centred_columns(chunk: Floats) -> Floats:
     return centred
 
 
+def shifted_columns(chunk: Floats) -> Floats:
+    """Return a float64 copy of some features (n, d), with the first row subtracted.
+
+    That keeps digits as centring does, and is quicker. A constant feature becomes exactly zero.
+    """
+    shifted = chunk.astype(np.float64)
+    shifted -= shifted[0].copy()
+    return shifted
+
+
 def chunkwise_gram(
     read: Callable[[slice], Floats], chunks: list[slice], threads: int = 1
 ) -> Floats:
