@@ -114,6 +114,10 @@ class RunMaps:
         self._map_files = [file for one in files.values() if isinstance(one, list) for file in one]
         self._anatomies: dict[str, Anatomy] = {}
 
+    def has(self, output: str) -> bool:
+        """Return whether the run wrote any file of this output."""
+        return bool(self._files.get(output))
+
     def files_of(self, name: str, folder: str = "") -> dict[str, dict[str, Path]]:
         """Return a map's files by source and hemisphere. ``folder`` is its pair of classes'."""
         sources = self.result.analysis.features

@@ -12,6 +12,7 @@ from svmclass.options.catalogue import Options
 from svmclass.report.style import Style
 from svmclass.run.presentation.stored import StoredRun
 from svmclass.run.presentation.viewers import VIEWERS, prepare_viewing
+from svmclass.run.view_folder import VIEW
 
 
 def report(folder: Path, options: Options) -> None:
@@ -33,7 +34,7 @@ def view(folder: Path, options: Options) -> None:
     run = StoredRun.of(folder, options.mesh)
     progress.warn(run.warnings)
     maps = run.read(Style.of(options)).maps
-    viewing = prepare_viewing(maps, options.map, options.out or folder / "view")
+    viewing = prepare_viewing(maps, options.map, options.out or folder / VIEW)
     progress.note(viewing.notes)
     wanted = [options.viewer] if options.viewer else VIEWERS
     viewer = next(filter(shutil.which, wanted), None)

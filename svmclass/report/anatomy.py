@@ -90,6 +90,13 @@ class Anatomy:
         """The length of a voxel along each axis, in mm."""
         return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
 
+    @property
+    def is_oblique(self) -> bool:
+        """Whether a slice's own coordinate changes by more than a voxel between its edges."""
+        counts = [span.stop - span.start for span in self.box]
+        drifts = np.abs(self.affine[:3, :3] * counts) * (1 - np.eye(3))
+        return bool((drifts.sum(axis=1) > self.voxel_size).any())
+
     def greys_at(self, voxels: Floats) -> Floats:
         """Return the underlay's grey at places (3, ...) in the maps' grid, between voxels too."""
         places = _moved(self.to_greys, voxels)

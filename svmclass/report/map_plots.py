@@ -47,8 +47,9 @@ class Hemisphere:
 
 def cortex_figure(hemispheres: Sequence[Hemisphere], colours: ScalarMappable) -> Figure:
     """Draw a surface map, with a lateral and a medial view of each hemisphere in one row."""
-    panels = [(hemisphere, side) for hemisphere in hemispheres for side in ("lateral", "medial")]
-    figure = new_figure(2.45 if len(panels) == 4 else 3.4)
+    left_first = sorted(hemispheres, key=lambda hemisphere: hemisphere.hemi)
+    panels = [(hemisphere, side) for hemisphere in left_first for side in ("lateral", "medial")]
+    figure = new_figure(2.45 if len(panels) == 4 else 3.8)
     for axes, (hemisphere, side) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         projection = hemisphere.project(side)
         picture = np.ones((*projection.covered.shape, 3))

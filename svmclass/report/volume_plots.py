@@ -47,7 +47,9 @@ def slices_figure(
             _draw_values(axes, values, extent, fades, colours)
             if outlined is not None:
                 _outline(axes, _slice_of(outlined, anatomy, axis, level), extent)
-            axes.set_title(f"{'xyz'[axis]} = {anatomy.millimetres(axis, level):z.0f}", pad=3)
+            title = f"{'xyz'[axis]} = {anatomy.millimetres(axis, level):z.0f}"
+            # An oblique slice has no one coordinate.
+            axes.set_title("Oblique" if anatomy.is_oblique else title, pad=3)
         # A letter between two slices could be read as either's, so they stand at the row's ends.
         _mark_sides(row[0], row[len(anatomy.cuts[axis]) - 1], "PA" if axis == 0 else "LR")
     return figure
@@ -142,13 +144,14 @@ def glass_figure(grid: Floats, anatomy: Anatomy, colours: ScalarMappable) -> Fig
         ("From above", 2, box, "LR"),
     )
     figure = new_figure(2.9)
-    for axes, (title, axis, part, sides) in zip(figure.subplots(1, 4), views, strict=True):
+    panels = figure.subplots(1, len(views), gridspec_kw={"wspace": 0.12})
+    for axes, (title, axis, part, sides) in zip(panels, views, strict=True):
         extent = _extent(anatomy, axis)
         values = np.nan_to_num(part)
         highest = values.max(axis=axis, initial=0)
         lowest = values.min(axis=axis, initial=0)
         _draw_values(axes, np.where(highest >= -lowest, highest, lowest).T, extent, False, colours)
-        if anatomy.is_template:
+        if anatomy.is_template and not anatomy.is_oblique:
             from nilearn.plotting.glass_brain import plot_brain_schematics  # a slow import
 
             plot_brain_schematics(axes, "xyz"[axis], alpha=0.6, linewidth=0.7, clip_on=False)

@@ -21,6 +21,7 @@ from svmclass.errors import InputError
 from svmclass.io.result_files import DESCRIPTION, RECORD, read_json, write_json
 from svmclass.model.file import is_foreign_file
 from svmclass.options.spelling import option
+from svmclass.run.view_folder import VIEW, remove_view
 from svmclass.words import listed
 
 MODEL = "model.npz"
@@ -219,6 +220,8 @@ class ResultsFolder:
             _move(names, self._incoming, self.out)
         finally:
             self._recover()
+        if not kept:
+            remove_view(self.out / VIEW)  # Its maps are the earlier run's.
 
     def _recover(self) -> None:
         """Tidy up after a swap of results, and undo the swap unless its last file was moved in."""

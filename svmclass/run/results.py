@@ -101,11 +101,12 @@ class Results:
         several classes, the pair comes before the name. A map is a nibabel image for a volume or
         dense CIFTI, a nilearn ``SurfaceImage`` for a surface whose mesh is known, and a data frame
         for a matrix, parcels or columns. Any other surface's is a nibabel image, by hemisphere.
+        From ``explain``, ``maps["contribution"]`` has a map for each subject's ID.
         """
         if not isinstance(self.metrics, Result):
             return {}
         with self._stored() as run:
-            return maps_by_name(run.read(Style()).maps)
+            return maps_by_name(run.read(Style()).maps, self.predictions.subject.tolist())
 
     @cached_property
     def plots(self) -> tuple[str, ...]:
@@ -123,6 +124,9 @@ class Results:
             ``threshold``, ``cmap``, ``subject`` and ``mesh``, as for ``svmclass report``.
         """
         figures = self._figures(_options_among(options, "drawing", "cmap", "subject", "mesh"))
+        name = name.replace("_", "-")  # as in the map effect_size
+        if name not in figures and name in self.plots:
+            raise InputError(f"With these options, the plot {name!r} has nothing to show.")
         if name not in figures:
             raise InputError(f"There is no plot {name!r}. There are: {listed(figures, 40)}.")
         return figures[name]

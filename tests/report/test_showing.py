@@ -10,10 +10,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 import svmclass
+from svmclass.io.imaging.files import open_image
 from svmclass.options.catalogue import Options
+from svmclass.report.anatomy import Anatomy
+from svmclass.report.volume_plots import slices_figure
 from tests import planted
 from tests.runs import contents
 from tests.support import ROOT, program, refusal, run
@@ -48,6 +53,7 @@ def test_a_left_blob_is_drawn_there_in_every_figure_on_the_same_slices(planted_r
     assert clusters.space[0] == ("MNI152" if orientation == "LAS" else "the images' own")
 
 
+@pytest.mark.slow
 def test_the_report_is_drawn_again_as_it_was_or_in_another_style(copied, planted_runs):
     out = copied("RAS")
     run("report", out)
@@ -65,6 +71,7 @@ def test_the_report_is_drawn_again_as_it_was_or_in_another_style(copied, planted
     assert svmclass.load_results(out).model._saved.subject_ids
 
 
+@pytest.mark.slow
 def test_a_stricter_threshold_marks_less_and_a_wrong_request_changes_nothing(copied, tmp_path):
     out = copied("lh")
     before = contents(out)
@@ -135,7 +142,29 @@ def test_view_runs_a_viewer_that_is_installed_and_else_prints_its_command(
     least = float(layers[3].removeprefix("overlay_threshold=").split(",")[0])
     assert least == pytest.approx(np.abs(shown[shown != 0]).min(), rel=0.002)
     assert "these results have difference, effect_size" in refusal("view", out, "--map", "tea")
+    (out / "maps/commands.txt").write_text("the user's notes")
     assert "holds other files" in refusal("view", out, "--out", out / "maps")
+
+
+def test_new_results_remove_the_old_views_copies_and_nothing_else(copied):
+    out = copied("LAS")
+    run("view", out, "--print-command")
+    (out / "view/mine.scene").touch()
+    run("view", out, "--print-command", "--map", "pattern")
+    svmclass.rerun(out, out=out, overwrite=True, no_report=True)
+    assert [path.name for path in (out / "view").iterdir()] == ["mine.scene"]
+
+
+def test_an_oblique_slice_is_given_no_coordinate():
+    turned = np.eye(4)
+    turned[:3, :3] = 4 * nib.eulerangles.euler2mat(0, 0, 0.35)
+    for affine, is_oblique in ((turned, True), (np.diag([-2.0, 3, 4, 1]), False)):
+        geometry = open_image(nib.Nifti1Image(np.ones((9, 9, 9)), affine)).geometry
+        anatomy = Anatomy.of(geometry, np.ones(729), None, "scanner")
+        figure = slices_figure(
+            np.ones((9, 9, 9)), None, anatomy, False, ScalarMappable(Normalize(-1, 1))
+        )
+        assert {"=" in axes.get_title() for axes in figure.axes} == {not is_oblique}
 
 
 @pytest.mark.slow
@@ -169,6 +198,7 @@ def test_results_without_a_folder_have_maps_plots_a_viewer_and_a_report(tmp_path
     results = pickle.loads(pickle.dumps(results))
     assert results.folder is None
     assert results.maps["images"]["b v a"]["difference"].shape == (19, 23, 19)
+    assert set(results.maps["images"]) == {"b v a", "c v a", "c v b"}
     assert list(results.maps["table"]["b v a"]["weights"].index) == ["score"]
     assert isinstance(figure := results.plot("roc"), Figure)
     assert figure._repr_png_().startswith(b"\x89PNG")
@@ -208,3 +238,7 @@ def test_a_prediction_draws_a_subjects_brain_and_the_training_classes(planted_ru
         list(held_out.mean() - held_out.std())
     )
     assert "Methods" in results.report().read_text()
+    contributions = results.maps["contribution"]
+    assert len(contributions) == planted.SUBJECTS
+    (file,) = tmp_path.glob("explanations/subject-*-s7/contribution.nii.gz")
+    np.testing.assert_array_equal(contributions["s7"].get_fdata(), nib.load(file).get_fdata())

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from svmclass.data.cohort.conditions import Condition, filter_reason
 from svmclass.data.cohort.follow_up import FollowUpTimes
@@ -97,6 +96,8 @@ def warn_of_unequal_losses(roster: Roster, labelling: Labelling) -> None:
             continue
         n_lost = np.array([lost.count(name) for name in names])
         sizes = n_lost + [kept.count(name) for name in names]
+        from scipy.stats import hypergeom  # a slow import, which most runs do without
+
         # Fisher's exact test of each class against the rest, with Bonferroni's correction.
         p_values = len(names) * hypergeom.sf(n_lost - 1, sizes.sum(), sizes, len(lost))
         worst = int(p_values.argmin())

@@ -17,7 +17,7 @@ from svmclass.errors import InputError
 from svmclass.io.imaging.formats import FORMATS
 from svmclass.io.imaging.formats.arrays import MatlabMatrix
 from svmclass.io.imaging.formats.base import Format, UnsupportedError
-from svmclass.io.imaging.geometry import Geometry, Image
+from svmclass.io.imaging.geometry import Geometry, Image, Volume
 from svmclass.io.paths import unreadable
 from svmclass.limits import MAX_IMAGE_FEATURES, check_limit
 from svmclass.options.spelling import option
@@ -175,8 +175,12 @@ def save_image(image: Any, stem: Path) -> Path:
     """Save a nibabel image, or an array of values at vertices, without changing a value."""
     if isinstance(image, np.ndarray):
         image = nib.MGHImage(np.asarray(image, np.float32).reshape(len(image), 1, 1, -1), np.eye(4))
+    if getattr(image, "affine", True) is None:
+        raise InputError("An image has no affine, so nothing says where its voxels are.")
     opened, values = read_map(image)
-    return write_map(stem, values, opened.geometry, opened.hemi)[-1]
+    files = write_map(stem, values, opened.geometry, opened.hemi)
+    # A volume's first file is NIfTI, which needs no companion. Others keep their own format.
+    return files[0] if isinstance(opened.geometry, Volume) else files[-1]
 
 
 def upright(values: Floats, geometry: Geometry) -> tuple[Floats, Floats]:

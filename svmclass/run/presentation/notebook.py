@@ -1,12 +1,15 @@
 """A run's maps as objects of nibabel, nilearn and pandas, and its viewer for a notebook."""
 
+from collections.abc import Iterator, Sequence
 from html import escape
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from svmclass.analyses.explain.run import subject_folder
 from svmclass.analyses.report_files import MAP_NAMES
 from svmclass.analyses.run_maps import RunMaps
 from svmclass.arrays import Floats
@@ -17,23 +20,40 @@ from svmclass.io.imaging.networks import Edges
 from svmclass.report.maps import SourceMap
 from svmclass.targets.registry import text_of
 
+_CONTRIBUTION = "contribution"
 _SIDES = {"lh": "left", "rh": "right"}
 _VIEWER_HEIGHT = 600  # in pixels
 
 
-def maps_by_name(maps: RunMaps) -> dict[str, Any]:
-    """Return every map by name, under its pair of classes and its source if there are several."""
+def maps_by_name(maps: RunMaps, ids: Sequence[str]) -> dict[str, Any]:
+    """Return every map by name, under its source and pair of classes if there are several.
+
+    Under the name of the contributions, each subject's map is by its ID.
+    """
     has_several_sources = len(maps.result.analysis.features) > 1
-    contrasts = text_of(maps.result.cohort).words.contrasts
     found: dict[str, Any] = {}
-    for pair, folder in {"": "", **{one.title: one.folder for one in contrasts}}.items():
-        for name in MAP_NAMES:
-            for source, source_map in maps.read(name, folder).items():
-                home = found
-                for key in filter(None, (source if has_several_sources else "", pair)):
-                    home = home.setdefault(key, {})
-                home[name] = _as_object(source_map, name, maps.files_of(name, folder)[source])
+    for name, folder, keys in _places(maps, ids):
+        for source, source_map in maps.read(name, folder).items():
+            *outer, last = filter(None, (source if has_several_sources else "", *keys))
+            home = found
+            for key in outer:
+                home = home.setdefault(key, {})
+            home[last] = _as_object(source_map, name, maps.files_of(name, folder)[source])
     return found
+
+
+def _places(maps: RunMaps, ids: Sequence[str]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Yield each name and subfolder that a map can have, with the keys that are to lead to it."""
+    contrasts = text_of(maps.result.cohort).words.contrasts
+    for name in MAP_NAMES:
+        if name == _CONTRIBUTION:
+            explained = ids if maps.has("contribution_files") else ()
+            for (row, subject), pair in product(enumerate(explained), contrasts):
+                yield name, subject_folder(row, subject, pair.folder), (pair.title, name, subject)
+        elif any(maps.files_of(name, pair.folder) for pair in contrasts):
+            yield from ((name, pair.folder, (pair.title, name)) for pair in contrasts)
+        else:
+            yield name, "", (name,)
 
 
 def _as_object(source_map: SourceMap, name: str, files: dict[str, Path]) -> Any:

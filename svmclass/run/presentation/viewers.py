@@ -18,11 +18,11 @@ from svmclass.io.imaging.geometry import Geometry, Grayordinates, Surface
 from svmclass.options.spelling import option
 from svmclass.report import cortex
 from svmclass.report.maps import SourceMap
+from svmclass.run.view_folder import writing_view
 from svmclass.targets.registry import text_of
 from svmclass.words import listed
 
 VIEWERS = ("freeview", "wb_view")
-_MARK = "commands.txt"  # It shows that a folder is one of these, and so may be written again.
 _SHARE_SHOWN = 0.1  # of the features, where nothing is significant
 _GAP = 5.0  # between an inflated hemisphere and the midline, in mm
 
@@ -63,12 +63,6 @@ class _Overlay:
 def prepare_viewing(maps: RunMaps, name: str | None, folder: Path) -> Viewing:
     """Write in a folder the map of this name, or the main one, with all that it is shown on."""
     kind = _kind_named(maps, name)
-    if (
-        folder.exists()
-        and not (folder / _MARK).is_file()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise InputError(f"{folder} holds other files. Give an empty folder to {option('out')}.")
     viewing = Viewing(folder)
     shown = [
         (source, _overlay(kind, stem, tested, viewing.notes))
@@ -80,14 +74,14 @@ def prepare_viewing(maps: RunMaps, name: str | None, folder: Path) -> Viewing:
             f"The {kind.name} map lies on no volume or known surface. For a surface other than "
             f"fsaverage, give {option('mesh')}. The report draws matrices, parcels and columns."
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _MARK).touch()
-    for source, overlay in shown:
-        if overlay.whole.anatomy:
-            _add_volume(viewing, overlay, maps.mean_image(source))
-        else:
-            _add_surfaces(viewing, overlay)
-    (folder / _MARK).write_text("".join(f"{viewing.command(viewer)}\n" for viewer in VIEWERS))
+    with writing_view(folder):
+        for source, overlay in shown:
+            if overlay.whole.anatomy:
+                _add_volume(viewing, overlay, maps.mean_image(source))
+            else:
+                _add_surfaces(viewing, overlay)
+        commands = "".join(f"{viewing.command(viewer)}\n" for viewer in VIEWERS)
+        (folder / "commands.txt").write_text(commands, encoding="utf-8")
     return viewing
 
 
@@ -95,7 +89,7 @@ def _kind_named(maps: RunMaps, name: str | None) -> MapKind:
     kinds = {kind.name: kind for kind in map_kinds(maps.result) if any(_maps_of(maps, kind))}
     if not kinds:
         raise InputError(
-            "These results have no maps. Give the folder of the run that trained the model."
+            "These results have no map of a cohort. Give the folder that trained the model."
         )
     if name and name not in kinds:
         raise InputError(f"{option('map', name)}: these results have {listed(kinds)}.")
