@@ -1,5 +1,6 @@
 """Exact, leak-free SVMs for small neuroimaging and clinical cohorts."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from svmclass.targets.binary.nested import nested_cv as nested_cv
 
 __version__ = "0.3.0.dev0"
+
+# Nipype checks its version over the network when it is imported at a prompt, and when the first
+# interface is built. A tool for patient data makes no such call.
+os.environ.setdefault("NIPYPE_NO_ET", "1")
 
 # Each name is imported on first use, so that `svmclass --help` loads no numerical library.
 _HOMES = {

@@ -8,6 +8,7 @@ lacks a figure, fails the build. With ``extra.run_examples`` off, only the code 
 import re
 import subprocess
 import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,4 +52,6 @@ def _run(script, figures):
         if finished.returncode:
             raise PluginError(f"The example {script} failed:\n{finished.stderr}")
         pictures = {name: (Path(folder) / name).read_bytes() for name in figures}
-    return NIPYPE_LOG.sub("", finished.stdout).strip(), pictures
+    lines = NIPYPE_LOG.sub("", finished.stdout).strip().splitlines()
+    # Only the rows of a table have two spaces together, and they must not be wrapped.
+    return "\n".join(line if "  " in line else textwrap.fill(line, 90) for line in lines), pictures

@@ -25,13 +25,14 @@ def thickness_cohort():
     Path("thickness").mkdir(exist_ok=True)
     meshes = datasets.load_fsaverage("fsaverage5")["white_matter"].parts
     thinning = is_patient * rng.normal(0.25, 0.1, len(ids))
+    overall = rng.normal(2.5, 0.04, len(ids))
     for hemi, side, x in (("lh", "left", -48), ("rh", "right", 48)):
         points = meshes[side].coordinates
         patch = np.exp(-np.sum((points - (x, -58, 32)) ** 2, axis=1) / 500)
         neighbours = KDTree(points).query(points, 20)[1]
-        for subject, depth in zip(ids, thinning, strict=True):
+        for subject, mean, depth in zip(ids, overall, thinning, strict=True):
             noise = rng.normal(0, 0.6, FSAVERAGE5_VERTICES)[neighbours].mean(axis=1)
-            values = (2.5 + noise - depth * patch).astype(np.float32)
+            values = (mean + noise - depth * patch).astype(np.float32)
             scan = nib.MGHImage(values[:, None, None], np.eye(4))
             scan.to_filename(f"thickness/{subject}_{hemi}.mgh")
 

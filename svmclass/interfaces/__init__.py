@@ -1,11 +1,5 @@
 """Nipype nodes. Each is usable alone, in any graph."""
 
-import os
-
-# Nipype checks its version over the network when it is imported at a prompt, and when the first
-# interface is built. A tool for patient data makes no such call.
-os.environ.setdefault("NIPYPE_NO_ET", "1")
-
 from svmclass.analyses.adapt.analysis import Adaptation
 from svmclass.analyses.compare.analysis import RunComparison
 from svmclass.analyses.cross_validation.analysis import CrossValidation, FoldShare

@@ -98,7 +98,12 @@ def standardised_difference(summaries: Sequence[Summary]) -> float:
     """
 
     def variance(summary: Summary) -> float:
-        return summary.mean * (1 - summary.mean) if summary.sd is None else summary.sd**2
+        if summary.sd is not None:
+            return summary.sd**2
+        if summary.quartiles:  # A lone number has no SD.
+            return np.nan
+        share = round(summary.mean, 12)  # A model's shares can miss 0 or 1 by rounding.
+        return share * (1 - share)
 
     differences = []
     for first, second in combinations(summaries, 2):

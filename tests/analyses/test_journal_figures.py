@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import svmclass
+from svmclass.stats.description import Summary, standardised_difference
 from tests import cohorts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -67,6 +68,11 @@ def test_table_1_has_standardised_differences(tmp_path):
     p, q = ((rows.site == "York").mean() for rows in (ill, well))
     expected = (p - q) / np.sqrt((p * (1 - p) + q * (1 - q)) / 2)
     assert smd["site", "York"] == pytest.approx(expected, abs=0.005)
+
+
+def test_one_new_subjects_number_has_no_standardised_difference():
+    lone = Summary(0.5, 1, None, (0.5, 0.5, 0.5))  # as metrics.json gives it back
+    assert np.isnan(standardised_difference([lone, Summary(0.2, sd=0.1)]))
 
 
 def test_the_clusters_of_matrices_in_tsv_files_keep_both_their_map_and_their_table(tmp_path):

@@ -135,6 +135,7 @@ def test_permutations_are_never_dropped_in_silence(arguments):
         ("from svmclass.interfaces import ComputeKernel; ComputeKernel()", 0),
         ("from svmclass.workflows import init_ensemble_wf; init_ensemble_wf(permutations=1)", 0),
         ("import svmclass.run.commands", 0),
+        ("import svmclass.run.batch.run", 0),
         ("import svmclass; svmclass.rethreshold", 0),
     ],
 )
