@@ -111,13 +111,8 @@ def write_maps(
     list of Path
         The files that were written.
     """
-    if "p" in name.split("_"):
-        # A p-value of zero outside the mask would read as the strongest evidence on the map.
-        outside = 1.0
-        stored = _rounded_down(values)
-    else:
-        outside = 0.0
-        stored = values
+    outside = outside_value(name)
+    stored = _rounded_down(values) if _holds_p_values(name) else values
     n_sources = len(space.sources) + (1 if columns else 0)
 
     files: list[Path] = []
@@ -132,6 +127,16 @@ def write_maps(
         stem = MapEntry(name, subfolder, TABLE_SOURCE if n_sources > 1 else "").stem_in(home)
         files.append(write_tsv(stem.with_name(f"{stem.name}.tsv"), cells))
     return files
+
+
+def outside_value(name: str) -> float:
+    """Return the value that the map of this name has outside the mask."""
+    # A p-value of zero there would read as the strongest evidence on the map.
+    return 1.0 if _holds_p_values(name) else 0.0
+
+
+def _holds_p_values(name: str) -> bool:
+    return "p" in name.split("_")
 
 
 def _apart_from_tables(file: Path) -> Path:

@@ -101,7 +101,7 @@ def publish_results(folder: ResultsFolder, files: Mapping[str, Path], record: Re
 
 
 def workflow_of(preparation: Preparation, plugin: Plugin, mem_gb: float, name: str) -> Any:
-    """Build a command's workflow."""
+    """Return the Nipype workflow of a command, with its options set but no inputs yet."""
     return _builder(preparation)(**workflow_arguments(preparation, plugin, mem_gb, name))
 
 

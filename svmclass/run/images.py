@@ -10,7 +10,7 @@ import pandas as pd
 from svmclass.data.sources.listing import SUFFIX, Listing
 from svmclass.errors import InputError
 from svmclass.io.imaging.files import is_image, save_image
-from svmclass.io.imaging.geometry import HEMISPHERES, hemisphere_in_name
+from svmclass.io.imaging.geometry import HEMISPHERES, SIDES, hemisphere_in_name
 from svmclass.io.result_files import write_json
 
 
@@ -101,11 +101,7 @@ def _origin(image: Any) -> str:
 def _files_of(scan: Any, stem: Path) -> Iterator[tuple[str, str]]:
     """Yield the hemisphere and the file of each of one subject's images."""
     if parts := getattr(getattr(scan, "data", None), "parts", None):  # nilearn's SurfaceImage
-        images = {
-            hemi: parts[side]
-            for hemi, side in zip(HEMISPHERES, ("left", "right"), strict=True)
-            if side in parts
-        }
+        images = {hemi: parts[side] for hemi, side in SIDES.items() if side in parts}
     elif (
         isinstance(scan, list | tuple)
         and len(scan) == len(HEMISPHERES)

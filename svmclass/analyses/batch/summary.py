@@ -59,7 +59,7 @@ class Row:
 
     @property
     def cells(self) -> dict[str, object]:
-        """Its row of ``summary.tsv``."""
+        """This analysis's values in the study's ``summary.tsv``, by column."""
         return {
             "analysis": self.analysis,
             "figure": self.figure,

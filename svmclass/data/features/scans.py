@@ -20,12 +20,11 @@ from svmclass.data.spaces.space import Part
 from svmclass.data.spaces.templates import Template
 from svmclass.errors import Faults, InputError
 from svmclass.io.imaging.files import files_of, open_image, read_map
-from svmclass.io.imaging.geometry import Geometry, Image
+from svmclass.io.imaging.geometry import SIDES, Geometry, Image
 from svmclass.options.spelling import option
 from svmclass.threads import in_threads
 
 _Item = TypeVar("_Item")
-_SIDES = {"lh": "left", "rh": "right"}
 _FILES_TO_COMPARE = 5  # in finding the geometry that a cohort's files should have
 
 
@@ -273,7 +272,7 @@ def _content(path: Path, digests: Mapping[str, str]) -> list[str]:
 def _difference(image: Image, geometry: Geometry, hemi: str) -> str | None:
     """Return a phrase for how an image differs from a geometry or hemisphere, or None."""
     if hemi and image.hemi and hemi != image.hemi:
-        return f"says that it is of the {_SIDES[image.hemi]} hemisphere"
+        return f"says that it is of the {SIDES[image.hemi]} hemisphere"
     return image.geometry.difference_from(geometry)
 
 

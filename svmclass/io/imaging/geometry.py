@@ -14,6 +14,7 @@ from svmclass.arrays import Floats, Ints
 from svmclass.errors import InputError
 
 HEMISPHERES = ("lh", "rh")
+SIDES = {"lh": "left", "rh": "right"}  # in words, as nilearn names them too
 
 # The number of vertices in a hemisphere of fsaverage3, 4, 5, 6 and fsaverage itself.
 FSAVERAGE_SIZES = (642, 2562, 10242, 40962, 163842)

@@ -47,7 +47,7 @@ class Planned:
 
     @property
     def folder(self) -> Path:
-        """Its results folder."""
+        """The folder, inside the study's, that is to hold this analysis's results."""
         assert self.preparation.request.options.out is not None
         return self.preparation.request.options.out
 

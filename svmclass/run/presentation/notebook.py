@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from svmclass.analyses.explain.run import subject_folder
+from svmclass.analyses.map_files import outside_value
 from svmclass.analyses.report_files import MAP_NAMES
 from svmclass.analyses.run_maps import RunMaps
 from svmclass.arrays import Floats
 from svmclass.data.spaces.mesh import Mesh
 from svmclass.io.imaging.files import in_memory
-from svmclass.io.imaging.geometry import Grayordinates, Surface, Volume
+from svmclass.io.imaging.geometry import SIDES, Grayordinates, Surface, Volume
 from svmclass.io.imaging.networks import Edges
 from svmclass.report.maps import SourceMap
 from svmclass.targets.registry import text_of
 
 _CONTRIBUTION = "contribution"
-_SIDES = {"lh": "left", "rh": "right"}
 _VIEWER_HEIGHT = 600  # in pixels
 
 
@@ -60,7 +60,6 @@ def _as_object(source_map: SourceMap, name: str, files: dict[str, Path]) -> Any:
     """Return a map as a data frame, a nilearn surface image or nibabel images."""
     if source_map.names:
         return pd.DataFrame({name: source_map.flat}, pd.Index(source_map.names, name="feature"))
-    outside = 1.0 if "p" in name.split("_") else 0.0
     geometry = next(iter(source_map.geometries.values()))
     sheets = list(source_map.all_sheets())
     if isinstance(geometry, Surface) and sheets:
@@ -77,7 +76,7 @@ def _as_object(source_map: SourceMap, name: str, files: dict[str, Path]) -> Any:
             objects[key] = in_memory(files[key])
         elif isinstance(own, Edges):
             objects[key] = pd.DataFrame(
-                own.as_stored(values, outside), list(own.names), list(own.names)
+                own.as_stored(values, outside_value(name)), list(own.names), list(own.names)
             )
         else:
             objects[key] = pd.DataFrame({name: values}, pd.Index(own.names, name="feature"))
@@ -88,10 +87,10 @@ def _surface_image(hemispheres: dict[str, tuple[Mesh, Floats]]) -> Any:
     from nilearn.surface import InMemoryMesh, SurfaceImage
 
     meshes = {
-        _SIDES[hemi]: InMemoryMesh(mesh.vertices, mesh.faces)
+        SIDES[hemi]: InMemoryMesh(mesh.vertices, mesh.faces)
         for hemi, (mesh, _) in hemispheres.items()
     }
-    data = {_SIDES[hemi]: values.astype(np.float32) for hemi, (_, values) in hemispheres.items()}
+    data = {SIDES[hemi]: values.astype(np.float32) for hemi, (_, values) in hemispheres.items()}
     return SurfaceImage(meshes, data)
 
 

@@ -172,7 +172,7 @@ class Effect:
 
     @cached_property
     def _has_a_row_for_each_subject(self) -> bool:
-        """Whether `averaging` changes nothing."""
+        """Whether the rows are just the subjects, so that no features need averaging."""
         n_rows, n_subjects = self.averaging.shape
         return bool(n_rows == n_subjects and (self.averaging.diagonal() == 1).all())
 
