@@ -1,8 +1,10 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from svmclass.svm.solvers import machine_code
 from tests.real_data import DATA
 from tests.support import unavailable
 
@@ -34,3 +36,21 @@ def data():
     if not DATA.is_dir():
         unavailable(f"no real data in {DATA}; set SVMCLASS_TEST_DATA")
     return DATA.resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_solver_that_ran_was_precompiled():
+    """Fail if a test called a solver in a way that `svmclass.precompile` does not."""
+    yield
+    if not machine_code.folder().exists():  # The solvers have been edited since.
+        return
+    modules = [one for name, one in sys.modules.items() if name.startswith("svmclass.svm.solvers")]
+    missing = {
+        (name, signature)
+        for module in modules
+        for name, function in vars(module).items()
+        if isinstance(cache := getattr(function, "_cache", None), machine_code.MachineCode)
+        for signature in function.signatures
+        if not cache.file_for(signature).exists()
+    }
+    assert not missing

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -69,6 +71,17 @@ def main() -> None:
     atexit.register(gc.freeze)  # so that the collection at exit skips them too
 
 
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Keep the garbage collector off what is imported inside the block, all of which lasts."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run(command: Command, /, **given: Any) -> None:
     """Run a command with what Click parsed, and print its summary."""
     named = {name: value for name, value in given.items() if name in command.names}
@@ -84,12 +97,13 @@ def _run(command: Command, /, **given: Any) -> None:
         return
 
     # These load the numerical libraries, which a mistyped option need not wait for.
-    from svmclass.analyses.inputs.text import check_lines
-    from svmclass.analyses.summary import summary_blocks
-    from svmclass.cli.progress import TerminalProgress
-    from svmclass.report.terminal import as_text
-    from svmclass.run.commands import check_inputs, run_request
-    from svmclass.run.provenance import make_request
+    with _loading():
+        from svmclass.analyses.inputs.text import check_lines
+        from svmclass.analyses.summary import summary_blocks
+        from svmclass.cli.progress import TerminalProgress
+        from svmclass.report.terminal import as_text
+        from svmclass.run.commands import check_inputs, run_request
+        from svmclass.run.provenance import make_request
 
     request = make_request(command, options, **arguments)
     progress = TerminalProgress(options.quiet)

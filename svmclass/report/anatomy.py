@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from svmclass.arrays import Floats, Ints
 from svmclass.data.spaces.templates import mni152
@@ -73,7 +73,7 @@ class Anatomy:
             greys = _as_greys(np.where(template > 0, template, np.nan))
             to_greys = np.linalg.inv(template_affine) @ affine
             voxels = _moved(to_greys, np.indices(grid.shape))
-            shown |= ndimage.map_coordinates(greys, voxels, order=0, cval=1) < 1
+            shown |= scipy.ndimage.map_coordinates(greys, voxels, order=0, cval=1) < 1
             underlay = "the MNI152 template (ICBM 2009a)"
         elif mean is not None:
             greys = _as_greys(upright(mean, geometry)[0])
@@ -101,7 +101,7 @@ class Anatomy:
         """Return the underlay's grey at places (3, ...) in the maps' grid, between voxels too."""
         places = _moved(self.to_greys, voxels)
         return np.asarray(
-            ndimage.map_coordinates(self.greys, places, order=1, mode="grid-constant", cval=1)
+            scipy.ndimage.map_coordinates(self.greys, places, order=1, mode="grid-constant", cval=1)
         )
 
     def millimetres(self, axis: int, level: float) -> float:

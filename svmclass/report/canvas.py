@@ -12,6 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import ScalarFormatter
+from PIL import Image
 
 from svmclass.report.measure import Measure
 
@@ -48,7 +49,7 @@ def style_axes(axes: Axes, x_label: str = "", y_label: str = "", title: str = ""
     """Set the labels and title of a plot, and remove the top and right of its frame."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.set(xlabel=x_label, ylabel=y_label)
-    axes.set_title(title, fontweight="bold")
+    axes.set_title(title, fontweight="bold", y=1)  # Finding a place for it is slow.
     axes.tick_params(labelsize=_FONT_SIZE)
 
 
@@ -94,9 +95,18 @@ def default_formats(figure: Figure) -> tuple[str, ...]:
     return ("png",) if any(axes.images for axes in figure.axes) else ("png", "svg")
 
 
+def keep_layout(figure: Figure) -> None:
+    """Fix the layout of a figure that has been drawn, so that another format need not repeat it."""
+    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
 def rendered(figure: Figure, format: str, dpi: int = DPI) -> bytes:
     """Return a figure as the content of a PNG, SVG or PDF file, which is the same every time."""
     content = io.BytesIO()
+    if format == "png":
+        _write_png(figure, dpi, content)
+        return content.getvalue()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     # Journals refuse the Type 3 fonts that a PDF would have.
     with rc_context({"pdf.fonttype": 42}):
@@ -107,3 +117,15 @@ def rendered(figure: Figure, format: str, dpi: int = DPI) -> bytes:
     ids: dict[str, str] = {}
     text = content.getvalue().decode()
     return _SVG_ID.sub(lambda old: ids.setdefault(old[0], f"id{len(ids)}"), text).encode()
+
+
+def _write_png(figure: Figure, dpi: int, content: io.BytesIO) -> None:
+    """Draw a figure once and compress it lightly, in half the time that ``savefig`` takes."""
+    own_dpi = figure.dpi
+    figure.set_dpi(dpi)
+    try:
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    finally:
+        figure.set_dpi(own_dpi)
+    picture = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
+    picture.save(content, "png", dpi=(dpi, dpi), compress_level=2)

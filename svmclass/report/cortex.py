@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial import KDTree
 
-from svmclass.arrays import Bools, Floats, Ints
+from svmclass.arrays import Bools, Floats
 from svmclass.data.spaces.mesh import Mesh
 from svmclass.data.spaces.templates import fsaverage5, in_fsaverage
+from svmclass.svm.solvers.depth_buffer import rasterise
 
 FSAVERAGE5_VERTICES = 10242  # in each hemisphere
 _PIXELS_ACROSS = 620
@@ -24,17 +25,14 @@ class Projection:
     ----------
     covered : bool array of shape (height, width)
         The pixels that show the surface, with the lowest row first. There are n_pixels of them.
-    corners : int array of shape (n_pixels, 3)
-        The vertices of the triangle that each of those pixels shows.
-    weights : array of shape (n_pixels, 3)
-        Each pixel's barycentric coordinates in its triangle.
+    interpolation : sparse array of shape (n_pixels, n_vertices)
+        Each of those pixels' barycentric coordinates in the triangle that it shows.
     light : array of shape (n_pixels,)
         Each pixel's brightness, up to 1.
     """
 
     covered: Bools
-    corners: Ints
-    weights: Floats
+    interpolation: sparse.csr_array
     light: Floats
 
     def sample(self, values: Floats) -> Floats:
@@ -43,10 +41,8 @@ class Projection:
         NaN marks a vertex outside the mask. It does not spread: a pixel is NaN only if such
         vertices have over half of its weight.
         """
-        at_corners = values[self.corners]
-        weights = np.where(np.isnan(at_corners), 0.0, self.weights)
-        total = weights.sum(axis=1)
-        mixed: Floats = (weights * np.nan_to_num(at_corners)).sum(axis=1) / np.maximum(total, 0.5)
+        total = self.interpolation @ ~np.isnan(values)
+        mixed = self.interpolation @ np.nan_to_num(values) / np.maximum(total, 0.5)
         return np.where(total >= 0.5, mixed, np.nan)
 
 
@@ -59,7 +55,7 @@ def on_fsaverage5(values: Floats, hemi: str) -> Floats:
     if values.size >= FSAVERAGE5_VERTICES:
         return values[:FSAVERAGE5_VERTICES]
     sphere = fsaverage5("sphere", hemi)[0]
-    _, nearest = KDTree(sphere[in_fsaverage(values.size)]).query(sphere)
+    _, nearest = scipy.spatial.KDTree(sphere[in_fsaverage(values.size)]).query(sphere)
     resampled: Floats = values[nearest]
     return resampled
 
@@ -116,55 +112,14 @@ def project(mesh: Mesh, hemi: str, side: str, shade: Floats | float = 1.0) -> Pr
     towards = 1 if (hemi == "rh") == (side == "lateral") else -1
     points = mesh.vertices[:, [1, 2, 0]].astype(float) * (towards, 1, towards)
     points = (points - points.min(axis=0)) * (_PIXELS_ACROSS - 1) / np.ptp(points[:, 0])
+    covered, corners, weights = rasterise(points, faces)
+    entries = (weights.ravel(), corners.ravel(), np.arange(0, corners.size + 1, 3))
+    interpolation = sparse.csr_array(entries, (len(corners), len(points)))
+
     first, second, third = points[faces.T]
     normals = np.cross(second - first, third - first)
-    covered, corners, weights = _rasterise(points, faces[np.abs(normals[:, 2]) > 1e-9])
-
     vertex_normals = np.zeros_like(points)
     np.add.at(vertex_normals, faces, normals[:, None])
     facing = np.abs(vertex_normals[:, 2]) / np.linalg.norm(vertex_normals, axis=1).clip(1e-30)
     light = (0.68 + 0.32 * facing) * shade
-    return Projection(covered, corners, weights, (light[corners] * weights).sum(axis=1))
-
-
-def _rasterise(points: Floats, faces: Ints) -> tuple[Bools, Ints, Floats]:
-    """Find the triangle nearest to the viewer at each pixel.
-
-    Parameters
-    ----------
-    points : array of shape (n_vertices, 3)
-        Each vertex's column and row in the picture, and its nearness to the viewer.
-    faces : int array of shape (n_faces, 3)
-        The triangles, none of which may be seen edge on.
-
-    Returns
-    -------
-    covered, corners, weights : arrays
-        The attributes of a `Projection` that have these names.
-    """
-    # The candidates are all the pixels in each triangle's bounding box.
-    flat = points[faces, :2]
-    origin = np.ceil(flat.min(axis=1)).astype(int)
-    box = np.floor(flat.max(axis=1)).astype(int) - origin + 1
-    counts = box.prod(axis=1)
-    face = np.repeat(np.arange(len(faces)), counts)
-    place = np.arange(face.size) - np.repeat(counts.cumsum() - counts, counts)
-    pixel = origin[face] + np.column_stack(np.divmod(place, box[face, 1]))
-
-    # A pixel is inside its triangle if none of its barycentric coordinates is negative.
-    to_weights = np.linalg.inv(np.concatenate([flat, np.ones((len(faces), 3, 1))], axis=2))
-    weights = np.einsum("ij,ijk->ik", pixel, to_weights[face, :2]) + to_weights[face, 2]
-    inside = (weights >= -1e-9).all(axis=1)
-    corners = faces[face[inside]]
-    weights = weights[inside]
-    pixel = pixel[inside]
-
-    # Of the triangles that cover a pixel, the nearest hides the others.
-    width, height = pixel.max(axis=0) + 1
-    index = pixel[:, 1] * width + pixel[:, 0]
-    nearest_first = np.argsort(-(points[corners, 2] * weights).sum(axis=1))
-    shown, first = np.unique(index[nearest_first], return_index=True)
-    covered = np.zeros(height * width, bool)
-    covered[shown] = True
-    kept = nearest_first[first]
-    return covered.reshape(height, width), corners[kept], weights[kept]
+    return Projection(covered, interpolation, interpolation @ light)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy import ndimage
 
 from svmclass.arrays import Floats
 from svmclass.io.imaging.geometry import Geometry
@@ -52,15 +52,15 @@ def cortex_figure(hemispheres: Sequence[Hemisphere], colours: ScalarMappable) ->
     figure = new_figure(2.45 if len(panels) == 4 else 3.8)
     for axes, (hemisphere, side) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         projection = hemisphere.project(side)
-        picture = np.ones((*projection.covered.shape, 3))
-        rgb = colours.to_rgba(projection.sample(hemisphere.values))[:, :3]
-        picture[projection.covered] = rgb * projection.light[:, None]
+        picture = np.full((*projection.covered.shape, 3), 255, np.uint8)
+        rgb = colours.to_rgba(projection.sample(hemisphere.values), bytes=True)[:, :3]
+        picture[projection.covered] = rgb * projection.light.clip(0, 1)[:, None]
         if hemisphere.outlined is not None:
             inside = np.zeros(projection.covered.shape, bool)
             inside[projection.covered] = projection.sample(hemisphere.outlined) >= 0.5
-            picture[ndimage.binary_dilation(inside, iterations=3) & ~inside] = 0
-        axes.imshow(picture.clip(0, 1), origin="lower")
-        axes.set_title(f"{_HEMISPHERE_NAMES[hemisphere.hemi]} {side}")
+            picture[scipy.ndimage.binary_dilation(inside, iterations=3) & ~inside] = 0
+        axes.imshow(picture, origin="lower")
+        axes.set_title(f"{_HEMISPHERE_NAMES[hemisphere.hemi]} {side}", y=1)
         axes.set_axis_off()
     return figure
 

@@ -78,7 +78,7 @@ def write_page(folder: Path, page: Page, formats: Sequence[str] = ()) -> ReportF
     for name, figure in page.figures().items():
         png = canvas.rendered(figure, "png")
         embedded[name] = b64encode(png).decode()
-        figure.set_layout_engine("none")  # It is laid out already.
+        canvas.keep_layout(figure)
         for format in dict.fromkeys(formats or canvas.default_formats(figure)):
             path = folder / "figures" / f"{name}.{format}"
             path.write_bytes(png if format == "png" else canvas.rendered(figure, format))

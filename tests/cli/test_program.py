@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from svmclass.cli import main
+from svmclass.svm.solvers import machine_code
 from tests.runs import contents, finished, simulate_study
 from tests.support import ROOT, program, run
 
@@ -57,11 +58,16 @@ def test_multiproc_gives_the_same_files_and_shows_progress_not_a_log(study, expe
 
 
 @pytest.mark.slow
-def test_it_runs_from_a_read_only_install_with_no_home(study, tmp_path):
+@pytest.mark.parametrize("is_precompiled", [True, False])
+def test_it_runs_from_a_read_only_install_with_no_home(study, tmp_path, is_precompiled):
     install, out = tmp_path / "install", tmp_path / "out"
     shutil.copytree(
         ROOT / "svmclass", install / "svmclass", ignore=shutil.ignore_patterns("__pycache__")
     )
+    if is_precompiled:
+        finished(command=(sys.executable, "-B", "-m", "svmclass.precompile"), cwd=install)
+    else:
+        shutil.rmtree(install / machine_code.HOME.relative_to(ROOT), ignore_errors=True)
     shipped = sorted(install.rglob("*"))
     for path in (install, *shipped):
         path.chmod(0o555)
@@ -78,6 +84,6 @@ def test_it_runs_from_a_read_only_install_with_no_home(study, tmp_path):
     finally:
         for path in (install, *shipped):
             path.chmod(0o755)
-    assert "Compiling the solver" in printed
+    assert ("Compiling the solver" in printed) != is_precompiled
     run(*study.command("rethreshold", tmp_path / "usual"))
     assert contents(out) == contents(tmp_path / "usual")

@@ -39,7 +39,7 @@ def surface_files(folder, name, values, hemi):
 
 
 def redness(axes):
-    picture = np.asarray(axes.images[0].get_array())
+    picture = np.asarray(axes.images[0].get_array()) / 255
     return picture[..., 0] - picture[..., 2]
 
 

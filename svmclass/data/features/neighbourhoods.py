@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
+import scipy
 from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats, Ints
@@ -118,13 +116,15 @@ class _Balls(Neighbourhoods):
         assert patch.points is not None
         super().__init__(patch.points, feature_at, radius)
         sample = self.points[:: max(1, len(self.points) // 1000)]
-        to_nearest = KDTree(self.points).query(sample, [2])[0]
+        to_nearest = scipy.spatial.KDTree(self.points).query(sample, [2])[0]
         self.spacing = float(np.median(to_nearest)) / _ROUNDING
         self.typical_size = 4 / 3 * np.pi * radius**3 / patch.sizes[0]
 
     @override
     def _is_within(self, centres: Ints, nearby: Ints, limit: float) -> Bools:
-        return np.asarray(cdist(self.points[centres], self.points[nearby]) <= limit)
+        return np.asarray(
+            scipy.spatial.distance.cdist(self.points[centres], self.points[nearby]) <= limit
+        )
 
 
 class _Discs(Neighbourhoods):
@@ -157,7 +157,7 @@ class _Discs(Neighbourhoods):
             if not is_covered[vertex]:
                 centres.append(vertex)
                 is_covered[short_steps.indices[starts[vertex] : starts[vertex + 1]]] = True
-        _, _, nearest = dijkstra(
+        _, _, nearest = scipy.sparse.csgraph.dijkstra(
             short_steps, indices=centres, limit=limit, min_only=True, return_predecessors=True
         )
         self.centre_of[inside] = nearest[inside]

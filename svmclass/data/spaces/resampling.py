@@ -1,8 +1,8 @@
 """FreeSurfer's resampling between registered spheres: nearest neighbours, forward and reverse."""
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from svmclass.arrays import Floats
 
@@ -12,7 +12,7 @@ class Resampler:
 
     def __init__(self, target_sphere: Floats) -> None:
         self.target = _on_unit_sphere(target_sphere)
-        self.tree = KDTree(self.target)
+        self.tree = scipy.spatial.KDTree(self.target)
 
     def __call__(self, values: Floats, source_sphere: Floats, *, keep_total: bool) -> Floats:
         """Resample one subject's values onto the template's vertices.
@@ -35,7 +35,7 @@ class Resampler:
         source = _on_unit_sphere(source_sphere)
         # Each target vertex is linked to its nearest source. Then each source that is still unused
         # is linked to its nearest target.
-        nearest = KDTree(source).query(self.target)[1]
+        nearest = scipy.spatial.KDTree(source).query(self.target)[1]
         unused = np.flatnonzero(np.bincount(nearest, minlength=len(source)) == 0)
         targets = np.concatenate([np.arange(len(self.target)), self.tree.query(source[unused])[1]])
         sources = np.concatenate([nearest, unused])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from svmclass.arrays import Bools, Floats, Ints
 
@@ -59,7 +58,9 @@ class Topology:
         keys = (2 * maps.astype(np.int64) + (excess > 0))[entry] * self.links.shape[1] + link
         _, first, shared = np.unique(keys, return_index=True, return_inverse=True)
         joins = (np.ones(entry.size, bool), (entry, entry[first][shared]))
-        cluster = connected_components(sparse.csr_array(joins, (features.size,) * 2), False)[1]
+        cluster = sparse.csgraph.connected_components(
+            sparse.csr_array(joins, (features.size,) * 2), False
+        )[1]
         return cluster, np.bincount(cluster, np.abs(excess) * self.sizes[features]).astype(float)
 
     def local_maxima(self, features: Ints, heights: Floats) -> Bools:

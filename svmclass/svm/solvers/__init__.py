@@ -16,6 +16,7 @@ What they hold:
 - Its exact leave-out models: `leave_out`, which drives `climb` and `walk`. Those pivot (`tableau`,
   `path`, `confound_refit`) and then check what they reach (`certificate`).
 - Other losses: `squared_hinge`, with `candidates` for feature selection, and `ridge`.
-- Other inner loops: `cuts` for thresholds, `platt` for probabilities and `statistics` for t maps.
-- Support: `bordered` for linear systems with a bias, and `jit` for compilation.
+- Other inner loops: `cuts` for thresholds, `platt` for probabilities, `statistics` for t maps,
+  `reach` for searchlights and `depth_buffer` for pictures of the cortex.
+- Support: `bordered` for linear systems with a bias, and `jit` and `machine_code` for compilation.
 """

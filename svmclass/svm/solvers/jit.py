@@ -1,10 +1,7 @@
 """The decorators that compile the solvers with Numba and cache them on disk."""
 
-import hashlib
 import logging
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -13,21 +10,17 @@ from numba.core import event
 from numba.extending import intrinsic
 from typing_extensions import override
 
+from svmclass.svm.solvers.machine_code import SOURCE_HASH, MachineCode
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Passing a literal 0 would make Numba compile the callee a second time, for that literal.
 ZERO = cast(int, np.int64(0))
 
-# Numba checks a cached function against its own file only, not against those that it calls. So the
-# cache's keys include this hash of all the solvers' files.
-_SOURCE_HASH = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()[:8]
-
 
 def _compile(function: Function, **options: bool) -> Any:
     """Wrap a function with Numba's ``njit``, under a name that changes with any solver's source."""
-    function.__qualname__ += f"_{_SOURCE_HASH}"
+    function.__qualname__ += f"_{SOURCE_HASH}"
     return njit(
         function,
         nogil=True,
@@ -39,10 +32,8 @@ def _compile(function: Function, **options: bool) -> Any:
 
 
 def _cached(dispatcher: Any) -> Any:
-    """Turn on the disk cache of a compiled function, if there is a folder to write it to."""
-    # Numba raises this if neither the install folder nor the user's cache is writable.
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
+    """Have a function's machine code loaded from disk, and saved there if it must be compiled."""
+    dispatcher._cache = MachineCode(dispatcher.py_func)
     return dispatcher
 
 

@@ -29,7 +29,7 @@ from svmclass.threads import in_threads, one_ahead
 # Models times subjects in one compiled call: a fraction of a second, so that Ctrl-C is heard.
 _WORK_PER_CALL = 10_000_000
 # Up to this many subjects, the whole grid of C is solved in one compiled call.
-_MAX_SUBJECTS_AT_ONCE = 64
+MAX_SUBJECTS_AT_ONCE = 64
 # Up to this many subjects, even a table of few features is solved sooner on its kernel.
 _MAX_SUBJECTS_FORMED = 300
 
@@ -110,7 +110,7 @@ class LeaveOut:
 
         Each `Stretch` covers one or more consecutive values. The next may overwrite its arrays.
         """
-        if self.pivots and self.y.size <= _MAX_SUBJECTS_AT_ONCE:
+        if self.pivots and self.y.size <= MAX_SUBJECTS_AT_ONCE:
             yield from self._along_at_once(Cs)
             return
         for whole, base in one_ahead(self._whole_cohort_models(Cs), self.threads):
