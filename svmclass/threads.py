@@ -4,11 +4,13 @@ Threads, not processes: the compiled code releases the GIL, and process pools st
 Nipype's MultiProc workers.
 """
 
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import copy_context
+from itertools import chain
 from numbers import Integral
 from typing import TypeVar
 
@@ -18,6 +20,7 @@ from svmclass.errors import InputError
 
 Item = TypeVar("Item")
 Product = TypeVar("Product")
+_BATCH_SECONDS = 0.02
 
 
 def in_threads(
@@ -41,6 +44,31 @@ def in_threads(
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def in_batches(
+    work: Callable[[Item], Product], tasks: Sequence[Item], threads: int
+) -> Iterator[Product]:
+    """Yield small results as `in_threads` does, but hand quick tasks over several at a time.
+
+    Each handover wakes the calling thread, which takes the GIL from the others.
+    """
+    seconds: list[float] = []  # for each task, of the batches that have ended
+
+    def work_on(batch: Sequence[Item]) -> list[Product]:
+        start = time.perf_counter()
+        products = list(map(work, batch))
+        seconds.append((time.perf_counter() - start) / len(batch))
+        return products
+
+    def batches() -> Iterator[Sequence[Item]]:
+        first = 0
+        while first < len(tasks):
+            size = int(_BATCH_SECONDS / seconds[-1]) + 1 if seconds else 1
+            yield tasks[first : first + size]
+            first += size
+
+    return chain.from_iterable(in_threads(work_on, batches(), threads))
 
 
 def one_ahead(items: Iterator[Product], threads: int) -> Iterator[Product]:

@@ -1,21 +1,53 @@
-"""Dealing subjects into folds that are balanced over the classes and over the sites at once.
+"""Dealing subjects or groups into k folds that are balanced over the classes, and any sites."""
 
-Think of each subject as an edge from their site to their class. Cut every site's edges, and every
-class's, into hands of k. Colouring the edges so that no hand has a colour twice then balances both
-to within one subject, and by König's theorem k colours always suffice.
-"""
+import warnings
 
 import numpy as np
 
 from svmclass.arrays import Ints
+from svmclass.svm.fitting.subsets import numbered
 
 _FREE = -1
+
+
+def deal_subjects(strata: Ints, k: int, rng: np.random.RandomState) -> Ints:
+    """Return each subject's fold, from 0, with every stratum spread evenly over k folds.
+
+    These are the folds of scikit-learn's shuffled ``StratifiedKFold``, whose import takes a second.
+    """
+    strata = numbered(strata, strata.size)
+    folds = np.empty(strata.size, int)
+    n_dealt = 0
+    for stratum, size in enumerate(np.bincount(strata)):
+        seats = np.sort(np.arange(n_dealt, n_dealt + size) % k)
+        folds[strata == stratum] = rng.permutation(seats)
+        n_dealt += size
+    return folds
+
+
+def deal_groups(strata: Ints, group_ids: Ints, k: int, rng: np.random.RandomState) -> Ints:
+    """Return each subject's fold, from 0, with whole groups, and strata as even as they allow."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    # This splitter's own shuffle loses the stratification in scikit-learn 1.6.
+    groups = rng.permutation(group_ids.max() + 1)[group_ids]
+    folds = np.empty(strata.size, int)
+    with warnings.catch_warnings():
+        # A fold without the smaller class is fine: scores are pooled.
+        warnings.filterwarnings("ignore", "The least populated class")
+        for fold, (_, test) in enumerate(StratifiedGroupKFold(k).split(strata, strata, groups)):
+            folds[test] = fold
+    return folds
 
 
 def deal_evenly(sites: Ints, strata: Ints, k: int, rng: np.random.RandomState) -> Ints:
     """Assign units to k folds, so that each site and each stratum is spread evenly.
 
     A site's lowest strata, taken together, are spread evenly too.
+
+    Think of each unit as an edge from its site to its stratum. Cut every site's edges, and every
+    stratum's, into hands of k. Colouring the edges so that no hand has a colour twice then balances
+    both to within one unit, and by König's theorem k colours always suffice.
 
     Parameters
     ----------

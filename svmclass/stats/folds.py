@@ -1,6 +1,5 @@
 """Outer cross-validation folds, the loop that scores them, and the held-out results."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -11,7 +10,7 @@ from svmclass.arrays import Bools, Floats, Ints
 from svmclass.errors import InputError
 from svmclass.options.catalogue import OPTIONS
 from svmclass.options.spelling import option
-from svmclass.stats.dealing import deal_evenly
+from svmclass.stats.dealing import deal_evenly, deal_groups, deal_subjects
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.subsets import numbered
@@ -150,8 +149,6 @@ class Splitting:
 
     def _stratified(self, outcome: Outcome, group_ids: Ints) -> Ints:
         """Draw k stratified folds for each repeat, of shape (n_repeats, n_subjects)."""
-        from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-
         assert self.k is not None
         strata = outcome.strata(self.k)
         limit = _max_folds(group_ids, strata)
@@ -163,23 +160,12 @@ class Splitting:
         rng = np.random.RandomState(self.seed)
         if self.balanced_over is not None:
             return self._balanced(strata, group_ids, rng)
-        folds = np.empty((self.repeats, strata.size), int)
-        with warnings.catch_warnings():
-            # A fold without the smaller class is fine: scores are pooled.
-            warnings.filterwarnings("ignore", "The least populated class")
-            for fold in folds:
-                if self.groups is None:
-                    splitter = StratifiedKFold(self.k, shuffle=True, random_state=rng)
-                    groups = None
-                else:
-                    # This splitter's own shuffle loses the stratification in scikit-learn 1.6.
-                    splitter = StratifiedGroupKFold(self.k)
-                    groups = rng.permutation(group_ids.max() + 1)[group_ids]
-                for index, (_, test) in enumerate(splitter.split(strata, strata, groups)):
-                    fold[test] = index
-                # Groups can leave a fold empty, so the folds are numbered afresh.
-                fold[:] = np.unique(fold, return_inverse=True)[1]
-        return folds
+        if self.groups is None:
+            dealt = [deal_subjects(strata, self.k, rng) for _ in range(self.repeats)]
+        else:
+            dealt = [deal_groups(strata, group_ids, self.k, rng) for _ in range(self.repeats)]
+        # Groups can leave a fold empty, so the folds are numbered afresh.
+        return np.array([np.unique(folds, return_inverse=True)[1] for folds in dealt])
 
     def _balanced(self, strata: Ints, group_ids: Ints, rng: np.random.RandomState) -> Ints:
         """Draw folds (n_repeats, n_subjects) that are balanced over the sites too.

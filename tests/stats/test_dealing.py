@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import StratifiedKFold
 
 import svmclass
 from svmclass.errors import InputError
-from svmclass.stats.dealing import deal_evenly
+from svmclass.stats.dealing import deal_evenly, deal_subjects
 from tests.cohorts import simulate_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -50,3 +51,14 @@ def test_a_harmonised_run_can_be_compared_with_a_plain_one():
     difference = harmonised.metrics.model.auc.value - plain.metrics.model.auc.value
     found = svmclass.compare(harmonised, plain).metrics.difference.auc.value
     assert found == pytest.approx(difference)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("seed", range(20))
+def test_subjects_get_the_folds_of_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    strata, k = rng.choice(4, rng.integers(40, 90), p=[0.05, 0.15, 0.3, 0.5]), rng.integers(2, 11)
+    folds = deal_subjects(strata, k, np.random.RandomState(seed))
+    splits = StratifiedKFold(k, shuffle=True, random_state=seed).split(strata, strata)
+    for fold, (_, test) in enumerate(splits):
+        assert np.flatnonzero(folds == fold).tolist() == test.tolist()

@@ -28,7 +28,7 @@ from svmclass.svm.preprocessing.fold import Sample
 from svmclass.svm.preprocessing.step import ChunkedImages
 from svmclass.svm.preprocessing.stepped import RawSample
 from svmclass.targets.method import Problem
-from svmclass.threads import in_threads
+from svmclass.threads import in_batches
 
 
 def no_atlas_error() -> InputError:
@@ -186,7 +186,7 @@ def _score_each(study: Study, parts: Sequence[_Part]) -> tuple[PartScore, ...]:
         scores = method.cross_validate(problem).scores()
         part_scores.append(_part_score(study, part, full_problem, scores))
         z_scores.append(full_problem.outcome.z_score(scores))
-        permuted_scores = in_threads(
+        permuted_scores = in_batches(
             partial(method.scores_for, problem), permutations, options.jobs
         )
         null[:] = [

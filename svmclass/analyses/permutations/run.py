@@ -21,7 +21,7 @@ from svmclass.stats.permutation import ConditionalShuffler, p_value
 from svmclass.svm.fitting.rule import Scores
 from svmclass.targets.method import Method, Problem
 from svmclass.targets.result import Result
-from svmclass.threads import in_threads
+from svmclass.threads import in_batches
 from svmclass.words import joined
 
 
@@ -66,7 +66,7 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
         return figures
 
     indices = range(first, first + count)
-    results = in_threads(figures_of, indices, problem.threads)
+    results = in_batches(figures_of, indices, problem.threads)
     leaves_one_out = problem.splitting.leaves_one_out and not method.shares_folds(problem)
     rows = list(timed(results, count, "permutation", problem.threads, leaves_one_out))
     null = NullDistribution(

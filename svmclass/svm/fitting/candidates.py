@@ -46,7 +46,7 @@ class Candidate:
     gram: Gram
     design: Floats | None
     adjustment: GramAdjustment | None = None
-    _cache: dict[bytes, Floats] = field(default_factory=dict, init=False, repr=False)
+    _cache: dict[bytes, Gram] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def confounds(self) -> Confounds | None:
@@ -64,18 +64,22 @@ class Candidate:
         key = np.append(held_out, cover).tobytes()
         if key in self._cache:
             return self._cache[key]
-        regressed = covering(self.design, ~held_out) if cover else ~held_out
-        if self.adjustment is None:
-            linear = _centred(_adjusted(self.gram, self.design, regressed), overwrite=True)
-            linear /= self.unit
-            return linear
-        assert self.gamma is not None
-        kernel = self.adjustment.residual_kernel(regressed, self.gamma)
-        kernel = self.adjustment.regress_out_cells(kernel, regressed, self.weights)
-        kernel = double_centre(kernel, overwrite=True)
-        kernel /= self.unit
-        if (len(self._cache) + 1) * kernel.size <= _MAX_CACHED_VALUES:
+        kernel = self._kernel_given(covering(self.design, ~held_out) if cover else ~held_out)
+        size = kernel.features.size if isinstance(kernel, Factored) else kernel.size
+        if (len(self._cache) + 1) * size <= _MAX_CACHED_VALUES:
             self._cache[key] = kernel
+        return kernel
+
+    def _kernel_given(self, regressed: Bools) -> Gram:
+        """Return the kernel whose confound regression is fitted on the subjects ``regressed``."""
+        if self.adjustment is None:
+            kernel = _centred(_adjusted(self.gram, self.design, regressed), overwrite=True)
+        else:
+            assert self.gamma is not None
+            rbf = self.adjustment.residual_kernel(regressed, self.gamma)
+            rbf = self.adjustment.regress_out_cells(rbf, regressed, self.weights)
+            kernel = double_centre(rbf, overwrite=True)
+        kernel /= self.unit
         return kernel
 
 

@@ -74,6 +74,9 @@ def residuals(features: Floats, design: Floats | None, training: Bools | Ints | 
     """
     if design is None:
         return features
+    if features[0].size < design.shape[1]:  # With many sites, the estimator would cost more.
+        slopes = np.linalg.lstsq(design[training], features[training], _RANK_TOLERANCE)[0]
+        return np.asarray(features - design @ slopes)
     return features - design @ (estimator(design, training) @ features[training])
 
 

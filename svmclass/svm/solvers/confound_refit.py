@@ -9,8 +9,9 @@ which S keep small betas and the margins gain a term ``Q v``, such that
     v = sum over S of Q[s] * (centred score of s)
 
 These few linear *conditions* are met by moving ``beta[S]``, ``sum(beta)`` and ``v`` together,
-pivoting on the way. Those are the *moving controls*: with q confound terms there are
-``len(S) + 1 + q`` of them, one for each condition.
+pivoting on the way. The last keeps ``v`` in the span of the rows ``Q[S]``, so it moves only along
+*axes* of that span, however many confound terms there are. The *moving controls* are those axes,
+``beta[S]`` and ``sum(beta)``.
 """
 
 from typing import NamedTuple
@@ -18,9 +19,12 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Floats, Ints
-from svmclass.svm.solvers.jit import helper
+from svmclass.svm.solvers.jit import ZERO, helper
 from svmclass.svm.solvers.path import CONTROL, FAILED, UNBLOCKED, VALUE, Path, advance, pass_blocker
-from svmclass.svm.solvers.tableau import add_multiple, apply_pivot, current_row
+from svmclass.svm.solvers.tableau import add_multiple, apply_pivot, clear, copy, current_row, dot
+
+# A row of the basis that is this near to the span of others adds no axis.
+_MIN_LENGTH = 1e-14
 
 
 class Refit(NamedTuple):
@@ -30,36 +34,63 @@ class Refit(NamedTuple):
     ----------
     basis : array of shape (n, q)
         An orthonormal basis of the centred confounds.
+    axes : array of shape (max_held_out, q)
+        An orthonormal basis of the span of the held-out subjects' rows of ``basis``.
     rows : array of shape (max_moving, n + 1 + q)
         The tableau rows of the moving controls.
     system : array of shape (max_moving + 1, max_moving)
         A row for each moving control, with its effect on each condition. The row after those has
         the conditions' errors.
-    controls : array of shape (max_moving,)
-        The values of the moving controls at which the conditions are evaluated.
+    controls, errors : arrays of shape (max_held_out + 1 + q,)
+        The ``beta[S]``, ``sum(beta)`` and ``v`` at which the conditions are evaluated, and by how
+        much each then fails.
     """
 
     basis: Floats
+    axes: Floats
     rows: Floats
     system: Floats
     controls: Floats
+    errors: Floats
 
 
 def new_refit(basis: Floats, max_held_out: int) -> Refit:
     """Allocate the workspace to refit the confounds without up to ``max_held_out`` subjects."""
     n, q = basis.shape
-    max_moving = max_held_out + 1 + q if q else 0
+    max_moving = max_held_out + 1 + min(max_held_out, q)
     return Refit(
         basis=basis,
+        axes=np.empty((max_held_out, q)),
         rows=np.empty((max_moving, n + 1 + q)),
         system=np.empty((max_moving + 1, max_moving)),
-        controls=np.empty(max_moving),
+        controls=np.empty(max_held_out + 1 + q),
+        errors=np.empty(max_held_out + 1 + q),
     )
 
 
 @helper
+def _find_axes(refit: Refit, held_out: Ints) -> int:
+    """Fill ``refit.axes`` for these held-out subjects, by Gram-Schmidt. Return their number."""
+    n_axes = ZERO
+    for subject in held_out:
+        if n_axes == refit.basis.shape[1]:
+            break
+        axis = refit.axes[n_axes]
+        copy(refit.basis[subject], axis)
+        for _ in range(2):  # Once would leave rounding errors in a nearly dependent row.
+            for earlier in range(n_axes):
+                add_multiple(axis, -dot(axis, refit.axes[earlier]), refit.axes[earlier])
+        length = np.sqrt(dot(axis, axis))
+        if length > _MIN_LENGTH:
+            for column in range(axis.size):
+                axis[column] /= length
+            n_axes += 1
+    return n_axes
+
+
+@helper
 def _tableau_index(refit: Refit, held_out: Ints, position: int) -> int:
-    """Return the tableau index of the control at ``position`` among those that a refit moves.
+    """Return the tableau index of the control at ``position`` in ``refit.controls``.
 
     The held-out subjects come first, then the bias, then the confound terms.
     """
@@ -70,9 +101,9 @@ def _tableau_index(refit: Refit, held_out: Ints, position: int) -> int:
 
 @helper
 def _evaluate_conditions(
-    refit: Refit, held_out: Ints, value: Floats, y: Floats, y_weight: float, errors: Floats
+    refit: Refit, held_out: Ints, value: Floats, y: Floats, y_weight: float
 ) -> None:
-    """Fill ``errors`` with by how much each condition of a refitted confound regression fails.
+    """Fill ``refit.errors`` with by how much each condition of a refitted regression fails.
 
     The model is given by ``refit.controls`` and by its values, ``value`` (n + 1 + q,). With a
     ``y_weight`` of 0 in place of 1, the constant terms drop out, so that a tableau row as ``value``
@@ -81,6 +112,7 @@ def _evaluate_conditions(
     n, q = refit.basis.shape
     n_held = held_out.size
     controls = refit.controls
+    errors = refit.errors
     shift = 0.0
     for subject in held_out:
         shift += (value[subject] + y_weight * y[subject] - value[n]) / (n - n_held)
@@ -100,16 +132,61 @@ def _evaluate_conditions(
 def condition_error(refit: Refit, held_out: Ints, state: Floats, y: Floats) -> float:
     """Return how far a model is from having its confound regression fitted without ``held_out``.
 
-    That is the sum of the conditions' absolute errors, which are also left in ``refit.system``.
+    That is the sum of the conditions' absolute errors, which are also left in ``refit.errors``.
     """
-    n_moving = held_out.size + 1 + refit.basis.shape[1]
-    for position in range(n_moving):
+    n_conditions = held_out.size + 1 + refit.basis.shape[1]
+    for position in range(n_conditions):
         refit.controls[position] = state[CONTROL, _tableau_index(refit, held_out, position)]
-    _evaluate_conditions(refit, held_out, state[VALUE], y, 1.0, refit.system[n_moving])
+    _evaluate_conditions(refit, held_out, state[VALUE], y, 1.0)
     error = 0.0
-    for position in range(n_moving):
-        error += abs(refit.system[n_moving, position])
+    for position in range(n_conditions):
+        error += abs(refit.errors[position])
     return error
+
+
+@helper
+def _errors_along_axes(refit: Refit, n_sums: int, n_axes: int, target: Floats) -> None:
+    """Fill ``target`` with the first ``n_sums`` of ``refit.errors``, then the rest on each axis."""
+    copy(refit.errors, target[:n_sums])
+    for axis in range(n_axes):
+        target[n_sums + axis] = dot(refit.axes[axis], refit.errors[n_sums:])
+
+
+@helper
+def _fill_system(refit: Refit, held_out: Ints, n_axes: int, state: Floats, y: Floats) -> None:
+    """Fill ``refit.system`` for the model ``state``, whose moving controls have ``refit.rows``."""
+    n_sums = held_out.size + 1
+    n_moving = n_sums + n_axes
+    v = refit.controls[n_sums : n_sums + refit.basis.shape[1]]
+    for position in range(n_moving + 1):
+        if position == n_moving:
+            condition_error(refit, held_out, state, y)
+        else:
+            clear(refit.controls)
+            if position < n_sums:
+                refit.controls[position] = 1.0
+            else:
+                copy(refit.axes[position - n_sums], v)
+            _evaluate_conditions(refit, held_out, refit.rows[position], y, 0.0)
+        _errors_along_axes(refit, n_sums, n_axes, refit.system[position])
+
+
+@helper
+def _fill_rows(path: Path, count: int, refit: Refit, held_out: Ints, n_axes: int) -> None:
+    """Fill ``refit.rows`` with the moving controls' rows, after the path's ``count`` pivots."""
+    n, q = refit.basis.shape
+    pivots = path.pivots
+    n_sums = held_out.size + 1
+    for position in range(n_sums):
+        index = _tableau_index(refit, held_out, position)
+        current_row(path.tableau, pivots, count, index, refit.rows[position])
+    for axis in range(n_axes):
+        row = refit.rows[n_sums + axis]
+        clear(row)
+        for column in range(q):
+            add_multiple(row, refit.axes[axis, column], path.tableau[n + 1 + column])
+        for turn in range(count):
+            apply_pivot(row, pivots.subjects[turn], pivots.rows[turn])
 
 
 @helper
@@ -155,31 +232,27 @@ def refit_regression(path: Path, count: int, refit: Refit, held_out: Ints, y: Fl
     int
         The new number of pivots, or `FAILED`.
     """
-    n_moving = held_out.size + 1 + refit.basis.shape[1]
+    n_sums = held_out.size + 1
+    n_axes = _find_axes(refit, held_out)
+    n_moving = n_sums + n_axes
     state = path.state
     direction = path.direction
     pivots = path.pivots
+    v = state[CONTROL, y.size + 1 :]
     weights = refit.system[n_moving]  # `_solve_in_place` leaves its solution here.
-    for position in range(n_moving):
-        index = _tableau_index(refit, held_out, position)
-        current_row(path.tableau, pivots, count, index, refit.rows[position])
+    _fill_rows(path, count, refit, held_out, n_axes)
     while True:
-        condition_error(refit, held_out, state, y)
-        for position in range(n_moving):
-            for other in range(n_moving):
-                refit.controls[other] = other == position
-            _evaluate_conditions(
-                refit, held_out, refit.rows[position], y, 0.0, refit.system[position]
-            )
+        _fill_system(refit, held_out, n_axes, state, y)
         _solve_in_place(refit.system, n_moving)
 
-        for k in range(direction.size):
-            direction[k] = 0.0
+        clear(direction)
         for position in range(n_moving):
             add_multiple(direction, weights[position], refit.rows[position])
         step, blocker = advance(state, direction, np.float64(-1.0), path.slack)
-        for position in range(n_moving):
+        for position in range(n_sums):
             state[CONTROL, _tableau_index(refit, held_out, position)] += step * weights[position]
+        for axis in range(n_axes):
+            add_multiple(v, step * weights[n_sums + axis], refit.axes[axis])
         if blocker == UNBLOCKED:
             return count
 

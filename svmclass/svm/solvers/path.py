@@ -129,13 +129,17 @@ def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
 
     The last swept subject cannot leave, since the betas must sum to zero. The bias then slides
     (down if ``falling``) until another subject reaches the margin and can take its place.
+
+    Nor can a subject join those on whom it depends linearly, as happens with few features. Its beta
+    then slides towards its other bound, which moves no margin, until a swept subject leaves.
     """
     if count + 2 >= path.pivots.subjects.size:
         return FAILED
     if not add_pivot(path.tableau, path.pivots, count, subject):
-        if not path.state[SWEPT, subject]:
-            return FAILED
-        far = -1e6 if falling else 1e6
+        if path.state[SWEPT, subject]:
+            far = -1e6 if falling else 1e6
+        else:
+            far = path.lower[subject] + path.upper[subject] - 2 * path.state[CONTROL, subject]
         slide, successor = advance(path.state, path.pivots.rows[count], far, path.slack)
         if successor in (UNBLOCKED, subject):
             return FAILED

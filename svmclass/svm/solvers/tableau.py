@@ -56,6 +56,22 @@ def copy(source: Floats, target: Floats) -> None:
 
 
 @helper
+def clear(target: Floats) -> None:
+    """Fill the vector ``target`` with zeros."""
+    for k in range(target.size):
+        target[k] = 0.0
+
+
+@helper
+def dot(first: Floats, second: Floats) -> float:
+    """Return the inner product of the vector ``first`` with the start of ``second``."""
+    total = 0.0
+    for k in range(first.size):
+        total += first[k] * second[k]
+    return total
+
+
+@helper
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
     """Add ``factor * source`` to the vector ``target``, in place."""
     for k in range(target.size):
