@@ -210,7 +210,7 @@ class Study(Subjects):
     store : FeatureStore or None
         The features themselves, or None if only a kernel was given.
     kernel : Kernel
-        The images' Gram matrix, and the table columns.
+        The images' Gram matrix, and the table columns. With `steps`, its entries are NaN.
     cv : CvScheme
         The outer cross-validation scheme.
     problem : Problem
@@ -225,6 +225,11 @@ class Study(Subjects):
         self.kernel = _load_kernel(inputs.kernel_file, self.store, options.jobs)
         super().__init__(self.kernel.subject_ids.tolist(), inputs, options, implied_target(method))
         self.cohort.check_connected(FEATURE_SHAPING_OUTPUTS, self.kernel.made_with)
+        gram = self.kernel.gram
+        self._squared_norms = None if gram is None else gram.diagonal().copy()
+        if self.steps and gram is not None:
+            # Each fold computes its own, so a large cohort gets this one's memory back.
+            self.kernel = replace(self.kernel, gram=np.broadcast_to(np.nan, gram.shape))
 
         method_type = method_for(method, self.target)
         requested = method_type.from_options(options, self.kernel.table, self.kernel.is_wide)
@@ -363,7 +368,7 @@ class Study(Subjects):
         digest = sha256(repr(facts).encode())
         digest.update(f"{recorded_settings(self.steps)}{len(sample.mixtures)}".encode())
         fitted_on = [
-            None if sample.gram is None else sample.gram.diagonal(),
+            self._squared_norms,
             sample.table.values if sample.table else None,
             sample.design,
         ]

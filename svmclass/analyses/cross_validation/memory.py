@@ -70,7 +70,7 @@ class MemoryNeeds:
             return 0
         kernels = 1
         if self.work.has_steps:
-            kernels += 2
+            kernels = self.options.jobs * min(self.sources, 3)  # Each fold sums its own.
             if self.options.permutations:
                 kernels += self.work.folds  # Permutations keep each fold's harmonised kernel.
         if self.options.combine == "tuned":

@@ -25,6 +25,7 @@ _STREAM = 6  # It keeps these random numbers apart from others with the same see
 # A batch of resamples is limited both in their number and in the values that are drawn for them.
 _MAX_BATCH_SIZE = 1000
 _MAX_BATCH_VALUES = 16_000_000
+_STRIP_WIDTH = 256  # The products of so many features stay in the processor's cache.
 # A resample that equals the real labels must count as reaching them, although it is in float32.
 _ROUNDING = 1 - 1e-4
 
@@ -201,18 +202,23 @@ def _plain_and_shrunk(
 
     def measure(
         effect: Effect, estimator: SkewEstimator, features: MappedFeatures, index: int
-    ) -> tuple[Hashable, Floats, FeatureSkews]:
-        chunk = features.chunks[index]
+    ) -> list[tuple[Hashable, Floats, FeatureSkews]]:
+        first = features.chunks[index].start
         source = features.sources[index]
-        residuals = effect.residuals(features.read(chunk))
-        skews = estimator.measure(residuals, chunk.start, source_sizes[source])
-        return source, np.array([effect.statistics(residuals), effect.sizes(residuals)]), skews
+        strips = []
+        for values in in_strips(features.read(features.chunks[index])):
+            residuals = effect.residuals(values)
+            skews = estimator.measure(residuals, first, source_sizes[source])
+            t_and_sizes = np.array([effect.statistics(residuals), effect.sizes(residuals)])
+            strips.append((source, t_and_sizes, skews))
+            first += values.shape[1]
+        return strips
 
     by_test = []
     by_source = defaultdict(list)
     for effect, features in tests:
         work = partial(measure, effect, SkewEstimator(effect, seed), features)
-        chunks = list(in_threads(work, range(len(features.chunks)), threads))
+        chunks = list(chain.from_iterable(in_threads(work, range(len(features.chunks)), threads)))
         by_test.append(chunks)
         for source, _, skews in chunks:
             by_source[source].append(skews)
@@ -280,22 +286,23 @@ def _resample_chunk(
 ) -> list[tuple[Floats, list[_Entries]]]:
     """Return for each null the resamples' largest absolute t in a chunk, and cluster entries."""
     effect = nulls[0].effect
-    by_null = []
-    residuals = effect.residuals(features.read(chunk))
+    values = features.read(chunk)
+    largest = np.zeros((len(nulls), drawn[0][0].shape[1]))
+    entries: list[list[_Entries]] = [[] for _ in nulls]
     threshold = cluster_threshold(effect)
-    is_linked = topology.family[chunk] != NO_FAMILY
-    for null, batch in zip(nulls, drawn, strict=True):
-        largest = np.zeros(batch[0].shape[1])
-        entries = []
-        for first, signed in null.squares(batch, residuals):
+    for first in range(0, values.shape[1], _STRIP_WIDTH):
+        residuals = effect.residuals(values[:, first : first + _STRIP_WIDTH])
+        positions = chunk.start + first + np.arange(residuals.shape[1])
+        is_linked = topology.family[positions] != NO_FAMILY
+        for k, null in enumerate(nulls):
+            signed = null.squares(drawn[k], residuals)
             squares = np.abs(signed)
-            largest = np.maximum(largest, squares.max(axis=1))
+            largest[k] = np.maximum(largest[k], squares.max(axis=1))
             if is_linked.any():
-                row, column = np.divmod(np.flatnonzero(squares > threshold**2), squares.shape[1])
-                kept = is_linked[first + column]
+                row, column = np.divmod(np.flatnonzero(squares > threshold**2), positions.size)
+                kept = is_linked[column]
                 row = row[kept]
                 column = column[kept]
                 excess = np.copysign(np.sqrt(squares[row, column]) - threshold, signed[row, column])
-                entries.append((row, chunk.start + first + column, excess))
-        by_null.append((np.sqrt(largest), entries))
-    return by_null
+                entries[k].append((row, positions[column], excess))
+    return list(zip(np.sqrt(largest), entries, strict=True))

@@ -17,7 +17,6 @@ from svmclass.svm.solvers.statistics import signed_squares
 # A batch of resamples, as two arrays (n_vectors, n_resamples, n_rows). The first multiplies the
 # residuals, and the second their squares.
 Drawn = tuple[Floats, Floats]
-_CHUNK_WIDTH = 256  # The products of so many features stay in the processor's cache.
 
 
 def _centre_within(vectors: Floats, sets: Ints) -> Floats:
@@ -121,49 +120,29 @@ class Null(ABC):
         """
         return residuals, np.ones((1, residuals.shape[1]))
 
-    def squares(self, drawn: Drawn, residuals: Floats) -> Iterator[tuple[int, Floats]]:
-        """Yield the resamples' signed squares of t, a chunk of features at a time.
+    def squares(self, drawn: Drawn, residuals: Floats) -> Floats:
+        """Return the resamples' signed squares of t, ``t * abs(t)``, in float32.
 
-        Parameters
-        ----------
-        drawn : tuple of arrays
-            A batch of resamples, from `draw`.
-        residuals : array of shape (n_rows, n_features)
-            From `Effect.residuals`.
-
-        Yields
-        ------
-        first : int
-            The position of the chunk's first feature.
-        signed : float32 array of shape (n_resamples, chunk_width)
-            ``t * abs(t)``.
+        ``drawn`` is a batch of resamples from `draw`, and ``residuals`` (n_rows, n_features) come
+        from `Effect.residuals`. The result has the shape (n_resamples, n_features).
         """
         values, scales = (array.astype(np.float32) for array in self.prepared(residuals))
         mixings = self._mixing.reshape(len(scales), -1, len(self._rows))
-        min_variance = cast(float, np.float32(self.effect.min_variance))
-        for first in range(0, values.shape[1], _CHUNK_WIDTH):
-            chunk = values[:, first : first + _CHUNK_WIDTH]
-            scale = scales[:, first : first + _CHUNK_WIDTH]
-            squared = chunk**2
-            sums = _products(drawn[0], chunk)
-            squares = _products(drawn[1], squared)
-            mixing = np.tensordot(mixings, scale, (0, 0))
-            fixed_variance = (scale**2 * (self._fixed_weights @ squared)).sum(0)
-            shares = self._weighting.T @ scale**2
-            work = np.empty((2, chunk.shape[1]), np.float32)
-            signed = np.empty_like(sums[0])
-            signed_squares(
-                sums,
-                mixing,
-                fixed_variance,
-                squares,
-                shares,
-                self._signs,
-                min_variance,
-                work,
-                signed,
-            )
-            yield first, signed
+        squared = values**2
+        sums = _products(drawn[0], values)
+        signed = np.empty_like(sums[0])
+        signed_squares(
+            sums=sums,
+            mixing=np.tensordot(mixings, scales, (0, 0)),
+            fixed_variance=(scales**2 * (self._fixed_weights @ squared)).sum(0),
+            squares=_products(drawn[1], squared),
+            scales=self._weighting.T @ scales**2,
+            signs=self._signs,
+            min_variance=cast(float, np.float32(self.effect.min_variance)),
+            work=np.empty((2, values.shape[1]), np.float32),
+            out=signed,
+        )
+        return signed
 
 
 class Permuted(Null):

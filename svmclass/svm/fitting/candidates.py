@@ -31,8 +31,6 @@ class Candidate:
         The kernel's scale: the power of two nearest to the mean of its centred diagonal.
     weights : ndarray of shape (n,) or None
         Each subject's weight in the mean that scores are centred on. None means equal weights.
-    gram : Gram of shape (n, n)
-        The linear Gram matrix that the kernel was made from.
     design : ndarray of shape (n, n_terms) or None
         The design matrix of the confound regression.
     adjustment : GramAdjustment or None
@@ -43,7 +41,6 @@ class Candidate:
     gamma: float | None
     unit: float
     weights: Floats | None
-    gram: Gram
     design: Floats | None
     adjustment: GramAdjustment | None = None
     _cache: dict[bytes, Gram] = field(default_factory=dict, init=False, repr=False)
@@ -73,12 +70,12 @@ class Candidate:
     def _kernel_given(self, regressed: Bools) -> Gram:
         """Return the kernel whose confound regression is fitted on the subjects ``regressed``."""
         if self.adjustment is None:
-            kernel = _centred(_adjusted(self.gram, self.design, regressed), overwrite=True)
-        else:
-            assert self.gamma is not None
-            rbf = self.adjustment.residual_kernel(regressed, self.gamma)
-            rbf = self.adjustment.regress_out_cells(rbf, regressed, self.weights)
-            kernel = double_centre(rbf, overwrite=True)
+            # The residuals of everyone's residuals are those of the features themselves.
+            return _centred(_adjusted(self.kernel, self.design, regressed), overwrite=True)
+        assert self.gamma is not None
+        kernel = self.adjustment.residual_kernel(regressed, self.gamma)
+        kernel = self.adjustment.regress_out_cells(kernel, regressed, self.weights)
+        kernel = double_centre(kernel, overwrite=True)
         kernel /= self.unit
         return kernel
 
@@ -100,13 +97,12 @@ def candidate_kernels(
         return
     gammas: Sequence[float | None] = [None] if is_linear else grid.gammas_for(formed(gram))
     for gamma in gammas:
-        # With no confounds to refit, the Gram matrix is scaled in place, which spares a large
-        # cohort a copy.
-        kernel = gram if is_linear and design is None else _centred(gram, gamma)
+        # A linear kernel takes the Gram matrix's memory, which spares a large cohort a copy.
+        kernel = _centred(gram, gamma, overwrite=is_linear) if design is not None or gamma else gram
         unit = kernel_unit(kernel)
         weights = centring_weights(kernel, group_ids)
         kernel /= unit
-        yield Candidate(kernel, gamma, unit, weights, gram, design)
+        yield Candidate(kernel, gamma, unit, weights, design)
 
 
 def _adjusted_rbf(adjustment: GramAdjustment, gamma: float) -> Candidate:
@@ -118,7 +114,7 @@ def _adjusted_rbf(adjustment: GramAdjustment, gamma: float) -> Candidate:
     kernel = double_centre(adjustment.regress_out_cells(kernel, everyone, weights), overwrite=True)
     unit = kernel_unit(kernel)
     kernel /= unit
-    return Candidate(kernel, gamma, unit, weights, adjustment.gram, confounds.design, adjustment)
+    return Candidate(kernel, gamma, unit, weights, confounds.design, adjustment)
 
 
 def _centred(gram: Training, gamma: float | None = None, overwrite: bool = False) -> Gram:

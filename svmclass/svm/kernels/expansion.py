@@ -68,7 +68,9 @@ def rbf(points: Floats, others: Floats, widths: Floats) -> Floats:
 
     It is ``exp(-sum((x - x')^2 / (2 width^2)))``, with one width for each feature or one for all.
     """
-    kernel: Floats = np.exp(-0.5 * distances_between(points / widths, others / widths))
+    exponents = distances_between(points / widths, others / widths)
+    exponents *= -0.5
+    kernel: Floats = np.exp(exponents, out=exponents)
     return kernel
 
 

@@ -1,6 +1,7 @@
 """Linear Gram matrices, and the kernels and coordinates that follow from them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from svmclass.threads import in_threads
 
 _VALUES_PER_COLUMN_CHUNK = 2_000_000
 _PAIRS_PER_ROW_CHUNK = 400_000
+_MAX_ROWS_AT_ONCE = 2048  # A Gram matrix of more subjects is computed in bands.
+_ROWS_PER_BAND = 1024
 _VALUES_IN_CACHE = 50_000
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -83,11 +86,34 @@ def chunkwise_gram(
         chunk = centred_columns(read(columns))
         return chunk @ chunk.T
 
+    n = len(read(slice(chunks[0].start, chunks[0].start + 1)))
+    if n > _MAX_ROWS_AT_ONCE:
+        return _large_gram(read, chunks, n, threads)
     products = in_threads(product, chunks, threads)
     gram = next(products)
     for part in products:
         gram += part
         del part  # Release its memory before the next one is made.
+    return gram
+
+
+def _large_gram(
+    read: Callable[[slice], Floats], chunks: list[slice], n: int, threads: int
+) -> Floats:
+    """Return `chunkwise_gram` by adding to a band of rows at a time, with no second matrix."""
+    gram = np.zeros((n, n))
+    bands = [slice(first, first + _ROWS_PER_BAND) for first in range(0, n, _ROWS_PER_BAND)]
+
+    def add_lower_triangle(chunk: Floats, rows: slice) -> None:
+        gram[rows, : rows.start] += chunk[rows] @ chunk[: rows.start].T
+        gram[rows, rows] += chunk[rows] @ chunk[rows].T
+
+    for columns in chunks:
+        list(
+            in_threads(partial(add_lower_triangle, centred_columns(read(columns))), bands, threads)
+        )
+    for rows in bands:
+        gram[: rows.start, rows] = gram[rows, : rows.start].T
     return gram
 
 
@@ -131,7 +157,8 @@ def distances_between(points: Floats, others: Floats) -> Floats:
     points = points - origin
     others = others - origin
     norms = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", others, others)
-    squared: Floats = np.maximum(norms - 2 * points @ others.T, 0.0)
+    norms -= 2 * points @ others.T
+    squared: Floats = np.maximum(norms, 0.0, out=norms)
     return squared
 
 

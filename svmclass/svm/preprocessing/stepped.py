@@ -53,6 +53,8 @@ class PreparedSample(Sample):
 class RawSample(Sample):
     """Every subject's data as read, with the preprocessing steps for each training set to fit.
 
+    Its ``gram`` only says whether there are images, and its entries are never read.
+
     Attributes
     ----------
     steps : tuple of Step
@@ -122,16 +124,18 @@ class RawSample(Sample):
             What each source's Gram matrix was multiplied by.
         """
         scales = dict.fromkeys((source for source, _ in images.chunks()), 1.0)
-        total = np.zeros((training.size, training.size))
+        total = None
         source_grams: dict[str, Floats] = {}
         for source in scales:
             chunks = [chunk for name, chunk in images.chunks() if name == source]
             gram = chunkwise_gram(images.read, chunks)
             if len(scales) > 1 or self.table is not None:
                 scales[source] = 1 / kernel_unit(double_centre(gram[np.ix_(training, training)]))
-            total += scales[source] * gram
+                gram *= scales[source]
             if self.mixtures:
-                source_grams[source] = scales[source] * gram
+                source_grams[source] = gram
+            total = gram if total is None else total + gram
+        assert total is not None
         return total, source_grams, scales
 
     def _design(self, training: Bools) -> Floats | None:

@@ -20,7 +20,17 @@ import numpy as np
 
 from svmclass.arrays import Floats, Ints
 from svmclass.svm.solvers.jit import ZERO, helper
-from svmclass.svm.solvers.path import CONTROL, FAILED, UNBLOCKED, VALUE, Path, advance, pass_blocker
+from svmclass.svm.solvers.path import (
+    CONTROL,
+    FAILED,
+    SWEPT,
+    UNBLOCKED,
+    VALUE,
+    Path,
+    advance,
+    cross_over,
+    pass_blocker,
+)
 from svmclass.svm.solvers.tableau import add_multiple, apply_pivot, clear, copy, current_row, dot
 
 # A row of the basis that is this near to the span of others adds no axis.
@@ -153,21 +163,17 @@ def _errors_along_axes(refit: Refit, n_sums: int, n_axes: int, target: Floats) -
 
 
 @helper
-def _fill_system(refit: Refit, held_out: Ints, n_axes: int, state: Floats, y: Floats) -> None:
-    """Fill ``refit.system`` for the model ``state``, whose moving controls have ``refit.rows``."""
+def _fill_slopes(refit: Refit, held_out: Ints, n_axes: int, y: Floats) -> None:
+    """Fill ``refit.system`` with each moving control's effect on the conditions."""
     n_sums = held_out.size + 1
-    n_moving = n_sums + n_axes
     v = refit.controls[n_sums : n_sums + refit.basis.shape[1]]
-    for position in range(n_moving + 1):
-        if position == n_moving:
-            condition_error(refit, held_out, state, y)
+    for position in range(n_sums + n_axes):
+        clear(refit.controls)
+        if position < n_sums:
+            refit.controls[position] = 1.0
         else:
-            clear(refit.controls)
-            if position < n_sums:
-                refit.controls[position] = 1.0
-            else:
-                copy(refit.axes[position - n_sums], v)
-            _evaluate_conditions(refit, held_out, refit.rows[position], y, 0.0)
+            copy(refit.axes[position - n_sums], v)
+        _evaluate_conditions(refit, held_out, refit.rows[position], y, 0.0)
         _errors_along_axes(refit, n_sums, n_axes, refit.system[position])
 
 
@@ -213,6 +219,32 @@ def _solve_in_place(system: Floats, size: int) -> None:
 
 
 @helper
+def _move_controls(
+    path: Path, refit: Refit, held_out: Ints, n_axes: int, y: Floats, length: float
+) -> tuple[float, int]:
+    """Move the controls so that the conditions' errors change by ``length * refit.errors``.
+
+    The values move with them, and along ``path.direction`` besides. The results are those of
+    `path.advance`, which may stop early.
+    """
+    n_sums = held_out.size + 1
+    n_moving = n_sums + n_axes
+    weights = refit.system[n_moving]  # `_solve_in_place` leaves its solution here.
+    _errors_along_axes(refit, n_sums, n_axes, weights)
+    _fill_slopes(refit, held_out, n_axes, y)
+    _solve_in_place(refit.system, n_moving)
+    for position in range(n_moving):
+        add_multiple(path.direction, weights[position], refit.rows[position])
+    step, blocker = advance(path.state, path.direction, length, path.slack)
+    controls = path.state[CONTROL]
+    for position in range(n_sums):
+        controls[_tableau_index(refit, held_out, position)] += step * weights[position]
+    for axis in range(n_axes):
+        add_multiple(controls[y.size + 1 :], step * weights[n_sums + axis], refit.axes[axis])
+    return step, blocker
+
+
+@helper
 def refit_regression(path: Path, count: int, refit: Refit, held_out: Ints, y: Floats) -> int:
     """Update a leave-out SVM so that its confound regression also lacks the held-out subjects.
 
@@ -232,34 +264,47 @@ def refit_regression(path: Path, count: int, refit: Refit, held_out: Ints, y: Fl
     int
         The new number of pivots, or `FAILED`.
     """
-    n_sums = held_out.size + 1
-    n_axes = _find_axes(refit, held_out)
-    n_moving = n_sums + n_axes
     state = path.state
-    direction = path.direction
     pivots = path.pivots
-    v = state[CONTROL, y.size + 1 :]
-    weights = refit.system[n_moving]  # `_solve_in_place` leaves its solution here.
+    n_axes = _find_axes(refit, held_out)
     _fill_rows(path, count, refit, held_out, n_axes)
-    while True:
-        _fill_system(refit, held_out, n_axes, state, y)
-        _solve_in_place(refit.system, n_moving)
-
-        clear(direction)
-        for position in range(n_moving):
-            add_multiple(direction, weights[position], refit.rows[position])
-        step, blocker = advance(state, direction, np.float64(-1.0), path.slack)
-        for position in range(n_sums):
-            state[CONTROL, _tableau_index(refit, held_out, position)] += step * weights[position]
-        for axis in range(n_axes):
-            add_multiple(v, step * weights[n_sums + axis], refit.axes[axis])
+    # With few features, a subject who reaches the margin may depend linearly on the swept ones.
+    # Their beta then slides, with the conditions' errors held fixed, until one of those leaves or
+    # it reaches its other bound.
+    sliding = UNBLOCKED
+    for _ in range(2 * pivots.subjects.size):
+        clear(path.direction)
+        if sliding == UNBLOCKED:
+            condition_error(refit, held_out, state, y)
+            length = -1.0
+        else:
+            clear(refit.controls)
+            _evaluate_conditions(refit, held_out, pivots.rows[count], y, 0.0)
+            add_multiple(path.direction, np.float64(-1.0), pivots.rows[count])
+            length = 2 * state[CONTROL, sliding] - path.lower[sliding] - path.upper[sliding]
+        step, blocker = _move_controls(path, refit, held_out, n_axes, y, length)
         if blocker == UNBLOCKED:
-            return count
+            if sliding == UNBLOCKED:
+                return count
+            cross_over(path, sliding)
+            sliding = UNBLOCKED
+            continue
 
         count_before = count
-        count = pass_blocker(path, count, blocker)
+        if sliding != UNBLOCKED:
+            state[CONTROL, sliding] -= step
+        # After a slide, the subject who slid takes the place of the one who stopped it.
+        for subject in (blocker, sliding):
+            if subject != UNBLOCKED and count != FAILED:
+                count = pass_blocker(path, count, subject)
         if count == FAILED:
-            return FAILED
+            if sliding != UNBLOCKED or state[SWEPT, blocker]:
+                return FAILED
+            count = count_before
+            sliding = blocker
+        else:
+            sliding = UNBLOCKED
         for turn in range(count_before, count):
-            for position in range(n_moving):
+            for position in range(held_out.size + 1 + n_axes):
                 apply_pivot(refit.rows[position], pivots.subjects[turn], pivots.rows[turn])
+    return FAILED

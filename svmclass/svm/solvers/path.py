@@ -124,22 +124,28 @@ def _exchange(path: Path, subject: int) -> None:
 
 
 @helper
+def cross_over(path: Path, subject: int) -> None:
+    """Record that an unswept subject's beta has gone from one of its bounds to the other."""
+    state = path.state
+    was_lower = state[CONTROL, subject] == path.lower[subject]
+    state[CONTROL, subject] = path.upper[subject] if was_lower else path.lower[subject]
+    state[FLOOR, subject] = -np.inf if was_lower else 0.0
+    state[CEILING, subject] = 0.0 if was_lower else np.inf
+
+
+@helper
 def pivot(path: Path, count: int, subject: int, falling: bool) -> int:
     """Move a subject into or out of the swept set. Return the new number of pivots, or `FAILED`.
 
     The last swept subject cannot leave, since the betas must sum to zero. The bias then slides
     (down if ``falling``) until another subject reaches the margin and can take its place.
-
-    Nor can a subject join those on whom it depends linearly, as happens with few features. Its beta
-    then slides towards its other bound, which moves no margin, until a swept subject leaves.
     """
     if count + 2 >= path.pivots.subjects.size:
         return FAILED
     if not add_pivot(path.tableau, path.pivots, count, subject):
-        if path.state[SWEPT, subject]:
-            far = -1e6 if falling else 1e6
-        else:
-            far = path.lower[subject] + path.upper[subject] - 2 * path.state[CONTROL, subject]
+        if not path.state[SWEPT, subject]:
+            return FAILED
+        far = -1e6 if falling else 1e6
         slide, successor = advance(path.state, path.pivots.rows[count], far, path.slack)
         if successor in (UNBLOCKED, subject):
             return FAILED

@@ -239,7 +239,7 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         needs_kernel = is_rbf or not work.is_tall
         count = 4 if is_rbf else 0
         if work.adjusted and needs_kernel:
-            count += 3
+            count += 3 if is_rbf else 1
         if self.grid.inner == "10":
             return count + (1.3 if needs_kernel else 0)
         return count + (9 if self.would_share(work) else 3)

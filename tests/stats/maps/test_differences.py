@@ -81,7 +81,7 @@ def test_the_one_product_gives_each_resamples_own_regression(cohort, kind, robus
     X, y, age = cohort
     effect = effect_of(y, age, np.arange(N) % 2, robust=robust)
     null, residuals = kind(effect, (0,)), effect.residuals(X)
-    squares = np.hstack([own for _, own in null.squares(null.draw(range(3)), residuals)])
+    squares = null.squares(null.draw(range(3)), residuals)
     values, scales = null.prepared(residuals)
     for index, found in enumerate(squares):
         if kind is Flipped:

@@ -57,3 +57,13 @@ def test_a_level_that_training_lacks_counts_as_missing():
     table = Columns(("site",), np.array([[0.0], [0.0], [1.0], [2.0]]), (("a", "b", "c", "d"),))
     unseen, missing = Coder.fit(table, "range").transform(np.array([[3.0], [np.nan]]))
     assert unseen.tolist() == missing.tolist() == [0.5, 0.25, 0.25]
+
+
+def test_a_large_cohorts_gram_matrix_is_that_of_one_product_on_any_threads():
+    X = np.random.default_rng(0).normal(3, 1, (2100, 30))
+    blocks = [slice(0, 12), slice(12, 30)]
+    one, two = (chunkwise_gram(lambda columns: X[:, columns], blocks, jobs) for jobs in (1, 2))
+    centred = X - X.mean(axis=0)
+    assert np.abs(one - centred @ centred.T).max() < 1e-12
+    assert np.array_equal(one, two)
+    assert np.array_equal(one, one.T)

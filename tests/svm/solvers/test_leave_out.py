@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.svm import SVC
 
 from svmclass.errors import SolverError
+from svmclass.svm.kernels.residuals import centred_basis, residuals
 from svmclass.svm.solvers import certificate, dual, leave_out
 from svmclass.svm.solvers.dual import solve
 from svmclass.svm.solvers.leave_out import LeaveOut
@@ -124,6 +126,32 @@ def test_images_are_solved_by_pivoting_and_not_by_the_fallback():
     assert pair_scores(kernel, 2.0 * y - 1, [0.25, 1, 4, 16, 64]).solved_afresh <= 28  # 1%
 
 
+@pytest.mark.parametrize("n_sites", [2, 30])
+@pytest.mark.parametrize("group_size", [1, 3])
+def test_few_features_at_many_sites_are_solved_by_pivoting_as_libsvm_solves_them(
+    n_sites, group_size
+):
+    rng = np.random.default_rng(0)
+    y = 2.0 * labels(60, 120) - 1
+    design = np.eye(n_sites)[np.arange(y.size) % n_sites]
+    features = residuals(rng.normal(size=(y.size, 3)) + y[:, None] / 3, design, slice(None))
+    groups = np.arange(y.size) // group_size
+
+    def refitted(held_out):
+        adjusted = residuals(features, design, ~held_out)
+        return adjusted @ adjusted.T
+
+    basis = centred_basis(design)
+    solver = LeaveOut(features @ features.T, y, groups, pairs=False, refitted=refitted, basis=basis)
+    (found,) = solver.along([1.0])
+    assert solver.solved_afresh <= 2
+    for held_out in groups == np.unique(groups)[::5, None]:
+        kernel = refitted(held_out)[:, ~held_out]
+        svm = SVC(kernel="precomputed", tol=1e-8).fit(kernel[~held_out], y[~held_out])
+        expected = svm.decision_function(kernel[held_out])
+        np.testing.assert_allclose(found.plain[0, 0, held_out], expected, atol=1e-4)
+
+
 def test_the_certificate_catches_a_damaged_tableau(monkeypatch):
     kernel, y = hard_case("images", (5, 11), 0)
     sound = pair_scores(kernel, y, [4.0])
@@ -134,7 +162,7 @@ def test_the_certificate_catches_a_damaged_tableau(monkeypatch):
         certificate.measure_residuals(kernel, basis, base.tableau, swept, gaps, base.residuals)
         return base
 
-    monkeypatch.setattr(leave_out, "_MAX_SUBJECTS_AT_ONCE", 0)
+    monkeypatch.setattr(leave_out, "MAX_SUBJECTS_AT_ONCE", 0)
     monkeypatch.setattr(leave_out, "prepare_base", damaged_base)
     damaged = pair_scores(kernel, y, [4.0])
     assert damaged.solved_afresh > sound.solved_afresh + 100
@@ -148,7 +176,7 @@ def test_a_whole_grid_at_once_gives_the_scores_of_one_C_at_a_time(case):
         return np.concatenate([found.centred.copy() for found in models.along([0.01, 1.0, 64.0])])
 
     at_once = scores()
-    with patch.object(leave_out, "_MAX_SUBJECTS_AT_ONCE", 0):
+    with patch.object(leave_out, "MAX_SUBJECTS_AT_ONCE", 0):
         assert scores() == pytest.approx(at_once, abs=1e-7)
 
 
