@@ -257,7 +257,7 @@ class Study(Subjects):
     def _allow_for_follow_up(self) -> None:
         """Where the noise of rates follows the target, check the model and narrow the strata."""
         visits = self.kernel.visits
-        if not (visits and unequal_follow_up.follows_target(visits, self.outcome)):
+        if not (visits and unequal_follow_up.follows_target(visits, self.outcome, self.groups)):
             return
         unequal_follow_up.check_model(visits, self.method.is_linear, self.options.criterion)
         self.strata = unequal_follow_up.strata_for(visits, self.strata)

@@ -22,22 +22,27 @@ from svmclass.options.spelling import advice, option
 from svmclass.stats.folds import Splitting
 from svmclass.stats.outcome import Outcome
 from svmclass.stats.permutation import Shuffler
+from svmclass.svm.fitting.subsets import numbered
 
 BANDS = "follow-up"  # what a result calls the strata of `strata_for`
 
 _LEVEL_FOR_SHIFT = 0.05
 _LEVEL_FOR_SPREAD = 0.01
 _MIN_CORRELATION = 0.08  # between two equal classes, an AUC of about 0.55
+_MIN_GROUPS = 20
 _PEOPLE_PER_BAND = 8
 _MAX_BANDS = 10
 _MIN_MOVABLE_SHARE = 1 / 3
 
 
-def follows_target(visits: Visits, outcome: Outcome, among: Bools | None = None) -> bool:
+def follows_target(
+    visits: Visits, outcome: Outcome, groups: np.ndarray | None, among: Bools | None = None
+) -> bool:
     """Return whether the noise of people's slopes alone says something of their outcome.
 
     The ranks of the noise are tested for a shift with the outcome, as by Kruskal and Wallis, and
-    for a change in their spread. ``among`` marks the people whom ``outcome`` covers, if not all.
+    for a change in their spread. ``among`` marks the people whom ``outcome`` and ``groups``
+    cover, if not all.
     """
     from scipy.special import chdtrc
     from scipy.stats import rankdata
@@ -51,12 +56,25 @@ def follows_target(visits: Visits, outcome: Outcome, among: Bools | None = None)
         scores = scores - scores.mean()
         coefficients, _, n_terms, _ = np.linalg.lstsq(terms, scores)
         explained = ((terms @ coefficients) ** 2).sum() / (scores**2).sum()
-        if (
-            explained > _MIN_CORRELATION**2
-            and chdtrc(n_terms, (noise.size - 1) * explained) < level
-        ):
+        statistic = (noise.size - 1) * explained / _design_effect(terms * scores[:, None], groups)
+        if explained > _MIN_CORRELATION**2 and chdtrc(n_terms, statistic) < level:
             return True
     return False
+
+
+def _design_effect(products: Floats, groups: np.ndarray | None) -> float:
+    """Return how many times the likeness within groups inflates the variance of column sums.
+
+    ``products`` has a row for each person. The result is at least 1, and is 1 for a few groups,
+    among which the estimate could hide a real difference in follow-up.
+    """
+    group_ids = numbered(groups, len(products))
+    centred = products - products.mean(axis=0)
+    if group_ids.max() + 1 < _MIN_GROUPS or not centred.any():
+        return 1.0
+    totals = np.zeros((group_ids.max() + 1, products.shape[1]))
+    np.add.at(totals, group_ids, centred)
+    return max(float(np.vdot(totals, totals) / np.vdot(centred, centred)), 1.0)
 
 
 def _rounded(noise: Floats) -> Floats:
@@ -119,9 +137,9 @@ def check_model(visits: Visits, is_linear: bool, criterion: str) -> None:
         )
 
 
-def follow_up_warnings(visits: Visits, outcome: Outcome) -> Iterator[str]:
+def follow_up_warnings(visits: Visits, outcome: Outcome, groups: np.ndarray) -> Iterator[str]:
     """Yield a warning if follow-up differs with the target, which can also shift the mean rates."""
-    if follows_target(visits, outcome):
+    if follows_target(visits, outcome, groups):
         yield (
             "Follow-up differs with the target. Noisier rates alone cannot mislead a linear model, "
             "but change that speeds up or slows down can, as with practice at a test. To see how "
@@ -129,9 +147,11 @@ def follow_up_warnings(visits: Visits, outcome: Outcome) -> Iterator[str]:
         )
 
 
-def check_validation(visits: Visits, outcome: Outcome, labelled: Bools, is_linear: bool) -> None:
+def check_validation(
+    visits: Visits, outcome: Outcome, groups: np.ndarray | None, labelled: Bools, is_linear: bool
+) -> None:
     """Refuse to measure an RBF model on new people whose slopes' noise follows their outcome."""
-    if not is_linear and follows_target(visits, outcome, labelled):
+    if not is_linear and follows_target(visits, outcome, groups, labelled):
         raise _refusal(
             visits,
             "The model's RBF kernel reads that noise, so its figures here would mislead.",

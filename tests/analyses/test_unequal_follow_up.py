@@ -1,10 +1,14 @@
 """Noisier slopes in one class must not, by themselves, tell the classes apart."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import svmclass
+from svmclass.analyses.unequal_follow_up import follows_target
+from svmclass.targets.binary.outcome import BinaryOutcome
 from tests.simulators.follow_up import OPTIONS, unequal_follow_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,3 +52,17 @@ def test_an_rbf_model_is_not_validated_on_people_with_unequal_follow_up():
     with pytest.raises(svmclass.InputError, match="reads that noise"):
         svmclass.predict(model, new)
     assert len(svmclass.predict(model, new.drop(columns="dx")).predictions) == 90
+
+
+@pytest.mark.parametrize(("ratio", "lowest", "highest"), [(1, 0, 0.11), (2, 0.9, 1)])
+def test_relatives_who_were_followed_together_count_as_one(ratio, lowest, highest):
+    rng = np.random.default_rng(0)
+    family = np.repeat(np.arange(40), rng.integers(1, 6, 40))
+    is_patient = np.arange(40) < 15
+    outcome = BinaryOutcome(is_patient[family])
+
+    def is_found():
+        years = rng.lognormal(0, 0.4, 40) / np.where(is_patient, ratio, 1)
+        return follows_target(SimpleNamespace(noise=2 / years[family] ** 2), outcome, family)
+
+    assert lowest <= np.mean([is_found() for _ in range(1000)]) <= highest

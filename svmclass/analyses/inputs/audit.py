@@ -142,7 +142,8 @@ def audit(
         warnings += _look_alike_warnings(f"Scans ({source})", pairs, scans.checksums, scan_groups)
     if visits and labels is not None:
         outcome = TARGETS[cohort.label.kind].outcome(cohort.label, labels)
-        warnings += follow_up_warnings(visits, outcome)
+        groups = np.array([group_of[subject] for subject in contents.subject_ids])
+        warnings += follow_up_warnings(visits, outcome, groups)
     if labels and cohort.label.is_number and not cohort.label.label:
         # These labels did not come through ReadCohort, which would have checked them.
         label_column = Columns(("labels",), np.array([labels], float).T, ((),))

@@ -187,7 +187,9 @@ def apply_model(
     result = result.with_settings(explained=explains or None, tables=subjects.cohort.tables)
     if subjects.assessed.any():
         if visits := store.contents.visits:
-            check_validation(visits, outcome, subjects.assessed, model.is_linear)
+            check_validation(
+                visits, outcome, subjects.sampling.groups, subjects.assessed, model.is_linear
+            )
         result = _with_performance(result, subjects, outcome, scores)
         if just_recalibrated:
             result = _with_final_risk_auc(result, model, subjects, outcome, points)
