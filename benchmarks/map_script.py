@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measure import timed
 from svmclass.analyses.differences.run import map_differences
-from svmclass.analyses.study import StudyInputs, Subjects
+from svmclass.analyses.subjects import StudyInputs, Subjects
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 

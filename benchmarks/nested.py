@@ -13,7 +13,8 @@ from benchmarks.measure import duration, in_turns, timed
 from svmclass import nested_cv
 from svmclass.analyses.permutations.null import NullDistribution
 from svmclass.analyses.permutations.run import permute
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.data.features.kernel import Kernel
 from svmclass.io.records import save_record
 from svmclass.options.catalogue import Options

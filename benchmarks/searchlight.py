@@ -22,7 +22,7 @@ from benchmarks import files
 from benchmarks.measure import duration, in_turns, python, timed
 from svmclass.analyses.searchlight.maps import write_searchlight
 from svmclass.analyses.searchlight.search import Search
-from svmclass.analyses.study import StudyInputs, Subjects
+from svmclass.analyses.subjects import StudyInputs, Subjects
 from svmclass.data.features.gather import gather_features
 from svmclass.data.features.inferred import infer_layout
 from svmclass.data.features.layout import Scans

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.analyses.study import StudyInputs, Subjects
+from svmclass.analyses.subjects import StudyInputs, Subjects
 from svmclass.arrays import Floats, Ints
 from svmclass.data.cohort.record import FEATURE_SHAPING_OUTPUTS
 from svmclass.data.features.store import FeatureStore

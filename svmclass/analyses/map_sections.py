@@ -9,7 +9,8 @@ from svmclass.analyses.differences.findings import Cluster
 from svmclass.analyses.run_maps import TestedMap
 from svmclass.io.file_names import file_name
 from svmclass.report.blocks import MAX_ROWS, Block, Picture
-from svmclass.report.drawings import Drawing, GlassBrain, drawing_of
+from svmclass.report.drawing import Drawing
+from svmclass.report.drawings import GlassBrain, drawing_of
 from svmclass.report.maps import SourceMap
 from svmclass.stats.metrics.intervals import ALPHA
 from svmclass.targets.result import Result

@@ -7,8 +7,8 @@ from typing_extensions import override
 
 from svmclass.arrays import Bools, Floats
 from svmclass.svm.fitting.grid import MAX_SUBJECTS_REBUILT, Grid
-from svmclass.svm.fitting.rethreshold import Svm
 from svmclass.svm.fitting.subsets import INNER_FOLDS
+from svmclass.svm.fitting.svm import Svm
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.preprocessing.fold import Fold
 from svmclass.targets.method import Fitted, Method, Scored

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from svmclass.analyses.inputs.read import needed_outputs
+from svmclass.analyses.inputs.record import needed_outputs
 from svmclass.errors import Faults, InputError
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import keyword, spelled_as

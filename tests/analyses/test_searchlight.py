@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
 import svmclass
-from svmclass.analyses.study import StudyInputs
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.interfaces import Searchlight, SearchlightShare
 from svmclass.stats.maps.local_ridge import Design, hat_factors
 from svmclass.stats.maps.local_test import LocalTest

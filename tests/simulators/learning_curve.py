@@ -9,7 +9,8 @@ from scipy.special import ndtr
 
 from svmclass import LeastSquaresSVR, RethresholdedSVC
 from svmclass.analyses.learning_curve.run import learning_curve
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.options.catalogue import Options
 from tests.simulators.maps import store_of
 

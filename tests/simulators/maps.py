@@ -11,7 +11,8 @@ from scipy.ndimage import gaussian_filter
 
 from svmclass.analyses.differences.run import map_differences
 from svmclass.analyses.parts.run import score_parts
-from svmclass.analyses.study import Study, StudyInputs, Subjects
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs, Subjects
 from svmclass.data.features.gather import gather_features
 from svmclass.data.features.inferred import infer_layout
 from svmclass.data.features.layout import Layout, Scans

@@ -7,7 +7,8 @@ import numpy as np
 
 from svmclass.analyses.permutations.null import NullDistribution
 from svmclass.analyses.permutations.run import permute
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.options.catalogue import Options
 from svmclass.stats.multiplicity import Tested, false_discovery, family_wise
 from svmclass.stats.permutation import p_value

@@ -7,7 +7,7 @@ from scipy.ndimage import distance_transform_edt
 
 from svmclass.analyses.searchlight.maps import write_searchlight
 from svmclass.analyses.searchlight.search import Search
-from svmclass.analyses.study import StudyInputs, Subjects
+from svmclass.analyses.subjects import StudyInputs, Subjects
 from svmclass.data.features.store import FeatureStore
 from svmclass.options.catalogue import Options
 from svmclass.targets.regression.target import Regression

@@ -20,7 +20,8 @@ from svmclass.analyses.shared_inputs import (
     STUDY_INPUTS,
     STUDY_OPTIONS,
 )
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.options.catalogue import Options, names_in
 from svmclass.options.commands import COMMANDS
 from svmclass.options.kinds import Option, whole

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from svmclass.analyses.map_design import confound_design, permutation_layers
-from svmclass.analyses.study import Subjects
+from svmclass.analyses.subjects import Subjects
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.data.features.store import FeatureStore
 from svmclass.stats.maps.clusters import Topology

@@ -10,7 +10,7 @@ from svmclass.analyses.differences.feature_tests import FeatureTests
 from svmclass.analyses.differences.findings import Cluster, DifferenceMap
 from svmclass.analyses.map_design import columns_allowed_for, columns_compared_within
 from svmclass.analyses.map_files import contrast_folders, map_path, write_maps
-from svmclass.analyses.study import Subjects
+from svmclass.analyses.subjects import Subjects
 from svmclass.data.features.places import Places
 from svmclass.data.features.store import FeatureStore
 from svmclass.data.spaces.space import FeatureSpace

@@ -11,7 +11,8 @@ from svmclass.analyses.learning_curve.findings import Curve, curve_of
 from svmclass.analyses.learning_curve.run import learning_curve
 from svmclass.analyses.learning_curve.text import curve_findings, curve_methods, curve_table
 from svmclass.analyses.shared_inputs import ANY_METHOD_OPTIONS, METHOD, STUDY_INPUTS
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.io.result_files import write_rows
 from svmclass.options.catalogue import Options
 from svmclass.references import Bibliography

@@ -27,7 +27,8 @@ from svmclass.analyses.shared_inputs import (
     STUDY_INPUTS,
     SUMMARY_ROWS,
 )
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.errors import InputError
 from svmclass.options.catalogue import Options
 from svmclass.options.spelling import option

@@ -12,7 +12,8 @@ from svmclass.analyses.analysis import Analysis, Input, Jobs, Output, Products, 
 from svmclass.analyses.permutations.run import joined_null, p_values_of, permute
 from svmclass.analyses.results import read_result
 from svmclass.analyses.shared_inputs import ANY_METHOD_OPTIONS, METHOD, STRATA, STUDY_INPUTS
-from svmclass.analyses.study import Study, StudyInputs
+from svmclass.analyses.study import Study
+from svmclass.analyses.subjects import StudyInputs
 from svmclass.options.catalogue import Options
 from svmclass.options.kinds import Option, whole
 from svmclass.options.spelling import option

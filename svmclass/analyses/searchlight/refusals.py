@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmclass.analyses.map_design import columns_allowed_for
-from svmclass.analyses.study import Subjects
+from svmclass.analyses.subjects import Subjects
 from svmclass.data.features.neighbourhoods import Neighbourhoods
 from svmclass.data.features.places import Places
 from svmclass.data.spaces.space import FeatureSpace

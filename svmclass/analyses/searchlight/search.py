@@ -17,7 +17,7 @@ from svmclass.analyses.searchlight.refusals import (
     check_rows,
     nothing_to_compare,
 )
-from svmclass.analyses.study import Subjects
+from svmclass.analyses.subjects import Subjects
 from svmclass.arrays import Floats, Ints
 from svmclass.data.features.by_feature import FeatureRows, by_feature
 from svmclass.data.features.neighbourhoods import Block, Neighbourhoods

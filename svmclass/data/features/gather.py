@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats, Ints
+from svmclass.data.features.as_trained import space_as_trained, with_trained_matrices
 from svmclass.data.features.connectomes import fit_tangent, tangent_kinds
 from svmclass.data.features.filling import fill_missing
-from svmclass.data.features.layout import Layout, Scans, Slot
+from svmclass.data.features.layout import Layout, Scans
 from svmclass.data.features.look_alikes import look_alikes
 from svmclass.data.features.missing_values import (
     is_to_be_filled,
@@ -34,7 +35,6 @@ from svmclass.data.features.store import (
 from svmclass.data.features.surfaces import with_surface_kernels
 from svmclass.data.features.tally import Tally, summary_of
 from svmclass.data.sources.derivatives.variants import refuse_other_variants
-from svmclass.data.sources.registry import SOURCES
 from svmclass.data.spaces.regions import assign_by_kind, read_mask, read_masks
 from svmclass.data.spaces.space import FeatureSpace, Part
 from svmclass.data.spaces.templates import Template
@@ -143,7 +143,8 @@ class _Gatherer:
             slots = [reader.slot for reader in readers]
             readers = [readers[k] for k in order_as_trained(slots, self.trained.parts, self.notes)]
             refuse_other_variants(self.trained.derivatives or (), self.layout.derivatives or ())
-            stored, masks = _space_as_trained(readers, self.trained)
+            stored = space_as_trained(readers, self.trained)
+            masks = [_Mask(part.mask, is_given=True) for part in stored.parts]
             stored = replace(stored, derivatives=self.layout.derivatives)
         way_out = f"Use {option('mask')}, or resample."
         check_limit(stored.size, MAX_IMAGE_FEATURES, "image features", way_out)
@@ -211,7 +212,7 @@ class _Gatherer:
                 "The files are not those of layout_file. Connect both from ReadCohort."
             )
         readers: list[Reader] = []
-        slots = _with_trained_matrices(layout.slots, self.trained) if self.trained else layout.slots
+        slots = with_trained_matrices(layout.slots, self.trained) if self.trained else layout.slots
         for slot, files in zip(slots, files_by_slot, strict=False):
             with self.faults.collect():
                 readers.append(FilesReader(slot, files, layout))
@@ -387,44 +388,6 @@ class _Gatherer:
         return np.asarray(self.pooled[-1].read(subject)[part.mask])
 
 
-def _with_trained_matrices(slots: Sequence[Slot], trained: FeatureSpace) -> Sequence[Slot]:
-    """Return new subjects' slots with the matrices that a model read, and refuse any others."""
-    if len(slots) != len(trained.parts):
-        return slots  # which `_space_as_trained` refuses
-    named = list(slots)
-    for position, part in zip(
-        order_as_trained(slots, trained.parts, []), trained.parts, strict=True
-    ):
-        slot = slots[position]
-        if part.matrix and slot.matrix not in ("", part.matrix):
-            raise InputError(
-                f"The model reads the matrix {part.matrix!r}, not {slot.matrix!r}. Leave out "
-                f"{option('entity')} or, if that is the same measure, save it under the model's "
-                "name."
-            )
-        named[position] = replace(slot, matrix=part.matrix or slot.matrix)
-    return named
-
-
-def _space_as_trained(
-    readers: list[Reader], trained: FeatureSpace
-) -> tuple[FeatureSpace, list[_Mask]]:
-    """Return a model's feature space and masks for new scans, or refuse other images than its."""
-    if len(readers) != len(trained.parts) or any(
-        reader.hemi and part.hemi and reader.hemi != part.hemi
-        for reader, part in zip(readers, trained.parts, strict=True)
-    ):
-        needed = listed(f"{part.source} {part.hemi}".strip() for part in trained.parts)
-        given = listed(f"{reader.slot.source} {reader.hemi}".strip() for reader in readers)
-        *others, last = (option(source.option) for source in SOURCES if source.gives_images)
-        raise InputError(
-            f"The model needs these images of each subject: {needed or 'none'}. "
-            f"Given: {given or 'none'}. Use {', '.join(others)} or {last} as in training."
-        )
-    space = replace(trained, parts=tuple(map(_with_scaffold, trained.parts, readers)))
-    return space, [_Mask(part.mask, is_given=True) for part in trained.parts]
-
-
 def _raw_columns(space: FeatureSpace) -> Ints:
     """Return the store's column for each feature as it is read, (n_features,).
 
@@ -437,19 +400,6 @@ def _raw_columns(space: FeatureSpace) -> Ints:
             columns[span] += end - span.start
             end += span.stop - span.start
     return columns
-
-
-def _with_scaffold(part: Part, reader: Reader) -> Part:
-    """Return a model's part with the file format and scaffold of the new scans, if they fit it.
-
-    Writing a map needs a scaffold, and a model keeps none.
-    """
-    new = reader.geometry
-    if not new.scaffold or (new.kind, new.shape) != (part.geometry.kind, part.geometry.shape):
-        return part
-    if new.names != part.geometry.names:  # the nodes are in another order
-        return part
-    return replace(part, geometry=replace(part.geometry, format=new.format, scaffold=new.scaffold))
 
 
 def _check_positive_means(summaries: Mapping[str, ScanSummary], ids: np.ndarray) -> None:

@@ -130,7 +130,7 @@ class Null(ABC):
         mixings = self._mixing.reshape(len(scales), -1, len(self._rows))
         squared = values**2
         sums = _products(drawn[0], values)
-        signed = np.empty_like(sums[0])
+        signed: Floats = np.empty_like(sums[0])
         signed_squares(
             sums=sums,
             mixing=np.tensordot(mixings, scales, (0, 0)),

@@ -23,8 +23,9 @@ from svmclass.svm.estimators.kernel_input import KernelInput
 from svmclass.svm.estimators.site_column import SiteColumn
 from svmclass.svm.factored import restricted
 from svmclass.svm.fitting.grid import Grid, as_class_weight
-from svmclass.svm.fitting.rethreshold import Rethresholded, fit_rethresholded, voting_rule
+from svmclass.svm.fitting.rethreshold import Rethresholded, fit_rethresholded
 from svmclass.svm.fitting.rule import Scores
+from svmclass.svm.fitting.svm import voting_rule
 from svmclass.svm.fitting.voting import class_scores, pairs_of
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.residuals import residuals

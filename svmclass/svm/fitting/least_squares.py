@@ -12,8 +12,8 @@ from svmclass.svm.fitting.candidates import Candidate, candidate_kernels
 from svmclass.svm.fitting.expected import expected_by_fold
 from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.fitting.predictions import GapLine, RegressionRule, standardised
-from svmclass.svm.fitting.rethreshold import Svm
 from svmclass.svm.fitting.subsets import numbered
+from svmclass.svm.fitting.svm import Svm
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.residuals import centred_basis, holds_a_level, two_hold_a_level
 from svmclass.svm.solvers.ridge import RidgeLeaveOut, Spectrum, decomposed

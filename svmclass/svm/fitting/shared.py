@@ -15,16 +15,10 @@ from scipy.special import expit
 from svmclass.arrays import Bools, Floats, Ints
 from svmclass.svm.fitting.expected import expected_by_fold
 from svmclass.svm.fitting.grid import Grid
-from svmclass.svm.fitting.rethreshold import (
-    Rethresholded,
-    Trials,
-    best_candidate,
-    fit_rethresholded,
-    judge_candidates,
-    run_trials,
-)
+from svmclass.svm.fitting.rethreshold import Rethresholded, best_candidate, fit_rethresholded
 from svmclass.svm.fitting.sigmoid import fit_sigmoids
 from svmclass.svm.fitting.threshold import TIE, ClassWeights, snap
+from svmclass.svm.fitting.trials import Trials, judge_candidates, run_trials
 from svmclass.svm.kernels.adjusted_rbf import differ_in_size
 from svmclass.svm.kernels.residuals import centred_basis, two_hold_a_level
 

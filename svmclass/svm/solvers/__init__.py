@@ -12,7 +12,7 @@ The modules share this notation:
 
 What they hold:
 
-- One hinge-loss SVM: `dual`, helped by `active_set`, and `tall` for few features.
+- One hinge-loss SVM: `dual`, helped by `newton` and `active_set`, and `tall` for few features.
 - Its exact leave-out models: `leave_out`, which drives `climb` and `walk`. Those pivot (`tableau`,
   `path`, `confound_refit`) and then check what they reach (`certificate`).
 - Other losses: `squared_hinge`, with `candidates` for feature selection, and `ridge`.

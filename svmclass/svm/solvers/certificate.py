@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from svmclass.arrays import Bools, Floats
-from svmclass.svm.solvers.dual import EPSILON, list_free
+from svmclass.svm.solvers.dual import list_free
 from svmclass.svm.solvers.jit import BITS, ZERO, allocating, compiled, helper, lowest_bit
+from svmclass.svm.solvers.newton import EPSILON
 from svmclass.svm.solvers.path import CEILING, CONTROL, FLOOR, STATE_ROWS, SWEPT, VALUE
 from svmclass.svm.solvers.tableau import (
     SWEEPS_PER_PASS,

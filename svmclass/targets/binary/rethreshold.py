@@ -14,10 +14,12 @@ from svmclass.stats.folds import HeldOutRisks
 from svmclass.stats.metrics.pairs import Pairs
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.grid import Grid
-from svmclass.svm.fitting.rethreshold import DEFAULT_CS, Rethresholded, Svm, fit_rethresholded
+from svmclass.svm.fitting.rethreshold import Rethresholded, fit_rethresholded
 from svmclass.svm.fitting.rule import Rule, Scores
 from svmclass.svm.fitting.shared import SharedFolds
 from svmclass.svm.fitting.sigmoid import Sigmoid, fit_sigmoid
+from svmclass.svm.fitting.svm import Svm
+from svmclass.svm.fitting.trials import DEFAULT_CS
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.preprocessing.coding import Columns
 from svmclass.svm.preprocessing.fold import Fold

@@ -17,10 +17,11 @@ from svmclass.stats.metrics.multiclass import pair_names
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.factored import restricted
 from svmclass.svm.fitting.expected import expected_scores
-from svmclass.svm.fitting.rethreshold import Rethresholded, Svm, fit_rethresholded, voting_rule
+from svmclass.svm.fitting.rethreshold import Rethresholded, fit_rethresholded
 from svmclass.svm.fitting.rule import Rule, Scores
 from svmclass.svm.fitting.shared import SharedFolds
 from svmclass.svm.fitting.subsets import numbered
+from svmclass.svm.fitting.svm import Svm, voting_rule
 from svmclass.svm.fitting.voting import class_scores, pairs_of
 from svmclass.svm.kernels.expansion import Points
 from svmclass.svm.kernels.residuals import covering, residuals
