@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 NAMES = (
-    *("nested", "files", "tables", "table_speed", "ensemble", "peers"),
+    *("start_up", "nested", "files", "tables", "table_speed", "ensemble", "peers"),
     *("target_speed", "map_speed", "searchlight", "batch", "scale", "forecasts"),
 )
 

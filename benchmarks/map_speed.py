@@ -14,7 +14,7 @@ from benchmarks.measure import duration, python, timed
 from tests import thickness
 from validation.studies.running import print_table
 
-SUBJECTS, PERMUTATIONS, SAMPLED = 340, 999, 50
+SUBJECTS, PERMUTATIONS, SAMPLED, REPEATS = 340, 999, 50, 3
 
 
 def map_rows(folder):
@@ -25,13 +25,14 @@ def map_rows(folder):
     """
     paths = files.write_subjects(folder, SUBJECTS)
     store = files.gathered(folder, paths)
-    for count in (99, PERMUTATIONS, 2 * PERMUTATIONS):
-        megabytes, (seconds,) = python("-m", "benchmarks.map_script", store.path, count)
-        yield f"svmclass, {count:,} permutations", duration(float(seconds)), f"{megabytes:,.0f} MB"
+    for count in (99, PERMUTATIONS):
+        runs = [python("-m", "benchmarks.map_script", store.path, count) for _ in range(REPEATS)]
+        megabytes, seconds = np.median([(peak, float(time)) for peak, (time,) in runs], axis=0)
+        yield f"svmclass, {count:,} permutations", duration(seconds), f"{megabytes:,.0f} MB"
     X, ill = store.read(slice(0, store.space.size)), np.arange(SUBJECTS)[:, None] % 34 < 11
     peer = partial(permuted_ols, ill * 1.0, X, random_state=0, verbose=0)
     peer(n_perm=2)  # the first call also waits for its memory
-    few, more = (timed(partial(peer, n_perm=count))[0] for count in (2, 2 + SAMPLED))
+    few, more = (timed(partial(peer, n_perm=count), REPEATS)[0] for count in (2, 2 + SAMPLED))
     scaled = few + (more - few) / SAMPLED * (PERMUTATIONS - 2)
     yield f"nilearn, {PERMUTATIONS} permutations, from {SAMPLED}", duration(scaled), ""
 
@@ -42,7 +43,7 @@ def region_rows(folder):
     The second time is scaled up from a few regions.
     """
 
-    def command(mask, *options):
+    def command(mask, *options, repeats=1):
         return timed(
             partial(
                 python,
@@ -50,10 +51,11 @@ def region_rows(folder):
                 *("--label", "group", "--positive", "older", "--images", thickness.IMAGES),
                 *("--mask", mask, "--permutations", PERMUTATIONS, "--no-report", "--quiet"),
                 *("--out", folder / "out", "--overwrite", *options),
-            )
+            ),
+            repeats,
         )[0]
 
-    together = command(thickness.MASK, "--atlas", thickness.ATLAS, "--by-region")
+    together = command(thickness.MASK, "--atlas", thickness.ATLAS, "--by-region", repeats=REPEATS)
     regions = pd.read_csv(folder / "out" / "region_scores.tsv", sep="\t")
     yield f"--by-region, {len(regions)} regions", duration(together), ""
     each, sampled = [], regions[:: len(regions) // 4]

@@ -26,12 +26,19 @@ def timed(work, repeats=1):
     return float(np.median(seconds)), result
 
 
-def in_turns(first, second, repeats):
+def in_turns(first, second, repeats, before=None):
     """Time two functions, and return ``(median seconds, last result)`` for each.
 
-    The calls alternate, so that a slow spell of the machine falls on both.
+    The calls alternate, so that a slow spell of the machine falls on both. Any function ``before``
+    is called at the start of each turn, and is not timed.
     """
-    runs = zip(*((timed(first), timed(second)) for _ in range(repeats)), strict=True)
+
+    def turn():
+        if before:
+            before()
+        return timed(first), timed(second)
+
+    runs = zip(*(turn() for _ in range(repeats)), strict=True)
     return [(float(np.median([seconds for seconds, _ in own])), own[-1][1]) for own in runs]
 
 

@@ -28,7 +28,7 @@ from validation.studies.running import print_table
 
 LIBSVM_DEFAULT = 1e-3
 TIMED_FOLDS = {34: 34, 200: 6, 1000: 1}
-REPEATS = {34: 101, 200: 5, 1000: 1}
+REPEATS = {34: 101, 200: 21, 1000: 3}
 
 
 def simulated(n):

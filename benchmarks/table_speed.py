@@ -14,7 +14,7 @@ from tests.real_data import hypothyroidism
 from tests.simulators.cohorts import correlated_table, saved
 from validation.studies.running import print_table
 
-TIMED_FOLDS, REPEATS = 4, 3
+TIMED_FOLDS, REPEATS = 4, 5
 
 
 def command(path, *options, method="rethreshold"):
@@ -61,6 +61,17 @@ def script_row(name, ours, peer, path):
     return _row(name, own, theirs)
 
 
+def sites_row(folder):
+    """Return a table row that times harmonising 100 sites against the same run without that."""
+    path = saved(folder, *correlated_table(np.random.default_rng(0), 1000, 5))
+    table = pd.read_csv(path)
+    table.assign(site=[f"S{row % 100}" for row in table.index]).to_csv(path, index=False)
+    plain = ("--cv", 5, "--no-report")
+    harmonised = command(path, *plain, "--harmonise", "site")
+    (ours, _), (theirs, _) = in_turns(harmonised, command(path, *plain), REPEATS)
+    return _row("1,000 x 5, 5 folds, 100 harmonised sites; the plain run", ours, theirs)
+
+
 def rows(folder):
     """Yield a table row for each comparison, using ``folder`` for the files."""
     yield from (leave_one_out_row(folder, columns) for columns in (8, 70))
@@ -70,6 +81,7 @@ def rows(folder):
     path = saved(folder, *hypothyroidism())
     ours = command(path, "--no-selection", "--no-report", method="ensemble")
     yield script_row("Hypothyroidism, ensemble; a random forest", ours, "forest", path)
+    yield sites_row(folder)
 
 
 def main():
