@@ -17,6 +17,7 @@ from tests.support import metrics, run
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "more", "simple"),
     [

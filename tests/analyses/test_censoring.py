@@ -26,6 +26,7 @@ def test_with_half_censored_the_mean_risk_is_the_true_one(method, competing):
     assert np.abs(found).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_right_model_is_not_called_miscalibrated_in_a_censored_validation():
     rng = np.random.default_rng(2)
     trained = svmclass.rethreshold(follow_up(rng, 3000, censored=False), **ASKED, cv=3)
@@ -76,6 +77,7 @@ def test_a_folds_weights_know_nothing_of_the_subjects_that_it_scores():
     assert after.probability[~at_a].tolist() != before.probability[~at_a].tolist()
 
 
+@pytest.mark.slow
 def test_the_report_and_a_comparison_are_weighted_and_give_the_concordance(tmp_path):
     asked = ASKED | {"cv": "3x2", "group": "person", "confound": "age", "permutations": 19}
     a = svmclass.rethreshold(TABLE, **asked, out=tmp_path / "a")
@@ -103,6 +105,7 @@ def two_sites(rng, size, prefix="s"):
     return pd.concat([x, y], ignore_index=True), (1 + 1 / 4) / 2 * true_risk(x.x).mean()
 
 
+@pytest.mark.slow
 def test_censoring_is_estimated_within_sites_that_differ_in_risk_and_follow_up(tmp_path):
     """Estimated over both sites, the risk is 0.04 too low. The standard error is 0.008."""
     rng = np.random.default_rng(4)

@@ -25,6 +25,7 @@ def trained(request, tmp_path_factory):
     return function(TABLE, **ASKED, **own, **more, out=tmp_path_factory.mktemp("out"))
 
 
+@pytest.mark.slow
 def test_table_one_is_by_class_with_missing_counts(trained):
     table, ill = (
         read(trained, "cohort.tsv").set_index(["variable", "level"]),

@@ -87,6 +87,7 @@ def test_the_mean_curve_is_the_true_one(effect):
     assert effect or sum(curve.is_rising for curve in curves) <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "options", "figure"),
     [

@@ -53,6 +53,7 @@ def test_scores_that_are_only_the_site_get_exactly_chance():
     assert three == pytest.approx({"auc": 0.5, "balanced_accuracy": 1 / 3})
 
 
+@pytest.mark.slow
 def test_sites_that_follow_the_target_are_no_finding_and_a_real_effect_is():
     def runs(effect, seeds):
         for seed in seeds:
@@ -85,6 +86,7 @@ def test_the_correlation_is_of_what_is_left_after_each_sites_mean():
     assert results.metrics.model.pooled_correlation.value == pytest.approx(both.corr().iloc[0, 1])
 
 
+@pytest.mark.slow
 def test_the_site_is_a_confound_and_a_stratum_that_the_saved_model_does_not_need(tmp_path):
     table = cohort(2, 1.0).assign(sex=np.arange(80) % 2)
     more = {"confound": "age", "adjust": True, "permutations": 19, "permute_within": "sex"}

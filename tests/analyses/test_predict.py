@@ -187,6 +187,7 @@ def test_a_model_of_images_and_columns_equals_libsvm(tmp_path, kind):
     fitted.assert_scores(libsvm_scores(fitted, prepared("both")), 1e-5, filled=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["table", "images"])
 def test_an_adjusted_ensemble_scores_as_a_fold_would(tmp_path, source):
     features, design = features_of(source), np.column_stack([np.ones(38), CONFOUNDS])

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 import svmclass
 from svmclass import InputError
+from tests.oracles.reference import unpenalised_logistic
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ASKED = {"label": "ill", "positive": 1, "columns": "x?", "cv": 2}
@@ -48,7 +48,7 @@ def test_few_events_move_the_intercept_alone_and_the_old_file_stays(trained, tmp
 def test_many_events_refit_the_slope_as_logistic_regression_does(trained):
     new = centre("new", 300, 0.0, 0.5)
     log_odds = logit(trained.model.predict_proba(new)[:, 1:])
-    expected = LogisticRegression(C=1e12, tol=1e-10).fit(log_odds, new.ill).predict_proba(log_odds)
+    expected = unpenalised_logistic(tol=1e-10).fit(log_odds, new.ill).predict_proba(log_odds)
     assert svmclass.adapt(trained, new).model.predict_proba(new) == pytest.approx(
         expected, abs=1e-5
     )

@@ -216,6 +216,7 @@ def cohort(tmp_path):
     return arguments
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_maps_the_report_and_the_methods(cohort, tmp_path):
     out = tmp_path / "out"
     options = ("--searchlight", 4, "--permutations", 19, "--confound", "age", "--columns", "c")

@@ -177,6 +177,7 @@ def test_what_has_no_parts_is_refused(cohort, tmp_path, options, words):
     assert words in refusal("rethreshold", *given, *options, "--out", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_mesh_gives_clusters_where_there_were_only_peaks(cohort, tmp_path):
     points, faces = cohorts.sphere(120)
     for hemi in ("lh", "rh"):
@@ -351,6 +352,7 @@ def test_sites_that_are_left_out_are_compared_within_themselves(cohort, tmp_path
     assert "compared only within levels of site" in methods
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["global mean", "reference region"])
 def test_divided_images_differ_relatively_and_columns_do_not(cohort, tmp_path, reference):
     scaling = ("--intensity", "global-mean")

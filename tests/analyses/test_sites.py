@@ -80,6 +80,7 @@ def test_with_adjusting_noise_says_nothing_of_a_target_that_follows_the_confound
     assert auc == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adjust", [False, True])
 def test_the_methods_say_what_combat_kept(tmp_path, adjust):
     options = {"columns": "b", "confound": "age", "adjust": adjust, "cv": 2}
@@ -87,6 +88,7 @@ def test_the_methods_say_what_combat_kept(tmp_path, adjust):
     assert ("keeping the effects of age" in (tmp_path / "report.html").read_text()) == adjust
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "options"),
     [
@@ -264,6 +266,7 @@ def test_a_spline_removes_a_curved_effect_and_is_saved(tmp_path):
     assert abs(np.corrcoef(curved.model.decision_function(table), bend)[0, 1]) < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["linear", "rbf"])
 def test_sites_that_differ_in_everything_are_at_chance_once_harmonised(method):
     assert sites.mean_auc(method, "raw", 3)[0] > 0.6
@@ -277,6 +280,7 @@ def test_a_real_effect_is_kept_at_sites_left_out_and_noise_is_not():
     )
 
 
+@pytest.mark.slow
 def test_ixis_hospitals_are_no_longer_told_apart_and_age_still_is(data):
     people = pd.read_csv(data / "ixi/participants.tsv", sep="\t")
     tables = [data / f"ixi/{hemi}.aparc.thickness.tsv" for hemi in ("lh", "rh")]

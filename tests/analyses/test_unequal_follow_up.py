@@ -18,6 +18,7 @@ def visits(ratio, seed=0, effect=0.0):
     return unequal_follow_up(30, 60, ratio, np.random.default_rng(seed), effect=effect)
 
 
+@pytest.mark.slow
 def test_the_linear_model_stays_at_chance_on_noise_and_finds_real_change():
     def auc(table):
         return svmclass.rethreshold(table, **OPTIONS, cv=5, C=1).metrics.model.auc.value

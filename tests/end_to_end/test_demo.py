@@ -16,6 +16,7 @@ def both(folder, name):
     return read_overlays([folder / f"{hemi}.{name}.mgh" for hemi in HEMISPHERES])
 
 
+@pytest.mark.slow
 def test_the_demo_is_of_the_posters_size_and_says_that_it_is_simulated(demo):
     out, printed = demo
     found = metrics(out)

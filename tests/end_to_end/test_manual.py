@@ -26,6 +26,7 @@ RUN_HERE = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["README.md", *(f"docs/{name}.md" for name in RUN_HERE)],
@@ -149,6 +150,7 @@ def test_every_link_leads_somewhere_in_the_repository_too(page):
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
+@pytest.mark.slow
 def test_the_breast_cancer_example_gives_useful_risks():
     names = runpy.run_path(ROOT / "examples" / "breast_cancer_risk.py")
     assert names["found"].auc.value > 0.95

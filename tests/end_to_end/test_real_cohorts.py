@@ -63,6 +63,7 @@ def test_the_ensembles_pattern_shows_the_cortex_thinning_with_age(tmp_path):
     assert values(metrics(tmp_path)["model"])["auc"] == pytest.approx(0.85, abs=0.05)
 
 
+@pytest.mark.slow
 def test_hypothyroidism_risks_are_calibrated_and_beat_a_constant(data, tmp_path):
     table = data / "hypothyroidism" / "data_training.csv"
     columns = [f"--columns={name}" for name in ("Sex", "Age", "Thyroid_volume", "Thyroid_mean")]
@@ -85,6 +86,7 @@ def test_age_from_ixis_tables_is_within_seven_years(data):
     assert found.predictions.gap.corr(found.predictions.truth) < -0.4
 
 
+@pytest.mark.slow
 def test_four_diagnoses_from_questionnaires_are_each_recalled(data):
     found = svmclass.rethreshold(
         data / "cnp/participants.tsv",
@@ -97,6 +99,7 @@ def test_four_diagnoses_from_questionnaires_are_each_recalled(data):
     assert min(recall.value for recall in found.recall.values()) > 0.3
 
 
+@pytest.mark.slow
 def test_four_strains_of_mice_are_told_apart(data):
     found = svmclass.rethreshold(
         data / "mice/participants.tsv",

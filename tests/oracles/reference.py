@@ -263,7 +263,7 @@ def calibration_slope(y, risk):
     log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))
     spread = log_odds.std()
     standard = (log_odds - log_odds.mean())[:, None] / spread
-    return LogisticRegression(C=1e12).fit(standard, y).coef_[0, 0] / spread
+    return unpenalised_logistic().fit(standard, y).coef_[0, 0] / spread
 
 
 def pair_scores(gram, classes, held_out, Cs=None, **options):
@@ -327,3 +327,9 @@ def ridge_fold(gram, y, held_out, Cs, *, gamma=None, confounds=None, groups=None
         "score": (predicted - middle) / spread,
         "C": np.full(predicted.size, Cs[best]),
     }
+
+
+def unpenalised_logistic(**options):
+    """scikit-learn's logistic regression with no penalty, which 1.10 spells in a new way."""
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return LogisticRegression(**({"alpha": 1e-12} if has_alpha else {"C": 1e12}), **options)

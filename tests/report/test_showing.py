@@ -32,6 +32,7 @@ def copied(planted_runs, tmp_path):
     return lambda kind: shutil.copytree(planted_runs(kind), tmp_path / "my results")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orientation", ["RAS", "LAS"])
 def test_a_left_blob_is_drawn_there_in_every_figure_on_the_same_slices(planted_runs, orientation):
     figures = svmclass.load_results(planted_runs(orientation))._figures(Options())
@@ -124,6 +125,7 @@ def test_workbench_accepts_what_view_writes(copied, kind):
     assert np.linalg.norm(np.array(centre.split(), float) - planted.patch_centre("rh")) < 8
 
 
+@pytest.mark.slow
 def test_view_runs_a_viewer_that_is_installed_and_else_prints_its_command(
     copied, tmp_path, monkeypatch
 ):
@@ -188,6 +190,7 @@ def test_maps_equal_the_files_and_nilearn_plots_them(planted_runs):
     assert plotting.plot_surf_stat_map(stat_map=surface, hemi="right").axes
 
 
+@pytest.mark.slow
 def test_results_without_a_folder_have_maps_plots_a_viewer_and_a_report(tmp_path):
     table = pd.DataFrame({"subject": [f"s{k}" for k in range(12)], "stage": list("abc") * 4})
     table["score"] = np.arange(12.0) % 5
@@ -217,6 +220,7 @@ def test_results_whose_folder_was_replaced_refuse_to_show_the_new_maps(copied):
         results.plot("roc")
 
 
+@pytest.mark.slow
 def test_a_prediction_draws_a_subjects_brain_and_the_training_classes(planted_runs, tmp_path):
     trained = planted_runs("LAS")
     images = trained.parent / "{subject}.nii"

@@ -103,6 +103,7 @@ def test_a_killed_study_resumes(study, tmp_path, monkeypatch):
     assert_as_alone(out, run_alone(study, monkeypatch))
 
 
+@pytest.mark.slow
 def test_a_second_run_does_only_what_is_new_or_changed(study, tmp_path, calls):
     out = tmp_path / "out"
     text = STUDY.partition("[analyses.leeds]")[0].replace(
@@ -186,6 +187,7 @@ def test_a_kernel_is_shared_only_where_that_changes_no_number(
     assert_same_to_rounding(tmp_path / "out" / "some", tmp_path / "alone")
 
 
+@pytest.mark.slow
 def test_the_page_has_the_figure_that_each_claim_rests_on_and_links_to_the_reports(study, tmp_path):
     text = """
         table_file = "participants.tsv"

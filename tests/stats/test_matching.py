@@ -73,6 +73,7 @@ def test_conditional_permutations_keep_groups_and_categories():
     np.testing.assert_array_equal(np.bincount(site, drawn), np.bincount(site, y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["logistic", "U-shaped"])
 def test_a_label_from_age_alone_is_not_beyond_it(shape):
     auc, _, rejected = sites.beyond_age(shape, n=40, cohorts=30)

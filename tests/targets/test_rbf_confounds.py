@@ -77,6 +77,7 @@ def test_the_stand_in_is_at_chance_among_very_many_features(method, rescans):
     assert np.mean([one.mean - one.chance for one in figures]) == pytest.approx(0, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["two classes", "ensemble"])
 def test_an_effect_that_only_an_rbf_kernel_sees_is_found_and_not_refused(method):
     figures, refused = rbf.outcomes(rbf.SOUND["a strong effect on the spread"], method, 4)

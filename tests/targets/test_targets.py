@@ -68,6 +68,7 @@ def whole(request, cohort, tmp_path_factory):
     return request.param, out
 
 
+@pytest.mark.slow
 def test_a_run_writes_its_targets_figures_columns_and_words(whole):
     target, out = whole
     found, table, page = metrics(out), predictions(out), (out / "report.html").read_text()

@@ -146,6 +146,7 @@ def test_nipypes_version_check_is_off(code, calls):
     assert printed.endswith(f"{calls} calls\n")
 
 
+@pytest.mark.slow
 def test_the_example_follows_mris_preproc_and_surface_smooth(study, tmp_path):
     subjects, programs = tmp_path / "subjects", tmp_path / "bin"
     labels = subjects / "fsaverage" / "label"

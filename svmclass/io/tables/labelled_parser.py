@@ -56,7 +56,7 @@ def _as_text(value: Any, display_format: str, is_single: bool) -> str:
     if float(value).is_integer() and abs(value) < 1e16:
         return str(int(value))
     # Stata's usual type holds 0.1 as 0.10000000149, which would fail a comparison with <=0.1.
-    return str(np.float32(value)) if is_single else repr(value)
+    return str(np.float32(value)) if is_single else repr(float(value))
 
 
 def variables_of(path: str) -> list[dict[str, object]]:

@@ -95,6 +95,7 @@ def test_slopes_are_polyfits_over_the_visits_that_have_a_value(n_visits, seed, o
         np.testing.assert_allclose(slope, expected, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_scores_are_those_of_slopes_fitted_by_hand_with_baseline_confounds(trained, by_hand):
     assert_same_scores(trained, by_hand)
 
@@ -134,6 +135,7 @@ def test_a_stack_and_a_joined_table_of_visits_give_the_same_scores(by_hand, tmp_
     assert_same_scores(train(table, *sources, *CHANGE, out=tmp_path / "out"), by_hand)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Features that nearly are the label")
 def test_a_data_frame_with_a_repeated_id_needs_no_group_and_reruns(by_hand, tmp_path):
     frame = VISITS.rename(columns={"subject": "scan", "person": "subject"})

@@ -215,6 +215,7 @@ def test_two_exports_are_joined_by_visit(saved):
     assert_read(read(cohort, join=labels, table=str(scans), change_over="months"), SLOPES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_scans", "options", "values"),
     [(1, {}, VALUES[0]), (2, {"change_over": "months"}, SLOPES)],

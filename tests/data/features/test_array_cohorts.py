@@ -65,6 +65,7 @@ def assert_same_scores(out, other):
     np.testing.assert_allclose(predictions(out).score, predictions(other).score, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", KINDS)
 def test_scores_and_maps_are_those_of_a_plain_overlay(tmp_path, plain, suffix):
     write, read, feature = KINDS[suffix]

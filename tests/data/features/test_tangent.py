@@ -61,6 +61,7 @@ def test_the_transform_is_scipys_logarithm_of_the_whitened_matrix(n_volumes):
     np.testing.assert_allclose(found, tangent_edges(matrices, matrices), rtol=0, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_scores_are_those_of_features_that_were_transformed_by_hand(trained, by_hand):
     np.testing.assert_allclose(predictions(trained).score, predictions(by_hand).score, atol=1e-5)
 

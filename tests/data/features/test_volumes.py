@@ -58,6 +58,7 @@ def test_scaling_and_smoothing_equal_nilearns_and_stay_with_the_model(tmp_path):
     # 0.1.0 would score raw scans as they are, so it must refuse the first model.
 
 
+@pytest.mark.slow
 def test_the_methods_text_tells_both(tmp_path):
     pons = write_image(tmp_path / "pons.nii", PONS, "nifti")
     options = ("--reference-region", pons, "--smooth", 5, "--cv", 2, "--out", tmp_path / "out")

@@ -276,6 +276,7 @@ def test_one_anatomy_is_not_taken_for_each_session(visits, output):
     assert "serves all the sessions" in refusal("check", visits, *LABEL, *options)
 
 
+@pytest.mark.slow
 def test_a_model_finds_its_files_in_another_version(tmp_path, cohort, output):
     old = RELMAT.replace("atlas-", "seg-")
     folder = output("XCP-D", old, old.replace("Gordon", "Tian"), version="0.10.7")
@@ -349,6 +350,7 @@ def write_motion(folder, task, means=MOTION, acquisitions=None):
         write_confounds(folder / name, [mean])
 
 
+@pytest.mark.slow
 def test_a_model_remembers_whose_motion_it_adjusts_for(tmp_path, cohort, output):
     folder = output("fMRIPrep", GM)
     write_motion(folder, "rest")

@@ -94,6 +94,7 @@ def test_a_file_that_is_cut_short_is_refused(cohort, name, end):
     assert f"Subject s04: {path} is not a whole" in refusal("check", *arguments(cohort))
 
 
+@pytest.mark.slow
 def test_a_model_keeps_to_its_version_and_the_report_names_it(cohort, tmp_path):
     write(tmp_path / "new", V21)
     write(tmp_path, V22)

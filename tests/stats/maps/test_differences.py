@@ -138,6 +138,7 @@ def test_a_skewed_class_with_twice_the_spread_is_no_difference(both_signs):
     assert flagged.max() <= stats.binom.ppf(0.999, 100, 0.07)
 
 
+@pytest.mark.slow
 def test_a_spread_that_grows_with_a_skewed_target_is_no_difference_in_a_lone_column():
     """Flipping the errors of the whole model, as for images, flags about 14% of these."""
 

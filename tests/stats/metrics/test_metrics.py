@@ -3,7 +3,6 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 from scipy.stats import brunnermunzel, norm
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from svmclass import binary_metrics
@@ -13,6 +12,7 @@ from svmclass.stats.metrics.intervals import Sampling
 from svmclass.stats.metrics.rates import Rate, balanced
 from svmclass.svm.fitting.rule import Scores
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.oracles.reference import unpenalised_logistic
 from tests.simulators.cohorts import labels
 
 Y = labels(11, 23)
@@ -89,7 +89,7 @@ def test_calibration_agrees_with_scikit_learn():
     risk = rng.beta(2, 5, 300)
     y = rng.random(300) < risk**0.8
     found = calibration(y, risk[None], risk[None], Sampling())
-    fitted = LogisticRegression(C=1e12, tol=1e-12).fit(logit(risk)[:, None], y)
+    fitted = unpenalised_logistic(tol=1e-12).fit(logit(risk)[:, None], y)
     assert found.brier.value == pytest.approx(brier_score_loss(y, risk))
     assert found.constant_brier.value == pytest.approx(y.var())
     assert found.calibration_slope.value == pytest.approx(fitted.coef_[0, 0], abs=1e-5)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, precision_score, recall_score, roc_auc_score
 
 from svmclass.stats.metrics.calibration import calibration, net_benefit
@@ -13,6 +12,7 @@ from svmclass.stats.metrics.survival import CENSORED, COMPETING, EVENT, Historie
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.sigmoid import fit_sigmoid
 from svmclass.targets.binary.outcome import BinaryOutcome
+from tests.oracles.reference import unpenalised_logistic
 
 HORIZON = 3.0
 
@@ -74,7 +74,7 @@ def test_the_weighted_figures_are_scikit_learns_with_scipys_censoring_curve():
     assert found.ppv.value == pytest.approx(precision_score(y, x > 0, **given))
 
     calibrated = calibration(y, risk[None], None, Sampling(), histories)
-    line = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(risk)[:, None], y, **given)
+    line = unpenalised_logistic(tol=1e-10).fit(logit(risk)[:, None], y, **given)
     assert calibrated.brier.value == pytest.approx(brier_score_loss(y, risk, **given))
     assert calibrated.calibration_slope.value == pytest.approx(line.coef_.item(), abs=1e-4)
     assert calibrated.mean_risk.value == pytest.approx(risk.mean())

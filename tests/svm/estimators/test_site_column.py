@@ -40,6 +40,7 @@ def test_the_regressor_equals_a_loop_over_kernel_ridge(kernel, gamma):
     np.testing.assert_allclose(model.predict(WITH_SITE[HELD_OUT]), expected["predicted"], atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [RethresholdedSVC("rbf", [2.0], [0.05], inner=10), BalancedEnsembleSVC(2, scale=False)],

@@ -46,12 +46,14 @@ def test_names_decide_between_columns_that_are_the_same():
         assert np.array(names)[ranking.kept].tolist() == ["a"]
 
 
+@pytest.mark.slow
 def test_ranking_noise_gives_new_patients_the_prevalence():
     auc, excess, _ = risks.on_new_patients(risks.MODELS["ranked ensemble"](members=3), "noise", 10)
     assert auc == pytest.approx(0.5, abs=0.02)
     assert excess < 0.008
 
 
+@pytest.mark.slow
 def test_ranking_finds_a_predictor_that_acts_at_both_ends():
     model = risks.MODELS["ranked ensemble"](members=3)
     auc, excess, _ = risks.on_new_patients(model, "three straight, one U-shaped", 4)

@@ -48,6 +48,7 @@ def test_new_patients_get_the_rate_that_was_asked_for(criterion):
     assert risks.rate_reached(model, 40)[0] == pytest.approx(0.9, abs=0.04)
 
 
+@pytest.mark.slow
 def test_so_they_do_from_the_ensemble():
     model = risks.MODELS["unranked ensemble"](members=2, criterion="sensitivity=0.9")
     assert risks.rate_reached(model, 30)[0] == pytest.approx(0.9, abs=0.04)

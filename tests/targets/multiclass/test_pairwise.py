@@ -124,6 +124,7 @@ def test_the_estimator_votes_as_two_class_ones_do(kernel):
         np.testing.assert_allclose(model.coef_ @ new.T + model.intercept_[:, None], scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", [4, 400])
 def test_on_noise_every_class_is_recalled_at_chance(features):
     *recalls, auc = on_noise(Setting((40, 12, 7), features), 100)

@@ -149,6 +149,7 @@ def test_the_intervals_cover(signal):
     assert coverage(Setting(34, 400, signal), 150).min() >= 0.9
 
 
+@pytest.mark.slow
 def test_p_values_seldom_reject_the_null_and_find_a_signal_beyond_age():
     assert rejections(Setting(20, 100), 100, 19).max() <= 0.13
     assert conditional_rejections(Setting(30, 100), 60, 19)[0] <= 0.15
