@@ -18,6 +18,8 @@ import numpy as np
 from scipy import sparse
 
 from svmclass.arrays import Floats
+from svmclass.svm.fitting.grid import Grid
+from svmclass.svm.fitting.relabelled import relabelled_scores
 from svmclass.svm.fitting.sigmoid import fit_sigmoid
 from svmclass.svm.fitting.threshold import best_cuts
 from svmclass.svm.solvers import machine_code
@@ -45,6 +47,8 @@ def _leave_out(n_confounds: int) -> None:
         basis = np.linalg.qr(features[:, :n_confounds]).Q
         solver = LeaveOut(features @ features.T, y, np.arange(n), pairs=True, basis=basis)
         list(solver.along([1.0]))
+    if not n_confounds:
+        relabelled_scores(features @ features.T, y[None] > 0, Grid(Cs=[1.0]), np.arange(n))
 
 
 def _other_solvers() -> None:

@@ -20,7 +20,7 @@ from svmclass.errors import InputError
 
 Item = TypeVar("Item")
 Product = TypeVar("Product")
-_BATCH_SECONDS = 0.02
+_BATCH_SECONDS = 0.025
 
 
 def in_threads(
@@ -47,17 +47,17 @@ def in_threads(
 
 
 def in_batches(
-    work: Callable[[Item], Product], tasks: Sequence[Item], threads: int
+    work: Callable[[Sequence[Item]], list[Product]], tasks: Sequence[Item], threads: int
 ) -> Iterator[Product]:
-    """Yield small results as `in_threads` does, but hand quick tasks over several at a time.
+    """Yield each task's small result in order, from ``work`` on a batch of tasks at a time.
 
-    Each handover wakes the calling thread, which takes the GIL from the others.
+    The quicker the tasks, the larger the batches, so no result may depend on its batch.
     """
     seconds: list[float] = []  # for each task, of the batches that have ended
 
     def work_on(batch: Sequence[Item]) -> list[Product]:
         start = time.perf_counter()
-        products = list(map(work, batch))
+        products = work(batch)
         seconds.append((time.perf_counter() - start) / len(batch))
         return products
 

@@ -1,7 +1,7 @@
 """The base classes of a prediction method and its fitted model, and the problem they solve."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
@@ -350,6 +350,10 @@ class Method(ABC, Generic[Fitted, Scored]):
         The result holds the held-out scores, of shape (n_repeats, n_subjects).
         """
         return self.cross_validate(replace(problem, outcome=outcome, threads=1)).scores()
+
+    def scores_for_each(self, problem: Problem, outcomes: Sequence[Outcome]) -> list[Scores]:
+        """Return `scores_for` each of several outcomes, which a method may compute together."""
+        return [self.scores_for(problem, outcome) for outcome in outcomes]
 
     @abstractmethod
     def report(self, result: Result, problem: Problem, held_out: Scored, final: Fitted) -> Result:

@@ -187,7 +187,7 @@ def _score_each(study: Study, parts: Sequence[_Part]) -> tuple[PartScore, ...]:
         part_scores.append(_part_score(study, part, full_problem, scores))
         z_scores.append(full_problem.outcome.z_score(scores))
         permuted_scores = in_batches(
-            partial(method.scores_for, problem), permutations, options.jobs
+            partial(method.scores_for_each, problem), permutations, options.jobs
         )
         null[:] = [
             outcome.z_score(permuted)

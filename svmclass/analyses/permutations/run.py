@@ -55,9 +55,11 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
         conditional = _conditional_shuffler(problem, matching, study.strata)
         schemes[problem.outcome.confound_adjusted] = conditional.scheme if conditional else None
 
-    def figures_of(index: int) -> dict[str, float]:
-        outcome = shuffler.draw(index)
-        scores = method.scores_for(problem, outcome)
+    def run_batch(indices: Sequence[int]) -> list[dict[str, float]]:
+        outcomes = list(map(shuffler.draw, indices))
+        return list(map(figures_of, indices, outcomes, method.scores_for_each(problem, outcomes)))
+
+    def figures_of(index: int, outcome: Outcome, scores: Scores) -> dict[str, float]:
         figures = null_statistics(problem, outcome, scores)
         if conditional_figure is not None:
             figures[outcome.confound_adjusted] = conditional_figure(index)
@@ -66,7 +68,7 @@ def permute(study: Study, first: int, count: int, folder: Path) -> Path:
         return figures
 
     indices = range(first, first + count)
-    results = in_batches(figures_of, indices, problem.threads)
+    results = in_batches(run_batch, indices, problem.threads)
     leaves_one_out = problem.splitting.leaves_one_out and not method.shares_folds(problem)
     rows = list(timed(results, count, "permutation", problem.threads, leaves_one_out))
     null = NullDistribution(

@@ -25,6 +25,19 @@ from svmclass.svm.solvers.leave_out import LeaveOut
 DEFAULT_CS = (0.25, 1.0, 4.0, 16.0, 64.0)  # divided by the kernel's unit
 
 
+def tie_at(C: float) -> float:
+    """Return the tolerance within which an SVM's scores count as equal, on a unit kernel."""
+    return TIE * min(1.0, C)
+
+
+def standing_of(merit: Ints, C_ranks: Ints) -> Floats:
+    """Return a value to rank candidates by, shaped like ``merit`` (..., n_candidates, n_rows).
+
+    The highest is best. It orders them by balanced accuracy, and then by the smaller C.
+    """
+    return merit - (C_ranks / (C_ranks + 1))[:, None]
+
+
 @dataclass(frozen=True)
 class Trials:
     """How well some candidate SVMs did in the inner loop.
@@ -70,11 +83,8 @@ class Trials:
 
     @cached_property
     def standing(self) -> Floats:
-        """A value to rank candidates by, (n_candidates, n_rows), of which the highest is best.
-
-        It orders them by balanced accuracy, and then by the smaller C.
-        """
-        return self.cuts.merit - (self.C_ranks / (self.C_ranks + 1))[:, None]
+        """Each candidate's `standing_of` in each row, (n_candidates, n_rows)."""
+        return standing_of(self.cuts.merit, self.C_ranks)
 
     def choose(self) -> tuple[Ints, Ints]:
         """Return each row's best candidate with re-thresholding, and its best without.
@@ -193,7 +203,7 @@ def _svms_of_batch(candidate: Candidate, Cs: Sequence[float], batch: Stretch) ->
     ranges = np.ptp(batch.decision, axis=1).tolist()
     svms = []
     for C, beta, mean_decision, score_range in zip(Cs, betas, means, ranges, strict=True):
-        tie = TIE * min(1.0, C)
+        tie = tie_at(C)
         svm = Svm(
             C=C / candidate.unit,
             gamma=candidate.gamma,

@@ -13,8 +13,8 @@ The modules share this notation:
 What they hold:
 
 - One hinge-loss SVM: `dual`, helped by `newton` and `active_set`, and `tall` for few features.
-- Its exact leave-out models: `leave_out`, which drives `climb` and `walk`. Those pivot (`tableau`,
-  `path`, `confound_refit`) and then check what they reach (`certificate`).
+- Its exact leave-out models: `leave_out`, which drives `relabel`, `climb` and `walk`. Those
+  pivot (`tableau`, `path`, `confound_refit`) and then check what they reach (`certificate`).
 - Other losses: `squared_hinge`, with `candidates` for feature selection, and `ridge`.
 - Other inner loops: `cuts` for thresholds, `platt` for probabilities, `statistics` for t maps,
   `reach` for searchlights and `depth_buffer` for pictures of the cortex.

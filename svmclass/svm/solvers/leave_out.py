@@ -14,6 +14,7 @@ from svmclass.svm.solvers.certificate import Base, Optimum, prepare_base
 from svmclass.svm.solvers.climb import Stretch, climb
 from svmclass.svm.solvers.confound_refit import Refit, new_refit
 from svmclass.svm.solvers.dual import Solution, box, solve
+from svmclass.svm.solvers.relabel import CutRule, Relabelled, climb_each
 from svmclass.svm.solvers.tall import solve_tall
 from svmclass.svm.solvers.walk import (
     FINAL,
@@ -119,6 +120,43 @@ class LeaveOut:
                 self._solve_by_pivoting(whole.C, base)
             yield self._complete(whole)
 
+    def under_each(self, positives: Bools, Cs: Sequence[float], rule: CutRule) -> Relabelled:
+        """Solve all the pairs and cut their scores, with each row of ``positives`` in place of y.
+
+        That is for a small cohort without confounds, and in place of `along`.
+        """
+        shape = (len(positives), len(Cs))
+        n_groups = len(self.scores.status)
+        results = Relabelled(
+            centred=np.zeros((*shape, self.y.size)),
+            threshold=np.zeros((*shape, n_groups)),
+            merit=np.zeros((*shape, n_groups), np.int64),
+            is_solved=np.empty(len(positives), bool),
+        )
+        climb_each(
+            formed(self.kernel),
+            positives,
+            np.array(Cs, float),
+            self.costs,
+            self.weights,
+            self.groups,
+            self.scores,
+            self._new_stretch(len(Cs)),
+            rule,
+            results,
+        )
+        return results
+
+    def _new_stretch(self, n_Cs: int) -> Stretch:
+        """Allocate the results for so many values of C."""
+        scores_shape = (n_Cs, *self.scores.centred.shape)
+        return Stretch(
+            beta=np.empty((n_Cs, self.y.size)),
+            decision=np.empty((n_Cs, self.y.size)),
+            centred=np.empty(scores_shape),
+            plain=np.empty(scores_shape),
+        )
+
     def _has_pending(self) -> bool:
         """Return whether any leave-out model is still to be solved at the current C."""
         return not self.scores.status.all()  # `PENDING` is the only status that is zero.
@@ -135,13 +173,7 @@ class LeaveOut:
         all_groups = np.arange(self.scores.status.shape[1])
         refit = self._new_refit()
         while remaining.size:
-            scores_shape = (remaining.size, *self.scores.centred.shape)
-            results = Stretch(
-                beta=np.empty((remaining.size, y.size)),
-                decision=np.empty((remaining.size, y.size)),
-                centred=np.empty(scores_shape),
-                plain=np.empty(scores_shape),
-            )
+            results = self._new_stretch(remaining.size)
             n_done = climb(
                 kernel,
                 y,

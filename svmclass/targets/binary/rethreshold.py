@@ -1,6 +1,6 @@
 """The re-thresholded SVM (Ridgway et al.), as a method for two classes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from svmclass.stats.folds import HeldOutRisks
 from svmclass.stats.metrics.pairs import Pairs
 from svmclass.stats.outcome import Outcome
 from svmclass.svm.fitting.grid import Grid
+from svmclass.svm.fitting.relabelled import can_relabel, relabelled_scores
 from svmclass.svm.fitting.rethreshold import Rethresholded, fit_rethresholded
 from svmclass.svm.fitting.rule import Rule, Scores
 from svmclass.svm.fitting.shared import SharedFolds
@@ -209,6 +210,21 @@ class RethresholdMethod(GridMethod[SvmFit, NestedResult]):
         # Shared folds can give the scores alone, without the cost of the sigmoids and the pairs.
         expected = None if problem.confounds is None else shared.expected(problem.confounds)[None]
         return Scores(shared.scores()[None], expected_score=expected)
+
+    @override
+    def scores_for_each(self, problem: Problem, outcomes: Sequence[Outcome]) -> list[Scores]:
+        sample = problem.sample
+        is_plain = sample.design is None and problem.confounds is None and not sample.mixtures
+        if not (is_plain and problem.has_one_kernel and can_relabel(self.grid, outcomes[0].size)):
+            return super().scores_for_each(problem, outcomes)
+        assert sample.gram is not None
+        positives = np.array([outcome.values for outcome in outcomes])
+        group_ids = problem.splitting.group_ids(problem.outcome)
+        together = relabelled_scores(sample.gram, positives, self.grid, group_ids)
+        return [
+            self.scores_for(problem, outcome) if scores is None else Scores(scores[None])
+            for outcome, scores in zip(outcomes, together, strict=True)
+        ]
 
     @override
     def report(
