@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from svmclass.svm.estimators.span import SpanSVC as SpanSVC
     from svmclass.targets.binary.nested import nested_cv as nested_cv
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 # Nipype checks its version over the network when it is imported at a prompt, and when the first
 # interface is built. A tool for patient data makes no such call.
