@@ -131,12 +131,14 @@ def test_overwriting_an_old_folder_removes_the_weights_p_values(tmp_path, monkey
     assert left == {"difference.tsv", "effect_size.tsv", "pattern.tsv", "weights.tsv"}
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
-def test_every_public_name_remains(release):
+@pytest.mark.parametrize(
+    ("release", "removed"), [("0.1.0", REMOVED_NAMES), ("0.2.0", REMOVED_NAMES), ("0.3.0", {})]
+)
+def test_every_public_name_remains(release, removed):
     pinned = json.loads((RELEASE.parent / release / "names.json").read_text())
     found = public_names()
     assert {key: set(names) - set(found[key]) for key, names in pinned.items()} == {
-        key: REMOVED_NAMES.get(key, set()) for key in pinned
+        key: removed.get(key, set()) for key in pinned
     }
 
 
