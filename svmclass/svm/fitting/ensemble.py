@@ -140,7 +140,7 @@ def fit_ensemble(
         return list(in_threads(fit_one, range(count), threads)), ranking
 
     fitted, ranking = fit_members(np.ones(positive.size, bool), members, stream=2)
-    if is_cross_fitted(ranker is not None, criterion):
+    if is_cross_fitted(criterion, is_ranked=bool(ranker), is_weighted=risk_weights is not None):
         folds = inner_folds(positive, group_ids, np.random.default_rng([seed, 3])) % CROSS_FOLDS
         held_out = np.empty((min(members, CROSS_MEMBERS), positive.size))
         for fold in np.unique(folds):
@@ -157,13 +157,15 @@ def fit_ensemble(
     return Ensemble(rule, expansions, subsets, np.array(Cs), held_out, used, ranking)
 
 
-def is_cross_fitted(is_ranked: bool, criterion: str) -> bool:
+def is_cross_fitted(criterion: str, *, is_ranked: bool, is_weighted: bool) -> bool:
     """Return whether the sigmoids and threshold need scores held out from ranking and tuning too.
 
-    They do if features are ranked, or if the criterion asks for a given sensitivity or specificity.
-    Tuning flatters both classes alike, which a balanced threshold bears and a chosen rate does not.
+    They do if features are ranked, if the criterion asks for a given sensitivity or specificity, or
+    if subjects are weighted for censoring. Tuning flatters both classes alike, which a balanced
+    threshold bears and a chosen rate does not. In a sigmoid the two cancel only if they weigh the
+    same, and censoring weights favour the negatives, which would make new subjects' risks too high.
     """
-    return is_ranked or Criterion(criterion).rate is not None
+    return is_ranked or is_weighted or Criterion(criterion).rate is not None
 
 
 def _fit_member(

@@ -177,13 +177,18 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             result = result.with_baseline(
                 "unranked_ensemble", unranked, problem.outcome, held_out.scores(), problem.sampling
             )
+        cross_fitted = is_cross_fitted(
+            self.criterion,
+            is_ranked=ranking is not None,
+            is_weighted=problem.outcome.censoring is not None,
+        )
         result = result.with_settings(
             members=self.members,
             selection=ranking is not None,
             features_per_subset=self.features_per_subset,
             keep=tuple(table.names[k] for k in self.keep) if table else (),
             widths=final.ensemble.members[0].widths.size,
-            platt="cross-fitted" if is_cross_fitted(bool(ranking), self.criterion) else "inner",
+            platt="cross-fitted" if cross_fitted else "inner",
         )
         return replace(
             result,
