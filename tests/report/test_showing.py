@@ -93,7 +93,8 @@ def test_every_releases_folders_are_drawn_and_give_their_maps(metrics, tmp_path)
     run("report", out, "--format", "png")
     assert contents(metrics.parent).items() <= contents(out).items()
     assert "<h2>Methods</h2>" in (out / "report.html").read_text()
-    assert bool(svmclass.load_results(out).maps) == (out / "maps").is_dir()
+    has_maps = (out / "maps").is_dir() or (out / "explanations").is_dir()
+    assert bool(svmclass.load_results(out).maps) == has_maps
 
 
 @pytest.mark.slow
