@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from svmclass.data.features.missing_values import (
     value_faults,
 )
 from svmclass.data.features.naming import order_as_trained
+from svmclass.data.features.new_space import ImageMask, new_space
 from svmclass.data.features.pool import ScanPool, scans_or_faults
 from svmclass.data.features.rates import contents_by_person, write_rates
 from svmclass.data.features.scans import FilesReader, Reader, StackReader
@@ -32,14 +32,10 @@ from svmclass.data.features.store import (
     ScanSummary,
     StoreWriter,
 )
-from svmclass.data.features.surfaces import with_surface_kernels
 from svmclass.data.features.tally import Tally, summary_of
 from svmclass.data.sources.derivatives.variants import refuse_other_variants
-from svmclass.data.spaces.regions import assign_by_kind, read_mask, read_masks
 from svmclass.data.spaces.space import FeatureSpace, Part
-from svmclass.data.spaces.templates import Template
 from svmclass.errors import Faults, InputError
-from svmclass.io.imaging.geometry import Volume
 from svmclass.io.records import save_record
 from svmclass.limits import MAX_IMAGE_FEATURES, check_limit
 from svmclass.options.catalogue import Options
@@ -101,13 +97,6 @@ def gather_features(
     return contents
 
 
-class _Mask(NamedTuple):
-    """The mask of one image, and whether it is the user's or a model's rather than a default."""
-
-    inside: Bools | None  # None stands for the features that vary, which are known only at the end
-    is_given: bool
-
-
 class _Gatherer:
     """One pass over a cohort's scans, and the faults, warnings and notes that it gives rise to."""
 
@@ -137,14 +126,22 @@ class _Gatherer:
         readers = self._open_readers()
         # `stored` has a feature for every column of the file. Some are dropped once all is read.
         if self.trained is None:
-            stored, masks = self._new_space(readers)
+            stored, masks = new_space(
+                readers,
+                self.scans,
+                self.layout,
+                self.options,
+                self.faults,
+                self.warnings,
+                self.notes,
+            )
             stored, masks = self._with_tangents(readers, stored, masks)
         else:
             slots = [reader.slot for reader in readers]
             readers = [readers[k] for k in order_as_trained(slots, self.trained.parts, self.notes)]
             refuse_other_variants(self.trained.derivatives or (), self.layout.derivatives or ())
             stored = space_as_trained(readers, self.trained)
-            masks = [_Mask(part.mask, is_given=True) for part in stored.parts]
+            masks = [ImageMask(part.mask, is_given=True) for part in stored.parts]
             stored = replace(stored, derivatives=self.layout.derivatives)
         way_out = f"Use {option('mask')}, or resample."
         check_limit(stored.size, MAX_IMAGE_FEATURES, "image features", way_out)
@@ -222,48 +219,9 @@ class _Gatherer:
         self.faults.raise_any()
         return readers
 
-    def _new_space(self, readers: list[Reader]) -> tuple[FeatureSpace, list[_Mask]]:
-        """Return the feature space for training, and each image's mask, before any scan is read.
-
-        The space still has the features that will turn out to be constant or missing.
-        """
-        options = self.options
-        self.faults += options.conflicts()
-        if self.layout.masked and not self.scans.mask_files:
-            raise InputError("The cohort was read with a mask: connect mask_files.")
-        masks = self._read_masks(readers)
-        region_file = options.reference_region
-        parts = []
-        for reader, mask in zip(readers, masks, strict=True):
-            inside = np.ones(reader.geometry.size, bool) if mask.inside is None else mask.inside
-            reference = None
-            if region_file and isinstance(reader.geometry, Volume):
-                with self.faults.collect(f"{option('reference_region')}: "):
-                    reference = read_mask(region_file, reader.geometry, self.warnings, self.notes)
-            part = Part(reader.slot.source, reader.hemi, reader.geometry, inside, reference)
-            parts.append(replace(part, matrix=reader.matrix or None))
-        if region_file and not any(isinstance(part.geometry, Volume) for part in parts):
-            self.faults.append(
-                f"{option('reference_region')} applies to volumes, and none of the images is one. "
-                "Leave it out."
-            )
-        space = FeatureSpace(
-            parts=tuple(parts),
-            intensity=options.intensity,
-            freesurfer=self.layout.freesurfer,
-            derivatives=self.layout.derivatives,
-            reference_region=region_file.name if region_file else None,
-            smooth=options.smooth or None,
-        )
-        with self.faults.collect():
-            space = with_surface_kernels(
-                space, readers, self.layout, self.scans.mesh_files, self.notes, self.warnings
-            )
-        return space, masks
-
     def _with_tangents(
-        self, readers: list[Reader], space: FeatureSpace, masks: list[_Mask]
-    ) -> tuple[FeatureSpace, list[_Mask]]:
+        self, readers: list[Reader], space: FeatureSpace, masks: list[ImageMask]
+    ) -> tuple[FeatureSpace, list[ImageMask]]:
         """Find the reference of each source that goes to tangent space, and mask out its gaps."""
         parts = list(space.parts)
         masks = list(masks)
@@ -280,33 +238,6 @@ class _Gatherer:
                 masks[position] = masks[position]._replace(inside=inside)
         return replace(space, parts=tuple(parts)), masks
 
-    def _read_masks(self, readers: list[Reader]) -> list[_Mask]:
-        """Return each image's mask: the user's, else the template's cortex, else what varies."""
-        mask_files = self.scans.mask_files
-        template_dir = self.layout.template_dir
-        hemis = [reader.hemi for reader in readers]
-        kinds = [reader.geometry.kind for reader in readers]
-        assigned = assign_by_kind(mask_files, hemis, kinds, option("mask"))
-        masks = []
-        for reader, user_files in zip(readers, assigned, strict=True):
-            slot = reader.slot
-            paths = user_files
-            if not user_files and mask_files:
-                name = f"The {slot.hemi} hemisphere of {slot.source}" if slot.hemi else slot.source
-                self.warnings.append(
-                    f"{name} has no {option('mask')} of its own, so it keeps the default mask."
-                )
-            if not user_files and slot.from_subjects_dir and template_dir:
-                cortex = Template(Path(template_dir)).cortex(slot.hemi)
-                paths = (cortex,) if cortex else ()
-            mask = _Mask(None, is_given=False)
-            if paths:
-                with self.faults.collect():
-                    inside = read_masks(paths, reader.geometry, self.warnings, self.notes)
-                    mask = _Mask(inside, is_given=bool(user_files))
-            masks.append(mask)
-        return masks
-
     def _scans(
         self, reader: Reader, part: Part, smooth: float | None, like: str
     ) -> tuple[Iterator[Floats | InputError], PooledScans | None]:
@@ -320,7 +251,7 @@ class _Gatherer:
     def _read_part(
         self,
         reader: Reader,
-        mask: _Mask,
+        mask: ImageMask,
         part: Part,
         span: slice,
         raw_columns: Ints,
@@ -356,7 +287,7 @@ class _Gatherer:
         return tally
 
     def _choose_features(
-        self, reader: Reader, mask: _Mask, part: Part, span: slice, tally: Tally
+        self, reader: Reader, mask: ImageMask, part: Part, span: slice, tally: Tally
     ) -> Bools:
         """Return which of an image's stored features to train on, and fill any that need it."""
         is_filled = is_to_be_filled(part, tally)
