@@ -100,7 +100,9 @@ _SCHEMA: dict[type, Mapping[str, str]] = {
     CellOffsets: file_keys("cells coefficients"),
     Cells: file_keys("columns levels"),
     Sigmoid: file_keys("slope intercept"),
-    FeatureSpace: file_keys("parts intensity freesurfer reference_region? smooth? derivatives?"),
+    FeatureSpace: file_keys(
+        "parts intensity freesurfer reference_region? smooth? derivatives? masked?"
+    ),
     PipelineMeasure: file_keys("measure pipeline made_by entities"),
     FreeSurferSettings: file_keys("measures fwhm template more_fwhm?"),
     Part: file_keys("source hemi geometry mask reference? tangent? kernel? matrix?"),

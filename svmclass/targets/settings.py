@@ -41,6 +41,8 @@ class Settings:
         How visits became rates of change.
     smoothed : dict of str to str
         The kind of image, such as "surface", of each source that ``smooth`` applied to.
+    masked : tuple of str
+        The sources that the user gave a mask.
     tables : dict of str to int
         The number of features from each table that the user named.
     units : dict of str to str
@@ -70,8 +72,8 @@ class Settings:
     reference_region: str | None = None
     smooth: float | None = None
     smoothed: dict[str, str] | None = None
+    masked: tuple[str, ...] | None = None
     tables: dict[str, int] | None = None
-
     tangent: dict[str, str] | None = None
     matrices: dict[str, str] | None = None
     derivatives: tuple[PipelineMeasure, ...] | None = None

@@ -59,6 +59,7 @@ def test_an_ensemble_is_described_by_its_own_settings(ensemble):
         ({"inner_cv": "10", "inner_loo_up_to": 100}, "10-fold cross-validation (leave-one-out"),
         ({"adjusted_for": ["age", "sex"]}, "effects of age and sex were regressed out"),
         ({"permute_within": "sex"}, "of the labels within levels of sex"),
+        ({"masked": ["images"]}, "The features of images were restricted to a mask"),
         ({"intensity": "global-mean"}, "divided by its mean within the mask"),
         (
             {"freesurfer": {"measures": ["images"], "fwhm": 15.0, "template": "fsaverage"}},

@@ -130,7 +130,7 @@ def _training(
 
 
 def _images(settings: CrossValidationSettings, is_simulated: bool) -> Iterator[str]:
-    """Yield the sentences on how any images were smoothed, scaled and had missing values filled."""
+    """Yield the sentences on how any images were masked, filled in, scaled and smoothed."""
     yield from _pipelines(settings)
     freesurfer = settings.freesurfer
     for measure in freesurfer.measures if freesurfer else ():
@@ -149,6 +149,9 @@ def _images(settings: CrossValidationSettings, is_simulated: bool) -> Iterator[s
         elif set(settings.routes) - {QCACHE}:
             prepared = "; those not already prepared by recon-all -qcache were prepared by svmclass"
         yield f"FreeSurfer's surface maps were {smoothing}{prepared}."
+    if settings.masked:
+        which = f" of {joined(settings.masked)}" if len(settings.features) > 1 else ""
+        yield f"The features{which} were restricted to a mask, which was the same in every fold."
     if "edges" in (settings.units or {}).values():
         yield "Each edge of a symmetric matrix counted once, and the diagonal was not used."
     if settings.filled_gaps:

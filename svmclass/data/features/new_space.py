@@ -59,6 +59,7 @@ def new_space(
             f"{option('reference_region')} applies to volumes, and none of the images is one. "
             "Leave it out."
         )
+    masked = [part.source for part, mask in zip(parts, masks, strict=True) if mask.is_given]
     space = FeatureSpace(
         parts=tuple(parts),
         intensity=options.intensity,
@@ -66,6 +67,7 @@ def new_space(
         derivatives=layout.derivatives,
         reference_region=region_file.name if region_file else None,
         smooth=options.smooth or None,
+        masked=tuple(dict.fromkeys(masked)) or None,
     )
     with faults.collect():
         space = with_surface_kernels(space, readers, layout, scans.mesh_files, notes, warnings)

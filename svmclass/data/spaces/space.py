@@ -43,7 +43,6 @@ class Part:
     mask: Bools
     reference: Bools | None = None
     kernel: SurfaceKernel | None = None
-
     tangent: Tangent | None = None
     matrix: str | None = None
 
@@ -121,7 +120,7 @@ class ImageSummary:
     reference_region: str | None = None
     smooth: float | None = None
     smoothed: dict[str, str] | None = None  # the kind of geometry of each source that was
-
+    masked: tuple[str, ...] | None = None  # the sources that the user gave a mask
     tangent: dict[str, str] | None = None  # what the sources in tangent space held
     matrices: dict[str, str] | None = None  # the variable of each source of .mat files
     derivatives: tuple[PipelineMeasure, ...] | None = None
@@ -151,6 +150,8 @@ class FeatureSpace:
         The FWHM in mm by which volumes, and the parts that have a kernel, were smoothed.
     derivatives : tuple of PipelineMeasure, or None
         The measures that were taken from the output of pipelines.
+    masked : tuple of str, or None
+        The sources that the user gave a mask.
     """
 
     parts: tuple[Part, ...] = ()
@@ -159,6 +160,7 @@ class FeatureSpace:
     reference_region: str | None = None
     smooth: float | None = None
     derivatives: tuple[PipelineMeasure, ...] | None = None
+    masked: tuple[str, ...] | None = None
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
         """Yield each part with the slice of the feature vector that it fills."""
@@ -203,6 +205,7 @@ class FeatureSpace:
             derivatives=self.derivatives,
             intensity=self.intensity,
             reference_region=self.reference_region,
+            masked=self.masked,
             smooth=self.smooth,
             smoothed={p.source: p.geometry.kind for p in self.parts if self.smooths(p)} or None,
         )

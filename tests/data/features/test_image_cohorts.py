@@ -105,6 +105,7 @@ def test_hemispheres_keep_their_own_masks_and_maps(tmp_path):
     expected[inside] = RethresholdedSVC().fit(SCANS[:, inside], ILL).coef_[0]
     found = [read_image(out / f"maps/{hemi}.weights.func.gii") for hemi in ("lh", "rh")]
     np.testing.assert_allclose(np.concatenate(found), expected, atol=1e-6)
+    assert metrics(out)["analysis"]["masked"] == ["images"]
 
 
 def test_intensity_divides_by_the_mean_inside_the_mask(tmp_path, cohort):
