@@ -49,6 +49,20 @@ def test_scores_with_class_weights_equal_libsvms(C):
     assert found == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("C", [0.25, 64.0])
+def test_subjects_far_from_the_margin_rest_and_the_fit_still_equals_libsvms(C, monkeypatch):
+    rng, y = np.random.default_rng(0), labels(200, 600)
+    X = (rng.normal(size=(y.size, 4)) + 0.7 * y[:, None]) / 2
+    training = np.arange(y.size) % 10 > 0
+    monkeypatch.delattr(tall, "solve")  # so that the general solver cannot finish the work
+    whole = solve_tall(X, 2.0 * y - 1, C)
+    found = solve_tall(X, 2.0 * y - 1, C, whole, ~training)
+    assert_kkt(X @ X.T, 2.0 * y - 1, C, found, training)
+    _, expected = reference.fit_scores(X @ X.T, y, training, C)
+    # libsvm holds its kernel in float32, so its error grows with C.
+    assert found.decision == pytest.approx(expected, abs=2e-5 * C)
+
+
 def test_where_newton_stalls_the_general_solver_finishes(monkeypatch):
     X, y = table("signal", 5, 0)
     expected = solve_tall(X, 2.0 * y - 1, 4.0).decision
