@@ -5,6 +5,7 @@ They use only Matplotlib's objects. Pyplot and ``rcParams`` are global, and belo
 
 import io
 import re
+import zlib
 
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
@@ -122,10 +123,13 @@ def rendered(figure: Figure, format: str, dpi: int = DPI) -> bytes:
 def _write_png(figure: Figure, dpi: int, content: io.BytesIO) -> None:
     """Draw a figure once and compress it lightly, in half the time that ``savefig`` takes."""
     own_dpi = figure.dpi
+    canvas = FigureCanvasAgg(figure)
     figure.set_dpi(dpi)
     try:
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        canvas.draw()
     finally:
         figure.set_dpi(own_dpi)
-    picture = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
-    picture.save(content, "png", dpi=(dpi, dpi), compress_level=2)
+    pixels = canvas.buffer_rgba()
+    height, width, _ = pixels.shape
+    picture = Image.frombytes("RGB", (width, height), pixels, "raw", "RGBX")
+    picture.save(content, "png", dpi=(dpi, dpi), compress_type=zlib.Z_RLE)

@@ -52,13 +52,14 @@ def cortex_figure(hemispheres: Sequence[Hemisphere], colours: ScalarMappable) ->
     figure = new_figure(2.45 if len(panels) == 4 else 3.8)
     for axes, (hemisphere, side) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         projection = hemisphere.project(side)
-        picture = np.full((*projection.covered.shape, 3), 255, np.uint8)
+        # Matplotlib resamples an opaque RGBA picture in half the time that it takes for RGB.
+        picture = np.full((*projection.covered.shape, 4), 255, np.uint8)
         rgb = colours.to_rgba(projection.sample(hemisphere.values), bytes=True)[:, :3]
-        picture[projection.covered] = rgb * projection.light.clip(0, 1)[:, None]
+        picture[projection.covered, :3] = rgb * projection.light.clip(0, 1)[:, None]
         if hemisphere.outlined is not None:
             inside = np.zeros(projection.covered.shape, bool)
             inside[projection.covered] = projection.sample(hemisphere.outlined) >= 0.5
-            picture[scipy.ndimage.binary_dilation(inside, iterations=3) & ~inside] = 0
+            picture[scipy.ndimage.binary_dilation(inside, iterations=3) & ~inside, :3] = 0
         axes.imshow(picture, origin="lower")
         axes.set_title(f"{_HEMISPHERE_NAMES[hemisphere.hemi]} {side}", y=1)
         axes.set_axis_off()
