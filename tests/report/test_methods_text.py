@@ -5,7 +5,7 @@ import pytest
 from svmclass.analyses.page import methods_text
 from svmclass.analyses.results import from_metrics
 from svmclass.references import Bibliography
-from tests.support import metrics
+from tests.support import metrics, run
 
 
 def text_of(out, cite=None, **settings):
@@ -37,6 +37,7 @@ def test_an_ensemble_is_described_by_its_own_settings(ensemble):
     for words in (
         "It had 3 members",
         "picked up to 1 column on each of 25 balanced subsets",
+        "5-fold cross-validation of the ranking and tuning",
         "stratified 3-fold cross-validation repeated 2 times",
         "intervals count each subject once",
         "the same family were left out together",
@@ -45,6 +46,20 @@ def test_an_ensemble_is_described_by_its_own_settings(ensemble):
     ):
         assert words in text
     assert not re.search("permutation|Ridgway|image|weights", text)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "is_cross_fitted"), [("balance", False), ("sensitivity=0.8", True)]
+)
+def test_an_unranked_ensemble_claims_cross_fitting_only_if_it_had_it(
+    cohort, tmp_path, criterion, is_cross_fitted
+):
+    run(
+        *("ensemble", cohort / "cohort.csv", "--label", "marker>1", "--columns", "*noise*"),
+        *("--members", 1, "--no-selection", "--cv", 3, "--criterion", criterion),
+        *("--no-report", "--out", tmp_path),
+    )
+    assert ("cross-validation of the tuning" in text_of(tmp_path)) == is_cross_fitted
 
 
 @pytest.mark.parametrize(
@@ -72,10 +87,10 @@ def test_each_setting_changes_the_text(rethresholded, settings, words):
     assert words not in text_of(rethresholded)
 
 
-@pytest.mark.parametrize("run", ["rethresholded", "ensemble"])
-def test_citations_and_references_match(run, request):
+@pytest.mark.parametrize("fixture", ["rethresholded", "ensemble"])
+def test_citations_and_references_match(fixture, request):
     cite = Bibliography()
-    text = text_of(request.getfixturevalue(run), cite)
+    text = text_of(request.getfixturevalue(fixture), cite)
     cited = re.findall(r"([A-Z]\w+)(?: et al\.|(?: and \w+)?, (?:19|20)\d\d)", text)
     assert len(cited) > 4
     assert set(cited) == {reference.split()[0] for reference in cite.references}

@@ -19,7 +19,7 @@ from svmclass.svm.kernels.residuals import covering, residuals
 from svmclass.svm.solvers.squared_hinge import NO_FOLD, solve_squared_hinge
 from svmclass.threads import in_threads
 
-# Cross-fitting (see `is_cross_fitted`) has this many folds, with up to this many members in each.
+# Cross-fitting has this many folds, with up to this many members in each.
 CROSS_FOLDS = 5
 CROSS_MEMBERS = 5
 _MIN_SPREAD = 1e-6  # so that rounding is never scaled up into a score
@@ -47,6 +47,8 @@ class Ensemble:
         The features that the rule takes.
     ranking : Ranking or None
         The ranking that chose those features, if there was one.
+    is_cross_fitted : bool
+        Whether ``held_out_scores`` were held out from the ranking and the tuning too.
     """
 
     rule: Rule
@@ -56,6 +58,7 @@ class Ensemble:
     held_out_scores: Floats
     used: Bools
     ranking: Ranking | None
+    is_cross_fitted: bool
 
 
 class _Member(NamedTuple):
@@ -140,7 +143,9 @@ def fit_ensemble(
         return list(in_threads(fit_one, range(count), threads)), ranking
 
     fitted, ranking = fit_members(np.ones(positive.size, bool), members, stream=2)
-    if is_cross_fitted(criterion, is_ranked=bool(ranker), is_weighted=risk_weights is not None):
+    is_weighted = risk_weights is not None
+    is_cross_fitted = _needs_cross_fitting(criterion, bool(ranker), is_weighted)
+    if is_cross_fitted:
         folds = inner_folds(positive, group_ids, np.random.default_rng([seed, 3])) % CROSS_FOLDS
         held_out = np.empty((min(members, CROSS_MEMBERS), positive.size))
         for fold in np.unique(folds):
@@ -154,10 +159,12 @@ def fit_ensemble(
     used = ranking.weights > 0 if ranking else np.ones(training.features.shape[1], bool)
     expansions, subsets, Cs, _ = zip(*fitted, strict=True)
     rule = Rule(expansions, threshold, TIE, sigmoids, training.columns(used), has_members=True)
-    return Ensemble(rule, expansions, subsets, np.array(Cs), held_out, used, ranking)
+    return Ensemble(
+        rule, expansions, subsets, np.array(Cs), held_out, used, ranking, is_cross_fitted
+    )
 
 
-def is_cross_fitted(criterion: str, *, is_ranked: bool, is_weighted: bool) -> bool:
+def _needs_cross_fitting(criterion: str, is_ranked: bool, is_weighted: bool) -> bool:
     """Return whether the sigmoids and threshold need scores held out from ranking and tuning too.
 
     They do if features are ranked, if the criterion asks for a given sensitivity or specificity, or

@@ -15,13 +15,7 @@ from svmclass.options.spelling import option, uses_flags
 from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOutRisks, Split, score_folds
 from svmclass.stats.outcome import Outcome
-from svmclass.svm.fitting.ensemble import (
-    CROSS_FOLDS,
-    CROSS_MEMBERS,
-    Ensemble,
-    fit_ensemble,
-    is_cross_fitted,
-)
+from svmclass.svm.fitting.ensemble import CROSS_FOLDS, CROSS_MEMBERS, Ensemble, fit_ensemble
 from svmclass.svm.fitting.ranking import MIN_FREQUENCY, SHORTLIST, SUBSETS, Ranker, Ranking
 from svmclass.svm.fitting.rule import Scores
 from svmclass.svm.fitting.subsets import INNER_FOLDS
@@ -177,18 +171,13 @@ class EnsembleMethod(Method[EnsembleFit, EnsembleHeldOut]):
             result = result.with_baseline(
                 "unranked_ensemble", unranked, problem.outcome, held_out.scores(), problem.sampling
             )
-        cross_fitted = is_cross_fitted(
-            self.criterion,
-            is_ranked=ranking is not None,
-            is_weighted=problem.outcome.censoring is not None,
-        )
         result = result.with_settings(
             members=self.members,
             selection=ranking is not None,
             features_per_subset=self.features_per_subset,
             keep=tuple(table.names[k] for k in self.keep) if table else (),
             widths=final.ensemble.members[0].widths.size,
-            platt="cross-fitted" if cross_fitted else "inner",
+            platt="cross-fitted" if final.ensemble.is_cross_fitted else "inner",
         )
         return replace(
             result,
