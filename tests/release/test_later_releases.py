@@ -1,7 +1,5 @@
 """What svmclass 0.2.0 and 0.3.0 wrote for simulated cohorts. Never write those files again."""
 
-import shutil
-
 import pandas as pd
 import pytest
 
@@ -10,7 +8,7 @@ from svmclass.interfaces import WriteReport
 from svmclass.io.result_files import plain
 from tests.cohorts import apply
 from tests.release.test_folders import assert_within
-from tests.support import ROOT, metrics, predictions, run
+from tests.support import ROOT, metrics, predictions
 
 RELEASES = ROOT / "tests/release"
 
@@ -59,12 +57,3 @@ def test_a_folder_opens_whole_and_its_report_is_written(release, name, tmp_path)
     # A comparison records no version of its own, so its page gives that of the report's writer.
     version = svmclass.__version__ if name == "compared" else release
     assert version in (tmp_path / "report.html").read_text()
-
-
-@pytest.mark.parametrize(
-    ("name", "heading"), [("searchlight", "Searchlight"), ("number", "Learning curve")]
-)
-def test_a_report_is_drawn_from_the_stored_maps_and_tables(name, heading, tmp_path):
-    folder = shutil.copytree(RELEASES / "0.3.0/results" / name, tmp_path / "results")
-    run("report", folder)
-    assert f"<h2>{heading}</h2>" in (folder / "report.html").read_text()

@@ -92,7 +92,11 @@ def test_every_releases_folders_are_drawn_and_give_their_maps(metrics, tmp_path)
     out = shutil.copytree(metrics.parent, tmp_path / "old")
     run("report", out, "--format", "png")
     assert contents(metrics.parent).items() <= contents(out).items()
-    assert "<h2>Methods</h2>" in (out / "report.html").read_text()
+    page = (out / "report.html").read_text()
+    assert "<h2>Methods</h2>" in page
+    stored = json.loads(metrics.read_text())
+    assert ("<h2>Searchlight</h2>" in page) == ("searchlight" in stored)
+    assert ("<h2>Learning curve</h2>" in page) == ("learning_curve" in stored)
     has_maps = (out / "maps").is_dir() or (out / "explanations").is_dir()
     assert bool(svmclass.load_results(out).maps) == has_maps
 
