@@ -15,9 +15,7 @@ from svmclass.arrays import Floats
 from svmclass.io.imaging.geometry import Surface
 from svmclass.report.blocks import ReportTable
 from svmclass.report.colours import palette_of, scale_limit
-from svmclass.report.map_plots import (
-    TICK_FORMAT,
-)
+from svmclass.report.map_plots import TICK_FORMAT
 from svmclass.report.maps import SourceMap
 from svmclass.report.viewer import Scene
 

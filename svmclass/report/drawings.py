@@ -17,11 +17,7 @@ from svmclass.report.anatomy import Anatomy
 from svmclass.report.blocks import ReportTable
 from svmclass.report.canvas import drawable, new_figure
 from svmclass.report.drawing import Drawing, ImageDrawing
-from svmclass.report.map_plots import (
-    MAX_BARS,
-    bars_figure,
-    structure_means,
-)
+from svmclass.report.map_plots import MAX_BARS, bars_figure, structure_means
 from svmclass.report.maps import SourceMap
 from svmclass.report.surface_drawings import FsaverageViews, MeshViews
 from svmclass.report.viewer import Scene, VolumeScene

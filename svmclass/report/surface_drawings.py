@@ -15,10 +15,7 @@ from svmclass.options.spelling import option
 from svmclass.report import cortex
 from svmclass.report.cortex import FSAVERAGE5_VERTICES
 from svmclass.report.drawing import ImageDrawing
-from svmclass.report.map_plots import (
-    Hemisphere,
-    cortex_figure,
-)
+from svmclass.report.map_plots import Hemisphere, cortex_figure
 from svmclass.report.viewer import Scene, ShownSheet, SurfaceScene
 
 

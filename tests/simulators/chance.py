@@ -17,13 +17,7 @@ from svmclass.targets.binary.ensemble import EnsembleMethod
 from svmclass.targets.binary.outcome import BinaryOutcome
 from tests.oracles import reference
 from tests.simulators.arrays import cross_validate, rethresholding
-from tests.simulators.cohorts import (
-    age_cohort,
-    clinical_table,
-    image_features,
-    labels,
-    noise_gram,
-)
+from tests.simulators.cohorts import age_cohort, clinical_table, image_features, labels, noise_gram
 
 
 def generators(cohorts):

@@ -12,14 +12,7 @@ from scipy.stats import ttest_ind
 from svmclass import InputError, RethresholdedSVC, nested_cv
 from svmclass.workflows import init_ensemble_wf, init_predict_wf, init_rethreshold_wf
 from tests.manual import blocks
-from tests.runs import (
-    HEMISPHERES,
-    VERTICES,
-    finished,
-    read_overlays,
-    simulate_study,
-    write_overlay,
-)
+from tests.runs import HEMISPHERES, VERTICES, finished, read_overlays, simulate_study, write_overlay
 from tests.support import ROOT, metrics, predictions, run
 
 # Records what Nipype would send, in place of sending it.

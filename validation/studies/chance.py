@@ -19,11 +19,7 @@ from tests.simulators.chance import (
     uncentred_on_noise,
     weighted_on_noise,
 )
-from tests.simulators.cohorts import (
-    CLASS_SIZES,
-    labels,
-    noise_gram,
-)
+from tests.simulators.cohorts import CLASS_SIZES, labels, noise_gram
 from validation.studies.running import print_table
 
 

@@ -8,12 +8,7 @@ import numpy as np
 from typing_extensions import override
 
 from svmclass.data.cohort.change import Change, Visits, slopes
-from svmclass.data.cohort.columns import (
-    SourceColumn,
-    cohort_columns,
-    read_as_trained,
-    read_columns,
-)
+from svmclass.data.cohort.columns import SourceColumn, cohort_columns, read_as_trained, read_columns
 from svmclass.data.cohort.odd_values import value_warnings
 from svmclass.data.cohort.people import Repeats
 from svmclass.data.cohort.rate_columns import fixed_columns, rate_table, visit_columns

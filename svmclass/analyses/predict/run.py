@@ -9,10 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmclass.analyses.adapt.fair_figures import (
-    allowing_for_matching,
-    sites_to_compare_within,
-)
+from svmclass.analyses.adapt.fair_figures import allowing_for_matching, sites_to_compare_within
 from svmclass.analyses.explain.run import explain
 from svmclass.analyses.inputs.cohort_file import load_cohort
 from svmclass.analyses.performance.clinical import describe_beside_training, missing_column

@@ -2,10 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from svmclass.analyses.adapt.fair_figures import (
-    adaptation_summaries,
-    matched_earlier,
-)
+from svmclass.analyses.adapt.fair_figures import adaptation_summaries, matched_earlier
 from svmclass.data.cohort.label import Label
 from svmclass.data.cohort.visits import people_in
 from svmclass.data.spaces.space import FeatureSpace

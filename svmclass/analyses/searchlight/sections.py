@@ -4,11 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from svmclass.analyses.analysis import ReportInputs
-from svmclass.analyses.map_sections import (
-    MAX_CONTRASTS,
-    SourcePictures,
-    rows_to_show,
-)
+from svmclass.analyses.map_sections import MAX_CONTRASTS, SourcePictures, rows_to_show
 from svmclass.analyses.map_text import given_in_words
 from svmclass.analyses.searchlight.findings import SearchlightMap
 from svmclass.analyses.searchlight.text import (

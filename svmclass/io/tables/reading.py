@@ -8,9 +8,7 @@ from svmclass.io.names import tidy
 from svmclass.io.tables.codebook import Codebook
 from svmclass.io.tables.header import header_position
 from svmclass.io.tables.labelled import PROGRAM_OF, read_variables
-from svmclass.io.tables.numerals import (
-    comparable,
-)
+from svmclass.io.tables.numerals import comparable
 from svmclass.io.tables.rows import read_rows
 from svmclass.io.tables.shifted_rows import shifted_rows
 from svmclass.io.tables.table import Table, missing_markers

@@ -14,11 +14,7 @@ from typing_extensions import override
 from svmclass.arrays import Bools, Floats
 from svmclass.options.kinds import Criterion
 from svmclass.options.spelling import keyword, spelled_as
-from svmclass.svm.estimators.contract import (
-    coded_classes,
-    forget_fit,
-    group_codes,
-)
+from svmclass.svm.estimators.contract import coded_classes, forget_fit, group_codes
 from svmclass.svm.estimators.kernel_input import KernelInput
 from svmclass.svm.estimators.site_column import SiteColumn
 from svmclass.svm.factored import restricted

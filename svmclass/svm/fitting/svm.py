@@ -11,10 +11,7 @@ from svmclass.svm.fitting.sigmoid import Sigmoid
 from svmclass.svm.fitting.voting import VotingRule
 from svmclass.svm.kernels.adjusted_rbf import AdjustedRbf, Confounds, FeatureAdjustment
 from svmclass.svm.kernels.expansion import Expansion, Hyperplane, Points
-from svmclass.svm.kernels.residuals import (
-    estimator,
-    slopes_among,
-)
+from svmclass.svm.kernels.residuals import estimator, slopes_among
 
 
 @dataclass(frozen=True)

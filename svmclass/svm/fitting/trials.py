@@ -15,10 +15,7 @@ from svmclass.svm.fitting.candidates import Candidate, candidate_kernels
 from svmclass.svm.fitting.grid import Grid
 from svmclass.svm.fitting.svm import Svm
 from svmclass.svm.fitting.threshold import TIE, ClassWeights, Cuts, best_cuts
-from svmclass.svm.kernels.residuals import (
-    centred_basis,
-    holds_a_level,
-)
+from svmclass.svm.kernels.residuals import centred_basis, holds_a_level
 from svmclass.svm.solvers.climb import Stretch
 from svmclass.svm.solvers.leave_out import LeaveOut
 

@@ -18,11 +18,7 @@ from svmclass.errors import SolverError
 from svmclass.svm.solvers.active_set import solve_active_set
 from svmclass.svm.solvers.jit import ZERO, allocating, compiled, helper
 from svmclass.svm.solvers.newton import EPSILON, move_beta, newton_step
-from svmclass.svm.solvers.tableau import (
-    add_multiple,
-    max_abs,
-    sum_of,
-)
+from svmclass.svm.solvers.tableau import add_multiple, max_abs, sum_of
 
 _MAX_ROUNDS = 8000
 # Steps times subjects in one compiled call: a fraction of a second, so that Ctrl-C is heard.

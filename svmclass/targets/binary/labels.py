@@ -10,12 +10,7 @@ from svmclass.data.cohort.labelling import Labelling, leave_out_others, new_name
 from svmclass.data.cohort.roster import Roster
 from svmclass.errors import InputError
 from svmclass.io.names import tidy
-from svmclass.io.tables.numerals import (
-    comparable,
-    level_key,
-    same_level,
-    spellings,
-)
+from svmclass.io.tables.numerals import comparable, level_key, same_level, spellings
 from svmclass.io.tables.table import Table
 from svmclass.limits import MAX_CLASSES
 from svmclass.options.spelling import advice, echoed, option, uses_flags

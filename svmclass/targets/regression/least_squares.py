@@ -12,10 +12,7 @@ from svmclass.options.catalogue import Options
 from svmclass.references import Bibliography
 from svmclass.stats.folds import HeldOut
 from svmclass.stats.outcome import Outcome
-from svmclass.svm.fitting.grid import (
-    MAX_SUBJECTS_LEFT_OUT,
-    Grid,
-)
+from svmclass.svm.fitting.grid import MAX_SUBJECTS_LEFT_OUT, Grid
 from svmclass.svm.fitting.least_squares import (
     DEFAULT_CS,
     LeastSquares,

@@ -9,12 +9,7 @@ import svmclass
 from svmclass.data.spaces.tangent import Tangent
 from svmclass.io.imaging.networks import image_of_matrix, numbered_nodes
 from tests.cohorts import LABEL, apply, check, save, simulate_table, train, write_scans
-from tests.simulators.connectomes import (
-    correlation_matrices,
-    shrunk,
-    tangent_edges,
-    write_matrices,
-)
+from tests.simulators.connectomes import correlation_matrices, shrunk, tangent_edges, write_matrices
 from tests.support import advised, metrics, predictions, refusal, run
 
 NODES = 16
